@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from tests.support.postgres import Postgres
+
+
+@pytest.fixture(autouse=True)
+def mission_home(tmp_path_factory, monkeypatch):
+    """A private state directory, and none of the developer's own settings."""
+    for name in [name for name in os.environ if name.startswith("MISSION_")]:
+        monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("MISSION_HOME", str(home))
+    return home
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The shared server. A test that kills a server starts a `Postgres` of its own."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty PostgreSQL database."""
+    url = postgres.create_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """An empty store of each kind. None means SQLite in the state directory."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
