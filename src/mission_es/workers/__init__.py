@@ -1,0 +1,1 @@
+"""The kinds of worker, and the supervision of their processes."""

@@ -1,0 +1,249 @@
+"""Start a process, and make sure that it ends together with everything it started.
+
+    async with await ProcessTree.start(["make"], cwd=directory, env=env, marker=claim) as tree:
+        output = await tree.stdout.read()
+        ending = await tree.wait()
+
+Each tree hangs below a keeper process, which ends it even when this process is killed.
+"""
+
+import asyncio
+import contextlib
+import errno
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO, Any, Self
+
+from mission_es.workers import keeper
+from mission_es.workers.cgroups import out_of_memory_kills
+from mission_es.workers.sweep import MARKER, sweep
+from mission_es.workers.usage import Meter
+
+_KEEPER_LIMIT_SECONDS = keeper.GRACE_SECONDS + keeper.KILL_LIMIT_SECONDS + 5
+_LARGEST_PIPE_BYTES = 1 << 20
+
+
+class StartError(Exception):
+    """No process was started. The message is a sentence that names the cause."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How a tree's top process ended. Status and signal are both None if its keeper was killed."""
+
+    status: int | None = None
+    signal: int | None = None
+    out_of_memory: bool = False
+
+    def __str__(self) -> str:
+        """A phrase that follows a subject: "The command {exit}."."""
+        if self.signal is not None:
+            text = f"was killed by {_signal_name(self.signal)}"
+        elif self.status is None:
+            text = "was stopped because the process that supervised it was killed"
+        elif self.status - 128 in signal.valid_signals():
+            name = _signal_name(self.status - 128)
+            text = f"exited with status {self.status}, which is how a shell reports {name}"
+        else:
+            text = f"exited with status {self.status}"
+        return text + (", and the system reported running out of memory" * self.out_of_memory)
+
+
+class ProcessTree:
+    """A running process and its descendants. When the top process exits, the rest are ended."""
+
+    pid: int
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    meter: Meter
+
+    @classmethod
+    async def start(
+        cls,
+        command: Sequence[str],
+        *,
+        cwd: str | os.PathLike[str],
+        env: Mapping[str, str],
+        marker: str,
+    ) -> Self:
+        """Start `command` with exactly `env`, or raise `StartError`.
+
+        `marker` is unique to this tree. It goes into the environment, where `sweep` finds it.
+        """
+        if any("\0" in text for text in (*command, *env, *env.values())):
+            raise StartError("The command or its environment holds a NUL character.")
+        variables = {os.fsencode(k): os.fsencode(v) for k, v in {**env, MARKER: marker}.items()}
+        order = marshal.dumps(([os.fsencode(word) for word in command], variables))
+        try:
+            tree = cls(cwd, marker)
+        except OSError as error:
+            place = f" in {os.fspath(cwd)}" if error.filename == cwd else ""
+            raise StartError(f"Cannot run {command[0]}{place}: {error.strerror}.") from error
+        try:
+            await asyncio.shield(tree._connected)
+            tree._orders.write(order)
+            news: list[asyncio.Future[Any]] = [tree._started, tree._life]
+            await asyncio.wait(news, return_when=asyncio.FIRST_COMPLETED)
+            if not tree._started.done():
+                raise StartError(f"Cannot run {command[0]}: its supervising process died.")
+            if failure := tree._started.result():
+                cause = "no such program" if failure == errno.ENOENT else os.strerror(failure)
+                raise StartError(f"Cannot run {command[0]}: {cause}.")
+        except BaseException:
+            await tree.end()
+            raise
+        return tree
+
+    def __init__(self, cwd: str | os.PathLike[str], marker: str) -> None:
+        self._marker = marker
+        self._kills_before = out_of_memory_kills()
+        self._keeper, self._socket = _start_keeper(cwd, marker)
+        self._outputs: list[tuple[IO[bytes], asyncio.ReadTransport, asyncio.StreamReader]] = []
+        self._started: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._connected = asyncio.create_task(self._connect())
+        self._life = asyncio.create_task(self._follow())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.end()
+
+    async def wait(self) -> Exit:
+        """Wait until the top process has exited and its descendants are gone.
+
+        By then all output is in `stdout` and `stderr`, followed by end of file.
+        """
+        return await asyncio.shield(self._life)
+
+    async def end(self, patience_seconds: float = 0) -> Exit:
+        """Close standard input, wait `patience_seconds`, send SIGTERM, and soon after SIGKILL.
+
+        Returns when the whole tree is gone. A cancellation is held back until then.
+        """
+        loop = asyncio.get_running_loop()
+        self._connected.add_done_callback(lambda _: self._close_input())
+        timers = [
+            loop.call_later(patience_seconds, self._let_go),
+            loop.call_later(patience_seconds + _KEEPER_LIMIT_SECONDS, self._keeper.kill),
+        ]
+        cancelled = None
+        while not self._life.done():
+            try:
+                await asyncio.wait([self._life])
+            except asyncio.CancelledError as error:
+                cancelled = error
+                self._let_go()
+        for timer in timers:
+            timer.cancel()
+        if cancelled:
+            raise cancelled
+        return self._life.result()
+
+    async def _connect(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._reports, self._orders = await asyncio.open_connection(sock=self._socket)
+        transport, protocol = await loop.connect_write_pipe(
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._keeper.stdin
+        )
+        self.stdin = asyncio.StreamWriter(transport, protocol, None, loop)
+        self.stdout = await self._read_from(self._keeper.stdout)
+        self.stderr = await self._read_from(self._keeper.stderr)
+
+    async def _read_from(self, pipe: IO[bytes] | None) -> asyncio.StreamReader:
+        assert pipe is not None
+        reader = asyncio.StreamReader()
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), pipe
+        )
+        self._outputs.append((pipe, transport, reader))
+        return reader
+
+    async def _follow(self) -> Exit:
+        """Read the keeper's reports to the end, then clear up after it."""
+        reports: dict[bytes, int] = {}
+        try:
+            await self._connected
+            with contextlib.suppress(ConnectionError):
+                async for line in self._reports:
+                    word, number = line.split()
+                    reports[word] = int(number)
+                    if word == b"started":
+                        self.pid = int(number)
+                        self.meter = Meter(self._keeper.pid, self.pid)
+                    if not self._started.done():
+                        self._started.set_result(reports.get(b"failed", 0))
+            if not (keeper.LINUX and b"emptied" in reports) and b"failed" not in reports:
+                await sweep(lambda marker: marker == self._marker)
+            while self._keeper.poll() is None:  # it closed its socket by exiting
+                await asyncio.sleep(0.001)
+        finally:
+            self._let_go()
+            self._release()
+        return self._exit(reports.get(b"exited"))
+
+    def _exit(self, code: int | None) -> Exit:
+        if code is None:
+            return Exit()
+        starved = False
+        if code in (-signal.SIGKILL, 128 + signal.SIGKILL) and self._kills_before is not None:
+            starved = (out_of_memory_kills() or 0) > self._kills_before
+        return Exit(None, -code, starved) if code < 0 else Exit(code, None, starved)
+
+    def _let_go(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+        self._keeper.send_signal(signal.SIGCONT)
+
+    def _close_input(self) -> None:
+        if hasattr(self, "stdin") and not self.stdin.is_closing():
+            self.stdin.transport.abort()
+
+    def _release(self) -> None:
+        """Close every pipe, for a process outside the tree may have been handed the other end."""
+        self._close_input()
+        for pipe, transport, reader in self._outputs:
+            if not transport.is_closing():
+                with contextlib.suppress(BlockingIOError):
+                    if rest := os.read(pipe.fileno(), _LARGEST_PIPE_BYTES):
+                        reader.feed_data(rest)
+                transport.close()
+        if hasattr(self, "_orders"):
+            self._orders.transport.abort()
+
+
+def _start_keeper(
+    cwd: str | os.PathLike[str], marker: str
+) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    # Not an asyncio subprocess: closing one of those kills it, which would orphan the tree.
+    ours, theirs = socket.socketpair()
+    loader = {name: value for name, value in os.environ.items() if name.endswith("LIBRARY_PATH")}
+    with theirs, contextlib.ExitStack() as on_failure:
+        on_failure.enter_context(ours)
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", keeper.__file__, str(theirs.fileno())],
+            cwd=cwd,
+            env={**loader, MARKER: marker},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            pass_fds=[theirs.fileno()],
+            start_new_session=True,
+        )
+        on_failure.pop_all()
+    return process, ours
+
+
+def _signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
