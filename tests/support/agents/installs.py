@@ -1,0 +1,163 @@
+"""Pinned copies of the agents, and the set-up that points each at a scripted model."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+
+from tests.support.tools import INSTALL_LIMIT_SECONDS, TOOLS, installing, program
+
+PACKAGES = {
+    "opencode": "opencode-ai@1.19.5",
+    "claude": "@agentclientprotocol/claude-agent-acp@0.117.1",
+    "codex": "@agentclientprotocol/codex-acp@2.14.1",
+    "gemini": "@google/gemini-cli@0.72.0",
+    "qwen": "@qwen-code/qwen-code@0.24.4",
+}
+KEY = "invented-key-for-tests"
+
+
+def install(name):
+    """Install the agent unless it is there, and return the directories that it needs on PATH."""
+    node = program("node", conda=["nodejs=24"], accept=_is_node_24).parent
+    prefix = TOOLS / "agents" / f"{name}-{PACKAGES[name].rpartition('@')[2]}"
+    with installing():
+        if not (prefix / "installed").exists():
+            flags = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
+            subprocess.run(
+                [node / "npm", "install", *flags, "--prefix", prefix, PACKAGES[name]],
+                env={**os.environ, "PATH": f"{node}{os.pathsep}{os.environ['PATH']}"},
+                stdin=subprocess.DEVNULL,
+                timeout=INSTALL_LIMIT_SECONDS,
+                check=True,
+            )
+            (prefix / "installed").touch()
+    if name == "opencode":  # its install script, which is not run, would link this binary
+        machine = "x64" if platform.machine() == "x86_64" else "arm64"
+        return [prefix / "node_modules" / f"opencode-{sys.platform}-{machine}" / "bin"]
+    return [prefix / "node_modules" / ".bin", node]
+
+
+def _is_node_24(path):
+    return subprocess.run([path, "--version"], capture_output=True).stdout.startswith(b"v24.")
+
+
+def configure(name, home, url):
+    """Write the agent's files under `home`, and return its environment, with telemetry off."""
+    return {
+        "HOME": str(home),
+        "NO_BROWSER": "1",
+        "DO_NOT_TRACK": "1",
+        "HTTP_PROXY": url,
+        "HTTPS_PROXY": url,
+        "NO_PROXY": "127.0.0.1,localhost",
+        "METADATA_SERVER_DETECTION": "none",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        **_SET_UPS[name](home, url),
+    }
+
+
+def _opencode(home, url):
+    model = {
+        "tool_call": True,
+        "limit": {"context": 128000, "output": 4096},
+        "cost": {"input": 3, "output": 15},
+    }
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": "{env:MOCK_KEY}"},
+        "models": {"m": model, "other": model},
+    }
+    config = {
+        "model": "mock/m",
+        "small_model": "mock/m",
+        "enabled_providers": ["mock"],
+        "autoupdate": False,
+        "share": "disabled",
+        "provider": {"mock": provider},
+    }
+    off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE"]
+    return {
+        **{f"OPENCODE_DISABLE_{feature}": "1" for feature in off},
+        "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+        "MOCK_KEY": KEY,
+        "npm_config_offline": "true",
+        "npm_config_registry": url,
+    }
+
+
+def _claude(home, url):
+    return {
+        "ANTHROPIC_BASE_URL": url,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+    }
+
+
+def _codex(home, url):
+    _write(
+        home / ".codex" / "config.toml",
+        f"""
+        model = "mock"
+        model_provider = "mock"
+        check_for_update_on_startup = false
+        analytics.enabled = false
+        features = {{ plugins = false, apps = false }}
+
+        [model_providers.mock]
+        name = "mock"
+        base_url = "{url}/v1"
+        wire_api = "responses"
+        env_key = "MOCK_KEY"
+        """,
+    )
+    return {"MOCK_KEY": KEY}
+
+
+def _gemini(home, url):
+    _write(home / ".gemini" / "settings.json", _quiet_settings("gemini-api-key"))
+    return {
+        "GOOGLE_GEMINI_BASE_URL": url,
+        "GEMINI_API_KEY": KEY,
+        "GEMINI_MODEL": "gemini-2.5-flash",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+    }
+
+
+def _qwen(home, url):
+    _write(home / ".qwen" / "settings.json", _quiet_settings("openai"))
+    return {
+        "OPENAI_BASE_URL": f"{url}/v1",
+        "OPENAI_API_KEY": KEY,
+        "OPENAI_MODEL": "mock",
+        "QWEN_CODE_NO_RELAUNCH": "true",
+    }
+
+
+def _quiet_settings(login):
+    return json.dumps(
+        {
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "security": {"auth": {"selectedType": login}},
+        }
+    )
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+_SET_UPS = {
+    "opencode": _opencode,
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "qwen": _qwen,
+}

@@ -1,0 +1,101 @@
+"""Run a test with a real coding agent, cut off from the network and from the user's logins."""
+
+import asyncio
+import functools
+import inspect
+import os
+import socket
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from .installs import PACKAGES, configure, install
+from .model import ScriptedModel
+from .namespace import isolated
+
+INSIDE = "TEST_AGENT_NAMESPACE"
+MODEL_PORT = 18080  # always free: the namespace is the test's own
+TEST_LIMIT_SECONDS = 300
+INSTALL_AND_TEST_LIMIT_SECONDS = 1200
+
+
+@dataclass(frozen=True)
+class RealAgent:
+    name: str
+    model: ScriptedModel
+
+    def processes(self):
+        """The command lines of all that lives in the namespace, apart from Python."""
+        return [
+            " ".join(process.info["cmdline"])
+            for process in psutil.process_iter(["cmdline"])
+            if process.info["cmdline"] and "python" not in Path(process.info["cmdline"][0]).name
+        ]
+
+
+def real_agents(*names):
+    """Run the test once for each agent, which it gets as its `agent` argument.
+
+    The test runs in a pytest of its own, in new namespaces, with an environment that holds only
+    what the agent needs. Engines and commands that it starts inherit all that. It may be async and
+    may use fixtures, but no other parameters. `TEST_AGENTS=codex,qwen` runs it with other agents.
+    """
+    chosen = os.environ.get("TEST_AGENTS")
+    names = chosen.split(",") if chosen else names
+    assert set(names) <= set(PACKAGES), f"the agents are {', '.join(PACKAGES)}"
+
+    def decorate(test):
+        wrapper = _inside(test) if INSIDE in os.environ else _outside()
+        return pytest.mark.parametrize("agent", names)(wrapper)
+
+    return decorate
+
+
+def environment_for(name, home):
+    """Everything that is in the environment inside the namespace."""
+    path = [*install(name), Path(sys.executable).parent, "/usr/bin", "/bin"]
+    return {
+        **configure(name, home, f"http://127.0.0.1:{MODEL_PORT}"),
+        "PATH": os.pathsep.join(map(str, path)),
+        "LANG": "C.UTF-8",
+        "TEST_AGENTS": name,
+        INSIDE: "1",
+    }
+
+
+def _outside():
+    @pytest.mark.timeout(INSTALL_AND_TEST_LIMIT_SECONDS)
+    def test(agent, request, tmp_path):
+        home, scratch = tmp_path / "home", tmp_path / "tmp"
+        home.mkdir()
+        scratch.mkdir()
+        options = [f"--basetemp={tmp_path / 'test'}", f"--timeout={TEST_LIMIT_SECONDS}"]
+        options += ["-q", "--tb=short", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
+        ended = subprocess.run(
+            isolated([sys.executable, "-m", "pytest", *options, request.node.nodeid]),
+            cwd=request.config.rootpath,
+            env={**environment_for(agent, home), "TMPDIR": str(scratch)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        if ended.returncode:
+            pytest.fail(ended.stdout, pytrace=False)
+
+    return test
+
+
+def _inside(test):
+    @functools.wraps(test)
+    async def with_model(agent, **fixtures):
+        assert [name for _, name in socket.if_nameindex()] == ["lo"]
+        with ScriptedModel(MODEL_PORT) as model:
+            call = functools.partial(test, agent=RealAgent(agent, model), **fixtures)
+            await (call() if inspect.iscoroutinefunction(test) else asyncio.to_thread(call))
+
+    return with_model
