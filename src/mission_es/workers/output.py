@@ -51,6 +51,13 @@ class OutputTail:
         self._traceback: deque[tuple[int, str]] = deque(maxlen=8)
         self._traceback_indent: int | None = None
 
+    @property
+    def error(self) -> str | None:
+        """The one line that best explains a failure: the last exception, else the first error."""
+        if self._traceback and self._traceback_indent is None:
+            return self._traceback[-1][1]
+        return self._first_errors[0][1] if self._first_errors else None
+
     def add(self, text: str) -> None:
         """Take whole lines. Mask secrets first, since long lines are cut here."""
         lines = list(filter(str.strip, text.splitlines()))
