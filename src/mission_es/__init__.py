@@ -1,0 +1,39 @@
+"""An event-sourced engine that keeps coding agents working overnight."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child, GiveUp, Split
+from mission_es.task import Task
+
+if TYPE_CHECKING:
+    from mission_es.domain.state import Notice
+    from mission_es.embedding import Engine
+    from mission_es.engine.steering import MissionHandle, Outcome
+
+__all__ = [
+    "Child",
+    "Engine",
+    "GiveUp",
+    "MissionHandle",
+    "Notice",
+    "Outcome",
+    "Refusal",
+    "Split",
+    "Task",
+]
+
+# A worker's process and the command line import this package too, and should start at once.
+_HEAVY = {
+    "Engine": "mission_es.embedding",
+    "MissionHandle": "mission_es.engine.steering",
+    "Notice": "mission_es.domain.state",
+    "Outcome": "mission_es.engine.steering",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HEAVY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HEAVY[name]), name)

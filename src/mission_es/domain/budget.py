@@ -1,0 +1,41 @@
+"""Limits on what a mission may cost, in money, tokens and time."""
+
+from mission_es.domain import events as e
+from mission_es.domain import recovery
+from mission_es.domain.quantities import spoken
+from mission_es.domain.state import Mission
+from mission_es.domain.values import Budget
+
+
+def spent(mission: Mission, budget: Budget | None, now: int) -> str | None:
+    """Which limit of the budget is reached, as a sentence."""
+    if budget is None:
+        return None
+    if budget.max_cost is not None and (mission.cost or 0) >= budget.max_cost:
+        return f"It has cost ${mission.cost or 0:.2f}, and the limit is ${budget.max_cost:.2f}."
+    if budget.max_tokens is not None and (mission.tokens or 0) >= budget.max_tokens:
+        return f"It has used {mission.tokens:,} tokens, and the limit is {budget.max_tokens:,}."
+    if budget.deadline_ms is not None and elapsed_ms(mission, now) >= budget.deadline_ms:
+        return f"It has reached its time limit of {spoken(budget.deadline_ms)}."
+    return None
+
+
+def elapsed_ms(mission: Mission, now: int) -> int:
+    """The time that counts against the mission's budget."""
+    end = now if mission.halted_at is None else mission.halted_at
+    return max(0, end - mission.root.created_at - mission.halted_ms)
+
+
+def due(mission: Mission) -> int | None:
+    """When the time limit will be reached."""
+    deadline_ms = mission.budget and mission.budget.deadline_ms
+    if not deadline_ms or mission.halted_at is not None:
+        return None
+    return mission.root.created_at + mission.halted_ms + deadline_ms
+
+
+def enforce(mission: Mission, now: int) -> list[e.Event]:
+    reason = spent(mission, mission.budget, now)
+    if not reason or mission.paused or mission.root.terminal:
+        return []
+    return recovery.halt(mission, e.Paused(cause="budget", reason=reason))

@@ -1,0 +1,357 @@
+"""Every change there is. The stored name of an event is its `topic`, never its class.
+
+Instants are milliseconds since the epoch. A stored event is never rewritten: to change one's
+meaning, add a class under the next version of its name.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from mission_es.domain.values import (
+    Baseline,
+    Budget,
+    Cause,
+    Clocks,
+    Evidence,
+    Excerpt,
+    Limits,
+    NewNode,
+    Outage,
+    OutageKind,
+    Reuse,
+    Room,
+    Value,
+    Verdict,
+    WorkerSpec,
+    Workspace,
+)
+
+ENGINE = "engine"
+"""The stream of the engine itself. Every other stream is named by its mission."""
+
+BY_TOPIC: dict[str, type["Event"]] = {}
+
+
+class Event(Value):
+    name: ClassVar[str]
+    topic: ClassVar[str]
+
+    def __init_subclass__(cls, name: str = "", version: int = 1, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if name:
+            cls.name, cls.topic = name, f"{name}.v{version}"
+            BY_TOPIC[cls.topic] = cls
+
+
+@dataclass(slots=True)
+class Record:
+    """An event in its place in the log."""
+
+    position: int
+    """Counts the whole log from 1, without gaps."""
+    stream: str
+    version: int
+    """Counts the stream from 1."""
+    at: int
+    event: Event
+
+    # The names under which the eventsourcing library knows a domain event.
+    @property
+    def originator_id(self) -> str:
+        return self.stream
+
+    @property
+    def originator_version(self) -> int:
+        return self.version
+
+
+# The owner steers.
+
+
+class Created(Event, name="created"):
+    root: NewNode
+    owner: str
+    directory: str
+    worker: WorkerSpec
+    limits: Limits
+    budget: Budget | None = None
+    check: Excerpt | None = None
+    workspace: Workspace | None = None
+    guidance: Excerpt | None = None
+    profiles: dict[str, WorkerSpec] | None = None
+    """The workers that a child may name."""
+    request_key: str | None = None
+
+
+class Corrected(Event, name="corrected"):
+    node: str
+    text: str
+    by: str
+
+
+class Detached(Event, name="detached"):
+    """`node` stops waiting for a shared child, which goes on for another parent."""
+
+    node: str
+    child: str
+    by: str
+
+
+class Retried(Event, name="retried"):
+    node: str
+    reopened: tuple[str, ...]
+    by: str
+
+
+class Paused(Event, name="paused"):
+    cause: Literal["owner", "budget", "looping"]
+    reason: str
+    node: str | None = None
+    by: str | None = None
+
+
+class Resumed(Event, name="resumed"):
+    by: str
+    budget: Budget | None = None
+    limits: Limits | None = None
+
+
+class Answered(Event, name="answered"):
+    node: str
+    text: str
+    granted: bool | None = None
+    """For a permission: whether it was given."""
+    by: str | None = None
+    """None: nobody answered in time."""
+
+
+class ResultRead(Event, name="result-read"):
+    by: str
+
+
+class Archived(Event, name="archived"):
+    by: str
+
+
+class Deleted(Event, name="deleted"):
+    by: str
+
+
+class Notified(Event, name="notified"):
+    notice: str
+
+
+# Admission.
+
+
+class Reserved(Event, name="reserved"):
+    """The node has waited so long that later ones may no longer pass it."""
+
+    node: str
+    waited_ms: int
+
+
+class Dispatched(Event, name="dispatched"):
+    node: str
+    attempt: int
+    weight: float
+    load: float
+    """The weight that was running already, out of `capacity`."""
+    capacity: float
+    waited: dict[str, int] | None = None
+    """Milliseconds in the queue, by waiting reason."""
+    conversation: str | None = None
+    """The conversation to wake."""
+    review: bool | None = None
+    """The round merges and checks a proposed result."""
+
+
+# During a round.
+
+
+class AttemptEvent(Event):
+    node: str
+    attempt: int
+
+
+class Started(AttemptEvent, name="started"):
+    pid: int | None = None
+    conversation: Excerpt | None = None
+    transcript: Excerpt | None = None
+
+
+class BaselineRecorded(AttemptEvent, name="baseline-recorded"):
+    baseline: Baseline
+
+
+class CorrectionsRead(AttemptEvent, name="corrections-read"):
+    count: int
+
+
+class Noted(AttemptEvent, name="noted"):
+    lines: tuple[str, ...]
+
+
+class Progressed(AttemptEvent, name="progressed"):
+    """The first real output after a hang."""
+
+
+class Measured(AttemptEvent, name="measured"):
+    """The worker uses more cores than it declared, or no longer does."""
+
+    weight: float
+
+
+class Used(AttemptEvent, name="used"):
+    """The attempt's totals so far. What the worker doesn't report is absent, not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+    @property
+    def tokens(self) -> int | None:
+        if self.input_tokens is None and self.output_tokens is None:
+            return None
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
+
+
+class Denied(AttemptEvent, name="denied"):
+    action: Excerpt
+
+
+class WorkSaved(AttemptEvent, name="work-saved"):
+    ref: str
+    commit: str
+    merged: bool = False
+
+
+# A round ends.
+
+
+class Ending(AttemptEvent):
+    worker_ended: bool = False
+    """False: the worker lingers until `Released`."""
+    clocks: Clocks | None = None
+    """Absent if nobody watched the round, or it took under a tenth of a second."""
+
+
+class Submitted(Ending, name="submitted"):
+    result: str
+
+
+class Proposed(Ending, name="proposed"):
+    """A result that counts once it is merged and its checks pass."""
+
+    result: str
+
+
+class Decomposed(Ending, name="decomposed"):
+    children: tuple[NewNode | Reuse, ...]
+
+
+class GaveUp(Ending, name="gave-up"):
+    reason: str
+
+
+class Asked(Ending, name="asked"):
+    question: str
+    assumption: str | None = None
+    """What the worker will go by if nobody answers. None: it asks for a permission."""
+    until: int
+
+
+class Reclaimed(Ending, name="reclaimed"):
+    cause: Cause
+    evidence: Evidence | None = None
+    verdict: Verdict | None = None
+    outage: OutageKind | None = None
+    crashed: bool | None = None
+    """For a restart: the engine did not stop in good order."""
+    cooldown_until: int | None = None
+    remembered: bool = False
+    """The attempt's conversation may be woken again."""
+
+    @property
+    def counts(self) -> tuple[str, ...]:
+        """The node's counters that rise by one."""
+        return ("uncharged",) if self.crashed else _COUNTS.get(self.cause, ())
+
+
+_COUNTS: dict[Cause, tuple[str, ...]] = {
+    "vanished": ("failures",),
+    "stalled": ("failures", "stalls"),
+    "hung": ("hangs", "uncharged"),
+    "spawn-failed": ("spawn_failures",),
+    "check-failed": ("failures",),
+    "conflict": ("uncharged",),
+}
+
+
+class Failed(Event, name="failed"):
+    node: str
+    cause: Literal["cancelled", "failures", "failed-starts", "prerequisite"]
+    reason: str
+    prerequisite: str | None = None
+    cancel: int | None = None
+    """Shared by all the nodes that one cancel failed."""
+    by: str | None = None
+
+
+class Abandoned(AttemptEvent, name="abandoned"):
+    """The worker can't be stopped. It loses its slot and keeps its unit."""
+
+
+class Released(AttemptEvent, name="released"):
+    """A lingering worker has ended."""
+
+
+# The engine's own stream.
+
+
+class EngineStarted(Event, name="engine-started"):
+    """Restates all of the engine's state, so that nothing before it needs to be read."""
+
+    store: str
+    room: Room
+    kinds: tuple[str, ...]
+    """The kinds of worker that this engine can supply."""
+    outages: tuple[Outage, ...] = ()
+    release: str = ""
+
+
+class EngineStopped(Event, name="engine-stopped"):
+    pass
+
+
+class Resized(Event, name="resized"):
+    room: Room
+
+
+class GapObserved(Event, name="gap-observed"):
+    gap_ms: int
+    """Time that counts against no worker. Negative if the clock was set back."""
+    cause: Literal["clock", "store"]
+
+
+class GateClosed(Event, name="gate-closed"):
+    free_memory: int | None = None
+    """None: the probe could not tell."""
+
+
+class GateOpened(Event, name="gate-opened"):
+    free_memory: int | None = None
+
+
+class Narrowed(Event, name="narrowed"):
+    share: float
+    """The part of the capacity that may be used under this pressure; 1 lifts the restriction."""
+    pressure: float
+
+
+class ProviderPaused(Event, name="provider-paused"):
+    outage: Outage
+
+
+class ProviderRecovered(Event, name="provider-recovered"):
+    provider: str

@@ -1,0 +1,46 @@
+"""How a failure spreads: to what runs after a node, and to what only that node needed."""
+
+from collections.abc import Iterable
+
+from mission_es.domain import events as e
+from mission_es.domain.state import Mission, Node, walk
+from mission_es.domain.text import one_line
+
+
+def around(event: e.Submitted | e.GaveUp | e.Failed, node: Node) -> list[e.Event]:
+    """The event that ends `node`, with whatever else ends because of it."""
+    if not node.parents:
+        return [*cancelled(node.mission, _strays(node), "The mission ended without it."), event]
+    if not node.followers or isinstance(event, e.Submitted):
+        return [event]
+    events: list[e.Event] = [event]
+    doomed = {node}
+    for follower in walk([node], lambda n: (f for f in n.followers if not f.terminal)):
+        if follower is not node:
+            first = next(other for other in follower.after if other in doomed)
+            reason = f'It runs after "{one_line(first.title, 80)}" ({first.id}), which failed.'
+            events.append(
+                e.Failed(
+                    node=follower.id, cause="prerequisite", reason=reason, prerequisite=first.id
+                )
+            )
+            doomed.add(follower)
+    return events
+
+
+def _strays(root: Node) -> list[Node]:
+    """Shared work can outlast the last node that waited for it."""
+    if root.mission.unfinished == 1:
+        return []
+    return [n for n in root.mission.nodes.values() if not n.terminal and n is not root]
+
+
+def cancelled(
+    mission: Mission, nodes: Iterable[Node], reason: str, by: str | None = None
+) -> list[e.Event]:
+    """Fail the nodes as one cancel, the youngest first so that the root is last."""
+    cancel = mission.version + 1
+    return [
+        e.Failed(node=node.id, cause="cancelled", reason=reason, cancel=cancel, by=by)
+        for node in sorted(nodes, key=lambda node: -node.order)
+    ]

@@ -1,0 +1,61 @@
+"""What the owner is told. A notice is part of the state until its delivery is recorded."""
+
+from mission_es.domain import events as e
+from mission_es.domain.state import Mission, Node, Notice
+from mission_es.domain.text import one_line
+
+
+def post(kind: str, node: Node, text: str, record: e.Record) -> None:
+    """The id comes from the event, so it is the same however often delivery is tried."""
+    mission = node.mission
+    notice = Notice(
+        f"{mission.id}-{record.version}-{node.id}-{kind}",
+        kind,
+        mission.id,
+        node.id,
+        text,
+        record.at,
+    )
+    mission.notices[notice.id] = notice
+
+
+def named(node: Node) -> str:
+    return f'{"Node" if node.parents else "Mission"} {node.id} "{one_line(node.title, 80)}"'
+
+
+def ending(root: Node) -> str:
+    verb = "is done" if root.status == "done" else "failed"
+    return f"{named(root)} {verb}: {one_line(root.result or '', 300)}"
+
+
+def trouble(node: Node) -> str:
+    counts = {
+        "stalls": node.stalls,
+        "hangs in a row": node.hangs,
+        "failures": node.failures,
+        "failed starts in a row": node.spawn_failures,
+    }
+    signs = [f"{name}: {count}" for name, count in counts.items() if count]
+    if node.live and node.live.abandoned:
+        signs.append("its worker can't be stopped")
+    return f"{named(node)} is in trouble ({', '.join(signs)}). See `mission why {node.id}`."
+
+
+def question(node: Node, asked: e.Asked) -> str:
+    verb = "asks" if asked.assumption else "asks for permission to"
+    return (
+        f"{named(node)} {verb}: {one_line(asked.question, 500)} "
+        f"Answer with `mission answer {node.id} {'TEXT' if asked.assumption else 'yes|no'}`."
+    )
+
+
+def pause(mission: Mission, paused: e.Paused) -> str:
+    return (
+        f"{named(mission.root)} is paused. {paused.reason} "
+        f"Carry on with `mission resume {mission.id}`."
+    )
+
+
+def login(node: Node, reclaimed: e.Reclaimed) -> str:
+    error = (reclaimed.evidence and reclaimed.evidence.error) or "no detail"
+    return f"{named(node)} waits until {node.worker.provider} can log in: {one_line(error, 300)}"

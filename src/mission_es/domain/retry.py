@@ -1,0 +1,60 @@
+"""Reopening a failed node, and all that failed with it."""
+
+from collections import defaultdict
+
+from mission_es.domain import events as e
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Node, walk
+
+
+def retry(node: Node, by: str) -> list[e.Event]:
+    mission = node.mission
+    if mission.archived or mission.deleted:
+        raise Refusal("closed", f"Mission {mission.id} is closed; start a new one.")
+    if node.status != "failed":
+        raise Refusal(
+            "not-failed", f"Node {node.id} is {node.status}; only a failed one is retried."
+        )
+
+    cancels: defaultdict[int | None, list[Node]] = defaultdict(list)
+    for other in mission.nodes.values():
+        if _cancel(other):
+            cancels[_cancel(other)].append(other)
+    reopened: set[Node] = set()
+
+    def with_it(other: Node) -> list[Node]:
+        reopened.add(other)
+        # What can't run without another failure being mended stays as it is.
+        followers = (
+            follower
+            for follower in other.followers
+            if isinstance(follower.failure, e.Failed)
+            and follower.failure.cause == "prerequisite"
+            and all(first in reopened or first.status != "failed" for first in follower.after)
+        )
+        mates = cancels.pop(_cancel(other), ())
+        related = (*_waiting_parents(other), *other.after, *followers, *mates)
+        return [relative for relative in related if relative.status == "failed"]
+
+    nodes = sorted(walk([node], with_it), key=lambda other: other.order)
+    for other in nodes:
+        for parent in _waiting_parents(other):
+            if parent.status in ("running", "done"):
+                raise Refusal(
+                    "not-retryable",
+                    f"Node {parent.id}, the parent of {other.id}, is {parent.status} and would not "
+                    "see a new result; adjust the mission, or start a new one.",
+                )
+    if mission.root.status == "done":
+        raise Refusal("not-retryable", f"Mission {mission.id} is done; start a new one.")
+    if mission.root.terminal and mission.root not in reopened:
+        raise Refusal("not-retryable", f"Nothing waits for node {node.id}; retry the mission.")
+    return [e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)]
+
+
+def _cancel(node: Node) -> int | None:
+    return node.failure.cancel if isinstance(node.failure, e.Failed) else None
+
+
+def _waiting_parents(node: Node) -> list[Node]:
+    return [parent for parent in node.parents if node not in parent.detached]

@@ -1,0 +1,255 @@
+"""What a mission is at one point in its log. Only `evolve` changes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from mission_es.domain import events as e
+from mission_es.domain.values import Baseline, Budget, Limits, WorkerSpec
+
+Status = Literal["ready", "running", "blocked", "interrupted", "done", "failed"]
+
+QUEUED: frozenset[Status] = frozenset({"ready", "interrupted"})
+TERMINAL: frozenset[Status] = frozenset({"done", "failed"})
+
+TRANSITIONS: dict[Status, frozenset[Status]] = {
+    "ready": frozenset({"running", "blocked", "failed"}),
+    "interrupted": frozenset({"running", "blocked", "failed"}),
+    "running": frozenset({"done", "failed", "blocked", "interrupted", "ready"}),
+    "blocked": frozenset({"ready", "failed"}),
+    "failed": frozenset({"ready"}),
+    "done": frozenset(),
+}
+
+REVIEW = "review"
+"""The kind of worker that merges and checks a proposed result."""
+
+
+class Note(NamedTuple):
+    text: str
+    attempt: int
+    author: str | None
+    """The conversation that wrote it."""
+
+
+class Correction(NamedTuple):
+    text: str
+    node: str
+    """Where the owner made it: the node that carries it, or one above."""
+
+
+class Notice(NamedTuple):
+    """Something that the owner, or a listener, is told."""
+
+    id: str
+    kind: str
+    mission: str
+    node: str
+    text: str
+    at: int
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One dispatch of a node. Its number is the claim of the worker that holds it."""
+
+    number: int
+    dispatch: e.Dispatched
+    dispatched_at: int
+    version: int
+    weight: float
+    conversation: str | None = None
+    baseline: Baseline | None = None
+    corrections_read: int = 0
+    transcript: str | None = None
+    pid: int | None = None
+    noted: bool = False
+    usage: e.Used | None = None
+    denials: tuple[str, ...] = ()
+    outcome: str | None = None
+    ending: e.Ending | e.Failed | None = None
+    ended_at: int | None = None
+    alive: bool = True
+    """Its worker has not ended, though its round may have."""
+    abandoned: bool = False
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Node:
+    id: str
+    mission: Mission
+    order: int
+    """Its place among all nodes of the store, oldest first."""
+    title: str
+    description: str
+    contexts: tuple[str, ...]
+    unit: str | None
+    weight: float
+    round_limit_ms: int | None
+    worker: WorkerSpec
+    depth: int
+    created_at: int
+    queued_at: int
+    parents: tuple[Node, ...]
+    """The first made it; the others reused it."""
+    corrections: tuple[Correction, ...]
+    """Its own and those from above. They only ever grow at the end, so a count marks a place."""
+    status: Status = "ready"
+    children: tuple[Node, ...] = ()
+    awaited: int = 0
+    """How many children it still waits for."""
+    detached: tuple[Node, ...] = ()
+    after: tuple[Node, ...] = ()
+    followers: tuple[Node, ...] = ()
+    notes: tuple[Note, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    memory: Attempt | None = None
+    """The attempt whose conversation may be woken."""
+    parked: bool = False
+    """That conversation ended its round in good order, and expects to go on."""
+    failures: int = 0
+    stalls: int = 0
+    hangs: int = 0
+    spawn_failures: int = 0
+    uncharged: int = 0
+    trouble_told: bool = False
+    cooldown_until: int | None = None
+    reserved: bool = False
+    proposal: str | None = None
+    question: e.Asked | None = None
+    answers: tuple[tuple[e.Asked, e.Answered], ...] = ()
+    saved: e.WorkSaved | None = None
+    result: str | None = None
+    failure: e.Failed | e.GaveUp | None = None
+    ended_at: int | None = None
+    ended_version: int = 0
+
+    def __repr__(self) -> str:
+        return f"<Node {self.id} {self.status} {self.title[:40]!r}>"
+
+    @property
+    def terminal(self) -> bool:
+        return self.status in TERMINAL
+
+    @property
+    def live(self) -> Attempt | None:
+        """The attempt whose worker has not ended."""
+        return self.attempts[-1] if self.attempts and self.attempts[-1].alive else None
+
+    @property
+    def troubled(self) -> bool:
+        limits = self.mission.limits
+        return (
+            self.stalls >= limits.troubled_stalls
+            or self.hangs >= limits.troubled_hangs
+            or self.failures >= limits.troubled_failures
+            or self.spawn_failures >= limits.troubled_failed_starts
+            or (bool(self.attempts) and self.attempts[-1].abandoned and self.attempts[-1].alive)
+        )
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        check = self.mission.created.check
+        return (*self.worker.checks, check) if check and not self.parents else self.worker.checks
+
+    @property
+    def worker_kind(self) -> str:
+        """The kind of worker that its next round needs."""
+        return self.worker.kind if self.proposal is None else REVIEW
+
+    @property
+    def provider(self) -> str | None:
+        """The provider that its next round needs."""
+        return self.worker.provider if self.proposal is None else None
+
+    @property
+    def round_weight(self) -> float:
+        """An agent mostly waits on its model, but a check works."""
+        return max(self.weight, 1) if self.proposal is not None and self.checks else self.weight
+
+    @property
+    def longest_round_ms(self) -> int:
+        return max(self.round_limit_ms or 0, self.mission.limits.round_limit_ms)
+
+    def waits_on(self) -> list[Node]:
+        """The children that must end before its next round."""
+        if not self.awaited:
+            return []
+        return [c for c in self.children if not c.terminal and c not in self.detached]
+
+    def chain(self) -> list[Node]:
+        """The ancestors that made it, root first."""
+        return list(walk(self.parents[:1], lambda node: node.parents[:1]))[::-1]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Mission:
+    """The aggregate: one tree, and one stream of events."""
+
+    id: str
+    created: e.Created
+    limits: Limits
+    budget: Budget | None
+    first_position: int
+    last_position: int = 0
+    version: int = 0
+    updated_at: int = 0
+    nodes: dict[str, Node] = field(default_factory=dict)
+    identities: set[int] = field(default_factory=set)
+    """Hashes of its nodes' identities, to rule out reuse without a search."""
+    unfinished: int = 0
+    workers: int = 0
+    troubled_nodes: set[str] = field(default_factory=set)
+    had_trouble: bool = False
+    asking: set[str] = field(default_factory=set)
+    """The nodes with an open question."""
+    paused: e.Paused | None = None
+    halted_at: int | None = None
+    halted_ms: int = 0
+    """Time spent paused, or ended before a retry."""
+    tokens: int | None = None
+    cost: float | None = None
+    granted: set[str] = field(default_factory=set)
+    refused: set[str] = field(default_factory=set)
+    owner_away: bool = False
+    """A permission went unanswered, so later ones are denied without waiting."""
+    login_told: bool = False
+    notices: dict[str, Notice] = field(default_factory=dict)
+    """Those not yet delivered."""
+    read: bool = False
+    archived: bool = False
+    deleted: bool = False
+
+    def __repr__(self) -> str:
+        return f"<Mission {self.id} v{self.version}>"
+
+    @property
+    def root(self) -> Node:
+        return self.nodes[self.id]
+
+    @property
+    def owner(self) -> str:
+        return self.created.owner
+
+    @property
+    def troubled(self) -> bool:
+        return bool(self.troubled_nodes)
+
+    @property
+    def settled(self) -> bool:
+        """Nothing is left for an engine to do."""
+        return not (self.unfinished or self.workers or self.notices)
+
+
+def walk(start: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:
+    """Each node of `start`, then whatever they lead to: once each, nearest first."""
+    found = list(dict.fromkeys(start))
+    seen = set(found)
+    for node in found:
+        yield node
+        for other in edges(node):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)

@@ -1,0 +1,178 @@
+"""The parts that events are made of. They are stored, so their fields and defaults are a format."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from mission_es.domain.text import repair
+
+Cause = Literal[
+    "vanished",
+    "stalled",
+    "hung",
+    "spawn-failed",
+    "wake-failed",
+    "restart",
+    "paused",
+    "provider",
+    "check-failed",
+    "conflict",
+]
+"""Why an attempt was taken back."""
+
+Verdict = Literal["silence", "round", "output", "model"]
+OutageKind = Literal["rate-limit", "quota", "server", "login"]
+Permissions = Literal["read-only", "edit", "all"]
+
+MAX_EVIDENCE = 8_000
+
+
+def _excerpt(text: object) -> object:
+    if not isinstance(text, str):
+        return text
+    half = MAX_EVIDENCE // 2 - 2
+    return repair(text if len(text) <= MAX_EVIDENCE else f"{text[:half]}\n…\n{text[-half:]}")
+
+
+Excerpt = Annotated[str, BeforeValidator(_excerpt)]
+"""Text that was observed rather than submitted: never refused, but repaired and bounded."""
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Limits(Value):
+    """The bounds of one mission, recorded with it so that new settings never alter a replay."""
+
+    max_failures: int = 5
+    max_failed_starts: int = 5
+    max_uncharged_rounds: int = 10
+    max_depth: int = 8
+    max_nodes: int = 200
+    max_children: int = 6
+    inline_result: int = 2_000
+    stale_after_ms: int = 1_800_000
+    round_limit_ms: int = 3_600_000
+    longest_round_ms: int = 86_400_000
+    cooldown_ms: int = 30_000
+    longest_cooldown_ms: int = 600_000
+    answer_within_ms: int = 900_000
+    check_limit_ms: int = 1_800_000
+    troubled_stalls: int = 2
+    troubled_hangs: int = 3
+    troubled_failures: int = 4
+    troubled_failed_starts: int = 4
+
+    def backoff_ms(self, strikes: int) -> int:
+        return min(self.cooldown_ms << min(strikes - 1, 32), self.longest_cooldown_ms)
+
+
+class Room(Value):
+    """What the machine offers to all missions together."""
+
+    capacity: float
+    max_concurrent: int
+    memory_floor: int = 0
+    reserve_after_ms: int = 300_000
+
+
+class WorkerSpec(Value):
+    """Which worker executes a node. It never holds a secret."""
+
+    kind: str = "embedded"
+    """`embedded`, `command`, `function`, `agent`, or a kind of the embedder's own."""
+    target: Excerpt = ""
+    """The shell command, the `module:function`, or the name of the agent profile."""
+    model: Excerpt | None = None
+    permissions: Permissions | None = None
+    provider: str | None = None
+    """Workers with the same provider share its outages."""
+    checks: tuple[Excerpt, ...] = ()
+    """Commands that must pass before any result of this worker counts."""
+
+
+class Budget(Value):
+    max_cost: float | None = None
+    """In US dollars."""
+    max_tokens: int | None = None
+    deadline_ms: int | None = None
+    """Time since creation, leaving out pauses."""
+
+
+class Workspace(Value):
+    """The git repository in which a mission's nodes get worktrees of their own."""
+
+    repository: str
+    base: str
+    """The commit that the mission's branch starts from."""
+    setup: Excerpt | None = None
+
+
+class NewNode(Value):
+    id: str
+    title: str
+    description: str
+    context: str | None = None
+    unit: str | None = None
+    weight: float = 1
+    round_limit_ms: int | None = None
+    after: tuple[str, ...] = ()
+    worker: WorkerSpec | None = None
+    """None: the parent's."""
+
+
+class Reuse(Value):
+    """A child that is an existing node."""
+
+    reused: str
+    context: str | None = None
+
+
+class Clocks(Value):
+    """A round's clocks as it ended, in time that the engine observed."""
+
+    round_ms: int
+    silent_ms: int
+    """Since the last sign of life."""
+    idle_ms: int
+    """Since the last real output."""
+    longest_silence: tuple[int, int]
+    """The longest earlier stretch without a sign of life: from and to, within the round."""
+    longest_idle: tuple[int, int]
+    stale_after_ms: int
+    round_limit_ms: int
+
+
+class Evidence(Value):
+    """What was seen of a worker that did not finish its round."""
+
+    error: Excerpt | None = None
+    """The error that matters, picked out of everything else."""
+    output: Excerpt | None = None
+    """The tail of its output, or a traceback."""
+    exit_status: int | None = None
+    signal: str | None = None
+    out_of_memory: bool | None = None
+    last_tool_call: Excerpt | None = None
+
+
+class Baseline(Value):
+    """What a delivered prompt showed."""
+
+    version: int
+    """The prompt was built from the mission's events up to this one."""
+    corrections: int
+    notes: int
+    children: tuple[str, ...]
+    fingerprint: str
+    attempt: int
+    holder: str | None = None
+
+
+class Outage(Value):
+    provider: str
+    kind: OutageKind
+    until: int
+    strikes: int
+    detail: Excerpt = ""

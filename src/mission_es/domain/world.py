@@ -1,0 +1,132 @@
+"""All that admission looks at: the missions in play, the load they make, and the engine."""
+
+from collections.abc import Iterable
+
+from mission_es.domain import events as e
+from mission_es.domain.evolve import BrokenLog, Touched, begin, evolve
+from mission_es.domain.state import Mission, Node
+from mission_es.domain.units import Leases
+from mission_es.domain.values import Outage, Room
+
+
+class Machine:
+    """The fold of the engine's own stream."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self.store: str | None = None
+        self.running = False
+        self.room = Room(capacity=1, max_concurrent=6)
+        self.kinds: tuple[str, ...] = ()
+        self.share = 1.0
+        self.gate: e.GateClosed | None = None
+        self.outages: dict[str, Outage] = {}
+        self.capacity = 1.0
+        """The room's capacity, less what pressure takes away."""
+
+    def evolve(self, record: e.Record) -> None:
+        self.version = record.version
+        match event := record.event:
+            case e.EngineStarted():
+                self.store, self.room, self.kinds = event.store, event.room, event.kinds
+                self.outages = {outage.provider: outage for outage in event.outages}
+                self.running, self.share, self.gate = True, 1.0, None
+            case e.EngineStopped():
+                self.running = False
+            case e.Resized():
+                self.room = event.room
+            case e.GateClosed():
+                self.gate = event
+            case e.GateOpened():
+                self.gate = None
+            case e.Narrowed():
+                self.share = event.share
+            case e.ProviderPaused():
+                self.outages[event.outage.provider] = event.outage
+            case e.ProviderRecovered():
+                self.outages.pop(event.provider, None)
+            case e.GapObserved():
+                pass
+            case _:
+                raise BrokenLog(f"{event.name} does not belong in the engine's stream")
+        self.capacity = self.room.capacity * self.share
+
+
+class Load:
+    """What live workers hold, and who has reserved. Derived from the nodes; never stored."""
+
+    def __init__(self) -> None:
+        self.weight = 0.0
+        self.workers = 0
+        self.holders: dict[Node, float] = {}
+        """Each node with a live worker, and its weight: 0 once it is abandoned."""
+        self.leases = Leases()
+        self.reservers: list[Node] = []
+        """Longest wait first."""
+
+    def update(self, node: Node) -> None:
+        attempt = node.live
+        weight = None if attempt is None else 0 if attempt.abandoned else attempt.weight
+        before = self.holders.get(node)
+        if weight != before:
+            self.weight = round(self.weight + (weight or 0) - (before or 0), 6)
+            self.workers += bool(weight) - bool(before)
+            if weight is None:
+                del self.holders[node]
+            else:
+                self.holders[node] = weight
+            if node.unit and before is None:
+                self.leases.add(node, node.unit)
+            elif node.unit and weight is None:
+                self.leases.remove(node, node.unit)
+        if node.reserved != (node in self.reservers):
+            others = [other for other in self.reservers if other is not node]
+            everyone = [*others, node] if node.reserved else others
+            self.reservers = sorted(everyone, key=lambda other: (other.queued_at, other.order))
+
+
+class World:
+    def __init__(self, records: Iterable[e.Record] = ()) -> None:
+        self.position = 0
+        self.at = 0
+        """The time of the latest event."""
+        self.missions: dict[str, Mission] = {}
+        self.nodes: dict[str, Node] = {}
+        self.machine = Machine()
+        self.load = Load()
+        for record in records:
+            self.apply(record)
+
+    def apply(self, record: e.Record) -> Touched:
+        if record.position > self.position:
+            self.position, self.at = record.position, record.at
+        if record.stream == e.ENGINE:
+            self.machine.evolve(record)
+            return ()
+        mission = self.missions.get(record.stream)
+        if mission is None:
+            mission = self.missions[record.stream] = begin(record)
+        touched = evolve(mission, record)
+        for node in touched:
+            self.nodes[node.id] = node
+            self.load.update(node)
+        return touched
+
+    def next_record(self, stream: str, event: e.Event, at: int) -> e.Record:
+        """The place that an event would take at the end of the log."""
+        aggregate = self.machine if stream == e.ENGINE else self.missions.get(stream)
+        version = aggregate.version if aggregate else 0
+        return e.Record(self.position + 1, stream, version + 1, at, event)
+
+    def add(self, mission: Mission) -> None:
+        """Take in a mission that was folded elsewhere."""
+        self.missions[mission.id] = mission
+        self.nodes.update(mission.nodes)
+        for node in mission.nodes.values():
+            self.load.update(node)
+
+    def forget(self, mission: Mission) -> None:
+        """Let go of a settled mission. The log keeps it."""
+        del self.missions[mission.id]
+        for node in mission.nodes:
+            del self.nodes[node]

@@ -1,0 +1,50 @@
+"""The memory gate's reading: what is free, less what starting workers are about to take."""
+
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
+from mission_es.engine.ports import Probe
+from mission_es.engine.timeline import Timeline
+
+T = TypeVar("T")
+
+FRESH_MS = 250
+STARTING_MS = 15_000
+
+
+def reading(read: Callable[[], T | None]) -> T | None:
+    """A probe that raises has answered "unknown"."""
+    try:
+        return read()
+    except Exception:
+        return None
+
+
+class MemoryGauge:
+    def __init__(self, probe: Probe, timeline: Timeline) -> None:
+        self._probe, self._timeline = probe, timeline
+        self._free: int | None = None
+        self._read_at: int | None = None
+        self._starting: dict[Hashable, tuple[int, int, int]] = {}
+        """For each starting worker: until when, the bytes expected, the bytes taken so far."""
+
+    def expect(self, worker: Hashable, memory: int) -> None:
+        if memory:
+            self._starting[worker] = (self._timeline.loop_ms() + STARTING_MS, memory, 0)
+
+    def taken(self, worker: Hashable, memory: int | None) -> None:
+        if memory is not None and worker in self._starting:
+            self._starting[worker] = (*self._starting[worker][:2], memory)
+            self._read_at = None
+
+    def forget(self, worker: Hashable) -> None:
+        self._starting.pop(worker, None)
+
+    def free(self) -> int | None:
+        now = self._timeline.loop_ms()
+        if self._read_at is None or now - self._read_at >= FRESH_MS:
+            self._free, self._read_at = reading(self._probe.free_memory), now
+        if self._free is None or not self._starting:
+            return self._free
+        owed = (max(0, need - has) for until, need, has in self._starting.values() if until > now)
+        return max(0, self._free - sum(owed))

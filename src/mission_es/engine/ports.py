@@ -1,0 +1,58 @@
+"""What the engine needs of a store and of the machine."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Protocol
+
+from mission_es.domain.events import Record
+from mission_es.domain.state import Mission, Node, Notice
+from mission_es.domain.world import World
+
+Clock = Callable[[], float]
+"""Seconds since the epoch."""
+
+Listener = Callable[[Notice], Awaitable[object] | None]
+"""Told of each notice. One for the owner comes again, under the same id, until it returns."""
+
+OwnerProbe = Callable[[str], Awaitable[bool | None]]
+"""Whether an owner still exists. None, or an exception: cannot tell."""
+
+
+class Store(Protocol):
+    """Failures are refusals: `store-unavailable` may pass; `store-busy` is final."""
+
+    async def open(self) -> World:
+        """Become the only writer, and fold the missions that are not settled."""
+
+    async def append(self, records: Sequence[Record]) -> None:
+        """Commit all of the records or none. After a failure it is called again with the same."""
+
+    def project(
+        self, world: World, missions: Collection[Mission], nodes: Collection[Node]
+    ) -> Callable[[], Awaitable[None]]:
+        """Take rows from the state as it is now; the result writes them once that is committed."""
+
+    async def locate(self, prefix: str, owner: str | None) -> tuple[str, str]:
+        """The ids of the mission and of the one node that begins with `prefix`."""
+
+    async def load(self, mission: str) -> Mission: ...
+
+    async def known(self, ids: Collection[str]) -> set[str]:
+        """Those of the ids that nodes have already."""
+
+    async def close(self) -> None: ...
+
+
+class Probe(Protocol):
+    """Each reading is quick. None, or an exception, means unknown."""
+
+    @property
+    def has_memory_signal(self) -> bool: ...
+
+    def cores(self) -> float | None:
+        """The cores that this process may use."""
+
+    def free_memory(self) -> int | None:
+        """A lower bound, in bytes."""
+
+    def pressure(self) -> float | None:
+        """The share of recent time, 0 to 100, in which work was stalled for CPU or memory."""

@@ -1,0 +1,92 @@
+"""Keeping the read models close behind the log, and letting go of missions that are settled."""
+
+import asyncio
+
+from mission_es.domain import events as e
+from mission_es.domain.evolve import Touched
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission, Node
+from mission_es.engine.journal import Journal, log
+from mission_es.engine.ports import Store
+
+PERIOD_S = 0.25
+"""Changes gather for this long, since most nodes change several times in quick succession."""
+REST_PER_SECOND = 10
+"""Under a long queue, taking rows gets at most a tenth of the engine's time."""
+
+
+class Projector:
+    def __init__(self, journal: Journal, store: Store) -> None:
+        self._journal, self._store = journal, store
+        self._loop = asyncio.get_running_loop()
+        self._position = journal.committed
+        self._missions: dict[Mission, None] = {}
+        self._nodes: dict[Node, None] = {}
+        self._lock = asyncio.Lock()
+        self._stale = asyncio.Event()
+        self._rest_s = PERIOD_S
+        self._follower = self._loop.create_task(self._follow())
+        journal.observers.append(self._observe)
+
+    def stop(self) -> None:
+        self._follower.cancel()
+
+    async def sync(self) -> None:
+        """Return once the read models hold all that was decided before this call."""
+        target = self._journal.world.position
+        if self._position < target:
+            async with self._lock:
+                if self._position < target:
+                    await self._write()
+
+    async def recall(self, id: str) -> Mission:
+        """Bring a settled mission back into memory, where it stays until the caller next awaits."""
+        world = self._journal.world
+        async with self._lock:
+            if id not in world.missions:
+                world.add(await self._store.load(id))
+                self._missions[world.missions[id]] = None
+                self._stale.set()
+            return world.missions[id]
+
+    def _observe(self, record: e.Record, touched: Touched) -> None:
+        for node in touched:
+            self._nodes[node] = None
+        if record.stream != e.ENGINE:
+            self._missions[self._journal.world.missions[record.stream]] = None
+        self._stale.set()
+
+    async def _follow(self) -> None:
+        while True:
+            await self._stale.wait()
+            await asyncio.sleep(self._rest_s)
+            try:
+                async with self._lock:
+                    await self._write()
+            except Refusal as refusal:
+                log.debug("The read models lag behind: %s", refusal)
+            except Exception as error:
+                self._journal.crash(error)
+            if self._journal.stopped.done():
+                return
+
+    async def _write(self) -> None:
+        world = self._journal.world
+        missions, nodes, position = self._missions, self._nodes, world.position
+        self._missions, self._nodes = {}, {}
+        self._stale.clear()
+        try:
+            began = self._loop.time()
+            write = self._store.project(world, missions, nodes)
+            self._rest_s = max(PERIOD_S, REST_PER_SECOND * (self._loop.time() - began))
+            await self._journal.durable()
+            await write()
+        except BaseException:
+            self._missions |= missions
+            self._nodes |= nodes
+            self._stale.set()
+            raise
+        self._position = position
+        for mission in missions:
+            if mission.settled and mission not in self._missions:
+                world.forget(mission)

@@ -1,0 +1,158 @@
+"""An engine's life: take the store, recover, run, and stop without losing anything."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Self
+
+from mission_es.domain import events as e
+from mission_es.domain.evolve import Touched
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission, Node
+from mission_es.domain.values import Room
+from mission_es.domain.world import World
+from mission_es.engine.claim import Claim
+from mission_es.engine.dispatcher import Dispatcher, Surroundings
+from mission_es.engine.ids import IdPool, random_id
+from mission_es.engine.journal import Journal
+from mission_es.engine.ports import Clock, Listener, Probe, Store
+from mission_es.engine.postman import Postman
+from mission_es.engine.projector import Projector
+from mission_es.engine.watch import Watch
+from mission_es.engine.worker import Worker
+
+GOODBYE_S = 2.0
+"""At a stop: for workers that have ended their round, and for notices under way."""
+LAST_COMMIT_S = 10.0
+
+
+async def _bare(claim: Claim) -> dict[str, str]:
+    return {}
+
+
+class Runtime:
+    """The parts of a running engine, wired to each other. Made by `Runtime.start`."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        store: Store,
+        dispatcher: Dispatcher,
+        probe: Probe,
+        listeners: Sequence[Listener],
+    ) -> None:
+        self.journal, self.store, self.dispatcher = journal, store, dispatcher
+        self.world: World = journal.world
+        self.projector = Projector(journal, store)
+        self._postman = Postman(journal, listeners)
+        self._watch = Watch(dispatcher, self._postman, probe)
+        self._awaited: dict[str, dict[Callable[[], None], Callable[[Mission], object]]] = {}
+        journal.observers.append(self._observe)
+
+    @classmethod
+    async def start(
+        cls,
+        store: Store,
+        room: Room,
+        workers: Mapping[str, Worker],
+        probe: Probe,
+        *,
+        clock: Clock = time.time,
+        ids: Callable[[], str] = random_id,
+        listeners: Sequence[Listener] = (),
+        surroundings: Surroundings = _bare,
+        store_id: str | None = None,
+        release: str = "",
+    ) -> Self:
+        """`store_id` names a new store. `release` is recorded, for whoever reads the log later."""
+        world = await store.open()
+        journal = Journal(world, store, clock)
+        dispatcher = Dispatcher(journal, workers, probe, IdPool(world, store, ids), surroundings)
+        self = cls(journal, store, dispatcher, probe, listeners)
+        machine, crashed = world.machine, world.machine.running
+        started = e.EngineStarted(
+            store=machine.store or store_id or secrets.token_hex(6),
+            room=room,
+            kinds=tuple(sorted(workers)),
+            outages=tuple(machine.outages.values()),
+            release=release,
+        )
+        try:
+            # This event is the fence: it takes the position at which an older engine would write.
+            journal.record(e.ENGINE, [started])
+            await journal.durable()
+            await dispatcher.recover(crashed)
+            await journal.durable()
+        except BaseException:
+            await self._close()
+            raise
+        return self
+
+    async def stop(self) -> None:
+        try:
+            self._watch.stop()
+            await self.dispatcher.shut_down(GOODBYE_S)
+            await self._postman.stop(GOODBYE_S)
+            with suppress(Refusal, TimeoutError):  # the next start makes up for it
+                self.journal.record(e.ENGINE, [e.EngineStopped()])
+                async with asyncio.timeout(LAST_COMMIT_S):
+                    await self.journal.durable()
+                    await self.projector.sync()
+        finally:
+            await self._close()
+
+    async def _close(self) -> None:
+        self.journal.stop(Refusal("closed", "The engine has stopped; unfinished work is kept."))
+        self._watch.stop()
+        self.projector.stop()
+        await self._postman.stop(0)
+        await self.store.close()
+
+    @property
+    def idle(self) -> bool:
+        """Nothing will happen unless somebody asks for it."""
+        kinds = self.world.machine.kinds
+        return not self.dispatcher.claims and not any(
+            mission.notices
+            or (not mission.paused and any(self._can_run(n, kinds) for n in mission.nodes.values()))
+            for mission in self.world.missions.values()
+        )
+
+    @staticmethod
+    def _can_run(node: Node, kinds: Sequence[str]) -> bool:
+        ready = not (node.terminal or node.awaited) and all(n.terminal for n in node.after)
+        return ready and node.worker_kind in kinds
+
+    async def node(self, id: str, owner: str | None = None) -> Node:
+        """A node by its id or a unique prefix. It stays in memory until the caller next awaits."""
+        if node := self.world.nodes.get(id):
+            return node
+        await self.projector.sync()
+        mission, id = await self.store.locate(id, owner)
+        return (await self.projector.recall(mission)).nodes[id]
+
+    async def until(self, mission: Mission, condition: Callable[[Mission], object]) -> None:
+        """Wait for an event after which the condition holds. It is not committed yet."""
+        waiters = self._awaited.setdefault(mission.id, {})
+        mine: list[Callable[[], None]] = []
+
+        def register(wake: Callable[[], None]) -> None:
+            mine.append(wake)
+            waiters[wake] = condition
+
+        try:
+            await self.journal.signal(register)
+        finally:
+            for wake in mine:
+                del waiters[wake]
+            if not waiters:
+                self._awaited.pop(mission.id, None)
+
+    def _observe(self, record: e.Record, touched: Touched) -> None:
+        if waiters := self._awaited.get(record.stream):
+            mission = self.world.missions[record.stream]
+            for wake, condition in waiters.items():
+                if condition(mission):
+                    wake()

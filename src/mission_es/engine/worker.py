@@ -1,0 +1,63 @@
+"""The one interface behind which every kind of worker stands."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mission_es.domain.requests import GiveUp, Split
+from mission_es.domain.values import Cause, Evidence, OutageKind
+
+if TYPE_CHECKING:
+    from mission_es.engine.claim import Claim
+
+Returned = str | Split | GiveUp | None
+
+
+class Setback(Exception):
+    """Raised by `Worker.run` to say why its round came to nothing, once its processes have ended.
+
+    `provider` needs the kind of `outage`, and takes the stated reset time in seconds since the
+    epoch. `restart` is for a loss that is nobody's fault, such as a machine's.
+    """
+
+    def __init__(
+        self,
+        cause: Cause,
+        evidence: Evidence | None = None,
+        *,
+        outage: OutageKind | None = None,
+        reset_at: float | None = None,
+    ) -> None:
+        super().__init__(cause, evidence)
+        self.cause, self.evidence, self.outage, self.reset_at = cause, evidence, outage, reset_at
+
+
+class Worker(ABC):
+    """A kind of worker. One instance serves all the rounds of its kind."""
+
+    linger_s = 3.0
+    """How long it may live on after it has ended its round, before it is stopped."""
+
+    stop_s = 30.0
+    """How long stopping may take, before the worker is abandoned."""
+
+    memory = 0
+    """The bytes that one is expected to take as it starts."""
+
+    @abstractmethod
+    async def run(self, claim: Claim) -> Returned:
+        """Execute one round, and last exactly as long as the worker does.
+
+        End the round by returning, by a call on the claim, or by raising a `Setback`. Any other
+        exception, or None with the round still open, is a `vanished` attempt. The engine stops a
+        worker by cancelling this call, once: whatever it started must be gone before it returns.
+        """
+
+    async def reach(self, claim: Claim) -> bool:
+        """After a restart: whether this round's worker goes on. If so, `run` is to rejoin it."""
+        return False
+
+    async def clear(self, claims: Sequence[Claim]) -> None:  # noqa: B027
+        """After a restart: end whatever the workers of these claims left running."""
