@@ -57,7 +57,7 @@ def test_ordinary_values_are_not_masked():
 
 def test_a_long_transcript_keeps_its_head_and_tail_and_says_so(tmp_path):
     path = tmp_path / "a.jsonl"
-    with Transcript(path, NO_SECRETS, part_bytes=1000) as transcript:
+    with Transcript(path, NO_SECRETS, max_bytes=3000) as transcript:
         for number in range(5000):
             transcript.write("stdout", str(number))
     entries = list(read(path))
@@ -76,9 +76,9 @@ def test_a_huge_entry_is_cut(tmp_path):
 
 def test_a_follower_sees_every_entry_and_ends_with_the_writer(tmp_path):
     path = tmp_path / "a.jsonl"
-    with Transcript(path, NO_SECRETS, part_bytes=200) as transcript:
+    with Transcript(path, NO_SECRETS, max_bytes=3000) as transcript:
         follower = read(path, follow=True)
-        for number in range(50):
+        for number in range(90):
             transcript.write("stdout", str(number))
             assert next(follower)["text"] == str(number)
     assert list(follower) == []
@@ -102,9 +102,9 @@ def test_a_disk_that_fails_is_logged_and_raises_nothing(tmp_path, caplog):
 
 def test_pruning_takes_the_old_then_the_oldest_and_spares_the_running(tmp_path):
     def write(name, age_days):
-        transcript = Transcript(tmp_path / "mission" / f"{name}.jsonl", NO_SECRETS, part_bytes=1)
+        transcript = Transcript(tmp_path / "mission" / f"{name}.jsonl", NO_SECRETS, max_bytes=3)
         for _ in range(2):
-            transcript.write("stdout", "x" * 1000)
+            transcript.write("stdout", "x" * 150)
         for file in tmp_path.rglob(f"{name}.*"):
             os.utime(file, (0, time.time() - age_days * 86400))
         return transcript
@@ -117,7 +117,7 @@ def test_pruning_takes_the_old_then_the_oldest_and_spares_the_running(tmp_path):
             write(name, age_days).close()
         assert prune(tmp_path, max_age_seconds=30 * 86400, max_total_bytes=10**6) == 1
         assert left() == {"running", "older", "newer"}
-        assert prune(tmp_path, max_age_seconds=30 * 86400, max_total_bytes=5000) == 1
+        assert prune(tmp_path, max_age_seconds=30 * 86400, max_total_bytes=1000) == 1
         assert left() == {"running", "newer"}
     with pytest.raises(FileNotFoundError):
         texts(tmp_path / "mission" / "older.jsonl")

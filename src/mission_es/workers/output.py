@@ -21,14 +21,18 @@ _HINTS = (
 
 
 class Lines:
-    """Reassembles chunks of one stream into whole lines. A very long line loses its middle."""
+    """Reassembles a stream's chunks into whole lines, without NULs or a huge line's middle."""
 
     def __init__(self) -> None:
         self._partial = b""
 
+    @property
+    def unfinished(self) -> str:
+        return self._partial.decode(errors="replace")
+
     def feed(self, chunk: bytes) -> str:
         """The lines that `chunk` completes. An empty one, at end of file, completes all."""
-        data = self._partial + chunk
+        data = self._partial + chunk.replace(b"\0", b"")
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 if chunk else len(data)
         self._partial = data[end:]
         if len(self._partial) > LONGEST_LINE_BYTES:
@@ -57,6 +61,10 @@ class OutputTail:
         if self._traceback and self._traceback_indent is None:
             return self._traceback[-1][1]
         return self._first_errors[0][1] if self._first_errors else None
+
+    @property
+    def last_line(self) -> str | None:
+        return self._last[-1][1] if self._last else None
 
     def add(self, text: str) -> None:
         """Take whole lines. Mask secrets first, since long lines are cut here."""

@@ -41,10 +41,14 @@ class Exit:
     signal: int | None = None
     out_of_memory: bool = False
 
+    @property
+    def signal_name(self) -> str | None:
+        return None if self.signal is None else _signal_name(self.signal)
+
     def __str__(self) -> str:
         """A phrase that follows a subject: "The command {exit}."."""
         if self.signal is not None:
-            text = f"was killed by {_signal_name(self.signal)}"
+            text = f"was killed by {self.signal_name}"
         elif self.status is None:
             text = "was stopped because the process that supervised it was killed"
         elif self.status - 128 in signal.valid_signals():

@@ -14,11 +14,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from mission_es.workers.masking import Secrets
 
-PART_BYTES = 4 << 20
+if TYPE_CHECKING:
+    from mission_es.settings import Settings
+
+DIRECTORY = "transcripts"
 ENTRY_CHARACTERS = 128 << 10
 _FOLLOW_SECONDS = 0.1
 _log = logging.getLogger(__name__)
@@ -27,10 +30,11 @@ _log = logging.getLogger(__name__)
 class Transcript:
     """The writer. A disk that fails costs the rest of the transcript, never the attempt."""
 
-    def __init__(self, path: Path, secrets: Secrets, *, part_bytes: int = PART_BYTES) -> None:
+    def __init__(self, path: Path, secrets: Secrets, *, max_bytes: int = 8 << 20) -> None:
         self.path = path
         self._secrets = secrets
-        self._part_bytes = part_bytes
+        self._part_bytes = max_bytes // 3
+        self._entry_characters = min(ENTRY_CHARACTERS, max(200, max_bytes // 16))
         self._number = 0
         self._files: list[BinaryIO] = []
         with self._tolerating_the_disk():
@@ -50,11 +54,13 @@ class Transcript:
         if not self._files:
             return
         entry = {"at": time.time_ns() // 1_000_000, "kind": kind}
-        entry["text"] = _shorten(self._secrets.mask(text))
+        entry["text"] = self._shorten(self._secrets.mask(text))
         for name, value in details.items():
             masked = self._secrets.mask_json(value)
             entry[name] = (
-                json.loads(masked) if len(masked) <= ENTRY_CHARACTERS else _shorten(masked)
+                json.loads(masked)
+                if len(masked) <= self._entry_characters
+                else self._shorten(masked)
             )
         with self._tolerating_the_disk():
             if self._files[-1].tell() >= self._part_bytes:
@@ -64,6 +70,12 @@ class Transcript:
     def close(self) -> None:
         while self._files:
             self._files.pop().close()
+
+    def _shorten(self, text: str) -> str:
+        if len(text) <= self._entry_characters:
+            return text
+        half = self._entry_characters // 2
+        return f"{text[:half]}… [{len(text) - 2 * half:,} characters left out] …{text[-half:]}"
 
     def _begin_next_part(self) -> None:
         if self._number:
@@ -137,6 +149,14 @@ def prune(directory: Path, *, max_age_seconds: float, max_total_bytes: int) -> i
     return deleted
 
 
+def prune_for(settings: "Settings") -> int:
+    return prune(
+        settings.home / DIRECTORY,
+        max_age_seconds=settings.keep_transcripts,
+        max_total_bytes=settings.transcripts_size,
+    )
+
+
 def _create(path: Path) -> BinaryIO:
     return open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600))
 
@@ -156,10 +176,3 @@ def _is_being_written(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
-
-
-def _shorten(text: str) -> str:
-    if len(text) <= ENTRY_CHARACTERS:
-        return text
-    half = ENTRY_CHARACTERS // 2
-    return f"{text[:half]}… [{len(text) - 2 * half:,} characters left out] …{text[-half:]}"

@@ -1,0 +1,1 @@
+"""Workers that do real work with no model and no key."""

@@ -1,0 +1,140 @@
+"""A shell command as a worker: the prompt goes in, and what it prints is its result."""
+
+import asyncio
+import copy
+import hashlib
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from mission_es.domain.text import MAX_RESULT
+from mission_es.domain.values import Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Returned, Setback
+from mission_es.workers.masking import Secrets
+from mission_es.workers.output import Lines, OutputTail
+from mission_es.workers.processes import Exit
+from mission_es.workers.supervised import SupervisedWorker, evidence, measure
+from mission_es.workers.transcript import Transcript
+from mission_es.workers.usage import Usage
+
+_CHUNK_BYTES = 64 * 1024
+_SHELL_COMPLAINTS = {
+    126: "A program of the command is missing or can't be executed",
+    127: "A program of the command is missing",
+}
+_MISSION = "import sys; from mission_es.cli import main; sys.argv[0] = 'mission'; sys.exit(main())"
+
+
+class Output:
+    """Where a command's output goes: the claim's clocks, the transcript, and the evidence."""
+
+    def __init__(self, claim: Claim, transcript: Transcript, secrets: Secrets) -> None:
+        self._claim, self._transcript, self._secrets = claim, transcript, secrets
+        self._lines = {"stdout": Lines(), "stderr": Lines()}
+        self._stdout = bytearray()
+        self.tail = OutputTail()
+
+    async def read(self, name: str, stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(_CHUNK_BYTES):
+            if name == "stdout":
+                self._claim.progress()
+                if len(self._stdout) <= MAX_RESULT:
+                    self._stdout += chunk
+            else:
+                self._claim.activity()
+            self._keep(name, self._lines[name].feed(chunk))
+        self._keep(name, self._lines[name].feed(b""))
+
+    def printed(self) -> str | None:
+        """Standard output without its last line ends, or None if there was too much to keep."""
+        if len(self._stdout) > MAX_RESULT:
+            return None
+        return self._secrets.mask(self._stdout.decode(errors="replace")).rstrip("\r\n")
+
+    def so_far(self) -> Evidence:
+        """Unfinished lines included: a command that went silent is often waiting at a prompt."""
+        tail = copy.deepcopy(self.tail)
+        for lines in self._lines.values():
+            tail.add(self._secrets.mask(lines.unfinished))
+        return evidence(tail)
+
+    def _keep(self, name: str, text: str) -> None:
+        if text:
+            self._transcript.write(name, text)
+            self.tail.add(self._secrets.mask(text))
+
+
+class CommandWorker(SupervisedWorker):
+    memory = 16 << 20
+
+    async def run(self, claim: Claim) -> Returned:
+        environment = await claim.environment()
+        path = environment.get("PATH", os.defpath)
+        environment["PATH"] = f"{_directory_with_mission(self.settings.home)}{os.pathsep}{path}"
+        secrets = Secrets(environment, claim.token)
+        with self.transcript(claim, secrets) as transcript:
+            output = Output(claim, transcript, secrets)
+            tree = await self.start(claim, self.command(claim), environment)
+            reading = asyncio.gather(
+                output.read("stdout", tree.stdout), output.read("stderr", tree.stderr)
+            )
+            measuring = asyncio.create_task(measure(claim, tree, self.is_working))
+            try:
+                claim.witness = output.so_far
+                claim.started(pid=tree.pid, transcript=str(transcript.path))
+                brief = claim.brief()
+                transcript.write("prompt", brief.text)
+                tree.stdin.write(brief.text.encode())
+                tree.stdin.close()
+                claim.delivered(brief)
+                await tree.wait()
+            finally:
+                measuring.cancel()
+                ending = await tree.end()
+                await reading
+                transcript.write("exit", f"The process {ending}.")
+        return self.conclude(claim, ending, output) if claim.held else None
+
+    def command(self, claim: Claim) -> list[str]:
+        return ["/bin/sh", "-c", claim.node.worker.target]
+
+    def is_working(self, usage: Usage) -> bool:
+        return usage.busy
+
+    def conclude(self, claim: Claim, ending: Exit, output: Output) -> str:
+        """The result of a process that ended with its round still open, or a `Setback`."""
+        error, printed = None, output.printed()
+        if ending.status in _SHELL_COMPLAINTS:
+            said = output.tail.last_line
+            error = _SHELL_COMPLAINTS[ending.status] + (f" ({said})." if said else ".")
+        elif ending.status == 0:
+            if claim.called:
+                error = "The command called the task API, then exited without submitting."
+            elif printed is None:
+                error = f"The command printed more than the {MAX_RESULT:,} bytes of a result."
+            elif printed.strip():
+                return printed
+            else:
+                error = "The command printed nothing on standard output, and submitted nothing."
+        raise Setback("vanished", evidence(output.tail, ending, error))
+
+
+def _directory_with_mission(home: Path) -> Path:
+    """It holds `mission` alone, for the directory it is installed in also has a `python`."""
+    script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", _MISSION])} "$@"\n'
+    content = os.fsencode(script)
+    directory = home / f"bin-{hashlib.sha256(content).hexdigest()[:8]}"
+    try:
+        if not (directory / "mission").exists():
+            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=directory, delete=False) as draft:
+                draft.write(content)
+            os.chmod(draft.name, 0o700)
+            os.replace(draft.name, directory / "mission")
+    except OSError as error:
+        failure = Evidence(error=f"Cannot write to {directory}: {error.strerror}.")
+        raise Setback("spawn-failed", failure) from None
+    return directory

@@ -1,0 +1,50 @@
+"""A Python function, named `module:function`, as a worker in a process of its own."""
+
+import subprocess
+import sys
+from collections.abc import Mapping
+
+from mission_es.domain.refusal import Refusal
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Setback
+from mission_es.workers import host
+from mission_es.workers.command import CommandWorker, Output
+from mission_es.workers.processes import Exit
+from mission_es.workers.supervised import evidence
+from mission_es.workers.usage import Usage
+
+# With -P, a file of the mission's directory can't take the place of a module that the host needs.
+_HOST = (sys.executable, "-P", "-u", "-m", host.__name__)
+_CHECK_LIMIT_SECONDS = 10
+
+
+class HostedWorker(CommandWorker):
+    memory = 32 << 20
+
+    def command(self, claim: Claim) -> list[str]:
+        return [*_HOST, claim.node.worker.target]
+
+    def is_working(self, usage: Usage) -> bool:
+        """A function reports its own progress, but can't while it waits for a program it runs."""
+        return usage.descendants_busy
+
+    def conclude(self, claim: Claim, ending: Exit, output: Output) -> str:
+        raise Setback("vanished", evidence(output.tail, ending))
+
+
+def check_importable(target: str, directory: str, environment: Mapping[str, str]) -> None:
+    """Refuse a function that does not exist. Other faults of its module are left to an attempt."""
+    try:
+        checked = subprocess.run(
+            [*_HOST, target, host.CHECK],
+            cwd=directory,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            timeout=_CHECK_LIMIT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return
+    if checked.returncode == host.NOT_FOUND:
+        raise Refusal("no-worker", checked.stderr.decode(errors="replace").splitlines()[-1])
