@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import platformdirs
 from pydantic import (
@@ -65,6 +65,9 @@ class Section(BaseModel):
     )
 
 
+S = TypeVar("S", bound=Section)
+
+
 class McpServer(Section):
     """Either a `command` or a `url`."""
 
@@ -80,6 +83,8 @@ class Prices(Section):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cached_input: float | None = Field(default=None, ge=0)
+    """Left out, the price of `input`."""
 
 
 class Profile(Section):
@@ -88,7 +93,7 @@ class Profile(Section):
     preset: str | None = None
     command: str | None = None
     args: tuple[str, ...] = ()
-    env: dict[str, str] = Field({}, repr=False)
+    env: dict[str, str] = Field(default={}, repr=False)
     model: str | None = None
     provider: str | None = None
     mcp_servers: dict[str, McpServer] = {}
@@ -240,7 +245,7 @@ def _nearest(name: str, names: Iterable[str], cutoff: float) -> str | None:
     return next(iter(difflib.get_close_matches(name, list(names), 1, cutoff)), None)
 
 
-def _validate(kind: Any, values: Mapping[str, object], sources: Mapping[str, str]) -> Any:
+def _validate(kind: type[S], values: Mapping[str, object], sources: Mapping[str, str]) -> S:
     try:
         return kind.model_validate(values)
     except ValidationError as invalid:

@@ -61,7 +61,7 @@ class Task:
         self._line.progress()
 
     def note(self, analysis: str) -> Awaitable[None]:
-        """Keep notes for later attempts. Await it in an `async def`; in a plain one, just call it."""
+        """Keep notes for later attempts. Await it in an `async def`; in a plain one, call it."""
         return self._line.note(analysis)
 
     def read(self, node: str) -> dict[str, Any]:

@@ -324,6 +324,10 @@ class EngineStopped(Event, name="engine-stopped"):
     pass
 
 
+class ConnectionLost(Event, name="connection-lost"):
+    pass
+
+
 class Resized(Event, name="resized"):
     room: Room
 

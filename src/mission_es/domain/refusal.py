@@ -11,6 +11,7 @@ Code = Literal[
     "too-large",
     "bad-setting",
     # who asked
+    "unauthenticated",
     "not-owner",
     "no-authority",
     # the state of the tree

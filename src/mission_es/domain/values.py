@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from mission_es.domain.text import repair
+from mission_es.domain.text import one_line, repair
 
 Cause = Literal[
     "vanished",
@@ -90,6 +90,11 @@ class WorkerSpec(Value):
     """Workers with the same provider share its outages."""
     checks: tuple[Excerpt, ...] = ()
     """Commands that must pass before any result of this worker counts."""
+
+    @property
+    def label(self) -> str:
+        """A short name by which to group and show it."""
+        return f"{self.kind} {one_line(self.target, 80)}" if self.target else self.kind
 
 
 class Budget(Value):

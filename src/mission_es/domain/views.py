@@ -34,7 +34,7 @@ def summary(mission: Mission) -> View:
         "paused": mission.paused.reason if mission.paused else None,
         "questions": len(mission.asking),
         "owner": mission.owner,
-        "worker": " ".join(filter(None, (root.worker.kind, root.worker.target))),
+        "worker": root.worker.label,
         "directory": mission.created.directory,
         "node_count": len(mission.nodes),
         "unfinished": mission.unfinished,

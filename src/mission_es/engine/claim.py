@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mission_es.domain import (
     budget,
@@ -63,6 +63,10 @@ class Claim:
         """The worker outlived a restart, and `Worker.reach` found it."""
         self.witness: Callable[[], Evidence] | None = None
         """Set it to have the last output and tool call recorded with a verdict."""
+        self.called = False
+        """The worker has made a request over HTTP, accepted or not."""
+        self.mask: Callable[[str], str] | None = None
+        """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
         self.pulse = Pulse(dispatcher.timeline.now())
         """Set `pulse.awaits_model` while no tool call is open."""
         self._dispatcher, self._journal = dispatcher, dispatcher.journal
@@ -178,7 +182,7 @@ class Claim:
             )
 
     def used(self, input_tokens: int | None, output_tokens: int | None, cost: float | None) -> None:
-        """This attempt's totals so far, None where unknown. Counts after the round has ended too."""
+        """This attempt's totals so far, None where unknown. Counts until the worker has ended."""
         usage = e.Used(
             node=self.node.id,
             attempt=self.number,
@@ -191,7 +195,7 @@ class Claim:
 
     def denied(self, action: str) -> None:
         if self.held:
-            self._signal(*work.deny(self.node, self.number, action))
+            self._signal(*work.deny(self.node, self.number, self._masked(action)))
 
     def saved(self, ref: str, commit: str, merged: bool = False) -> None:
         """Work is safe under a git ref. Counts after the round has ended too."""
@@ -204,12 +208,14 @@ class Claim:
     # Requests. Each returns once it is committed.
 
     async def note(self, analysis: object) -> None:
-        await self._request(work.note(self.node, self.number, analysis))
+        await self._request(work.note(self.node, self.number, self._masked(analysis)))
 
     async def submit(self, result: object) -> None:
+        result = self._masked(result)
         await self._request(work.submit(self.node, self.number, result, clocks=self.clocks()))
 
     async def give_up(self, reason: object) -> None:
+        reason = self._masked(reason)
         await self._request(work.give_up(self.node, self.number, reason, clocks=self.clocks()))
 
     async def decompose(self, children: Sequence[Child], analysis: str | None = None) -> views.View:
@@ -226,6 +232,7 @@ class Claim:
     async def ask(self, question: object, assumption: object) -> None:
         """End the round with a question for the owner. The answer is in the next prompt."""
         now = self._journal.now()
+        question, assumption = self._masked(question), self._masked(assumption)
         await self._request(
             work.ask(self.node, self.number, question, assumption, now, self.clocks())
         )
@@ -236,7 +243,9 @@ class Claim:
         If not, either the denial is recorded, or the round ends in order to ask (`held` is then
         false) and the conversation is woken with the answer.
         """
-        events = work.permit(self.node, self.number, action, self._journal.now(), self.clocks())
+        events = work.permit(
+            self.node, self.number, self._masked(action), self._journal.now(), self.clocks()
+        )
         await self._request(events or [])
         return events is None
 
@@ -256,9 +265,11 @@ class Claim:
     ) -> list[e.Event]:
         decomposition.check_shape(self.node, self.number, children)
         ids = self._dispatcher.ids
-        await ids.reserve(len(children))
+        await ids.reserve(len(children), while_away=self.busy)
         if self.directory != self.mission.created.directory:
             children = [self._from_worktree(child) for child in children]
+        if self.mask:
+            analysis, children = self._masked(analysis), [self._masked_child(c) for c in children]
         return decomposition.decompose(
             self.node, self.number, children, ids.take, analysis, ended, self.clocks()
         )
@@ -267,6 +278,13 @@ class Claim:
         """An absolute path into the worker's own copy means the same path in the mission's."""
         unit = units.resolve(child.unit, self.mission.created.directory)
         return replace(child, unit=units.shown(unit, self.directory)) if unit else child
+
+    def _masked(self, text: Any) -> Any:
+        return self.mask(text) if self.mask and isinstance(text, str) else text
+
+    def _masked_child(self, child: Child) -> Child:
+        texts = {name: getattr(child, name) for name in ("title", "description", "context")}
+        return replace(child, **{name: self._masked(text) for name, text in texts.items()})
 
     def _signal(self, *events: e.Event) -> None:
         if events and not self._journal.stopped.done():

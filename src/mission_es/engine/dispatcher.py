@@ -56,6 +56,7 @@ class Dispatcher:
         self._cancelled: set[Claim] = set()
         journal.observers.append(self._observe)
         journal.before_commit.append(self._admit)
+        journal.stopped.add_done_callback(lambda _: self._cancel_all())
 
     def claim(self, token: str) -> Claim:
         id, number = self.tokens.verify(token)
@@ -106,8 +107,7 @@ class Dispatcher:
                 task for claim, task in self._tasks.items() if not claim.attempt.abandoned
             ]:
                 await asyncio.wait(tasks, timeout=patience_s)
-            for claim in list(self._tasks):
-                self._cancel(claim)
+            self._cancel_all()
 
     # Admission.
 
@@ -230,6 +230,10 @@ class Dispatcher:
             self._cancelled.add(claim)
             self._tasks[claim].cancel()
             self._set_timer(claim, self.workers[claim.kind].stop_s, self._abandon)
+
+    def _cancel_all(self) -> None:
+        for claim in list(self._tasks):
+            self._stop_after(claim, 0)
 
     def _abandon(self, claim: Claim) -> None:
         if not self.journal.stopped.done():

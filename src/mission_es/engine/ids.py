@@ -10,6 +10,7 @@ from mission_es.domain.world import World
 from mission_es.engine.ports import Store
 
 SMALLEST_BATCH, LARGEST_BATCH = 64, 4_096
+RETRY_S = 0.1
 
 
 def random_id() -> str:
@@ -24,12 +25,21 @@ class IdPool:
         self.lock = asyncio.Lock()
         self.take = self._free.popleft
 
-    async def reserve(self, count: int) -> None:
-        """Until the caller next awaits, it can `take` this many."""
+    async def reserve(self, count: int, while_away: Callable[[], None] | None = None) -> None:
+        """Until the caller next awaits, it can `take` this many.
+
+        Given `while_away`, it waits for an absent store and calls that meanwhile.
+        """
         while len(self._free) < count:
-            async with self.lock:
-                if len(self._free) < count:
-                    await self._refill()
+            try:
+                async with self.lock:
+                    if len(self._free) < count:
+                        await self._refill()
+            except Refusal as refusal:
+                if refusal.code != "store-unavailable" or while_away is None:
+                    raise
+                while_away()
+                await asyncio.sleep(RETRY_S)
 
     def discard(self) -> None:
         """Nodes have come in under ids of their own."""

@@ -20,8 +20,11 @@ OwnerProbe = Callable[[str], Awaitable[bool | None]]
 class Store(Protocol):
     """Failures are refusals: `store-unavailable` may pass; `store-busy` is final."""
 
-    async def open(self) -> World:
-        """Become the only writer, and fold the missions that are not settled."""
+    async def open(self, on_doubt: Callable[[], None]) -> World:
+        """Become the only writer, and fold the missions that are not settled.
+
+        `on_doubt` is called whenever it may no longer be the only writer.
+        """
 
     async def append(self, records: Sequence[Record]) -> None:
         """Commit all of the records or none. After a failure it is called again with the same."""

@@ -67,8 +67,17 @@ class Runtime:
         release: str = "",
     ) -> Self:
         """`store_id` names a new store. `release` is recorded, for whoever reads the log later."""
-        world = await store.open()
+
+        def on_doubt() -> None:
+            # Committing this wins the store back, or finds that another engine has it.
+            with suppress(Refusal):
+                for journal in opened:
+                    journal.record(e.ENGINE, [e.ConnectionLost()])
+
+        opened: list[Journal] = []
+        world = await store.open(on_doubt)
         journal = Journal(world, store, clock)
+        opened.append(journal)
         dispatcher = Dispatcher(journal, workers, probe, IdPool(world, store, ids), surroundings)
         self = cls(journal, store, dispatcher, probe, listeners)
         machine, crashed = world.machine, world.machine.running

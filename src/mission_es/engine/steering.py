@@ -53,14 +53,15 @@ class Steering:
             raise Refusal("closed", "The engine is not running; enter it with `async with`.")
         return self._runtime
 
-    async def begin(self, create: Callable[[str], e.Created]) -> MissionHandle:
-        """Record a new mission, given its creation as a function of its id."""
-        self._check_store()
-        ids = self.runtime.dispatcher.ids
-        await ids.reserve(1)
-        id = ids.take()
-        await self._commit(id, [create(id)])
-        return MissionHandle(id, self)
+    async def new_id(self) -> str:
+        self.check_store()
+        await self.runtime.dispatcher.ids.reserve(1)
+        return self.runtime.dispatcher.ids.take()
+
+    async def begin(self, created: e.Created) -> MissionHandle:
+        """Record a new mission, whose root has a `new_id`."""
+        await self._commit(created.root.id, [created])
+        return MissionHandle(created.root.id, self)
 
     async def wait(self, id: str, *, owner: str | None = None) -> Outcome:
         """Wait for a mission, or one node, to end. That counts as reading its result."""
@@ -121,7 +122,7 @@ class Steering:
 
     async def adopt(self, records: Sequence[e.Record]) -> MissionHandle:
         """Take in the whole stream of another store's mission, in one commit. No worker starts."""
-        self._check_store()
+        self.check_store()
         mission = fold(None, records)
         if mission is None:
             raise Refusal("bad-input", "There is no mission in this; export one first.")
@@ -169,7 +170,7 @@ class Steering:
     async def find(self, id: str, owner: str | None = None, *, deleted_too: bool = False) -> Node:
         """The live state of a node. It may be ahead of the log, and is only good until an await."""
         if id not in self.runtime.world.nodes:
-            self._check_store()
+            self.check_store()
         node = await self.runtime.node(id, owner)
         owners.authorise(node.mission, owner)
         if not deleted_too:
@@ -183,7 +184,7 @@ class Steering:
         decide: Callable[[Node, str], list[e.Event]],
         deleted_too: bool = False,
     ) -> None:
-        self._check_store()
+        self.check_store()
         node = await self.find(id, owner, deleted_too=deleted_too)
         try:
             events = decide(node, node.mission.owner)
@@ -220,6 +221,7 @@ class Steering:
             cause = journal.trouble or "The store does not answer."
             raise Refusal("store-unavailable", f"{cause}{otherwise}") from None
 
-    def _check_store(self) -> None:
+    def check_store(self) -> None:
+        """Refuse at once while the store is known to be away."""
         if trouble := self.runtime.journal.trouble:
             raise Refusal(trouble.code, trouble.message)

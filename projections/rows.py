@@ -1,0 +1,110 @@
+"""State as rows. Each is whole, so that any writer may write it again."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+
+from mission_es.domain import admission, views
+from mission_es.domain import events as e
+from mission_es.domain.durations import durations, span
+from mission_es.domain.state import REVIEW, Attempt, Mission, Node
+from mission_es.domain.text import one_line
+from mission_es.domain.world import World
+from mission_es.projections import tables
+from mission_es.store.database import Row
+
+REASON_TEXT = 500
+
+
+class Rows(NamedTuple):
+    missions: list[Row]
+    nodes: list[Row]
+    attempts: list[Row]
+
+    def by_table(self) -> Iterable[tuple[sa.Table, list[Row]]]:
+        return zip((tables.missions, tables.nodes, tables.attempts), self, strict=True)
+
+
+def take(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Rows:
+    rows = Rows([_mission(mission) for mission in missions], [], [])
+    for node in nodes:
+        rows.nodes.append(_node(world, node))
+        rows.attempts.extend([_attempt(node, attempt) for attempt in node.attempts])
+    return rows
+
+
+def whole(world: World, missions: Iterable[Mission]) -> Rows:
+    missions = list(missions)
+    return take(world, missions, (node for each in missions for node in each.nodes.values()))
+
+
+def waiting_reason(world: World, node: Node) -> str | None:
+    """As of the latest event, so that the same log always gives the same rows."""
+    waiting = admission.waiting_for(world, node, world.at)
+    return waiting["reason"] if waiting else None
+
+
+def _mission(mission: Mission) -> Row:
+    return views.summary(mission) | {
+        "created_at": mission.root.created_at,
+        "ended_at": mission.root.ended_at,
+        "first_position": mission.first_position,
+        "settled": mission.settled,
+        "request_key": mission.created.request_key,
+    }
+
+
+def _node(world: World, node: Node) -> Row:
+    queue_ms, run_ms, total_ms = durations(node)
+    failure = node.failure
+    return {
+        "id": node.id,
+        "mission": node.mission.id,
+        "parent": node.parents[0].id if node.parents else None,
+        "title": node.title,
+        "status": node.status,
+        "unit": node.unit,
+        "worker": node.worker.label,
+        "waiting_for": waiting_reason(world, node),
+        "cause": failure and (failure.cause if isinstance(failure, e.Failed) else failure.name),
+        "reason": failure and one_line(failure.reason, REASON_TEXT),
+        "depth": node.depth,
+        "attempts": len(node.attempts),
+        "failures": node.failures,
+        "stalls": node.stalls,
+        "hangs": node.hangs,
+        "spawn_failures": node.spawn_failures,
+        "created_at": node.created_at,
+        "ended_at": node.ended_at,
+        "queue_ms": queue_ms,
+        "run_ms": run_ms,
+        "total_ms": total_ms,
+        "weight": node.weight,
+        "troubled": node.troubled,
+    }
+
+
+def _attempt(node: Node, attempt: Attempt) -> Row:
+    ending, usage, dispatch = attempt.ending, attempt.usage, attempt.dispatch
+    error = ending.evidence.error if type(ending) is e.Reclaimed and ending.evidence else None
+    return {
+        "node": node.id,
+        "number": attempt.number,
+        "mission": node.mission.id,
+        "worker": REVIEW if dispatch.review else node.worker.label,
+        "model": None if dispatch.review else node.worker.model,
+        "outcome": attempt.outcome,
+        "error": error and one_line(error, REASON_TEXT),
+        "waited": to_json(dispatch.waited).decode() if dispatch.waited else None,
+        "conversation": attempt.conversation,
+        "transcript": attempt.transcript,
+        "dispatched_at": attempt.dispatched_at,
+        "ended_at": attempt.ended_at,
+        "run_ms": span(attempt.dispatched_at, attempt.ended_at),
+        "input_tokens": usage and usage.input_tokens,
+        "output_tokens": usage and usage.output_tokens,
+        "weight": attempt.weight,
+        "cost": usage and usage.cost,
+    }

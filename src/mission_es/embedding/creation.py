@@ -1,0 +1,89 @@
+"""From what an owner asks for to the event that begins a mission."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from mission_es.domain import events as e
+from mission_es.domain import planting, text
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.values import MAX_EVIDENCE, WorkerSpec
+from mission_es.settings import MissionSettings
+
+EMBEDDED = "embedded"
+"""The kind of the worker that is passed to `Engine`."""
+
+
+@dataclass(slots=True)
+class Order:
+    root: Child
+    settings: MissionSettings
+    owner: str
+    directory: str
+    environment: Mapping[str, str]
+    worker: str | None = None
+    command: str | None = None
+    function: str | None = None
+    request_key: str | None = None
+
+
+def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
+    """Refuses an order that could never run. For an agent, it looks at the disk."""
+    settings, limits = order.settings, order.settings.limits()
+    worker = _worker(order, kinds)
+    profiles = None
+    if worker.kind == "agent":
+        from mission_es.workers.agents import presets
+
+        profiles = presets.profiles(settings) or None
+        for spec in (worker, *(profiles or {}).values()):
+            if settings.max_cost and not presets.reports_cost(settings, spec.target):
+                raise Refusal(
+                    "bad-setting",
+                    f"The agent {spec.target} reports no cost, so a cost limit could not be kept; "
+                    "set `prices` in its profile, or limit tokens instead.",
+                )
+    elif (settings.max_cost or settings.max_tokens) and worker.kind in ("command", "function"):
+        raise Refusal(
+            "bad-setting",
+            f"A {worker.kind} reports no cost or tokens, so that limit could not be kept; "
+            "limit the time instead.",
+        )
+    return e.Created(
+        root=planting.plant(id, order.root, worker, limits, order.directory),
+        owner=text.required(order.owner, "owner", 200),
+        directory=order.directory,
+        worker=worker,
+        limits=limits,
+        budget=settings.budget(),
+        check=text.optional(settings.check, "check"),
+        guidance=settings.guidance,
+        profiles=profiles,
+        request_key=text.optional(order.request_key, "idempotency key", 200),
+    )
+
+
+def working_directory(path: str | os.PathLike[str] | None) -> str:
+    directory = os.getcwd() if path is None else os.fspath(path)
+    if text.repair(directory) != directory or not os.path.isdir(directory):
+        raise Refusal("bad-input", f"{directory!r:.200} is not a directory with a UTF-8 name.")
+    return directory if path is None else os.path.realpath(directory)
+
+
+def _worker(order: Order, kinds: Collection[str]) -> WorkerSpec:
+    if sum(choice is not None for choice in (order.worker, order.command, order.function)) > 1:
+        raise Refusal("bad-input", "Name one worker: an agent, a command or a function.")
+    if order.command is not None:
+        command = text.required(order.command, "command", MAX_EVIDENCE)
+        return WorkerSpec(kind="command", target=command)
+    if order.function is not None:
+        return WorkerSpec(kind="function", target=text.required(order.function, "function", 500))
+    kind = order.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
+    if kind == "agent":
+        from mission_es.workers.agents import presets
+
+        return presets.choose(order.settings, order.environment)
+    if kind not in kinds or kind in ("command", "function", "review"):
+        raise Refusal("no-worker", f"This engine was given no worker of the kind {kind!r:.60}.")
+    return WorkerSpec(kind=kind)

@@ -1,0 +1,222 @@
+"""The `Engine` of the Python API."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from importlib.metadata import version
+from typing import Any, Self, TypeVar
+
+from mission_es import mission_settings
+from mission_es import settings as configuration
+from mission_es.domain import views
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.embedding import creation
+from mission_es.embedding.surroundings import Surroundings
+from mission_es.engine.ids import random_id
+from mission_es.engine.journal import log
+from mission_es.engine.memory import reading
+from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe
+from mission_es.engine.runtime import Runtime
+from mission_es.engine.sql_store import SqlStore
+from mission_es.engine.steering import MissionHandle, Steering
+from mission_es.engine.worker import Worker
+from mission_es.projections.queries import Queries
+from mission_es.settings import MissionSettings, Settings
+from mission_es.workers import transcript
+from mission_es.workers.builtin import built_in
+from mission_es.workers.function import Function, FunctionWorker
+from mission_es.workers.probe import SystemProbe
+
+T = TypeVar("T")
+
+LOCAL_OWNER = "local"
+OWNERS_PERIOD_S = 60
+PRUNE_PERIOD_S = 3_600
+
+
+class Engine(Steering):
+    """The one writer of a store, for as long as its `async with` block lasts.
+
+    Every setting is a keyword. Those that are left out come from the environment and
+    `mission.toml`, or from `settings`.
+    """
+
+    def __init__(
+        self,
+        database_url: str | None = None,
+        *,
+        worker: Function | Worker | None = None,
+        workers: Mapping[str, Function | Worker] | None = None,
+        listeners: Sequence[Listener] = (),
+        probe: Probe | None = None,
+        owner_probe: OwnerProbe | None = None,
+        clock: Clock = time.time,
+        ids: Callable[[], str] = random_id,
+        settings: Settings | None = None,
+        **changes: object,
+    ) -> None:
+        super().__init__()
+        changes["database_url"] = database_url
+        self.settings = settings.changed(changes) if settings else configuration.load(changes)
+        own = {**({creation.EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
+        self._workers = built_in(self.settings) | {k: _as_worker(w) for k, w in own.items()}
+        self._listeners, self._clock, self._ids = listeners, clock, ids
+        self._probe, self._owner_probe = probe or SystemProbe(), owner_probe
+        self._requests = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        settings = self.settings
+        async with AsyncExitStack() as resources:
+            self._store = SqlStore(settings.database_url, settings.home)
+            self._surroundings = Surroundings(
+                settings.database_url, lambda token: self.runtime.dispatcher.claim(token)
+            )
+            resources.push_async_callback(self._surroundings.close)
+            self._runtime = await Runtime.start(
+                self._store,
+                settings.room(reading(self._probe.cores)),
+                self._workers,
+                self._probe,
+                clock=self._clock,
+                ids=self._ids,
+                listeners=self._listeners,
+                surroundings=self._surroundings,
+                release=version("mission-es"),
+            )
+            resources.push_async_callback(self._runtime.stop)
+            resources.callback(asyncio.create_task(self._prune_transcripts()).cancel)
+            if self._owner_probe:
+                resources.callback(asyncio.create_task(self._check_owners_regularly()).cancel)
+            self._resources = resources.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.aclose()
+
+    async def create(
+        self,
+        title: str,
+        description: str,
+        context: str | None = None,
+        *,
+        unit: str | None = None,
+        weight: float | None = None,
+        round_limit: float | str | None = None,
+        worker: str | None = None,
+        command: str | None = None,
+        function: str | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        environment: Mapping[str, str] | None = None,
+        owner: str = LOCAL_OWNER,
+        request_key: str | None = None,
+        settings: MissionSettings | None = None,
+        **changes: object,
+    ) -> MissionHandle:
+        """Start a mission. It is never refused for lack of capacity.
+
+        Its worker is a `command`, a `function` (`module:name`, in a process of its own), an
+        `agent`, or one of the engine's `workers`; otherwise the engine's `worker`, or an agent
+        on the PATH. `changes` are settings for this mission alone, such as `check` or `max_cost`.
+        A `request_key` that the owner has used before gives the mission that it created.
+        """
+        if foreign := changes.keys() - MissionSettings.model_fields.keys():
+            raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
+        order = creation.Order(
+            Child(title, description, context, unit, weight, round_limit),
+            (settings or self.settings).changed(changes),
+            owner,
+            creation.working_directory(directory),
+            os.environ if environment is None else environment,
+            "agent" if changes.get("agent") else worker,
+            command,
+            function,
+            request_key,
+        )
+        if not request_key:
+            return await self._create(order)
+        async with self._requests:
+            earlier = await self.query(lambda queries: queries.requested(owner, request_key))
+            return MissionHandle(earlier, self) if earlier else await self._create(order)
+
+    async def _create(self, order: creation.Order) -> MissionHandle:
+        id, settings = await self.new_id(), order.settings
+        if order.worker in (None, creation.EMBEDDED) and creation.EMBEDDED in self._workers:
+            created = creation.creation(order, id, self._workers)
+        else:
+            created = await asyncio.to_thread(creation.creation, order, id, self._workers)
+        if created.worker.kind == "agent" or settings.notify or self.settings.notify:
+            await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
+        if order.environment is not os.environ:
+            self._surroundings.remember(id, order.environment, self.runtime.world.missions)
+        return await self.begin(created)
+
+    async def delete(self, id: str, *, owner: str | None = None) -> None:
+        id = (await self.find(id, owner, deleted_too=True)).id
+        await super().delete(id, owner=owner)
+        mission_settings.discard(self.settings.home, id)
+
+    async def query(self, question: Callable[[Queries], T]) -> T:
+        """Ask the read models, on a thread. They hold every change made before this call."""
+        self.check_store()
+        await self.runtime.projector.sync()
+        return await self._store.read(question)
+
+    async def missions(
+        self, *, owner: str | None = None, archived: bool = False
+    ) -> list[views.View]:
+        return await self.query(lambda queries: queries.missions(owner, archived=archived))
+
+    async def summary(self, *, owner: str | None = None) -> views.View:
+        return await self.query(lambda queries: queries.summary(owner))
+
+    async def events(self, id: str, *, owner: str | None = None) -> list[views.View]:
+        """The log of the mission that the id belongs to."""
+        mission = (await self.find(id, owner, deleted_too=True)).mission.id
+        records = await self.query(lambda queries: queries.log.stream(mission))
+        return [views.event_view(record) for record in records]
+
+    async def remove_owner(self, owner: str) -> None:
+        """Cancel and delete all the missions of an owner who no longer exists."""
+        for mission in await self.missions(owner=owner, archived=True):
+            await self.orphan(mission["id"])
+            mission_settings.discard(self.settings.home, mission["id"])
+
+    async def check_owners(self) -> dict[str, bool | None]:
+        """Ask the owner probe about each owner, and remove the missing. Done once a minute."""
+        answers: dict[str, bool | None] = {}
+        for owner in await self.query(Queries.owners) if self._owner_probe else ():
+            answers[owner] = await self._owner_exists(owner)
+            if answers[owner] is False:
+                await self.remove_owner(owner)
+            elif answers[owner] is None:
+                log.warning("Can't tell whether the owner %r exists; nothing is touched.", owner)
+        return answers
+
+    async def _owner_exists(self, owner: str) -> bool | None:
+        assert self._owner_probe
+        try:
+            return await asyncio.wait_for(self._owner_probe(owner), OWNERS_PERIOD_S)
+        except Exception:
+            return None
+
+    async def _check_owners_regularly(self) -> None:
+        while True:
+            try:
+                await self.check_owners()
+            except Refusal as refusal:
+                log.warning("The owners could not be checked: %s", refusal)
+            await asyncio.sleep(OWNERS_PERIOD_S)
+
+    async def _prune_transcripts(self) -> None:
+        while True:
+            await asyncio.to_thread(transcript.prune_for, self.settings)
+            await asyncio.sleep(PRUNE_PERIOD_S)
+
+
+def _as_worker(given: Any) -> Worker:
+    if not (isinstance(given, Worker) or callable(given)):
+        raise Refusal("no-worker", f"A worker is a function or a Worker, not {given!r:.60}.")
+    return given if isinstance(given, Worker) else FunctionWorker(given)

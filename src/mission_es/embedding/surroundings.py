@@ -1,0 +1,54 @@
+"""The environment of a worker's process. It is kept in memory, and never written anywhere."""
+
+import asyncio
+import os
+from collections.abc import Callable, Container, Mapping
+from contextlib import AsyncExitStack
+
+from mission_es.engine.claim import Claim
+from mission_es.settings import SECRET_VARIABLES
+from mission_es.workers.masking import Secrets
+
+KEPT_FOR_RETRIES = 200
+"""How many environments of settled missions are kept."""
+
+
+class Surroundings:
+    """Opens the gateway when the first worker needs it, so that embedded functions open no port."""
+
+    def __init__(self, database_url: str | None, find_claim: Callable[[str], Claim]) -> None:
+        self._database_url, self._find_claim = database_url, find_claim
+        self._environments: dict[str, Mapping[str, str]] = {}
+        self._resources = AsyncExitStack()
+        self._gateway: asyncio.Task[str] | None = None
+
+    def remember(self, mission: str, environment: Mapping[str, str], live: Container[str]) -> None:
+        environments = self._environments
+        environments[mission] = dict(environment)
+        if len(environments) % KEPT_FOR_RETRIES == 0:
+            for settled in [id for id in environments if id not in live][:-KEPT_FOR_RETRIES]:
+                del environments[settled]
+
+    async def __call__(self, claim: Claim) -> dict[str, str]:
+        given = self._environments.get(claim.mission.id, os.environ)
+        claim.mask = Secrets(given, claim.token).mask
+        self._gateway = self._gateway or asyncio.create_task(self._open())
+        return {
+            name: value
+            for name, value in given.items()
+            if name not in SECRET_VARIABLES and value != self._database_url
+        } | {
+            "MISSION_URL": await asyncio.shield(self._gateway),
+            "MISSION_TOKEN": claim.token,
+            "MISSION_NODE": claim.node.id,
+        }
+
+    async def close(self) -> None:
+        if self._gateway:
+            await asyncio.wait([self._gateway])
+        await self._resources.aclose()
+
+    async def _open(self) -> str:
+        from mission_es.gateway.routes import serving
+
+        return await self._resources.enter_async_context(serving(self._find_claim))

@@ -1,0 +1,103 @@
+"""The engine's store on a database: the log and the read models, called from threads."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from mission_es.domain.events import Record
+from mission_es.domain.state import QUEUED, Mission, Node
+from mission_es.domain.world import World
+from mission_es.projections import rows
+from mission_es.projections.queries import Queries
+from mission_es.store import schema
+from mission_es.store.database import connect
+from mission_es.store.writer import Writer
+
+T = TypeVar("T")
+
+
+class SqlStore:
+    queries: Queries
+
+    def __init__(self, url: str | None, home: Path) -> None:
+        self.database = connect(url, home)
+        self._loop = asyncio.get_running_loop()
+        self._commits = ThreadPoolExecutor(1, "mission-commit")
+        # Threads of its own, since workers may fill the loop's default pool.
+        self._reads = ThreadPoolExecutor(4, "mission-read")
+        self._writer: Writer | None = None
+        self._projected = 0
+        self._reasons: dict[Node, str | None] = {}
+        """The queued nodes, and the waiting reason that their rows have."""
+
+    async def open(self, on_doubt: Callable[[], None]) -> World:
+        def doubt() -> None:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(on_doubt)
+
+        try:
+            world = await self._loop.run_in_executor(self._commits, self._open, doubt)
+        except BaseException:
+            await self.close()
+            raise
+        for mission in [mission for mission in world.missions.values() if mission.settled]:
+            world.forget(mission)
+        self._projected = world.position
+        self._reasons = {node: "" for node in world.nodes.values() if node.status in QUEUED}
+        return world
+
+    def _open(self, on_doubt: Callable[[], None]) -> World:
+        self.queries = Queries(self.database)
+        self._writer = Writer(self.queries.log, on_doubt)
+        self._writer.take()
+        schema.prepare(self.database, upgrade=True)
+        return self.queries.read_models.current_world()
+
+    async def append(self, records: Sequence[Record]) -> None:
+        assert self._writer
+        await self._loop.run_in_executor(self._commits, self._writer.append, records)
+
+    def project(
+        self, world: World, missions: Collection[Mission], nodes: Collection[Node]
+    ) -> Callable[[], Awaitable[None]]:
+        # A queued node's reason changes with other nodes' events, too.
+        queued = (node for node in (*self._reasons, *nodes) if node.status in QUEUED)
+        reasons = {node: rows.waiting_reason(world, node) for node in queued}
+        moved = [node for node, reason in reasons.items() if reason != self._reasons.get(node, "")]
+        changed = rows.take(world, missions, dict.fromkeys((*nodes, *moved)))
+        position = world.position
+
+        async def write() -> None:
+            threads = self._commits if self.database.one_write_at_a_time else self._reads
+            store = self.queries.read_models.write
+            before = await self._loop.run_in_executor(threads, store, changed, position)
+            undisturbed = before == self._projected
+            self._reasons = reasons if undisturbed else dict.fromkeys(reasons, "")
+            self._projected = max(before, position)
+
+        return write
+
+    async def read(self, query: Callable[[Queries], T]) -> T:
+        return await self._loop.run_in_executor(self._reads, query, self.queries)
+
+    async def locate(self, prefix: str, owner: str | None) -> tuple[str, str]:
+        return await self.read(lambda queries: queries.locate(prefix, owner))
+
+    async def load(self, mission: str) -> Mission:
+        return await self.read(lambda queries: queries.log.mission(mission))
+
+    async def known(self, ids: Collection[str]) -> set[str]:
+        return await self.read(lambda queries: queries.known(ids))
+
+    async def close(self) -> None:
+        await self._loop.run_in_executor(self._commits, self._close)
+        self._commits.shutdown(wait=False)
+        self._reads.shutdown(wait=False)
+
+    def _close(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self.database.close()

@@ -1,0 +1,1 @@
+"""The append-only log, on PostgreSQL or SQLite. Everything here is synchronous."""

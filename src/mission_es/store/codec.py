@@ -1,0 +1,75 @@
+"""An event as it is stored: one JSON object that begins with its link in the stream's hash chain.
+
+    {"hash":"<64 hex>","position":7,"at":1767225600000,"event":{...}}
+
+The hash is the SHA-256 of the stream's previous hash (empty at first), then `stream version topic`,
+then the bytes after the hash's closing quote.
+"""
+
+import re
+from hashlib import sha256
+from typing import Any
+
+from eventsourcing.domain import DomainEventProtocol
+from eventsourcing.persistence import Mapper, StoredEvent
+from pydantic import ValidationError
+
+from mission_es.domain.events import BY_TOPIC, Record
+from mission_es.domain.evolve import BrokenLog
+from mission_es.domain.refusal import Refusal
+
+_HASH = slice(9, 73)
+_ENVELOPE = re.compile(rb'\{"hash":"[0-9a-f]{64}","position":(\d+),"at":(-?\d+),"event":')
+
+
+def encode(record: Record, previous: bytes) -> StoredEvent:
+    event = record.event
+    body = event.__pydantic_serializer__.to_json(event, exclude_none=True)
+    rest = b',"position":%d,"at":%d,"event":%b}' % (record.position, record.at, body)
+    digest = _digest(previous, record.stream, record.version, event.topic, rest)
+    return StoredEvent(
+        record.stream, record.version, event.topic, b'{"hash":"%b"%b' % (digest, rest)
+    )
+
+
+def decode(stream: str, version: int, topic: str, state: bytes) -> Record:
+    kind, envelope = BY_TOPIC.get(topic), _ENVELOPE.match(state)
+    if kind is None:
+        raise Refusal(
+            "store-too-new",
+            f"The log has an event of the unknown type {topic!r:.60}; upgrade mission-es.",
+        )
+    try:
+        if envelope:
+            event = kind.__pydantic_validator__.validate_json(state[envelope.end() : -1])
+            return Record(int(envelope[1]), stream, version, int(envelope[2]), event)
+    except ValidationError:
+        pass
+    raise BrokenLog(f"event {version} of {stream} can't be read")
+
+
+def hash_of(stored: StoredEvent) -> bytes:
+    return stored.state[_HASH]
+
+
+def follows(stored: StoredEvent, previous: bytes) -> bool:
+    """Whether the event is intact, and is the one that came after the hash `previous`."""
+    stream, rest = str(stored.originator_id), stored.state[_HASH.stop + 1 :]
+    return hash_of(stored) == _digest(
+        previous, stream, stored.originator_version, stored.topic, rest
+    )
+
+
+def _digest(previous: bytes, stream: str, version: int, topic: str, rest: bytes) -> bytes:
+    return sha256(previous + f"{stream} {version} {topic}".encode() + rest).hexdigest().encode()
+
+
+class RecordMapper(Mapper[str]):
+    """Reads records for the eventsourcing library. Writing needs the chain: see `Writer`."""
+
+    def __init__(self) -> None:
+        pass
+
+    def to_domain_event(self, stored_event: StoredEvent) -> DomainEventProtocol[Any]:
+        stream, version = str(stored_event.originator_id), stored_event.originator_version
+        return decode(stream, version, stored_event.topic, stored_event.state)

@@ -1,0 +1,92 @@
+"""What the two databases have in common, and how to get the right one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+from eventsourcing.persistence import ApplicationRecorder, PersistenceError, StoredEvent
+
+from mission_es.domain.refusal import Refusal
+
+EMBEDDED_FILE = "missions.sqlite3"
+
+Row = Mapping[str, Any]
+
+
+class Pen(Protocol):
+    """The right to append. One process has it at a time."""
+
+    def take(self) -> bool:
+        """Get the right, or get it back. False if somebody else has it."""
+
+    def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
+        """Commit the events at exactly these positions."""
+
+    def close(self) -> None: ...
+
+
+class Database(ABC):
+    name: str
+    """For messages. It has no password in it."""
+    sql: sa.Engine
+    position: sa.ColumnElement[int]
+    """The log's column of positions."""
+    one_write_at_a_time: bool
+    errors: tuple[type[Exception], ...] = (
+        sa.exc.DBAPIError,
+        sa.exc.TimeoutError,
+        PersistenceError,
+        OSError,
+    )
+
+    @abstractmethod
+    def recorder(self) -> ApplicationRecorder:
+        """For reading the log."""
+
+    @abstractmethod
+    def pen(self, on_doubt: Callable[[], None]) -> Pen:
+        """`on_doubt` is called, from any thread, when the right may have been lost."""
+
+    @abstractmethod
+    def writing(self, exclusive: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A transaction. Exclusive ones wait for each other."""
+
+    @abstractmethod
+    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+        """Insert or replace whole rows."""
+
+    @abstractmethod
+    def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
+        """Those of the values, however many, that a column has."""
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self.translating(), self.sql.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def translating(self) -> Iterator[None]:
+        """Turn a driver's error into one sentence."""
+        try:
+            yield
+        except self.errors as error:
+            lines = str(getattr(error, "orig", None) or error).strip().splitlines() or [repr(error)]
+            cause = " ".join(lines[0].split()).rstrip(".")
+            raise Refusal("store-unavailable", f"{self.name} can't be used: {cause}.") from error
+
+    def close(self) -> None:
+        self.sql.dispose()
+
+
+def connect(url: str | None, home: Path) -> Database:
+    """Any libpq URL or connection string, `sqlite:///PATH`, or nothing for the embedded store."""
+    if url and not url.startswith("sqlite:///"):
+        from mission_es.store.postgres import Postgres
+
+        return Postgres(url)
+    from mission_es.store.sqlite import Sqlite
+
+    return Sqlite(Path(url.removeprefix("sqlite:///")) if url else home / EMBEDDED_FILE)

@@ -1,0 +1,183 @@
+"""PostgreSQL. The writer appends on the very connection that holds its advisory lock."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, cast
+
+import psycopg
+import sqlalchemy as sa
+from eventsourcing.persistence import ApplicationRecorder, StoredEvent
+from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import DictRow, dict_row, tuple_row
+from pydantic_core import to_json
+
+from mission_es.domain.refusal import Refusal
+from mission_es.store.database import Database, Pen, Row
+
+WRITER_LOCK, EXCLUSIVE_LOCK = 0x6D697301, 0x6D697302
+PING_S = 1.0
+SILENCE_MS = 3_500
+"""The server ends a writer's session after this long without a word, which frees the lock."""
+
+_DEFAULTS = {
+    "connect_timeout": 5,
+    "fallback_application_name": "mission-es",
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+}
+
+
+class Postgres(Database):
+    position = sa.column("notification_id", sa.BigInteger)
+    one_write_at_a_time = False
+    errors = (*Database.errors, psycopg.Error)
+
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(url.replace("postgresql+psycopg://", "postgresql://", 1))
+        except (psycopg.Error, UnicodeError):
+            given = None
+        # The parser's own message, or a host cut at the wrong @, would show the password.
+        if given is None or "@" in str(given.get("host")) or not _is_port(given.get("port")):
+            raise Refusal(
+                "bad-setting",
+                "The database URL is not valid; write it as postgresql://user@host:port/database, "
+                "with any special character in a password percent-encoded.",
+            )
+        self._parameters: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "utf8"}
+        place = ":".join(str(given[key]) for key in ("host", "port") if key in given)
+        self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
+        self.sql = sa.create_engine(
+            "postgresql+psycopg://",
+            creator=self.connect,
+            pool_pre_ping=True,
+            use_native_hstore=False,
+        )
+
+    def connect(self, autocommit: bool = False) -> psycopg.Connection[Any]:
+        return psycopg.connect(autocommit=autocommit, **self._parameters)
+
+    def recorder(self) -> ApplicationRecorder:
+        return PostgresApplicationRecorder(_Datastore(self))
+
+    def pen(self, on_doubt: Callable[[], None]) -> Pen:
+        return _Pen(self, on_doubt)
+
+    @contextmanager
+    def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
+        with self.translating(), self.sql.begin() as connection:
+            # A process that freezes here must not keep its row locks from the next engine.
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+            if exclusive:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
+            yield connection
+
+    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+        if rows:
+            connection.exec_driver_sql(_upsert(table), (to_json(rows).decode(),))
+
+    def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
+        listed = sa.func.string_to_array(" ".join(values), " ")
+        with self.reading() as connection:
+            return set(connection.scalars(sa.select(column).where(column == sa.any_(listed))))
+
+
+def _is_port(port: object) -> bool:
+    return port is None or str(port).replace(",", "").isdigit()
+
+
+@cache
+def _upsert(table: sa.Table) -> str:
+    """All rows travel as one JSON value: binding each costs ten times as much."""
+    keys = ", ".join(column.name for column in table.primary_key)
+    updates = ", ".join(f"{c.name} = excluded.{c.name}" for c in table.columns if not c.primary_key)
+    return (
+        f"INSERT INTO {table.name} "
+        f"SELECT * FROM json_populate_recordset(NULL::{table.name}, %s::json) "
+        f"ON CONFLICT ({keys}) DO UPDATE SET {updates}"
+    )
+
+
+class _Datastore(PostgresDatastore):
+    """Lends the library our connections, since its own would drop the URL's parameters."""
+
+    def __init__(self, database: Postgres) -> None:
+        self._sql = database.sql
+        with database.reading() as connection:
+            schema = connection.scalar(sa.select(sa.func.current_schema()))
+        super().__init__("", "", "", "", "", schema=schema or "", originator_id_type="text")
+
+    def register_type_adapters(self) -> None:
+        """The library's insert, which needs them, is not used: see `_Pen.insert`."""
+
+    @contextmanager
+    def get_connection(self) -> Iterator[psycopg.Connection[DictRow]]:
+        with self._sql.connect() as pooled:
+            connection = cast(psycopg.Connection[Any], pooled.connection.driver_connection)
+            connection.row_factory = dict_row
+            try:
+                yield connection
+            finally:
+                connection.row_factory = tuple_row
+
+
+class _Pen:
+    # Neither JSON nor the other columns can hold a raw tab or line break, so a batch can travel
+    # as one text value, in one round trip.
+    _INSERT = r"""
+        INSERT INTO stored_events (notification_id, originator_id, originator_version, topic, state)
+        SELECT %s + n - 1, f[1], f[2]::bigint, f[3], convert_to(f[4], 'UTF8')
+        FROM unnest(string_to_array(convert_from(%b, 'UTF8'), E'\n'))
+             WITH ORDINALITY AS lines (line, n),
+             string_to_array(line, E'\t') AS f
+    """
+
+    def __init__(self, database: Postgres, on_doubt: Callable[[], None]) -> None:
+        self._database, self._on_doubt = database, on_doubt
+        self._connection: psycopg.Connection[Any] | None = None
+        self._closed = threading.Event()
+        threading.Thread(target=self._keep_alive, name="mission-lock", daemon=True).start()
+
+    def take(self) -> bool:
+        if self._connection is None or self._connection.closed:
+            connection = self._database.connect(autocommit=True)
+            lock = "SELECT pg_try_advisory_lock(%s, hashtext(current_schema()))"
+            if connection.execute(lock, (WRITER_LOCK,)).fetchone() != (True,):
+                connection.close()
+                return False
+            if connection.info.server_version >= 140_000:
+                connection.execute(f"SET idle_session_timeout = {SILENCE_MS}")
+            self._connection = connection
+        return True
+
+    def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
+        assert self._connection
+        lines = b"\n".join(
+            [
+                f"{e.originator_id}\t{e.originator_version}\t{e.topic}\t".encode() + e.state
+                for e in events
+            ]
+        )
+        self._connection.execute(self._INSERT, (first_position, lines), prepare=True)
+
+    def close(self) -> None:
+        self._closed.set()
+        if connection := self._connection:
+            # Closing alone frees the lock a moment later, which a restart would run into.
+            with suppress(psycopg.Error):
+                connection.execute("SELECT pg_advisory_unlock_all()")
+            connection.close()
+
+    def _keep_alive(self) -> None:
+        """On a thread of its own, so that a busy event loop doesn't lose the lock."""
+        while not self._closed.wait(PING_S):
+            if (connection := self._connection) and not connection.closed:
+                try:
+                    connection.execute("")
+                except psycopg.Error:
+                    if not self._closed.is_set():
+                        self._on_doubt()

@@ -1,0 +1,83 @@
+"""Appending to the log.
+
+The engine gives each event its position, and the database refuses a position twice. That one
+constraint fences an engine that has been replaced, and makes a commit safe to try again when its
+answer was lost.
+"""
+
+from collections.abc import Callable, Sequence
+
+from eventsourcing.persistence import StoredEvent
+
+from mission_es.domain.events import Record
+from mission_es.domain.refusal import Refusal
+from mission_es.store import codec
+from mission_es.store.log import Log
+
+MAX_HEADS = 50_000
+
+
+class Writer:
+    def __init__(self, log: Log, on_doubt: Callable[[], None] = lambda: None) -> None:
+        self._log, self._database = log, log.database
+        self._pen = log.database.pen(on_doubt)
+        self._heads: dict[str, bytes] = {}
+        """The latest hash of the streams that were written lately."""
+        self._unsure = False
+
+    def take(self) -> None:
+        with self._database.translating():
+            if not self._pen.take():
+                raise Refusal(
+                    "store-busy",
+                    f"{self._database.name} has an engine already; use it, or end it with "
+                    "`mission stop`.",
+                )
+
+    def append(self, records: Sequence[Record]) -> None:
+        with self._database.translating():
+            heads: dict[str, bytes] = {}
+            events = [self._encode(record, heads) for record in records]
+            if not (self._unsure and self._is_committed(records, events[-1])):
+                self._unsure = True
+                self._pen.insert(records[0].position, events)
+        self._unsure = False
+        if len(self._heads) > MAX_HEADS:
+            self._heads.clear()
+        self._heads |= heads
+
+    def close(self) -> None:
+        self._pen.close()
+
+    def _encode(self, record: Record, heads: dict[str, bytes]) -> StoredEvent:
+        stream = record.stream
+        previous = heads.get(stream) or self._heads.get(stream) or self._stored_head(record)
+        stored = codec.encode(record, previous)
+        heads[stream] = codec.hash_of(stored)
+        return stored
+
+    def _stored_head(self, record: Record) -> bytes:
+        if record.version == 1:
+            return b""
+        before = self._log.recorder.select_events(record.stream, gt=record.version - 2, limit=1)
+        if not before:
+            raise self._fenced()
+        return codec.hash_of(before[0])
+
+    def _is_committed(self, records: Sequence[Record], last: StoredEvent) -> bool:
+        """After a failure: what became of the batch. With the pen back, none is still in flight."""
+        have_pen, head = self._pen.take(), self._log.head()
+        if head == records[0].position - 1:
+            if have_pen:
+                return False
+        elif head != records[-1].position or next(self._log.stored(head - 1)).state != last.state:
+            raise self._fenced()
+        elif have_pen:
+            return True
+        raise Refusal("store-unavailable", f"{self._database.name} is still locked.")
+
+    def _fenced(self) -> Refusal:
+        return Refusal(
+            "store-busy",
+            f"{self._database.name} was taken over by another engine, or restored; this one stops.",
+        )

@@ -1,0 +1,102 @@
+"""A Python function as a worker, in the engine's own process."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+from mission_es.domain import work
+from mission_es.domain.refusal import Refusal
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Returned, Worker
+from mission_es.task import Task
+
+T = TypeVar("T")
+Function = Callable[[Task], Returned | Awaitable[Returned]]
+
+
+class FunctionWorker(Worker):
+    """An `async def` runs on the engine's loop and is stopped by cancelling it.
+
+    A plain `def` runs on a thread, which nothing can stop but its own next call to its task.
+    """
+
+    stop_s = 2.0
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._on_loop = inspect.iscoroutinefunction(function)
+
+    async def run(self, claim: Claim) -> Returned:
+        task = Task(claim.task(), _Line(claim))
+        returned = self._function(task) if self._on_loop else await self._on_thread(task)
+        return await returned if inspect.isawaitable(returned) else returned
+
+    async def _on_thread(self, task: Task) -> Returned | Awaitable[Returned]:
+        outcome: Future[Returned | Awaitable[Returned]] = Future()
+
+        def call() -> None:
+            try:
+                outcome.set_result(self._function(task))
+            except StopIteration as error:  # which a future can't carry
+                outcome.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        # A daemon, so that a function that never returns doesn't keep the program from exiting.
+        run = contextvars.copy_context().run
+        threading.Thread(target=run, args=[call], name=f"mission-{task.id}", daemon=True).start()
+        ended = asyncio.wrap_future(outcome)
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([ended])
+        return await ended
+
+
+class _Line:
+    """Takes a task's calls to its claim, from the loop or from a thread."""
+
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
+        self._loop = asyncio.get_running_loop()
+        self._loop_thread = threading.get_ident()
+        self._progress_on_its_way = False
+
+    def prompt(self) -> str:
+        return self._call(lambda: self._claim.brief().text)
+
+    def read(self, node: str) -> dict[str, Any]:
+        return self._call(lambda: self._claim.read(node))
+
+    def progress(self) -> None:
+        if not self._claim.held:
+            work.authorise(self._claim.node, self._claim.number)
+        if threading.get_ident() == self._loop_thread:
+            self._claim.progress()
+        elif not self._progress_on_its_way:
+            self._progress_on_its_way = True
+            self._loop.call_soon_threadsafe(self._deliver_progress)
+
+    def _deliver_progress(self) -> None:
+        self._progress_on_its_way = False
+        self._claim.progress()
+
+    def note(self, analysis: str) -> Awaitable[None]:
+        if threading.get_ident() == self._loop_thread:
+            return self._claim.note(analysis)
+        return cast(Awaitable[None], self._wait(self._claim.note(analysis)))
+
+    def _call(self, function: Callable[[], T]) -> T:
+        async def on_loop() -> T:
+            return function()
+
+        return function() if threading.get_ident() == self._loop_thread else self._wait(on_loop())
+
+    def _wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        if self._loop.is_closed():
+            coroutine.close()
+            raise Refusal("closed", "The engine has stopped.")
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
