@@ -6,12 +6,14 @@ def test_an_agent_submits(agent):
     subprocess.run(["mission", "run", "Say hello", "--agent", agent.name], check=True)
 """
 
+from .faking import FakeAgent
 from .real import real_agents
 from .script import Call, Fail, Hang, Read, Say, Shell, Write, decompose, note, submit
 
 __all__ = [
     "Call",
     "Fail",
+    "FakeAgent",
     "Hang",
     "Read",
     "Say",

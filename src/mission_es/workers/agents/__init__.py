@@ -1,0 +1,1 @@
+"""Coding agents as workers, over the Agent Client Protocol."""

@@ -1,0 +1,98 @@
+"""An agent's tool calls, pieced together from its updates and put into one form."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from mission_es.workers.agents.wire import Json, dig, listed
+
+_PATH_ARGUMENTS = ("path", "file_path", "filePath", "filepath", "notebook_path", "dir_path")
+_PATCHED_FILE_ARGUMENTS = ("filePath", "movePath")
+
+
+@dataclass
+class ToolCall:
+    kind: str = "other"
+    title: str = ""
+    name: str = ""
+    """The agent's own name for the tool. Unlike a title, the model can't word it."""
+    arguments: Json = field(default_factory=dict)
+    paths: list[str] = field(default_factory=list)
+    status: str = "pending"
+    recorded: bool = False
+    output_hash: int = 0
+
+    @property
+    def begun(self) -> bool:
+        """False while the model is still writing the call. OpenCode fills in `cwd` at once."""
+        return self.status != "pending" or bool(self.arguments.keys() - {"cwd"})
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ("completed", "failed")
+
+    @property
+    def command(self) -> str | None:
+        if self.kind != "execute":
+            return None
+        command = self.arguments.get("command", self.title)
+        return shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+
+    def __str__(self) -> str:
+        label = self.command or self.title or self.name
+        unnamed = [path for path in self.paths[:1] if path.rpartition("/")[2] not in label]
+        return label if self.command else " ".join([label, *unnamed])
+
+    def learn(self, update: Json) -> None:
+        """Take in an update or a permission request. Each holds only some of the fields."""
+        self.status = str(update.get("status") or self.status)
+        self.name = _name(update) or self.name
+        if self.ended and self.title:
+            return
+        self.title = str(update.get("title") or self.title)
+        if dig(update, "_meta", "is_mcp_tool_call") or self.name.startswith("mcp__"):
+            self.kind = "other"  # Codex gives these the kind of a shell command
+        elif update.get("kind") not in (None, "other"):
+            self.kind = str(update["kind"])
+        if isinstance(update.get("rawInput"), dict):
+            self.arguments = self.arguments | update["rawInput"]
+        self.paths = list(dict.fromkeys([*self.paths, *_paths(update)]))
+
+    def mcp_tool(self, servers: Iterable[str]) -> tuple[str, str] | None:
+        """The server and the tool, if this calls one of the given MCP servers."""
+        if self.kind != "other":
+            return None
+        for server in sorted(servers, key=len, reverse=True):
+            pattern = rf"(?:mcp__{re.escape(server)}__|{re.escape(server)}_)([\w.-]+)"
+            if match := re.fullmatch(pattern, self.name or self.title):
+                return server, match[1]
+        return None
+
+
+def _name(update: Json) -> str | None:
+    meta, raw = update.get("_meta"), update.get("rawInput")
+    if gemini := dig(meta, "gemini-cli", "mcp"):
+        return f"mcp__{dig(gemini, 'server_name')}__{dig(gemini, 'tool_name')}"
+    if dig(meta, "is_mcp_tool_call") and dig(raw, "server"):
+        return f"mcp__{dig(raw, 'server')}__{dig(raw, 'tool')}"
+    name = update.get("name") or dig(meta, "toolName")
+    return str(name) if name else None
+
+
+def _paths(update: Json) -> list[str]:
+    """Every path that the call names, wherever it does: one outside is enough to matter."""
+    raw = update.get("rawInput")
+    found = [dig(raw, key) for key in _PATH_ARGUMENTS]
+    for part in (*listed(update.get("locations")), *listed(update.get("content"))):
+        found.append(dig(part, "path"))
+    for file in listed(dig(raw, "files")):
+        found += [dig(file, key) for key in _PATCHED_FILE_ARGUMENTS]
+    return [path for path in found if isinstance(path, str) and path]
+
+
+def result_text(update: Json) -> str:
+    texts = [dig(part, "content", "text") for part in listed(update.get("content"))]
+    texts.append(dig(update, "_meta", "terminal_output_delta", "data"))
+    texts += [dig(part, "text") for part in listed(dig(update, "rawOutput", "result", "content"))]
+    return "\n".join(text for text in texts if isinstance(text, str))

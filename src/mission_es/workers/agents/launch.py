@@ -1,0 +1,122 @@
+"""An agent's command line, environment and MCP servers, for one round."""
+
+import copy
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from mission_es.workers.agents import opencode
+from mission_es.workers.agents.permissions import MISSION_SERVER
+from mission_es.workers.agents.presets import Agent
+from mission_es.workers.agents.wire import Json
+from mission_es.workers.masking import Secrets
+
+CALLS_PER_COST_REPORT = 5
+TOOLS_PATH = "/v1/task/mcp"
+
+
+class Launch:
+    """`state` is a private directory, for the files that a preset needs."""
+
+    def __init__(
+        self, agent: Agent, env: Mapping[str, str], state: Path, model: str | None = None
+    ) -> None:
+        self.agent = agent
+        preset, profile = agent.preset, agent.profile
+        self._given = env
+        self.command = list(agent.command)
+        self.env = {
+            **{name: value for name, value in env.items() if name != "MISSION_TOKEN"},
+            **{name: _as_text(value) for name, value in preset.env.items()},
+            **{
+                name: _as_file(state / "agents", name, value)
+                for name, value in preset.files.items()
+            },
+            **self._expanded(profile.env),
+        }
+        # The claim's token is for the engine alone, never for a proxy.
+        for name in ("NO_PROXY", "no_proxy"):
+            direct = self.env.get(name) or self.env.get(name.swapcase())
+            self.env[name] = ",".join(filter(None, (direct, "127.0.0.1")))
+        self.model = model or profile.model
+        """The model that is still to be chosen over the protocol."""
+        if self.model and preset.model_flag:
+            self.command += [preset.model_flag, self.model]
+            self.model = None
+        self.status_server = opencode.Address() if preset.has_status_server else None
+        if self.status_server:
+            self.command += self.status_server.arguments
+            self.env |= self.status_server.env
+
+    @property
+    def secrets(self) -> Secrets:
+        env, headers = {**self._given, **self.env}, []
+        for name, server in self.agent.profile.mcp_servers.items():
+            env |= {f"{name} {key}": value for key, value in self._expanded(server.env).items()}
+            env[f"{name} url"] = self._expand(server.url or "")
+            headers += [
+                value.rpartition(" ")[2] for value in self._expanded(server.headers).values()
+            ]
+        return Secrets(env, *headers)
+
+    def session_meta(self, cost_is_limited: bool) -> Json:
+        meta = copy.deepcopy(dict(self.agent.preset.session))
+        if cost_is_limited and self.agent.preset.turn_limit_at:
+            *path, key = self.agent.preset.turn_limit_at
+            place = meta
+            for step in path:
+                place = place[step]
+            place[key] = CALLS_PER_COST_REPORT
+        return meta
+
+    def mcp_servers(self, speaks_http: bool) -> list[Json]:
+        url, token = self._given["MISSION_URL"] + TOOLS_PATH, self._given["MISSION_TOKEN"]
+        if speaks_http:
+            servers = [_http(MISSION_SERVER, url, {"Authorization": f"Bearer {token}"})]
+        else:
+            bridge = [sys.executable, "-P", "-m", f"{__package__}.bridge"]
+            env = {"MISSION_TOOLS_URL": url, "MISSION_TOKEN": token}
+            servers = [_stdio(MISSION_SERVER, bridge, env)]
+        for name, server in self.agent.profile.mcp_servers.items():
+            if server.command:
+                program = shutil.which(server.command, path=self.env.get("PATH")) or server.command
+                servers.append(_stdio(name, [program, *server.args], self._expanded(server.env)))
+            else:
+                url = self._expand(server.url or "")
+                servers.append(_http(name, url, self._expanded(server.headers)))
+        return servers
+
+    def _expand(self, text: str) -> str:
+        """`${NAME}` keeps a secret in the environment, and out of mission.toml."""
+        return re.sub(r"\$\{(\w+)\}", lambda match: self._given.get(match[1], ""), text)
+
+    def _expanded(self, values: Mapping[str, str]) -> dict[str, str]:
+        return {name: self._expand(value) for name, value in values.items()}
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _as_file(directory: Path, name: str, value: object) -> str:
+    """Replaced whole, since other rounds may be reading it."""
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=directory, delete=False) as draft:
+        json.dump(value, draft)
+    return str(Path(draft.name).replace(directory / f"{name.lower()}.json"))
+
+
+def _pairs(values: Mapping[str, str]) -> list[Json]:
+    return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _http(name: str, url: str, headers: Mapping[str, str]) -> Json:
+    return {"type": "http", "name": name, "url": url, "headers": _pairs(headers)}
+
+
+def _stdio(name: str, command: list[str], env: Mapping[str, str]) -> Json:
+    return {"name": name, "command": command[0], "args": command[1:], "env": _pairs(env)}

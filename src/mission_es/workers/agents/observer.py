@@ -1,0 +1,163 @@
+"""Sort an agent's updates into progress, mere activity, usage and signs of an outage."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from mission_es.engine.claim import Claim
+from mission_es.workers.agents.calls import ToolCall, result_text
+from mission_es.workers.agents.minutes import Minutes
+from mission_es.workers.agents.outages import Retries
+from mission_es.workers.agents.spending import Spending
+from mission_es.workers.agents.wire import Json, dig
+
+MOST_OPEN_CALLS = 256
+TRUST_SPEECH_AFTER_S = 0.5
+_RETRY_THOUGHT = re.compile(r"\[Retry \d+/\d+\]")
+
+
+class Observer:
+    def __init__(self, claim: Claim, minutes: Minutes, spending: Spending) -> None:
+        self._claim, self._minutes, self._spending = claim, minutes, spending
+        self._calls: dict[str, ToolCall] = {}
+        self._speech_timer: asyncio.TimerHandle | None = None
+        self.retries = Retries()
+        self.live = False
+        """False until the first prompt: what comes before it replays earlier rounds."""
+        self.outputs = 0
+        """How often the model has been heard."""
+        self.turn_failed = False
+        """Codex ends a failed turn like any other, and says so only in passing."""
+        self.updated = asyncio.Event()
+        """Set when a tool call gains details."""
+        self._at_boundary: list[Callable[[], None]] = []
+        self._at_output: list[Callable[[], None]] = []
+        claim.pulse.awaits_model = True
+
+    @property
+    def tool_is_running(self) -> bool:
+        return any(call.begun for call in self._calls.values())
+
+    def call(self, id: Any) -> ToolCall:
+        return self._calls.get(str(id)) or ToolCall()
+
+    def at_next_output(self, action: Callable[[], None]) -> Callable[[], None]:
+        """The result does the action sooner. Either way it is done only once."""
+        once = cache(action)
+        self._at_output.append(once)
+        return once
+
+    def after_next_model_call(self, action: Callable[[], None]) -> None:
+        """Once a tool call has ended and the model, asked anew, has answered."""
+        self._at_boundary.append(action)
+
+    def begin_turn(self) -> None:
+        self.live, self.turn_failed = True, False
+        self._minutes.last_words = ""
+
+    def end_turn(self, failed: bool) -> None:
+        if self._speech_timer:
+            self._speech_timer.cancel()
+            self._speech_timer = None
+            if not failed:
+                self._heard_model()
+        self._calls.clear()
+        self._at_boundary, self._at_output = [], []
+        self._claim.pulse.awaits_model = True
+        self._minutes.end_speech()
+
+    def hear(self, method: str, params: Any) -> None:
+        self._claim.activity()
+        if not self.live:
+            return
+        if method == "_claude/sdkMessage":
+            self._hear_claude(dig(params, "message"))
+        elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
+            self._spending.hear_update(update)
+            self._hear_update(update)
+            self._claim.pulse.awaits_model = not self.tool_is_running
+
+    def retrying(self, error: str, wait_s: float = 0) -> None:
+        self._claim.activity()
+        if error != self.retries.last_error:
+            self._minutes.write("retry", error)
+        self.retries.add(error, wait_s)
+
+    def _hear_claude(self, message: Any) -> None:
+        self._spending.hear_claude(message)
+        if dig(message, "subtype") == "api_retry":
+            status, wait_ms = dig(message, "error_status"), dig(message, "retry_delay_ms")
+            error = f"{dig(message, 'error')} (status {status})" if status else "connection error"
+            self.retrying(error, wait_ms / 1000 if isinstance(wait_ms, int | float) else 0)
+
+    def _hear_update(self, update: Json) -> None:
+        text = dig(update, "content", "text")
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk" if text:
+                self._hear_speech(str(text))
+            case "agent_thought_chunk" if text and _RETRY_THOUGHT.match(str(text)):
+                self.retrying(str(text))
+            case "agent_thought_chunk" if text:
+                self.retries.clear()
+                self._minutes.speech("thought", str(text))
+            case "tool_call":
+                self._begin_call(update)
+            case "tool_call_update" if str(update.get("toolCallId")) in self._calls:
+                self._advance_call(update)
+            case "notice":
+                words = (update.get("title"), update.get("description"))
+                self._minutes.write("notice", ": ".join(str(word) for word in words if word))
+            case "session_info_update":
+                codex = dig(update, "_meta", "codex")
+                self.turn_failed |= dig(codex, "threadStatus", "type") == "systemError"
+                if error := dig(codex, "error"):
+                    self.retrying(str(dig(error, "additionalDetails") or dig(error, "message")))
+
+    def _hear_speech(self, text: str) -> None:
+        """Agents also say their provider's errors aloud, just before the turn fails."""
+        self._minutes.speech("message", text)
+        self._claim.busy()
+        if self._speech_timer is None:
+            loop = asyncio.get_running_loop()
+            self._speech_timer = loop.call_later(TRUST_SPEECH_AFTER_S, self._trust_speech)
+
+    def _trust_speech(self) -> None:
+        self._speech_timer = None
+        if not self.turn_failed:
+            self._heard_model()
+
+    def _heard_model(self) -> None:
+        self.outputs += 1
+        self.retries.clear()
+        self._claim.progress()
+        while self._at_output:
+            self._at_output.pop(0)()
+
+    def _begin_call(self, update: Json) -> None:
+        if len(self._calls) >= MOST_OPEN_CALLS:
+            del self._calls[next(iter(self._calls))]
+        self._calls.setdefault(str(update.get("toolCallId")), ToolCall())
+        self._minutes.last_words = ""
+        self._heard_model()
+        self._advance_call(update)
+
+    def _advance_call(self, update: Json) -> None:
+        id = str(update.get("toolCallId"))
+        call = self._minutes.last_call = self._calls[id]
+        call.learn(update)
+        self.updated.set()
+        result = result_text(update)
+        if call.begun and not call.recorded:
+            call.recorded = True
+            self._minutes.write("tool", str(call), arguments=call.arguments)
+        if call.ended:
+            del self._calls[id]
+            self._minutes.write("result", result, status=call.status)
+            self._at_output += self._at_boundary
+            self._at_boundary = []
+        # An update with nothing new is a heartbeat, which a stuck command sends too.
+        if call.ended or (result and hash(result) != call.output_hash):
+            call.output_hash = hash(result)
+            self._claim.progress()

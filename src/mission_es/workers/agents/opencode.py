@@ -1,0 +1,85 @@
+"""OpenCode's own HTTP server, which knows what its protocol updates leave out.
+
+Over the protocol it gives the cost only after a turn, the tokens of the last model call only, and
+no word of retries.
+"""
+
+import asyncio
+import secrets
+import socket
+import time
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from mission_es.workers.agents.observer import Observer
+from mission_es.workers.agents.spending import Spending, Tokens, amount, count
+from mission_es.workers.agents.wire import dig
+
+ANSWER_LIMIT_S = 5
+INTERVAL_S = 1
+
+
+class Address:
+    """Where the server is to listen. With a password, other users of the machine can't drive it."""
+
+    def __init__(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        self.login = ("opencode", secrets.token_hex(16))
+        self.arguments = ["--hostname", "127.0.0.1", "--port", str(port)]
+        self.env = {
+            "OPENCODE_SERVER_USERNAME": self.login[0],
+            "OPENCODE_SERVER_PASSWORD": self.login[1],
+        }
+
+
+class Status:
+    """Read it once before the first prompt: what the conversation has used until then is old."""
+
+    def __init__(
+        self, address: Address, conversation: str, observer: Observer, spending: Spending
+    ) -> None:
+        self._conversation, self._observer, self._spending = conversation, observer, spending
+        self._client = httpx.AsyncClient(
+            base_url=address.url,
+            auth=address.login,
+            timeout=ANSWER_LIMIT_S,
+            trust_env=False,
+            verify=False,  # there is no TLS here, and loading certificates blocks the event loop
+        )
+        self._one_at_a_time = asyncio.Lock()
+        self._before: Tokens | None = None
+        self._retry_at = 0
+
+    async def follow(self) -> None:
+        while True:
+            await asyncio.sleep(INTERVAL_S)
+            await self.read_usage()
+            state = dig(await self._get("/session/status"), self._conversation)
+            if dig(state, "type") == "retry" and count(state, "next") != self._retry_at:
+                self._retry_at = count(state, "next")
+                wait_s = self._retry_at / 1000 - time.time()
+                self._observer.retrying(str(dig(state, "message")), wait_s)
+
+    async def read_usage(self) -> None:
+        async with self._one_at_a_time:
+            session = await self._get(f"/session/{self._conversation}")
+        if used := dig(session, "tokens"):
+            tokens = Tokens(
+                count(used, "input") + count(used, "cache", "write"),
+                count(used, "cache", "read"),
+                count(used, "output") + count(used, "reasoning"),
+            )
+            self._before = self._before or tokens
+            self._spending.hear_totals(tokens.since(self._before), amount(dig(session, "cost")))
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _get(self, path: str) -> Any:
+        with suppress(httpx.HTTPError, ValueError):
+            return (await self._client.get(path)).raise_for_status().json()
+        return None

@@ -1,0 +1,207 @@
+"""The agents that work without set-up, and finding one on this machine. Cheap to import."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.values import WorkerSpec
+from mission_es.settings import MissionSettings, Profile
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How to start an agent so that it asks for permission, and has the mission tools at once."""
+
+    command: tuple[str, ...] = ()
+    package: str | None = None
+    """On npm."""
+    env: Mapping[str, Any] = field(default_factory=dict)
+    """A value that is not text is passed as JSON."""
+    files: Mapping[str, Any] = field(default_factory=dict)
+    """Variables that name a file, and the JSON that it holds."""
+    session: Mapping[str, Any] = field(default_factory=dict)
+    """The `_meta` of a conversation."""
+    asking_mode: str | None = None
+    unrestricted_mode: str | None = None
+    model_flag: str | None = None
+    """Without one, the model is chosen over the protocol."""
+    reports_cost: bool = False
+    turn_limit_at: tuple[str, ...] = ()
+    """The place in `session` that limits a turn's model calls, if cost comes only after a turn."""
+    reports_context_per_call: bool = False
+    """It says how full the context is once for each model call."""
+    has_status_server: bool = False
+
+
+PRESETS = {
+    "claude": Preset(
+        ("claude-agent-acp",),
+        "@agentclientprotocol/claude-agent-acp",
+        session={
+            "claudeCode": {
+                "emitRawSDKMessages": [
+                    {"type": "system", "subtype": "api_retry"},
+                    {"type": "assistant"},
+                    {"type": "result"},
+                ],
+                "options": {
+                    "disallowedTools": ["EnterPlanMode", "EnterWorktree"],
+                    "settings": {"permissions": {"ask": ["Edit", "Write", "NotebookEdit"]}},
+                },
+            }
+        },
+        asking_mode="default",
+        reports_cost=True,
+        turn_limit_at=("claudeCode", "options", "maxTurns"),
+    ),
+    "opencode": Preset(
+        ("opencode", "acp"),
+        "opencode-ai",
+        env={
+            "OPENCODE_PERMISSION": {
+                "*_*": "ask",  # the tools of MCP servers
+                **dict.fromkeys(("read", "edit", "bash", "webfetch", "websearch"), "ask"),
+                "external_directory": "ask",
+                "task": "deny",  # a subagent's requests reach no client, so it waits for ever
+            }
+        },
+        reports_cost=True,
+        has_status_server=True,
+    ),
+    "codex": Preset(
+        ("codex-acp",),
+        "@agentclientprotocol/codex-acp",
+        env={"CODEX_CONFIG": {"mcp_optional_startup_grace_ms": 15_000}},
+        asking_mode="read-only",
+        unrestricted_mode="agent-full-access",
+        reports_context_per_call=True,
+    ),
+    "gemini": Preset(
+        ("gemini", "--acp"),
+        "@google/gemini-cli",
+        asking_mode="default",
+        model_flag="--model",
+        reports_context_per_call=True,
+    ),
+    "qwen": Preset(
+        ("qwen", "--acp"),
+        "@qwen-code/qwen-code",
+        env={"QWEN_CODE_LEGACY_MCP_BLOCKING": "1"},
+        files={"QWEN_CODE_SYSTEM_DEFAULTS_PATH": {"tools": {"toolSearch": {"threshold": 100}}}},
+        asking_mode="default",
+        model_flag="--model",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A preset, with whatever the user's profile changes."""
+
+    name: str
+    preset: Preset
+    profile: Profile
+    command: tuple[str, ...]
+
+    @property
+    def how_to_install(self) -> str:
+        if self.preset.package and not self.profile.command:
+            return f"install it with `npm install -g {self.preset.package}`"
+        return f"install it, or change agents.{self.name}.command in mission.toml"
+
+    def program(self, env: Mapping[str, str]) -> str | None:
+        """Where its program is, if it is installed."""
+        return shutil.which(self.command[0], path={**env, **self.profile.env}.get("PATH"))
+
+
+def names(settings: MissionSettings) -> list[str]:
+    """The user's profiles, then the presets: the order in which `find` looks for one."""
+    return list(dict.fromkeys([*settings.agents, *PRESETS]))
+
+
+def resolve(name: str, settings: MissionSettings) -> Agent:
+    if name not in names(settings):
+        raise Refusal(
+            "no-worker",
+            f"There is no agent {name!r:.60}; choose from {', '.join(names(settings))}, "
+            "or add a profile to mission.toml.",
+        )
+    profile = settings.agents.get(name) or Profile()
+    preset = PRESETS.get(profile.preset or name, Preset())
+    if not preset.command and (profile.preset or not (profile.command or "").strip()):
+        raise Refusal(
+            "bad-setting",
+            f"The profile agents.{name} needs a command, or one of these as its preset: "
+            f"{', '.join(PRESETS)}.",
+        )
+    for server, given in profile.mcp_servers.items():
+        if server == "mission" or bool(given.command) == bool(given.url):
+            raise Refusal(
+                "bad-setting",
+                f"The setting agents.{name}.mcp_servers.{server} needs either a command or a url, "
+                "and a name other than mission.",
+            )
+    return Agent(name, preset, profile, _command(name, preset, profile))
+
+
+def find(name: str | None, settings: MissionSettings, env: Mapping[str, str] = os.environ) -> Agent:
+    """The agent of that name, else the configured one, else the first that is installed."""
+    if name := name or settings.agent:
+        agent = resolve(name, settings)
+        if agent.program(env):
+            return agent
+        raise Refusal(
+            "no-worker",
+            f"The agent {name} needs {agent.command[0]}, which is not on PATH; "
+            f"{agent.how_to_install}.",
+        )
+    for name in names(settings):
+        if (agent := resolve(name, settings)).program(env):
+            return agent
+    ways = "".join(f"\n  npm install -g {preset.package}" for preset in PRESETS.values())
+    raise Refusal(
+        "no-worker",
+        f"No coding agent is on PATH. Give --command or --worker, or install one:{ways}",
+    )
+
+
+def choose(settings: MissionSettings, env: Mapping[str, str]) -> WorkerSpec:
+    """The worker for a new mission."""
+    return _spec(find(None, settings, env), settings, settings.model)
+
+
+def profiles(settings: MissionSettings) -> dict[str, WorkerSpec]:
+    """The workers that a child may name."""
+    return {name: _spec(resolve(name, settings), settings) for name in settings.agents}
+
+
+def reports_cost(settings: MissionSettings, name: str) -> bool:
+    agent = resolve(name, settings)
+    return agent.preset.reports_cost or agent.profile.prices is not None
+
+
+def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> WorkerSpec:
+    profile = agent.profile
+    return WorkerSpec(
+        kind="agent",
+        target=agent.name,
+        model=model or profile.model,
+        permissions=settings.permissions,
+        provider=profile.provider or agent.name,
+        checks=(profile.check,) if profile.check else (),
+    )
+
+
+def _command(name: str, preset: Preset, profile: Profile) -> tuple[str, ...]:
+    try:
+        program, *given = shlex.split(profile.command or "") or preset.command[:1]
+    except ValueError as error:
+        raise Refusal(
+            "bad-setting", f"The setting agents.{name}.command is not valid: {str(error).lower()}."
+        ) from None
+    needed = [word for word in preset.command[1:] if word not in (*given, *profile.args)]
+    return (os.path.expanduser(program), *given, *needed, *profile.args)

@@ -1,0 +1,150 @@
+"""One round with a running agent: open its conversation, take the turns, and name what failed."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from acp import CLIENT_METHODS, RequestError
+
+from mission_es.domain.quantities import spoken
+from mission_es.domain.values import Cause, Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Setback
+from mission_es.workers.agents import opencode, outages
+from mission_es.workers.agents.consent import Consent
+from mission_es.workers.agents.launch import Launch
+from mission_es.workers.agents.minutes import Minutes
+from mission_es.workers.agents.observer import Observer
+from mission_es.workers.agents.permissions import Policy
+from mission_es.workers.agents.session import Session, Unfit
+from mission_es.workers.agents.spending import Spending
+from mission_es.workers.agents.turns import Outage, Turns, Unfinished
+from mission_es.workers.agents.wire import Wire
+from mission_es.workers.processes import ProcessTree
+from mission_es.workers.supervised import measure
+from mission_es.workers.usage import Usage
+
+START_LIMIT_S = 180
+WIND_DOWN_S = 2
+EXIT_PATIENCE_S = 1
+
+
+class Round:
+    def __init__(
+        self, claim: Claim, launch: Launch, policy: Policy, tree: ProcessTree, minutes: Minutes
+    ) -> None:
+        self._claim, self._launch, self._tree, self._minutes = claim, launch, tree, minutes
+        self._spending = spending = Spending(claim, launch.agent)
+        self._observer = observer = Observer(claim, minutes, spending)
+        self._consent = consent = Consent(claim, policy, observer, minutes)
+        self._session = Session(Wire(tree.stdout, tree.stdin, minutes.stray), self._handle)
+        self._turns = Turns(claim, self._session, observer, consent, minutes, spending)
+        self._status: opencode.Status | None = None
+        self._helpers: list[asyncio.Task[None]] = []
+        self._cause: Cause = "spawn-failed"
+        """What a failure amounts to, until the model has been heard."""
+
+    async def run(self, transcript: str) -> None:
+        """Raises a `Setback` if the round comes to nothing. Either way the processes are gone."""
+        self._claim.witness = self._witness
+        errors = asyncio.create_task(self._minutes.read_errors(self._tree.stderr))
+        self._help(measure(self._claim, self._tree, self._is_working))
+        try:
+            await self._open()
+            self._claim.started(self._tree.pid, self._session.id, transcript)
+            await self._claim.durable()
+            self._help(self._turns.pass_on_corrections())
+            await self._turns.take()
+            return
+        except (RequestError, ConnectionError, Unfit, Unfinished, Outage) as error:
+            failure = error
+        finally:
+            try:
+                await self._wind_down()
+            finally:
+                ending = await self._tree.end(EXIT_PATIENCE_S)
+                await errors
+                await self._session.close()
+                self._minutes.write("exit", f"The process {ending}.")
+        if isinstance(failure, ConnectionError):
+            raise self._setback(self._minutes.evidence(ending=ending))
+        raise self._explain(failure)
+
+    async def _open(self) -> None:
+        claim, launch, session = self._claim, self._launch, self._session
+        preset, budget = launch.agent.preset, claim.mission.budget
+        limited = bool(budget and budget.max_cost) and launch.agent.profile.prices is None
+        unrestricted = claim.node.worker.permissions == "all" and preset.unrestricted_mode
+        try:
+            async with asyncio.timeout(START_LIMIT_S):
+                await session.greet()
+                self._cause = "wake-failed" if claim.conversation else "spawn-failed"
+                servers = launch.mcp_servers(session.speaks_http)
+                meta = launch.session_meta(cost_is_limited=limited)
+                await session.open(claim.conversation, claim.directory, servers, meta)
+                if mode := unrestricted or preset.asking_mode:
+                    await session.set_mode(mode)
+                if launch.model:
+                    await session.set_model(launch.model)
+        except TimeoutError:
+            raise Unfit(f"It was not ready after {spoken(START_LIMIT_S * 1000)}.") from None
+        if launch.status_server:
+            self._status = opencode.Status(
+                launch.status_server, session.id, self._observer, self._spending
+            )
+            await self._status.read_usage()
+            self._help(self._status.follow())
+        self._cause = "wake-failed" if claim.conversation else "vanished"
+        claim.busy()
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        if is_notification:
+            return self._observer.hear(method, params)
+        if method != CLIENT_METHODS["session_request_permission"]:
+            raise RequestError.method_not_found(method)
+        if self._status:  # so that a spent budget stops it before it goes on
+            await self._status.read_usage()
+        return await self._consent.answer(params)
+
+    async def _wind_down(self) -> None:
+        for helper in self._helpers:
+            helper.cancel()
+        await self._turns.wind_down(WIND_DOWN_S)
+        await asyncio.gather(*self._helpers, return_exceptions=True)
+        if self._status:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._status.read_usage(), WIND_DOWN_S)
+            status, self._status = self._status, None
+            await status.close()
+
+    def _help(self, work: Coroutine[Any, Any, None]) -> None:
+        self._helpers.append(asyncio.create_task(work))
+
+    def _is_working(self, usage: Usage) -> bool:
+        if not self._observer.live:
+            return usage.busy
+        return usage.descendants_busy and self._observer.tool_is_running
+
+    def _witness(self) -> Evidence:
+        retried = self._observer.retries.last_error
+        return self._minutes.evidence(retried and f"It was retrying after this error: {retried}")
+
+    def _explain(self, failure: Exception) -> Setback:
+        trouble, text = None, str(failure)
+        if isinstance(failure, Outage):
+            trouble = failure.trouble
+        elif isinstance(failure, RequestError):
+            trouble = outages.from_error(failure, self._observer.retries.last_error)
+            text = outages.describe(failure)
+        elif isinstance(failure, Unfinished):
+            self._cause = "vanished"
+        evidence = self._minutes.evidence(trouble.detail if trouble else text)
+        self._minutes.write("error", evidence.error or "")
+        if trouble:
+            return Setback("provider", evidence, outage=trouble.kind, reset_at=trouble.reset_at)
+        return self._setback(evidence)
+
+    def _setback(self, evidence: Evidence) -> Setback:
+        """A woken conversation that fails before its model is heard may be beyond repair."""
+        return Setback("vanished" if self._observer.outputs else self._cause, evidence)

@@ -1,0 +1,119 @@
+"""The client's half of one conversation with an agent.
+
+It uses the SDK's plain connection, since the typed one drops usage and fails on what agents add.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
+from acp.connection import Connection, MethodHandler
+
+from mission_es.workers.agents.outages import describe
+from mission_es.workers.agents.wire import Json, Wire, dig, listed
+
+MODELS_NAMED = 12
+
+
+class Unfit(Exception):
+    """The agent can't do what the round needs. The message is a sentence."""
+
+
+class Session:
+    """Requests raise `RequestError` for an agent's error, and `ConnectionError` once it is gone."""
+
+    def __init__(self, wire: Wire, handler: MethodHandler) -> None:
+        self._connection = Connection(handler, wire)
+        self._greeting: Any = None
+        self._opened: Any = None
+        self.id = ""
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    async def greet(self) -> None:
+        self._greeting = await self._connection.send_request(
+            AGENT_METHODS["initialize"],
+            {
+                "protocolVersion": PROTOCOL_VERSION,
+                "clientCapabilities": {"session": {"notices": {}, "tokenUsage": {}}},
+            },
+        )
+        if (version := dig(self._greeting, "protocolVersion")) != PROTOCOL_VERSION:
+            raise Unfit(f"It speaks version {version!r:.20} of ACP, not {PROTOCOL_VERSION}.")
+
+    @property
+    def release(self) -> str:
+        """The agent's name and version, as it gives them."""
+        about = dig(self._greeting, "agentInfo")
+        words = (dig(about, "title") or dig(about, "name"), dig(about, "version"))
+        return " ".join(str(word) for word in words if word)
+
+    @property
+    def speaks_http(self) -> bool:
+        return bool(dig(self._greeting, "agentCapabilities", "mcpCapabilities", "http"))
+
+    async def open(
+        self, conversation: str | None, directory: str, servers: list[Json], meta: Json
+    ) -> None:
+        """Wake the conversation, or begin one."""
+        params: Json = {"cwd": directory, "mcpServers": servers, "_meta": meta}
+        can = dig(self._greeting, "agentCapabilities")
+        if conversation is None:
+            method = "session_new"
+        elif dig(can, "sessionCapabilities", "resume") is not None:
+            method = "session_resume"
+        elif dig(can, "loadSession"):
+            method = "session_load"
+        else:
+            raise Unfit("This agent can't continue a conversation.")
+        params |= {"sessionId": conversation} if conversation else {}
+        self._opened = await self._connection.send_request(AGENT_METHODS[method], params)
+        self.id = conversation or dig(self._opened, "sessionId")
+        if not isinstance(self.id, str) or not 0 < len(self.id) < 1_000:
+            raise Unfit("It gave its conversation no usable id.")
+
+    async def set_mode(self, mode: str) -> None:
+        await self._request(AGENT_METHODS["session_set_mode"], modeId=mode)
+
+    async def set_model(self, model: str) -> None:
+        options = listed(dig(self._opened, "configOptions"))
+        option = next((each for each in options if dig(each, "category") == "model"), None)
+        if option is None:
+            raise Unfit("It offers no choice of model; name the model in the profile's args.")
+        try:
+            method = AGENT_METHODS["session_set_config_option"]
+            await self._request(method, configId=option.get("id"), value=model)
+        except RequestError as error:
+            groups = (listed(dig(each, "options")) or [each] for each in listed(option["options"]))
+            offered = [str(dig(choice, "value")) for group in groups for choice in group]
+            more = " and others" * (len(offered) > MODELS_NAMED)
+            raise Unfit(
+                f"It refused the model {model} ({describe(error)}); "
+                f"it offers {', '.join(offered[:MODELS_NAMED])}{more}."
+            ) from None
+
+    async def prompt(self, text: str) -> Any:
+        """Returns when the turn ends."""
+        return await self._request(AGENT_METHODS["session_prompt"], prompt=_blocks(text))
+
+    async def steer(self, text: str) -> bool:
+        """Whether the agent took the text into its running turn."""
+        if dig(self._greeting, "_meta", "steering", "supported"):
+            idle = {"steering": {"idleBehavior": "promptRequired"}}
+            with suppress(RequestError, ConnectionError):
+                answer = await self._request("_session/steering", prompt=_blocks(text), _meta=idle)
+                return bool(dig(answer, "outcome") == "injected")
+        return False
+
+    async def cancel(self) -> None:
+        with suppress(ConnectionError):
+            method = AGENT_METHODS["session_cancel"]
+            await self._connection.send_notification(method, {"sessionId": self.id})
+
+    async def _request(self, method: str, **params: Any) -> Any:
+        return await self._connection.send_request(method, {"sessionId": self.id, **params})
+
+
+def _blocks(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]

@@ -1,0 +1,39 @@
+"""A coding agent as a worker."""
+
+from mission_es import mission_settings
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.values import Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Setback
+from mission_es.workers.agents import presets
+from mission_es.workers.agents.launch import Launch
+from mission_es.workers.agents.minutes import Minutes
+from mission_es.workers.agents.permissions import Policy
+from mission_es.workers.agents.round import Round
+from mission_es.workers.supervised import SupervisedWorker
+
+
+class AgentWorker(SupervisedWorker):
+    linger_s = 15.0
+    """Its model has the last word after the tool call that ends the round."""
+    memory = 400 << 20
+
+    async def run(self, claim: Claim) -> None:
+        spec = claim.node.worker
+        settings = mission_settings.load(self.settings.home, claim.mission.id, self.settings)
+        environment = await claim.environment()
+        try:
+            agent = presets.find(spec.target, settings, environment)
+        except Refusal as refusal:
+            raise Setback("spawn-failed", Evidence(error=refusal.message)) from None
+        launch = Launch(agent, environment, self.settings.home, spec.model)
+        allow = (*settings.allow, *agent.profile.allow)
+        policy = Policy(
+            spec.permissions or "edit", claim.directory, allow, agent.profile.mcp_servers
+        )
+        secrets = launch.secrets
+        claim.mask = secrets.mask
+        with self.transcript(claim, secrets) as transcript:
+            tree = await self.start(claim, launch.command, launch.env)
+            minutes = Minutes(transcript, secrets)
+            await Round(claim, launch, policy, tree, minutes).run(str(transcript.path))
