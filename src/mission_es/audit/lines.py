@@ -1,0 +1,66 @@
+"""JSON Lines under a hash chain. Each line ends with its link:
+
+    {...,"hash":"<64 hex>"}
+
+That is the SHA-256 of the line before's link (empty at first), then the bytes before `,"hash"`.
+"""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import IO
+
+from mission_es.domain.refusal import Refusal
+
+MAX_LINE = 128 * 2**20
+"""In bytes. It has room for the longest result, with every character escaped."""
+
+_LINK = b',"hash":"%b"}'
+_LINK_SIZE = len(_LINK % bytes(64))
+
+
+def refusal(number: int, problem: str) -> Refusal:
+    return Refusal("bad-input", f"The export is refused at line {number}: {problem}.")
+
+
+def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
+    """Each JSON object as a line."""
+    link = b""
+    for number, whole in enumerate(objects, 1):
+        body = whole[:-1]
+        if len(body) + _LINK_SIZE > MAX_LINE:
+            raise _too_long(number)
+        link = sha256(link + body).hexdigest().encode()
+        yield body + _LINK % link + b"\n"
+
+
+def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """The lines, without their ends, or the mark that an editor may put before the first."""
+    for number, line in enumerate(iter(lambda: source.readline(MAX_LINE + 6), b""), 1):
+        line = (line.removeprefix(BOM_UTF8) if number == 1 else line).rstrip(b"\r\n")
+        if len(line) > MAX_LINE:
+            raise _too_long(number)
+        yield number, line
+
+
+def checked(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """The objects that were written, each once its link is found good."""
+    link = b""
+    for number, line in lines:
+        body = line[:-_LINK_SIZE]
+        link = sha256(link + body).hexdigest().encode()
+        if line[-_LINK_SIZE:] != _LINK % link:
+            whole = line[-_LINK_SIZE:].startswith(b',"hash":"')
+            raise refusal(
+                number,
+                "it was edited, or a line before it was removed or moved"
+                if whole
+                else "it is cut short or damaged",
+            )
+        yield number, body + b"}"
+
+
+def _too_long(number: int) -> Refusal:
+    return Refusal(
+        "too-large", f"Line {number} of the export is longer than {MAX_LINE >> 20} MiB, the limit."
+    )
