@@ -44,9 +44,12 @@ def evolve(mission: Mission, record: e.Record) -> Touched:
     mission.last_position = record.position
     mission.updated_at = record.at
     try:
-        return _STEPS[type(record.event)](mission, record.event, record)
+        touched = _STEPS[type(record.event)](mission, record.event, record)
     except (KeyError, IndexError) as error:
         raise BrokenLog(f"event {record.position} names something unknown: {error}") from error
+    for node in touched:
+        node.position = record.position
+    return touched
 
 
 def fold(mission: Mission | None, records: Iterable[e.Record]) -> Mission | None:

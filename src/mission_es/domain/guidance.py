@@ -20,6 +20,16 @@ first, then what you changed, how you checked it, and what is left open. Claim n
 have not checked."""
 
 
+_BEYOND = (
+    "Anything else, such as a command that the owner has not allowed in advance, waits for the "
+    "owner's yes and may be denied."
+)
+PERMISSIONS = {
+    "edit": f"You may read and edit files in your working directory. {_BEYOND}",
+    "read-only": f"You may read files in your working directory. {_BEYOND}",
+}
+
+
 class Calls(NamedTuple):
     note: str
     decompose: str

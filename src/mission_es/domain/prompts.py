@@ -206,6 +206,8 @@ def _what_now(node: Node) -> str:
     lines.append(_item(f"It can't be done: say why with {calls.give_up}."))
     if calls.ask:
         lines.append(_item(f"Only the owner can decide something that matters: {calls.ask}."))
+    if words := guidance.PERMISSIONS.get(node.worker.permissions or ""):
+        lines.append(f"\n{words}")
     if node.checks:
         commands = ", ".join(f"`{check}`" for check in node.checks)
         lines.append(f"\nYour result counts only once this passes: {commands}")

@@ -125,6 +125,8 @@ class Node:
     failure: e.Failed | e.GaveUp | None = None
     ended_at: int | None = None
     ended_version: int = 0
+    position: int = 0
+    """Of the latest event that touched it."""
 
     def __repr__(self) -> str:
         return f"<Node {self.id} {self.status} {self.title[:40]!r}>"
