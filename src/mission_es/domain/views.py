@@ -64,7 +64,7 @@ def tree(world: World, mission: Mission, now: int, nodes: Iterable[Node] | None 
 
 
 def node_view(world: World, node: Node, now: int) -> View:
-    asked = node.question
+    asked, waiting = node.question, admission.waiting_for(world, node, now)
     return {
         "id": node.id,
         "title": node.title,
@@ -83,7 +83,7 @@ def node_view(world: World, node: Node, now: int) -> View:
         "spawn_failures": node.spawn_failures,
         "troubled": node.troubled,
         "last_problem": _last_problem(node),
-        "waiting_for": admission.waiting_for(world, node, now),
+        "waiting_for": waiting and waiting | {"words": admission.in_words(waiting)},
         "question": asked and asked.model_dump(include={"question", "assumption"}),
         **durations(node)._asdict(),
     }
