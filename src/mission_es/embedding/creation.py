@@ -78,7 +78,11 @@ def _worker(order: Order, kinds: Collection[str]) -> WorkerSpec:
         command = text.required(order.command, "command", MAX_EVIDENCE)
         return WorkerSpec(kind="command", target=command)
     if order.function is not None:
-        return WorkerSpec(kind="function", target=text.required(order.function, "function", 500))
+        from mission_es.workers.hosted import check_importable
+
+        function = text.required(order.function, "function", 500)
+        check_importable(function, order.directory, order.environment)
+        return WorkerSpec(kind="function", target=function)
     kind = order.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
     if kind == "agent":
         from mission_es.workers.agents import presets
