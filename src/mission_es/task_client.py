@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-from collections.abc import Mapping, Sequence
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
 
@@ -38,14 +37,17 @@ class TaskClient:
     def note(self, analysis: str) -> dict[str, Any]:
         return self.call("POST", "/note", {"analysis": analysis})
 
-    def decompose(self, children: Sequence[Mapping[str, object]]) -> dict[str, Any]:
-        return self.call("POST", "/decompose", {"children": children})
+    def decompose(self, children: object, analysis: str | None = None) -> dict[str, Any]:
+        return self.call("POST", "/decompose", {"children": children, "analysis": analysis})
 
     def submit(self, result: str) -> dict[str, Any]:
         return self.call("POST", "/submit", {"result": result})
 
     def give_up(self, reason: str) -> dict[str, Any]:
         return self.call("POST", "/give-up", {"reason": reason})
+
+    def ask(self, question: str, assumption: str) -> dict[str, Any]:
+        return self.call("POST", "/ask", {"question": question, "assumption": assumption})
 
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         """Any request below `/v1/task`."""

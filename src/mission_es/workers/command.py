@@ -68,8 +68,6 @@ class Output:
 
 
 class CommandWorker(SupervisedWorker):
-    memory = 16 << 20
-
     async def run(self, claim: Claim) -> Returned:
         environment = await claim.environment()
         path = environment.get("PATH", os.defpath)

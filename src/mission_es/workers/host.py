@@ -80,7 +80,9 @@ def _load(target: str) -> Callable[[Task], object]:
 
 def _run(function: Callable[[Task], object]) -> None:
     client = TaskClient.from_environment()
-    returned = function(Task(client.task(), _HttpLine(client)))
+    task = Task(client.task(), _HttpLine(client))
+    task.progress()  # the function's silence starts here, as it does in the engine's own process
+    returned = function(task)
     if isinstance(returned, Awaitable):
         import asyncio
 
@@ -88,8 +90,8 @@ def _run(function: Callable[[Task], object]) -> None:
     if isinstance(returned, str):
         client.submit(returned)
     elif isinstance(returned, Split):
-        client.note(returned.analysis)
-        client.decompose([dataclasses.asdict(child) for child in returned.children])
+        children = [dataclasses.asdict(child) for child in returned.children]
+        client.decompose(children, returned.analysis or "")
     elif isinstance(returned, GiveUp):
         client.give_up(returned.reason)
     else:

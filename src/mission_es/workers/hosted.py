@@ -14,13 +14,11 @@ from mission_es.workers.supervised import evidence
 from mission_es.workers.usage import Usage
 
 # With -P, a file of the mission's directory can't take the place of a module that the host needs.
-_HOST = (sys.executable, "-P", "-u", "-m", host.__name__)
+_HOST = (sys.executable, "-P", "-u", "-X", "faulthandler", "-m", host.__name__)
 _CHECK_LIMIT_SECONDS = 10
 
 
 class HostedWorker(CommandWorker):
-    memory = 32 << 20
-
     def command(self, claim: Claim) -> list[str]:
         return [*_HOST, claim.node.worker.target]
 
@@ -29,7 +27,8 @@ class HostedWorker(CommandWorker):
         return usage.descendants_busy
 
     def conclude(self, claim: Claim, ending: Exit, output: Output) -> str:
-        raise Setback("vanished", evidence(output.tail, ending))
+        error = "The function exited before it returned." if ending.status == 0 else None
+        raise Setback("vanished", evidence(output.tail, ending, error))
 
 
 def check_importable(target: str, directory: str, environment: Mapping[str, str]) -> None:

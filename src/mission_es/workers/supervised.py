@@ -10,7 +10,6 @@ from mission_es.settings import Settings
 from mission_es.workers.masking import Secrets
 from mission_es.workers.output import OutputTail
 from mission_es.workers.processes import Exit, ProcessTree, StartError
-from mission_es.workers.sweep import sweep
 from mission_es.workers.transcript import DIRECTORY, Transcript
 from mission_es.workers.usage import Usage
 
@@ -20,9 +19,6 @@ class SupervisedWorker(Worker):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-
-    async def clear(self, claims: Sequence[Claim]) -> None:
-        await sweep({claim.id for claim in claims}.__contains__)
 
     def transcript(self, claim: Claim, secrets: Secrets) -> Transcript:
         path = self.settings.home / DIRECTORY / f"{claim.id}.jsonl"
