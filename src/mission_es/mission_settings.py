@@ -7,6 +7,7 @@ could make. So each mission keeps a private copy in the state directory.
 import os
 from pathlib import Path
 
+from mission_es.private_files import open_private
 from mission_es.settings import MissionSettings
 
 PRIVATE = {"agents", "allow", "notify", "webhook_secret"}
@@ -17,10 +18,7 @@ def _path(home: Path, mission: str) -> Path:
 
 
 def save(home: Path, mission: str, settings: MissionSettings) -> None:
-    path = _path(home, mission)
-    for directory in (home, path.parent):
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with open(path, "w", encoding="utf-8", opener=lambda p, f: os.open(p, f, 0o600)) as file:
+    with open_private(_path(home, mission), "w") as file:
         file.write(settings.model_dump_json(include=PRIVATE))
         file.flush()
         os.fsync(file.fileno())

@@ -64,6 +64,13 @@ class Section(BaseModel):
         hide_input_in_errors=True,
     )
 
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """The same settings, but for those of `changes` that are not None."""
+        given = {name: value for name, value in changes.items() if value is not None}
+        if not given:
+            return self
+        return _validate(type(self), self.model_dump(exclude_unset=True) | given, {})
+
 
 S = TypeVar("S", bound=Section)
 
@@ -73,9 +80,9 @@ class McpServer(Section):
 
     command: str | None = None
     args: tuple[str, ...] = ()
-    env: dict[str, str] = Field({}, repr=False)
-    url: str | None = Field(None, repr=False)
-    headers: dict[str, str] = Field({}, repr=False)
+    env: dict[str, str] = Field(default={}, repr=False)
+    url: str | None = Field(default=None, repr=False)
+    headers: dict[str, str] = Field(default={}, repr=False)
 
 
 class Prices(Section):
@@ -109,6 +116,14 @@ class Spending(Section):
     max_tokens: Count | None = None
     deadline: Window | None = None
 
+    def tightened(self, wanted: Mapping[str, object]) -> dict[str, Any]:
+        """The limits that somebody else asks for, who may lower these but not raise them."""
+        limits = Spending().changed(wanted).model_dump(exclude_none=True)
+        for name, amount in limits.items():
+            if amount > (most := getattr(self, name) or amount):
+                raise Refusal("no-authority", f"The {name} may be {most:g} at most.")
+        return limits
+
     def budget(self) -> Budget | None:
         deadline_ms = quantities.milliseconds(self.deadline) if self.deadline else None
         if not (self.max_cost or self.max_tokens or deadline_ms):
@@ -122,9 +137,9 @@ class MissionSettings(Spending):
     max_failures: Count = _limit("max_failures")
     max_failed_starts: Count = _limit("max_failed_starts")
     max_uncharged_rounds: Count = _limit("max_uncharged_rounds")
-    max_depth: Count = Field(_limit("max_depth"), le=1_000)
-    max_nodes: Count = Field(_limit("max_nodes"), le=100_000)
-    max_children: Count = Field(_limit("max_children"), le=10_000)
+    max_depth: Count = Field(default=_limit("max_depth"), le=1_000)
+    max_nodes: Count = Field(default=_limit("max_nodes"), le=100_000)
+    max_children: Count = Field(default=_limit("max_children"), le=10_000)
     inline_result: Count = _limit("inline_result")
     stale_after: Window = _limit("stale_after")
     round_limit: Window = _limit("round_limit")
@@ -143,12 +158,12 @@ class MissionSettings(Spending):
     permissions: Permissions = "edit"
     allow: tuple[str, ...] = ()
     agents: dict[str, Profile] = {}
-    guidance: str | None = Field(None, max_length=8_000)
+    guidance: str | None = Field(default=None, max_length=8_000)
     in_place: bool = False
-    setup: str | None = Field(None, max_length=8_000)
-    check: str | None = Field(None, max_length=8_000)
-    notify: Words = Field((), repr=False)
-    webhook_secret: str | None = Field(None, repr=False)
+    setup: str | None = Field(default=None, max_length=8_000)
+    check: str | None = Field(default=None, max_length=8_000)
+    notify: Words = Field(default=(), repr=False)
+    webhook_secret: str | None = Field(default=None, repr=False)
 
     def limits(self) -> Limits:
         return Limits(
@@ -160,19 +175,12 @@ class MissionSettings(Spending):
             }
         )
 
-    def changed(self, changes: Mapping[str, object]) -> Self:
-        """The same settings, but for those of `changes` that are not None."""
-        given = {name: value for name, value in changes.items() if value is not None}
-        if not given:
-            return self
-        return _validate(type(self), self.model_dump(exclude_unset=True) | given, {})
-
 
 class Settings(MissionSettings):
     """Those, and what belongs to the engine."""
 
     home: Directory = Field(default_factory=lambda: platformdirs.user_data_path("mission-es"))
-    database_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
     capacity: Amount | None = None
     max_concurrent: Count | None = None
     memory_floor: Size = 256 * 1024**2
@@ -182,9 +190,12 @@ class Settings(MissionSettings):
     keep_transcripts: Window = 30 * 86_400
     projections: Words = ()
     host: str = "127.0.0.1"
-    port: int = Field(7411, ge=0, le=65_535)
+    port: int = Field(default=7411, ge=0, le=65_535)
+    directories: tuple[Directory, ...] = ()
+    commands: dict[str, str] = {}
+    checks: dict[str, str] = {}
     server: str | None = None
-    owner_token: str | None = Field(None, repr=False)
+    owner_token: str | None = Field(default=None, repr=False)
 
     def room(self, cores: float | None) -> Room:
         capacity = self.capacity or min(max(int(cores or 4) - 1, 1), 64)

@@ -143,7 +143,13 @@ class Engine(Steering):
 
     async def _create(self, order: creation.Order) -> MissionHandle:
         id, settings = await self.new_id(), order.settings
-        if order.worker in (None, creation.EMBEDDED) and creation.EMBEDDED in self._workers:
+        named = (
+            order.worker
+            or order.command
+            or order.function
+            or settings.model_fields_set & {"in_place"}
+        )
+        if not named and creation.EMBEDDED in self._workers:  # nothing to look up on disk
             created = creation.creation(order, id, self._workers)
         else:
             created = await asyncio.to_thread(creation.creation, order, id, self._workers)

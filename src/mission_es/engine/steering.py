@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from mission_es.domain import admission, recovery, retry, views
 from mission_es.domain import events as e
 from mission_es.domain import owner as owners
 from mission_es.domain.evolve import fold
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.state import Mission, Node, Status
-from mission_es.domain.values import Budget, Limits
+from mission_es.domain.state import QUEUED, Mission, Node, Status
 from mission_es.engine.runtime import Runtime
+from mission_es.settings import Spending
 
 PATIENCE_S = 20.0
+NEXT_IN_LINE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +74,12 @@ class Steering:
             node = await self.find(node.id, owner)
         return await self._read(node)
 
-    async def result(self, id: str, *, owner: str | None = None) -> Outcome:
+    async def result(self, id: str, *, owner: str | None = None, mark: bool = True) -> Outcome:
+        """A whole result. With `mark`, a mission's counts as read."""
         node = await self.find(id, owner)
         if not node.terminal:
             raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
-        return await self._read(node)
+        return await self._read(node, mark)
 
     async def adjust(
         self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
@@ -89,18 +93,10 @@ class Steering:
     async def pause(self, id: str, *, owner: str | None = None) -> None:
         await self._steer(id, owner, owners.pause)
 
-    async def resume(
-        self,
-        id: str,
-        *,
-        budget: Budget | None = None,
-        limits: Limits | None = None,
-        owner: str | None = None,
-    ) -> None:
-        now = self.runtime.journal.now
-        await self._steer(
-            id, owner, lambda root, by: owners.resume(root, by, now(), budget, limits)
-        )
+    async def resume(self, id: str, *, owner: str | None = None, **budget: object) -> None:
+        """Carry on after a pause. `max_cost`, `max_tokens` and `deadline` replace the mission's."""
+        new, now = Spending().changed(budget).budget(), self.runtime.journal.now
+        await self._steer(id, owner, lambda root, by: owners.resume(root, by, now(), new))
 
     async def retry(self, id: str, *, owner: str | None = None) -> None:
         await self._steer(id, owner, retry.retry)
@@ -157,6 +153,26 @@ class Steering:
             views.tree(self.runtime.world, node.mission, self.runtime.journal.now())
         )
 
+    async def watch(
+        self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
+    ) -> views.View:
+        """Like `show`, but with only the nodes that may have changed after a position.
+
+        It first waits a while for the log to pass that position. Pass `seen` back as `after`.
+        """
+        world, journal = self.runtime.world, self.runtime.journal
+        id = (await self.find(id, owner)).id
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                await journal.beyond(after)
+        mission = (await self.find(id, owner)).mission
+        # Why a node waits changes with other nodes' events, so the next in line are always sent.
+        queued = (node for node in mission.nodes.values() if node.status in QUEUED)
+        again = set(islice(queued, NEXT_IN_LINE))
+        nodes = [node for node in mission.nodes.values() if node.position > after or node in again]
+        view = views.tree(world, mission, journal.now(), nodes)
+        return await self._seen(view | {"seen": world.position})
+
     async def waiting_for(self, id: str, *, owner: str | None = None) -> admission.Waiting | None:
         node = await self.find(id, owner)
         waiting = admission.waiting_for(self.runtime.world, node, self.runtime.journal.now())
@@ -193,13 +209,13 @@ class Steering:
             raise
         await self._commit(node.mission.id, events)
 
-    async def _read(self, node: Node) -> Outcome:
+    async def _read(self, node: Node, mark: bool = True) -> Outcome:
         outcome = Outcome(node.id, node.status, node.result or "")
         mission, version = node.mission, node.ended_version
         await self.runtime.journal.durable()
         if self.runtime.world.missions.get(mission.id) is not mission:
             node = await self.runtime.node(node.id)
-        if node.ended_version == version:
+        if mark and node.ended_version == version:
             self.runtime.journal.record(mission.id, owners.read_result(node, mission.owner))
         return outcome
 

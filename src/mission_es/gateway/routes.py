@@ -1,9 +1,7 @@
 """The workers' HTTP endpoints."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from importlib import import_module
 from typing import Any
 
 from starlette.applications import Starlette
@@ -11,14 +9,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mission_es.domain import work
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.claim import Claim
 from mission_es.gateway import children
 from mission_es.gateway.problems import bearer, json_body, problem
-from mission_es.gateway.server import listening
+from mission_es.gateway.server import DeferredApp, listening
 
 FindClaim = Callable[[str], Claim]
 """From a token. Raises a `Refusal`."""
@@ -59,7 +56,7 @@ async def serving(find: FindClaim) -> AsyncIterator[str]:
         answer = await _CALLS[name](claim, await json_body(request))
         return JSONResponse(answer or {"ok": True})
 
-    tools = _Tools(find)
+    tools = DeferredApp("mission_es.gateway.tools:serving", find)
     app = Starlette(
         routes=[
             Route("/v1/task", read),
@@ -81,30 +78,3 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return problem(error)
     status = error.status_code if isinstance(error, HTTPException) else 400
     return problem(Refusal("not-found", "Workers' calls are under /v1/task."), status)
-
-
-class _Tools:
-    """The MCP tools, loaded when an agent first calls them: their SDK is slow to import."""
-
-    def __init__(self, find: FindClaim) -> None:
-        self._find = find
-        self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
-        self._task: asyncio.Task[None] | None = None
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._task = self._task or asyncio.create_task(self._serve())
-        await (await asyncio.shield(self._app))(scope, receive, send)
-
-    async def _serve(self) -> None:
-        try:
-            tools = await asyncio.to_thread(import_module, "mission_es.gateway.tools")
-            async with tools.serving(self._find) as app:
-                self._app.set_result(app)
-                await asyncio.Future()
-        except Exception as error:
-            self._app.set_exception(error)
-
-    async def close(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])

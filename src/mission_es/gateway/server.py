@@ -1,12 +1,13 @@
 """An HTTP server that lives inside somebody else's event loop."""
 
 import asyncio
+import pkgutil
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mission_es.domain.refusal import Refusal
 
@@ -44,3 +45,33 @@ async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Asy
         yield f"http://{name}:{listener.getsockname()[1]}"
     finally:
         await asyncio.shield(server.shutdown([listener]))
+
+
+class DeferredApp:
+    """An app that is imported and started when it is first called: the MCP SDK is slow to load.
+
+    `name` is that of an async context manager that yields the app.
+    """
+
+    def __init__(self, name: str, *arguments: object) -> None:
+        self._name, self._arguments = name, arguments
+        self._app: asyncio.Future[ASGIApp] = asyncio.get_running_loop().create_future()
+        self._task: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._task = self._task or asyncio.create_task(self._serve())
+        await (await asyncio.shield(self._app))(scope, receive, send)
+
+    async def _serve(self) -> None:
+        try:
+            serving = await asyncio.to_thread(pkgutil.resolve_name, self._name)
+            async with serving(*self._arguments) as app:
+                self._app.set_result(app)
+                await asyncio.Future()
+        except Exception as error:
+            self._app.set_exception(error)
+
+    async def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])

@@ -31,6 +31,8 @@ class Pen(Protocol):
 class Database(ABC):
     name: str
     """For messages. It has no password in it."""
+    home: Path
+    """The state directory, which has what lives outside the log."""
     sql: sa.Engine
     position: sa.ColumnElement[int]
     """The log's column of positions."""
@@ -62,6 +64,10 @@ class Database(ABC):
     def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
         """Those of the values, however many, that a column has."""
 
+    def weakness(self) -> str | None:
+        """How the database is set up to lose commits in a crash, if it is."""
+        return None
+
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         with self.translating(), self.sql.connect() as connection:
@@ -86,7 +92,7 @@ def connect(url: str | None, home: Path) -> Database:
     if url and not url.startswith("sqlite:///"):
         from mission_es.store.postgres import Postgres
 
-        return Postgres(url)
+        return Postgres(url, home)
     from mission_es.store.sqlite import Sqlite
 
-    return Sqlite(Path(url.removeprefix("sqlite:///")) if url else home / EMBEDDED_FILE)
+    return Sqlite(Path(url.removeprefix("sqlite:///")) if url else home / EMBEDDED_FILE, home)

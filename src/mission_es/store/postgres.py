@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, cast
 
 import psycopg
@@ -36,7 +37,8 @@ class Postgres(Database):
     one_write_at_a_time = False
     errors = (*Database.errors, psycopg.Error)
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, home: Path) -> None:
+        self.home = home
         try:
             given = conninfo_to_dict(url.replace("postgresql+psycopg://", "postgresql://", 1))
         except (psycopg.Error, UnicodeError):
@@ -79,6 +81,13 @@ class Postgres(Database):
     def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
         if rows:
             connection.exec_driver_sql(_upsert(table), (to_json(rows).decode(),))
+
+    def weakness(self) -> str | None:
+        with self.reading() as connection:
+            for name in ("fsync", "synchronous_commit"):
+                if connection.scalar(sa.select(sa.func.current_setting(name))) == "off":
+                    return f"{name} is off"
+        return None
 
     def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
         listed = sa.func.string_to_array(" ".join(values), " ")

@@ -23,8 +23,8 @@ class Sqlite(Database):
     one_write_at_a_time = True
     errors = (*Database.errors, sqlite3.Error)
 
-    def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+    def __init__(self, path: Path, home: Path) -> None:
+        self.path, self.home = path.expanduser().absolute(), home
         self.name = f"The store {self.path}"
         with self.translating():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

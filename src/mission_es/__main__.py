@@ -1,0 +1,3 @@
+from mission_es.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The owners' HTTP API, and the process that serves it."""

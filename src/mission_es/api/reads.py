@@ -1,0 +1,35 @@
+"""Serving each of `READS` at its path."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from mission_es.api.access import Reader, TheEngine
+from mission_es.api.missions import Document
+from mission_es.client.reads import READS
+
+router = APIRouter(tags=["reads"])
+
+
+def _endpoint(name: str, read: Callable[..., Any]) -> Callable[..., Any]:
+    async def endpoint(caller: Reader, engine: TheEngine, **parameters: Any) -> Response:
+        if name == "show" and parameters.get("at") is None:  # no need to fold what is in memory
+            return Document(await engine.show(parameters["id"], owner=caller.owner))
+        answer = await engine.query(lambda queries: read(queries, caller.owner, **parameters))
+        if isinstance(answer, Iterator):
+            return StreamingResponse(answer, media_type="application/jsonl")
+        return Document(answer)
+
+    ours = list(inspect.signature(endpoint).parameters.values())[:2]
+    theirs = list(inspect.signature(read, eval_str=True).parameters.values())[2:]
+    endpoint.__signature__ = inspect.Signature([*ours, *theirs])  # type: ignore[attr-defined]
+    endpoint.__doc__ = read.__doc__
+    return endpoint
+
+
+for _name, _read in READS.items():
+    router.get(_read.path, name=_name)(_endpoint(_name, pkgutil.resolve_name(_read.function)))

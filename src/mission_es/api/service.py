@@ -1,0 +1,104 @@
+"""An engine with its API, from taking the store to giving it up."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable
+from contextlib import AsyncExitStack, ExitStack, suppress
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mission_es.api.access import Access
+from mission_es.api.app import application
+from mission_es.client.address import Address, AddressFile
+from mission_es.domain.refusal import Refusal
+from mission_es.embedding.engine import Engine
+from mission_es.gateway.server import listening
+from mission_es.settings import Settings
+
+IDLE_S = 1.5
+STANDBY_POLL_S = 0.25
+
+
+class Service:
+    """`ready` is called once it answers, and `standing_by` if it has to wait for the store first.
+
+    Without `standing_by`, a store that has an engine is refused.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        ready: Callable[["Service"], None],
+        standing_by: Callable[[], None] | None = None,
+        until_idle: bool = False,
+    ) -> None:
+        self.settings, self.access, self.url = settings, Access(), ""
+        self.engine = Engine(settings=settings)
+        self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
+        self._stop = asyncio.Event()
+        self._requests = 0
+        self._last_request = 0.0
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, self._stop.set)
+        async with AsyncExitStack() as resources:
+            # The address goes last, so that nobody starts an engine while this one has the store.
+            address = resources.enter_context(ExitStack())
+            if not await self._take_store(resources):
+                return
+            app = self._counting(application(self.engine, self.access, self._stop))
+            host, port = (
+                ("127.0.0.1", 0) if self._until_idle else (self.settings.host, self.settings.port)
+            )
+            self.url = await resources.enter_async_context(listening(app, host, port))
+            local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
+            published = Address(local, self.access.operator_token, os.getpid())
+            address.enter_context(AddressFile(self.settings).published(published))
+            self._last_request = loop.time()
+            self._ready(self)
+            await self._last()
+
+    async def _take_store(self, resources: AsyncExitStack) -> bool:
+        announce = self._standing_by
+        while not self._stop.is_set():
+            try:
+                await resources.enter_async_context(self.engine)
+            except Refusal as refusal:
+                waiting = announce is None and refusal.code == "store-unavailable"
+                if self._standing_by is None or not (refusal.code == "store-busy" or waiting):
+                    raise
+                if announce:
+                    announce()
+                announce = None
+                await asyncio.sleep(STANDBY_POLL_S)
+            else:
+                return True
+        return False
+
+    async def _last(self) -> None:
+        """Until it is stopped, loses the store, or has nothing left to do."""
+        runtime, loop = self.engine.runtime, asyncio.get_running_loop()
+        runtime.journal.stopped.add_done_callback(lambda _: self._stop.set())
+        while not self._stop.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stop.wait(), IDLE_S / 3 if self._until_idle else None)
+            unwanted = not self._requests and loop.time() - self._last_request > IDLE_S
+            if self._until_idle and unwanted and runtime.idle:
+                return
+        if runtime.journal.stopped.done():
+            raise runtime.journal.stopped.result()
+
+    def _counting(self, app: ASGIApp) -> ASGIApp:
+        async def counted(scope: Scope, receive: Receive, send: Send) -> None:
+            self._requests += 1
+            try:
+                await app(scope, receive, send)
+            finally:
+                self._requests -= 1
+                self._last_request = asyncio.get_running_loop().time()
+
+        return counted

@@ -1,0 +1,102 @@
+"""The `mission` command. Only the module of the command that was typed is imported."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from mission_es.domain.refusal import Refusal
+
+DONE, FAILED, REFUSED, WAITING = 0, 1, 2, 3
+
+# Each command is a function in its module, with a function `NAME_arguments` beside it.
+COMMANDS = {
+    "run": ("run", "give a goal to a worker, and follow it to its end"),
+    "wait": ("run", "follow a mission to its end"),
+    "list": ("look", "list missions"),
+    "show": ("look", "show a mission's tree, and why each node waits"),
+    "result": ("look", "print a result whole"),
+    "log": ("history", "print a mission's events"),
+    "transcript": ("history", "print what a node's workers said and did"),
+    "adjust": ("steer", "correct a mission or a node while it runs"),
+    "answer": ("steer", "answer a worker's question"),
+    "pause": ("steer", "stop a mission's workers, at no charge"),
+    "resume": ("steer", "carry on with a paused mission"),
+    "retry": ("steer", "run a failed node again"),
+    "cancel": ("steer", "cancel a mission, or what is below one node"),
+    "finish": ("steer", "archive a mission that has ended"),
+    "delete": ("steer", "hide a mission that has ended; the log keeps it"),
+    "serve": ("serve", "run the engine with its HTTP API and panel"),
+    "stop": ("serve", "end the engine of this store, losing nothing"),
+    "mcp": ("mcp", "give your own agent the owner's tools, over stdio"),
+    "doctor": ("doctor", "check the store, the machine and the agents"),
+    "task": ("task", "for command workers: read the task, and end the round"),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refusal("bad-input", f"{message[:1].upper()}{message[1:]}; see `{self.prog} --help`.")
+
+
+def main(argv: list[str] | None = None) -> int:
+    from mission_es.cli import terminal
+
+    words = sys.argv[1:] if argv is None else argv
+    terminal.prepare()
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except Refusal as refusal:
+        terminal.tell(refusal.message)
+        if "--json" in words:
+            terminal.document({"code": refusal.code, "detail": refusal.message})
+        return REFUSED
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `mission log ID | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        terminal.tell(f"{error.filename or 'Input or output failed'}: {error.strerror}.")
+        return REFUSED
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        print("mission-es", version("mission-es"))
+        return DONE
+    if words[:1] == ["--json"]:
+        words = [*words[1:], "--json"]
+    if not words or words[0] in ("-h", "--help", "help"):
+        print(_overview())
+        return DONE if words else REFUSED
+    name = words[0]
+    if name not in COMMANDS:
+        from difflib import get_close_matches
+
+        advice = [f"did you mean `mission {near}`?" for near in get_close_matches(name, COMMANDS)]
+        hint = advice[0] if advice else "see `mission --help`."
+        raise Refusal("bad-input", f"There is no command {name!r:.40}; {hint}")
+    module, summary = COMMANDS[name]
+    commands = import_module(f"mission_es.cli.commands.{module}")
+    parser = Parser(f"mission {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+    getattr(commands, f"{name}_arguments")(parser)
+    command = getattr(commands, f"{name}_", None) or getattr(commands, name)
+    status: int | None = command(parser.parse_args(words[1:]))
+    return status or DONE
+
+
+def _overview() -> str:
+    listed = "\n".join(f"  {name:<12}{summary}" for name, (_, summary) in COMMANDS.items())
+    return (
+        "usage: mission COMMAND [options]\n\n"
+        "Keeps coding agents, commands and functions working on a goal, and records why.\n\n"
+        f"{listed}\n\n"
+        'Try: mission run "add type hints to utils/" --agent claude\n'
+        "`mission COMMAND --help` has each command's options."
+    )

@@ -1,0 +1,124 @@
+"""Checking that missions can run here."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from mission_es.cli import DONE, FAILED, options, terminal
+from mission_es.domain.refusal import Refusal
+
+if TYPE_CHECKING:
+    from mission_es.client.session import Session
+    from mission_es.settings import Settings
+
+_MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "problem": ("✗", "red")}
+
+
+class Finding(NamedTuple):
+    check: str
+    state: Literal["ok", "note", "problem"]
+    detail: str
+
+
+def doctor_arguments(parser: ArgumentParser) -> None:
+    options.machine(parser)
+    options.common(parser)
+
+
+def doctor(arguments: Namespace) -> int:
+    session, findings = options.session(arguments), []
+    for examine in (_store, _engine, _machine, _agents):
+        for finding in examine(session):
+            findings.append(finding)
+            if not arguments.json:
+                mark = terminal.styled(*_MARKS[finding.state])
+                print(mark, terminal.safe(f"{finding.check:<11} {finding.detail}"), flush=True)
+    healthy = all(finding.state != "problem" for finding in findings)
+    if arguments.json:
+        terminal.document({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
+    return DONE if healthy else FAILED
+
+
+def _store(session: Session) -> Iterator[Finding]:
+    from mission_es.store import schema
+    from mission_es.store.database import connect
+
+    try:
+        database = connect(session.settings.database_url, session.settings.home)
+        revision, weakness = schema.revision(database), database.weakness()
+        database.close()
+    except Refusal as refusal:
+        yield Finding("store", "problem", refusal.message)
+        return
+    if weakness:
+        yield Finding("store", "problem", f"{database.name} may lose commits: {weakness}.")
+    else:
+        yield Finding("store", "ok", f"{database.name} answers, and its commits are durable.")
+    if revision is None:
+        yield Finding("migrations", "ok", "None yet; the first command sets the store up.")
+    elif revision == schema.HEAD:
+        yield Finding("migrations", "ok", f"Up to date, at {revision}.")
+    else:
+        advice = "upgrade mission-es" if revision > schema.HEAD else "run `mission db upgrade`"
+        yield Finding("migrations", "problem", f"At {revision}, not {schema.HEAD}; {advice}.")
+
+
+def _engine(session: Session) -> Iterator[Finding]:
+    engine = session.running()
+    if engine is None:
+        yield Finding("engine", "note", "None is running; a command starts one when it needs to.")
+        return
+    try:
+        load = engine.call("GET", "/v1/load")
+    except Refusal as refusal:
+        yield Finding("engine", "problem", refusal.message)
+    else:
+        use = f"{load['used']:g} of {load['capacity']:g} cores in use, {load['queued']} queued"
+        yield Finding("engine", "ok", f"At {engine.url}: {use}.")
+
+
+def _machine(session: Session) -> Iterator[Finding]:
+    from mission_es.workers.probe import SystemProbe
+
+    settings, probe = session.settings, SystemProbe()
+    cores, free = probe.cores(), probe.free_memory()
+    room = settings.room(cores)
+    source = _capacity_source(settings, cores)
+    yield Finding(
+        "capacity", "ok", f"{room.capacity:g} ({source}); {room.max_concurrent} workers at most."
+    )
+    enough = not room.memory_floor or (free or 0) >= room.memory_floor
+    amount = "An unknown amount is" if free is None else f"{free >> 20:,} MiB are"
+    floor = f"nothing starts below {room.memory_floor >> 20:,} MiB"
+    yield Finding("memory", "ok" if enough else "problem", f"{amount} free; {floor}.")
+
+
+def _capacity_source(settings: Settings, cores: float | None) -> str:
+    if settings.capacity:
+        return "from the setting `capacity`"
+    if cores is None:
+        return "the cores are unknown, so 4 are assumed, less one"
+    return f"CPU affinity and cgroup quota allow {cores:g} cores, and one is kept free"
+
+
+def _agents(session: Session) -> Iterator[Finding]:
+    from mission_es.workers.agents import presets
+
+    settings = session.settings
+    for name in presets.names(settings):
+        try:
+            agent = presets.resolve(name, settings)
+            if agent.program(os.environ):
+                from mission_es.workers.agents.trial import try_start
+
+                yield Finding(name, "ok", f"{asyncio.run(try_start(agent))} starts.")
+            else:
+                wanted = name in settings.agents or name == settings.agent
+                advice = f"Not on PATH; {agent.how_to_install}."
+                yield Finding(name, "problem" if wanted else "note", advice)
+        except Refusal as refusal:
+            yield Finding(name, "problem", refusal.message)

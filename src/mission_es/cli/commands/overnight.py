@@ -1,0 +1,58 @@
+"""Reviewing what a mission changed, and verifying its webhooks."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from mission_es.cli import options, report, terminal
+from mission_es.domain.refusal import Refusal
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
+
+def diff_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--stat", action="store_true", help="only the files and their line counts")
+    parser.add_argument("--own", action="store_true", help="for a mission: its root's work alone")
+    options.common(parser, "a mission, or one of its nodes")
+
+
+def diff(arguments: Namespace) -> None:
+    session, which = options.session(arguments), {"id": arguments.id, "own": arguments.own}
+    changes = session.read("changes", **which)
+    if arguments.stat and arguments.json:
+        return terminal.document(changes)
+    if arguments.stat:
+        print(*map(terminal.safe, report.files(changes, len(changes["files"]))), sep="\n")
+    else:
+        patch = b"".join(session.read_lines("diff", **which))
+        if arguments.json:
+            return terminal.document(changes | {"patch": patch.decode(errors="replace")})
+        _print(patch)
+        if not patch:
+            terminal.tell("No file is changed.")
+    for line in report.left_over(changes):
+        terminal.tell(line)
+    return None
+
+
+def _print(patch: bytes) -> None:
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(patch)
+        return
+    for line in terminal.safe(patch.decode(errors="replace")).splitlines():
+        print(terminal.styled(line, _COLOURS[line[0]]) if line[:1] in _COLOURS else line)
+
+
+secret_arguments = options.common
+
+
+def secret(arguments: Namespace) -> None:
+    from mission_es.notify.webhooks import kept_secret
+
+    settings = options.session(arguments).settings
+    if settings.server:
+        raise Refusal("bad-setting", "A server's secret is shown on the server alone.")
+    value = settings.webhook_secret or kept_secret(settings.home)
+    if arguments.json:
+        terminal.document({"webhook_secret": value})
+    else:
+        print(value)

@@ -1,0 +1,86 @@
+"""Starting a mission, and following one."""
+
+from argparse import ArgumentParser, Namespace
+
+from mission_es.cli import options, terminal
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.text import MAX_TITLE, required
+
+
+def run_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("goal", metavar="GOAL", nargs="?", help="what to do; its first line is the title")
+    add("--file", metavar="PATH", help="read the goal from a file, or from - for standard input")
+    options.worker(parser)
+    add("--context", metavar="TEXT", help="background facts")
+    add("--unit", metavar="PATH", help="the file or directory that the mission will change")
+    add("--weight", metavar="N", type=float, help="how many cores the root needs")
+    add("--round-limit", metavar="TIME", help="a longer limit for each round of the root")
+    add("--directory", metavar="DIR", help="where to work, if not here")
+    add("--detach", action="store_true", help="print the id, and leave the mission running")
+    add("--notify", metavar="URL", action="append", help="an Apprise URL or a webhook")
+    add("--model", metavar="NAME", help="the agent's model")
+    add("--permissions", choices=["read-only", "edit", "all"], help="what agents may do unasked")
+    add("--in-place", action="store_true", default=None, help="work here, not in git worktrees")
+    add("--check", metavar="CMD", help="the result counts only once this command passes")
+    options.budget(parser)
+    options.machine(parser)
+    options.common(parser)
+
+
+_AS_TYPED = (
+    "agent command context unit weight round_limit directory notify model permissions in_place "
+    "check max_cost max_tokens deadline"
+)
+
+
+def run(arguments: Namespace) -> int | None:
+    from mission_es.cli.follow import follow
+
+    goal = _goal(arguments)
+    session = options.session(arguments)
+    order = {name: getattr(arguments, name) for name in _AS_TYPED.split()}
+    title = goal.partition("\n")[0].strip()[:MAX_TITLE]
+    was_running = session.running() is not None
+    mission = session.create(
+        order | {"title": title, "description": goal, "function": arguments.worker}
+    )
+    capacity = session.settings.capacity
+    if was_running and capacity and capacity != session.call("GET", "/v1/load")["capacity"]:
+        terminal.tell(
+            "The engine was running already, and keeps its capacity until `mission stop`."
+        )
+    if not arguments.detach:
+        terminal.tell(f"Mission {mission['id']} has started.")
+        return follow(session, mission["id"], arguments.json)
+    if arguments.json:
+        terminal.document(mission)
+    else:
+        print(mission["id"])
+        terminal.tell(f"To follow it: mission wait {mission['id']}")
+    return None
+
+
+def _goal(arguments: Namespace) -> str:
+    if arguments.goal is None and arguments.file is None:
+        raise Refusal("bad-input", 'Say what to do: `mission run "GOAL"`, or use --file PATH.')
+    typed = terminal.words(arguments.goal or "")
+    read = terminal.read_file(arguments.file) if arguments.file else ""
+    return required(f"{typed.strip()}\n\n{read.strip()}".strip(), "goal")
+
+
+def wait_arguments(parser: ArgumentParser) -> None:
+    options.machine(parser)
+    options.common(parser, "the mission")
+
+
+def wait(arguments: Namespace) -> int:
+    from mission_es.cli.follow import conclude, follow
+
+    session = options.session(arguments)
+    if not session.running():
+        # No engine is started for an unknown id, nor for a mission that has nothing to do.
+        mission = session.read("show", id=arguments.id)
+        if mission["status"] in ("done", "failed") or mission["paused"]:
+            return conclude(session, mission, arguments.json)
+    return follow(session, arguments.id, arguments.json)

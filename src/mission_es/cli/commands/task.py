@@ -1,0 +1,48 @@
+"""A command worker's calls to its engine."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from mission_es.cli import terminal
+from mission_es.domain.refusal import Refusal
+
+_TEXTS = {
+    "note": ("analysis", "write down your analysis; needed before decomposing"),
+    "submit": ("result", "end the round with a result"),
+    "give-up": ("reason", "fail the node, with a reason that its parent reads"),
+    "ask": ("question", "end the round with a question for the owner"),
+}
+
+
+def task_arguments(parser: ArgumentParser) -> None:
+    calls = parser.add_subparsers(dest="call", required=True, metavar="CALL")
+    show = calls.add_parser("show", help="print the task, or another node, as JSON")
+    show.add_argument("id", metavar="ID", nargs="?")
+    decompose = calls.add_parser("decompose", help="end the round by splitting it into children")
+    decompose.add_argument("file", metavar="FILE", help="a JSON array of children, or -")
+    for name, (_, summary) in _TEXTS.items():
+        call = calls.add_parser(name, help=summary)
+        call.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
+        if name == "ask":
+            call.add_argument("--assume", required=True, help="what holds if nobody answers")
+    for call in calls.choices.values():
+        call.add_argument("--json", action="store_true", help="print the engine's answer")
+
+
+def task(arguments: Namespace) -> None:
+    from mission_es.task_client import TaskClient
+
+    engine = TaskClient.from_environment()
+    if arguments.call == "show":
+        return terminal.document(engine.read(arguments.id) if arguments.id else engine.task())
+    if arguments.call == "decompose":
+        try:
+            children = json.loads(terminal.read_file(arguments.file))
+        except (ValueError, RecursionError) as error:
+            raise Refusal("bad-input", f"{arguments.file} is not JSON: {error}.") from None
+        return terminal.document(engine.call("POST", "/decompose", {"children": children}))
+    body = {_TEXTS[arguments.call][0]: terminal.words(arguments.text)}
+    if arguments.call == "ask":
+        body["assumption"] = arguments.assume
+    answer = engine.call("POST", f"/{arguments.call}", body)
+    return terminal.document(answer) if arguments.json else None

@@ -1,0 +1,139 @@
+"""Following a mission until it ends or needs its owner. The mission doesn't depend on this."""
+
+import select
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mission_es.cli import DONE, FAILED, WAITING, report, terminal
+from mission_es.cli.display import display
+from mission_es.cli.tree import View
+from mission_es.client.http import NoAnswer
+from mission_es.client.session import Session, mission_path
+from mission_es.client.watching import EngineStopped, watch
+from mission_es.domain.refusal import Refusal
+
+
+def follow(session: Session, id: str, as_json: bool) -> int:
+    follower = _Follower(session, id)
+    try:
+        with follower.display.showing():
+            follower.run()
+    except KeyboardInterrupt:
+        with suppress(Refusal):  # it ended at that very moment
+            follower.mission |= session.steer(follower.id, "pause")
+        follower.take(session.read("show", id=follower.id))
+    except EngineStopped:
+        terminal.tell(f"The engine was stopped. To carry on: mission wait {follower.id}")
+    return conclude(session, follower.whole(), as_json)
+
+
+def conclude(session: Session, mission: View, as_json: bool) -> int:
+    id, ended = mission["id"], mission["status"] in ("done", "failed")
+    if ended:
+        mission["result"] = outcome(session, id)["result"]
+        for line in report.closing(mission):
+            terminal.tell(line)
+    elif mission["paused"]:
+        terminal.tell(f"Mission {id} is paused. {mission['paused']}")
+        terminal.tell(f"To carry on: mission resume {id} --wait")
+    for node in mission["nodes"]:
+        if node["question"]:
+            terminal.tell(_question(node))
+            reply = "TEXT" if node["question"]["assumption"] else "yes|no"
+            terminal.tell(f"To answer: mission answer {node['id']} {reply}")
+    if as_json:
+        terminal.document(mission)
+    elif mission["status"] == "done":
+        terminal.deliver(mission["result"])
+    elif ended:
+        terminal.tell(mission["result"])
+    return (DONE if mission["status"] == "done" else FAILED) if ended else WAITING
+
+
+def outcome(session: Session, id: str) -> View:
+    """A whole result. With an engine running, this marks it as read."""
+    if engine := session.running():
+        with suppress(NoAnswer):
+            return dict(engine.call("GET", mission_path(id, "/result")))
+    node = session.read("node", id=id)
+    if node["result"] is None:
+        raise Refusal(
+            "not-finished", f"{node['id']} is still {node['status']}, so it has no result."
+        )
+    return {name: node[name] for name in ("id", "status", "result")}
+
+
+def _question(node: View) -> str:
+    question, assumption = node["question"]["question"], node["question"]["assumption"]
+    if assumption:
+        return f"{node['id']} asks: {question}\nWithout an answer it assumes: {assumption}"
+    return f"{node['id']} asks for permission to: {question}"
+
+
+class _Follower:
+    def __init__(self, session: Session, id: str) -> None:
+        self.id, self.display = id, display()
+        self.mission: View = {}
+        self._session = session
+        self._nodes: dict[str, View] = {}
+
+    def whole(self) -> View:
+        return self.mission | {"nodes": list(self._nodes.values())}
+
+    def take(self, news: View) -> None:
+        self.mission, self.id = news, news["id"]
+        self._nodes |= {node["id"]: node for node in news["nodes"]}
+
+    def run(self) -> None:
+        updates = watch(self._session, self.id)
+        for news in updates:
+            self.take(news)
+            self.display.show(news, self._nodes)
+            if news["status"] in ("done", "failed") or news["paused"]:
+                return
+            if news["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
+                self._ask(updates)
+            elif self._at_a_standstill(news):
+                return
+
+    def _at_a_standstill(self, news: View) -> bool:
+        """Whether all that is left waits for the owner."""
+        waits = [node["waiting_for"] or {} for node in news["nodes"]]
+        missing = next((each for each in waits if each.get("reason") == "worker"), None)
+        if not (news["questions"] or missing):
+            return False
+        active = (
+            n for n in self._nodes.values() if n["status"] not in ("done", "failed", "blocked")
+        )
+        if any(
+            (n["waiting_for"] or {}).get("reason") not in ("owner", "after", "worker")
+            for n in active
+        ):
+            return False
+        if missing:
+            raise Refusal(
+                "no-worker",
+                f"Mission {self.id} needs a worker of the kind {missing['kind']}; run the program "
+                "that created it.",
+            )
+        return True
+
+    def _ask(self, updates: Iterator[View]) -> None:
+        node = next(node for node in self._nodes.values() if node["question"])
+        with self.display.aside():
+            terminal.tell(_question(node))
+            hint = "Your answer" if node["question"]["assumption"] else "Allow it? (yes/no)"
+            print(f"{hint}: ", end="", file=sys.stderr, flush=True)
+            # It may be answered elsewhere, or time out, while we wait.
+            while not select.select([sys.stdin], [], [], 0.5)[0]:
+                self.take(next(updates))
+                if self._nodes[node["id"]]["question"] != node["question"]:
+                    return terminal.tell("")
+            if not (line := sys.stdin.readline()):
+                raise KeyboardInterrupt
+            try:
+                self._session.steer(node["id"], "answer", text=line.strip())
+            except Refusal as refusal:
+                terminal.tell(refusal.message)
+        return None

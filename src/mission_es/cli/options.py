@@ -1,0 +1,82 @@
+"""The options that commands share, and the session that they lead to."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from mission_es.cli import terminal
+from mission_es.domain.refusal import Refusal
+
+if TYPE_CHECKING:
+    from mission_es.client.session import Session
+
+_SETTING = "setting_"
+
+
+def common(parser: ArgumentParser, id: str | None = None) -> None:
+    """`id` describes the command's first argument, if it takes one."""
+    if id:
+        parser.add_argument("id", metavar="ID", help=f"{id}; a unique prefix will do")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    setting(parser, "database-url", "URL", "a PostgreSQL URL; without one, the embedded store")
+    setting(parser, "home", "DIR", "the state directory")
+    setting(parser, "server", "URL", "a `mission serve` to use, with MISSION_OWNER_TOKEN")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="any other setting"
+    )
+
+
+def worker(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--agent", metavar="NAME", help="claude, opencode, codex, gemini, qwen, or a profile")
+    add("--command", metavar="CMD", help="a shell command; it gets the prompt on standard input")
+    add("--worker", metavar="MODULE:FUNCTION", help="a Python function")
+
+
+def machine(parser: ArgumentParser) -> None:
+    setting(parser, "capacity", "CORES", "how much weight runs at once")
+    setting(parser, "max-concurrent", "N", "how many workers run at once")
+    setting(parser, "max-nodes", "N", "how many nodes a mission may have")
+    setting(parser, "stale-after", "TIME", "how long a worker may be silent")
+
+
+def budget(parser: ArgumentParser) -> None:
+    parser.add_argument("--max-cost", metavar="USD", type=dollars, help="pause at this cost")
+    parser.add_argument("--max-tokens", metavar="N", type=count, help="pause at this many tokens")
+    parser.add_argument("--deadline", metavar="TIME", help="pause after this long, such as 8h")
+
+
+def dollars(text: str) -> float:
+    return float(text.strip().removeprefix("$"))
+
+
+def count(text: str) -> int:
+    number = int(text)
+    if number < 1:
+        raise ValueError(text)
+    return number
+
+
+def setting(parser: ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    name = _SETTING + flag.replace("-", "_")
+    parser.add_argument(f"--{flag}", dest=name, metavar=metavar, help=help)
+
+
+def overrides(arguments: Namespace) -> dict[str, object]:
+    """The settings that were given as flags."""
+    given: dict[str, object] = {}
+    for pair in arguments.set:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise Refusal("bad-setting", f"--set takes KEY=VALUE, not {pair!r:.60}.")
+        given[name.strip().replace("-", "_")] = value
+    flags = ((name, value) for name, value in vars(arguments).items() if value is not None)
+    return given | {n.removeprefix(_SETTING): v for n, v in flags if n.startswith(_SETTING)}
+
+
+def session(arguments: Namespace) -> Session:
+    from mission_es import settings
+    from mission_es.client.session import Session
+
+    return Session(settings.load(overrides(arguments)), terminal.tell)

@@ -1,0 +1,86 @@
+"""A mission as lines of text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TextIO
+
+from mission_es.cli.terminal import safe, styled
+from mission_es.domain.quantities import spoken
+from mission_es.domain.text import one_line
+
+View = dict[str, Any]
+
+_MARKS = {
+    "ready": ("○", "dim"),
+    "interrupted": ("↻", "yellow"),
+    "running": ("●", "cyan"),
+    "blocked": ("◌", "blue"),
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+}
+
+
+def status(mission: View) -> str:
+    """What a person would call the state of a whole mission."""
+    if mission["paused"]:
+        return "paused"
+    if mission["questions"]:
+        return "asking"
+    return {"blocked": "running", "interrupted": "queued", "ready": "queued"}.get(
+        mission["status"], str(mission["status"])
+    )
+
+
+def remark(node: View) -> str:
+    """What there is to know of a node besides its status."""
+    if node["status"] == "failed":
+        return one_line(node["result"], 300)
+    if node["status"] == "done":
+        return spoken(node["run_ms"])
+    parts = []
+    if waiting := node["waiting_for"]:
+        parts.append(f"waits ({waiting['reason']}): {one_line(waiting['words'], 300)}")
+    if node["question"]:
+        parts.append(one_line(node["question"]["question"], 300))
+    if node["last_problem"]:
+        parts.append(one_line(node["last_problem"], 300))
+    return "; ".join(["in trouble", *parts] if node["troubled"] else parts)
+
+
+def lines(
+    nodes: Mapping[str, View], top: str, stream: TextIO, fold_done: bool = False
+) -> Iterator[str]:
+    """The tree below `top`. With `fold_done`, a finished subtree is one line."""
+    seen: set[str] = set()
+    pending = [(top, "", "")]
+    while pending:
+        id, branch, indent = pending.pop()
+        node = nodes[id]
+        mark, colour = _MARKS[node["status"]]
+        words = "(shared; see above)" if id in seen else remark(node)
+        yield (
+            f"{styled(branch, 'dim', stream)}{styled(mark, colour, stream)} "
+            f"{styled(id, 'dim', stream)} {safe(one_line(node['title'], 70))}  "
+            f"{styled(node['status'], colour, stream)}  {styled(safe(words), 'dim', stream)}"
+        ).rstrip()
+        if id in seen or (fold_done and node["status"] == "done"):
+            continue
+        seen.add(id)
+        for place, child in enumerate(reversed(node["children"])):
+            fork, stem = ("├─ ", "│  ") if place else ("└─ ", "   ")
+            pending.append((child, indent + fork, indent + stem))
+
+
+def totals(mission: View) -> str:
+    """Nodes, time and cost in a few words."""
+    count = mission["node_count"]
+    nodes = f"{count - mission['unfinished']} of {count}" if mission["unfinished"] else str(count)
+    parts = [f"{nodes} node{'s' * (count != 1)}{' ended' * bool(mission['unfinished'])}"]
+    if mission["total_ms"] is not None:
+        parts.append(spoken(mission["total_ms"]))
+    if mission["tokens"] is not None:
+        parts.append(f"{mission['tokens']:,} tokens")
+    if mission["cost"] is not None:
+        parts.append(f"${mission['cost']:.2f}")
+    elif mission["worker"].startswith("agent"):
+        parts.append("cost unknown")
+    return ", ".join(parts)

@@ -1,0 +1,64 @@
+"""Where the engine of a store listens: a private file, which that engine keeps locked."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import NamedTuple
+
+from mission_es.private_files import open_private
+from mission_es.settings import Settings
+
+
+class Address(NamedTuple):
+    url: str
+    token: str
+    """The operator's."""
+    pid: int
+
+
+class AddressFile:
+    def __init__(self, settings: Settings) -> None:
+        store = sha256(os.fsencode(settings.database_url or "")).hexdigest()[:16]
+        self.path = settings.home / "engines" / f"{store}.json"
+
+    def read(self) -> Address | None:
+        """None unless the engine lives. A dead one's port may be a stranger's by now."""
+        try:
+            with self.path.open("rb") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return Address(**json.load(file))
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        return None
+
+    @property
+    def abandoned(self) -> bool:
+        """The last engine died, and was not stopped."""
+        return self.read() is None and self.path.exists()
+
+    @contextmanager
+    def published(self, address: Address) -> Iterator[None]:
+        draft = self.path.with_suffix(".new")
+        with open_private(draft, "w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            json.dump(address._asdict(), file)
+            file.flush()
+            draft.replace(self.path)
+            try:
+                yield
+            finally:
+                # An engine that took over from this one has put its own file here.
+                if self.read() == address:
+                    self.path.unlink()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Commands that start at the same moment take turns, so that one engine is started."""
+        with open_private(self.path.with_suffix(".turn"), "a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield

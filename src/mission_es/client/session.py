@@ -1,0 +1,161 @@
+"""An owner's dealings with a store: through a remote server, a local engine, or none."""
+
+from __future__ import annotations
+
+import json
+import os
+import pkgutil
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from mission_es.client.address import AddressFile
+from mission_es.client.http import Client, NoAnswer
+from mission_es.client.reads import READS
+from mission_es.domain.refusal import Refusal
+from mission_es.private_files import open_private
+from mission_es.settings import MissionSettings, Settings
+
+if TYPE_CHECKING:
+    from mission_es.projections.queries import Queries
+
+TRIES = 3
+HANDOVER_S = 5
+"""How long an engine that is on its way out, or in, may keep the store without an address."""
+
+
+def mission_path(id: str, rest: str = "") -> str:
+    if not id.strip(" ./"):
+        raise Refusal("blank-text", "The id is blank; see `mission list`.")
+    return f"/v1/missions/{quote(id.strip().replace('/', '?'), safe='', errors='replace')}{rest}"
+
+
+class Session:
+    """`tell` gets the sentences that the owner should see on the way."""
+
+    def __init__(self, settings: Settings, tell: Callable[[str], None] = lambda _: None) -> None:
+        self.settings, self.address = settings, AddressFile(settings)
+        self.tell = tell
+
+    @property
+    def remote(self) -> bool:
+        return self.settings.server is not None
+
+    @cached_property
+    def queries(self) -> Queries:
+        """The store itself."""
+        from mission_es.projections.queries import Queries
+
+        if self.remote:
+            raise Refusal("bad-setting", "This works on the store itself; unset MISSION_SERVER.")
+        return Queries.open(self.settings.database_url, self.settings.home)
+
+    def running(self) -> Client | None:
+        if self.settings.server:
+            return Client(self.settings.server, self.settings.owner_token or "")
+        address = self.address.read()
+        return Client(address.url, address.token) if address else None
+
+    def read(self, name: str, **parameters: Any) -> Any:
+        """One of `READS` that gives JSON. It starts no engine."""
+        if engine := self.running():
+            try:
+                path, query = _located(name, parameters)
+                return engine.call("GET", path, query=query)
+            except NoAnswer:
+                if self.remote:
+                    raise
+        return self._read_here(name, parameters)
+
+    def read_lines(self, name: str, **parameters: Any) -> Iterator[bytes]:
+        """One of `READS` that gives lines."""
+        if self.remote and (engine := self.running()):
+            return engine.lines(*_located(name, parameters))
+        lines: Iterator[bytes] = self._read_here(name, parameters)
+        return lines
+
+    def _read_here(self, name: str, parameters: Mapping[str, Any]) -> Any:
+        self.queries.read_models.catch_up()
+        given = {key: value for key, value in parameters.items() if value is not None}
+        return pkgutil.resolve_name(READS[name].function)(self.queries, None, **given)
+
+    def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+        """Ask the store's engine, which is started if none runs."""
+        for _ in range(0 if self.remote else TRIES - 1):
+            try:
+                return self.engine().call(method, path, body, **options)
+            except NoAnswer:  # it was just leaving
+                time.sleep(0.1)
+        return self.engine().call(method, path, body, **options)
+
+    def steer(self, id: str, action: str, **body: object) -> Any:
+        return self.call("POST", mission_path(id, f"/{action}"), body)
+
+    def create(self, order: Mapping[str, object]) -> Any:
+        """A local mission takes this process's directory, environment and settings."""
+        body = {name: value for name, value in order.items() if value is not None}
+        if not self.remote:
+            fields = set(MissionSettings.model_fields)
+            body |= {
+                "directory": os.path.abspath(str(body.get("directory", "."))),
+                "environment": dict(os.environ),
+                "settings": self.settings.model_dump(
+                    mode="json", include=fields, exclude_unset=True
+                ),
+            }
+        key = {"Idempotency-Key": secrets.token_hex(16)}
+        return self.call("POST", "/v1/missions", body, headers=key)
+
+    def engine(self) -> Client:
+        if engine := self.running():
+            return engine
+        with self.address.turn():
+            give_up_at = time.monotonic() + HANDOVER_S
+            while not (engine := self.running()):
+                try:
+                    self._start_engine()
+                except Refusal as refusal:
+                    if refusal.code != "store-busy" or time.monotonic() > give_up_at:
+                        raise
+                    time.sleep(0.1)
+            return engine
+
+    def _start_engine(self) -> None:
+        log = self.address.path.with_suffix(".log")
+        # Started by a worker, it must not be taken for a part of that worker.
+        environment = {k: v for k, v in os.environ.items() if k != "MISSION_PROCESS_TREE"}
+        with open_private(log, "a") as errors:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "mission_es.api.background"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=environment,
+                start_new_session=True,
+            )
+        assert process.stdin and process.stdout
+        with process.stdin, process.stdout:
+            process.stdin.write(self.settings.model_dump_json(exclude_unset=True).encode() + b"\n")
+            process.stdin.flush()
+            answer = json.loads(process.stdout.readline() or "{}")
+        if "code" in answer:
+            raise Refusal(answer["code"], answer["detail"])
+        if not answer:
+            raise Refusal("store-unavailable", f"The engine did not start; see {log}.")
+        if older := answer["unfinished"]:
+            listed = ", ".join(older[:5]) + (
+                f" and {len(older) - 5} more" if len(older) > 5 else ""
+            )
+            self.tell(f"The engine carries on with what was unfinished: {listed}.")
+
+
+def _located(name: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    path, query = READS[name].path, dict(parameters)
+    if "{id}" in path:
+        path = mission_path(query.pop("id"), path.partition("{id}")[2])
+    return path, query
