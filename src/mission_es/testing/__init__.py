@@ -1,0 +1,31 @@
+"""The real engine on virtual time, for tests, incidents and simulation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mission_es.engine.worker import Setback
+    from mission_es.testing.functions import sleep
+    from mission_es.testing.probe import SettableProbe
+    from mission_es.testing.scenario import Scenario
+    from mission_es.testing.script import Script
+    from mission_es.testing.store import MemoryStore, Violation
+
+__all__ = ["MemoryStore", "Scenario", "Script", "Setback", "SettableProbe", "Violation", "sleep"]
+
+# pytest loads the plugin in every project, so importing this package must cost next to nothing.
+_HOMES = {
+    "MemoryStore": "testing.store",
+    "Scenario": "testing.scenario",
+    "Script": "testing.script",
+    "Setback": "engine.worker",
+    "SettableProbe": "testing.probe",
+    "Violation": "testing.store",
+    "sleep": "testing.functions",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"mission_es.{_HOMES[name]}"), name)

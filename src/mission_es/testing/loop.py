@@ -1,0 +1,108 @@
+"""An event loop on virtual time: when nothing is ready, its clock jumps to the next timer."""
+
+import asyncio
+import selectors
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+REAL_PATIENCE_S = 2.0
+"""Real work that is quicker than this takes no virtual time."""
+MAX_TURNS_AN_INSTANT = 2_000_000
+_EPSILON_S = 1e-7
+
+Ready = list[tuple[selectors.SelectorKey, int]]
+
+
+class _Selector(selectors.DefaultSelector):
+    def __init__(self, wait: Callable[[float | None], Ready]) -> None:
+        super().__init__()
+        self._wait = wait
+
+    def select(self, timeout: float | None = None) -> Ready:
+        return self._wait(timeout)
+
+    def really_select(self, timeout: float) -> Ready:
+        return super().select(timeout)
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """Threads, sockets and processes work as usual, and time never runs ahead of them."""
+
+    def __init__(self) -> None:
+        self._now = self._deadline = 0.0
+        self._condition: Callable[[], object] = bool
+        self._turns = 0
+        self._threads = 0
+        self._processes: list[asyncio.SubprocessTransport] = []
+        self._sockets = _Selector(self._wait)
+        super().__init__(self._sockets)
+
+    def time(self) -> float:
+        return self._now
+
+    def skip(self, seconds: float) -> None:
+        """Let time pass in which nothing runs, so that every timer within it is late."""
+        self._now += seconds
+
+    def run_until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Run until nothing is ready and the condition holds, or for this long at most."""
+        self._condition, self._deadline, self._turns = condition, self._now + seconds, 0
+        self.run_forever()
+        return bool(condition())
+
+    @contextmanager
+    def waiting_for_threads(self, count: int = 1) -> Iterator[None]:
+        """Meanwhile, this many more threads do work that the clock must wait for."""
+        self._threads += count
+        try:
+            yield
+        finally:
+            self._threads -= count
+
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
+        future = super().run_in_executor(executor, func, *args)
+        self._threads += 1
+        future.add_done_callback(self._thread_ended)
+        return future
+
+    def _thread_ended(self, _: object) -> None:
+        self._threads -= 1
+
+    async def subprocess_exec(self, *args: Any, **options: Any) -> Any:
+        return self._watched(await super().subprocess_exec(*args, **options))
+
+    async def subprocess_shell(self, *args: Any, **options: Any) -> Any:
+        return self._watched(await super().subprocess_shell(*args, **options))
+
+    def _watched(self, started: tuple[asyncio.SubprocessTransport, Any]) -> Any:
+        self._processes.append(started[0])
+        return started
+
+    def _has_real_work(self) -> bool:
+        if self._processes:
+            self._processes = [p for p in self._processes if p.get_returncode() is None]
+        # One socket is the loop's own, by which other threads wake it.
+        return self._threads > 0 or bool(self._processes) or len(self._sockets.get_map()) > 1
+
+    def _wait(self, timeout: float | None) -> Ready:
+        real = self._has_real_work()
+        if timeout == 0:
+            self._turns += 1
+            if self._turns > MAX_TURNS_AN_INSTANT and not real:
+                raise AssertionError("Something spins without ever letting time pass.")
+            return self._sockets.really_select(0) if real else []
+        if real and (ready := self._sockets.really_select(REAL_PATIENCE_S)):
+            return ready
+        left = max(0.0, self._deadline - self._now)
+        if self._condition():
+            self.stop()
+        elif timeout is not None and timeout <= left + _EPSILON_S:
+            self._now += min(timeout, REAL_PATIENCE_S) if real else timeout
+            self._turns = 0
+        elif real and left > REAL_PATIENCE_S:
+            self._now += REAL_PATIENCE_S
+        else:
+            self._now += left
+            self.stop()
+        return []
