@@ -192,7 +192,7 @@ def _call(
         if params.name not in _NAMES:
             raise Refusal("not-found", f"The tools are {', '.join(_NAMES)}.")
         tool = TypeAdapter(getattr(OwnerTools(session, defaults), params.name))
-        text, refused = tool.validate_python(params.arguments or {}), False
+        text, refused = str(tool.validate_python(params.arguments or {})), False
     except ValidationError as invalid:
         error = invalid.errors()[0]
         text, refused = f"Refused (bad-input): `{error['loc'][0]}`: {error['msg']}.", True

@@ -9,6 +9,9 @@ from mission_es.engine.claim import Claim
 from mission_es.settings import SECRET_VARIABLES
 from mission_es.workers.masking import Secrets
 
+# Set inside a git hook, these would lead a worker out of its worktree.
+_CHECKOUT = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
+
 KEPT_FOR_RETRIES = 200
 """How many environments of settled missions are kept."""
 
@@ -33,11 +36,13 @@ class Surroundings:
         given = self._environments.get(claim.mission.id, os.environ)
         claim.mask = Secrets(given, claim.token).mask
         self._gateway = self._gateway or asyncio.create_task(self._open())
+        withheld = SECRET_VARIABLES | (_CHECKOUT if claim.mission.created.workspace else set())
         return {
             name: value
             for name, value in given.items()
-            if name not in SECRET_VARIABLES and value != self._database_url
+            if name not in withheld and value != self._database_url
         } | {
+            "PWD": claim.directory,
             "MISSION_URL": await asyncio.shield(self._gateway),
             "MISSION_TOKEN": claim.token,
             "MISSION_NODE": claim.node.id,

@@ -59,6 +59,8 @@ class Claim:
         """The conversation to wake. If that fails, raise `Setback("wake-failed")`."""
         self.directory = node.mission.created.directory
         """Where the worker works. Isolation replaces it before the worker starts."""
+        self.remarks = ""
+        """What isolation adds to the prompt."""
         self.rejoined = False
         """The worker outlived a restart, and `Worker.reach` found it."""
         self.witness: Callable[[], Evidence] | None = None
@@ -112,7 +114,7 @@ class Claim:
 
     def brief(self) -> Brief:
         """The prompt, from the latest state. Call `started` first."""
-        return Brief(prompts.prompt(self.node), continuation.baseline(self.node))
+        return Brief(prompts.prompt(self.node) + self.remarks, continuation.baseline(self.node))
 
     async def corrections(self) -> AsyncIterator[Message]:
         """Those that the owner makes after the brief was delivered, until the round ends."""

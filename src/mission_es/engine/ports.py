@@ -13,6 +13,9 @@ Clock = Callable[[], float]
 Listener = Callable[[Notice], Awaitable[object] | None]
 """Told of each notice. One for the owner comes again, under the same id, until it returns."""
 
+Couriers = Callable[[Mission], Sequence[Listener]]
+"""The listeners that one mission has of its own."""
+
 OwnerProbe = Callable[[str], Awaitable[bool | None]]
 """Whether an owner still exists. None, or an exception: cannot tell."""
 

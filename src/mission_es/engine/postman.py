@@ -11,7 +11,7 @@ from mission_es.domain.evolve import Touched
 from mission_es.domain.queue import Queue
 from mission_es.domain.state import Node, Notice
 from mission_es.engine.journal import Journal, log
-from mission_es.engine.ports import Listener
+from mission_es.engine.ports import Couriers, Listener
 
 LONGEST_RETRY_S = 300
 GIVE_UP_S = 86_400
@@ -22,8 +22,8 @@ _PASSING = {"hung": "hung", "spawn-failed": "start-failed"}
 
 
 class Postman:
-    def __init__(self, journal: Journal, listeners: Sequence[Listener]) -> None:
-        self._journal, self._listeners = journal, listeners
+    def __init__(self, journal: Journal, listeners: Sequence[Listener], couriers: Couriers) -> None:
+        self._journal, self._listeners, self._couriers = journal, listeners, couriers
         self._with_post = dict.fromkeys(m for m in journal.world.missions.values() if m.notices)
         self._under_way: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -66,25 +66,25 @@ class Postman:
         log.info("%s", text)
         if self._listeners:
             notice = Notice(f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at)
-            self._journal.after_commit(partial(self._send, notice, durable=False))
+            self._journal.after_commit(partial(self._send, notice, self._listeners, durable=False))
 
     def _collect(self) -> None:
         missions, self._with_post = self._with_post, {}
         for mission in missions:
             for notice in [n for n in mission.notices.values() if n.id not in self._under_way]:
-                if self._listeners:
+                if listeners := [*self._listeners, *self._couriers(mission)]:
                     self._under_way.add(notice.id)
-                    self._journal.after_commit(partial(self._send, notice, durable=True))
+                    self._journal.after_commit(partial(self._send, notice, listeners, durable=True))
                 else:
                     self._journal.record(mission.id, [e.Notified(notice=notice.id)])
 
-    def _send(self, notice: Notice, durable: bool) -> None:
-        task = asyncio.create_task(self._deliver(notice, durable))
+    def _send(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
+        task = asyncio.create_task(self._deliver(notice, to, durable))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _deliver(self, notice: Notice, durable: bool) -> None:
-        await asyncio.gather(*(self._tell(each, notice, durable) for each in self._listeners))
+    async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
+        await asyncio.gather(*(self._tell(each, notice, durable) for each in to))
         if durable and not self._journal.stopped.done():
             self._under_way.discard(notice.id)
             self._journal.record(notice.mission, [e.Notified(notice=notice.id)])

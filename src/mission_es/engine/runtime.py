@@ -17,7 +17,7 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.dispatcher import Dispatcher, Surroundings
 from mission_es.engine.ids import IdPool, random_id
 from mission_es.engine.journal import Journal
-from mission_es.engine.ports import Clock, Listener, Probe, Store
+from mission_es.engine.ports import Clock, Couriers, Listener, Probe, Store
 from mission_es.engine.postman import Postman
 from mission_es.engine.projector import Projector
 from mission_es.engine.watch import Watch
@@ -41,12 +41,12 @@ class Runtime:
         store: Store,
         dispatcher: Dispatcher,
         probe: Probe,
-        listeners: Sequence[Listener],
+        postman: Postman,
     ) -> None:
         self.journal, self.store, self.dispatcher = journal, store, dispatcher
         self.world: World = journal.world
         self.projector = Projector(journal, store)
-        self._postman = Postman(journal, listeners)
+        self._postman = postman
         self._watch = Watch(dispatcher, self._postman, probe)
         self._awaited: dict[str, dict[Callable[[], None], Callable[[Mission], object]]] = {}
         journal.observers.append(self._observe)
@@ -62,6 +62,7 @@ class Runtime:
         clock: Clock = time.time,
         ids: Callable[[], str] = random_id,
         listeners: Sequence[Listener] = (),
+        couriers: Couriers = lambda _: (),
         surroundings: Surroundings = _bare,
         store_id: str | None = None,
         release: str = "",
@@ -79,7 +80,7 @@ class Runtime:
         journal = Journal(world, store, clock)
         opened.append(journal)
         dispatcher = Dispatcher(journal, workers, probe, IdPool(world, store, ids), surroundings)
-        self = cls(journal, store, dispatcher, probe, listeners)
+        self = cls(journal, store, dispatcher, probe, Postman(journal, listeners, couriers))
         machine, crashed = world.machine, world.machine.running
         started = e.EngineStarted(
             store=machine.store or store_id or secrets.token_hex(6),
