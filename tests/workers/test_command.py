@@ -43,7 +43,7 @@ async def test_a_command_need_not_read_a_long_prompt(engine):
 
 
 async def test_mission_is_on_the_path_and_nothing_else_of_ours(engine):
-    command = 'ls "$(dirname "$(command -v mission)")"; echo "${PATH#*:}"'
+    command = '{ ls "${PATH%%:*}"; printf %s "${PATH#*:}"; } | mission task submit -'
     outcome = await run(engine, command, environment={"PATH": "/usr/bin:/bin"})
     assert outcome.result == "mission\n/usr/bin:/bin"
 

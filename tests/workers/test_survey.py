@@ -17,7 +17,8 @@ def totals(report):
 
 
 def independent_count(directory):
-    find = r"find . \( -name .git -o -name __pycache__ \) -prune -o -type f -print0"
+    ignored = " -o ".join(f"-name {name}" for name in survey.IGNORED)
+    find = rf"find . \( {ignored} \) -prune -o -type f -print0"
     script = f"{find} | tr -cd '\\0' | wc -c; {find} | xargs -0 cat | wc -lc"
     output = subprocess.check_output(script, shell=True, cwd=directory, env={"LC_ALL": "C"})
     return [int(figure) for figure in output.split()]

@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass
 from mission_es import Child, GiveUp, Split, Task
 from mission_es.examples.tally import Tally, printable
 
-IGNORED = (".git", "__pycache__")
-FILES_FOR_ONE_NODE = 400
+IGNORED = (".git", ".venv", "__pycache__", "node_modules", "site-packages")
+FILES_FOR_ONE_NODE = 300
 MOST_NODES = 40
 
 

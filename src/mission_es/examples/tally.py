@@ -55,7 +55,7 @@ class Tally:
         if self.missed:
             lines += ["", f"Missing from the totals ({self.missed:,})"]
             lines += [f"  {reason}" for reason in self.reasons]
-        lines += ["", f"Lines are newlines. Left out: symbolic links, {', '.join(ignored)}."]
+        lines += ["", f"Left out: symbolic links, {', '.join(ignored)}"]
         return "\n".join(lines)
 
 

@@ -17,13 +17,15 @@ class Cgroups:
 
     def __init__(self, root: Path = Path("/")) -> None:
         self._root = root
-        self._cpu = list(self._groups("cpu"))
-        self._memory = list(self._groups("memory"))
+
+    @functools.cached_property
+    def _memory(self) -> list[Path]:
+        return list(self._groups("memory"))
 
     def cpu_quota(self) -> float | None:
         """In cores."""
         quotas = []
-        for group in self._cpu:
+        for group in self._groups("cpu"):
             words = _words(group / "cpu.max") or [
                 *_words(group / "cpu.cfs_quota_us"),
                 *_words(group / "cpu.cfs_period_us"),

@@ -25,7 +25,6 @@ _SHELL_COMPLAINTS = {
     126: "A program of the command is missing or can't be executed",
     127: "A program of the command is missing",
 }
-_MISSION = "import sys; from mission_es.cli import main; sys.argv[0] = 'mission'; sys.exit(main())"
 
 
 class Output:
@@ -122,7 +121,7 @@ class CommandWorker(SupervisedWorker):
 
 def _directory_with_mission(home: Path) -> Path:
     """It holds `mission` alone, for the directory it is installed in also has a `python`."""
-    script = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", _MISSION])} "$@"\n'
+    script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mission_es "$@"\n'
     content = os.fsencode(script)
     directory = home / f"bin-{hashlib.sha256(content).hexdigest()[:8]}"
     try:
