@@ -40,7 +40,7 @@ class ChatCompletions:
         return Request(messages, [tool["function"]["name"] for tool in body.get("tools", [])], body)
 
     @staticmethod
-    def events(reply, request):
+    def events(reply, request, billed):
         if isinstance(reply, Say):
             delta, reason = {"content": reply.text}, "stop"
         else:
@@ -54,9 +54,9 @@ class ChatCompletions:
             **chunk,
             "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
             "usage": {
-                "prompt_tokens": INPUT_TOKENS,
-                "completion_tokens": OUTPUT_TOKENS,
-                "total_tokens": TOTAL_TOKENS,
+                "prompt_tokens": billed * INPUT_TOKENS,
+                "completion_tokens": billed * OUTPUT_TOKENS,
+                "total_tokens": billed * TOTAL_TOKENS,
             },
         }
 
@@ -80,7 +80,7 @@ class AnthropicMessages:
         return Request(messages, [tool["name"] for tool in body.get("tools", [])], body)
 
     @staticmethod
-    def events(reply, request):
+    def events(reply, request, billed):
         if isinstance(reply, Say):
             block, reason = {"type": "text", "text": ""}, "end_turn"
             delta = {"type": "text_delta", "text": reply.text}
@@ -95,7 +95,7 @@ class AnthropicMessages:
             "role": "assistant",
             "model": request.body["model"],
             "content": [],
-            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 0},
+            "usage": {"input_tokens": billed * INPUT_TOKENS, "output_tokens": 0},
         }
         yield {"type": "message_start", "message": message}
         yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -104,7 +104,7 @@ class AnthropicMessages:
         yield {
             "type": "message_delta",
             "delta": {"stop_reason": reason},
-            "usage": {"output_tokens": OUTPUT_TOKENS},
+            "usage": {"output_tokens": billed * OUTPUT_TOKENS},
         }
         yield {"type": "message_stop"}
 
@@ -127,7 +127,7 @@ class Responses:
         return Request(messages, tools, body)
 
     @staticmethod
-    def events(reply, request):
+    def events(reply, request, billed):
         if isinstance(reply, Say):
             content = [{"type": "output_text", "text": reply.text}]
             item = {"type": "message", "role": "assistant", "content": content}
@@ -143,9 +143,9 @@ class Responses:
             }
         response = {"id": _new_id("resp")}
         usage = {
-            "input_tokens": INPUT_TOKENS,
-            "output_tokens": OUTPUT_TOKENS,
-            "total_tokens": TOTAL_TOKENS,
+            "input_tokens": billed * INPUT_TOKENS,
+            "output_tokens": billed * OUTPUT_TOKENS,
+            "total_tokens": billed * TOTAL_TOKENS,
         }
         yield {"type": "response.created", "response": response}
         yield {"type": "response.output_item.done", "item": {"id": _new_id("item"), **item}}
@@ -169,7 +169,7 @@ class Gemini:
         return Request(messages, [tool["name"] for group in groups for tool in group], body)
 
     @staticmethod
-    def events(reply, request):
+    def events(reply, request, billed):
         if isinstance(reply, Say):
             part = {"text": reply.text}
         else:
@@ -178,8 +178,8 @@ class Gemini:
         yield {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {
-                "promptTokenCount": INPUT_TOKENS,
-                "candidatesTokenCount": OUTPUT_TOKENS,
-                "totalTokenCount": TOTAL_TOKENS,
+                "promptTokenCount": billed * INPUT_TOKENS,
+                "candidatesTokenCount": billed * OUTPUT_TOKENS,
+                "totalTokenCount": billed * TOTAL_TOKENS,
             },
         }

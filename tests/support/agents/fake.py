@@ -65,7 +65,7 @@ class Agent:
         return opened
 
     def open(self, session, params):
-        self.session, self.tools = session, params["mcpServers"][0]
+        self.session, self.tools = session, next(iter(params["mcpServers"]), None)
         models = [{"value": name, "name": name} for name in ("small", "large")]
         option = {"id": "llm", "name": "Model", "category": "model", "type": "select"}
         return {"configOptions": [{**option, "currentValue": "small", "options": models}]}

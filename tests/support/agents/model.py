@@ -87,12 +87,13 @@ class _Handler(BaseHTTPRequestHandler):
             if dialect is None:
                 self._fail(Fail(404, "Not found"))
                 return
-            request = dialect.read(json.loads(body))
+            request = dialect.read({"model": self.path} | json.loads(body))
             reply = self.server.model.reply_to(request)
             if isinstance(reply, Fail):
                 self._fail(reply)
             elif not isinstance(reply, Hang):
-                self._stream(dialect, dialect.events(reply, request))
+                # Side requests are free, so that a test can work out what the rest cost.
+                self._stream(dialect, dialect.events(reply, request, billed=bool(request.tools)))
 
     def _stream(self, dialect, events):
         stream = ""

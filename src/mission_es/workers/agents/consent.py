@@ -24,7 +24,7 @@ class Consent:
         """The agent wants to act, but its round is over, if only in order to ask the owner."""
 
     async def answer(self, request: Any) -> Json:
-        self._claim.activity()
+        self._claim.busy()
         asked = dig(request, "toolCall")
         call = self._observer.call(dig(asked, "toolCallId"))
         call.learn(asked if isinstance(asked, dict) else {})

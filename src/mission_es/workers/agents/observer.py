@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -23,6 +24,7 @@ class Observer:
         self._claim, self._minutes, self._spending = claim, minutes, spending
         self._calls: dict[str, ToolCall] = {}
         self._speech_timer: asyncio.TimerHandle | None = None
+        self._output_at = time.monotonic()
         self.retries = Retries()
         self.live = False
         """False until the first prompt: what comes before it replays earlier rounds."""
@@ -56,6 +58,7 @@ class Observer:
     def begin_turn(self) -> None:
         self.live, self.turn_failed = True, False
         self._minutes.last_words = ""
+        self._progress(trusted=False)
 
     def end_turn(self, failed: bool) -> None:
         if self._speech_timer:
@@ -69,7 +72,9 @@ class Observer:
         self._minutes.end_speech()
 
     def hear(self, method: str, params: Any) -> None:
-        self._claim.activity()
+        # The bookkeeping that trails real output must not make a silence look like mere activity.
+        if time.monotonic() - self._output_at > self._claim.sample_interval_s:
+            self._claim.activity()
         if not self.live:
             return
         if method == "_claude/sdkMessage":
@@ -118,7 +123,7 @@ class Observer:
     def _hear_speech(self, text: str) -> None:
         """Agents also say their provider's errors aloud, just before the turn fails."""
         self._minutes.speech("message", text)
-        self._claim.busy()
+        self._progress(trusted=False)
         if self._speech_timer is None:
             loop = asyncio.get_running_loop()
             self._speech_timer = loop.call_later(TRUST_SPEECH_AFTER_S, self._trust_speech)
@@ -128,10 +133,18 @@ class Observer:
         if not self.turn_failed:
             self._heard_model()
 
+    def _progress(self, trusted: bool = True) -> None:
+        """Only trusted output clears a streak of hangs, or ends a provider's pause."""
+        self._output_at = time.monotonic()
+        if trusted:
+            self._claim.progress()
+        else:
+            self._claim.busy()
+
     def _heard_model(self) -> None:
         self.outputs += 1
         self.retries.clear()
-        self._claim.progress()
+        self._progress()
         while self._at_output:
             self._at_output.pop(0)()
 
@@ -160,4 +173,4 @@ class Observer:
         # An update with nothing new is a heartbeat, which a stuck command sends too.
         if call.ended or (result and hash(result) != call.output_hash):
             call.output_hash = hash(result)
-            self._claim.progress()
+            self._progress()

@@ -27,11 +27,11 @@ _CODES: dict[int, OutageKind] = {
 }
 # In order: a spent quota is often answered with the status of a rate limit.
 _WORDS: dict[OutageKind, str] = {
-    "quota": r"quota|(usage|weekly|daily|monthly|spend(ing)?) limit|credit balance|billing.error"
-    rf"|insufficient (credit|balance|funds)|out of credits|{_STATUS.format(402)}",
+    "quota": r"(?<!disk )quota|(usage|weekly|daily|monthly|spend(ing)?) limit|credit balance"
+    rf"|billing.error|insufficient (credit|balance|funds)|out of credits|{_STATUS.format(402)}",
+    "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
     "login": r"api.?key|unauthori[sz]ed|authenticat|not (logged|signed) in|/login|credentials"
     rf"|token (has )?expired|missing environment variable|{_STATUS.format('401|403')}",
-    "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
     r"|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect|fetch failed"
     rf"|connection error|request timed out|stream disconnected|{_STATUS.format('50[0234]|529')}",

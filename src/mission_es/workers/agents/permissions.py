@@ -48,7 +48,7 @@ class Policy:
                 self._allowed[prefix].append(rest.strip())
             elif len(commands := simple_commands(entry) or []) == 1:
                 self._commands += commands
-        self._whole_commands = set(allow)
+        self._whole_commands = set(filter(str.strip, allow))
         named = (entry.partition("/")[0] for entry in self._allowed["mcp"])
         self._servers = {MISSION_SERVER, *servers, *named}
 

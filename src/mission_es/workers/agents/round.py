@@ -96,7 +96,6 @@ class Round:
             await self._status.read_usage()
             self._help(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
-        claim.busy()
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
@@ -127,8 +126,12 @@ class Round:
         return usage.descendants_busy and self._observer.tool_is_running
 
     def _witness(self) -> Evidence:
-        retried = self._observer.retries.last_error
-        return self._minutes.evidence(retried and f"It was retrying after this error: {retried}")
+        if retried := self._observer.retries.last_error:
+            return self._minutes.evidence(f"It was retrying after this error: {retried}")
+        if not self._observer.live:
+            return self._minutes.evidence("It was still starting.")
+        idle = not self._observer.tool_is_running
+        return self._minutes.evidence("It was waiting for its model." if idle else None)
 
     def _explain(self, failure: Exception) -> Setback:
         trouble, text = None, str(failure)

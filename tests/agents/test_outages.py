@@ -1,0 +1,115 @@
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from acp import RequestError
+
+from mission_es.workers.agents import outages
+from tests.agents.watching import at_rest, events, root, waiting
+from tests.support.agents import FakeAgent, note, submit
+from tests.support.processes import until
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "data", "kind"),
+    [
+        (-32000, "Authentication required", None, "login"),
+        (-32603, "Internal error: invalid x-api-key", None, "login"),
+        (-32603, "Internal error", {"details": "401 nope"}, "login"),
+        (0, "Missing environment variable: `OPENAI_API_KEY`.", None, "login"),
+        (-32603, "Internal error: Slow down", {"errorKind": "rate_limit"}, "rate-limit"),
+        (-32603, "Rate limit reached for this API key", None, "rate-limit"),
+        (0, "exceeded retry limit, last status: 429 Too Many Requests", None, "rate-limit"),
+        (429, "You exceeded your current quota", None, "quota"),
+        (-32003, "Come back later", None, "quota"),
+        (-32603, "Your credit balance is too low", None, "quota"),
+        (-32603, "API Error: 529 Overloaded", None, "server"),
+        (-32603, "connect ECONNREFUSED 127.0.0.1:11434", None, "server"),
+        (-32603, "prompt is too long: 201429 tokens > 200000", None, None),
+        (-32603, "TypeError at main.js:500:12", None, None),
+        (-32603, "EDQUOT: disk quota exceeded, write", None, None),
+    ],
+)
+def test_an_outage_is_told_from_other_errors(code, message, data, kind):
+    trouble = outages.from_error(RequestError(code, message, data))
+    assert (trouble and trouble.kind) == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("Rate limit reached. Please try again in 1m30s.", 90),
+        ("You've hit your usage limit. Try again in 4 days 3 hours 2 minutes.", 356_520),
+        ("Your quota will reset after 2h and 5m", 7_500),
+        ("Rate limit: try again in 20s or upgrade", 20),
+    ],
+)
+def test_a_stated_wait_is_the_reset_time(text, seconds):
+    assert outages.from_text(text).reset_at == pytest.approx(time.time() + seconds, abs=5)
+
+
+async def test_a_spent_quota_pauses_one_provider_until_its_reset_and_across_a_restart(
+    make_engine, fake, tmp_path
+):
+    reset = (datetime.now(UTC) + timedelta(days=6)).replace(microsecond=0)
+    quota = ("fail", -32003, "Weekly limit reached", {"resetsAt": reset.isoformat()})
+    fake.on("Work", note("Half way."), quota)
+    fake.on("Use tabs", submit("with tabs"))
+    other = FakeAgent(tmp_path / "other")
+    other.on("Work", submit("elsewhere"))
+    agents = {"other": other.profile()}
+
+    async with make_engine(agents=agents) as engine:
+        paused = await engine.create("Limited", "Work")
+        await waiting(engine, paused.id, "provider")
+    async with make_engine(agents=agents) as engine:
+        queued = await engine.create("Behind it", "Use tabs")
+        assert (await (await engine.create("Free", "Work", agent="other")).wait()).status == "done"
+        for mission in (paused, queued):  # whatever waits says what for, and until when
+            reason = (await root(engine, mission.id))["waiting_for"]
+            assert (reason["provider"], reason["kind"]) == ("fake", "quota")
+            assert reason["detail"] == "Weekly limit reached"
+            assert datetime.fromisoformat(reason["until"]) == reset
+        assert len(fake.seen("initialize")) == 1
+        await engine.adjust(paused.id, "Use tabs")
+    async with make_engine(agents=agents, clock=lambda: time.time() + 7 * 86_400) as engine:
+        assert (await engine.wait(paused.id)).result == "with tabs"
+        assert (await engine.wait(queued.id)).status == "done"
+        assert (await root(engine, paused.id))["failures"] == 0
+
+
+async def test_an_error_said_aloud_does_not_pass_for_a_recovery(make_engine, fake):
+    fake.on("", ("say", "API Error: 529 Overloaded"), ("fail", -32603, "API Error: 529 Overloaded"))
+    async with make_engine(cooldown=0.05) as engine:
+        mission = await engine.create("Overloaded", "Work")
+
+        async def strikes():
+            return [outage["strikes"] for outage in (await engine.load())["outages"]] >= [2]
+
+        await until(strikes)
+        fake.on("", submit("at last"))
+        assert (await mission.wait()).result == "at last"
+        assert (await engine.load())["outages"] == []
+        assert (await root(engine, mission.id))["failures"] == 0
+
+
+async def test_a_failure_that_ends_its_turn_as_a_success_is_an_outage(engine, fake):
+    failed = {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}
+    fake.on("Work", ("update", "session_info_update", failed), ("say", "last status: 429"))
+    mission = await engine.create("Limited", "Work")
+    assert (await waiting(engine, mission.id, "provider"))["kind"] == "rate-limit"
+
+
+async def test_a_model_that_talks_of_rate_limits_is_no_outage(engine, fake):
+    fake.on("Work", ("say", "I added a rate limit, which answers 429."))
+    fake.on("round is still open", submit("added"))
+    assert (await (await engine.create("Talk", "Work")).wait()).result == "added"
+
+
+async def test_a_login_error_at_the_start_costs_no_failed_start(engine, fake):
+    fake.refuse("session/new", -32000, "Authentication required")
+    mission = await engine.create("Logged out", "Work")
+
+    assert (await waiting(engine, mission.id, "provider"))["kind"] == "login"
+    await at_rest(engine)
+    assert [e["cause"] for e in await events(engine, mission.id, "reclaimed")] == ["provider"]

@@ -1,0 +1,66 @@
+"""What real agents do when their provider fails them."""
+
+import asyncio
+import os
+import time
+from datetime import datetime
+
+from mission_es import Engine
+from tests.agents.watching import first_event, root, waiting
+from tests.support.agents import Fail, Hang, real_agents
+from tests.support.agents.installs import KEY
+
+in_ci = real_agents("opencode", "claude")
+FEW_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "1"}
+AT_ONCE = {"retry-after": "0", "retry-after-ms": "10"}
+
+
+@in_ci
+async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
+    agent.model.on("Wait for ever", Hang())
+    async with Engine(agent=agent.name, stale_after=3) as engine:
+        mission = await engine.create("Hang", "Wait for ever")
+        await asyncio.to_thread(agent.model.wait_for, "Wait for ever")
+        reclaimed = await first_event(engine, mission.id, "reclaimed")
+        node = await root(engine, mission.id)
+
+    assert (reclaimed["cause"], node["failures"], node["stalls"]) == ("hung", 0, 0)
+    assert "waiting for its model" in node["last_problem"]
+
+
+@in_ci
+async def test_endless_rate_limits_cost_no_failure_and_are_named(agent, project):
+    agent.model.on("Be limited", Fail(429, "Rate limit exceeded", AT_ONCE))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("429", "Be limited", environment=os.environ | FEW_RETRIES)
+        outage = await waiting(engine, mission.id, "provider")
+        node = await root(engine, mission.id)
+
+    assert (outage["provider"], outage["kind"]) == (agent.name, "rate-limit")
+    assert node["failures"] == node["spawn_failures"] == 0
+    assert "429" in node["last_problem"] or "Rate limit" in node["last_problem"]
+
+
+@in_ci
+async def test_a_missing_key_costs_no_failure_and_is_named(agent, project):
+    agent.model.on("Log in", Fail(401, "Incorrect API key provided"))
+    without_key = {name: value for name, value in os.environ.items() if value != KEY}
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("401", "Log in", environment=without_key)
+        outage = await waiting(engine, mission.id, "provider")
+        node = await root(engine, mission.id)
+
+    assert outage["kind"] == "login"
+    assert node["failures"] == node["spawn_failures"] == 0
+    assert outage["detail"].splitlines()[0][:40] in node["last_problem"]
+
+
+@real_agents("opencode")
+async def test_a_long_wait_that_the_provider_asks_for_pauses_it_until_then(agent, project):
+    agent.model.on("Be limited", Fail(429, "Weekly limit reached", {"retry-after": "90000"}))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Quota", "Be limited")
+        outage = await waiting(engine, mission.id, "provider")
+
+    assert outage["kind"] == "quota"
+    assert abs(datetime.fromisoformat(outage["until"]).timestamp() - time.time() - 90_000) < 120
