@@ -21,7 +21,7 @@ def _endpoint(name: str, read: Callable[..., Any]) -> Callable[..., Any]:
             return Document(await engine.show(parameters["id"], owner=caller.owner))
         answer = await engine.query(lambda queries: read(queries, caller.owner, **parameters))
         if isinstance(answer, Iterator):
-            return StreamingResponse(answer, media_type="application/jsonl")
+            return StreamingResponse(answer, media_type=READS[name].media_type)
         return Document(answer)
 
     ours = list(inspect.signature(endpoint).parameters.values())[:2]

@@ -17,6 +17,7 @@ COMMANDS = {
     "list": ("look", "list missions"),
     "show": ("look", "show a mission's tree, and why each node waits"),
     "result": ("look", "print a result whole"),
+    "diff": ("overnight", "print what a mission or a node changed"),
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
     "adjust": ("steer", "correct a mission or a node while it runs"),
@@ -31,6 +32,7 @@ COMMANDS = {
     "stop": ("serve", "end the engine of this store, losing nothing"),
     "mcp": ("mcp", "give your own agent the owner's tools, over stdio"),
     "doctor": ("doctor", "check the store, the machine and the agents"),
+    "secret": ("overnight", "print the secret that signs webhooks"),
     "task": ("task", "for command workers: read the task, and end the round"),
 }
 

@@ -32,7 +32,7 @@ def conclude(session: Session, mission: View, as_json: bool) -> int:
     id, ended = mission["id"], mission["status"] in ("done", "failed")
     if ended:
         mission["result"] = outcome(session, id)["result"]
-        for line in report.closing(mission):
+        for line in report.closing(session, mission):
             terminal.tell(line)
     elif mission["paused"]:
         terminal.tell(f"Mission {id} is paused. {mission['paused']}")

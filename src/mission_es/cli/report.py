@@ -1,21 +1,103 @@
-"""What `run` and `wait` say when a mission has ended."""
+"""What `run` and `wait` say when a mission begins and when it has ended."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from mission_es.cli import tree
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 
+if TYPE_CHECKING:
+    from mission_es.client.session import Session
+
 MOST_LISTED = 10
+MOST_NAMED = 5
 
 
-def closing(mission: tree.View) -> Iterator[str]:
+def opening(session: Session, mission: tree.View) -> Iterator[str]:
+    if not mission["branch"]:
+        if mission["worker"].startswith("agent"):
+            yield f"It works in {mission['directory']} itself, with no branch of its own."
+        return
+    yield f"It works on the branch {mission['branch']}; your checkout stays as it is."
+    try:
+        paths = session.read("uncommitted", id=mission["id"])
+    except Refusal as refusal:
+        yield f"It won't see uncommitted changes, if you have any. {refusal}"
+        return
+    if paths:
+        more = f" and {len(paths) - MOST_NAMED} more" * (len(paths) > MOST_NAMED)
+        yield (
+            f"Warning: it won't see your uncommitted changes: {', '.join(paths[:MOST_NAMED])}"
+            f"{more}. If it needs them, cancel it, commit them and run it again."
+        )
+
+
+def closing(session: Session, mission: tree.View) -> Iterator[str]:
     id = mission["id"]
     verb = "is done" if mission["status"] == "done" else "failed"
     yield f"Mission {id} {verb}: {tree.totals(mission)}."
-    failed = [node for node in mission["nodes"] if node["status"] == "failed" and node["id"] != id]
-    for node in failed[:MOST_LISTED]:
-        yield f"  failed: {node['id']} {one_line(node['title'], 60)}: {tree.remark(node)}"
-    if len(failed) > MOST_LISTED:
-        yield f"  and {len(failed) - MOST_LISTED} more; see `mission show {id}`."
-    if failed or mission["status"] == "failed":
+    below = [node for node in mission["nodes"] if node["id"] != id]
+    for status in ("done", "failed"):
+        lines = [
+            f"  {status}: {node['id']} {one_line(node['title'], 60)}: "
+            + one_line(node["result"], 100 if status == "done" else 300)
+            for node in sorted(below, key=lambda node: node["depth"])
+            if node["status"] == status
+        ]
+        yield from _first(lines, MOST_LISTED, f"{status}; see `mission show {id}`")
+    if any(node["status"] == "failed" for node in mission["nodes"]):
         yield f"For the cause: mission why {id}"
+    if mission["status"] == "failed":
+        yield f"To run what failed again: mission retry {id}"
+    if mission["branch"]:
+        try:
+            yield from _review(session.read("changes", id=id))
+        except Refusal as refusal:
+            yield refusal.message
+
+
+def _review(changes: tree.View) -> Iterator[str]:
+    if changes["files"]:
+        yield f"On the branch {changes['branch']}:"
+        yield from files(changes, MOST_LISTED)
+        yield f"To review it: mission diff {changes['id']}"
+        yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
+    else:
+        yield f"No file is changed on the branch {changes['branch']}."
+    yield from left_over(changes)
+
+
+def files(changes: tree.View, most: int) -> Iterator[str]:
+    every = changes["files"]
+    lines = [
+        f"  {file['was'] + ' => ' if file['was'] else ''}{file['path']}  "
+        + ("binary" if file["added"] is None else f"+{file['added']} -{file['removed']}")
+        for file in every
+    ]
+    yield from _first(lines, most, "files")
+    added, removed = (sum(file[name] or 0 for file in every) for name in ("added", "removed"))
+    yield f"  {len(every)} file{'s' * (len(every) != 1)} changed, +{added} -{removed}"
+
+
+def left_over(changes: tree.View) -> Iterator[str]:
+    """Work that is not on the branch."""
+    if changes["ahead"]:
+        yield (
+            f"{changes['branch']} was checked out or changed meanwhile, so it was not moved. "
+            f"All of the mission's work is at {changes['ahead']}."
+        )
+    lines = [
+        f"Not merged: {node['id']} {one_line(node['title'], 60)}, kept at {node['ref']}; "
+        f"see `mission diff {node['id']} --own`."
+        for node in changes["unmerged"]
+    ]
+    yield from _first(lines, MOST_LISTED, "not merged")
+
+
+def _first(lines: Sequence[str], most: int, others: str) -> Iterator[str]:
+    yield from lines[:most]
+    if len(lines) > most:
+        yield f"  and {len(lines) - most} more {others}"

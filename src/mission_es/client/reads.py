@@ -10,6 +10,8 @@ from typing import NamedTuple
 class Read(NamedTuple):
     path: str
     function: str
+    media_type: str = "application/jsonl"
+    """Of the lines, if it yields some."""
 
 
 READS = {
@@ -17,6 +19,13 @@ READS = {
     "summary": Read("/v1/summary", "mission_es.client.listing:summary"),
     "show": Read("/v1/missions/{id}", "mission_es.client.reading:show"),
     "node": Read("/v1/missions/{id}/node", "mission_es.client.reading:node"),
+    "changes": Read("/v1/missions/{id}/changes", "mission_es.workers.isolation.changes:summary"),
+    "diff": Read(
+        "/v1/missions/{id}/diff", "mission_es.workers.isolation.changes:patch", "text/x-diff"
+    ),
+    "uncommitted": Read(
+        "/v1/missions/{id}/uncommitted", "mission_es.workers.isolation.changes:unseen"
+    ),
     "log": Read("/v1/missions/{id}/events", "mission_es.client.reading:log"),
     "transcript": Read("/v1/missions/{id}/transcript", "mission_es.client.reading:transcript"),
 }

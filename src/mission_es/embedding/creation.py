@@ -8,11 +8,12 @@ from mission_es.domain import events as e
 from mission_es.domain import planting, text
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import MAX_EVIDENCE, WorkerSpec
+from mission_es.domain.values import MAX_EVIDENCE, WorkerSpec, Workspace
 from mission_es.settings import MissionSettings
 
 EMBEDDED = "embedded"
 """The kind of the worker that is passed to `Engine`."""
+_ISOLABLE = ("agent", "command", "function")
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Order:
 
 
 def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
-    """Refuses an order that could never run. For an agent, it looks at the disk."""
+    """Refuses an order that could never run. It may look at the disk, and run git."""
     settings, limits = order.settings, order.settings.limits()
     worker = _worker(order, kinds)
     profiles = None
@@ -50,6 +51,10 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
             f"A {worker.kind} reports no cost or tokens, so that limit could not be kept; "
             "limit the time instead.",
         )
+    if settings.notify:
+        from mission_es.notify import courier
+
+        courier.check(settings)
     return e.Created(
         root=planting.plant(id, order.root, worker, limits, order.directory),
         owner=text.required(order.owner, "owner", 200),
@@ -58,6 +63,7 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
         limits=limits,
         budget=settings.budget(),
         check=text.optional(settings.check, "check"),
+        workspace=_workspace(order, worker),
         guidance=settings.guidance,
         profiles=profiles,
         request_key=text.optional(order.request_key, "idempotency key", 200),
@@ -69,6 +75,24 @@ def working_directory(path: str | os.PathLike[str] | None) -> str:
     if text.repair(directory) != directory or not os.path.isdir(directory):
         raise Refusal("bad-input", f"{directory!r:.200} is not a directory with a UTF-8 name.")
     return directory if path is None else os.path.realpath(directory)
+
+
+def _workspace(order: Order, worker: WorkerSpec) -> Workspace | None:
+    """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
+    settings = order.settings
+    asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
+    if settings.in_place or not (asked or worker.kind == "agent"):
+        return None
+    from mission_es.workers.isolation import checkout
+
+    workspace = checkout.workspace(order.directory, text.optional(settings.setup, "set-up"))
+    if workspace is None and asked:
+        raise Refusal(
+            "bad-setting",
+            f"in_place is false, but git tracks nothing in {order.directory}; "
+            "run `git init` there, or use --in-place.",
+        )
+    return workspace
 
 
 def _worker(order: Order, kinds: Collection[str]) -> WorkerSpec:

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from importlib.metadata import version
 from typing import Any, Self, TypeVar
 
-from mission_es import mission_settings
+from mission_es import mission_settings, notify
 from mission_es import settings as configuration
 from mission_es.domain import views
 from mission_es.domain.refusal import Refusal
@@ -26,7 +26,7 @@ from mission_es.engine.worker import Worker
 from mission_es.projections.queries import Queries
 from mission_es.settings import MissionSettings, Settings
 from mission_es.workers import transcript
-from mission_es.workers.builtin import built_in
+from mission_es.workers.builtin import built_in, janitors
 from mission_es.workers.function import Function, FunctionWorker
 from mission_es.workers.probe import SystemProbe
 
@@ -83,6 +83,10 @@ class Engine(Steering):
                 clock=self._clock,
                 ids=self._ids,
                 listeners=self._listeners,
+                couriers=lambda mission: [
+                    *notify.couriers(settings, mission),
+                    *janitors(settings, mission, lambda: self.runtime.journal),
+                ],
                 surroundings=self._surroundings,
                 release=version("mission-es"),
             )

@@ -1,12 +1,21 @@
 """The kinds of worker that every engine can supply. Each is imported when it is first needed."""
 
+from __future__ import annotations
+
 import asyncio
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
+from mission_es.domain.state import REVIEW, Mission, Notice
 from mission_es.engine.claim import Claim
+from mission_es.engine.journal import Journal
+from mission_es.engine.ports import Listener
 from mission_es.engine.worker import Returned, Worker
 from mission_es.settings import Settings
+
+if TYPE_CHECKING:
+    from mission_es.workers.supervised import SupervisedWorker
 
 MIB = 1024**2
 
@@ -14,6 +23,7 @@ _KINDS = {
     "command": ("mission_es.workers.command:CommandWorker", 16 * MIB),
     "function": ("mission_es.workers.hosted:HostedWorker", 32 * MIB),
     "agent": ("mission_es.workers.agents.worker:AgentWorker", 400 * MIB),
+    REVIEW: ("mission_es.workers.review:ReviewWorker", 16 * MIB),
 }
 
 
@@ -21,11 +31,25 @@ def built_in(settings: Settings) -> dict[str, Worker]:
     return {kind: _Deferred(name, memory, settings) for kind, (name, memory) in _KINDS.items()}
 
 
+def janitors(
+    settings: Settings, mission: Mission, journal: Callable[[], Journal]
+) -> list[Listener]:
+    """What clears a mission's worktrees when it ends. As a listener, it outlasts a restart."""
+
+    async def janitor(notice: Notice) -> None:
+        from mission_es.workers.isolation.rounds import tidy
+
+        if notice.kind == "ended":
+            await tidy(settings, mission, journal())
+
+    return [janitor] if mission.created.workspace else []
+
+
 class _Deferred(Worker):
     def __init__(self, name: str, memory: int, settings: Settings) -> None:
         self.memory = memory
         self._name, self._settings = name, settings
-        self._worker: Worker | None = None
+        self._worker: SupervisedWorker | None = None
 
     async def run(self, claim: Claim) -> Returned:
         if self._worker is None:
@@ -33,9 +57,17 @@ class _Deferred(Worker):
             self._worker = self._worker or kind(self._settings)
             self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s
             claim.busy()
+        if claim.mission.created.workspace and claim.kind != REVIEW:
+            from mission_es.workers.isolation.rounds import run_isolated
+
+            return await run_isolated(self._worker, claim)
         return await self._worker.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:
+        from mission_es.workers.isolation.rounds import put_away
         from mission_es.workers.sweep import sweep
 
         await sweep({claim.id for claim in claims}.__contains__)
+        for claim in claims:
+            if claim.mission.created.workspace and claim.kind != REVIEW:
+                await put_away(self._settings, claim)

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from mission_es.cli import options, terminal
+from mission_es.cli import options, report, terminal
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import MAX_TITLE, required
 
@@ -52,6 +52,9 @@ def run(arguments: Namespace) -> int | None:
         )
     if not arguments.detach:
         terminal.tell(f"Mission {mission['id']} has started.")
+    for line in report.opening(session, mission):
+        terminal.tell(line)
+    if not arguments.detach:
         return follow(session, mission["id"], arguments.json)
     if arguments.json:
         terminal.document(mission)

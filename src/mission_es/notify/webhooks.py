@@ -1,0 +1,99 @@
+"""Webhooks, signed as the Standard Webhooks specification says."""
+
+import asyncio
+import base64
+import hmac
+import json
+import os
+import secrets
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mission_es.domain.quantities import instant
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission, Notice
+from mission_es.notify.discretion import unlogged
+
+PREFIX = "whsec_"
+SECRET_FILE = "webhook-secret"
+LIMIT_S = 20
+
+
+def takes(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def is_valid(url: str) -> bool:
+    import httpx
+
+    try:
+        parsed = httpx.URL(url)
+        return bool(parsed.host) and 0 < (parsed.port or 1) < 65_536
+    except (httpx.InvalidURL, ValueError):
+        return False
+
+
+def kept_secret(home: Path) -> str:
+    """The secret of this state directory, which is made when it is first needed."""
+    path = home / SECRET_FILE
+    if not path.exists():
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=home, buffering=0) as draft:
+            draft.write(PREFIX.encode() + base64.b64encode(secrets.token_bytes(32)))
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def key(secret: str) -> bytes:
+    """A secret is `whsec_` and base64, or else any text, whose bytes are the key."""
+    if not secret.startswith(PREFIX):
+        return secret.encode()
+    encoded = secret.removeprefix(PREFIX).rstrip("=")
+    with suppress(ValueError):
+        if decoded := base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True):
+            return decoded
+    raise Refusal("bad-setting", f"The setting webhook_secret must have base64 after {PREFIX}.")
+
+
+async def send(url: str, secret: str, notice: Notice, mission: Mission) -> str | None:
+    """What went wrong, if anything."""
+    import httpx
+
+    body, now = json.dumps(_payload(notice, mission)).encode(), int(time.time())
+    signature = hmac.digest(key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": notice.id,
+        "webhook-timestamp": str(now),
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+    client = await asyncio.to_thread(httpx.AsyncClient, timeout=LIMIT_S)  # it reads certificates
+    with unlogged("httpx"):
+        async with (
+            asyncio.timeout(LIMIT_S),
+            client,
+            client.stream("POST", url, content=body, headers=headers) as response,
+        ):
+            return None if response.is_success else f"status {response.status_code}"
+
+
+def _payload(notice: Notice, mission: Mission) -> dict[str, object]:
+    return {
+        "type": f"mission.{notice.kind}",
+        "timestamp": instant(notice.at),
+        "data": {
+            "id": notice.id,
+            "mission": mission.id,
+            "node": notice.node,
+            "title": mission.root.title,
+            "status": mission.root.status,
+            "text": notice.text,
+            "branch": f"mission/{mission.id}" if mission.created.workspace else None,
+            "cost": mission.cost,
+            "tokens": mission.tokens,
+        },
+    }

@@ -1,0 +1,55 @@
+"""Command workers that play a part for each node and round."""
+
+import json
+import shlex
+
+
+def play(**parts):
+    """A part is one script, or one for each of a node's rounds. Nodes go by their titles.
+
+    The prompt is in `$prompt`. A script that calls nothing submits its node's title.
+    """
+    cases = []
+    for title, scripts in parts.items():
+        rounds = [scripts] if isinstance(scripts, str) else scripts
+        for number, script in enumerate(rounds, 1):
+            cases.append(f"{title}/{'*' if number == len(rounds) else number}) {script};;")
+    return f"""set -e
+prompt=$(cat)
+title=$(echo "$prompt" | sed -n 's/^## Your node: //p')
+count="$MISSION_HOME/rounds-$MISSION_NODE"; echo >> "$count"
+case "$title/$(($(wc -l < "$count")))" in
+{chr(10).join(cases)}
+esac
+echo "$title"
+"""
+
+
+def split(*titles, **details):
+    """`details` are further fields of the children, by title."""
+    children = [{"title": t, "description": f"Do {t}", **details.get(t, {})} for t in titles]
+    return (
+        "mission task note 'Too large.'; "
+        f"echo {shlex.quote(json.dumps({'children': children}))} | mission task decompose -"
+    )
+
+
+def wait_for(path):
+    return f"until [ -e {shlex.quote(str(path))} ]; do sleep 0.02; done"
+
+
+def touch(path):
+    return f"touch {shlex.quote(str(path))}"
+
+
+async def events(engine, id, type):
+    return [event for event in await engine.events(id) if event["type"] == type]
+
+
+async def setbacks(engine, id):
+    return [event["cause"] for event in await events(engine, id, "reclaimed")]
+
+
+async def finished(engine, command, **settings):
+    """The outcome of a mission whose root has the title `root`."""
+    return await (await engine.create("root", "Do it", command=command, **settings)).wait()
