@@ -37,7 +37,7 @@ def held(world: World, node: Node, now: int) -> Waiting | None:
         return {"reason": "after", "nodes": unmet}
     if node.live:
         return {"reason": "stopping", "node": node.id}
-    if node.mission.created.workspace and node.parents and node.parents[0].live:
+    if node.mission.created.workspace and node.maker and node.maker.alive:
         # What the parent did before it split is saved when its worker ends.
         return {"reason": "stopping", "node": node.parents[0].id}
     if node.cooldown_until is not None and now < node.cooldown_until:
@@ -93,13 +93,19 @@ def reservations(world: World, now: int) -> list[tuple[Node, str | None]]:
     """
     found: list[tuple[Node, str | None]] = []
     for node in world.load.reservers:
-        if held(world, node, now):
+        if held(world, node, now) or _behind_abandoned(world, node):
             continue
         fenced = node.unit and any(unit and units.overlap(unit, node.unit) for _, unit in found)
         if not fenced and not _unit_busy(world, node):
             return [*found, (node, None)]
         found.append((node, node.unit))
     return found
+
+
+def _behind_abandoned(world: World, node: Node) -> bool:
+    """Holding others back would not free a unit whose worker can't be stopped."""
+    holders = world.load.leases.overlapping(node.unit) if node.unit else ()
+    return any(holder.attempts[-1].abandoned for holder in holders)
 
 
 def _passed_over(world: World, node: Node, now: int) -> Waiting | None:

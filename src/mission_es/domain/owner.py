@@ -107,9 +107,18 @@ def resume(
         budget = mission.budget.model_copy(update=budget.model_dump(exclude_none=True))
     if reason := budgets.spent(mission, budget or mission.budget, now):
         raise Refusal("budget-spent", f"{reason} Raise the limit as you resume.")
+    if limits and any(_past(limits, node) for node in mission.nodes.values()):
+        raise Refusal(
+            "bad-setting", f"Mission {mission.id} is past these limits already; raise them."
+        )
     if not (mission.paused or budget or limits):
         return []
     return [e.Resumed(by=by, budget=budget, limits=limits)]
+
+
+def _past(limits: Limits, node: Node) -> bool:
+    too_many_failures = not node.terminal and node.failures >= limits.max_failures
+    return too_many_failures or node.depth > limits.max_depth
 
 
 def answer(node: Node, words: object, by: str) -> list[e.Event]:

@@ -1,6 +1,8 @@
 """The prompt of a round, from the latest state. Its size is bounded, and it says where it cuts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import cast
 
 from mission_es.domain import continuation, guidance, recovery, units
 from mission_es.domain import events as e
@@ -16,6 +18,8 @@ NOTES, NOTE_TEXT = 8, 400
 CHILDREN, CHILD_TEXT = 10, 2_000
 OLDER_CHILDREN, OLDER_TEXT = 100, 120
 OUTPUT_TEXT = 4_000
+LAST_ATTEMPT = "How the last attempt ended"
+_FAULTS = ("vanished", "stalled", "hung", "check-failed", "conflict")
 
 
 def prompt(node: Node) -> str:
@@ -38,19 +42,14 @@ def _fresh(node: Node) -> Iterator[str]:
         "Nobody is watching, so carry on without waiting for replies."
     )
     yield _section("Where this node comes from", _ancestors(node))
-    yield f"## Your node: {node.title}\n\n{node.description}"
-    yield _section("Why it exists", _newest(node, node.contexts, CONTEXTS, "reasons"))
-    if node.unit:
-        unit = units.shown(node.unit, node.mission.created.directory)
-        yield f"Your unit is `{unit}`. Change nothing outside it: other workers may be there."
+    yield from _assignment(node)
     own = [correction for correction in node.corrections if correction.node == node.id]
     yield _corrections(node, own)
     yield _answers(node, node.answers)
     yield _notes(node, node.notes)
-    yield _results(node, "Work that ran before this node", node.after)
     yield _results(node, "What your children concluded", continuation.conclusions(node))
     yield _last_attempt(node)
-    yield _section("How to work", [node.mission.created.guidance or guidance.GUIDANCE])
+    yield _how_to_work(node)
     yield _what_now(node)
 
 
@@ -62,9 +61,12 @@ def _resumed(node: Node) -> Iterator[str]:
         "Your conversation goes on in a new process; anything that you left running has ended."
     )
     if not delta.known:
+        # It may never have had its first prompt.
         yield "What you were last shown is unknown, so anything may have changed since."
+        yield _section("Where this node comes from", _ancestors(node))
+        yield _how_to_work(node)
     if delta.reworded or not delta.known:
-        yield f"## Your node: {node.title}\n\n{node.description}"
+        yield from _assignment(node)
     yield _corrections(node, delta.corrections)
     seen = attempt.baseline.attempt if attempt.baseline else 0
     yield _answers(node, [pair for pair in node.answers if pair[0].attempt >= seen])
@@ -72,6 +74,19 @@ def _resumed(node: Node) -> Iterator[str]:
     yield _results(node, "What your children concluded", delta.children)
     yield _last_attempt(node)
     yield _what_now(node)
+
+
+def _assignment(node: Node) -> Iterator[str]:
+    yield f"## Your node: {node.title}\n\n{node.description}"
+    yield _section("Why it exists", _newest(node, node.contexts, CONTEXTS, "reasons"))
+    if node.unit:
+        unit = units.shown(node.unit, node.mission.created.directory)
+        yield f"Your unit is `{unit}`. Change nothing outside it: other workers may be there."
+    yield _results(node, "Work that ran before this node", node.after)
+
+
+def _how_to_work(node: Node) -> str:
+    return _section("How to work", [node.mission.created.guidance or guidance.GUIDANCE])
 
 
 def _section(heading: str, lines: Sequence[str]) -> str:
@@ -165,10 +180,19 @@ def _results(node: Node, heading: str, others: Sequence[Node]) -> str:
 
 
 def _last_attempt(node: Node) -> str:
-    endings = (attempt.ending for attempt in node.attempts[-2::-1])
-    # A failed wake says nothing about the work, so look past it.
-    ending = next((x for x in endings if getattr(x, "cause", None) != "wake-failed"), None)
-    if not isinstance(ending, e.Reclaimed):
+    endings = [attempt.ending for attempt in node.attempts[-2::-1]]
+    if endings and isinstance(gave_up := endings[0], e.GaveUp):
+        reason = _quoted(cut(gave_up.reason, CHILD_TEXT))
+        return _section(LAST_ATTEMPT, ["It gave up, and the owner wants another try:", reason])
+    setbacks = cast(
+        list[e.Reclaimed], list(takewhile(lambda x: isinstance(x, e.Reclaimed), endings))
+    )
+    # A restart or a pause must not hide the failure that is still to be mended.
+    at_fault = (setback for setback in setbacks if setback.cause in _FAULTS)
+    # A failed wake says nothing about the work.
+    telling = (setback for setback in setbacks if setback.cause != "wake-failed")
+    ending = next(at_fault, None) or next(telling, None)
+    if ending is None:
         return ""
     subject = "The result" if ending.cause in ("check-failed", "conflict") else "It"
     lines = [f"{subject} {recovery.how_it_ended(ending)}"]
@@ -178,7 +202,7 @@ def _last_attempt(node: Node) -> str:
         lines += ["", "The end of its output:", _quoted(output[-OUTPUT_TEXT:])]
     if subject == "The result":
         lines += ["", "The work is still in your working directory. Mend it, and submit again."]
-    return _section("How the last attempt ended", lines)
+    return _section(LAST_ATTEMPT, lines)
 
 
 def _what_now(node: Node) -> str:

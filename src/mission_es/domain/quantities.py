@@ -26,8 +26,10 @@ _BYTES = _spellings(
     | {f"{p}b": 1000 ** (n + 1) for n, p in enumerate("kmgt")}
 )
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
-_TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:\s|,\s|and\s)*")
+_TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:[\s,]|and\s)*")
 _LARGEST = 1e15
+_LAST_INSTANT_MS = 253_402_300_799_999
+"""The end of the year 9999, which a duration that means "never" may pass."""
 
 
 def _amount(value: object, units: Mapping[str, float], example: str) -> float:
@@ -54,7 +56,8 @@ def seconds(value: object) -> float:
 
 def milliseconds(value: object) -> int:
     """The same, rounded up so that a positive duration stays positive."""
-    return math.ceil(round(seconds(value) * 1000, 6))
+    exact = seconds(value) * 1000
+    return math.ceil(round(exact, 6) or exact)
 
 
 def size(value: object) -> int:
@@ -76,5 +79,6 @@ def spoken(duration_ms: float) -> str:
 
 def instant(at_ms: int) -> str:
     """Milliseconds since the epoch as ISO 8601, in UTC."""
+    at_ms = min(at_ms, _LAST_INSTANT_MS)
     moment = datetime.fromtimestamp(at_ms // 1000, UTC)
     return f"{moment:%Y-%m-%dT%H:%M:%S}.{at_ms % 1000:03}Z"

@@ -69,12 +69,9 @@ class Queue:
             if reservations and reservations[-1][1] is None:
                 reserver = reservations[-1][0]
                 return None if admission.no_room(world, reserver.round_weight) else reserver
-        best: Node | None = None
-        for lane in self._lanes.values():
-            ticket = lane.root.best
-            older = ticket and (best is None or ticket.node.order < best.order)
-            if ticket and older and not admission.no_room(world, lane.weight):
-                best = ticket.node
+        # A clock that is set back can return a node to its cooldown.
+        while (best := self._oldest_that_fits()) and now < (best.cooldown_until or now):
+            self.update(best, now)
         return best
 
     def settle(self, now: int) -> None:
@@ -139,6 +136,15 @@ class Queue:
         if self._search_at is not None and self._lanes:
             times.append(self._search_at)
         return min(times, default=None)
+
+    def _oldest_that_fits(self) -> Node | None:
+        best: Node | None = None
+        for lane in self._lanes.values():
+            ticket = lane.root.best
+            older = ticket and (best is None or ticket.node.order < best.order)
+            if ticket and older and not admission.no_room(self._world, lane.weight):
+                best = ticket.node
+        return best
 
     def _starved_ms(self, node: Node, now: int) -> int | None:
         """How long it has lacked the cores, or a wide unit, that others keep taking."""

@@ -25,6 +25,8 @@ def reclaim(
     if node.status != "running" or claim != len(node.attempts):
         return []
     limits = node.mission.limits
+    if cause == "wake-failed" and not node.attempts[-1].dispatch.conversation:
+        cause = "spawn-failed"  # nothing was to be woken, and a free try at once would never end
     productive = verdict == "round" and clocks and clocks.idle_ms <= clocks.stale_after_ms
     blameless = cause in ("restart", "paused", "provider") or bool(productive)
     cooldown = None
@@ -103,6 +105,8 @@ def abandon(node: Node, claim: int) -> list[e.Event]:
 
 _ENDINGS = {
     "vanished": "ended without submitting or decomposing",
+    "stalled": "stalled",
+    "hung": "hung",
     "spawn-failed": "could not be started",
     "wake-failed": "could not resume its conversation",
     "restart": "was cut short when the engine stopped",

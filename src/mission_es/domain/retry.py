@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from mission_es.domain import budget
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node, walk
@@ -49,7 +50,10 @@ def retry(node: Node, by: str) -> list[e.Event]:
         raise Refusal("not-retryable", f"Mission {mission.id} is done; start a new one.")
     if mission.root.terminal and mission.root not in reopened:
         raise Refusal("not-retryable", f"Nothing waits for node {node.id}; retry the mission.")
-    return [e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)]
+    retried = e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)
+    # An ending lifts a pause, but a retry must not be a way around the limit that caused it.
+    spent = mission.root.terminal and budget.spent(mission, mission.budget, mission.updated_at)
+    return [retried, e.Paused(cause="budget", reason=spent)] if spent else [retried]
 
 
 def _cancel(node: Node) -> int | None:

@@ -96,6 +96,8 @@ class Node:
     """The first made it; the others reused it."""
     corrections: tuple[Correction, ...]
     """Its own and those from above. They only ever grow at the end, so a count marks a place."""
+    maker: Attempt | None = None
+    """The parent's attempt that made it."""
     status: Status = "ready"
     children: tuple[Node, ...] = ()
     awaited: int = 0
@@ -173,7 +175,11 @@ class Node:
 
     @property
     def longest_round_ms(self) -> int:
-        return max(self.round_limit_ms or 0, self.mission.limits.round_limit_ms)
+        limits = self.mission.limits
+        # A review may run the set-up and each check, and those have a limit of their own.
+        commands = 0 if self.proposal is None else 1 + len(self.checks)
+        own_ms = max(self.round_limit_ms or 0, limits.round_limit_ms)
+        return own_ms + commands * limits.check_limit_ms
 
     def waits_on(self) -> list[Node]:
         """The children that must end before its next round."""

@@ -123,6 +123,8 @@ def time_out(node: Node, now: int) -> list[e.Event]:
 def report_usage(node: Node, usage: e.Used) -> list[e.Event]:
     """Totals may come while the worker lives, even after its round has ended."""
     attempt = node.live
-    if attempt is None or attempt.number != usage.attempt or usage == attempt.usage:
+    if attempt is None or attempt.number != usage.attempt:
         return []
-    return [usage]
+    if attempt.usage:  # a total that this report leaves out stands
+        usage = attempt.usage.model_copy(update=usage.model_dump(exclude_none=True))
+    return [] if usage == attempt.usage else [usage]

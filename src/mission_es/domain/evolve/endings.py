@@ -1,0 +1,141 @@
+"""A round ends, and perhaps its node."""
+
+from mission_es.domain import events as e
+from mission_es.domain import notices
+from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
+from mission_es.domain.state import Attempt, Mission, Node, Status
+
+
+def _end_round(
+    mission: Mission, event: e.Ending, record: e.Record, outcome: str
+) -> tuple[Node, Attempt]:
+    node, attempt = latest(mission, event)
+    if attempt.outcome:
+        raise BrokenLog(f"attempt {attempt.number} of node {node.id} ends twice")
+    attempt.outcome, attempt.ending, attempt.ended_at = outcome, event, record.at
+    if event.worker_ended:
+        attempt.alive = False
+        mission.workers -= 1
+    return node, attempt
+
+
+def finish_round(
+    mission: Mission, event: e.Ending, record: e.Record, outcome: str
+) -> tuple[Node, Attempt]:
+    """A round that its worker ended, which shows both a good start and real output."""
+    node, attempt = _end_round(mission, event, record, outcome)
+    mission.login_told = False
+    if node.hangs or node.spawn_failures:
+        node.hangs = node.spawn_failures = 0
+        review_trouble(node, record)
+    return node, attempt
+
+
+def park(node: Node, attempt: Attempt) -> None:
+    if attempt.conversation:
+        node.memory, node.parked = attempt, True
+
+
+def _end_node(node: Node, status: Status, result: str, record: e.Record) -> Touched:
+    mission = node.mission
+    move(node, status, record.at)
+    node.result, node.ended_at, node.ended_version = result, record.at, record.version
+    node.proposal = node.question = node.cooldown_until = None
+    node.awaited = 0
+    mission.unfinished -= 1
+    mission.troubled_nodes.discard(node.id)
+    mission.asking.discard(node.id)
+    touched = [node, *node.followers]
+    for parent in node.parents:
+        if parent.awaited and node not in parent.detached:
+            parent.awaited -= 1
+            if not parent.awaited:
+                move(parent, "ready", record.at)
+                touched.append(parent)
+    if not node.parents:
+        mission.paused = None
+        mission.halted_at = mission.halted_at or record.at
+        notices.post("ended", node, notices.ending(node), record)
+    return touched
+
+
+@on(e.Submitted)
+def _submitted(mission: Mission, event: e.Submitted, record: e.Record) -> Touched:
+    node, _ = finish_round(mission, event, record, "submitted")
+    return _end_node(node, "done", event.result, record)
+
+
+@on(e.GaveUp)
+def _gave_up(mission: Mission, event: e.GaveUp, record: e.Record) -> Touched:
+    node, _ = finish_round(mission, event, record, "gave-up")
+    node.failure = event
+    return _end_node(node, "failed", event.reason, record)
+
+
+@on(e.Proposed)
+def _proposed(mission: Mission, event: e.Proposed, record: e.Record) -> Touched:
+    node, attempt = finish_round(mission, event, record, "submitted")
+    park(node, attempt)
+    node.proposal = event.result
+    move(node, "ready", record.at)
+    return [node]
+
+
+@on(e.Asked)
+def _asked(mission: Mission, event: e.Asked, record: e.Record) -> Touched:
+    node, attempt = finish_round(mission, event, record, "asked")
+    park(node, attempt)
+    node.question = event
+    mission.asking.add(node.id)
+    move(node, "ready", record.at)
+    notices.post("question", node, notices.question(node, event), record)
+    return [node]
+
+
+@on(e.Reclaimed)
+def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touched:
+    node, attempt = _end_round(mission, event, record, event.cause)
+    for counter in event.counts:
+        setattr(node, counter, getattr(node, counter) + 1)
+    if event.cause in ("vanished", "stalled", "hung"):
+        node.spawn_failures = 0
+    if event.cause in ("check-failed", "conflict"):
+        node.proposal = None
+    if event.remembered:
+        node.memory, node.parked = attempt, False
+    node.cooldown_until = event.cooldown_until
+    move(node, "ready" if event.cause == "wake-failed" else "interrupted", record.at)
+    review_trouble(node, record)
+    if event.outage == "login" and not mission.login_told:
+        mission.login_told = True
+        notices.post("login", node, notices.login(node, event), record)
+    return [node]
+
+
+@on(e.Failed)
+def _failed(mission: Mission, event: e.Failed, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    if node.status == "running":
+        attempt = node.attempts[-1]
+        attempt.outcome, attempt.ending, attempt.ended_at = "cancelled", event, record.at
+    node.failure = event
+    return _end_node(node, "failed", event.reason, record)
+
+
+@on(e.Abandoned)
+def _abandoned(mission: Mission, event: e.Abandoned, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    attempt.abandoned = True
+    review_trouble(node, record)
+    return [node]
+
+
+@on(e.Released)
+def _released(mission: Mission, event: e.Released, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    if not (attempt.alive and attempt.outcome):
+        raise BrokenLog(f"attempt {attempt.number} of node {node.id} had no lingering worker")
+    attempt.alive = False
+    mission.workers -= 1
+    review_trouble(node, record)
+    return [node, *node.children] if mission.created.workspace else [node]

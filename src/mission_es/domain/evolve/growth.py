@@ -1,0 +1,91 @@
+"""The tree grows."""
+
+from collections.abc import Iterable, Sequence
+
+from mission_es.domain import events as e
+from mission_es.domain.evolve.endings import finish_round, park
+from mission_es.domain.evolve.steps import Touched, move, on
+from mission_es.domain.state import (
+    Correction,
+    Mission,
+    Node,
+    walk,
+)
+from mission_es.domain.text import identity
+from mission_es.domain.values import NewNode, Reuse
+
+
+def _plant(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
+    node = mission.nodes[new.id] = Node(
+        new.id,
+        mission,
+        order,
+        new.title,
+        new.description,
+        (new.context,) if new.context else (),
+        new.unit,
+        new.weight,
+        new.round_limit_ms,
+        new.worker or (parent.worker if parent else mission.created.worker),
+        parent.depth + 1 if parent else 1,
+        at,
+        at,
+        (parent,) if parent else (),
+        parent.corrections if parent else (),
+        parent.attempts[-1] if parent else None,
+    )
+    mission.identities.add(hash(identity(new.title, new.description)))
+    mission.unfinished += 1
+    return node
+
+
+def _adopt(parent: Node, reuse: Reuse) -> Node:
+    child = parent.mission.nodes[reuse.reused]
+    if reuse.context and reuse.context not in child.contexts:
+        child.contexts += (reuse.context,)
+    if parent not in child.parents:
+        child.parents += (parent,)
+    parent.detached = tuple(other for other in parent.detached if other is not child)
+    return child
+
+
+def pass_down(tops: Iterable[Node], corrections: Sequence[Correction]) -> list[Node]:
+    below = list(walk(tops, lambda node: node.children)) if corrections else []
+    for node in below:
+        node.corrections += tuple(c for c in corrections if c not in node.corrections)
+    return below
+
+
+def count_awaited(node: Node, at: int) -> None:
+    node.awaited = sum(not c.terminal and c not in node.detached for c in node.children)
+    if node.awaited and node.status != "blocked":
+        node.proposal = None
+        move(node, "blocked", at)
+    elif not node.awaited and node.status == "blocked":
+        move(node, "ready", at)
+
+
+@on(e.Created)
+def _created(mission: Mission, event: e.Created, record: e.Record) -> Touched:
+    return [_plant(mission, event.root, None, record.position << 16, record.at)]
+
+
+@on(e.Decomposed)
+def _decomposed(mission: Mission, event: e.Decomposed, record: e.Record) -> Touched:
+    node, attempt = finish_round(mission, event, record, "decomposed")
+    park(node, attempt)
+    children = [
+        _adopt(node, child)
+        if isinstance(child, Reuse)
+        else _plant(mission, child, node, (record.position << 16) + index, record.at)
+        for index, child in enumerate(event.children)
+    ]
+    for child, new in zip(children, event.children, strict=True):
+        if isinstance(new, NewNode) and new.after:
+            child.after = tuple(mission.nodes[other] for other in new.after)
+            for prerequisite in child.after:
+                prerequisite.followers += (child,)
+    node.children = tuple(dict.fromkeys((*node.children, *children)))
+    count_awaited(node, record.at)
+    reused = (child for child in children if child.maker is not attempt)
+    return [node, *children, *pass_down(reused, node.corrections)]

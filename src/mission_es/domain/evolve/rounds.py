@@ -1,0 +1,107 @@
+"""A round is admitted, and runs."""
+
+from mission_es.domain import events as e
+from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
+from mission_es.domain.state import Attempt, Mission, Note
+
+
+@on(e.Reserved)
+def _reserved(mission: Mission, event: e.Reserved, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    node.reserved = True
+    return [node]
+
+
+@on(e.Dispatched)
+def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    if node.live or event.attempt != len(node.attempts) + 1:
+        raise BrokenLog(f"node {node.id} is dispatched out of turn")
+    move(node, "running", record.at)
+    attempt = Attempt(event.attempt, event, record.at, record.version, event.weight)
+    if event.conversation and node.memory:
+        attempt.conversation = event.conversation
+        attempt.baseline = node.memory.baseline
+        attempt.corrections_read = node.memory.corrections_read
+    if not event.review:
+        node.memory, node.parked = None, False
+    node.attempts += (attempt,)
+    node.cooldown_until = None
+    mission.workers += 1
+    return [node]
+
+
+@on(e.Started)
+def _started(mission: Mission, event: e.Started, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    if event.conversation and event.conversation != attempt.conversation:
+        attempt.conversation = event.conversation
+        attempt.baseline, attempt.corrections_read = None, 0
+    attempt.pid = event.pid or attempt.pid
+    attempt.transcript = event.transcript or attempt.transcript
+    node.spawn_failures = 0
+    review_trouble(node, record)
+    return [node]
+
+
+@on(e.BaselineRecorded)
+def _baseline_recorded(mission: Mission, event: e.BaselineRecorded, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    attempt.baseline = event.baseline
+    attempt.corrections_read = max(attempt.corrections_read, event.baseline.corrections)
+    return [node]
+
+
+@on(e.CorrectionsRead)
+def _corrections_read(mission: Mission, event: e.CorrectionsRead, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    attempt.corrections_read = event.count
+    return [node]
+
+
+@on(e.Noted)
+def _noted(mission: Mission, event: e.Noted, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    node.notes += tuple(Note(line, attempt.number, attempt.conversation) for line in event.lines)
+    attempt.noted = True
+    return [node]
+
+
+@on(e.Progressed)
+def _progressed(mission: Mission, event: e.Progressed, record: e.Record) -> Touched:
+    node, _ = latest(mission, event)
+    node.hangs = 0
+    review_trouble(node, record)
+    return [node]
+
+
+@on(e.Measured)
+def _measured(mission: Mission, event: e.Measured, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    attempt.weight = event.weight
+    return [node]
+
+
+@on(e.Used)
+def _used(mission: Mission, event: e.Used, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    before, attempt.usage = attempt.usage, event
+    if event.tokens is not None:
+        mission.tokens = (mission.tokens or 0) + event.tokens - ((before and before.tokens) or 0)
+    if event.cost is not None:
+        mission.cost = round((mission.cost or 0) + event.cost - ((before and before.cost) or 0), 9)
+    return [node]
+
+
+@on(e.Denied)
+def _denied(mission: Mission, event: e.Denied, record: e.Record) -> Touched:
+    node, attempt = latest(mission, event)
+    attempt.denials += (event.action,)
+    return [node]
+
+
+@on(e.WorkSaved)
+def _work_saved(mission: Mission, event: e.WorkSaved, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    node.saved = event
+    return [node]

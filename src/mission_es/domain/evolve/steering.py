@@ -1,0 +1,113 @@
+"""The owner steers."""
+
+from mission_es.domain import events as e
+from mission_es.domain import notices
+from mission_es.domain.evolve.growth import count_awaited, pass_down
+from mission_es.domain.evolve.steps import BrokenLog, Touched, move, on, review_trouble
+from mission_es.domain.state import Correction, Mission
+
+
+@on(e.Corrected)
+def _corrected(mission: Mission, event: e.Corrected, record: e.Record) -> Touched:
+    mission.owner_away = False
+    return pass_down([mission.nodes[event.node]], [Correction(event.text, event.node)])
+
+
+@on(e.Detached)
+def _detached(mission: Mission, event: e.Detached, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    node.detached += (mission.nodes[event.child],)
+    count_awaited(node, record.at)
+    return [node]
+
+
+@on(e.Answered)
+def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    asked, node.question = node.question, None
+    if asked is None:
+        raise BrokenLog(f"node {node.id} asked nothing")
+    mission.asking.remove(node.id)
+    node.answers += ((asked, event),)
+    if event.by is None:
+        node.uncharged += 1
+        mission.owner_away |= event.granted is not None
+    else:
+        mission.owner_away = False
+        if event.granted is not None:
+            (mission.granted if event.granted else mission.refused).add(asked.question)
+    return [node]
+
+
+def _restart_clock(mission: Mission, at: int) -> None:
+    if mission.halted_at is not None:
+        mission.halted_ms += max(0, at - mission.halted_at)
+        mission.halted_at = None
+
+
+@on(e.Retried)
+def _retried(mission: Mission, event: e.Retried, record: e.Record) -> Touched:
+    reopened = [mission.nodes[node] for node in event.reopened]
+    for node in reopened:
+        move(node, "ready", record.at)
+        node.result = node.failure = node.ended_at = None
+        node.failures = node.stalls = node.hangs = node.spawn_failures = node.uncharged = 0
+        node.trouble_told = False
+        mission.unfinished += 1
+        review_trouble(node, record)
+    parents = [p for node in reopened for p in node.parents if not p.terminal]
+    touched = list(dict.fromkeys(reopened + parents))
+    for node in touched:
+        count_awaited(node, record.at)
+    mission.read = mission.owner_away = False
+    if not mission.paused:
+        _restart_clock(mission, record.at)
+    return touched
+
+
+@on(e.Paused)
+def _paused(mission: Mission, event: e.Paused, record: e.Record) -> Touched:
+    mission.paused, mission.halted_at = event, record.at
+    if event.cause != "owner":
+        notices.post("paused", mission.root, notices.pause(mission, event), record)
+    touched = [node for node in mission.nodes.values() if not node.terminal or node.live]
+    for node in touched:
+        node.reserved = False
+    return touched
+
+
+@on(e.Resumed)
+def _resumed(mission: Mission, event: e.Resumed, record: e.Record) -> Touched:
+    mission.paused, mission.owner_away = None, False
+    mission.budget = event.budget or mission.budget
+    mission.limits = event.limits or mission.limits
+    _restart_clock(mission, record.at)
+    touched = [node for node in mission.nodes.values() if not node.terminal]
+    for node in touched:
+        node.uncharged = 0
+        review_trouble(node, record)
+    return touched
+
+
+@on(e.ResultRead)
+def _result_read(mission: Mission, event: e.ResultRead, record: e.Record) -> Touched:
+    mission.read = True
+    return ()
+
+
+@on(e.Archived)
+def _archived(mission: Mission, event: e.Archived, record: e.Record) -> Touched:
+    mission.archived = True
+    return ()
+
+
+@on(e.Deleted)
+def _deleted(mission: Mission, event: e.Deleted, record: e.Record) -> Touched:
+    mission.deleted = True
+    return ()
+
+
+@on(e.Notified)
+def _notified(mission: Mission, event: e.Notified, record: e.Record) -> Touched:
+    del mission.notices[event.notice]
+    return ()
