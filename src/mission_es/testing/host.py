@@ -1,7 +1,8 @@
 """A virtual machine with the real engine on it: its time, its crashes and its restarts."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from random import Random
 from typing import Self, TypeVar
 
@@ -9,6 +10,7 @@ from mission_es.domain import quantities
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Notice
 from mission_es.domain.values import Room
+from mission_es.engine.journal import Journal, log
 from mission_es.engine.memory import reading
 from mission_es.engine.ports import Listener
 from mission_es.engine.runtime import Runtime
@@ -33,11 +35,24 @@ CLOSING_ROUNDS = 3
 _KILLED = Refusal("closed", "The engine was killed.")
 
 
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Keep the warnings of an engine that isn't real out of the diagnostic log."""
+    before, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = before
+
+
 class Host:
     """Nothing runs between two calls. Each returns once all that happens at once has happened.
 
     Settings are keywords, and none is read from the environment or from a file.
     """
+
+    journal: Journal
+    """That of the latest engine, even while it stops."""
 
     def __init__(
         self,
@@ -54,7 +69,7 @@ class Host:
     ) -> None:
         self.settings = Settings().changed(settings)
         given = {EMBEDDED: Script() if worker is None else worker, **(workers or {})}
-        self.workers = {
+        self.workers: dict[str, Worker] = {
             kind: each if isinstance(each, Worker) else TimedFunction(each)
             for kind, each in given.items()
         }
@@ -67,6 +82,7 @@ class Host:
         self._clock_s = now / 1000
         self._random = Random(seed)
         self._runtime: Runtime | None = None
+        self._background: set[asyncio.Future[None]] = set()
         self._errors: list[BaseException] = []
         self.loop.set_exception_handler(
             lambda _, seen: self._errors.append(seen.get("exception") or Violation(seen["message"]))
@@ -135,6 +151,7 @@ class Host:
             listeners=[while_alive(listener) for listener in self._listeners],
             store_id="virtual",
         )
+        self.journal = runtime.journal
 
     def stop(self) -> None:
         """Stop the engine in good order."""
@@ -145,7 +162,7 @@ class Host:
         """Kill the engine. What it has not committed is lost, and its workers are cancelled."""
         runtime, self._runtime = self.runtime, None
         runtime.journal.stop(_KILLED)
-        self.spawn(runtime.stop())
+        self.background(runtime.stop())
         self.advance(0)
 
     def restart(self, **settings: object) -> None:
@@ -164,8 +181,9 @@ class Host:
     def _clock(self) -> float:
         return self._clock_s + self.loop.time()
 
-    def advance(self, duration: Duration) -> None:
-        self._run(bool, duration)
+    def advance(self, duration: Duration, unless: Callable[[], object] = bool) -> None:
+        """Let this much time pass, or less if `unless` comes true."""
+        self._run(unless, duration)
 
     def until(self, condition: Callable[[], object], within: Duration = PATIENCE) -> None:
         if not self._run(condition, within):
@@ -198,6 +216,18 @@ class Host:
     def spawn(self, work: Awaitable[T]) -> asyncio.Future[T]:
         """Begin something, such as a call on a claim, without waiting for it."""
         return asyncio.ensure_future(work, loop=self.loop)
+
+    def background(self, work: Awaitable[None]) -> None:
+        """The same for work that nobody looks at again. If it fails, so does the test."""
+
+        def ended(future: asyncio.Future[None]) -> None:
+            self._background.discard(future)
+            if not future.cancelled() and (error := future.exception()):
+                self._errors.append(error)
+
+        future = self.spawn(work)
+        self._background.add(future)
+        future.add_done_callback(ended)
 
     def run(self, work: Awaitable[T], within: Duration = PATIENCE) -> T:
         future = self.spawn(work)

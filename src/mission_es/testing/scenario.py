@@ -1,16 +1,19 @@
 """Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
 
+import os
 from typing import TypeVar, overload
 
+from mission_es.audit import replay
+from mission_es.audit.incident import Incident, write
 from mission_es.domain import admission, planting, views
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
-from mission_es.domain.values import Limits, WorkerSpec, Workspace
+from mission_es.domain.values import WorkerSpec, Workspace
 from mission_es.engine.claim import Claim
 from mission_es.engine.steering import Outcome
-from mission_es.settings import MissionSettings, Spending
+from mission_es.settings import MissionSettings
 from mission_es.testing.functions import Duration
 from mission_es.testing.host import EMBEDDED, PATIENCE, Host
 
@@ -77,12 +80,9 @@ class Scenario(Host):
     def pause(self, name: str | None = None) -> None:
         self.run(self.engine.pause(self.id(name)))
 
-    def resume(
-        self, name: str | None = None, limits: Limits | None = None, **budget: object
-    ) -> None:
+    def resume(self, name: str | None = None, **budget: object) -> None:
         """Takes a new `max_cost`, `max_tokens` or `deadline`."""
-        raised = Spending.model_validate(budget).budget()
-        self.run(self.engine.resume(self.id(name), budget=raised, limits=limits))
+        self.run(self.engine.resume(self.id(name), owner=None, **budget))
 
     def retry(self, name: str | None = None) -> None:
         self.run(self.engine.retry(self.id(name)))
@@ -121,6 +121,20 @@ class Scenario(Host):
 
     def waiting_for(self, name: str | None = None) -> admission.Waiting | None:
         return admission.waiting_for(self.store.world, self.node(name), self.now)
+
+    def why(self, name: str | None = None) -> views.View:
+        """What `mission why --json` prints."""
+        return replay.why(self.incident(name), node=self.id(name))
+
+    def incident(self, name: str | None = None) -> Incident:
+        incident = Incident.of(self.node(name).mission.id, self.store.records)
+        incident.at = self.now
+        return incident
+
+    def export(self, path: str | os.PathLike[str], name: str | None = None) -> None:
+        """Write what `mission export` would."""
+        with open(path, "wb") as target:
+            write(target, self.incident(name))
 
     def outcomes(self, name: str | None = None) -> list[str | None]:
         """How each attempt of the node ended; None for one that runs."""
