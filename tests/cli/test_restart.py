@@ -1,0 +1,78 @@
+import signal
+
+from tests.support.cli import eventually, is_gone
+
+
+def both_slow_leaves(calls, times=1):
+    slow = [pid for title, pid in calls() if title.startswith("slow")]
+    return slow if len(slow) == 2 * times else None
+
+
+def halfway(mission, workers):
+    id = mission.detach("root", "--worker", "workers:tree")
+    pids = eventually(lambda: both_slow_leaves(workers))
+    eventually(lambda: mission.json("show", id)["unfinished"] == 3)
+    return id, pids
+
+
+def test_after_kill_9_wait_carries_on_at_no_charge(mission, workers, on_each_store):
+    id, old_workers = halfway(mission, workers)
+    mission.kill_engine()
+    assert mission.json("show", id)["unfinished"] == 3
+
+    waiting = mission.start("wait", id)
+    eventually(lambda: both_slow_leaves(workers, times=2))
+    assert all(is_gone(pid) for pid in old_workers)
+    (mission.directory / "go").touch()
+    result, progress = waiting.communicate()
+
+    assert (waiting.returncode, result) == (0, "a b slow1 slow2\n")
+    assert f"carries on with what was unfinished: {id}" in progress
+    titles = [title for title, _ in workers()]
+    assert (titles.count("a"), titles.count("b")) == (1, 1)
+    for node in mission.json("show", id)["nodes"]:
+        assert node["failures"] == node["stalls"] == node["hangs"] == node["spawn_failures"] == 0
+
+
+def test_a_run_that_is_following_replaces_a_killed_engine(mission, workers):
+    running = mission.start("run", "root", "--worker", "workers:tree")
+    eventually(lambda: both_slow_leaves(workers))
+    mission.kill_engine()
+    (mission.directory / "go").touch()
+    assert running.communicate()[0] == "a b slow1 slow2\n"
+
+
+def test_stop_ends_the_workers_and_loses_nothing(mission, workers):
+    id, pids = halfway(mission, workers)
+    waiting = mission.start("wait", id)
+    waiting.stderr.readline()
+    mission("stop")
+    assert all(is_gone(pid) for pid in pids)
+    assert f"mission wait {id}" in waiting.communicate()[1]
+    assert waiting.returncode == 3
+    assert mission.address() is None
+    (mission.directory / "go").touch()
+    assert mission("wait", id).stdout == "a b slow1 slow2\n"
+
+
+def test_a_closed_terminal_stops_no_mission(mission, workers):
+    running = mission.start("run", "root", "--worker", "workers:tree")
+    eventually(lambda: both_slow_leaves(workers))
+    running.send_signal(signal.SIGHUP)
+    running.wait()
+    (mission.directory / "go").touch()
+    eventually(lambda: mission.json("list")[0]["status"] == "done")
+    assert both_slow_leaves(workers)
+
+
+def test_ctrl_c_pauses_that_one_mission_and_says_how_to_carry_on(mission, workers):
+    other = mission.detach("other", "--command", "sleep 600")
+    running = mission.start("run", "root", "--worker", "workers:tree")
+    pids = eventually(lambda: both_slow_leaves(workers))
+    running.send_signal(signal.SIGINT)
+    command = running.communicate()[1].rpartition("To carry on: mission ")[2].split()
+    assert running.returncode == 3
+    eventually(lambda: all(is_gone(pid) for pid in pids))
+    assert mission.json("show", other)["status"] == "running"
+    (mission.directory / "go").touch()
+    assert mission(*command).stdout == "a b slow1 slow2\n"
