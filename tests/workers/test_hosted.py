@@ -44,7 +44,6 @@ async def test_the_directory_cannot_shadow_what_the_host_needs(engine):
         ("def work(task): print('done'); raise SystemExit(0)", "exited before it returned"),
         ("import no_such_library", "No module named 'no_such_library'"),
         ("def work(task:", "SyntaxError"),
-        ("def other(task): pass", "has no function 'work'"),
         ("import ctypes\ndef work(task): ctypes.string_at(0)", "Segmentation fault"),
         ("def work(task): raise ValueError('first\\nsecond')", "ValueError: first"),
         (

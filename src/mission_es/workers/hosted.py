@@ -45,5 +45,6 @@ def check_importable(target: str, directory: str, environment: Mapping[str, str]
         )
     except subprocess.TimeoutExpired:
         return
-    if checked.returncode == host.NOT_FOUND:
-        raise Refusal("no-worker", checked.stderr.decode(errors="replace").splitlines()[-1])
+    said = checked.stderr.decode(errors="replace").splitlines()
+    if checked.returncode == host.NOT_FOUND and said:
+        raise Refusal("no-worker", said[-1])
