@@ -193,6 +193,7 @@ class Dispatcher:
             evidence=evidence,
             clocks=claim.clocks(),
             outage=setback.outage,
+            crashed=setback.cause == "restart",
         )
 
     def _ended(self, claim: Claim, events: list[e.Event]) -> None:

@@ -57,14 +57,18 @@ class Projector:
         self._stale.set()
 
     async def _follow(self) -> None:
+        lagging = False
         while True:
             await self._stale.wait()
             await asyncio.sleep(self._rest_s)
             try:
                 async with self._lock:
                     await self._write()
+                lagging = False
             except Refusal as refusal:
-                log.debug("The read models lag behind: %s", refusal)
+                if not (lagging or self._journal.stopped.done()):
+                    log.warning("The read models lag behind. %s", refusal)
+                lagging = True
             except Exception as error:
                 self._journal.crash(error)
             if self._journal.stopped.done():

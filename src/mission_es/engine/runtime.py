@@ -120,6 +120,10 @@ class Runtime:
         await self._postman.stop(0)
         await self.store.close()
 
+    def look(self) -> None:
+        """For an embedder who has moved the clock: act on the new time now."""
+        self._watch.look_now()
+
     @property
     def idle(self) -> bool:
         """Nothing will happen unless somebody asks for it."""

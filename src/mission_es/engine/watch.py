@@ -37,6 +37,9 @@ class Watch:
         self._shortest_window_ms = LOOKS_PER_WINDOW * LONGEST_REST_MS
         self._journal.observers.append(self._observe)
         self._journal.before_commit.append(self._heed_queue)
+        self.look_now()
+
+    def look_now(self) -> None:
         self._look_in(0)
 
     def stop(self) -> None:
@@ -97,8 +100,12 @@ class Watch:
         (wall_before, observed_before), cause = self._last_look, self._blind
         self._last_look, self._blind = (self._journal.now(), self._timeline.now()), "clock"
         gap_ms = (self._last_look[0] - wall_before) - (self._last_look[1] - observed_before)
-        if abs(gap_ms) >= NOTABLE_GAP_MS and self._dispatcher.claims:
+        if abs(gap_ms) >= NOTABLE_GAP_MS and self._time_matters():
             self._journal.record(e.ENGINE, [e.GapObserved(gap_ms=gap_ms, cause=cause)])
+
+    def _time_matters(self) -> bool:
+        queued = (node for node in self._dispatcher.queue.tickets if not node.mission.paused)
+        return bool(self._dispatcher.claims or self._timed or any(queued))
 
     def _judge(self) -> int:
         """Pass verdicts, and return the time to the next look."""
