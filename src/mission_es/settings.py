@@ -2,10 +2,11 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import platformdirs
 from pydantic import (
@@ -39,6 +40,15 @@ def _words(value: object) -> object:
     return value.split() if isinstance(value, str) else value
 
 
+def _origin(url: str) -> str:
+    """As a browser spells it."""
+    if not (found := re.fullmatch(r"(https?)://([\w.-]+|\[[\w:]+\])(:\d+)?/?", url.lower())):
+        raise ValueError("it must be like https://missions.example.com, with no path")
+    usual = {"http": ":80", "https": ":443"}[found[1]]
+    return found[0].removesuffix("/").removesuffix(usual)
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Window = Annotated[Seconds, Field(gt=0)]
 Size = Annotated[int, BeforeValidator(quantities.size)]
@@ -191,6 +201,9 @@ class Settings(MissionSettings):
     projections: Words = ()
     host: str = "127.0.0.1"
     port: int = Field(default=7411, ge=0, le=65_535)
+    public_urls: Annotated[tuple[Origin, ...], BeforeValidator(_words)] = ()
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    otlp_endpoint: str | None = Field(default=None, pattern="^https?://.", repr=False)
     directories: tuple[Directory, ...] = ()
     commands: dict[str, str] = {}
     checks: dict[str, str] = {}

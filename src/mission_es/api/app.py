@@ -7,8 +7,9 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from mission_es.api import missions, operation, reads
+from mission_es.api import feed, identity, missions, operation, reads
 from mission_es.api.access import Access
+from mission_es.api.guard import Guard
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.embedding.engine import Engine
 from mission_es.gateway.problems import problem
@@ -16,6 +17,8 @@ from mission_es.gateway.problems import problem
 ROUTERS = [
     missions.router,
     reads.router,
+    feed.router,
+    identity.router,
     operation.router,
 ]
 
@@ -30,6 +33,8 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
         exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
     )
     app.state.engine, app.state.access, app.state.stop = engine, access, stop
+    app.state.answered = []
+    app.add_middleware(Guard, access, engine.settings, app.state.answered)
     for router in ROUTERS:
         app.include_router(router)
     return app

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Response
 from pydantic_core import to_json
 
+from mission_es.api import privacy
 from mission_es.api.access import Reader, TheEngine, Writer
 from mission_es.api.orders import Body, Limit, Order
 from mission_es.domain import views
@@ -46,7 +47,8 @@ async def create(
     """Start a mission. An `Idempotency-Key` that was used before gives the mission it made."""
     keywords = order.keywords(caller, engine.settings)
     mission = await engine.create(owner=caller.name, request_key=idempotency_key, **keywords)
-    return Document(await engine.show(mission.id), 201, {"Location": f"/v1/missions/{mission.id}"})
+    view = await privacy.discreet(engine, await engine.show(mission.id), caller.owner)
+    return Document(view, 201, {"Location": f"/v1/missions/{mission.id}"})
 
 
 @router.get("/{id}/watch")
@@ -61,7 +63,8 @@ async def watch(
 
     It waits up to `wait` seconds for a new event.
     """
-    return Document(await engine.watch(id, after, wait, owner=caller.owner))
+    view = await engine.watch(id, after, wait, owner=caller.owner)
+    return Document(await privacy.discreet(engine, view, caller.owner))
 
 
 @router.get("/{id}/result")

@@ -4,6 +4,7 @@ import os
 
 from fastapi import APIRouter, Request
 
+from mission_es.api import privacy
 from mission_es.api.access import Operator, Reader, TheEngine
 from mission_es.api.missions import Document
 
@@ -27,7 +28,7 @@ async def readiness(engine: TheEngine) -> Document:
 @router.get("/v1/load")
 async def load(caller: Reader, engine: TheEngine) -> Document:
     """The capacity, what is used of it, and how many nodes are queued."""
-    return Document(await engine.load())
+    return Document(await privacy.load(engine, caller.owner))
 
 
 @router.post("/v1/stop", status_code=202)

@@ -1,17 +1,18 @@
 """A request for a mission. Only the operator says what runs; others choose among what is set up."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, TypeVar, get_args
+from collections.abc import Collection
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 from mission_es.api.access import Caller
+from mission_es.domain import units
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Permissions
 from mission_es.settings import MissionSettings, Settings, Spending
 
-T = TypeVar("T")
+_OPERATORS = {"model", "function", "in_place", "notify", "environment", "settings"}
 
 
 class Body(BaseModel):
@@ -36,12 +37,12 @@ class Order(Limit):
     weight: float | None = None
     round_limit: float | str | None = None
     agent: str | None = None
-    model: str | None = None
     permissions: Permissions | None = None
     command: str | None = None
     check: str | None = None
     directory: str | None = None
     # The operator's alone.
+    model: str | None = None
     function: str | None = None
     in_place: bool | None = None
     notify: list[str] | None = None
@@ -56,23 +57,46 @@ class Order(Limit):
             if self.settings is not None:
                 keywords["settings"] = MissionSettings().changed(self.settings)
             return keywords
-        if own := keywords.keys() & {"function", "in_place", "notify", "environment", "settings"}:
+        if own := keywords.keys() & _OPERATORS:
             raise Refusal("no-authority", f"Only the operator may set `{min(own)}`.")
-        levels = get_args(Permissions)
-        if levels.index(self.permissions or server.permissions) > levels.index(server.permissions):
+        allowed = choices(caller, server)
+        if self.permissions not in (None, *allowed["permissions"]):
             raise Refusal("no-authority", f"This server allows `{server.permissions}` at most.")
-        for name, configured in (("command", server.commands), ("check", server.checks)):
-            if name in keywords:
-                keywords[name] = _choice(name, keywords[name], configured)
-        if self.agent not in (None, server.agent):
-            _choice("agent", self.agent, server.agents)
-        directories = {str(path): str(path) for path in server.directories}
-        wanted = self.directory or next(iter(directories), "")
-        return keywords | {"directory": _choice("directory", os.path.normpath(wanted), directories)}
+        for kind, configured in (("command", server.commands), ("check", server.checks)):
+            if kind in keywords:
+                keywords[kind] = configured[_choice(kind, keywords[kind], configured)]
+        if self.agent is not None:
+            _choice("agent", self.agent, allowed["agents"])
+        wanted = self.directory or next(iter(allowed["directories"]), "")
+        directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])
+        # A unit elsewhere would hold up missions in directories that aren't on offer.
+        real = os.path.realpath(directory)
+        if real not in units.lineage(units.resolve(self.unit, real) or real):
+            raise Refusal("no-authority", f"The unit must lie within {directory}.")
+        return keywords | {"directory": directory}
 
 
-def _choice(kind: str, name: str | None, configured: Mapping[str, T]) -> T:
+def choices(caller: Caller, server: Settings) -> dict[str, Any]:
+    """What a caller may name in an order, and the most that they may spend."""
+    levels = get_args(Permissions)
+    directories = [os.path.normpath(path) for path in server.directories]
+    return {
+        "agents": sorted({*server.agents, *filter(None, [server.agent])}),
+        "default_agent": server.agent,
+        "commands": list(server.commands),
+        "checks": list(server.checks),
+        "directories": directories or ([os.getcwd()] if caller.role == "operator" else []),
+        "permissions": levels[: levels.index(server.permissions) + 1],
+        **server.model_dump(include=set(Limit.model_fields)),
+    }
+
+
+def _choice(kind: str, name: str, configured: Collection[str]) -> str:
+    if not configured:
+        raise Refusal("no-authority", f"This server's operator has set up no {kind} to choose.")
     if name not in configured:
-        listed = f"choose from {', '.join(configured)}" if configured else "it has none set up"
-        raise Refusal("no-authority", f"This server has no {kind} {name!r:.80}; {listed}.")
-    return configured[name or ""]
+        listed = ", ".join(configured)
+        raise Refusal(
+            "no-authority", f"This server has no {kind} {name!r:.80}; choose from {listed}."
+        )
+    return name

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
+from mission_es.api import privacy
 from mission_es.api.access import Reader, TheEngine
 from mission_es.api.missions import Document
 from mission_es.client.reads import READS
@@ -18,11 +19,12 @@ router = APIRouter(tags=["reads"])
 def _endpoint(name: str, read: Callable[..., Any]) -> Callable[..., Any]:
     async def endpoint(caller: Reader, engine: TheEngine, **parameters: Any) -> Response:
         if name == "show" and parameters.get("at") is None:  # no need to fold what is in memory
-            return Document(await engine.show(parameters["id"], owner=caller.owner))
-        answer = await engine.query(lambda queries: read(queries, caller.owner, **parameters))
+            answer = await engine.show(parameters["id"], owner=caller.owner)
+        else:
+            answer = await engine.query(lambda queries: read(queries, caller.owner, **parameters))
         if isinstance(answer, Iterator):
             return StreamingResponse(answer, media_type=READS[name].media_type)
-        return Document(answer)
+        return Document(await privacy.discreet(engine, answer, caller.owner))
 
     ours = list(inspect.signature(endpoint).parameters.values())[:2]
     theirs = list(inspect.signature(read, eval_str=True).parameters.values())[2:]

@@ -33,7 +33,7 @@ class Service:
         standing_by: Callable[[], None] | None = None,
         until_idle: bool = False,
     ) -> None:
-        self.settings, self.access, self.url = settings, Access(), ""
+        self.settings, self.access, self.url = settings, Access(settings.home), ""
         self.engine = Engine(settings=settings)
         self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
         self._stop = asyncio.Event()
@@ -58,7 +58,7 @@ class Service:
             local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
             published = Address(local, self.access.operator_token, os.getpid())
             address.enter_context(AddressFile(self.settings).published(published))
-            self._last_request = loop.time()
+            self.local_url, self._last_request = local, loop.time()
             self._ready(self)
             await self._last()
 

@@ -29,6 +29,8 @@ COMMANDS = {
     "finish": ("steer", "archive a mission that has ended"),
     "delete": ("steer", "hide a mission that has ended; the log keeps it"),
     "serve": ("serve", "run the engine with its HTTP API and panel"),
+    "panel": ("owners", "print a one-time link that logs in to the panel"),
+    "owners": ("owners", "add, list, revoke or remove those who may use a server"),
     "stop": ("serve", "end the engine of this store, losing nothing"),
     "mcp": ("mcp", "give your own agent the owner's tools, over stdio"),
     "doctor": ("doctor", "check the store, the machine and the agents"),

@@ -21,13 +21,15 @@ def serve(arguments: Namespace) -> None:
 
     import uvloop
 
+    from mission_es.api.access import OPERATOR
     from mission_es.api.service import Service
 
     def ready(service: Service) -> None:
         missions = service.engine.runtime.world.missions.values()
         if unfinished := sum(bool(mission.unfinished) for mission in missions):
             terminal.tell(f"Carrying on with {unfinished} unfinished mission(s).")
-        terminal.tell(f"Serving at {service.url}")
+        print(f"Serving at {service.url}")
+        print(f"Panel: {service.access.link(OPERATOR, service.local_url)}", flush=True)
 
     def standing_by() -> None:
         terminal.tell("The store has an engine. This one stands by, and takes over when it ends.")
