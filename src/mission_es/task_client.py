@@ -1,22 +1,18 @@
-"""A worker's calls to its engine over HTTP, on the standard library so that they start at once."""
+"""A worker's calls to its engine."""
 
-import http.client
-import json
 import os
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 from mission_es.domain.refusal import Refusal
-
-_ANSWER_LIMIT_SECONDS = 3600  # an answer waits for its commit, also while the database is away
+from mission_es.http_client import Client
 
 
 class TaskClient:
-    """Every call raises a `Refusal` unless the engine accepted it. No proxy sees the token."""
+    """Every call raises a `Refusal` unless the engine accepted it."""
 
     def __init__(self, url: str, token: str) -> None:
-        self._url = urlsplit(url)
-        self._token = token
+        self._client = Client(url, token)
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -51,23 +47,5 @@ class TaskClient:
 
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         """Any request below `/v1/task`."""
-        secure = self._url.scheme == "https"
-        connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
-        content = None if body is None else json.dumps(body).encode()
-        try:
-            connection = connect(self._url.netloc, timeout=_ANSWER_LIMIT_SECONDS)
-            try:
-                target = f"{self._url.path.rstrip('/')}/v1/task{path}"
-                connection.request(method, target, content, headers)
-                response = connection.getresponse()
-                answer: dict[str, Any] = json.loads(response.read() or "{}")
-            finally:
-                connection.close()
-        except (OSError, http.client.HTTPException, json.JSONDecodeError) as error:
-            message = f"The engine at {self._url.geturl()} gave no answer: {error}."
-            raise Refusal("store-unavailable", message) from None
-        if response.status >= 300:
-            detail = answer.get("detail") or f"The engine answered {response.status}."
-            raise Refusal(answer.get("code", "bad-input"), str(detail))
+        answer: dict[str, Any] = self._client.call(method, f"/v1/task{path}", body)
         return answer

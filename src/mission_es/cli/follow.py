@@ -8,10 +8,10 @@ from contextlib import suppress
 from mission_es.cli import DONE, FAILED, WAITING, report, terminal
 from mission_es.cli.display import display
 from mission_es.cli.tree import View
-from mission_es.client.http import NoAnswer
 from mission_es.client.session import Session, mission_path
 from mission_es.client.watching import EngineStopped, watch
 from mission_es.domain.refusal import Refusal
+from mission_es.http_client import NoAnswer
 
 
 def follow(session: Session, id: str, as_json: bool) -> int:

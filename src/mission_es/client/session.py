@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from mission_es.client.address import AddressFile
-from mission_es.client.http import Client, NoAnswer
 from mission_es.client.reads import READS
 from mission_es.domain.refusal import Refusal
+from mission_es.http_client import Client, NoAnswer
 from mission_es.private_files import open_private
 from mission_es.settings import MissionSettings, Settings
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from mission_es.client.http import Client, NoAnswer
 from mission_es.client.session import Session, mission_path
 from mission_es.domain.refusal import Refusal
+from mission_es.http_client import Client, NoAnswer
 
 FRAME_S = 0.1
 PATIENCE_S = 1

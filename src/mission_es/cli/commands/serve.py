@@ -48,7 +48,7 @@ def stop_arguments(parser: ArgumentParser) -> None:
 def stop(arguments: Namespace) -> None:
     from contextlib import suppress
 
-    from mission_es.client.http import NoAnswer
+    from mission_es.http_client import NoAnswer
 
     session = options.session(arguments)
     address, engine = session.address.read(), session.running()
