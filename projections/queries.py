@@ -14,6 +14,7 @@ from mission_es.domain.state import QUEUED, TERMINAL, Node
 from mission_es.domain.world import World
 from mission_es.projections import tables
 from mission_es.projections.read_models import ReadModels
+from mission_es.projections.tallies import Tallies
 from mission_es.store import schema
 from mission_es.store.database import Database, connect
 from mission_es.store.log import Log
@@ -28,6 +29,7 @@ class Queries:
         self.database = database
         self.log = Log(database)
         self.read_models = ReadModels(self.log)
+        self.tallies = Tallies(self.read_models)
 
     @classmethod
     def open(cls, url: str | None, home: Path) -> Self:

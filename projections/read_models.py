@@ -1,6 +1,7 @@
 """Writing the read models, and finding through them which streams to fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 
@@ -17,13 +18,28 @@ class ReadModels:
     def __init__(self, log: Log) -> None:
         self.log, self.database = log, log.database
 
-    def position(self, connection: sa.Connection | None = None) -> int:
+    def position(self, connection: sa.Connection | None = None, name: str = NAME) -> int:
         """Given a transaction, also keep the position from moving until that ends."""
-        query = sa.select(tables.positions.c.position).where(tables.positions.c.name == NAME)
         if connection:
-            return int(connection.execute(query.with_for_update()).scalar_one())
+            return connection.scalar(_position(name).with_for_update()) or 0
         with self.database.reading() as connection:
-            return int(connection.execute(query).scalar_one())
+            return connection.scalar(_position(name)) or 0
+
+    def move(
+        self, connection: sa.Connection, position: int, name: str = NAME, error: str | None = None
+    ) -> None:
+        row = {"name": name, "position": position, "error": error}
+        self.database.upsert(connection, tables.positions, [row])
+
+    @contextmanager
+    def snapshot(self) -> Iterator[tuple[sa.Connection, int]]:
+        """A connection that sees them as of one position, and that position. It holds nobody up."""
+        with self.database.reading() as connection:
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection, connection.scalar(_position(NAME)) or 0
 
     def write(self, changed: rows.Rows, position: int) -> int:
         """Store all that changed since their position, as of a later one. Returns the old one."""
@@ -32,9 +48,7 @@ class ReadModels:
             if before < position:
                 for table, some in changed.by_table():
                     self.database.upsert(connection, table, some)
-                self.database.upsert(
-                    connection, tables.positions, [{"name": NAME, "position": position}]
-                )
+                self.move(connection, position)
         return before
 
     def catch_up(self) -> None:
@@ -52,8 +66,12 @@ class ReadModels:
 
     def world(self, position: int, also: Iterable[str] = ()) -> World:
         """The world as of a position that the read models have passed, or that `also` bridges."""
+        return self.fold(position, {*self.in_play(position), *also})
+
+    def fold(self, position: int, missions: Iterable[str]) -> World:
+        """The engine and just these missions, from the log alone."""
         world = World(self.log.engine(position))
-        for record in self.log.streams(sorted({*self.in_play(position), *also}), position):
+        for record in self.log.streams(sorted(missions), position):
             world.apply(record)
         for last in self.log.read(position - 1, position) if position else ():
             world.position, world.at = last.position, last.at
@@ -69,3 +87,7 @@ class ReadModels:
         )
         with self.database.reading() as connection:
             return list(connection.scalars(query))
+
+
+def _position(name: str) -> sa.Select[tuple[int]]:
+    return sa.select(tables.positions.c.position).where(tables.positions.c.name == name)

@@ -18,6 +18,7 @@ positions = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("position", sa.BigInteger, nullable=False),
+    sa.Column("error", sa.Text),
 )
 
 missions = sa.Table(

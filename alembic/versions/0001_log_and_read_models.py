@@ -68,6 +68,7 @@ def _read_models() -> None:
         "projection_positions",
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("position", Big, nullable=False),
+        sa.Column("error", sa.Text),
     )
     op.bulk_insert(positions, [{"name": "missions", "position": 0}])
     op.create_table(

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from mission_es.api import feed, identity, missions, operation, reads
+from mission_es.api import feed, identity, imports, missions, operation, reads
 from mission_es.api.access import Access
 from mission_es.api.guard import Guard
 from mission_es.domain.refusal import Code, Refusal
@@ -17,6 +17,7 @@ from mission_es.gateway.problems import problem
 ROUTERS = [
     missions.router,
     reads.router,
+    imports.router,
     feed.router,
     identity.router,
     operation.router,

@@ -14,6 +14,7 @@ from mission_es.domain.refusal import Refusal
 
 MAX_LINE = 128 * 2**20
 """In bytes. It has room for the longest result, with every character escaped."""
+MAX_FILE = 2**30
 
 _LINK = b',"hash":"%b"}'
 _LINK_SIZE = len(_LINK % bytes(64))
@@ -23,11 +24,17 @@ def refusal(number: int, problem: str) -> Refusal:
     return Refusal("bad-input", f"The export is refused at line {number}: {problem}.")
 
 
+def too_large() -> Refusal:
+    return Refusal("too-large", f"The export is larger than {MAX_FILE >> 30} GiB, the limit.")
+
+
 def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
     """Each JSON object as a line."""
-    link = b""
+    link, size = b"", 0
     for number, whole in enumerate(objects, 1):
         body = whole[:-1]
+        if (size := size + len(body) + _LINK_SIZE + 2) > MAX_FILE:
+            raise too_large()
         if len(body) + _LINK_SIZE > MAX_LINE:
             raise _too_long(number)
         link = sha256(link + body).hexdigest().encode()
@@ -36,7 +43,10 @@ def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
 
 def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """The lines, without their ends, or the mark that an editor may put before the first."""
+    size = 0
     for number, line in enumerate(iter(lambda: source.readline(MAX_LINE + 6), b""), 1):
+        if (size := size + len(line)) > MAX_FILE:
+            raise too_large()
         line = (line.removeprefix(BOM_UTF8) if number == 1 else line).rstrip(b"\r\n")
         if len(line) > MAX_LINE:
             raise _too_long(number)

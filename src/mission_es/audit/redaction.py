@@ -4,8 +4,9 @@ Every string is replaced unless its field is known to be structure, so a new fie
 """
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
@@ -127,6 +128,27 @@ def sparing(records: Iterable[e.Record]) -> Redactor:
                 elif isinstance(value, WorkerSpec) and value.provider:
                     providers.add(value.provider)
     return Redactor(paths, providers)
+
+
+def disguised(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
+    """Other owners' missions under new ids, so that the viewer learns of their load alone."""
+    ids: defaultdict[str, str] = defaultdict(lambda: f"other-{len(ids) + 1}")
+    strangers: set[str] = set()
+
+    def renamed(name: str, old: Any) -> Any:
+        if isinstance(old, Value):
+            return old.model_copy(update={field: renamed(field, held) for field, held in old})
+        if isinstance(old, tuple):
+            return tuple(renamed(name, item) for item in old)
+        return ids[old] if name in IDS and isinstance(old, str) else old
+
+    for record in records:
+        if isinstance(record.event, e.Created) and record.event.owner != viewer:
+            strangers.add(record.stream)
+        if record.stream in strangers:
+            yield replace(record, stream=ids[record.stream], event=renamed("", record.event))
+        else:
+            yield record
 
 
 def parts(event: e.Event) -> Iterator[Value]:

@@ -47,6 +47,20 @@ def budget(parser: ArgumentParser) -> None:
     parser.add_argument("--deadline", metavar="TIME", help="pause after this long, such as 8h")
 
 
+def at(parser: ArgumentParser) -> None:
+    help = "as of a position in the log, or a time: 14:30, '10m ago', 2030-01-31T14:30"
+    parser.add_argument("--at", metavar="WHEN", help=help)
+
+
+def moment(typed: str | None) -> str | None:
+    """A time is read here, since a server may be in another zone."""
+    if typed is None:
+        return None
+    from mission_es.audit import moments
+
+    return moments.portable(typed)
+
+
 def dollars(text: str) -> float:
     return float(text.strip().removeprefix("$"))
 

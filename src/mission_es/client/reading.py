@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from mission_es.audit import archive
 from mission_es.domain import events as e
 from mission_es.domain import owner as owners
 from mission_es.domain import views
@@ -16,9 +17,13 @@ from mission_es.workers import transcript as transcripts
 Count = Annotated[int, Field(ge=0, lt=2**62)]
 
 
-def show(queries: Queries, owner: str | None, id: str) -> views.View:
-    """The mission that the id belongs to, with all its nodes."""
-    return queries.show(id, owner)
+def show(queries: Queries, owner: str | None, id: str, at: str | None = None) -> views.View:
+    """The mission that the id belongs to, with all its nodes: now, or `at` a position or time."""
+    if at is None:
+        return queries.show(id, owner)
+    case, _ = archive.case(queries, id, owner, at)
+    owners.visible(case.mission)
+    return case.tree()
 
 
 def node(queries: Queries, owner: str | None, id: str) -> views.View:

@@ -26,6 +26,11 @@ READS = {
     "uncommitted": Read(
         "/v1/missions/{id}/uncommitted", "mission_es.workers.isolation.changes:unseen"
     ),
+    "why": Read("/v1/missions/{id}/why", "mission_es.audit.reads:why"),
+    "prompt": Read("/v1/missions/{id}/prompt", "mission_es.audit.reads:prompt"),
+    "export": Read("/v1/missions/{id}/export", "mission_es.audit.reads:export"),
+    "stats": Read("/v1/stats", "mission_es.audit.reads:stats"),
+    "view": Read("/v1/stats/rows", "mission_es.audit.reads:view"),
     "log": Read("/v1/missions/{id}/events", "mission_es.client.reading:log"),
     "transcript": Read("/v1/missions/{id}/transcript", "mission_es.client.reading:transcript"),
 }

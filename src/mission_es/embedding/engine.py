@@ -23,6 +23,8 @@ from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
 from mission_es.engine.steering import MissionHandle, Steering
 from mission_es.engine.worker import Worker
+from mission_es.projections.follower import following
+from mission_es.projections.own import Given
 from mission_es.projections.queries import Queries
 from mission_es.settings import MissionSettings, Settings
 from mission_es.workers import transcript
@@ -55,6 +57,7 @@ class Engine(Steering):
         owner_probe: OwnerProbe | None = None,
         clock: Clock = time.time,
         ids: Callable[[], str] = random_id,
+        projections: Sequence[Given] | None = None,
         settings: Settings | None = None,
         **changes: object,
     ) -> None:
@@ -65,6 +68,7 @@ class Engine(Steering):
         self._workers = built_in(self.settings) | {k: _as_worker(w) for k, w in own.items()}
         self._listeners, self._clock, self._ids = listeners, clock, ids
         self._probe, self._owner_probe = probe or SystemProbe(), owner_probe
+        self._projections = self.settings.projections if projections is None else projections
         self._requests = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -91,6 +95,10 @@ class Engine(Steering):
                 release=version("mission-es"),
             )
             resources.push_async_callback(self._runtime.stop)
+            journal = self._runtime.journal
+            await resources.enter_async_context(
+                following(self._store.queries.log, self._projections, lambda: journal.committed)
+            )
             resources.callback(asyncio.create_task(self._prune_transcripts()).cancel)
             if self._owner_probe:
                 resources.callback(asyncio.create_task(self._check_owners_regularly()).cancel)

@@ -50,15 +50,30 @@ def list_(arguments: Namespace) -> None:
 
 
 def show_arguments(parser: ArgumentParser) -> None:
+    options.at(parser)
+    parser.add_argument(
+        "--prompt",
+        nargs="?",
+        const=0,
+        type=options.count,
+        metavar="ATTEMPT",
+        help="print the prompt that an attempt of the node was given; by default the latest",
+    )
     options.common(parser, "a mission, or one of its nodes")
 
 
 def show(arguments: Namespace) -> None:
-    mission = options.session(arguments).read("show", id=arguments.id)
-    if arguments.json:
-        terminal.document(mission)
+    session, at = options.session(arguments), options.moment(arguments.at)
+    if arguments.prompt is None:
+        view = session.read("show", id=arguments.id, at=at)
     else:
-        print_tree(mission, arguments.id)
+        view = session.read("prompt", id=arguments.id, at=at, attempt=arguments.prompt or None)
+    if arguments.json:
+        terminal.document(view)
+    elif arguments.prompt is None:
+        print_tree(view, arguments.id)
+    else:
+        terminal.deliver(view["prompt"])
 
 
 def print_tree(mission: tree.View, id: str = "") -> None:

@@ -1,0 +1,75 @@
+"""Running the user's own projections beside an engine, which never waits for them."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+from mission_es.domain.refusal import Refusal
+from mission_es.projections.own import Given, ProjectionFailed, Runner
+from mission_es.projections.read_models import ReadModels
+from mission_es.store.log import Log
+
+PERIOD_S = 0.25
+RETRY_S = 30.0
+GOODBYE_S = 5.0
+"""At a stop, for catching up. The next engine, or a rebuild, does the rest."""
+
+logger = logging.getLogger("mission_es")
+
+
+@asynccontextmanager
+async def following(
+    log: Log, projections: Sequence[Given], committed: Callable[[], int]
+) -> AsyncIterator[None]:
+    """`committed` gives the length of the log, from any thread and at no cost."""
+    leaving, gone = threading.Event(), threading.Event()
+    threads = [
+        # Daemons, so that one that never returns doesn't keep the program from exiting.
+        threading.Thread(
+            target=_follow,
+            args=(Runner(ReadModels(log), given), committed, leaving, gone),
+            name="mission-projection",
+            daemon=True,
+        )
+        for given in projections
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        give_up_at = time.monotonic() + GOODBYE_S
+        try:
+            for thread in threads:
+                await asyncio.to_thread(thread.join, max(0, give_up_at - time.monotonic()))
+        finally:
+            gone.set()
+
+
+def _follow(
+    runner: Runner, committed: Callable[[], int], leaving: threading.Event, gone: threading.Event
+) -> None:
+    position, reported = -1, ""
+    while True:
+        last_round, pause_s = leaving.is_set(), PERIOD_S
+        try:
+            target = committed()
+            while position < target and not gone.is_set():
+                began = time.monotonic()
+                position = runner.advance()
+                # The engine needs the interpreter too, and on SQLite the one write lock.
+                gone.wait(min(PERIOD_S, time.monotonic() - began))
+        except ProjectionFailed as failure:
+            pause_s = RETRY_S
+            if str(failure) != reported:
+                reported = str(failure)
+                logger.error("%s The engine goes on.", failure, exc_info=failure.__cause__)
+        except Refusal as refusal:
+            logger.debug("The projection %s lags behind: %s", runner.name, refusal)
+        if last_round:
+            return
+        leaving.wait(pause_s)

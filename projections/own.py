@@ -1,0 +1,185 @@
+"""Projections of the user's own: tables that follow the log, each at a position of its own."""
+
+import os
+import pkgutil
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import ClassVar
+
+import sqlalchemy as sa
+
+from mission_es.domain.events import Record
+from mission_es.domain.text import one_line, repair
+from mission_es.projections import tables
+from mission_es.projections.read_models import ReadModels
+from mission_es.projections.rebuild import Progress
+
+BATCH_EVENTS = 200
+
+
+class Projection(ABC):
+    """Turns each event into SQL statements, which run exactly once, in the order of the log.
+
+    It is called outside any transaction, so that it can't hold the engine up, and perhaps more
+    than once for an event. So it keeps its state in its tables, and none in itself.
+    """
+
+    tables: ClassVar[Sequence[sa.Table]] = ()
+    """Made if they are missing, and filled again by `mission db rebuild`."""
+
+    @abstractmethod
+    def apply(self, record: Record) -> Iterable[sa.Executable] | None: ...
+
+
+Given = str | Projection | type[Projection]
+"""`module:Class`, that class, or an instance of it."""
+
+
+class ProjectionFailed(Exception):
+    """Its message is a whole sentence."""
+
+
+def name_of(given: Given) -> str:
+    if isinstance(given, str):
+        return given
+    kind = given if isinstance(given, type) else type(given)
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+class Runner:
+    """Any number of them may run one projection: a batch counts only if it moves the position."""
+
+    def __init__(self, models: ReadModels, given: Given) -> None:
+        self.name = name_of(given)
+        self._models, self._database, self._given = models, models.database, given
+        self._projection: Projection | None = None
+
+    def advance(self) -> int:
+        """Apply one batch, and return the position after it. Raises `ProjectionFailed`."""
+        projection, models = self._prepared(), self._models
+        position = models.position(name=self.name)
+        records = list(islice(models.log.read(position, position + BATCH_EVENTS), BATCH_EVENTS))
+        try:
+            return self._commit(projection, position, records)
+        except (Exception, SystemExit):
+            for record in records:  # to get as far as the event that is at fault
+                try:
+                    if (position := self._commit(projection, position, [record])) < record.position:
+                        break
+                except (Exception, SystemExit) as error:
+                    raise self._failure(f"at event {record.position}", error) from error
+        return position
+
+    def _commit(self, projection: Projection, position: int, records: list[Record]) -> int:
+        if not records or records[0].position != position + 1:
+            return position
+        statements = [each for record in records for each in projection.apply(record) or ()]
+        with self._database.writing() as connection:
+            if (found := self._models.position(connection, self.name)) != position:
+                return found
+            for statement in statements:
+                connection.execute(statement)
+            self._models.move(connection, records[-1].position, self.name)
+        return records[-1].position
+
+    def rebuild(self, progress: Progress = lambda _: None) -> None:
+        """Fill temporary tables, which hide the real ones from this connection, then copy them."""
+        projection, log, place = self._prepared(), self._models.log, "as it began"
+        with self._database.reading() as connection:
+            sqlite = connection.dialect.name == "sqlite"
+            real = "main" if sqlite else connection.scalar(sa.select(sa.func.current_schema()))
+            try:
+                drafts = _copies(projection, "temp" if sqlite else "pg_temp")
+                for draft in drafts:
+                    draft.create(connection)
+                head = log.head()
+                for record in log.read(0, head):
+                    place = f"at event {record.position}"
+                    for statement in projection.apply(record) or ():
+                        connection.execute(statement)
+                    progress(1)
+                connection.commit()
+                place = "as its tables were replaced"
+                if sqlite:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                self._models.position(connection, self.name)
+                _replace(connection, _copies(projection, real), drafts)
+                self._models.move(connection, head, self.name)
+                connection.commit()
+            except (Exception, SystemExit) as error:
+                connection.rollback()
+                raise ProjectionFailed(self._sentence(place, error)) from error
+            finally:
+                connection.invalidate()  # which drops the temporary tables
+
+    def _prepared(self) -> Projection:
+        if self._projection is None:
+            try:
+                projection = _load(self._given)
+                with self._database.writing(exclusive=True) as connection:
+                    for table in sa.schema.sort_tables(projection.tables):
+                        table.create(connection, checkfirst=True)
+                    position = self._models.position(connection, self.name)
+                    self._models.move(connection, position, self.name)
+            except (Exception, SystemExit) as error:
+                raise self._failure("as it was set up", error) from error
+            self._projection = projection
+        return self._projection
+
+    def _failure(self, place: str, error: BaseException) -> ProjectionFailed:
+        sentence = self._sentence(place, error)
+        with self._database.writing() as connection:
+            position = self._models.position(connection, self.name)
+            self._models.move(connection, position, self.name, sentence)
+        return ProjectionFailed(sentence)
+
+    def _sentence(self, place: str, error: BaseException) -> str:
+        cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
+        words = one_line(repair(f"{type(cause).__name__}: {cause}"), 300).rstrip(".")
+        return f"The projection {self.name} failed {place}: {words}."
+
+
+def failures(models: ReadModels) -> dict[str, str]:
+    """What stopped each projection that is stuck."""
+    row = tables.positions.c
+    with models.database.reading() as connection:
+        found = connection.execute(sa.select(row.name, row.error).where(row.error.is_not(None)))
+        return dict(found.tuples().all())
+
+
+def _load(given: Given) -> Projection:
+    if isinstance(given, str):
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
+        given = pkgutil.resolve_name(given)
+    made = given() if isinstance(given, type) else given
+    if not isinstance(made, Projection):
+        raise TypeError("it is not a subclass of mission_es.projections.own.Projection")
+    if taken := {table.name for table in made.tables} & {*tables.metadata.tables, "stored_events"}:
+        raise ValueError(f"the table {min(taken)} is the engine's")
+    return made
+
+
+def _copies(projection: Projection, schema: str | None) -> list[sa.Table]:
+    metadata = sa.MetaData()
+    ordered = sa.schema.sort_tables(projection.tables)
+    return [table.to_metadata(metadata, schema=schema or "") for table in ordered]
+
+
+def _replace(connection: sa.Connection, real: list[sa.Table], drafts: list[sa.Table]) -> None:
+    for table in reversed(real):
+        found = sa.inspect(connection).get_columns(table.name, table.schema)
+        if {column["name"] for column in found} == set(table.columns.keys()):
+            connection.execute(table.delete())
+        else:
+            table.drop(connection)
+            table.create(connection)
+    for table, draft in zip(real, drafts, strict=True):
+        connection.execute(table.insert().from_select(table.columns.keys(), draft.select()))
+        serial = table.autoincrement_column
+        if serial is not None and connection.dialect.name == "postgresql":
+            name = connection.dialect.identifier_preparer.format_table(table)
+            sequence = sa.func.pg_get_serial_sequence(name, serial.name)
+            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))

@@ -1,0 +1,167 @@
+"""Making the read models again from the log, and comparing them with it, beside a running engine.
+
+Both go through the store a few whole missions at a time, and trust nothing in the tables. Missions
+that are still in play come last and together, since each one's waits depend on the others.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+
+import sqlalchemy as sa
+
+from mission_es.domain.events import ENGINE
+from mission_es.domain.state import Mission
+from mission_es.domain.world import World
+from mission_es.projections import rows, tables
+from mission_es.projections.read_models import ReadModels
+from mission_es.store.database import Row
+from mission_es.store.log import STREAMS_AT_ONCE, Log
+from mission_es.store.schema import stored_events
+
+BATCH_EVENTS = 5_000
+
+Progress = Callable[[int], None]
+"""Told how many more events are dealt with."""
+
+
+def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
+    """Each mission's rows are replaced in one transaction, so no reader sees a part of them."""
+    log, database = models.log, models.database
+    with database.writing(exclusive=True) as connection:
+        tables.metadata.create_all(connection)
+        if not 0 < models.position(connection) <= (head := log.head()):
+            models.move(connection, head)
+    models.catch_up()
+    start, in_play = models.position(), set[str]()
+    for ids in _batches(log, progress):
+        position = models.position()
+        world = World(log.streams(ids, position))
+        fresh = rows.whole(world, _settled(world, in_play))
+        with database.writing() as connection:
+            if moved := log.changed(position, models.position(connection)).intersection(ids):
+                still = (m for m in _settled(world, in_play) if m.id not in moved)
+                fresh = rows.whole(world, still)
+            _replace(models, connection, fresh)
+    position = models.position()
+    world = models.fold(position, in_play | log.changed(start, position))
+    with database.writing() as connection:
+        for record in log.read(position, models.position(connection)):
+            if record.stream != ENGINE and record.stream not in world.missions:
+                for earlier in log.stream(record.stream)[: record.version - 1]:
+                    world.apply(earlier)
+            world.apply(record)
+        _replace(models, connection, rows.whole(world, world.missions.values()))
+    for table, stray in _strays():
+        with database.reading() as connection:
+            found = connection.scalar(sa.select(sa.exists().select_from(table).where(stray)))
+        if found:
+            with database.writing() as connection:
+                connection.execute(table.delete().where(stray))
+
+
+def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iterator[str]:
+    """A sentence for each row that a fresh fold would write otherwise."""
+    log = models.log
+    start, in_play = models.position(), set[str]()
+    for ids in _batches(log, progress):
+        with models.snapshot() as (connection, position):
+            stored = _stored(connection, ids)
+        world = World(log.streams(ids, position))
+        yield from _compare(rows.whole(world, _settled(world, in_play)), stored)
+    with models.snapshot() as (connection, position):
+        in_play |= log.changed(start, position)
+        stored = _stored(connection, in_play)
+        for table, stray in _strays():
+            count = connection.scalar(sa.select(sa.func.count()).select_from(table).where(stray))
+            if count:
+                yield f"{table.name} has rows that the log knows nothing of: {count:,}"
+    world = models.fold(position, in_play)
+    yield from _compare(rows.whole(world, world.missions.values()), stored)
+
+
+def _batches(log: Log, progress: Progress) -> Iterator[list[str]]:
+    """The ids of all missions. The engine's stream counts for progress only."""
+    stream, after = stored_events.c.originator_id, ""
+    query = sa.select(stream, sa.func.count()).group_by(stream).order_by(stream)
+    while True:
+        with log.database.reading() as connection:
+            page = connection.execute(query.where(stream > after).limit(STREAMS_AT_ONCE)).all()
+        if not page:
+            return
+        ids, events = [], 0
+        for after, count in page:
+            ids += [after] if after != ENGINE else []
+            events += count
+            if events >= BATCH_EVENTS or after == page[-1][0]:
+                yield ids
+                progress(events)
+                ids, events = [], 0
+
+
+def _settled(world: World, in_play: set[str]) -> list[Mission]:
+    """The others are added to `in_play`."""
+    in_play.update(id for id, mission in world.missions.items() if not mission.settled)
+    return [mission for mission in world.missions.values() if mission.settled]
+
+
+def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(ids)
+    return iter(lambda: list(islice(remaining, STREAMS_AT_ONCE)), [])
+
+
+def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:
+    for ids in chunks(row["id"] for row in fresh.missions):
+        connection.execute(tables.nodes.delete().where(tables.nodes.c.mission.in_(ids)))
+    for table, some in fresh.by_table():
+        models.database.upsert(connection, table, some)
+
+
+def _strays() -> list[tuple[sa.Table, sa.ColumnElement[bool]]]:
+    """The rows that no mission's rows would replace."""
+    log, node, attempt = stored_events.c, tables.nodes.c, tables.attempts.c
+
+    def unknown(mission: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        created = sa.exists().where(log.originator_id == mission, log.originator_version == 1)
+        return ~created | (mission == ENGINE)
+
+    made = sa.exists().where(node.id == attempt.node, attempt.number.between(1, node.attempts))
+    return [
+        (tables.missions, unknown(tables.missions.c.id)),
+        (tables.nodes, unknown(node.mission)),
+        (tables.attempts, ~made),
+    ]
+
+
+def _stored(connection: sa.Connection, missions: Collection[str]) -> rows.Rows:
+    stored, node = rows.Rows([], [], []), tables.nodes.c
+    for ids in chunks(missions):
+        theirs = sa.select(node.id).where(node.mission.in_(ids))
+        conditions = (
+            tables.missions.c.id.in_(ids),
+            node.mission.in_(ids),
+            tables.attempts.c.node.in_(theirs),
+        )
+        for (table, some), condition in zip(stored.by_table(), conditions, strict=True):
+            found = connection.execute(table.select().where(condition))
+            names = list(found.keys())
+            some.extend(dict(zip(names, row, strict=True)) for row in found)
+    return stored
+
+
+def _compare(fresh: rows.Rows, stored: rows.Rows) -> Iterator[str]:
+    missions = {row["id"] for row in fresh.missions}
+    for (table, right), found in zip(fresh.by_table(), stored, strict=True):
+        keys = table.primary_key.columns.keys()
+        by_key: dict[str, Row] = {"/".join(str(row[k]) for k in keys): row for row in found}
+        for row in right:
+            key = "/".join(str(row[k]) for k in keys)
+            if (other := by_key.pop(key, None)) is None:
+                yield f"{table.name} lacks the row {key}"
+            elif other != row and (name := next((n for n in other if other[n] != row[n]), None)):
+                yield (
+                    f"{table.name} has {other[name]!r:.60} as the {name} of {key}, "
+                    f"and the log says {row[name]!r:.60}"
+                )
+        for key, other in by_key.items():
+            if table is tables.nodes and other["mission"] in missions:
+                yield f"{table.name} has a row {key:.60} that the log knows nothing of"

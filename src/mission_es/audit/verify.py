@@ -1,0 +1,129 @@
+"""Checking a whole store: the hash chains, the positions, the invariants and the read models."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from eventsourcing.persistence import Notification
+
+from mission_es.domain import events as e
+from mission_es.domain import invariants
+from mission_es.domain.evolve import BrokenLog
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission
+from mission_es.domain.views import View
+from mission_es.domain.world import World
+from mission_es.projections import own, rebuild
+from mission_es.projections.read_models import ReadModels
+from mission_es.projections.rebuild import Progress
+from mission_es.store import codec
+from mission_es.store.log import Log
+
+MOST_PROBLEMS = 100
+RESTING_NODES = 20_000
+"""Settled missions stay in memory up to this size, since most get another event or two."""
+
+
+def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
+    """It reads the log twice, and changes nothing."""
+    projected, head = models.position(), models.log.head()
+    log = list(islice(_Replay(models.log).problems(head, progress), MOST_PROBLEMS))
+    if projected > head:
+        log.append(
+            f"the log ends at {head}, and the read models have seen {projected}: "
+            "events were removed from its end, or it was restored alone"
+        )
+    rows = [] if log else list(islice(rebuild.differences(models, progress), MOST_PROBLEMS))
+    stuck = list(own.failures(models).values())
+    return {
+        "ok": not (log or rows),
+        "events": head,
+        "log": log,
+        "read_models": rows,
+        "projections": stuck,
+    }
+
+
+class _Replay:
+    """The log in its own order, with no more in memory than the missions that are in play."""
+
+    def __init__(self, log: Log) -> None:
+        self._log, self._world = log, World()
+        self._hashes: dict[str, bytes] = {}
+        self._resting: dict[str, Mission] = {}
+        self._resting_nodes = 0
+        self._broken: set[str] = set()
+        """Streams that can't be folded any further. Their chains are still checked."""
+        self._arriving: str | None = None
+        """An import: a mission from the past, whose events come in one piece."""
+
+    def problems(self, head: int, progress: Progress) -> Iterator[str]:
+        position = 0
+        for stored in self._log.stored(0, head):
+            if stored.id != position + 1:
+                missing = f"{position + 1}" + f" to {stored.id - 1}" * (stored.id > position + 2)
+                yield f"the log lacks the event at position {missing}"
+            position = stored.id
+            for problem in self._check(stored):
+                yield f"event {position} ({stored.originator_id!s:.40}): {problem}"
+            if not position % 1_000:
+                progress(1_000)
+        progress(position % 1_000)
+        for mission in self._world.missions.values():
+            if not mission.settled and mission.id not in self._broken:
+                yield from invariants.of_mission(mission)
+        if not self._broken:
+            yield from invariants.of_world(self._world)
+
+    def _check(self, stored: Notification) -> Iterator[str]:
+        stream, version = str(stored.originator_id), stored.originator_version
+        if not isinstance(stored.state, bytes):
+            yield "it was edited"
+            self._broken.add(stream)
+            return
+        if not codec.follows(stored, self._previous_hash(stream, version)):
+            yield "it was edited, or the one before it in its stream was removed or replaced"
+        self._hashes[stream] = codec.hash_of(stored)
+        if stream in self._broken:
+            return
+        try:
+            record = codec.decode(stream, version, stored.topic, stored.state)
+            if record.position != stored.id:
+                yield f"it was written at position {record.position}"
+            yield from self._apply(record)
+        except (BrokenLog, Refusal) as error:
+            self._broken.add(stream)
+            yield str(error).rstrip(".")
+
+    def _previous_hash(self, stream: str, version: int) -> bytes:
+        if stream in self._hashes or version <= 1:
+            return self._hashes.get(stream, b"")
+        before = self._log.recorder.select_events(stream, gt=version - 2, limit=1)
+        return codec.hash_of(before[0]) if isinstance(before[0].state, bytes) else b""
+
+    def _apply(self, record: e.Record) -> Iterator[str]:
+        world, event, stream = self._world, record.event, record.stream
+        if rested := self._resting.pop(stream, None):
+            self._resting_nodes -= len(rested.nodes)
+        elif stream != e.ENGINE and stream not in world.missions and record.version > 1:
+            for earlier in self._log.streams([stream], record.position - 1):
+                world.apply(earlier)
+        if type(event) is e.Created and record.at < world.at:
+            self._arriving = stream
+        elif stream != self._arriving:
+            self._arriving = None
+        # Another store admitted what was imported, under another load.
+        if type(event) is e.Dispatched and not self._arriving:
+            yield from () if self._broken else invariants.of_dispatch(world, event)
+        world.apply(record)
+        if stream != e.ENGINE and (mission := world.missions[stream]).settled:
+            yield from () if rested else invariants.of_mission(mission)
+            self._rest(mission)
+
+    def _rest(self, mission: Mission) -> None:
+        self._resting[mission.id] = mission
+        self._resting_nodes += len(mission.nodes)
+        while self._resting_nodes > RESTING_NODES and len(self._resting) > 1:
+            oldest = self._resting.pop(next(iter(self._resting)))
+            self._resting_nodes -= len(oldest.nodes)
+            self._world.forget(oldest)
+            del self._hashes[oldest.id]

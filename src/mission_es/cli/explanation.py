@@ -1,0 +1,136 @@
+"""`why` as lines of text: one paragraph to read, and the evidence below it to look things up in."""
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from mission_es.cli.terminal import safe, styled
+from mission_es.cli.tree import View
+from mission_es.domain.quantities import spoken
+from mission_es.domain.text import one_line
+
+WIDEST = 100
+OUTPUT_LINES = 12
+LAST_ATTEMPTS = 10
+CITED = 4
+
+_CITATION = re.compile(r"\[#\d+(?:,#\d+)*(?:,…)?\]")
+_INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
+_FINE = {"submitted", "decomposed"}
+
+
+def lines(why: View) -> Iterator[str]:
+    yield from _wrapped(" ".join(map(_cited, [*why["cause"], why["next"]])))
+    yield f"To {why['purpose']}: {styled(why['command'], 'cyan')}"
+    if len(why["trail"]) > 2:
+        yield from _heading("The way down")
+        for depth, step in enumerate(why["trail"][1:]):
+            yield from _wrapped(_cited(step), "  " * min(depth + 1, 10) + "└ ")
+    if origin := why["origin"]:
+        yield from _dossier(origin, f" of {origin['id']} ({safe(one_line(origin['title'], 50))})")
+    if others := why["other_failures"]:
+        yield from _heading("Other failures below")
+        for other in others:
+            yield from _wrapped(_cited(other), "  - ")
+        if (more := why["more_failures"]) > 0:
+            yield f"  and {more:,} more; see `mission show {why['id']}`."
+    told = origin["meanwhile"] if origin else ()
+    rest = why | {"meanwhile": [entry for entry in why["meanwhile"] if entry not in told]}
+    yield from _dossier(rest, f" of {why['id']}" if origin else "")
+    yield ""
+    yield styled(f"[#N] is a position in the log: mission log {why['mission']}", "dim")
+
+
+def _dossier(node: View, whose: str) -> Iterator[str]:
+    if node["attempts"]:
+        yield from _heading(f"Attempts{whose}")
+        runs: list[list[View]] = []
+        for attempt in node["attempts"]:
+            if not attempt["like_the_last"]:
+                runs.append([])
+            runs[-1].append(attempt)
+        if len(runs) > LAST_ATTEMPTS:
+            runs = runs[-LAST_ATTEMPTS:]
+            yield f"  The first {runs[0][0]['number'] - 1:,} are left out; --json has them."
+        with_output = [run for run in runs if _output(run[-1])]
+        for run in runs:
+            yield from _attempts(run, run in with_output[-1:])
+    whose = whose.partition(" (")[0]
+    if node["corrections"]:
+        yield from _heading(f"Corrections{whose}")
+        for correction in node["corrections"]:
+            yield from _wrapped(_cited(correction), "  - ")
+    if node["meanwhile"]:
+        yield from _heading("Meanwhile")
+        for entry in node["meanwhile"]:
+            yield from _wrapped(_cited(entry), f"  {_local(entry['at'])}  ")
+    if total_ms := sum(part["spent_ms"] for part in node["time"]):
+        yield from _heading(f"Time{whose}: {spoken(total_ms)}")
+        for part in node["time"]:
+            if (share := part["spent_ms"] / total_ms) >= 0.005:
+                yield from _wrapped(
+                    _cited(part), f"  {spoken(part['spent_ms']):>11} {share:>4.0%}  "
+                )
+
+
+def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
+    first, last = run[0], run[-1]
+    numbers = f"{first['number']}" + f"-{last['number']}" * (len(run) > 1)
+    outcome = last["outcome"] or "running"
+    colour = "green" if outcome in _FINE else "red" if last["charged"] else "yellow"
+    took = "" if last["run_ms"] is None else f", for {spoken(sum(a['run_ms'] for a in run))}"
+    when = f"{safe(last['worker'])}, from {_local(first['dispatched_at'])}{took}"
+    yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
+    subject = "The result" if outcome in ("check-failed", "conflict") else "It"
+    subject = f"All {len(run)} ended alike. The last" if len(run) > 1 else subject
+    yield from _wrapped(f"{subject} {_cited(last)}", " " * 8)
+    for fact in last["facts"]:
+        yield from _wrapped(_cited(fact), f"{' ' * 8}{fact['label'] + ':':<11}")
+    output = _output(last).splitlines() if with_output else []
+    if len(output) > OUTPUT_LINES:
+        output[:-OUTPUT_LINES] = [f"[{len(output) - OUTPUT_LINES} earlier lines are in --json]"]
+    for line in output:
+        yield f"{' ' * 8}{styled('│', 'dim')} {line[:300]}"
+
+
+def _output(attempt: View) -> str:
+    return safe((attempt["evidence"] or {}).get("output") or "").strip("\n")
+
+
+def _heading(text: str) -> tuple[str, str]:
+    return "", styled(text, "bold")
+
+
+def _cited(statement: View) -> str:
+    """Instants become local time, since a person reads this."""
+    text, events = _INSTANT.sub(lambda at: _local(at[0]), statement["text"]), statement["events"]
+    listed = [f"#{position}" for position in events[:CITED]] + ["…"] * (len(events) > CITED)
+    return f"{text} [{','.join(listed)}]" if listed else text
+
+
+def _local(instant: str) -> str:
+    try:
+        moment = datetime.fromisoformat(instant).astimezone()
+    except (ValueError, OverflowError):  # a worker's text that only looks like one
+        return instant
+    today = moment.date() == datetime.now().date()
+    return f"{moment:%H:%M:%S}" if today else f"{moment:%Y-%m-%d %H:%M:%S}"
+
+
+def _wrapped(text: str, opening: str = "") -> Iterator[str]:
+    """Only a terminal gets line breaks, so that a search of the output finds whole sentences."""
+    wrapped = [opening + safe(text)]
+    if sys.stdout.isatty():
+        wrapped = textwrap.wrap(
+            safe(text),
+            max(len(opening) + 20, min(WIDEST, shutil.get_terminal_size().columns)),
+            initial_indent=opening,
+            subsequent_indent=" " * len(opening),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    for line in wrapped:
+        yield _CITATION.sub(lambda citation: styled(citation[0], "dim"), line)

@@ -1,0 +1,26 @@
+"""`mission replay` without a what-if: what `show`, `why` and `--prompt` gave, from a file."""
+
+from mission_es.audit import prompt as prompting
+from mission_es.audit import replay
+from mission_es.audit.incident import Incident
+from mission_es.cli import explanation, terminal
+from mission_es.cli.commands.look import print_tree
+
+
+def plain(
+    incident: Incident,
+    at: str | int | None = None,
+    node: str | None = None,
+    why: bool = False,
+    json: bool = False,
+    prompt: int | None = None,
+) -> None:
+    """`prompt` is the number of an attempt, or 0 for the latest."""
+    if prompt is not None:
+        case = replay.case(incident, at)
+        given = prompting.prompt(case, case.node(node), prompt or None)
+        return terminal.document(given) if json else terminal.deliver(given["prompt"])
+    view = replay.why(incident, at, node) if why else replay.show(incident, at)
+    if json:
+        return terminal.document(view)
+    return print(*explanation.lines(view), sep="\n") if why else print_tree(view, node or "")
