@@ -15,9 +15,9 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.workers.masking import Secrets
 from mission_es.workers.output import Lines, OutputTail
-from mission_es.workers.processes import Exit
 from mission_es.workers.supervised import SupervisedWorker, evidence, measure
 from mission_es.workers.transcript import Transcript
+from mission_es.workers.tree import Exit
 from mission_es.workers.usage import Usage
 
 _CHUNK_BYTES = 64 * 1024

@@ -9,8 +9,8 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
 from mission_es.workers import host
 from mission_es.workers.command import CommandWorker, Output
-from mission_es.workers.processes import Exit
 from mission_es.workers.supervised import evidence
+from mission_es.workers.tree import Exit
 from mission_es.workers.usage import Usage
 
 # With -P, a file of the mission's directory can't take the place of a module that the host needs.

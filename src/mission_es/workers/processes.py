@@ -17,55 +17,21 @@ import socket
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import IO, Any, Self
 
 from mission_es.workers import keeper
 from mission_es.workers.cgroups import out_of_memory_kills
 from mission_es.workers.sweep import MARKER, sweep
-from mission_es.workers.usage import Meter
+from mission_es.workers.tree import Exit, StartError, Tree
+from mission_es.workers.usage import Meter, Usage
 
 _KEEPER_LIMIT_SECONDS = keeper.GRACE_SECONDS + keeper.KILL_LIMIT_SECONDS + 5
 _LARGEST_PIPE_BYTES = 1 << 20
 
 
-class StartError(Exception):
-    """No process was started. The message is a sentence that names the cause."""
+class ProcessTree(Tree):
+    """One on this machine."""
 
-
-@dataclass(frozen=True)
-class Exit:
-    """How a tree's top process ended. Status and signal are both None if its keeper was killed."""
-
-    status: int | None = None
-    signal: int | None = None
-    out_of_memory: bool = False
-
-    @property
-    def signal_name(self) -> str | None:
-        return None if self.signal is None else _signal_name(self.signal)
-
-    def __str__(self) -> str:
-        """A phrase that follows a subject: "The command {exit}."."""
-        if self.signal is not None:
-            text = f"was killed by {self.signal_name}"
-        elif self.status is None:
-            text = "was stopped because the process that supervised it was killed"
-        elif self.status - 128 in signal.valid_signals():
-            name = _signal_name(self.status - 128)
-            text = f"exited with status {self.status}, which is how a shell reports {name}"
-        else:
-            text = f"exited with status {self.status}"
-        return text + (", and the system reported running out of memory" * self.out_of_memory)
-
-
-class ProcessTree:
-    """A running process and its descendants. When the top process exits, the rest are ended."""
-
-    pid: int
-    stdin: asyncio.StreamWriter
-    stdout: asyncio.StreamReader
-    stderr: asyncio.StreamReader
     meter: Meter
 
     @classmethod
@@ -114,56 +80,30 @@ class ProcessTree:
         self._connected = asyncio.create_task(self._connect())
         self._life = asyncio.create_task(self._follow())
 
-    async def __aenter__(self) -> Self:
-        return self
+    def sample(self) -> Usage | None:
+        return self.meter.sample()
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.end()
-
-    async def wait(self) -> Exit:
-        """Wait until the top process has exited and its descendants are gone.
-
-        By then all output is in `stdout` and `stderr`, followed by end of file.
-        """
-        return await asyncio.shield(self._life)
-
-    async def end(self, patience_seconds: float = 0) -> Exit:
-        """Close standard input, wait `patience_seconds`, send SIGTERM, and soon after SIGKILL.
-
-        Returns when the whole tree is gone. A cancellation is held back until then.
-        """
+    def _stop(self, patience_seconds: float) -> None:
         loop = asyncio.get_running_loop()
         self._connected.add_done_callback(lambda _: self._close_input())
-        timers = [
-            loop.call_later(patience_seconds, self._let_go),
-            loop.call_later(patience_seconds + _KEEPER_LIMIT_SECONDS, self._keeper.kill),
-        ]
-        cancelled = None
-        while not self._life.done():
-            try:
-                await asyncio.wait([self._life])
-            except asyncio.CancelledError as error:
-                cancelled = error
-                self._let_go()
-        for timer in timers:
-            timer.cancel()
-        if cancelled:
-            raise cancelled
-        return self._life.result()
+        term = loop.call_later(patience_seconds, self._let_go)
+        kill = loop.call_later(patience_seconds + _KEEPER_LIMIT_SECONDS, self._keeper.kill)
+        self._life.add_done_callback(lambda _: term.cancel())
+        self._life.add_done_callback(lambda _: kill.cancel())
 
     async def _connect(self) -> None:
         loop = asyncio.get_running_loop()
         self._reports, self._orders = await asyncio.open_connection(sock=self._socket)
         transport, protocol = await loop.connect_write_pipe(
-            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), self._keeper.stdin
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()),
+            _closed_once(self._keeper.stdin),
         )
         self.stdin = asyncio.StreamWriter(transport, protocol, None, loop)
         self.stdout = await self._read_from(self._keeper.stdout)
         self.stderr = await self._read_from(self._keeper.stderr)
 
     async def _read_from(self, pipe: IO[bytes] | None) -> asyncio.StreamReader:
-        assert pipe is not None
-        reader = asyncio.StreamReader()
+        pipe, reader = _closed_once(pipe), asyncio.StreamReader()
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), pipe
         )
@@ -223,6 +163,15 @@ class ProcessTree:
             self._orders.transport.abort()
 
 
+def _closed_once(pipe: IO[bytes] | None) -> IO[bytes]:
+    """uvloop closes a pipe's descriptor and then its file, which may hit another thread's file."""
+    assert pipe is not None
+    if isinstance(asyncio.get_running_loop(), asyncio.BaseEventLoop):
+        return pipe
+    with pipe:
+        return open(os.dup(pipe.fileno()), pipe.mode, buffering=0, closefd=False)
+
+
 def _start_keeper(
     cwd: str | os.PathLike[str], marker: str
 ) -> tuple[subprocess.Popen[bytes], socket.socket]:
@@ -244,10 +193,3 @@ def _start_keeper(
         )
         on_failure.pop_all()
     return process, ours
-
-
-def _signal_name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"

@@ -9,8 +9,9 @@ from mission_es.engine.worker import Setback, Worker
 from mission_es.settings import Settings
 from mission_es.workers.masking import Secrets
 from mission_es.workers.output import OutputTail
-from mission_es.workers.processes import Exit, ProcessTree, StartError
+from mission_es.workers.processes import ProcessTree
 from mission_es.workers.transcript import DIRECTORY, Transcript
+from mission_es.workers.tree import Exit, StartError, Tree
 from mission_es.workers.usage import Usage
 
 
@@ -26,7 +27,7 @@ class SupervisedWorker(Worker):
 
     async def start(
         self, claim: Claim, command: Sequence[str], environment: Mapping[str, str]
-    ) -> ProcessTree:
+    ) -> Tree:
         try:
             return await ProcessTree.start(
                 command, cwd=claim.directory, env=environment, marker=claim.id
@@ -35,11 +36,11 @@ class SupervisedWorker(Worker):
             raise Setback("spawn-failed", Evidence(error=str(error))) from None
 
 
-async def measure(claim: Claim, tree: ProcessTree, counts: Callable[[Usage], bool]) -> None:
+async def measure(claim: Claim, tree: Tree, counts: Callable[[Usage], bool]) -> None:
     """Report a tree's load until cancelled. A sample that `counts` excuses the worker's silence."""
     while True:
         await asyncio.sleep(claim.sample_interval_s)
-        usage = tree.meter.sample()
+        usage = tree.sample()
         if usage is None:
             claim.measured(None)
             continue
