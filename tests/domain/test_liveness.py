@@ -53,6 +53,12 @@ def test_the_verdict_is_silence_then_the_round_then_output(story, heard, now, ca
     assert (clocks.stale_after_ms, clocks.round_limit_ms) == (WINDOW, HOUR)
 
 
+def test_one_sign_of_life_just_before_a_silence_does_not_make_a_stall_free(story):
+    root, heard = story.mission(), pulse(activity=SECOND)
+    assert liveness.judge(root, heard, WINDOW + SECOND) is None
+    assert liveness.judge(root, heard, WINDOW + SECOND + 1).verdict == "silence"
+
+
 def test_there_is_no_verdict_within_the_windows(story):
     assert liveness.judge(story.mission(), pulse(), WINDOW) is None
     assert liveness.judge(story.mission(), pulse(progress=HOUR), HOUR) is None

@@ -4,7 +4,6 @@ import pytest
 
 from mission_es.domain import continuation, decomposition, owner, views
 from mission_es.domain import events as e
-from mission_es.domain.values import Limits
 from tests.support.story import OWNER, child, refused, statuses, told
 
 
@@ -199,15 +198,6 @@ def test_pausing_stops_workers_at_no_charge_and_resuming_wakes_them(story):
     story.owner(owner.resume, root, now=story.now)
     assert story.admit() == [a] and a.attempts[-1].dispatch.conversation == "talk"
     assert story.owner(owner.resume, root, now=story.now) == []
-
-
-def test_resuming_may_raise_limits_but_not_lower_them_below_what_has_happened(story):
-    root = story.mission(max_nodes=1)
-    story.lose(root, "vanished", times=2)
-    with refused("bad-setting"):
-        story.owner(owner.resume, root, now=story.now, limits=Limits(max_failures=2))
-    story.owner(owner.resume, root, now=story.now, limits=Limits(max_nodes=2))
-    assert len(story.split(root, "a")) == 1
 
 
 def test_the_progress_line_is_dated_bounded_and_names_no_node():

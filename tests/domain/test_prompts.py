@@ -5,7 +5,7 @@ import pytest
 from mission_es.domain import owner, work
 from mission_es.domain.retry import retry
 from mission_es.domain.values import Evidence
-from tests.support.story import MINUTE, SECOND, Story, child
+from tests.support.story import MINUTE, SECOND, WORKSPACE, Story, child
 
 
 def numbers(label, prompt):
@@ -39,6 +39,12 @@ def test_what_to_do_depends_on_children_and_not_on_the_status(story):
 def test_a_node_that_cannot_split_is_not_invited_to(story, limit):
     assert "name up to" in story.prompt(story.mission())
     assert "name up to" not in story.prompt(story.mission(**limit))
+
+
+def test_only_a_worker_in_a_workspace_is_told_of_its_worktree(story):
+    isolated = story.mission(created={"workspace": WORKSPACE})
+    assert f"mission/{isolated.id}" in story.prompt(isolated)
+    assert "worktree" not in story.prompt(story.mission())
 
 
 def test_corrections_are_cut_to_the_newest_and_say_how_to_read_the_rest(story):

@@ -81,6 +81,8 @@ class Created(Event, name="created"):
     profiles: dict[str, WorkerSpec] | None = None
     """The workers that a child may name."""
     request_key: str | None = None
+    request_digest: str | None = None
+    """Of what was asked for under that key."""
 
 
 class Corrected(Event, name="corrected"):
@@ -113,7 +115,6 @@ class Paused(Event, name="paused"):
 class Resumed(Event, name="resumed"):
     by: str
     budget: Budget | None = None
-    limits: Limits | None = None
 
 
 class Answered(Event, name="answered"):

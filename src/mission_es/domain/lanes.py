@@ -8,7 +8,6 @@ reads when it enters and when it leaves.
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
@@ -107,11 +106,11 @@ class Lane:
         if now <= ticket.since:
             return {}
         assert ticket.branch and ticket.lane_clocks is not None
-        spans = Counter(self._read(now))
-        spans.subtract(ticket.lane_clocks)
+        before = ticket.lane_clocks
+        spans = {reason: span - before.get(reason, 0) for reason, span in self._read(now).items()}
         whole = now - ticket.since
         unit = min(whole, self._unit_clock(ticket.branch, now) - ticket.unit_clock)
-        share = min(1, (whole - unit) / max(1, spans.total()))
+        share = min(1, (whole - unit) / max(1, sum(spans.values())))
         waited = {reason: int(span * share) for reason, span in spans.items()} | {"unit": unit}
         return {reason: span for reason, span in waited.items() if span > 0}
 

@@ -50,7 +50,11 @@ class Pulse:
 
     def due(self, node: Node) -> int:
         """The first moment with a verdict, if nothing more is heard."""
-        stale_at = self.progress_at + node.mission.limits.stale_after_ms
+        window_ms = node.mission.limits.stale_after_ms
+        # A last gasp just after the last output doesn't make a dead worker a live one.
+        gasp_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
+        gasped = self.active_at - self.progress_at <= gasp_ms
+        stale_at = (self.active_at if gasped else self.progress_at) + window_ms
         return min(stale_at, self.began_at + node.longest_round_ms) + 1
 
 

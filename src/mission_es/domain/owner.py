@@ -5,7 +5,7 @@ from mission_es.domain import events as e
 from mission_es.domain import failure, recovery, text
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
-from mission_es.domain.values import Budget, Limits
+from mission_es.domain.values import Budget
 
 MAX_CORRECTION = 20_000
 MAX_CORRECTIONS = 1_000
@@ -97,9 +97,7 @@ def pause(root: Node, by: str) -> list[e.Event]:
     return recovery.halt(mission, e.Paused(cause="owner", reason="The owner paused it.", by=by))
 
 
-def resume(
-    root: Node, by: str, now: int, budget: Budget | None = None, limits: Limits | None = None
-) -> list[e.Event]:
+def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
     """Carry on. The parts of `budget` that are given replace the mission's."""
     mission = _whole(root)
     _unfinished(root)
@@ -107,18 +105,7 @@ def resume(
         budget = mission.budget.model_copy(update=budget.model_dump(exclude_none=True))
     if reason := budgets.spent(mission, budget or mission.budget, now):
         raise Refusal("budget-spent", f"{reason} Raise the limit as you resume.")
-    if limits and any(_past(limits, node) for node in mission.nodes.values()):
-        raise Refusal(
-            "bad-setting", f"Mission {mission.id} is past these limits already; raise them."
-        )
-    if not (mission.paused or budget or limits):
-        return []
-    return [e.Resumed(by=by, budget=budget, limits=limits)]
-
-
-def _past(limits: Limits, node: Node) -> bool:
-    too_many_failures = not node.terminal and node.failures >= limits.max_failures
-    return too_many_failures or node.depth > limits.max_depth
+    return [e.Resumed(by=by, budget=budget)] if mission.paused or budget else []
 
 
 def answer(node: Node, words: object, by: str) -> list[e.Event]:

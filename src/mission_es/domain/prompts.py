@@ -82,6 +82,13 @@ def _assignment(node: Node) -> Iterator[str]:
     if node.unit:
         unit = units.shown(node.unit, node.mission.created.directory)
         yield f"Your unit is `{unit}`. Change nothing outside it: other workers may be there."
+    if node.mission.created.workspace:
+        yield (
+            "Your working directory is a git worktree of your own, with all that is on the branch "
+            f"mission/{node.mission.id}. It stands for {node.mission.created.directory}, which you "
+            "must leave alone; name files by relative paths. What you change is committed and "
+            "merged for you, except for ignored files. Don't push, and don't switch branches."
+        )
     yield _results(node, "Work that ran before this node", node.after)
 
 

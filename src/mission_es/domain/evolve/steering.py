@@ -80,12 +80,10 @@ def _paused(mission: Mission, event: e.Paused, record: e.Record) -> Touched:
 def _resumed(mission: Mission, event: e.Resumed, record: e.Record) -> Touched:
     mission.paused, mission.owner_away = None, False
     mission.budget = event.budget or mission.budget
-    mission.limits = event.limits or mission.limits
     _restart_clock(mission, record.at)
     touched = [node for node in mission.nodes.values() if not node.terminal]
     for node in touched:
         node.uncharged = 0
-        review_trouble(node, record)
     return touched
 
 

@@ -1,0 +1,20 @@
+"""The manual's account of the core, against the core."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+from mission_es.domain.state import TRANSITIONS
+from mission_es.domain.values import Cause
+
+CONCEPTS = (Path(__file__).parents[2] / "docs" / "concepts.md").read_text(encoding="utf-8")
+
+
+def test_the_state_diagram_draws_exactly_the_legal_transitions():
+    drawn = re.findall(r"^ +(\w+) --> (\w+)", CONCEPTS, re.MULTILINE)
+    assert sorted(drawn) == sorted((a, b) for a, targets in TRANSITIONS.items() for b in targets)
+
+
+def test_every_cause_of_taking_back_is_explained():
+    section = CONCEPTS.partition("## Taking work back")[2]
+    assert set(re.findall(r"^\| `([\w-]+)` \|", section, re.MULTILINE)) == set(get_args(Cause))
