@@ -55,8 +55,7 @@ class MemoryStore:
     def _commit(self, records: Sequence[e.Record]) -> None:
         self.records += records
         for record in records:
-            if self._checked:
-                self.violations += self._before(record)
+            self.violations += self._before(record)
             self.world.apply(record)
         if self._checked:
             for stream in dict.fromkeys(r.stream for r in records if r.stream != e.ENGINE):
@@ -68,7 +67,7 @@ class MemoryStore:
     def _before(self, record: e.Record) -> Iterator[str]:
         if record.position != self.world.position + 1:
             yield f"position {record.position} follows {self.world.position}"
-        if isinstance(record.event, e.Dispatched):
+        if self._checked and isinstance(record.event, e.Dispatched):
             yield from invariants.of_dispatch(self.world, record.event)
         for check in self.checks:
             yield from check(record)
