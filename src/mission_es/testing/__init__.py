@@ -7,15 +7,26 @@ if TYPE_CHECKING:
     from mission_es.engine.worker import Setback
     from mission_es.testing.functions import sleep
     from mission_es.testing.probe import SettableProbe
+    from mission_es.testing.replay import Replay
     from mission_es.testing.scenario import Scenario
     from mission_es.testing.script import Script
     from mission_es.testing.store import MemoryStore, Violation
 
-__all__ = ["MemoryStore", "Scenario", "Script", "Setback", "SettableProbe", "Violation", "sleep"]
+__all__ = [
+    "MemoryStore",
+    "Replay",
+    "Scenario",
+    "Script",
+    "Setback",
+    "SettableProbe",
+    "Violation",
+    "sleep",
+]
 
 # pytest loads the plugin in every project, so importing this package must cost next to nothing.
 _HOMES = {
     "MemoryStore": "testing.store",
+    "Replay": "testing.replay",
     "Scenario": "testing.scenario",
     "Script": "testing.script",
     "Setback": "engine.worker",

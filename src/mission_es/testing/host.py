@@ -153,16 +153,16 @@ class Host:
         )
         self.journal = runtime.journal
 
-    def stop(self) -> None:
+    def stop(self, *, wait: bool = True) -> None:
         """Stop the engine in good order."""
         runtime, self._runtime = self.runtime, None
-        self.run(runtime.stop())
+        (self.run if wait else self.background)(runtime.stop())
 
     def crash(self) -> None:
         """Kill the engine. What it has not committed is lost, and its workers are cancelled."""
-        runtime, self._runtime = self.runtime, None
-        runtime.journal.stop(_KILLED)
-        self.background(runtime.stop())
+        self.journal.stop(_KILLED)
+        if self._runtime:
+            self.stop(wait=False)
         self.advance(0)
 
     def restart(self, **settings: object) -> None:
@@ -201,10 +201,13 @@ class Host:
 
     def sleep_host(self, duration: Duration) -> None:
         """Suspend the machine: the time of day moves on, and no timer notices."""
-        self._clock_s += quantities.seconds(duration)
+        self.step_clock(quantities.seconds(duration))
 
     def set_clock_back(self, duration: Duration) -> None:
-        self._clock_s -= quantities.seconds(duration)
+        self.step_clock(-quantities.seconds(duration))
+
+    def step_clock(self, seconds: float) -> None:
+        self._clock_s += seconds
 
     def freeze(self, duration: Duration) -> None:
         """Stop the engine's process for a while: both clocks move on, and its timers are late."""

@@ -1,31 +1,30 @@
 """Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
 
-import os
-from typing import TypeVar, overload
-
-from mission_es.audit import replay
-from mission_es.audit.incident import Incident, write
-from mission_es.domain import admission, planting, views
 from mission_es.domain import events as e
+from mission_es.domain import planting
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.state import Node
 from mission_es.domain.values import WorkerSpec, Workspace
+from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.steering import Outcome
 from mission_es.settings import MissionSettings
 from mission_es.testing.functions import Duration
 from mission_es.testing.host import EMBEDDED, PATIENCE, Host
+from mission_es.testing.inspection import Inspection
 
-E = TypeVar("E", bound=e.Event)
 
-
-class Scenario(Host):
+class Scenario(Host, Inspection):
     """A `name` is a node's id or its title. Left out, it is the mission created last."""
 
-    mission: str | None = None
+    @property
+    def records(self) -> list[e.Record]:
+        return self.store.records
 
-    # When.
+    @property
+    def world(self) -> World:
+        """What is committed. The engine's own state is `runtime.world`."""
+        return self.store.world
 
     def create(
         self,
@@ -98,58 +97,3 @@ class Scenario(Host):
         claim = self.runtime.dispatcher.claims.get(self.runtime.world.nodes[self.id(name)])
         assert claim, f"{self.node(name)} has no live worker."
         return claim
-
-    # Then. All of it is read from what is committed, with or without an engine.
-
-    def node(self, name: str | None = None) -> Node:
-        """The node's state, which moves on with the log. Of several with one title, the newest."""
-        nodes = self.store.world.nodes
-        name = name or self.mission or ""
-        found = nodes.get(name) or next(
-            (n for n in reversed(nodes.values()) if n.title == name), None
-        )
-        if found is None:
-            raise Refusal("not-found", f"No node has the id or the title {name!r:.80}.")
-        return found
-
-    def id(self, name: str | None = None) -> str:
-        return self.node(name).id
-
-    def show(self, name: str | None = None) -> views.View:
-        """What `mission show --json` prints."""
-        return views.tree(self.store.world, self.node(name).mission, self.now)
-
-    def waiting_for(self, name: str | None = None) -> admission.Waiting | None:
-        return admission.waiting_for(self.store.world, self.node(name), self.now)
-
-    def why(self, name: str | None = None) -> views.View:
-        """What `mission why --json` prints."""
-        return replay.why(self.incident(name), node=self.id(name))
-
-    def incident(self, name: str | None = None) -> Incident:
-        incident = Incident.of(self.node(name).mission.id, self.store.records)
-        incident.at = self.now
-        return incident
-
-    def export(self, path: str | os.PathLike[str], name: str | None = None) -> None:
-        """Write what `mission export` would."""
-        with open(path, "wb") as target:
-            write(target, self.incident(name))
-
-    def outcomes(self, name: str | None = None) -> list[str | None]:
-        """How each attempt of the node ended; None for one that runs."""
-        return [attempt.outcome for attempt in self.node(name).attempts]
-
-    @overload
-    def events(self, kind: type[E], of: str | None = None) -> list[E]: ...
-    @overload
-    def events(self, kind: str | None = None, of: str | None = None) -> list[e.Event]: ...
-    def events(self, kind: object = None, of: str | None = None) -> object:
-        """The whole log, or the events of one class or name, or those that name one node."""
-        id = of and self.id(of)
-        return [
-            event
-            for event in (record.event for record in self.store.records)
-            if (isinstance(event, kind) if isinstance(kind, type) else kind in (None, event.name))
-            and id in (None, getattr(event, "node", ""))
-        ]

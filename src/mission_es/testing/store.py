@@ -33,6 +33,11 @@ class MemoryStore:
         self.violations: list[str] = []
         self._checked = checked
 
+    def add(self, stream: str, event: e.Event, at: int) -> None:
+        """Given: an event that is there before an engine opens the store."""
+        self.records.append(self.world.next_record(stream, event, at))
+        self.world.apply(self.records[-1])
+
     async def open(self, on_doubt: Callable[[], None]) -> World:
         self._answer()
         world = World(self.records)

@@ -1,0 +1,133 @@
+"""An incident in a test: step through it, ask it questions, and carry on from any event."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+from mission_es.audit import replay
+from mission_es.audit.incident import Incident
+from mission_es.domain import events as e
+from mission_es.domain import invariants
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import REVIEW
+from mission_es.domain.world import World
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Worker
+from mission_es.testing.changes import Changes
+from mission_es.testing.inspection import Inspection
+from mission_es.testing.scenario import Scenario
+from mission_es.testing.script import Script
+from mission_es.testing.store import MemoryStore
+from mission_es.testing.whatif import WhatIf, what_if
+from mission_es.workers.function import Function
+
+
+class Replay(Inspection):
+    """It stands at one position of the log, at first the last, and answers as of there."""
+
+    mission: str
+
+    def __init__(self, incident: Incident) -> None:
+        self.mission, self._incident = incident.mission, incident
+        self._log = list(incident.log())
+        self._world, self._length = incident.world(), len(self._log)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """From a file that `mission export` wrote."""
+        return cls(replay.load(path))
+
+    @property
+    def records(self) -> list[e.Record]:
+        return self._log[: self._length]
+
+    @property
+    def world(self) -> World:
+        return self._world
+
+    @property
+    def now(self) -> int:
+        return self._world.at
+
+    @property
+    def position(self) -> int:
+        return self._world.position
+
+    def rewind(self) -> Self:
+        """Go to the mission's creation."""
+        return self.seek(self._incident.records[0].position)
+
+    def seek(self, position: int) -> Self:
+        """Go to just after the event at a position, as `mission log` and `why` cite them."""
+        first, last = self._incident.records[0].position, self._incident.position
+        if not first <= position <= last:
+            raise Refusal("not-found", f"The incident runs from position {first} to {last}.")
+        records = list(self._incident.log(position))
+        self._world, self._length = World(records), len(records)
+        return self
+
+    def step(self, to: type[e.Event] | str | None = None, **fields: object) -> e.Record:
+        """Go to just after the mission's next event, or the next of a kind with these fields."""
+        for index in range(self._length, len(self._log)):
+            record = self._log[index]
+            event = record.event
+            kind = isinstance(event, to) if isinstance(to, type) else to in (None, event.name)
+            alike = all(getattr(event, name, None) == value for name, value in fields.items())
+            if record.stream == self.mission and kind and alike:
+                for passed in self._log[self._length : index + 1]:
+                    self._world.apply(passed)
+                self._length = index + 1
+                return record
+        raise Refusal("not-found", f"No such event comes after position {self.position}.")
+
+    def what_if(self, **settings: object) -> WhatIf:
+        """Play the whole incident to the engine. With no settings, under the recorded ones."""
+        return what_if(self._incident, settings)
+
+    def carry_on(
+        self,
+        worker: Function | Worker | None = None,
+        *,
+        workers: Mapping[str, Function | Worker] | None = None,
+        **settings: Any,
+    ) -> Scenario:
+        """Run the mission on from here, alone, with `worker` in place of every recorded kind.
+
+        Rounds that were running start again at no charge. No check is run: a proposed result
+        counts, unless `workers` has one of the kind `review`.
+        """
+        changes, records = Changes(settings), self._whole_decision()
+        created = changes.created(self.world.missions[self.mission].created)
+        store = MemoryStore(
+            replace(record, event=created) if isinstance(record.event, e.Created) else record
+            for record in records
+        )
+        store.add(e.ENGINE, e.EngineStopped(), self.now)
+        specs = (created.worker, *(created.profiles or {}).values())
+        standing_in = Script() if worker is None else worker
+        cast = {spec.kind: standing_in for spec in specs} | {REVIEW: Script(_accept)}
+        scenario = Scenario(
+            standing_in,
+            workers={**cast, **(workers or {})},
+            store=store,
+            now=self.now,
+            started=False,
+        )
+        scenario.mission = self.mission
+        scenario.start(changes.room(self.world.machine.room))
+        return scenario
+
+    def _whole_decision(self) -> list[e.Record]:
+        """The log up to here, and further if that is the middle of one decision's events."""
+        kept = [r for r in self._log if r.stream in (self.mission, e.ENGINE)]
+        length = sum(record.position <= self.position for record in kept)
+        world = World(kept[:length])
+        while length < len(kept) and any(invariants.of_mission(world.missions[self.mission])):
+            world.apply(kept[length])
+            length += 1
+        return kept[:length]
+
+
+async def _accept(claim: Claim) -> str | None:
+    return claim.node.proposal

@@ -1,0 +1,177 @@
+"""What other settings would have changed."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+
+from mission_es.audit.incident import Incident
+from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.durations import durations, span
+from mission_es.domain.quantities import instant, spoken
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.world import World
+from mission_es.engine.watch import LONGEST_REST_MS, LOOKS_PER_WINDOW
+from mission_es.testing.changes import Changes
+from mission_es.testing.whatif.decisions import Comparison, Decision, Difference
+from mission_es.testing.whatif.recording import Recording
+from mission_es.testing.whatif.stage import Stage
+
+SLACK_MS = LONGEST_REST_MS + 100
+"""A real engine may notice that something is due this much later than a virtual one."""
+MAX_LOOKS = 500_000
+MAX_CAVEATS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Course:
+    """How the mission went. Times count from its creation."""
+
+    status: str
+    """The root's, or `paused`."""
+    total_ms: int | None
+    attempts: int
+    worker_ms: int
+    trouble_told_ms: int | None
+    paused_ms: int | None
+    """When it first paused by itself."""
+    cost: float | None
+
+    @classmethod
+    def of(cls, records: Iterable[e.Record], now: int) -> "Course":
+        world, troubled_at, paused_at = World(), None, None
+        for record in records:
+            world.apply(record)
+            mission = world.missions[record.stream]
+            troubled_at = troubled_at or (record.at if mission.had_trouble else None)
+            if mission.paused and mission.paused.cause != "owner":
+                paused_at = paused_at or record.at
+        root = mission.root
+        attempts = [attempt for node in mission.nodes.values() for attempt in node.attempts]
+        return cls(
+            "paused" if mission.paused else root.status,
+            durations(root).total_ms,
+            len(attempts),
+            sum(span(attempt.dispatched_at, attempt.ended_at or now) or 0 for attempt in attempts),
+            span(root.created_at, troubled_at),
+            span(root.created_at, paused_at),
+            mission.cost,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class WhatIf:
+    decisions: int
+    """How many the recording has."""
+    unreproduced: Difference | None
+    """The first that the engine makes otherwise even under the recorded settings."""
+    difference: Difference | None
+    """The first that the other settings change."""
+    recorded: Course
+    replayed: Course
+    runs_out: str | None
+    """Why the replay could go no further. The replayed course is then only what came before."""
+    stopped_at: int
+    caveats: list[str]
+    incident: Incident
+    """The log of the replay."""
+
+    @property
+    def reproduced(self) -> bool:
+        return self.unreproduced is None
+
+    @property
+    def saved_ms(self) -> int | None:
+        """Negative if time is lost. None unless both ended."""
+        before, after = self.recorded.total_ms, self.replayed.total_ms
+        return None if before is None or after is None else before - after
+
+    def view(self) -> views.View:
+        began = self.incident.records[0].at
+
+        def moment(at: int) -> views.View:
+            return {"at": instant(at), "after_ms": max(0, at - began)}
+
+        def side(made: Decision | None) -> views.View | None:
+            return made and {
+                "text": made.text,
+                **moment(made.record.at),
+                "event": views.event_view(made.record),
+            }
+
+        def sides(difference: Difference | None) -> views.View | None:
+            return difference and {
+                "recorded": side(difference.before),
+                "replayed": side(difference.after),
+            }
+
+        return {
+            "id": self.incident.mission,
+            "decisions": self.decisions,
+            "reproduced": self.reproduced,
+            "unreproduced": sides(self.unreproduced),
+            "difference": sides(self.difference),
+            "recorded": asdict(self.recorded),
+            "replayed": asdict(self.replayed),
+            "saved_ms": self.saved_ms,
+            "runs_out": self.runs_out and {"text": self.runs_out, **moment(self.stopped_at)},
+            "caveats": self.caveats,
+        }
+
+
+def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
+    """Play it as recorded and then under the settings, so that only they make a difference."""
+    changes, recording, id = Changes(settings), Recording(incident), incident.mission
+    _check_length(recording, changes)
+    faithful = Comparison(recording.decisions, SLACK_MS)
+    stage = Stage(recording, Changes({}), [faithful])
+    stage.play()
+    difference = None
+    if changes:
+        changed = Comparison(stage.decisions, 0)
+        stage = Stage(recording, changes, [Comparison(recording.decisions, SLACK_MS), changed])
+        stage.play()
+        difference = changed.first(id)
+    replayed = Incident.of(id, stage.host.store.records)
+    return WhatIf(
+        sum(made.record.stream == id for made in recording.decisions),
+        faithful.first(id),
+        difference,
+        Course.of(incident.records, incident.at),
+        Course.of(replayed.records, stage.ended_at),
+        stage.runs_out,
+        stage.ended_at,
+        list(dict.fromkeys(_caveats(stage, recording)))[:MAX_CAVEATS],
+        replayed,
+    )
+
+
+def _check_length(recording: Recording, changes: Changes) -> None:
+    limits = [mission.limits for mission in recording.world.missions.values()]
+    limits.append(changes.limits(recording.world.missions[recording.mission].limits))
+    window_ms = min(min(each.stale_after_ms, each.round_limit_ms) for each in limits)
+    longest_ms = MAX_LOOKS * max(1, min(LONGEST_REST_MS, window_ms // LOOKS_PER_WINDOW))
+    if recording.busy_ms > longest_ms:
+        raise Refusal(
+            "too-large",
+            f"With a window of {spoken(window_ms)} a replay covers {spoken(longest_ms)} at most, "
+            f"and this incident lasts {spoken(recording.busy_ms)}.",
+        )
+
+
+def _caveats(stage: Stage, recording: Recording) -> Iterator[str]:
+    for at, command, reason in stage.unheard:
+        yield f"The owner's `{command.verb}` at {instant(at)} no longer applies: {reason}"
+    recorded_ms = recording.world.missions[recording.mission].limits.stale_after_ms
+    for performance in stage.performances:
+        mission, take = performance.claim.mission, performance.take
+        window_ms = mission.limits.stale_after_ms
+        if mission.id != recording.mission or window_ms >= recorded_ms:
+            continue
+        clocks = take.ending.clocks if isinstance(take.ending, e.Ending) else None
+        if clocks is None and take.ended_ms - take.began_ms > window_ms:
+            yield f"The silences of {performance.name} are not recorded; it counts as busy."
+        elif clocks and clocks.longest_idle[1] - clocks.longest_idle[0] > window_ms:
+            yield (
+                f"Only the longest silence of {performance.name} is recorded; an earlier one "
+                "may have ended it sooner."
+            )
