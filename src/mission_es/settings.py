@@ -48,6 +48,19 @@ def _origin(url: str) -> str:
     return found[0].removesuffix("/").removesuffix(usual)
 
 
+def _url(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/[!-~]*)?", url):
+        raise ValueError("it must be like https://host or http://host:port")
+    return url
+
+
+def _token(token: str) -> str:
+    if not re.fullmatch("[!-~]+", token):
+        raise ValueError("it must be a token as `mission owners add` printed it")
+    return token
+
+
+Url = Annotated[str, AfterValidator(_url)]
 Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Window = Annotated[Seconds, Field(gt=0)]
@@ -203,12 +216,12 @@ class Settings(MissionSettings):
     port: int = Field(default=7411, ge=0, le=65_535)
     public_urls: Annotated[tuple[Origin, ...], BeforeValidator(_words)] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    otlp_endpoint: str | None = Field(default=None, pattern="^https?://.", repr=False)
+    otlp_endpoint: Url | None = Field(default=None, repr=False)
     directories: tuple[Directory, ...] = ()
     commands: dict[str, str] = {}
     checks: dict[str, str] = {}
-    server: str | None = None
-    owner_token: str | None = Field(default=None, repr=False)
+    server: Url | None = None
+    owner_token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
 
     def room(self, cores: float | None) -> Room:
         capacity = self.capacity or min(max(int(cores or 4) - 1, 1), 64)

@@ -2,6 +2,7 @@
 
 import asyncio
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,6 +14,7 @@ from mission_es.api.guard import Guard
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.embedding.engine import Engine
 from mission_es.gateway.problems import problem
+from mission_es.gateway.server import DeferredApp
 
 ROUTERS = [
     missions.router,
@@ -24,18 +26,30 @@ ROUTERS = [
 ]
 
 
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        from mission_es.api.description import describe
+
+        self.openapi_schema = self.openapi_schema or describe(self)
+        return self.openapi_schema
+
+
 def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
-    app = FastAPI(
+    app = Api(
         title="mission-es",
         version=version("mission-es"),
         openapi_url="/v1/openapi.json",
         docs_url=None,  # both pages load scripts from other sites
         redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
     )
     app.state.engine, app.state.access, app.state.stop = engine, access, stop
     app.state.answered = []
     app.add_middleware(Guard, access, engine.settings, app.state.answered)
+    app.state.tools = DeferredApp("mission_es.api.tools:serving", engine.settings)
+    app.router.add_route("/v1/mcp", app.state.tools, ["POST"], "mcp")
     for router in ROUTERS:
         app.include_router(router)
     return app

@@ -4,13 +4,13 @@ It reads its settings from standard input, and answers with one line of JSON.
 """
 
 import json
-import logging
 import os
 import sys
 from contextlib import suppress
 
 import uvloop
 
+from mission_es.api.monitoring import logs
 from mission_es.api.service import Service
 from mission_es.domain.refusal import Refusal
 from mission_es.settings import Settings
@@ -32,9 +32,8 @@ def _ready(service: Service) -> None:
 def main() -> None:
     if os.fstat(sys.stderr.fileno()).st_size > MAX_LOG_BYTES:
         os.ftruncate(sys.stderr.fileno(), 0)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("mission_es").setLevel(logging.INFO)
     settings = Settings.model_validate_json(sys.stdin.buffer.readline())
+    logs.configure(settings)
     try:
         uvloop.run(Service(settings, _ready, until_idle=True).run())
     except Refusal as refusal:

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack, suppress
+from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -15,6 +17,9 @@ from mission_es.domain.refusal import Refusal
 from mission_es.embedding.engine import Engine
 from mission_es.gateway.server import listening
 from mission_es.settings import Settings
+
+if TYPE_CHECKING:
+    from mission_es.api.monitoring.traces import Traces
 
 IDLE_S = 1.5
 STANDBY_POLL_S = 0.25
@@ -46,11 +51,22 @@ class Service:
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 loop.add_signal_handler(number, self._stop.set)
         async with AsyncExitStack() as resources:
-            # The address goes last, so that nobody starts an engine while this one has the store.
+            began = round(time.time() * 1000)
+            if traces := _traces(self.settings):
+                resources.callback(traces.close)
+            # The address outlasts the engine, so that nobody starts one while it has the store.
             address = resources.enter_context(ExitStack())
             if not await self._take_store(resources):
                 return
-            app = self._counting(application(self.engine, self.access, self._stop))
+            self.app = application(self.engine, self.access, self._stop)
+            resources.push_async_callback(self.app.state.tools.close)
+            if traces:
+                traces.follow(self.engine.runtime.journal, began)
+            if not self._until_idle:
+                from mission_es.api.monitoring import metrics
+
+                metrics.install(self.app, self.engine.runtime, began)
+            app = self._counting(self.app)
             host, port = (
                 ("127.0.0.1", 0) if self._until_idle else (self.settings.host, self.settings.port)
             )
@@ -102,3 +118,15 @@ class Service:
                 self._last_request = asyncio.get_running_loop().time()
 
         return counted
+
+
+def _traces(settings: Settings) -> "Traces | None":
+    if not settings.otlp_endpoint:
+        return None
+    try:
+        from mission_es.api.monitoring.traces import Traces
+    except ModuleNotFoundError:
+        raise Refusal(
+            "bad-setting", "otlp_endpoint needs an extra: pip install 'mission-es[traces]'."
+        ) from None
+    return Traces(settings.otlp_endpoint)

@@ -1,12 +1,12 @@
 """The owner's MCP tools. None takes a shell command, so a model can't run one through them."""
 
-import asyncio
 import inspect
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
+from anyio import CapacityLimiter, to_thread
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -18,6 +18,7 @@ from mission_es.domain.text import one_line, repair
 
 PAGE_CHARACTERS = 20_000
 LISTED = 30
+CALLS_AT_ONCE = 100
 
 Id = Annotated[str, Field(description="The id of a mission or node, or a unique prefix of it.")]
 
@@ -159,6 +160,8 @@ def server(
     session_for: Callable[[ServerRequestContext[Any]], Session], defaults: Mapping[str, object]
 ) -> Server[Any]:
     """`defaults` are the parts of an order, such as its worker, that the model doesn't choose."""
+    # Not the loop's own threads: an engine in this process needs those to answer the calls.
+    threads = CapacityLimiter(CALLS_AT_ONCE)
 
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         tools = OwnerTools(session_for(context), defaults)
@@ -167,7 +170,9 @@ def server(
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        text, refused = await asyncio.to_thread(_call, session_for(context), defaults, params)
+        text, refused = await to_thread.run_sync(
+            _call, session_for(context), defaults, params, abandon_on_cancel=True, limiter=threads
+        )
         content = types.TextContent(type="text", text=repair(text))
         return types.CallToolResult(content=[content], is_error=refused)
 

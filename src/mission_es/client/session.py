@@ -57,7 +57,13 @@ class Session:
 
     def running(self) -> Client | None:
         if self.settings.server:
-            return Client(self.settings.server, self.settings.owner_token or "")
+            if not self.settings.owner_token:
+                raise Refusal(
+                    "unauthenticated",
+                    "Set MISSION_OWNER_TOKEN; the server's operator makes one with "
+                    "`mission owners add NAME`.",
+                )
+            return Client(self.settings.server, self.settings.owner_token)
         address = self.address.read()
         return Client(address.url, address.token) if address else None
 

@@ -10,10 +10,10 @@ from typing import Any, Self, TypeVar
 
 from mission_es import mission_settings, notify
 from mission_es import settings as configuration
-from mission_es.domain import views
+from mission_es.domain import text, views
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.embedding import creation
+from mission_es.embedding import creation, requests
 from mission_es.embedding.surroundings import Surroundings
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
@@ -69,7 +69,10 @@ class Engine(Steering):
         self._listeners, self._clock, self._ids = listeners, clock, ids
         self._probe, self._owner_probe = probe or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
-        self._requests = asyncio.Lock()
+        self._requests = requests.Requests(
+            lambda owner, key: self._store.read(lambda queries: queries.requested(owner, key)),
+            lambda: self.runtime.projector.sync(),
+        )
 
     async def __aenter__(self) -> Self:
         settings = self.settings
@@ -132,7 +135,8 @@ class Engine(Steering):
         Its worker is a `command`, a `function` (`module:name`, in a process of its own), an
         `agent`, or one of the engine's `workers`; otherwise the engine's `worker`, or an agent
         on the PATH. `changes` are settings for this mission alone, such as `check` or `max_cost`.
-        A `request_key` that the owner has used before gives the mission that it created.
+        A `request_key` that the owner has used before gives the mission that it created, and is
+        refused if it comes with another request.
         """
         if foreign := changes.keys() - MissionSettings.model_fields.keys():
             raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
@@ -147,13 +151,22 @@ class Engine(Steering):
             function,
             request_key,
         )
-        if not request_key:
+        if not (key := text.optional(request_key, "idempotency key", 200)):
             return await self._create(order)
-        async with self._requests:
-            earlier = await self.query(lambda queries: queries.requested(owner, request_key))
-            return MissionHandle(earlier, self) if earlier else await self._create(order)
+        self.check_store()
+        digest = requests.digest(order, changes)
+        async with self._requests.turn(owner, key) as earlier:
+            if not earlier:
+                return await self._create(order, digest)
+        if (await self.find(earlier, deleted_too=True)).mission.created.request_digest != digest:
+            raise Refusal(
+                "bad-input",
+                f"This idempotency key made mission {earlier} from another request; use a new key.",
+            )
+        await self._commit(earlier, [])
+        return MissionHandle(earlier, self)
 
-    async def _create(self, order: creation.Order) -> MissionHandle:
+    async def _create(self, order: creation.Order, digest: str | None = None) -> MissionHandle:
         id, settings = await self.new_id(), order.settings
         named = (
             order.worker
@@ -169,6 +182,9 @@ class Engine(Steering):
             await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
         if order.environment is not os.environ:
             self._surroundings.remember(id, order.environment, self.runtime.world.missions)
+        if created.request_key:
+            created = created.model_copy(update={"request_digest": digest})
+            self._requests.note(order.owner, created.request_key, id)
         return await self.begin(created)
 
     async def delete(self, id: str, *, owner: str | None = None) -> None:

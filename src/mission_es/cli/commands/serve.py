@@ -1,5 +1,6 @@
 """Running the engine in the foreground, and ending it."""
 
+import sys
 import time
 from argparse import ArgumentParser, Namespace
 
@@ -7,6 +8,7 @@ from mission_es.cli import options, terminal
 from mission_es.domain.refusal import Refusal
 
 STOP_LIMIT_S = 60
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 def serve_arguments(parser: ArgumentParser) -> None:
@@ -22,21 +24,34 @@ def serve(arguments: Namespace) -> None:
     import uvloop
 
     from mission_es.api.access import OPERATOR
+    from mission_es.api.monitoring import logs
     from mission_es.api.service import Service
+
+    settings, log = options.session(arguments).settings, logging.getLogger("mission_es")
+    logs.configure(settings)
 
     def ready(service: Service) -> None:
         missions = service.engine.runtime.world.missions.values()
         if unfinished := sum(bool(mission.unfinished) for mission in missions):
-            terminal.tell(f"Carrying on with {unfinished} unfinished mission(s).")
-        print(f"Serving at {service.url}")
-        print(f"Panel: {service.access.link(OPERATOR, service.local_url)}", flush=True)
+            log.info("Carrying on with %d unfinished mission(s).", unfinished)
+        public = settings.public_urls or settings.host not in LOOPBACK
+        if public and not sys.stdout.isatty():  # others may read where a service's output goes
+            panel = "run `mission panel` for a link"
+        else:
+            panel = service.access.link(
+                OPERATOR, next(iter(settings.public_urls), service.local_url)
+            )
+        if arguments.json:
+            terminal.document({"url": service.url, "panel": panel if "://" in panel else None})
+        else:
+            print(f"Serving at {service.url}\nPanel: {panel}")
+        sys.stdout.flush()
+        if settings.host not in LOOPBACK and not settings.public_urls:
+            log.warning("Tokens cross the network in the clear; put a proxy with TLS in front.")
 
     def standing_by() -> None:
-        terminal.tell("The store has an engine. This one stands by, and takes over when it ends.")
+        log.info("The store has an engine. This one stands by, and takes over when it ends.")
 
-    settings = options.session(arguments).settings
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("mission_es").setLevel(logging.INFO)
     shared = settings.database_url and not settings.database_url.startswith("sqlite:")
     uvloop.run(Service(settings, ready, standing_by if shared else None).run())
 
@@ -51,7 +66,7 @@ def stop(arguments: Namespace) -> None:
     from mission_es.http_client import NoAnswer
 
     session = options.session(arguments)
-    address, engine = session.address.read(), session.running()
+    address, engine = None if session.remote else session.address.read(), session.running()
     if engine:
         with suppress(*() if session.remote else (NoAnswer,)):  # it is on its way out already
             engine.call("POST", "/v1/stop")
