@@ -31,6 +31,7 @@ COMMANDS = {
     "delete": ("steer", "hide a mission that has ended; the log keeps it"),
     "export": ("carry", "write a mission and what it waited on to one file"),
     "import": ("carry", "take an exported mission into this store"),
+    "replay": ("replay", "look into an export, play it under other settings, or make it a test"),
     "stats": ("stats", "print throughput, failures, waits and cost, or an SQL view"),
     "db": ("db", "upgrade, rebuild or verify the store"),
     "serve": ("serve", "run the engine with its HTTP API and panel"),

@@ -42,6 +42,8 @@ class Recording:
     def __init__(self, incident: Incident) -> None:
         self.mission = incident.mission
         log = list(incident.log())
+        while isinstance(log[-1].event, e.ResultRead | e.Archived | e.Deleted):
+            log.pop()
         start = _start(log, incident.records[0].position)
         self.prologue = log[:start]
         self.cues: list[Cue] = []
@@ -64,10 +66,13 @@ class Recording:
         for index, time in enumerate(times):
             self._between(index, times[index - 1] if index else 0, time, jumps.get(index, 0))
             self._read(index, time)
-        self.ended_ms = times[-1] + max(0, incident.at - log[-1].at)
+        # An export has no context from after its mission has ended or paused.
+        mission = self.world.missions[self.mission]
+        watched = mission.unfinished and not mission.paused
+        ended_ms = times[-1] + (max(0, incident.at - log[-1].at) if watched else 0)
         for take in self.takes.values():
             if take.ending is None:
-                take.ended_ms = self.ended_ms
+                take.ended_ms = ended_ms
                 self.busy_ms = max(self.busy_ms, take.ended_ms - take.began_ms)
 
     def _between(self, index: int, since: int, time: int, jump: int) -> None:

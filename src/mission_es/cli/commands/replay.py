@@ -1,0 +1,129 @@
+"""`mission replay`: an exported incident as it was, under other settings, or as a test."""
+
+import gc
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mission_es.cli import DONE, FAILED, options, terminal
+from mission_es.domain.quantities import spoken
+from mission_es.domain.refusal import Refusal
+
+View = dict[str, Any]
+
+_ROWS = {
+    "status": "Status",
+    "total_ms": "Ended after",
+    "attempts": "Attempts",
+    "worker_ms": "Workers' time",
+    "trouble_told_ms": "Told of trouble after",
+    "paused_ms": "Paused itself after",
+    "cost": "Cost",
+}
+
+
+def replay_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="what `mission export` wrote, or -")
+    options.at(parser)
+    parser.add_argument("--node", metavar="ID", help="the node to mark, explain or prompt")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--why", action="store_true", help="explain, as `mission why` does")
+    add("--prompt", nargs="?", const=0, type=options.count, metavar="N", help="an attempt's prompt")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="what if: another setting")
+    add("--verify", action="store_true", help="whether the engine makes the same decisions again")
+    add("--test", type=Path, metavar="OUT.py", help="write a pytest file, and the incident by it")
+
+
+def replay(arguments: Namespace) -> int:
+    from mission_es.audit.replay import load
+
+    settings = options.overrides(arguments)
+    playing = settings or arguments.verify
+    if (playing or arguments.test) and (arguments.at or arguments.node):
+        raise Refusal("bad-input", "--set, --verify and --test take no --at and no --node.")
+    gc.set_threshold(100_000)  # loading makes many objects, and no garbage
+    incident = load(arguments.file)
+    if arguments.test:
+        from mission_es.testing.template import write_test
+
+        copy = write_test(incident, arguments.test)
+        terminal.tell(f"Wrote {arguments.test} and {copy}. Run it with: pytest {arguments.test}")
+        if arguments.json:
+            terminal.document({"test": str(arguments.test), "incident": str(copy)})
+    elif playing:
+        from mission_es.testing.whatif import what_if
+
+        view = what_if(incident, settings).view()
+        if arguments.json:
+            terminal.document(view)
+        else:
+            print(terminal.safe("\n".join(_report(view, settings))))
+        return FAILED if arguments.verify and not view["reproduced"] else DONE
+    else:
+        from mission_es.cli.replaying import plain
+
+        plain(
+            incident, arguments.at, arguments.node, arguments.why, arguments.json, arguments.prompt
+        )
+    return DONE
+
+
+def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
+    if view["reproduced"]:
+        yield f"With the recorded settings the engine makes all {view['decisions']} decisions again."
+    else:
+        yield "Even with the recorded settings, a decision differs from the recording:"
+        yield from _difference(view["unreproduced"])
+    if not settings:
+        return
+    changed = ", ".join(f"{name}={value}" for name, value in settings.items())
+    yield ""
+    if not view["difference"]:
+        yield f"With {changed}, no decision differs."
+    else:
+        yield f"With {changed}, the first decision that differs:"
+        yield from _difference(view["difference"])
+        yield ""
+        yield from _table(view)
+        yield ""
+        yield from _conclusion(view)
+    for caveat in view["caveats"]:
+        yield _wrapped(caveat)
+
+
+def _difference(difference: View) -> Iterator[str]:
+    for name, made in difference.items():
+        words = f"after {spoken(made['after_ms'])}, {made['text']}" if made else "no such decision."
+        yield _wrapped(words, f"  {name}  ")
+
+
+def _table(view: View) -> Iterator[str]:
+    yield f"  {'':<24}{'recorded':<14}replayed{', so far' if view['runs_out'] else ''}"
+    for key, label in _ROWS.items():
+        before, after = view["recorded"][key], view["replayed"][key]
+        if (before, after) != (None, None):
+            yield f"  {label:<24}{_cell(key, before):<14}{_cell(key, after)}"
+
+
+def _cell(key: str, value: Any) -> str:
+    if value is None:
+        return "-"
+    if key == "cost":
+        return f"${value:.2f}"
+    return spoken(value) if key.endswith("_ms") else str(value)
+
+
+def _conclusion(view: View) -> Iterator[str]:
+    if end := view["runs_out"]:
+        yield _wrapped(f"The recording runs out after {spoken(end['after_ms'])}. {end['text']}")
+    elif saved_ms := view["saved_ms"]:
+        ends = "ends" if view["replayed"]["status"] == "done" else "fails"
+        yield f"It {ends} {spoken(abs(saved_ms))} {'sooner' if saved_ms > 0 else 'later'}."
+    yield "This assumes that each attempt does what it did in the recording, whenever it starts."
+
+
+def _wrapped(text: str, opening: str = "") -> str:
+    return textwrap.fill(text, 100, initial_indent=opening, subsequent_indent=" " * len(opening))
