@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from mission_es.domain.state import Notice
     from mission_es.embedding import Engine
     from mission_es.engine.steering import MissionHandle, Outcome
+    from mission_es.engine.worker import Setback, Worker
+    from mission_es.projections.own import Projection
 
 __all__ = [
     "Child",
@@ -19,9 +21,12 @@ __all__ = [
     "MissionHandle",
     "Notice",
     "Outcome",
+    "Projection",
     "Refusal",
+    "Setback",
     "Split",
     "Task",
+    "Worker",
 ]
 
 # A worker's process and the command line import this package too, and should start at once.
@@ -30,6 +35,9 @@ _HEAVY = {
     "MissionHandle": "mission_es.engine.steering",
     "Notice": "mission_es.domain.state",
     "Outcome": "mission_es.engine.steering",
+    "Projection": "mission_es.projections.own",
+    "Setback": "mission_es.engine.worker",
+    "Worker": "mission_es.engine.worker",
 }
 
 

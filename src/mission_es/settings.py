@@ -61,6 +61,15 @@ def _token(token: str) -> str:
 
 
 Url = Annotated[str, AfterValidator(_url)]
+
+
+def _head(address: str) -> str:
+    found = re.fullmatch(r"auto|(?:[\w.-]+|\[[\w:]+\]):(\d{1,5})", address)
+    if not found or not 0 < int(found[1] or 1) < 65_536:
+        raise ValueError("it must be auto, or the head's address like 10.0.0.5:6379")
+    return address
+
+
 Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Window = Annotated[Seconds, Field(gt=0)]
@@ -208,6 +217,7 @@ class Settings(MissionSettings):
     max_concurrent: Count | None = None
     memory_floor: Size = 256 * 1024**2
     reserve_after: Window = 300
+    ray_address: Annotated[str, AfterValidator(_head)] | None = None
     transcript_size: Annotated[Size, Field(ge=4_096)] = 8 * 1024**2
     transcripts_size: Size = 2 * 1024**3
     keep_transcripts: Window = 30 * 86_400
@@ -248,7 +258,18 @@ def load(overrides: Mapping[str, object] | None = None) -> Settings:
         sources |= dict.fromkeys(layer, source)
         if len(agents) == 2 and all(isinstance(each, dict) for each in agents):
             values["agents"] = agents[0] | agents[1]
+    if "owner_token" in values and _only_server_is_local(sources, local, shared):
+        # Any checkout can bring a mission.toml, and must not get the user's token with it.
+        raise Refusal(
+            "bad-setting",
+            f"The server is named in {local}, but your token is not; to send it there, "
+            f"set {PREFIX}SERVER.",
+        )
     return _validate(Settings, values, sources)
+
+
+def _only_server_is_local(sources: Mapping[str, str], local: Path, shared: Path) -> bool:
+    return local != shared and sources.get("server") == f"in {local}" != sources["owner_token"]
 
 
 def _from_file(path: Path) -> dict[str, Any]:

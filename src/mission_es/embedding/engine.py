@@ -28,7 +28,7 @@ from mission_es.projections.own import Given
 from mission_es.projections.queries import Queries
 from mission_es.settings import MissionSettings, Settings
 from mission_es.workers import transcript
-from mission_es.workers.builtin import built_in, janitors
+from mission_es.workers.builtin import built_in, cluster_for, janitors
 from mission_es.workers.function import Function, FunctionWorker
 from mission_es.workers.probe import SystemProbe
 
@@ -65,9 +65,11 @@ class Engine(Steering):
         changes["database_url"] = database_url
         self.settings = settings.changed(changes) if settings else configuration.load(changes)
         own = {**({creation.EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
-        self._workers = built_in(self.settings) | {k: _as_worker(w) for k, w in own.items()}
+        self._cluster = cluster_for(self.settings)
+        self._workers = built_in(self.settings, self._cluster)
+        self._workers |= {kind: _as_worker(given) for kind, given in own.items()}
         self._listeners, self._clock, self._ids = listeners, clock, ids
-        self._probe, self._owner_probe = probe or SystemProbe(), owner_probe
+        self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
         self._requests = requests.Requests(
             lambda owner, key: self._store.read(lambda queries: queries.requested(owner, key)),
@@ -82,9 +84,11 @@ class Engine(Steering):
                 settings.database_url, lambda token: self.runtime.dispatcher.claim(token)
             )
             resources.push_async_callback(self._surroundings.close)
+            if cluster := self._cluster:
+                resources.push_async_callback(cluster.leave)
             self._runtime = await Runtime.start(
                 self._store,
-                settings.room(reading(self._probe.cores)),
+                cluster.join if cluster else settings.room(reading(self._probe.cores)),
                 self._workers,
                 self._probe,
                 clock=self._clock,
@@ -99,6 +103,8 @@ class Engine(Steering):
             )
             resources.push_async_callback(self._runtime.stop)
             journal = self._runtime.journal
+            if cluster:
+                cluster.report_to(journal)
             await resources.enter_async_context(
                 following(self._store.queries.log, self._projections, lambda: journal.committed)
             )
@@ -211,6 +217,25 @@ class Engine(Steering):
         mission = (await self.find(id, owner, deleted_too=True)).mission.id
         records = await self.query(lambda queries: queries.log.stream(mission))
         return [views.event_view(record) for record in records]
+
+    async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> views.View:
+        """Why a mission or node is as it is, now or at a position or time."""
+        from mission_es.audit import reads
+
+        return await self.query(lambda queries: reads.why(queries, owner, id, at))
+
+    async def stats(
+        self, since: str | None = None, until: str | None = None, *, owner: str | None = None
+    ) -> views.View:
+        from mission_es.audit import reads
+
+        return await self.query(lambda queries: reads.stats(queries, owner, since, until))
+
+    async def export(self, id: str, *, redact: bool = False, owner: str | None = None) -> bytes:
+        """The file that `mission export` writes."""
+        from mission_es.audit import reads
+
+        return await self.query(lambda queries: b"".join(reads.export(queries, owner, id, redact)))
 
     async def remove_owner(self, owner: str) -> None:
         """Cancel and delete all the missions of an owner who no longer exists."""

@@ -1,7 +1,7 @@
 """PostgreSQL. The writer appends on the very connection that holds its advisory lock."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -43,8 +43,8 @@ class Postgres(Database):
             given = conninfo_to_dict(url.replace("postgresql+psycopg://", "postgresql://", 1))
         except (psycopg.Error, UnicodeError):
             given = None
-        # The parser's own message, or a host cut at the wrong @, would show the password.
-        if given is None or "@" in str(given.get("host")) or not _is_port(given.get("port")):
+        # The parser's own message would show the password.
+        if given is None or _is_misread(given):
             raise Refusal(
                 "bad-setting",
                 "The database URL is not valid; write it as postgresql://user@host:port/database, "
@@ -95,8 +95,13 @@ class Postgres(Database):
             return set(connection.scalars(sa.select(column).where(column == sa.any_(listed))))
 
 
-def _is_port(port: object) -> bool:
-    return port is None or str(port).replace(",", "").isdigit()
+def _is_misread(given: Mapping[str, object]) -> bool:
+    """Whether a password with a bare `@` or `/` in it was cut into other parts of the URL."""
+    return (
+        "@" in str(given.get("host"))
+        or not str(given.get("port", 0)).replace(",", "").isdigit()
+        or ("user" not in given and "@" in str(given.get("dbname")))
+    )
 
 
 @cache

@@ -1,9 +1,11 @@
 """The owner's tools for the user's own agent."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 
 from mission_es.cli import options, terminal
+from mission_es.domain.refusal import Refusal
 
 SET_UP = """\
 set-up, one line for each client:
@@ -28,6 +30,8 @@ def mcp(arguments: Namespace) -> None:
 
     from mission_es.client.owner_tools import server
 
+    if os.environ.get("MISSION_NODE"):  # a worker's agent starts the user's MCP servers too
+        raise Refusal("no-authority", "A mission's worker doesn't get the owner's tools.")
     session = options.session(arguments)
     defaults = {
         "agent": arguments.agent,
