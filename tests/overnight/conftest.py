@@ -6,6 +6,7 @@ from mission_es import Engine
 from tests.overnight.receiver import Receiver
 from tests.overnight.repository import Repository
 from tests.support.agents import FakeAgent
+from tests.support.cli import Mission
 
 
 @pytest.fixture
@@ -41,3 +42,11 @@ def fake(tmp_path):
 def receiver():
     with Receiver() as receiver:
         yield receiver
+
+
+@pytest.fixture
+def mission(mission_home, repo):
+    command = Mission(mission_home, repo.path)
+    command.environment["MISSION_CAPACITY"] = "4"
+    yield command
+    command.close()

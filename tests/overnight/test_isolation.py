@@ -77,6 +77,22 @@ async def test_a_conflict_goes_back_until_no_marker_is_left(repo, engine, tmp_pa
     assert "<<<<<<<" not in repo.git("log", "--patch", f"mission/{outcome.id}")
 
 
+async def test_a_conflict_that_arises_between_rounds_is_in_the_prompt(repo, engine):
+    ask = "echo mine > shared.txt; mission task ask Go? --assume yes"
+    command = play(root=[ask, 'echo "$prompt" | grep CONFLICT; exit'])
+    mission = await engine.create("root", "Do it", command=command)
+    await until(lambda: events(engine, mission.id, "work-saved"))
+    repo.git("rm", "--quiet", "shared.txt")
+    repo.git("commit", "--quiet", "--message=Remove it")
+    repo.git("branch", "--force", f"mission/{mission.id}", "main")
+
+    await engine.answer(mission.id, "yes")
+    outcome = await mission.wait()
+
+    assert f"shared.txt deleted in mission/{mission.id} and modified in your work" in outcome.result
+    assert repo.read(f"mission/{mission.id}", "shared.txt") == "mine"
+
+
 async def test_markers_of_a_workers_own_merge_are_not_merged_but_a_text_about_them_is(repo, engine):
     git = "git -c user.name=w -c user.email=w@example.invalid"
     own_merge = (
@@ -206,7 +222,8 @@ async def test_odd_changes_are_committed_as_they_are(repo, engine):
 
 
 async def test_locks_that_a_killed_git_left_wedge_nothing(repo, engine):
-    command = """touch new.txt; here=$(git rev-parse --git-dir); all=$(git rev-parse --git-common-dir)
+    command = """touch new.txt
+        here=$(git rev-parse --git-dir); all=$(git rev-parse --git-common-dir)
         for lock in "$here/index" "$here/HEAD" "$all/refs/heads/mission/$MISSION_NODE" \
             "$all/refs/missions/$MISSION_NODE/nodes/$MISSION_NODE"; do touch "$lock.lock"; done
         echo ok"""
@@ -228,6 +245,13 @@ async def test_what_the_set_up_and_the_check_generate_is_not_committed(repo, eng
     assert await setbacks(engine, outcome.id) == []
     assert repo.files(branch) == START | {"a.txt", "deps/own"}
     assert [repo.read(branch, name) for name in ("shared.txt", "lib/code.txt")] == ["one", "new"]
+
+
+async def test_what_the_set_up_made_stays_out_when_it_is_no_longer_ignored(repo, engine):
+    setup = "mkdir deps.log docs; touch deps.log/a key.log docs/build.log"
+    outcome = await finished(engine, "rm .gitignore; touch docs/own; echo ok", setup=setup)
+
+    assert repo.files(f"mission/{outcome.id}") == {"shared.txt", "lib/code.txt", "docs/own"}
 
 
 async def test_a_silent_set_up_is_no_stall(repo, engine):

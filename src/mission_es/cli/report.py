@@ -63,6 +63,9 @@ def _review(changes: tree.View) -> Iterator[str]:
     if changes["files"]:
         yield f"On the branch {changes['branch']}:"
         yield from files(changes, MOST_LISTED)
+        if changes["check"]:
+            verdict = "passed on it" if changes["passed"] else "has NOT passed on it"
+            yield f"The check `{one_line(changes['check'], 80)}` {verdict}."
         yield f"To review it: mission diff {changes['id']}"
         yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
     else:

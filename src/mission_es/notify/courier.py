@@ -40,17 +40,25 @@ class Courier:
         receipt = hashlib.sha256(f"{notice.id} {self._url}".encode()).hexdigest()[:32]
         if self._receipts.exists() and receipt in self._receipts.read_text():
             return
+        is_webhook, outcome = webhooks.takes(self._url), self._outcome(notice)
         try:
-            if webhooks.takes(self._url):
+            if is_webhook:
                 secret = self._secret or webhooks.kept_secret(self._home)
-                problem = await webhooks.send(self._url, secret, notice, self._mission)
+                problem = await webhooks.send(self._url, secret, notice, self._mission, outcome)
             else:
-                problem = await asyncio.to_thread(services.send, self._url, notice, self._mission)
+                problem = await asyncio.to_thread(services.send, self._url, notice, outcome)
         except Exception as error:  # its message may quote the URL
             problem = type(error).__name__
         if problem:
-            raise Undelivered(f"{self._url.partition('://')[0][:20]}: {problem}")
+            raise Undelivered(f"{'webhook' if is_webhook else 'Apprise'}: {problem}")
         self._receipts.parent.mkdir(mode=0o700, exist_ok=True)
         self._receipts.touch(mode=0o600)
         with self._receipts.open("a") as file:
             file.write(f"{receipt}\n")
+
+    def _outcome(self, notice: Notice) -> str | None:
+        """The ending that the notice tells of, though a retry may have followed it by now."""
+        root = self._mission.root
+        if notice.kind != "ended":
+            return None
+        return "done" if root.status == "done" and root.ended_at == notice.at else "failed"

@@ -1,14 +1,16 @@
 """Chat, mail and push services, through Apprise. Both calls block."""
 
-from mission_es.domain.state import Mission, Notice
+from mission_es.domain.state import Notice
 from mission_es.notify.discretion import unlogged
 
 _LOGGERS = ("apprise", "urllib3.connectionpool")
 _HEADLINES = {
-    "troubled": "is in trouble",
-    "paused": "is paused",
-    "question": "has a question",
-    "login": "needs a login",
+    "done": ("is done", "success"),
+    "failed": ("failed", "failure"),
+    "troubled": ("is in trouble", "warning"),
+    "paused": ("is paused", "warning"),
+    "question": ("has a question", "info"),
+    "login": ("needs a login", "warning"),
 }
 
 
@@ -19,21 +21,17 @@ def is_valid(url: str) -> bool:
         return apprise.Apprise.instantiate(url) is not None
 
 
-def send(url: str, notice: Notice, mission: Mission) -> str | None:
+def send(url: str, notice: Notice, outcome: str | None) -> str | None:
     """What went wrong, if anything."""
     import apprise
 
-    headline, kind = _HEADLINES.get(notice.kind), apprise.NotifyType.WARNING
-    if headline is None:
-        done = mission.root.status == "done"
-        headline = "is done" if done else "failed"
-        kind = apprise.NotifyType.SUCCESS if done else apprise.NotifyType.FAILURE
+    headline, kind = _HEADLINES[outcome or notice.kind]
     with unlogged(*_LOGGERS):
         service = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
         delivered = service.add(url) and service.notify(
-            title=f"Mission {mission.id} {headline}",
+            title=f"Mission {notice.mission} {headline}",
             body=notice.text,
-            notify_type=kind,
+            notify_type=apprise.NotifyType(kind),
             body_format=apprise.NotifyFormat.TEXT,
         )
     return None if delivered else "the service did not take it"

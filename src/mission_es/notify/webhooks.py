@@ -59,11 +59,13 @@ def key(secret: str) -> bytes:
     raise Refusal("bad-setting", f"The setting webhook_secret must have base64 after {PREFIX}.")
 
 
-async def send(url: str, secret: str, notice: Notice, mission: Mission) -> str | None:
+async def send(
+    url: str, secret: str, notice: Notice, mission: Mission, outcome: str | None
+) -> str | None:
     """What went wrong, if anything."""
     import httpx
 
-    body, now = json.dumps(_payload(notice, mission)).encode(), int(time.time())
+    body, now = json.dumps(_payload(notice, mission, outcome)).encode(), int(time.time())
     signature = hmac.digest(key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
     headers = {
         "content-type": "application/json",
@@ -72,7 +74,7 @@ async def send(url: str, secret: str, notice: Notice, mission: Mission) -> str |
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
     client = await asyncio.to_thread(httpx.AsyncClient, timeout=LIMIT_S)  # it reads certificates
-    with unlogged("httpx"):
+    with unlogged("httpx", "httpcore.connection", "httpcore.http11"):
         async with (
             asyncio.timeout(LIMIT_S),
             client,
@@ -81,7 +83,7 @@ async def send(url: str, secret: str, notice: Notice, mission: Mission) -> str |
             return None if response.is_success else f"status {response.status_code}"
 
 
-def _payload(notice: Notice, mission: Mission) -> dict[str, object]:
+def _payload(notice: Notice, mission: Mission, outcome: str | None) -> dict[str, object]:
     return {
         "type": f"mission.{notice.kind}",
         "timestamp": instant(notice.at),
@@ -90,7 +92,7 @@ def _payload(notice: Notice, mission: Mission) -> dict[str, object]:
             "mission": mission.id,
             "node": notice.node,
             "title": mission.root.title,
-            "status": mission.root.status,
+            "outcome": outcome,
             "text": notice.text,
             "branch": f"mission/{mission.id}" if mission.created.workspace else None,
             "cost": mission.cost,

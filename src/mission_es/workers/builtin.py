@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import pkgutil
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from mission_es.domain.state import REVIEW, Mission, Notice
@@ -15,6 +16,7 @@ from mission_es.engine.worker import Returned, Worker
 from mission_es.settings import Settings
 
 if TYPE_CHECKING:
+    from mission_es.workers.cluster.cluster import Cluster
     from mission_es.workers.supervised import SupervisedWorker
 
 MIB = 1024**2
@@ -27,8 +29,17 @@ _KINDS = {
 }
 
 
-def built_in(settings: Settings) -> dict[str, Worker]:
-    return {kind: _Deferred(name, memory, settings) for kind, (name, memory) in _KINDS.items()}
+def built_in(settings: Settings, cluster: Cluster | None = None) -> dict[str, Worker]:
+    return {kind: _Deferred(*given, settings, cluster) for kind, given in _KINDS.items()}
+
+
+def cluster_for(settings: Settings) -> Cluster | None:
+    """Where their processes run, if not on this machine."""
+    if settings.ray_address is None:
+        return None
+    from mission_es.workers.cluster.cluster import Cluster
+
+    return Cluster(settings)
 
 
 def janitors(
@@ -46,28 +57,31 @@ def janitors(
 
 
 class _Deferred(Worker):
-    def __init__(self, name: str, memory: int, settings: Settings) -> None:
+    def __init__(self, name: str, memory: int, settings: Settings, cluster: Cluster | None) -> None:
         self.memory = memory
-        self._name, self._settings = name, settings
+        self._name, self._settings, self._cluster = name, settings, cluster
         self._worker: SupervisedWorker | None = None
 
     async def run(self, claim: Claim) -> Returned:
         if self._worker is None:
             kind = await asyncio.to_thread(pkgutil.resolve_name, self._name)
-            self._worker = self._worker or kind(self._settings)
+            self._worker = self._worker or kind(self._settings, self._cluster)
             self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s
             claim.busy()
-        if claim.mission.created.workspace and claim.kind != REVIEW:
-            from mission_es.workers.isolation.rounds import run_isolated
+        with self._cluster.forgiving(claim) if self._cluster else nullcontext():
+            if claim.mission.created.workspace and claim.kind != REVIEW:
+                from mission_es.workers.isolation.rounds import run_isolated
 
-            return await run_isolated(self._worker, claim)
-        return await self._worker.run(claim)
+                return await run_isolated(self._worker, claim)
+            return await self._worker.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:
         from mission_es.workers.isolation.rounds import put_away
         from mission_es.workers.sweep import sweep
 
         await sweep({claim.id for claim in claims}.__contains__)
+        if self._cluster:
+            await self._cluster.sweep([claim.id for claim in claims])
         for claim in claims:
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 await put_away(self._settings, claim)

@@ -26,6 +26,8 @@ def summary(queries: Queries, owner: str | None, id: str, own: bool = False) -> 
             "repository": branch.git.directory,
             "branch": branch.name,
             "ahead": branch.latest if public not in (None, tip) else None,
+            "check": node.mission.created.check,
+            "passed": node.mission.root.status == "done" if node.mission.created.check else None,
             "from": before,
             "to": after,
             "files": list(_files(branch, before, after)),

@@ -57,9 +57,11 @@ class Desk:
         return commit
 
     def unmerged(self) -> str | None:
-        """Save, and return the commit if it holds anything that the branch lacks."""
+        """Save, and return the commit if it holds work of its own that the branch lacks."""
         work = self.save()
-        return None if work is None or self._git.contains(self.branch.tip(), work) else work
+        if work is None or work == self._inherited():
+            return None
+        return None if self._git.contains(self.branch.tip(), work) else work
 
     def open(self) -> Conflict | None:
         """Bring the worktree up to date. One that is not `whole` afterwards is new."""
@@ -109,8 +111,8 @@ class Desk:
 
     def _inherited(self) -> str | None:
         """What the parent had done when it split. It reaches the branch with its children."""
-        parents = self.node.parents
-        return self._git.resolve(self.branch.node_ref(parents[0].id)) if parents else None
+        refs = (self.branch.node_ref(above.id) for above in reversed(self.node.chain()))
+        return next(filter(None, map(self._git.resolve, refs)), None)
 
     def _history(self, work: str, tip: str) -> list[str]:
         """The commits worth keeping: the worker's own, and what its siblings build on too."""

@@ -95,7 +95,7 @@ class Errands:
             error += f": {said}" if said else "."
             seen = Evidence() if late else evidence(output.tail, ending)
             fields = seen.model_dump() | {"error": error, "output": output.shown() or None}
-            raise Setback(cause, Evidence(**fields))
+            raise Setback(cause, Evidence.model_validate(fields))
 
 
 class _Output:

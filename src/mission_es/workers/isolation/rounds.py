@@ -51,23 +51,12 @@ async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
             await to_the_end(desk.worktree.hand_over)
     except (GitError, OSError) as error:
         raise Setback("spawn-failed", Evidence(error=f"It got no worktree. {error}")) from None
-    claim.remarks = _remarks(claim, desk, conflict)
-
-
-def _remarks(claim: Claim, desk: Desk, conflict: Conflict | None) -> str:
-    text = (
-        f"\n## Where you work\n\nYour working directory is {claim.directory}, in a git worktree "
-        f"of your own. It stands for {claim.mission.created.directory}, which you must leave "
-        f"alone, and has all that is on {desk.branch.name}. What you change is committed and "
-        "merged for you, except for ignored files. Don't push, and don't switch branches.\n"
-    )
-    if conflict:
-        text += (
-            f"\nYour work conflicts with what others have merged. {described(conflict)}\n"
+    if conflict:  # it may have arisen only now, so the log can't tell of it
+        claim.remarks = (
+            f"\n## Your work conflicts with what others have merged\n\n{described(conflict)}\n\n"
             "Edit each file so that it keeps the intent of both sides and has no conflict "
             "markers. That is all: there is no git command to run.\n"
         )
-    return text
 
 
 def described(conflict: Conflict) -> str:

@@ -61,7 +61,10 @@ class Worktree:
     def hand_over(self) -> None:
         """What differs from the commit by now is the set-up's; what changes later is work."""
         assert self._ledger
-        new = dict.fromkeys(self._untracked())
+        # What is ignored now stays out even if the worker rewrites `.gitignore`.
+        entries = self.git.paths("status", "--porcelain", "--ignored=matching", "-unormal")
+        ignored = [entry[3:].rstrip("/") for entry in entries if entry.startswith("!! ")]
+        new = dict.fromkeys([*ignored, *self._untracked()])
         changed = {path: self._digest(path) for path in self.git.paths("ls-files", "--modified")}
         self._ledger.generated = {_key(path): seen for path, seen in (new | changed).items()}
         self._write_ledger()
@@ -83,7 +86,11 @@ class Worktree:
         ]
         self._stage([path for path in changed if self._is_gone(path)], "--force-remove")
         self._stage([path for path in changed if not self._is_gone(path)], "--add", "--replace")
-        new = [path for path in self._untracked() if _key(path) not in ledger.generated]
+        new = [
+            path
+            for path in self._untracked()
+            if ledger.generated.keys().isdisjoint(map(_key, (path, *map(str, Path(path).parents))))
+        ]
         self._stage(new, "--add", "--replace")
         tree, head = git("write-tree"), git.resolve("HEAD") or otherwise
         commit = head if tree == git.tree(head) else git.commit(tree, [head], message)
