@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from mission_es.api import feed, identity, imports, missions, operation, reads
 from mission_es.api.access import Access
 from mission_es.api.guard import Guard
+from mission_es.api.panel import routes as panel
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.embedding.engine import Engine
 from mission_es.gateway.problems import problem
@@ -23,6 +24,7 @@ ROUTERS = [
     feed.router,
     identity.router,
     operation.router,
+    panel.router,
 ]
 
 
@@ -60,8 +62,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return problem(error)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            return problem(Refusal("bad-input", f"The body is not JSON: {first['ctx']['error']}."))
         place = ".".join(str(part) for part in first["loc"][1:]) or first["loc"][0]
         return problem(Refusal("bad-input", f"`{place:.100}` is not valid: {first['msg']}."))
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return problem(Refusal("bad-input", "The body is not JSON in UTF-8."))
     assert isinstance(error, HTTPException)
     code: Code = "not-found" if error.status_code == 404 else "bad-input"
     response = problem(Refusal(code, f"{error.detail}."), error.status_code)

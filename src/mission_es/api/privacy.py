@@ -16,7 +16,7 @@ from mission_es.projections.queries import Queries
 T = TypeVar("T")
 
 STRANGER = "another owner's node"
-_NAMING = ("holder", "reserved_by", "probe")
+NAMING = ("holder", "reserved_by", "probe")
 """The fields of a waiting reason that can name a node of any mission."""
 
 
@@ -42,7 +42,7 @@ async def discreet(engine: Engine, answer: T, owner: str | None) -> T:
     """The answer, with other owners' nodes taken out of its waiting reasons."""
     if owner is None or not isinstance(answer, dict):
         return answer
-    named = [(reason, field) for reason in _reasons(answer) for field in _NAMING if field in reason]
+    named = [(reason, field) for reason in _reasons(answer) for field in NAMING if field in reason]
     strangers = await _strangers(engine, {reason[field] for reason, field in named} - {None}, owner)
     for reason, field in named:
         if (id := reason[field]) in strangers:

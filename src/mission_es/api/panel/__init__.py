@@ -1,0 +1,1 @@
+"""The web panel: its static files, and the reads that only it needs."""

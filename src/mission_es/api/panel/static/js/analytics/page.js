@@ -1,0 +1,48 @@
+// The read models' figures over a period. Parameters: period, or from and to.
+
+import { get } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { Resource, every, tick } from "../core/pacing.js";
+import { link, shift } from "../core/route.js";
+import { empty, segments, shown } from "../parts/widgets.js";
+import { report } from "./report.js";
+
+const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days", all: "All" };
+const USUAL = "7d";
+const REFRESH_MS = 15_000;
+
+export class AnalyticsPage {
+  constructor(root, signal) {
+    document.title = "Analytics · mission";
+    Object.assign(this, { signal, stats: new Resource(signal, () => this.#draw()) });
+    const day = (name, label) => h("label.check", label,
+      h("input", { type: "date", onchange: (event) => shift({ [name]: event.target.value, period: null }) }));
+    this.days = { from: day("from", "From"), to: day("to", "To") };
+    [this.periods, this.body] = [h("div"), h("div.stack")];
+    root.replaceChildren(h("div.page",
+      h("header.top", h("h1", "Analytics"), h("div.filters", this.periods, Object.values(this.days))),
+      this.body));
+    every(REFRESH_MS, signal, () => this.#draw());
+  }
+
+  navigate(parameters) {
+    this.parameters = parameters;
+    for (const [name, { control }] of Object.entries(this.days)) {
+      if (control.value !== (parameters[name] ?? "")) control.value = parameters[name] ?? "";
+    }
+    this.#draw();
+  }
+
+  #draw() {
+    const { from, to, period = from || to ? null : USUAL } = this.parameters;
+    const range = period
+      ? { since: period === "all" ? null : period }
+      : { since: from && `${from}T00:00:00Z`, until: to && `${to}T23:59:59Z` };
+    this.stats.want(JSON.stringify(range), tick(REFRESH_MS), () => get("/stats", range, this.signal));
+    update(this.periods, segments("Period", Object.entries(PERIODS).map(([value, label]) =>
+      [label, link("/analytics", { period: value }), value === period])));
+    update(this.body, shown(this.stats, (stats) => stats.workers.length
+      ? report(stats)
+      : h("div.card", empty("chart", "Nothing ran in this period", h("p", "Choose a longer one, or start a mission.")))));
+  }
+}

@@ -1,0 +1,84 @@
+// Making elements, and bringing the page up to date with them. Strings only ever become text nodes.
+
+const SVG = "http://www.w3.org/2000/svg";
+const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
+
+/** `tag` may carry classes, as in "p.note.quiet". The attributes may be left out. */
+export function h(tag, ...rest) {
+  const [name, ...classes] = tag.split(".");
+  return filled(document.createElement(name), classes, rest);
+}
+
+export function svg(tag, ...rest) {
+  const [name, ...classes] = tag.split(".");
+  return filled(document.createElementNS(SVG, name), classes, rest);
+}
+
+function filled(element, classes, rest) {
+  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value === undefined || value === null) continue;
+    if (name === "key" || HANDLERS.includes(name)) element[name] = value;
+    else if (name === "class") classes.push(value || "");
+    else if (name === "style") {
+      for (const [property, setting] of Object.entries(value)) {
+        element.style.setProperty(property, setting);
+      }
+    } else if (name.startsWith("aria-")) element.setAttribute(name, value);
+    else if (value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  if (classes.length) element.setAttribute("class", classes.join(" ").trim());
+  for (const child of nodes(rest)) element.append(child);
+  return element;
+}
+
+// What is left out keeps a place, so that its neighbours are matched with their former selves.
+function nodes(children) {
+  return children.flat(Infinity).map((child) => {
+    if (child instanceof Node) return child;
+    const absent = child === undefined || child === null || child === false;
+    return absent ? document.createComment("") : document.createTextNode(child);
+  });
+}
+
+/** Change as little as possible, so that focus, selection, scrolling and typed text stay. */
+export function update(parent, ...children) {
+  const wanted = nodes(children);
+  const keys = new Set(wanted.map((node) => node.key));
+  const keyed = new Map();
+  for (const old of [...parent.childNodes]) {
+    if (old.key === undefined) continue;
+    if (keys.has(old.key)) keyed.set(old.key, old);
+    else old.remove();
+  }
+  let next = parent.firstChild;
+  for (const fresh of wanted) {
+    const unkeyed = fresh.key === undefined && next?.key === undefined;
+    const old = unkeyed ? next : keyed.get(fresh.key);
+    if (old && old === next) next = next.nextSibling;
+    else parent.insertBefore(old ?? fresh, next);
+    if (old) morph(old, fresh);
+  }
+  while (next) {
+    const extra = next;
+    next = next.nextSibling;
+    extra.remove();
+  }
+}
+
+function morph(old, fresh) {
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  if (!(old instanceof Element)) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue; // the reader's to open
+    if (name === "style") old.style.cssText = fresh.style.cssText; // as the content policy allows
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  for (const name of HANDLERS) old[name] = fresh[name];
+  update(old, [...fresh.childNodes]);
+}

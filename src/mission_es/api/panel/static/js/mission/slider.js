@@ -1,0 +1,43 @@
+// Going back to any event of the mission.
+
+import { h, update } from "../core/dom.js";
+import { moment, number } from "../core/format.js";
+import { button, iconButton } from "../parts/widgets.js";
+
+export class Slider {
+  /** `seek` is given the number of one of the mission's events, or null for the present. */
+  constructor(seek) {
+    this.seek = seek;
+    const oninput = () => this.#move(0);
+    this.range = h("input", { type: "range", min: 1, "aria-label": "Event", oninput });
+    this.caption = h("div.caption");
+    this.element = h("div.slider",
+      iconButton("Previous event", "back", () => this.#move(-1)),
+      this.range,
+      iconButton("Next event", "chevron", () => this.#move(1)),
+      this.caption);
+  }
+
+  #move(count) {
+    const version = Math.max(1, this.range.valueAsNumber + count);
+    this.seek(version < Number(this.range.max) ? version : null);
+  }
+
+  /** `sought` is where the reader has put it, while that scene is on its way. */
+  show({ present, past, sought, isIncident }) {
+    const last = present.version ?? 1;
+    const version = sought ?? past?.version ?? last;
+    const place = `Event ${number(version)} of ${number(last)}`;
+    Object.assign(this.range, { max: last, value: version, disabled: !present.version });
+    this.range.ariaValueText = place;
+    this.range.style.setProperty("--share", last > 1 ? (version - 1) / (last - 1) : 1);
+    const event = past?.version === version && past.event;
+    const moving = !isIncident && present.mission.unfinished > 0;
+    update(this.caption,
+      h("span.place", h("strong", present.version && place),
+        h("span", event ? `${event.type} · ${moment(event.at)}` : "Drag to go back in time")),
+      past || sought
+        ? button(moving ? "Back to live" : "To the end", null, () => this.seek(null), { class: "primary" })
+        : h("span.live", { class: moving ? "on" : null }, moving ? "Live" : "Latest"));
+  }
+}

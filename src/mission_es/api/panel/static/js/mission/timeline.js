@@ -1,0 +1,87 @@
+// A node's time as bars: solid for each attempt, hatched for each wait. CSS places them.
+
+import { h } from "../core/dom.js";
+import { capital, duration } from "../core/format.js";
+
+const LOOKS = {
+  live: "Running",
+  ok: "Ended well",
+  lost: "Went wrong",
+  spared: "Stopped at no charge",
+  machine: "Waits for the machine",
+  turn: "Waits for another node",
+  backoff: "Cooldown or provider",
+  owner: "Waits for you",
+  below: "Waits for children",
+  idle: "Other waiting",
+};
+
+const WAITS = {
+  capacity: ["machine", "cores"],
+  memory: ["machine", "memory"],
+  slot: ["machine", "a worker slot"],
+  aging: ["machine", "an older node"],
+  worker: ["machine", "its kind of worker"],
+  after: ["turn", "a prerequisite"],
+  unit: ["turn", "its unit"],
+  stopping: ["turn", "a worker to end"],
+  cooldown: ["backoff", "cooldown"],
+  provider: ["backoff", "the provider"],
+  owner: ["owner", "an answer"],
+  paused: ["owner", "resuming"],
+  failed: ["owner", "a retry"],
+  children: ["below", "its children"],
+};
+
+const OUTCOMES = {
+  live: ["running"],
+  ok: ["submitted", "decomposed", "asked"],
+  spared: ["restart", "paused", "provider", "wake-failed", "cancelled"],
+};
+
+export const outcomeLook = (outcome) =>
+  Object.keys(OUTCOMES).find((look) => OUTCOMES[look].includes(outcome ?? "running")) ?? "lost";
+
+export const waitLook = (reason) => (reason === "running" ? "live" : (WAITS[reason]?.[0] ?? "idle"));
+
+const look = ([kind, , , attempt]) => (attempt ? outcomeLook(kind) : waitLook(kind));
+
+export function bars(node, now) {
+  return node.spans.map((span) => {
+    const [kind, from, to, attempt] = span;
+    const reason = WAITS[kind] ? `waiting for ${WAITS[kind][1]}` : "not running";
+    const what = attempt ? `attempt ${attempt}: ${kind}` : reason;
+    const title = `${capital(what)}, ${duration((to ?? now) - from)}`;
+    const style = { "--from": from, "--to": to ?? "var(--now)" };
+    return h("span.span", { class: `${attempt ? "attempt" : "wait"} look-${look(span)}`, style, title },
+      kind !== "children" && h("b", attempt ? kind : (WAITS[kind]?.[1] ?? "")));
+  });
+}
+
+/** From the start of a node's life to its end. */
+export function extent(node, now) {
+  return [node.spans[0]?.[1] ?? 0, node.spans.at(-1)?.[2] ?? now];
+}
+
+const STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1_800, 3_600, 7_200, 21_600, 43_200];
+const STEPS_MS = [1, 5, 20, 50, 100, 200, 500, ...STEPS_S.map((step) => step * 1_000)];
+const DAY_MS = 86_400_000;
+const TICK_PX = 84;
+
+export function ticks(from, to, width) {
+  const least = (to - from) / Math.max(1, width / TICK_PX);
+  const step = STEPS_MS.find((each) => each >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS;
+  const found = [];
+  for (let at = Math.ceil(from / step) * step; at < to; at += step) {
+    found.push(h("span.tick", { style: { "--from": at } }, at ? duration(at) : "0"));
+  }
+  return found;
+}
+
+/** Only what these rows use. */
+export function legend(rows) {
+  const used = new Map();
+  for (const { node } of rows) for (const span of node.spans) used.set(look(span), span[3]);
+  return Object.keys(LOOKS).filter((name) => used.has(name)).map((name) =>
+    h("li", h("i.swatch", { class: `${used.get(name) ? "attempt" : "wait"} look-${name}` }), LOOKS[name]));
+}

@@ -1,0 +1,105 @@
+// One node in full, beside the tree. It opens on why.
+
+import { h, update } from "../core/dom.js";
+import { capital } from "../core/format.js";
+import { Resource } from "../core/pacing.js";
+import { here, shift } from "../core/route.js";
+import * as actions from "../mission/actions.js";
+import { ancestors } from "../mission/outline.js";
+import { badge, hasEnded } from "../parts/states.js";
+import { button, iconButton, segments, shown } from "../parts/widgets.js";
+import { diff } from "./diff.js";
+import { events } from "./events.js";
+import { notes, prompt, result } from "./texts.js";
+import { transcript } from "./transcript.js";
+import { why } from "./why.js";
+
+// A tab has `load(context, before)` and `view(value, context)`. It may have a reason why it is
+// `absent`, a `stamp` for what changes without events, and a choice `byAttempt`.
+const TABS = { why, prompt, notes, result, transcript, diff, events };
+
+export class Inspector {
+  #id = null;
+
+  constructor(signal, changed, close) {
+    Object.assign(this, { signal, close, content: new Resource(signal, changed) });
+    const onkeydown = (event) => event.key === "Escape" && close();
+    this.element = h("aside.card.inspector", { "aria-label": "Node", tabindex: -1, hidden: true, onkeydown });
+  }
+
+  show(page, parameters) {
+    const id = parameters.node ?? null;
+    const opened = id && id !== this.#id;
+    this.#id = id;
+    this.element.hidden = !id;
+    if (!id) return;
+    const node = page.scene.nodes.get(id);
+    const close = iconButton("Close", "close", this.close);
+    if (!node) {
+      const words = page.at ? "This node did not exist yet at this point." : "The mission has no such node.";
+      return update(this.element, h("header", h("h2", id), close), h("p.nothing", words));
+    }
+    const name = Object.hasOwn(TABS, parameters.tab) ? parameters.tab : "why";
+    const attempts = node.spans.reduce((most, span) => Math.max(most, span[3]), 0);
+    const context = { ...page, node, attempts, parameters, signal: this.signal };
+    update(this.element,
+      h("header", crumbs(page.scene, id), h("h2", node.title), close,
+        h("div.standing", badge(node.state), node.troubled && badge("troubled"), h("span.id", id),
+          h("span.spring"), page.maySteer && steering(node))),
+      tabs(name),
+      h("div.tab", { key: `${id} ${name}`, role: "tabpanel", tabindex: 0, "aria-labelledby": `tab-${name}` },
+        this.#body(name, context)));
+    // On a narrow screen it covers the tree.
+    if (opened && getComputedStyle(this.element).position === "fixed") this.element.focus();
+  }
+
+  #body(name, context) {
+    const [tab, { node, parameters }] = [TABS[name], context];
+    const absence = tab.absent?.(context);
+    if (absence) return h("p.nothing", absence);
+    const subject = [node.id, name, tab.byAttempt && (parameters.attempt ?? context.attempts)].join();
+    const stamp = [context.stamp, parameters.limit, tab.stamp?.(context)].join();
+    this.content.want(subject, stamp, (before) => tab.load(context, before));
+    return [
+      tab.byAttempt && context.attempts > 1 && attemptPicker(context, this.content.value?.attempt),
+      shown(this.content, (value) => tab.view(value, context)),
+    ];
+  }
+}
+
+const crumbs = (scene, id) => h("nav.crumbs", { "aria-label": "Ancestors" },
+  ancestors(scene, id).reverse().map((node) =>
+    h("a", { href: here({ node, attempt: null }) }, scene.nodes.get(node).title)));
+
+function steering(node) {
+  const offer = (label, action) => button(label, null, () => action(node), { class: "small" });
+  return h("span.actions",
+    ["failed", "cancelled"].includes(node.state) && offer("Retry", actions.retry),
+    !hasEnded(node.state) && offer("Correct", actions.correct),
+    node.state === "blocked" && [offer("Replan", actions.replan), offer("Cancel below", actions.cancelBelow)]);
+}
+
+function tabs(chosen) {
+  const names = Object.keys(TABS);
+  const choose = (tab) => shift({ tab, limit: null });
+  function onkeydown(event) {
+    const place = names.indexOf(chosen);
+    const to = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: -1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    choose(names.at(to % names.length));
+    event.currentTarget.querySelector("[aria-selected=true]").focus();
+  }
+  return h("div.tabs", { role: "tablist", onkeydown }, names.map((name) =>
+    h("button", {
+      id: `tab-${name}`, role: "tab", "aria-selected": name === chosen,
+      tabindex: name === chosen ? 0 : -1, onclick: () => choose(name),
+    }, capital(name))));
+}
+
+function attemptPicker({ attempts, parameters }, loaded) {
+  const chosen = Number(parameters.attempt ?? loaded ?? attempts);
+  const numbers = Array.from({ length: attempts }, (_, index) => index + 1);
+  return h("div.picker", "Attempt",
+    segments("Attempt", numbers.map((attempt) => [attempt, here({ attempt }), attempt === chosen])));
+}

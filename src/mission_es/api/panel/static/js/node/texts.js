@@ -1,0 +1,38 @@
+// What a node was told, what it noted, and what came of it.
+
+import { h } from "../core/dom.js";
+import { hasEnded } from "../parts/states.js";
+import { read } from "./reading.js";
+
+export const section = (title, body) => body && h("section", h("h3", title), body);
+
+export const notStarted = ({ attempts }) => !attempts && "No worker has started on this node.";
+
+const prose = (text) => text && h("p.prose", text);
+
+const list = (items) => items.length > 0 && h("ul.listed", items.map((item) => h("li.prose", item)));
+
+export const prompt = {
+  byAttempt: true,
+  absent: notStarted,
+  load: (context) => read("prompt", context, { attempt: context.parameters.attempt }),
+  view: (found) => h("pre.block.whole", found.prompt),
+};
+
+export const notes = {
+  load: (context) => read("task", context),
+  view: (task) => [
+    section("Notes", list(task.notes) || h("p.quiet", "Its workers have written no notes.")),
+    section("Description", prose(task.description)),
+    section("Context", prose(task.context)),
+    section("Corrections", list(task.corrections)),
+    section("Answers", list(task.answers.map(({ question, answer }) => `${question}\n→ ${answer}`))),
+    section("Unit", prose(task.unit)),
+  ],
+};
+
+export const result = {
+  absent: ({ node }) => !hasEnded(node.state) && "It has no result until it ends.",
+  load: (context) => read("task", context),
+  view: (task) => section(task.status === "done" ? "Result" : "Why it failed", prose(task.result)),
+};

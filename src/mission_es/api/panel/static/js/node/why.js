@@ -1,0 +1,46 @@
+// The verdict on a node, and then the evidence: its attempts, corrections and time.
+
+import { h } from "../core/dom.js";
+import { capital, duration } from "../core/format.js";
+import { here } from "../core/route.js";
+import { outcomeLook, waitLook } from "../mission/timeline.js";
+import { statement, verdict } from "../mission/verdict.js";
+import { read } from "./reading.js";
+import { section } from "./texts.js";
+
+export const why = {
+  load: (context) => read("why", context),
+
+  view(found, context) {
+    const said = (statements) =>
+      statements.length > 0 && h("ul.plain", statements.map((each) => h("li", statement(each, context.scene))));
+    const attempts = found.attempts.map((each) => attempt(each, context, found.attempts.length));
+    return [
+      h("div.verdict", verdict(found, context)),
+      section("Attempts", attempts.length > 0 && h("ol.attempts", attempts.reverse())),
+      section("Corrections", said(found.corrections)),
+      section("Other failures below it", said(found.other_failures)),
+      section("Where its time went", found.time.length > 0 && time(found.time)),
+      section("Meanwhile", said(found.meanwhile)),
+    ];
+  },
+};
+
+function attempt(each, { scene, isIncident }, latest) {
+  const { number, outcome, evidence, facts } = each;
+  const output = evidence?.output ?? evidence?.error;
+  const to = (tab) => h("a", { href: here({ tab, attempt: number }) }, capital(tab));
+  return h("li", { key: number, class: `look-${outcomeLook(outcome)}` },
+    h("h4", `Attempt ${number}`, h("span.tag", outcome ?? "running"),
+      h("span.quiet", each.run_ms != null && duration(each.run_ms)), h("span.spring"),
+      to("prompt"), each.transcript && !isIncident && to("transcript")),
+    h("p", statement({ ...each, text: capital(each.text) }, scene)),
+    facts.length > 0 && h("dl.pairs", facts.map((fact) => [h("dt", fact.label), h("dd", fact.text)])),
+    output && h("details", { open: number === latest },
+      h("summary", "What it printed last"), h("pre.block", { tabindex: 0 }, output)));
+}
+
+const time = (parts) => h("table.shares", h("tbody", parts.map(({ reason, text, spent_ms }) =>
+  h("tr", h("th", { scope: "row" }, capital(text)),
+    h("td.share", h("i", { class: `look-${waitLook(reason)}`, style: { "--share": spent_ms / parts[0].spent_ms } })),
+    h("td", duration(spent_ms))))));

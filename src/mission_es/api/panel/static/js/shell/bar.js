@@ -1,0 +1,37 @@
+// What is on every page: the way around, the theme, and the state of the connection.
+
+import { logOut, session } from "../core/api.js";
+import { h, update } from "../core/dom.js";
+import { link } from "../core/route.js";
+import { icon } from "../parts/icons.js";
+import { iconButton, plainly } from "../parts/widgets.js";
+
+const THEME = "mission.theme";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const { dataset } = document.documentElement;
+
+dataset.theme = localStorage.getItem(THEME) ?? "";
+
+/** Switching back to what the system has means following the system again. */
+function switchTheme() {
+  const system = prefersDark.matches ? "dark" : "light";
+  const next = (dataset.theme || system) === "dark" ? "light" : "dark";
+  localStorage.setItem(THEME, (dataset.theme = next === system ? "" : next));
+}
+
+export function drawBar(path) {
+  const { me, trouble } = session;
+  const place = path.includes("incident") ? "/incidents" : path === "/analytics" ? path : "/";
+  const to = (address, label) => h("a", { href: link(address), "aria-current": address === place && "page" }, label);
+  update(document.getElementById("bar"),
+    h("a.brand", { href: link("/"), "aria-label": "mission" },
+      h("img", { src: "/panel/icon.svg", alt: "" }), h("span", "mission")),
+    me && h("nav", { "aria-label": "Main" },
+      to("/", "Missions"), to("/analytics", "Analytics"), to("/incidents", "Incidents")),
+    h("span.spring"),
+    me && h("span.who", me.name, !me.may_write && h("span.tag", "Read-only")),
+    iconButton("Switch between light and dark", "theme", switchTheme),
+    me && iconButton("Log out", "leave", () => plainly(logOut())));
+  update(document.getElementById("connection"), trouble &&
+    h("p.banner.tone-warn", icon("running"), h("strong", "Reconnecting…"), `${trouble} What you see may be out of date.`));
+}
