@@ -1,9 +1,11 @@
 import asyncio
+import io
 import os
 import signal
 import subprocess
 import sys
 import uuid
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -206,3 +208,30 @@ async def sample_if_busy(tree):
     await asyncio.sleep(0.15)
     usage = tree.meter.sample()
     return usage.busy and usage
+
+
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run])
+def test_each_pipe_is_closed_exactly_once(run, monkeypatch):
+    twice = []
+
+    class Watched(io.FileIO):
+        def close(self):
+            try:
+                super().close()
+            except OSError as error:
+                twice.append(error)
+
+    async def descriptors_after_a_tree():
+        async with await ProcessTree.start(["true"], cwd="/", env=os.environ, marker="pipes") as t:
+            await t.wait()
+        await asyncio.sleep(0.05)
+        return psutil.Process().num_fds()
+
+    async def main():
+        first = await descriptors_after_a_tree()
+        assert await descriptors_after_a_tree() <= first
+
+    files = SimpleNamespace(open=lambda number, mode, _: Watched(number, mode))
+    monkeypatch.setattr(subprocess, "io", files)
+    run(main())
+    assert twice == []
