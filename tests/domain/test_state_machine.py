@@ -3,10 +3,11 @@
 import os
 from contextlib import suppress
 from dataclasses import fields
+from random import Random
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from mission_es.domain import events as e
 from mission_es.domain import measures, owner, providers, recovery, views, work
@@ -17,15 +18,10 @@ from mission_es.domain.world import World
 from mission_es.store import codec
 from tests.support.story import AGENT, EMBEDDED, HOUR, MINUTE, SECOND, WORKSPACE, Story, child
 
-picks = st.integers(0, 99)
-titles = st.sampled_from("abcdef")
-shapes = st.fixed_dictionaries(
-    {
-        "unit": st.sampled_from([None, "", ".", "x", "x/1", "x/2", "y"]),
-        "weight": st.sampled_from([None, None, 2, 3, 8]),
-    }
-)
-children = st.lists(st.tuples(titles, shapes, st.integers(0, 9)), min_size=1, max_size=4)
+UNITS = [None, None, "", ".", "x", "x", "x/1", "x/2", "x/1/a", "y"]
+WEIGHTS = [None, None, None, 2, 3, 8]
+CAUSES = ["vanished", "stalled", "hung", "spawn-failed", "wake-failed", "restart"]
+LIMITS = {"max_failures": 2, "max_failed_starts": 2, "max_uncharged_rounds": 3, "max_nodes": 20}
 
 
 def plain(value, top=False):
@@ -58,127 +54,139 @@ class CheckedStory(Story):
 
 
 class Core(RuleBasedStateMachine):
-    """Cycles, overlapping units and capacity are checked by `Story`, at every decision."""
+    """Hypothesis chooses the disturbances, and between them the workers go on by chance.
 
-    @initialize(capacity=st.sampled_from([1, 2, 4]), slots=st.sampled_from([2, 6]), first=children)
-    def begin(self, capacity, slots, first):
+    Left to Hypothesis too, they build small trees in which little is shared or starved.
+    Cycles, overlapping units and capacity are checked by `Story`, at every decision.
+    """
+
+    @initialize(
+        capacity=st.sampled_from([4, 2, 8]), slots=st.sampled_from([6, 2]), seed=st.integers()
+    )
+    def begin(self, capacity, slots, seed):
         self.story = CheckedStory(capacity, slots, memory_floor=1, reserve_after_ms=MINUTE)
-        self.world, self.folded = self.story.world, World()
-        self.create({}, EMBEDDED, {})
-        self.story.admit()
-        self.split(0, first, True)
+        self.world, self.folded, self.random = self.story.world, World(), Random(seed)
 
-    def some(self, pick, wanted):
+    def some(self, wanted):
         """One of the wanted nodes, or none."""
         nodes = [node for node in self.world.nodes.values() if wanted(node)]
-        return [nodes[pick % len(nodes)]] if nodes else []
+        return [self.random.choice(nodes)] if nodes else []
 
-    def working(self, pick):
-        return self.some(pick, lambda node: node.status == "running" and node.proposal is None)
+    def working(self):
+        return self.some(lambda node: node.status == "running" and node.proposal is None)
 
-    @precondition(lambda self: sum(not m.root.terminal for m in self.world.missions.values()) < 3)
-    @rule(
-        shape=shapes,
-        worker=st.sampled_from([EMBEDDED, AGENT]),
-        created=st.sampled_from([{}, {"check": "test"}, {"workspace": WORKSPACE}]),
-    )
-    def create(self, shape, worker, created):
-        limits = {"max_failures": 2, "max_failed_starts": 2, "max_uncharged_rounds": 3}
-        self.story.mission(worker=worker, created=created, max_nodes=30, **limits, **shape)
+    def shape(self):
+        return {"unit": self.random.choice(UNITS), "weight": self.random.choice(WEIGHTS)}
 
-    @rule(pick=picks, wanted=children, ended=st.booleans())
-    def split(self, pick, wanted, ended):
-        asked = [
-            child(title, **shape, fresh=mark == 9, after=[w[0] for w in wanted[:n]][mark:][:2])
-            for n, (title, shape, mark) in enumerate(wanted)
+    # What goes on all the time.
+
+    def create(self):
+        if sum(not mission.root.terminal for mission in self.world.missions.values()) < 3:
+            created = self.random.choice([{}, {"check": "test"}, {"workspace": WORKSPACE}])
+            worker = self.random.choice([EMBEDDED, AGENT])
+            self.story.mission(worker=worker, created=created, **LIMITS, **self.shape())
+
+    def split(self):
+        chance = self.random.random
+        titles = self.random.sample("abcdefg", self.random.randint(1, 4))
+        children = [
+            child(
+                t,
+                **self.shape(),
+                fresh=chance() < 0.1,
+                after=[x for x in titles[:n] if chance() < 0.2],
+            )
+            for n, t in enumerate(titles)
         ]
-        for node in self.working(pick):
+        for node in self.working():
+            self.story.prompt(node, node.attempts[-1].conversation or f"talk {self.world.position}")
             with suppress(Refusal):
-                self.story.split(node, *asked, ended=ended)
+                self.story.split(node, *children, ended=chance() < 0.7)
 
-    @rule(pick=picks, other=picks)
-    def reuse(self, pick, other):
-        for node in self.working(pick):
-            for twin in self.some(other, lambda n, node=node: n.mission is node.mission):
-                with suppress(Refusal):
-                    self.story.split(node, twin.title, "g")
+    def submit(self):
+        for node in self.some(lambda node: node.status == "running"):
+            self.story.submit(node, ended=self.random.random() < 0.7)
 
-    @rule(pick=picks, ended=st.booleans())
-    def submit(self, pick, ended):
-        for node in self.some(pick, lambda node: node.status == "running"):
-            self.story.submit(node, ended=ended)
+    def release(self):
+        self.story.release(*self.some(lambda node: node.live and node.status != "running"))
 
-    @rule(
-        pick=picks, deed=st.sampled_from(["prompt", "give up", "ask", "swell", "outage", "answer"])
-    )
-    def act(self, pick, deed):
+    def tick(self):
+        self.pass_time(40 * SECOND)
+
+    @invariant()
+    def work_goes_on_and_whatever_stays_queued_has_a_reason(self):
+        deeds = [self.create, self.split, self.split, self.submit, self.release, self.tick]
+        self.admit()
+        for deed in self.random.choices(deeds, k=3):
+            deed()
+            self.admit()
+
+    def admit(self):
+        self.story.admit()
+        assert self.story.oldest_that_may_run() is None
+        queued = {node for node in self.world.nodes.values() if node.status in QUEUED}
+        assert self.story.queue.tickets.keys() == queued
+
+    # Disturbances.
+
+    @rule(deed=st.sampled_from(["give up", "ask", "swell", "meet an outage", "get an answer"]))
+    def act(self, deed):
         story, machine = self.story, self.world.machine
-        for node in self.working(pick):
-            if deed == "prompt":
-                story.prompt(node, node.attempts[-1].conversation or f"talk {len(story.records)}")
-            elif deed == "give up":
+        for node in self.working():
+            if deed == "give up":
                 story.give_up(node)
             elif deed == "ask":
                 story.act(work.ask, node, "Which?", "This.", story.now)
             elif deed == "swell":
                 story.record(node, [e.Measured(node=node.id, attempt=story.claim(node), weight=3)])
-            elif deed == "outage":
+            elif deed == "meet an outage":
                 story.engine(providers.pause(machine, node, "server", "", None, story.now))
                 story.lose(node, "provider", outage="server")
             else:
                 story.engine(providers.recover(machine, node))
 
-    @rule(
-        pick=picks,
-        cause=st.sampled_from(["vanished", "stalled", "hung", "spawn-failed", "wake-failed"]),
-        ended=st.booleans(),
-    )
-    def lose(self, pick, cause, ended):
-        for node in self.some(pick, lambda node: node.status == "running"):
+    @rule(cause=st.sampled_from(CAUSES), ended=st.booleans())
+    def lose(self, cause, ended):
+        for node in self.some(lambda node: node.status == "running"):
             rejection = "check-failed" if ended else "conflict"
             self.story.lose(node, rejection if node.proposal else cause, ended=ended)
 
-    @rule(pick=picks, decide=st.sampled_from([recovery.release] * 3 + [recovery.abandon]))
-    def stop_worker(self, pick, decide):
-        for node in self.some(pick, lambda node: node.live and node.status != "running"):
-            self.story.record(node, decide(node, len(node.attempts)))
+    @rule()
+    def abandon(self):
+        for node in self.some(lambda node: node.live and node.status != "running"):
+            self.story.record(node, recovery.abandon(node, len(node.attempts)))
 
-    @rule(pick=picks, replan=st.booleans())
-    def correct(self, pick, replan):
-        for node in self.some(pick, lambda node: node.status == "blocked"):
-            self.story.owner(owner.adjust, node, f"Correction {pick}.", replan=replan)
+    @rule(sharing=st.booleans())
+    def correct_and_cancel_below(self, sharing):
+        for node in self.some(lambda n: any(len(c.parents) > sharing for c in n.waits_on())):
+            self.story.owner(owner.adjust, node, f"At {self.world.position}.", replan=True)
 
-    @rule(pick=picks)
-    def retry(self, pick):
-        for node in self.some(pick, lambda node: node.status == "failed"):
+    @rule()
+    def retry(self):
+        for node in self.some(lambda node: node.status == "failed"):
             with suppress(Refusal):
                 self.story.owner(retry, node)
 
-    @rule(pick=picks, decide=st.sampled_from([owner.pause, None, None, owner.cancel]))
-    def steer(self, pick, decide):
-        for root in self.some(pick, lambda node: not (node.parents or node.terminal)):
-            if root.mission.paused or decide is None:
-                self.story.owner(owner.resume, root, now=self.story.now)
-            else:
-                self.story.owner(decide, root)
+    @rule(decide=st.sampled_from([owner.pause, owner.cancel]))
+    def steer(self, decide):
+        for root in self.some(lambda node: not (node.parents or node.terminal)):
+            self.story.owner(decide, root)
 
-    @rule(duration_ms=st.sampled_from([SECOND, 40 * SECOND, 2 * MINUTE, HOUR, -MINUTE]))
+    @rule()
+    def resume(self):
+        for mission in [mission for mission in self.world.missions.values() if mission.paused]:
+            self.story.owner(owner.resume, mission.root, now=self.story.now)
+
+    @rule(duration_ms=st.sampled_from([-5 * MINUTE, 2 * MINUTE, HOUR]))
     def pass_time(self, duration_ms):
         self.story.now += duration_ms
-        for node in self.world.nodes.values():
+        for node in [node for node in self.world.nodes.values() if node.question]:
             self.story.record(node, work.time_out(node, self.story.now))
 
     @rule(free=st.sampled_from([1, 1, 1, None]), share=st.sampled_from([1, 1, 0.5]))
     def measure_machine(self, free, share):
         self.story.engine(measures.gate(self.world.machine, free))
         self.story.engine([e.Narrowed(share=share, pressure=0)])
-
-    @invariant()
-    def whatever_stays_queued_has_a_reason(self):
-        self.story.admit()
-        assert self.story.oldest_that_may_run() is None
-        queued = {node for node in self.world.nodes.values() if node.status in QUEUED}
-        assert self.story.queue.tickets.keys() == queued
 
     @invariant()
     def the_stored_log_folds_to_the_live_state(self):
@@ -198,8 +206,7 @@ class Core(RuleBasedStateMachine):
             assert len(views.tree(self.world, mission, story.now)["nodes"]) == len(mission.nodes)
         self.measure_machine(1, 1)
         for _ in range(2 * len(self.world.nodes) + 5):
-            for mission in (mission for mission in missions if mission.paused):
-                story.owner(owner.resume, mission.root, now=story.now)
+            self.resume()
             self.pass_time(HOUR)
             story.admit()
             for node in list(self.world.load.holders):
