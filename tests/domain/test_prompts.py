@@ -123,6 +123,12 @@ def test_the_next_worker_is_told_how_the_failed_attempt_ended_even_across_a_rest
     assert "killed by SIGSEGV" in prompt and "> core dumped" in prompt and "run `make`" in prompt
 
 
+def test_a_lost_machine_is_not_blamed_on_the_engine(story):
+    root = story.mission()
+    story.lose(root, "restart", evidence=Evidence(error="The machine left the cluster."))
+    assert "It was cut short: The machine left" in story.prompt(root)
+
+
 def test_after_a_retry_the_worker_is_told_why_the_last_one_gave_up(story):
     root = story.mission()
     story.give_up(root, "The server was down.")

@@ -126,11 +126,11 @@ def test_without_a_baseline_the_conversation_goes_on_and_gets_its_whole_task(sto
         assert part in prompt
 
 
-def test_each_attempt_leads_to_its_conversation_and_transcript(story):
+def test_each_attempt_leads_to_its_conversation_transcript_and_machine(story):
     root = story.mission()
     for name in ("one", "two"):
-        started = {"conversation": name, "transcript": f"/{name}.jsonl"}
+        started = {"conversation": name, "transcript": f"/{name}.jsonl", "machine": name.upper()}
         story.record(root, [e.Started(node=root.id, attempt=story.claim(root), **started)])
         story.lose(root, "vanished")
-    found = [(attempt.conversation, attempt.transcript) for attempt in root.attempts]
-    assert found == [("one", "/one.jsonl"), ("two", "/two.jsonl")]
+    found = [(each.conversation, each.transcript, each.machine) for each in root.attempts]
+    assert found == [("one", "/one.jsonl", "ONE"), ("two", "/two.jsonl", "TWO")]

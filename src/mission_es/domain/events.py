@@ -179,6 +179,8 @@ class Started(AttemptEvent, name="started"):
     pid: int | None = None
     conversation: Excerpt | None = None
     transcript: Excerpt | None = None
+    machine: Excerpt | None = None
+    """The machine of the cluster that it runs on."""
 
 
 class BaselineRecorded(AttemptEvent, name="baseline-recorded"):
@@ -331,6 +333,12 @@ class ConnectionLost(Event, name="connection-lost"):
 
 class Resized(Event, name="resized"):
     room: Room
+
+
+class Imported(Event, name="imported"):
+    """The next `events` events are one mission's, as another store recorded them."""
+
+    events: int
 
 
 class GapObserved(Event, name="gap-observed"):

@@ -74,7 +74,7 @@ def unless_looping(node: Node) -> list[e.Event]:
         return []
     reason = (
         f"Node {node.id} has had {rounds} rounds that came to nothing and were not charged "
-        "(hangs, engine crashes, conflicts or unanswered questions)."
+        "(hangs, engine crashes, lost machines, conflicts or unanswered questions)."
     )
     return halt(node.mission, e.Paused(cause="looping", reason=reason, node=node.id), but=node)
 
@@ -132,6 +132,8 @@ def how_it_ended(event: e.Reclaimed) -> str:
             limit=spoken(clocks.round_limit_ms),
         )
     seen = event.evidence or Evidence()
+    if event.cause == "restart" and seen.error:  # its machine was lost, not the engine
+        words = "was cut short"
     if seen.out_of_memory:
         words += " (out of memory)"
     elif seen.signal:

@@ -65,6 +65,7 @@ class Attempt:
     corrections_read: int = 0
     transcript: str | None = None
     pid: int | None = None
+    machine: str | None = None
     noted: bool = False
     usage: e.Used | None = None
     denials: tuple[str, ...] = ()

@@ -45,7 +45,7 @@ class Machine:
                 self.outages[event.outage.provider] = event.outage
             case e.ProviderRecovered():
                 self.outages.pop(event.provider, None)
-            case e.GapObserved() | e.ConnectionLost():
+            case e.GapObserved() | e.ConnectionLost() | e.Imported():
                 pass
             case _:
                 raise BrokenLog(f"{event.name} does not belong in the engine's stream")

@@ -38,6 +38,7 @@ def _started(mission: Mission, event: e.Started, record: e.Record) -> Touched:
         attempt.conversation = event.conversation
         attempt.baseline, attempt.corrections_read = None, 0
     attempt.pid = event.pid or attempt.pid
+    attempt.machine = event.machine or attempt.machine
     attempt.transcript = event.transcript or attempt.transcript
     node.spawn_failures = 0
     review_trouble(node, record)
