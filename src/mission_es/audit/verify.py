@@ -53,8 +53,7 @@ class _Replay:
         self._resting_nodes = 0
         self._broken: set[str] = set()
         """Streams that can't be folded any further. Their chains are still checked."""
-        self._arriving: str | None = None
-        """An import: a mission from the past, whose events come in one piece."""
+        self._imported_until = 0
 
     def problems(self, head: int, progress: Progress) -> Iterator[str]:
         position = 0
@@ -107,12 +106,10 @@ class _Replay:
         elif stream != e.ENGINE and stream not in world.missions and record.version > 1:
             for earlier in self._log.streams([stream], record.position - 1):
                 world.apply(earlier)
-        if type(event) is e.Created and record.at < world.at:
-            self._arriving = stream
-        elif stream != self._arriving:
-            self._arriving = None
+        if type(event) is e.Imported:
+            self._imported_until = record.position + event.events
         # Another store admitted what was imported, under another load.
-        if type(event) is e.Dispatched and not self._arriving:
+        elif type(event) is e.Dispatched and record.position > self._imported_until:
             yield from () if self._broken else invariants.of_dispatch(world, event)
         world.apply(record)
         if stream != e.ENGINE and (mission := world.missions[stream]).settled:

@@ -131,6 +131,7 @@ class Steering:
                 first = mission.id if mission.id in taken else min(taken)
                 raise Refusal("already-exists", f"This store has a node {first} already.")
             runtime.dispatcher.ids.discard()
+            journal.record(e.ENGINE, [e.Imported(events=len(records))])
             for record in records:
                 journal.record(mission.id, [record.event], record.at)
             self._put_to_rest(runtime.world.missions[mission.id])

@@ -105,7 +105,7 @@ class CommandWorker(SupervisedWorker):
         """The result of a process that ended with its round still open, or a `Setback`."""
         error, printed = None, output.printed()
         if ending.status in _SHELL_COMPLAINTS:
-            said = output.tail.last_line
+            said = output.tail.last_error or output.tail.last_line
             error = _SHELL_COMPLAINTS[ending.status] + (f" ({said})." if said else ".")
         elif ending.status == 0:
             if claim.called:

@@ -63,6 +63,11 @@ class OutputTail:
         return self._first_errors[0][1] if self._first_errors else None
 
     @property
+    def last_error(self) -> str | None:
+        errors = self._last_errors or self._first_errors
+        return errors[-1][1] if errors else None
+
+    @property
     def last_line(self) -> str | None:
         return self._last[-1][1] if self._last else None
 
