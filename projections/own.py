@@ -143,10 +143,10 @@ class Runner:
 
 def failures(models: ReadModels) -> dict[str, str]:
     """What stopped each projection that is stuck."""
-    row = tables.positions.c
+    column = tables.positions.c
     with models.database.reading() as connection:
-        found = connection.execute(sa.select(row.name, row.error).where(row.error.is_not(None)))
-        return dict(found.tuples().all())
+        found = connection.execute(tables.positions.select().where(column.error.is_not(None)))
+        return {row.name: row.error for row in found}
 
 
 def _load(given: Given) -> Projection:

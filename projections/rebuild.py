@@ -29,7 +29,8 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
     log, database = models.log, models.database
     with database.writing(exclusive=True) as connection:
         tables.metadata.create_all(connection)
-        if not 0 < models.position(connection) <= (head := log.head()):
+        position, head = models.position(connection), log.head()
+        if not 0 < position <= head:  # lost, so nothing is gained by catching up from there
             models.move(connection, head)
     models.catch_up()
     start, in_play = models.position(), set[str]()
@@ -71,6 +72,8 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
     with models.snapshot() as (connection, position):
         in_play |= log.changed(start, position)
         stored = _stored(connection, in_play)
+        if (connection.scalar(sa.select(sa.func.max(tables.missions.c.position))) or 0) > position:
+            yield f"{tables.missions.name} is ahead of the read models' position, {position}"
         for table, stray in _strays():
             count = connection.scalar(sa.select(sa.func.count()).select_from(table).where(stray))
             if count:

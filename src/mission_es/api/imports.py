@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 
 from mission_es.api.access import Operator, TheEngine
 from mission_es.api.missions import Document
-from mission_es.audit import adoption, incident, lines
+from mission_es.audit import adoption, incident
 from mission_es.domain import views
 
 IN_MEMORY_BYTES = 16 * 2**20
@@ -24,8 +24,6 @@ async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Docume
     with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
         async for chunk in request.stream():
             body.write(chunk)
-            if body.tell() > lines.MAX_FILE:
-                raise lines.too_large()
         body.seek(0)
         records = await asyncio.to_thread(lambda: adoption.records(incident.read(body)))
     id = (await engine.adopt(records)).id

@@ -24,7 +24,7 @@ def refusal(number: int, problem: str) -> Refusal:
     return Refusal("bad-input", f"The export is refused at line {number}: {problem}.")
 
 
-def too_large() -> Refusal:
+def _too_large() -> Refusal:
     return Refusal("too-large", f"The export is larger than {MAX_FILE >> 30} GiB, the limit.")
 
 
@@ -34,7 +34,7 @@ def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
     for number, whole in enumerate(objects, 1):
         body = whole[:-1]
         if (size := size + len(body) + _LINK_SIZE + 2) > MAX_FILE:
-            raise too_large()
+            raise _too_large()
         if len(body) + _LINK_SIZE > MAX_LINE:
             raise _too_long(number)
         link = sha256(link + body).hexdigest().encode()
@@ -46,7 +46,7 @@ def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     size = 0
     for number, line in enumerate(iter(lambda: source.readline(MAX_LINE + 6), b""), 1):
         if (size := size + len(line)) > MAX_FILE:
-            raise too_large()
+            raise _too_large()
         line = (line.removeprefix(BOM_UTF8) if number == 1 else line).rstrip(b"\r\n")
         if len(line) > MAX_LINE:
             raise _too_long(number)

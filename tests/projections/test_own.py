@@ -1,0 +1,133 @@
+import asyncio
+import re
+import threading
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from mission_es import Engine
+from mission_es.domain import events as e
+from mission_es.projections import follower
+from mission_es.projections.own import Projection, ProjectionFailed, Runner, failures
+from tests.support import logs
+from tests.support.cli import mission  # noqa: F401
+
+LOG = logs.every_event()
+seen = sa.Table(
+    "seen",
+    sa.MetaData(),
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("position", sa.Integer, index=True),
+)
+
+
+class Seen(Projection):
+    tables = (seen,)
+
+    def apply(self, record):
+        yield seen.insert().values(position=record.position)
+
+
+class Faulty(Seen):
+    broken = True
+
+    def apply(self, record):
+        yield from super().apply(record)
+        if self.broken and isinstance(record.event, e.Submitted):
+            yield sa.text("SELECT no_such_column FROM seen")
+
+
+def positions(queries):
+    return [
+        position for (position,) in logs.select(queries, "SELECT position FROM seen ORDER BY id")
+    ]
+
+
+async def a_mission(url, *projections):
+    async with Engine(
+        url, worker=lambda _: "ok", projections=projections, memory_floor=0
+    ) as engine:
+        assert (await (await engine.create("One", "Work")).wait()).status == "done"
+
+
+async def test_each_event_is_applied_once_across_restarts(database_url, mission_home):
+    await a_mission(database_url)
+    await a_mission(database_url, Seen)
+    await a_mission(database_url, Seen(), Seen())
+    with logs.store_of(database_url, mission_home) as queries:
+        found = positions(queries)
+        assert found == list(range(1, len(found) + 1))
+        assert len(found) >= logs.position_of(list(queries.log.read()), e.Submitted, 3)
+
+
+async def test_one_that_fails_is_reported_and_goes_on_from_there_once_mended(
+    database_url, mission_home, monkeypatch, caplog
+):
+    await a_mission(database_url, Faulty, "no_such_module:Missing")
+    with logs.store_of(database_url, mission_home) as queries:
+        stuck = logs.position_of(list(queries.log.read()), e.Submitted)
+        assert positions(queries) == list(range(1, stuck))
+        reported = sorted(failures(queries.read_models).values(), key=lambda text: "Faulty" in text)
+        assert "No module named 'no_such_module'" in reported[0]
+        assert f"at event {stuck}" in reported[1] and "no_such_column" in reported[1]
+        assert all(caplog.text.count(f"{text} The engine goes on") == 1 for text in reported)
+
+        monkeypatch.setattr(Faulty, "broken", False)
+        await a_mission(database_url, Faulty)
+        assert positions(queries)[: stuck + 1] == list(range(1, stuck + 2))
+        assert list(failures(queries.read_models)) == ["no_such_module:Missing"]
+
+
+async def test_one_that_never_returns_holds_nothing_up(monkeypatch):
+    monkeypatch.setattr(follower, "GOODBYE_S", 0.1)
+    entered, release = threading.Event(), threading.Event()
+
+    class Stuck(Projection):
+        def apply(self, record):
+            entered.set()
+            release.wait()
+
+    try:
+        async with Engine(worker=lambda _: "ok", projections=[Stuck], memory_floor=0) as engine:
+            await asyncio.to_thread(entered.wait)
+            assert (await (await engine.create("One", "Work")).wait()).status == "done"
+    finally:
+        release.set()
+
+
+def test_readers_see_the_old_rows_until_a_rebuild_is_whole(database_url, mission_home):
+    with logs.store_of(database_url, mission_home, LOG[:-1]) as queries:
+        runner, views = Runner(queries.read_models, Seen), set()
+        runner.advance()
+        logs.execute(queries, "DELETE FROM seen WHERE position > 3")
+        runner.rebuild(lambda _: views.add(tuple(positions(queries))))
+        assert views == {(1, 2, 3)}
+        logs.append(queries, LOG[-1:])
+        runner.advance()
+        assert positions(queries) == [record.position for record in LOG]
+
+        with pytest.raises(ProjectionFailed, match="no_such_column"):
+            Runner(queries.read_models, Faulty).rebuild()
+        assert len(positions(queries)) == len(LOG)
+
+
+def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home):
+    with logs.store_of(database_url, mission_home, LOG) as queries:
+        logs.execute(queries, "CREATE TABLE seen (old integer)")
+        Runner(queries.read_models, Seen).rebuild()
+        assert len(positions(queries)) == len(LOG)
+
+
+def test_the_example_in_the_docs_runs_from_the_setting(mission):  # noqa: F811
+    page = (Path(__file__).parents[2] / "docs" / "dashboards.md").read_text()
+    for language, file in (("python", "reports.py"), ("toml", "mission.toml")):
+        (mission.directory / file).write_text(re.search(f"```{language}\n(.*?)```", page, re.S)[1])
+    mission("run", "Fail", "--command", "echo 'error: no disk'; exit 1", status=1)
+    mission("stop")
+    with logs.store_of(None, mission.home) as queries:
+        errors = "SELECT error, count(*) FROM setbacks GROUP BY 1"
+        assert logs.select(queries, errors) == [("error: no disk", 5)]
+        logs.execute(queries, "DELETE FROM setbacks")
+        assert "reports:Setbacks is rebuilt" in mission("db", "rebuild").stderr
+        assert logs.select(queries, errors) == [("error: no disk", 5)]

@@ -1,0 +1,107 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from mission_es import Refusal
+from mission_es.audit import reads
+from mission_es.domain import events as e
+from mission_es.domain.world import World
+from mission_es.projections import sql_views
+from mission_es.projections.stats import stats
+from mission_es.projections.tallies import HOUR_MS, Tallies
+from mission_es.testing.simulation.run import simulate
+from tests.support import logs
+
+LOG = logs.every_event()
+END = logs.BEGAN_AT + 2 * HOUR_MS
+
+
+@pytest.fixture
+def queries(database_url, mission_home):
+    with logs.store_of(database_url, mission_home, LOG) as queries:
+        yield queries
+
+
+def view(queries, name, **options):
+    names, *rows = map(
+        json.loads, b"".join(reads.view(queries, None, name, **options)).splitlines()
+    )
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def test_the_figures_are_those_of_the_log(queries):
+    found, world = stats(queries.tallies, None, None, END, END), World(LOG)
+    attempts = [attempt for node in world.nodes.values() for attempt in node.attempts]
+    totals = found["totals"]
+    assert (totals["missions_done"], totals["nodes_done"], totals["success_rate"]) == (2, 5, 1)
+    assert (totals["attempts"], totals["attempts_without_cost"]) == (
+        len(attempts),
+        len(attempts) - 1,
+    )
+    assert (totals["input_tokens"], totals["output_tokens"], totals["cost"]) == (1_000, 200, 0.25)
+    runs = sorted(n.ended_at - n.attempts[0].dispatched_at for n in world.nodes.values())
+    assert totals["run_ms"]["p50"] == pytest.approx(runs[2], rel=0.05)
+    assert totals["run_ms"]["max"] == pytest.approx(runs[-1], rel=0.05)
+    resized = LOG[logs.position_of(LOG, e.Resized) - 1].at
+    offered = 4 * (resized - LOG[0].at) + 8 * (LOG[-1].at - resized)
+    busy = sum(a.weight * (a.ended_at - a.dispatched_at) for a in attempts)
+    assert totals["utilisation"] == round(busy / offered, 4)
+    assert [cause["cause"] for cause in found["failure_causes"]] == ["gave-up", "hung", "provider"]
+    assert found["waits"][0] == {"reason": "unit", "wait_ms": 120_000}
+    assert [step["start"][11:16] for step in found["throughput"]] == ["00:00", "01:00"]
+
+
+def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
+    [usage] = stats(queries.tallies, "theirs-owner", None, END, END)["usage"]
+    assert (usage["worker"], usage["attempts"], usage["cost"]) == ("command ./theirs.sh", 1, None)
+    with pytest.raises(Refusal, match="every owner"):
+        reads.view(queries, "theirs-owner", "missions")
+
+
+def test_a_period_counts_what_ended_in_it(queries):
+    middle = logs.BEGAN_AT + HOUR_MS
+    late = stats(queries.tallies, None, middle + 5, END, END)
+    early = stats(queries.tallies, None, logs.BEGAN_AT, middle, END)
+    assert (early["totals"]["missions_done"], late["totals"]["missions_done"]) == (1, 1)
+    assert early["totals"]["nodes_done"] + late["totals"]["nodes_done"] == 5
+    assert early["until"] == late["since"] == "2026-01-01T01:00:00.000Z"
+    assert stats(queries.tallies, None, END, END + 1, END)["totals"]["success_rate"] is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_what_is_kept_in_memory_gives_what_a_fresh_count_gives(mission_home, seed):
+    log = simulate(seed).records
+    period = (None, None, log[-1].at + 9 * HOUR_MS, log[-1].at)
+    with logs.store_of(None, mission_home) as queries:
+        for start in range(0, len(log), step := 1 + len(log) // 25):
+            logs.append(queries, log[start : start + step])
+            assert stats(queries.tallies, *period) == stats(Tallies(queries.read_models), *period)
+
+
+def test_the_views_are_the_same_on_both_databases(postgres_url, mission_home):
+    with (
+        logs.store_of(None, mission_home, LOG) as sqlite,
+        logs.store_of(postgres_url, mission_home, LOG) as postgres,
+    ):
+        for name in sql_views.DATED_BY:
+            for period in ({}, {"since": "2026-01-01T00:05Z", "until": "2026-01-01T00:30Z"}):
+                one, other = (view(each, name, **period) for each in (sqlite, postgres))
+                assert one and len(one) == len(other) and all(row in other for row in one), name
+
+
+def test_the_views_hold_readable_events_and_sums(queries):
+    assert view(queries, "events", limit=1)[0]["type"] == "engine-stopped"
+    [gave_up] = [row for row in view(queries, "events") if row["type"] == "gave-up"]
+    assert (gave_up["node"], gave_up["event"]["reason"]) == (logs.BUILD, "mine: no compiler")
+    assert sum(row["nodes_done"] for row in view(queries, "throughput")) == 5
+    assert sum(row["cost"] or 0 for row in view(queries, "usage")) == 0.25
+    assert len(view(queries, "events", since="2026-01-01T00:05Z", until="2026-01-01T00:30Z")) == 25
+
+
+def test_the_reference_lists_each_view_with_its_columns(queries):
+    page = (Path(__file__).parents[2] / "docs" / "dashboards.md").read_text()
+    for name in sql_views.DATED_BY:
+        row = re.search(rf"^\| `{name}` \|.*\|(.*)\|$", page, re.MULTILINE)
+        assert re.findall(r"`(\w+)`", row[1]) == list(view(queries, name)[0])
