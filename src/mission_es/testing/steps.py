@@ -16,6 +16,7 @@ Step = Callable[[Claim], Awaitable[Returned]]
 """It ends the worker by raising, or by returning anything but None."""
 
 SIGNALS_PER_WINDOW = 4
+LONGEST_PAUSE_S = 30
 
 
 def _seconds(duration: Duration | None) -> float:
@@ -26,7 +27,8 @@ def _signalling(signal: Callable[[Claim], object], duration: Duration | None) ->
     seconds = _seconds(duration)
 
     async def step(claim: Claim) -> None:
-        left, every = seconds, claim.mission.limits.stale_after_ms / 1000 / SIGNALS_PER_WINDOW
+        window_s = claim.mission.limits.stale_after_ms / 1000
+        left, every = seconds, min(window_s / SIGNALS_PER_WINDOW, LONGEST_PAUSE_S)
         signal(claim)
         while left > 0:
             await asyncio.sleep(min(left, every))

@@ -73,7 +73,7 @@ def replay(arguments: Namespace) -> int:
 
 def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
     if view["reproduced"]:
-        yield f"With the recorded settings the engine makes all {view['decisions']} decisions again."
+        yield f"With the recorded settings, all {view['decisions']} decisions are made again."
     else:
         yield "Even with the recorded settings, a decision differs from the recording:"
         yield from _difference(view["unreproduced"])

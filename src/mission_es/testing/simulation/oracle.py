@@ -1,8 +1,9 @@
 """The engine's promises, checked against what workers, owners and listeners really saw."""
 
 from collections.abc import Iterator
+from posixpath import commonpath
 
-from mission_es.domain import admission, budget, units, views
+from mission_es.domain import admission, budget, views
 from mission_es.domain import events as e
 from mission_es.domain.state import Node, Notice
 from mission_es.domain.world import World
@@ -42,7 +43,7 @@ class Oracle:
         self.expect(self.committed(claim), f"a worker of {id} starts before its commit")
         self.expect(id not in self.alive, f"node {id} has two live workers")
         for other in (each.node for each in self.alive.values()):
-            shared = unit and other.unit and units.overlap(unit, other.unit)
+            shared = unit and other.unit and commonpath([unit, other.unit]) in (unit, other.unit)
             self.expect(not shared, f"the live workers of {other.id} and {id} share a unit")
         self.alive[id] = claim
 

@@ -73,6 +73,8 @@ class Erratic(Script):
             actions.append(self._note(f"seen in attempt {claim.number}"))
         if dice.random() < 0.05:
             actions.append(_using_cores)
+        if claim.mission.created.workspace:
+            actions.append(_saving)
         if claim.kind == "agent":
             actions.append(steps.use(tokens=dice.randrange(1_000), cost=dice.randrange(20) / 100))
         return actions
@@ -161,6 +163,10 @@ class Erratic(Script):
         node = self._oracle.committed(claim)
         ended = node and node.attempts[claim.number - 1].outcome
         self._oracle.expect(ended, f"the end of {claim.node.id} is acknowledged, not committed")
+
+
+async def _saving(claim: Claim) -> None:
+    claim.saved(f"refs/mission/{claim.node.id}", f"commit {claim.number}")
 
 
 async def _using_cores(claim: Claim) -> None:

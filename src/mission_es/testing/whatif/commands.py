@@ -60,8 +60,9 @@ def read(log: Sequence[e.Record], index: int, world: World) -> Found | None:
             for node, decide in ways:
                 with suppress(Refusal):
                     made = decide(node, 0)
-                    recorded = (record.event for record in log[index : index + len(made)])
-                    if list(map(_target, made)) == list(map(_target, recorded)):
+                    recorded = [record.event for record in log[index : index + len(made)]]
+                    at_once = len({x.cancel for x in recorded if isinstance(x, e.Failed)}) <= 1
+                    if at_once and list(map(_target, made)) == list(map(_target, recorded)):
                         return found("cancel", node.id, decide, len(made))
     return None
 

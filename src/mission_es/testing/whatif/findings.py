@@ -131,6 +131,8 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
         stage = Stage(recording, changes, [Comparison(recording.decisions, SLACK_MS), changed])
         stage.play()
         difference = changed.first(id)
+    if id not in stage.host.store.world.missions:
+        raise Refusal("bad-input", f"The recording ends before its mission. {stage.runs_out}")
     replayed = Incident.of(id, stage.host.store.records)
     return WhatIf(
         sum(made.record.stream == id for made in recording.decisions),
@@ -170,7 +172,10 @@ def _caveats(stage: Stage, recording: Recording) -> Iterator[str]:
         clocks = take.ending.clocks if isinstance(take.ending, e.Ending) else None
         if clocks is None and take.ended_ms - take.began_ms > window_ms:
             yield f"The silences of {performance.name} are not recorded; it counts as busy."
-        elif clocks and clocks.longest_idle[1] - clocks.longest_idle[0] > window_ms:
+        elif clocks and any(
+            until - since > window_ms
+            for since, until in (clocks.longest_idle, clocks.longest_silence)
+        ):
             yield (
                 f"Only the longest silence of {performance.name} is recorded; an earlier one "
                 "may have ended it sooner."

@@ -82,8 +82,10 @@ class Performance:
                 pass
             case e.Progressed() | e.ProviderRecovered():
                 claim.progress()
-            case e.Reclaimed(worker_ended=True):
+            case e.Reclaimed(cause="provider" | "restart"):
                 self.leave(partial(self._fail, event))
+            case e.Reclaimed(cause="wake-failed"):  # an export has no conversations of others
+                self.leave(partial(self._record, [event]))
             case e.Ending():
                 self._end(event)
             case e.BaselineRecorded() | e.CorrectionsRead():
@@ -134,7 +136,16 @@ class Performance:
             case e.Decomposed():
                 return self._decompose(ending)
             case e.Reclaimed():
-                return recovery.reclaim(node, number, ending.cause, now, verdict=ending.verdict)
+                return recovery.reclaim(
+                    node,
+                    number,
+                    ending.cause,
+                    now,
+                    ended=ended,
+                    evidence=ending.evidence,
+                    clocks=clocks,
+                    verdict=ending.verdict,
+                )
         assert isinstance(ending, e.Asked)
         if ending.assumption:
             return work.ask(node, number, ending.question, ending.assumption, now, clocks)

@@ -55,7 +55,7 @@ class Recording:
         self.busy_ms = 0
         self._log, self.began_at = log[start:], log[start].at
         self._queue = Queue(self.world)
-        self._behind = self._stopping = self._recovering = False
+        self._behind = self._blind = self._stopping = self._recovering = False
         self._commanded_until = self._lag_ms = 0
         self._waiting_before = {node.id for node in self.world.nodes.values() if not node.terminal}
         for node in self.world.nodes.values():
@@ -86,8 +86,12 @@ class Recording:
             self.cues.append(Cue(since, before, Crash()))
             for node in world.load.holders:
                 self._take(node).ended_ms = self._take(node).ended_ms or since
-        if jump:  # at the side on which nothing falls due early
-            self.cues.append(Cue(time if jump > 0 else since, before + 0.1, Jump(by_ms=jump)))
+        if jump:  # at the side on which nothing falls due early, and in time for a `Look`
+            moment = max(since, time - 1) if jump > 0 else since
+            self.cues.append(Cue(moment, before + 0.1, Jump(by_ms=jump)))
+            if jump > 0:
+                self._blind = True
+                self._lag(True, moment, before)
         if not self._behind and (node := self._queue.candidate(record.at)):
             outage = world.machine.outages.get(node.provider or "")
             due = max(node.cooldown_until or 0, outage.until if outage else 0)
@@ -114,12 +118,13 @@ class Recording:
         if isinstance(event, e.AttemptEvent | e.Dispatched | e.Failed):
             self._read_attempt(self.world.nodes[event.node], cue, index)
         self._recovering &= isinstance(event, e.EngineStarted | e.Reclaimed | e.Released | e.Paused)
+        self._blind &= not isinstance(event, e.GapObserved)
         if isinstance(event, e.Dispatched | e.Reserved):
             self._lag(False, time, record.position)
-        elif self._queue.candidate(record.at):
+        elif self._blind or self._recovering or self._queue.candidate(record.at):
             # A decision of the engine's own may come a moment earlier than it did.
             self._lag(True, time - bool(made), record.position - 0.5)
-        else:
+        elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._lag(False, time, record.position + 0.5)
 
     def _lag(self, behind: bool, time: int, position: float) -> None:
@@ -131,7 +136,7 @@ class Recording:
     def _read_engine(self, cue: Cue) -> None:
         match event := cue.event:
             case e.EngineStarted():
-                self._stopping, self._recovering, self._behind = False, True, False
+                self._stopping, self._recovering, self._behind = False, True, True
                 self.cues.append(cue)
             case e.EngineStopped():
                 self._stop(cue)
@@ -150,6 +155,9 @@ class Recording:
     def _read_attempt(self, node: Node, cue: Cue, index: int) -> None:
         if isinstance(cue.event, e.Dispatched):
             self._begin_take(node, cue.time_ms)
+            for following in self._log[index + 1 : index + 2]:
+                if isinstance(following.event, e.GateClosed):
+                    self._take(node).closed_gate = following.event
         elif take := self.takes.get((node.id, len(node.attempts))):
             if node.attempts[-1].ending is cue.event:
                 self._end_take(take, node, cue, index)

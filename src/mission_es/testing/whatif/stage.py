@@ -11,9 +11,11 @@ from heapq import heappop, heappush
 from itertools import count
 
 from mission_es.domain import events as e
+from mission_es.domain.evolve import Touched
 from mission_es.domain.quantities import spoken
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED
+from mission_es.domain.values import Room
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Worker
@@ -83,26 +85,41 @@ class Stage(Worker):
         return isinstance(event, Command) and event.mission == self._recording.mission
 
     def _set_scene(self) -> None:
-        host, prologue = self.host, self._recording.prologue
+        prologue = self._recording.prologue
         machine = World(r for r in prologue if r.stream == e.ENGINE).machine
         kinds = {*machine.kinds, *(n.worker.kind for n in self._recording.world.nodes.values())}
-        host.workers = dict.fromkeys(sorted(kinds), self)
-        host.start()
-        dispatcher = host.runtime.dispatcher
-        dispatcher.admitting = False
-        for record in prologue:
-            host.journal.record(record.stream, [record.event], record.at)
-        host.journal.record(e.ENGINE, [e.Resized(room=self._changes.room(machine.room))])
-        host.advance(0)
-        host.store.checks.append(self._see)
-        self._lagging = True
-        host.run(self._rejoin())
+        self._boot(machine.room, sorted(kinds), prologue)
+        self._rejoining = False
+        self.host.store.checks.append(self._see)
         self._at(Cue(0, 0, Lag(behind=False)), partial(self._lag, False))
 
-    async def _rejoin(self) -> None:
-        dispatcher = self.host.runtime.dispatcher
-        await dispatcher.recover(crashed=False)
-        dispatcher.admitting = self._rejoining = False
+    def _boot(self, room: Room, kinds: Sequence[str], prologue: Sequence[e.Record] = ()) -> None:
+        """Start an engine that lags. It gets its workers once it can be kept from dispatching."""
+        host, room = self.host, self._changes.room(room)
+        host.workers = {}
+        host.start(room)
+        journal, dispatcher = host.journal, host.runtime.dispatcher
+        dispatcher.workers = dict.fromkeys(kinds, self)
+        for record in prologue:
+            journal.record(record.stream, [record.event], record.at)
+        machine = journal.world.machine
+        machine.kinds = tuple(kinds)
+        journal.record(e.ENGINE, [e.Resized(room=room)])
+        journal.observers.append(self._close_gate)
+        self._lag(True)
+
+        async def rejoin() -> None:
+            await dispatcher.recover(crashed=False)
+            self._lag(True)
+
+        host.run(rejoin())
+
+    def _close_gate(self, record: e.Record, touched: Touched) -> None:
+        """Within one pass of admission, before the cue can record it."""
+        if isinstance(event := record.event, e.Dispatched) and self.in_step:
+            take = self._recording.takes.get((event.node, event.attempt))
+            if take and take.closed_gate:
+                self.host.journal.world.machine.gate = take.closed_gate
 
     def _over(self) -> bool:
         mission = self.host.store.world.missions.get(self._recording.mission)
@@ -161,8 +178,7 @@ class Stage(Worker):
                 for performance in self._running.values():
                     performance.leave()
             case e.EngineStarted():
-                host.workers, self._lagging = dict.fromkeys(event.kinds, self), False
-                host.start(changes.room(event.room))
+                self._boot(event.room, event.kinds)
             case _ if not host.running:
                 pass
             case e.EngineStopped():

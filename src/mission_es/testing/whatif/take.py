@@ -52,6 +52,8 @@ class Take:
     afterwards: list[Cue] = field(default_factory=list)
     reset_at: int | None = None
     """When its provider said that its outage would end."""
+    closed_gate: e.GateClosed | None = None
+    """The memory that it was expected to take left too little for another."""
 
 
 class Signs:

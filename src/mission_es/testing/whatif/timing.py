@@ -25,6 +25,13 @@ def untangle(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
             jump = min(gap.gap_ms, spans[place])
             jumps[place] = jumps.get(place, 0) + jump
             spans[place] -= jump
+        elif isinstance(gap, e.GapObserved):  # the engine's time stood still with its store away
+            left, place = gap.gap_ms, index
+            while left > 0 and place:
+                jump = max(0, min(left, spans[place]))
+                jumps[place] = jumps.get(place, 0) + jump
+                spans[place] -= jump
+                left, place = left - jump, place - 1
     for index, span in enumerate(spans):
         if span < 0:
             jumps[index], spans[index] = jumps.get(index, 0) + span, 0
