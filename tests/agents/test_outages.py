@@ -1,3 +1,4 @@
+import asyncio
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -46,6 +47,26 @@ def test_an_outage_is_told_from_other_errors(code, message, data, kind):
 )
 def test_a_stated_wait_is_the_reset_time(text, seconds):
     assert outages.from_text(text).reset_at == pytest.approx(time.time() + seconds, abs=5)
+
+
+async def test_retries_become_an_outage_only_when_they_go_on_without_an_answer(monkeypatch):
+    monkeypatch.setattr(outages, "RETRY_PATIENCE_S", 0)
+    retries = outages.Retries()
+    retries.add("rate_limit (status 429)", wait_s=0)
+    retries.clear()
+    retries.add("rate_limit (status 429)", wait_s=0)
+    assert not retries.hopeless.done()
+
+    await asyncio.sleep(0.01)
+    retries.add("rate_limit (status 429)", wait_s=0)
+    assert retries.hopeless.result().kind == "rate-limit"
+
+
+async def test_a_refused_key_is_not_retried_for_long():
+    retries = outages.Retries()
+    for _ in range(outages.LOGIN_RETRIES):
+        retries.add("authentication_failed (status 401)", wait_s=1)
+    assert retries.hopeless.result().kind == "login"
 
 
 async def test_a_spent_quota_pauses_one_provider_until_its_reset_and_across_a_restart(

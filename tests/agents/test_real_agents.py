@@ -25,7 +25,7 @@ from tests.support.processes import alive, until
 
 in_ci = real_agents("opencode", "claude")
 COST_OF_A_CALL = {"opencode": 0.0045, "claude": 0.006}
-OTHER_MODEL = {"opencode": "mock/other", "claude": "claude-haiku-4-5", "codex": "gpt-6-astra"}
+OTHER_MODEL = {"opencode": "mock/other", "claude": "claude-haiku-4-5", "codex": "mock"}
 ENDLESS = "tail -f /dev/null"
 ENGINE_TO_KILL = """
 import asyncio, sys

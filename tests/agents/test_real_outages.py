@@ -43,7 +43,7 @@ async def test_endless_rate_limits_cost_no_failure_and_are_named(agent, project)
 
 @in_ci
 async def test_a_missing_key_costs_no_failure_and_is_named(agent, project):
-    agent.model.on("Log in", Fail(401, "Incorrect API key provided"))
+    agent.model.on("Log in", Fail(401, "User not found."))
     without_key = {name: value for name, value in os.environ.items() if value != KEY}
     async with Engine(agent=agent.name) as engine:
         mission = await engine.create("401", "Log in", environment=without_key)

@@ -121,7 +121,7 @@ class Responses:
             elif "role" in item:
                 messages.append((item["role"], _text(item.get("content"))))
         tools = []
-        for tool in body.get("tools", []):
+        for tool in (tool for part in (body, *body["input"]) for tool in part.get("tools") or []):
             grouped = [f"{tool['name']}/{inner['name']}" for inner in tool.get("tools", [])]
             tools += grouped or [tool.get("name", tool["type"])]
         return Request(messages, tools, body)

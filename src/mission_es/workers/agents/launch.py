@@ -6,11 +6,10 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from mission_es.workers.agents import opencode
-from mission_es.workers.agents.permissions import MISSION_SERVER
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.wire import Json
 from mission_es.workers.masking import Secrets
@@ -73,14 +72,17 @@ class Launch:
             place[key] = CALLS_PER_COST_REPORT
         return meta
 
-    def mcp_servers(self, speaks_http: bool) -> list[Json]:
-        url, token = self._given["MISSION_URL"] + TOOLS_PATH, self._given["MISSION_TOKEN"]
+    def mcp_servers(self, speaks_http: bool, as_reached: Callable[[str], str]) -> list[Json]:
+        """`as_reached` gives the engine's address from where the agent runs."""
+        url = as_reached(self._given["MISSION_URL"]) + TOOLS_PATH
+        token = self._given["MISSION_TOKEN"]
+        ours = self.agent.preset.tools_server
         if speaks_http:
-            servers = [_http(MISSION_SERVER, url, {"Authorization": f"Bearer {token}"})]
+            servers = [_http(ours, url, {"Authorization": f"Bearer {token}"})]
         else:
             bridge = [sys.executable, "-P", "-m", f"{__package__}.bridge"]
             env = {"MISSION_TOOLS_URL": url, "MISSION_TOKEN": token}
-            servers = [_stdio(MISSION_SERVER, bridge, env)]
+            servers = [_stdio(ours, bridge, env)]
         for name, server in self.agent.profile.mcp_servers.items():
             if server.command:
                 program = shutil.which(server.command, path=self.env.get("PATH")) or server.command

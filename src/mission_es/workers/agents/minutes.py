@@ -8,9 +8,9 @@ from mission_es.domain.values import Evidence
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.masking import Secrets
 from mission_es.workers.output import Lines, OutputTail
-from mission_es.workers.processes import Exit
 from mission_es.workers.supervised import evidence
 from mission_es.workers.transcript import Transcript
+from mission_es.workers.tree import Exit
 
 CHUNK_BYTES = 64 << 10
 LAST_WORDS = 2_000

@@ -1,7 +1,7 @@
 """OpenCode's own HTTP server, which knows what its protocol updates leave out.
 
 Over the protocol it gives the cost only after a turn, the tokens of the last model call only, and
-no word of retries.
+no word of retries or of an error's status.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ import httpx
 
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.spending import Spending, Tokens, amount, count
-from mission_es.workers.agents.wire import dig
+from mission_es.workers.agents.wire import dig, listed
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
@@ -75,6 +75,11 @@ class Status:
             )
             self._before = self._before or tokens
             self._spending.hear_totals(tokens.since(self._before), amount(dig(session, "cost")))
+
+    async def last_http_status(self) -> int | None:
+        """That of the provider's error, if the last message is one."""
+        messages = listed(await self._get(f"/session/{self._conversation}/message?limit=1"))
+        return count(messages and messages[-1], "info", "error", "data", "statusCode") or None
 
     async def close(self) -> None:
         await self._client.aclose()

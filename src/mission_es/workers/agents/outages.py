@@ -30,8 +30,9 @@ _WORDS: dict[OutageKind, str] = {
     "quota": r"(?<!disk )quota|(usage|weekly|daily|monthly|spend(ing)?) limit|credit balance"
     rf"|billing.error|insufficient (credit|balance|funds)|out of credits|{_STATUS.format(402)}",
     "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
-    "login": r"api.?key|unauthori[sz]ed|authenticat|not (logged|signed) in|/login|credentials"
-    rf"|token (has )?expired|missing environment variable|{_STATUS.format('401|403')}",
+    "login": r"api.?key|unauthori[sz]ed|authenticat|auth.?error|not (logged|signed) in|/login"
+    rf"|credentials|token (has )?expired|missing environment variable"
+    rf"|{_STATUS.format('401|403')}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
     r"|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect|fetch failed"
     rf"|connection error|request timed out|stream disconnected|{_STATUS.format('50[0234]|529')}",
@@ -73,13 +74,14 @@ class Retries:
     def add(self, error: str, wait_s: float) -> None:
         self.last_error = error
         self._count += 1
-        self._since = self._since or time.monotonic()
-        trouble = from_text(error)
-        if trouble is None or self.hopeless.done():
+        now = time.monotonic()
+        self._since = self._since or now
+        if self.hopeless.done():
             return
+        trouble = from_text(error) or Trouble("server", _detail(error))
         if wait_s > RETRY_PATIENCE_S:
             self.hopeless.set_result(replace(trouble, reset_at=time.time() + wait_s))
-        elif time.monotonic() - self._since > RETRY_PATIENCE_S or (
+        elif now - self._since > RETRY_PATIENCE_S or (
             trouble.kind == "login" and self._count >= LOGIN_RETRIES
         ):
             self.hopeless.set_result(trouble)
@@ -92,13 +94,16 @@ def describe(error: RequestError) -> str:
     return ": ".join(filter(None, (message, str(details)))) or str(error)
 
 
-def from_error(error: RequestError, retried: str | None = None) -> Trouble | None:
-    """`retried` is the last error that the agent retried after, which is often more telling."""
+def from_error(
+    error: RequestError, retried: str | None = None, status: int | None = None
+) -> Trouble | None:
+    """`retried` is the error that the agent last retried after, `status` the provider's own."""
     text = describe(error)
     hints = f"{text} {dig(error.data, 'errorKind') or ''} {dig(error.data, 'errorName') or ''}"
-    by_code = _CODES.get(error.code)
-    kind = by_code if by_code not in (None, "rate-limit") else _kind(hints) or by_code
-    kind = kind or _kind(retried or "")
+    by_code, by_words = _CODES.get(status or error.code), _kind(hints)
+    kind = "quota" if by_words == "quota" else by_code or by_words
+    if kind is None and retried:
+        kind = _kind(retried) or "server"
     if kind is None:
         return None
     reset_at = _instant(dig(error.data, "resetsAt")) or _reset_at(text)

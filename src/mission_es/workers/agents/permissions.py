@@ -9,7 +9,6 @@ from mission_es.domain.values import Permissions
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.shell import simple_commands
 
-MISSION_SERVER = "mission"
 MISSION_TOOLS = frozenset(
     {
         "note_mission",
@@ -36,7 +35,11 @@ class Policy:
     """An entry of `allow` is a command's first words, or has a prefix such as `read:`."""
 
     def __init__(
-        self, level: Permissions, directory: str, allow: Sequence[str], servers: Iterable[str] = ()
+        self,
+        level: Permissions,
+        directory: str,
+        allow: Sequence[str],
+        tools_server: str = "mission",
     ) -> None:
         self._level = level
         self._directory = Path(os.path.realpath(directory))
@@ -50,7 +53,7 @@ class Policy:
                 self._commands += commands
         self._whole_commands = set(filter(str.strip, allow))
         named = (entry.partition("/")[0] for entry in self._allowed["mcp"])
-        self._servers = {MISSION_SERVER, *servers, *named}
+        self._tools_server, self._servers = tools_server, {tools_server, *named}
 
     def allows(self, call: ToolCall) -> bool:
         if self._level == "all" or call.kind == "think":
@@ -66,7 +69,7 @@ class Policy:
             return any(start == "*" or url.startswith(start.rstrip("/") + "/") for start in starts)
         if called := call.mcp_tool(self._servers):
             server, tool = called
-            ours = server == MISSION_SERVER and tool in MISSION_TOOLS
+            ours = server == self._tools_server and tool in MISSION_TOOLS
             return ours or not {server, f"{server}/{tool}"}.isdisjoint(self._allowed["mcp"])
         return False
 

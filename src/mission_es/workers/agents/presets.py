@@ -25,6 +25,8 @@ class Preset:
     """Variables that name a file, and the JSON that it holds."""
     session: Mapping[str, Any] = field(default_factory=dict)
     """The `_meta` of a conversation."""
+    tools_server: str = "mission"
+    """Under this name the workers' tools hide the owner's, which the user may have set up."""
     asking_mode: str | None = None
     unrestricted_mode: str | None = None
     model_flag: str | None = None
@@ -75,7 +77,14 @@ PRESETS = {
     "codex": Preset(
         ("codex-acp",),
         "@agentclientprotocol/codex-acp",
-        env={"CODEX_CONFIG": {"mcp_optional_startup_grace_ms": 15_000}},
+        env={
+            "CODEX_CONFIG": {
+                "mcp_optional_startup_grace_ms": 15_000,
+                # Otherwise newer models have to search for the tools from inside a script.
+                "features.code_mode.direct_only_tool_namespaces": ["mcp__worker"],
+            }
+        },
+        tools_server="worker",  # of two servers with one name, it keeps the user's
         asking_mode="read-only",
         unrestricted_mode="agent-full-access",
         reports_context_per_call=True,
@@ -91,7 +100,14 @@ PRESETS = {
         ("qwen", "--acp"),
         "@qwen-code/qwen-code",
         env={"QWEN_CODE_LEGACY_MCP_BLOCKING": "1"},
-        files={"QWEN_CODE_SYSTEM_DEFAULTS_PATH": {"tools": {"toolSearch": {"threshold": 100}}}},
+        files={
+            "QWEN_CODE_SYSTEM_DEFAULTS_PATH": {
+                "tools": {"toolSearch": {"threshold": 100}},
+                # These call the model in the background, and their tokens go unreported.
+                "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+                "ui": {"enableFollowupSuggestions": False},
+            }
+        },
         asking_mode="default",
         model_flag="--model",
     ),
@@ -139,11 +155,11 @@ def resolve(name: str, settings: MissionSettings) -> Agent:
             f"{', '.join(PRESETS)}.",
         )
     for server, given in profile.mcp_servers.items():
-        if server == "mission" or bool(given.command) == bool(given.url):
+        if server == preset.tools_server or bool(given.command) == bool(given.url):
             raise Refusal(
                 "bad-setting",
                 f"The setting agents.{name}.mcp_servers.{server} needs either a command or a url, "
-                "and a name other than mission.",
+                f"and a name other than {preset.tools_server}.",
             )
     return Agent(name, preset, profile, _command(name, preset, profile))
 

@@ -21,8 +21,8 @@ from mission_es.workers.agents.session import Session, Unfit
 from mission_es.workers.agents.spending import Spending
 from mission_es.workers.agents.turns import Outage, Turns, Unfinished
 from mission_es.workers.agents.wire import Wire
-from mission_es.workers.processes import ProcessTree
 from mission_es.workers.supervised import measure
+from mission_es.workers.tree import Tree
 from mission_es.workers.usage import Usage
 
 START_LIMIT_S = 180
@@ -32,7 +32,7 @@ EXIT_PATIENCE_S = 1
 
 class Round:
     def __init__(
-        self, claim: Claim, launch: Launch, policy: Policy, tree: ProcessTree, minutes: Minutes
+        self, claim: Claim, launch: Launch, policy: Policy, tree: Tree, minutes: Minutes
     ) -> None:
         self._claim, self._launch, self._tree, self._minutes = claim, launch, tree, minutes
         self._spending = spending = Spending(claim, launch.agent)
@@ -41,6 +41,7 @@ class Round:
         self._session = Session(Wire(tree.stdout, tree.stdin, minutes.stray), self._handle)
         self._turns = Turns(claim, self._session, observer, consent, minutes, spending)
         self._status: opencode.Status | None = None
+        self._http_status: int | None = None
         self._helpers: list[asyncio.Task[None]] = []
         self._cause: Cause = "spawn-failed"
         """What a failure amounts to, until the model has been heard."""
@@ -59,6 +60,8 @@ class Round:
             return
         except (RequestError, ConnectionError, Unfit, Unfinished, Outage) as error:
             failure = error
+            if self._status and isinstance(error, RequestError):
+                self._http_status = await self._status.last_http_status()
         finally:
             try:
                 await self._wind_down()
@@ -80,7 +83,7 @@ class Round:
             async with asyncio.timeout(START_LIMIT_S):
                 await session.greet()
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
-                servers = launch.mcp_servers(session.speaks_http)
+                servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
                 meta = launch.session_meta(cost_is_limited=limited)
                 await session.open(claim.conversation, claim.directory, servers, meta)
                 if mode := unrestricted or preset.asking_mode:
@@ -89,10 +92,9 @@ class Round:
                     await session.set_model(launch.model)
         except TimeoutError:
             raise Unfit(f"It was not ready after {spoken(START_LIMIT_S * 1000)}.") from None
-        if launch.status_server:
-            self._status = opencode.Status(
-                launch.status_server, session.id, self._observer, self._spending
-            )
+        if address := launch.status_server:
+            address.url = await self._tree.url_outside(address.url)
+            self._status = opencode.Status(address, session.id, self._observer, self._spending)
             await self._status.read_usage()
             self._help(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
@@ -138,7 +140,8 @@ class Round:
         if isinstance(failure, Outage):
             trouble = failure.trouble
         elif isinstance(failure, RequestError):
-            trouble = outages.from_error(failure, self._observer.retries.last_error)
+            retried = self._observer.retries.last_error
+            trouble = outages.from_error(failure, retried, self._http_status)
             text = outages.describe(failure)
         elif isinstance(failure, Unfinished):
             self._cause = "vanished"

@@ -3,6 +3,7 @@
 It uses the SDK's plain connection, since the typed one drops usage and fails on what agents add.
 """
 
+import asyncio
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,7 @@ from mission_es.workers.agents.outages import describe
 from mission_es.workers.agents.wire import Json, Wire, dig, listed
 
 MODELS_NAMED = 12
+STEERING_LIMIT_S = 10
 
 
 class Unfit(Exception):
@@ -85,7 +87,8 @@ class Session:
             method = AGENT_METHODS["session_set_config_option"]
             await self._request(method, configId=option.get("id"), value=model)
         except RequestError as error:
-            groups = (listed(dig(each, "options")) or [each] for each in listed(option["options"]))
+            entries = listed(option.get("options"))
+            groups = (listed(dig(entry, "options")) or [entry] for entry in entries)
             offered = [str(dig(choice, "value")) for group in groups for choice in group]
             more = " and others" * (len(offered) > MODELS_NAMED)
             raise Unfit(
@@ -101,8 +104,9 @@ class Session:
         """Whether the agent took the text into its running turn."""
         if dig(self._greeting, "_meta", "steering", "supported"):
             idle = {"steering": {"idleBehavior": "promptRequired"}}
-            with suppress(RequestError, ConnectionError):
-                answer = await self._request("_session/steering", prompt=_blocks(text), _meta=idle)
+            with suppress(RequestError, ConnectionError, TimeoutError):
+                steering = self._request("_session/steering", prompt=_blocks(text), _meta=idle)
+                answer = await asyncio.wait_for(steering, STEERING_LIMIT_S)
                 return bool(dig(answer, "outcome") == "injected")
         return False
 

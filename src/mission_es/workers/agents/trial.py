@@ -17,7 +17,8 @@ from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.session import Session, Unfit
 from mission_es.workers.agents.wire import Wire
 from mission_es.workers.output import OutputTail
-from mission_es.workers.processes import ProcessTree, StartError
+from mission_es.workers.processes import ProcessTree
+from mission_es.workers.tree import StartError
 
 _STDERR_BYTES = 1 << 20
 

@@ -29,11 +29,11 @@ class AgentWorker(SupervisedWorker):
         launch = Launch(agent, environment, self.settings.home, spec.model)
         allow = (*settings.allow, *agent.profile.allow)
         policy = Policy(
-            spec.permissions or "edit", claim.directory, allow, agent.profile.mcp_servers
+            spec.permissions or "edit", claim.directory, allow, agent.preset.tools_server
         )
         secrets = launch.secrets
         claim.mask = secrets.mask
         with self.transcript(claim, secrets) as transcript:
-            tree = await self.start(claim, launch.command, launch.env)
             minutes = Minutes(transcript, secrets)
-            await Round(claim, launch, policy, tree, minutes).run(str(transcript.path))
+            async with await self.start(claim, launch.command, launch.env) as tree:
+                await Round(claim, launch, policy, tree, minutes).run(str(transcript.path))
