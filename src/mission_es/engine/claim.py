@@ -59,6 +59,8 @@ class Claim:
         """The conversation to wake. If that fails, raise `Setback("wake-failed")`."""
         self.directory = node.mission.created.directory
         """Where the worker works. Isolation replaces it before the worker starts."""
+        self.machine: str | None = None
+        """The machine of the cluster that the worker was placed on."""
         self.remarks = ""
         """What isolation adds to the prompt."""
         self.rejoined = False
@@ -148,6 +150,7 @@ class Claim:
                     pid=pid,
                     conversation=conversation,
                     transcript=transcript,
+                    machine=self.machine,
                 )
             )
 

@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
@@ -55,7 +55,7 @@ class Runtime:
     async def start(
         cls,
         store: Store,
-        room: Room,
+        room: Room | Callable[[], Awaitable[Room]],
         workers: Mapping[str, Worker],
         probe: Probe,
         *,
@@ -67,7 +67,10 @@ class Runtime:
         store_id: str | None = None,
         release: str = "",
     ) -> Self:
-        """`store_id` names a new store. `release` is recorded, for whoever reads the log later."""
+        """`store_id` names a new store. `release` is recorded, for whoever reads the log later.
+
+        A `room` that takes work to find is asked for once the store is this engine's.
+        """
 
         def on_doubt() -> None:
             # Committing this wins the store back, or finds that another engine has it.
@@ -77,6 +80,11 @@ class Runtime:
 
         opened: list[Journal] = []
         world = await store.open(on_doubt)
+        try:
+            room = room if isinstance(room, Room) else await room()
+        except BaseException:
+            await store.close()
+            raise
         journal = Journal(world, store, clock)
         opened.append(journal)
         dispatcher = Dispatcher(journal, workers, probe, IdPool(world, store, ids), surroundings)

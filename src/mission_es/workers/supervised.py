@@ -1,7 +1,10 @@
 """What the kinds of worker that run processes have in common."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
@@ -14,12 +17,15 @@ from mission_es.workers.transcript import DIRECTORY, Transcript
 from mission_es.workers.tree import Exit, StartError, Tree
 from mission_es.workers.usage import Usage
 
+if TYPE_CHECKING:
+    from mission_es.workers.cluster.cluster import Cluster
+
 
 class SupervisedWorker(Worker):
     """Each process tree is marked with its claim's id, by which a later engine finds it."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, cluster: Cluster | None = None) -> None:
+        self.settings, self._cluster = settings, cluster
 
     def transcript(self, claim: Claim, secrets: Secrets) -> Transcript:
         path = self.settings.home / DIRECTORY / f"{claim.id}.jsonl"
@@ -29,6 +35,8 @@ class SupervisedWorker(Worker):
         self, claim: Claim, command: Sequence[str], environment: Mapping[str, str]
     ) -> Tree:
         try:
+            if self._cluster:
+                return await self._cluster.start(claim, command, environment)
             return await ProcessTree.start(
                 command, cwd=claim.directory, env=environment, marker=claim.id
             )
