@@ -34,6 +34,11 @@ _STREAMS = {
     "mission_feed": ["text/event-stream"],
     "metrics": ["text/plain", "application/openmetrics-text"],
 }
+_FILE = {
+    "description": "A file from `mission export`, as it is.",
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
 _NEXT = {"description": 'The next page, as `rel="next"`.', "schema": {"type": "string"}}
 
 
@@ -58,7 +63,7 @@ def describe(app: FastAPI) -> dict[str, Any]:
             if is_open(method.upper(), path) and method == "get":
                 operation["security"] = []
             if path in UPLOADS:
-                operation["requestBody"] = {"required": True, "content": {"application/jsonl": {}}}
+                operation["requestBody"] = _FILE
             operation["responses"] = _responses(operation, schemas)
     return document
 

@@ -5,6 +5,7 @@ So the engine never waits for a reader, and nothing queues up behind a slow one.
 """
 
 import asyncio
+import json
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,6 @@ from functools import lru_cache
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Header, Query, Request, Response
-from pydantic_core import to_json
 from starlette.types import Receive, Scope, Send
 
 from mission_es.api.access import Caller, Reader, TheEngine
@@ -141,7 +141,8 @@ class Feed(Response):
         for stored in self._log.stored(self._position, end):
             if self._wanted(str(stored.originator_id)):
                 record = cast(e.Record, self._log.mapper.to_domain_event(stored))
-                page += b"id: %d\ndata: %b\n\n" % (record.position, to_json(event_view(record)))
+                # In ASCII, since some clients also end a line at U+2028 and the like.
+                page += f"id: {stored.id}\ndata: {json.dumps(event_view(record))}\n\n".encode()
             self._position = stored.id
             if len(page) >= PAGE_BYTES:
                 break

@@ -20,6 +20,8 @@ def _endpoint(name: str, read: Callable[..., Any]) -> Callable[..., Any]:
     async def endpoint(
         caller: Reader, engine: TheEngine, request: Request, **parameters: Any
     ) -> Response:
+        if caller.owner is not None and parameters.get("before"):
+            await privacy.check_own(engine, parameters["before"], caller.owner)
         if name == "show" and parameters.get("at") is None:  # no need to fold what is in memory
             answer = await engine.show(parameters["id"], owner=caller.owner)
         else:

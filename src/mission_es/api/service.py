@@ -53,7 +53,7 @@ class Service:
         async with AsyncExitStack() as resources:
             began = round(time.time() * 1000)
             if traces := _traces(self.settings):
-                resources.callback(traces.close)
+                resources.push_async_callback(asyncio.to_thread, traces.close)
             # The address outlasts the engine, so that nobody starts one while it has the store.
             address = resources.enter_context(ExitStack())
             if not await self._take_store(resources):

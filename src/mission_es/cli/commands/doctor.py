@@ -31,7 +31,7 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 
 def doctor(arguments: Namespace) -> int:
     session, findings = options.session(arguments), []
-    for examine in (_store, _engine, _machine, _agents):
+    for examine in (_engine,) if session.remote else (_store, _engine, _machine, _agents):
         for finding in examine(session):
             findings.append(finding)
             if not arguments.json:

@@ -70,9 +70,9 @@ def _list(arguments: Namespace, session: Session, keys: Keys) -> None:
 
 def _revoke(arguments: Namespace, session: Session, keys: Keys) -> None:
     found = [key for key in keys.all() if arguments.name in (key.owner, key.id)]
-    if not found:
+    if not found:  # it may be a token itself, so it is not repeated
         raise Refusal(
-            "not-found", f"No owner or token is {arguments.name!r:.80}; see `mission owners list`."
+            "not-found", "That is no owner's name and no token's id; see `mission owners list`."
         )
     for key in found:
         keys.revoke(key)
