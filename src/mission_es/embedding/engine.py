@@ -188,9 +188,9 @@ class Engine(Steering):
             await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
         if order.environment is not os.environ:
             self._surroundings.remember(id, order.environment, self.runtime.world.missions)
-        if created.request_key:
+        if key := created.request_key:
             created = created.model_copy(update={"request_digest": digest})
-            self._requests.note(order.owner, created.request_key, id)
+            self._requests.note(order.owner, key, id)
         return await self.begin(created)
 
     async def delete(self, id: str, *, owner: str | None = None) -> None:
