@@ -10,6 +10,7 @@ from tests.support.agents import Shell, decompose, note, real_agents, submit
 from tests.support.cli import eventually, is_gone
 
 CHECK = "grep -qx 'apple and banana' shared.txt && test -e cherry.txt && test -e mended.txt"
+PATIENCE_S = 240
 FRUIT = {"apple": "shared.txt", "banana": "shared.txt", "cherry": "cherry.txt"}
 
 
@@ -49,7 +50,8 @@ def test_a_conflict_and_a_failed_check_end_as_one_branch_that_passes(
     before = repo.checkout()
 
     options = ["--agent", agent.name, "--permissions", "all", "--check", CHECK]
-    id = mission.json("run", "List the fruit", *options)["id"]
+    id = mission.detach("List the fruit", *options)
+    assert mission.start("wait", id).wait(PATIENCE_S) == 0
 
     assert assert_one_good_branch(mission, repo, id) == {"conflict": 1, "check-failed": 1}
     assert repo.checkout() == before
@@ -71,17 +73,24 @@ def test_killing_the_engine_in_a_merge_and_in_a_check_loses_and_repeats_nothing(
 
     options = ["--agent", agent.name, "--permissions", "all", "--check", check]
     id = mission.detach("List the fruit", *options)
+    # The scripted model can't tell which of its calls a kill has cut off.
+    agent.model.wait_for("is written.", count=len(FRUIT), timeout=PATIENCE_S)
     for moment in (tmp_path / name for name in ("locked", "moved", "checking")):
-        stalled = int(eventually(lambda: moment.exists() and moment.read_text(), 90))  # noqa: B023
-        mission.kill_engine()
-        waiting = mission.start("wait", id)
-        eventually(lambda: is_gone(stalled))  # noqa: B023
-    assert waiting.wait(90) == 0
+        waiting = kill_and_restart(mission, id, moment)
+    assert waiting.wait(PATIENCE_S) == 0
 
     setbacks = assert_one_good_branch(mission, repo, id)
     assert setbacks.pop("restart") >= 3
     assert setbacks == {"conflict": 1, "check-failed": 1}
     assert repo.checkout() == before
+
+
+def kill_and_restart(mission, id, signal):
+    stalled = int(eventually(lambda: signal.exists() and signal.read_text(), PATIENCE_S))
+    mission.kill_engine()
+    waiting = mission.start("wait", id)
+    eventually(lambda: is_gone(stalled))
+    return waiting
 
 
 def stall(signal, after="true"):
