@@ -159,6 +159,15 @@ async def test_the_owners_yes_wakes_the_conversation_and_allows_exactly_that(eng
     assert len(fake.seen("session/resume")) == 1
 
 
+async def test_an_agent_is_told_what_is_listed_and_may_do_it_unasked(make_engine, fake):
+    fake.on("Work", ("ask", run("pytest -q && git diff")), submit("checked"))
+    async with make_engine({"allow": ["pytest"]}, allow=["git diff"]) as engine:
+        assert (await (await engine.create("Listed", "Work")).wait()).result == "checked"
+
+    assert "`git diff`, `pytest`" in fake.prompts[0]
+    assert fake.seen("permission")[0]["chosen"] == "allow_once"
+
+
 async def test_nothing_is_allowed_once_the_round_is_over(make_engine, fake):
     fake.on("Work", submit("done"), ("ask", touch("edit", "late.py")))
     async with make_engine(permissions="all") as engine:

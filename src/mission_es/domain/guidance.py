@@ -28,6 +28,10 @@ PERMISSIONS = {
     "edit": f"You may read and edit files in your working directory. {_BEYOND}",
     "read-only": f"You may read files in your working directory. {_BEYOND}",
 }
+ALLOWED = (
+    "These are allowed in advance. A command may take further arguments, but no variables, "
+    "substitutions or redirections:"
+)
 
 
 class Calls(NamedTuple):

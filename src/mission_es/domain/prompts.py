@@ -239,6 +239,8 @@ def _what_now(node: Node) -> str:
         lines.append(_item(f"Only the owner can decide something that matters: {calls.ask}."))
     if words := guidance.PERMISSIONS.get(node.worker.permissions or ""):
         lines.append(f"\n{words}")
+        if allowed := ", ".join(f"`{entry}`" for entry in node.worker.allow):
+            lines.append(f"{guidance.ALLOWED} {cut(allowed, OUTPUT_TEXT)}")
     if node.checks:
         commands = ", ".join(f"`{check}`" for check in node.checks)
         lines.append(f"\nYour result counts only once this passes: {commands}")

@@ -86,6 +86,8 @@ class WorkerSpec(Value):
     """The shell command, the `module:function`, or the name of the agent profile."""
     model: Excerpt | None = None
     permissions: Permissions | None = None
+    allow: tuple[Excerpt, ...] = ()
+    """What an agent may do beyond its permissions."""
     provider: str | None = None
     """Workers with the same provider share its outages."""
     checks: tuple[Excerpt, ...] = ()

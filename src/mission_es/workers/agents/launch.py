@@ -46,6 +46,8 @@ class Launch:
         if self.model and preset.model_flag:
             self.command += [preset.model_flag, self.model]
             self.model = None
+        elif self.model and preset.model_variable:
+            self.env[preset.model_variable], self.model = self.model, None
         self.status_server = opencode.Address() if preset.has_status_server else None
         if self.status_server:
             self.command += self.status_server.arguments

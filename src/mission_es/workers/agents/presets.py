@@ -30,7 +30,8 @@ class Preset:
     asking_mode: str | None = None
     unrestricted_mode: str | None = None
     model_flag: str | None = None
-    """Without one, the model is chosen over the protocol."""
+    model_variable: str | None = None
+    """With neither, the model is chosen over the protocol."""
     reports_cost: bool = False
     turn_limit_at: tuple[str, ...] = ()
     """The place in `session` that limits a turn's model calls, if cost comes only after a turn."""
@@ -57,6 +58,7 @@ PRESETS = {
             }
         },
         asking_mode="default",
+        model_variable="ANTHROPIC_MODEL",  # over the protocol, it calls the model to check a name
         reports_cost=True,
         turn_limit_at=("claudeCode", "options", "maxTurns"),
     ),
@@ -207,6 +209,7 @@ def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> 
         target=agent.name,
         model=model or profile.model,
         permissions=settings.permissions,
+        allow=(*settings.allow, *profile.allow),
         provider=profile.provider or agent.name,
         checks=(profile.check,) if profile.check else (),
     )
