@@ -29,7 +29,9 @@ class TimedFunction(FunctionWorker):
 
 def sleep(duration: Duration) -> None:
     """Block a plain worker function for this much virtual time. An async one has asyncio's."""
-    loop, seconds = _loop.get(), quantities.seconds(duration)
+    loop, seconds = _loop.get(None), quantities.seconds(duration)
+    if loop is None:
+        raise RuntimeError("`sleep` is for a plain worker function that a Scenario runs.")
 
     async def wait() -> None:
         with loop.waiting_for_threads(-1):

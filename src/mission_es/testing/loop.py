@@ -3,14 +3,17 @@
 import asyncio
 import selectors
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 REAL_PATIENCE_S = 2.0
 """Real work that is quicker than this takes no virtual time."""
 MAX_TURNS_AN_INSTANT = 2_000_000
 _EPSILON_S = 1e-7
 
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 Ready = list[tuple[selectors.SelectorKey, int]]
 
 
@@ -60,7 +63,9 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         finally:
             self._threads -= count
 
-    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> asyncio.Future[Any]:
+    def run_in_executor(
+        self, executor: Executor | None, func: Callable[[*Ts], T], *args: *Ts
+    ) -> asyncio.Future[T]:
         future = super().run_in_executor(executor, func, *args)
         self._threads += 1
         future.add_done_callback(self._thread_ended)

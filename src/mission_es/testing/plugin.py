@@ -40,11 +40,11 @@ def mission_incident(request: pytest.FixtureRequest) -> Callable[[str | os.PathL
     return lambda path: Replay.load(request.path.parent / path)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
+) -> Generator[None, Any, None]:
+    report = (yield).get_result()
     for scenario in item.stash.get(_SCENARIOS, []) if report.failed else []:
         lines = (
             f"#{record.position} +{(record.at - scenario.records[0].at) / 1000:g} s "
@@ -52,4 +52,3 @@ def pytest_runtest_makereport(
             for record in scenario.records[-SHOWN_EVENTS:]
         )
         report.sections.append(("The scenario's log", "\n".join(lines)))
-    return report

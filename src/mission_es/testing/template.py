@@ -1,12 +1,13 @@
 """Turning an incident into a test file. What it asserts is what was seen as it was written."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mission_es.audit.incident import Incident, encoded
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
-from mission_es.testing.host import quiet
+from mission_es.testing.host import PATIENCE, quiet
 from mission_es.testing.replay import Replay
 from mission_es.testing.script import Script
 
@@ -74,12 +75,15 @@ def _source(incident: Incident) -> Iterator[str]:
         for node in nodes[:MAX_NODES]
     )
     yield _HEAD.format(mission=root.id, status=root.status, outcomes="\n".join(outcomes))
-    if replay.what_if().reproduced:
-        yield _REPRODUCED
+    with suppress(Refusal):  # too long to play
+        if replay.what_if().reproduced:
+            yield _REPRODUCED
     position = _before_the_trouble(incident.records)
     with quiet(), replay.seek(position).carry_on(Script()) as scenario:
-        scenario.settle()
-        yield _CARRY_ON.format(position=position, status=scenario.node().status)
+        scenario.advance(PATIENCE, unless=lambda: scenario.runtime.idle)
+        settled, status = scenario.runtime.idle, scenario.node().status
+    if settled:  # and not still waiting for a provider
+        yield _CARRY_ON.format(position=position, status=status)
 
 
 def _before_the_trouble(records: list[e.Record]) -> int:

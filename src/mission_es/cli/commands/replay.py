@@ -83,6 +83,7 @@ def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
     yield ""
     if not view["difference"]:
         yield f"With {changed}, no decision differs."
+        yield from _conclusion(view) if view["runs_out"] else ()
     else:
         yield f"With {changed}, the first decision that differs:"
         yield from _difference(view["difference"])

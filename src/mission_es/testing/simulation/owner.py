@@ -15,6 +15,8 @@ from mission_es.testing.host import EMBEDDED, Host
 from mission_es.testing.simulation.oracle import Oracle
 from mission_es.testing.simulation.workers import PROFILE, UNITS, WEIGHTS
 
+Command = Callable[[str], Awaitable[object]]
+
 DIRECTORY = "/project"
 BOUNDLESS = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
 _BUDGETS = (Budget(max_cost=0.3), Budget(max_tokens=1_500), Budget(deadline_ms=60_000))
@@ -63,11 +65,8 @@ class Owner:
         self._count += 1
         words, replan = f"correction {self._count}", dice.random() < 0.4
         reply, raised = dice.choice(["yes", "no"]), dice.choice([{}, BOUNDLESS])
-        commands: list[
-            tuple[
-                Callable[[Node], object], Callable[[str], Awaitable[object]], type[e.Event] | None
-            ]
-        ] = [
+        closing: list[Command] = [engine.result, engine.finish, engine.delete, engine.show]
+        commands: list[tuple[Callable[[Node], object], Command, type[e.Event] | None]] = [
             (_unfinished, lambda id: engine.adjust(id, words, replan=replan), e.Corrected),
             (lambda n: n.awaited, lambda id: engine.adjust(id, words, replan=True), e.Corrected),
             (lambda n: n.awaited, lambda id: engine.cancel(id, below=True), None),
@@ -77,7 +76,7 @@ class Owner:
             (lambda n: n.status == "failed", engine.retry, e.Retried),
             (lambda n: n.question, lambda id: engine.answer(id, reply), e.Answered),
             (lambda n: not n.parents, engine.cancel, e.Failed),
-            (_ended, dice.choice([engine.result, engine.finish, engine.delete, engine.show]), None),
+            (_ended, dice.choice(closing), None),
         ]
         nodes, anything = list(self._host.store.world.nodes.values()), dice.random() < 0.15
         dice.shuffle(commands)

@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 from random import Random
+from typing import get_args
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child, GiveUp
-from mission_es.domain.values import Evidence
+from mission_es.domain.values import Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.testing import steps
@@ -54,7 +55,7 @@ class Erratic(Script):
             return Setback("wake-failed")
         if claim.node.provider and dice.random() < 0.3:
             reset_at = self._host.now / 1000 + dice.uniform(-5, 60) if dice.random() < 0.5 else None
-            kind = dice.choice(["rate-limit", "quota", "server", "login"])
+            kind = dice.choice(get_args(OutageKind))
             return steps.silence(dice.choice([0, 3])), steps.outage(kind, reset_at=reset_at)
         self._oracle.at_fault.add((claim.node.id, claim.number))
         if dice.random() < 0.15:

@@ -92,14 +92,18 @@ class WhatIf:
             return {"at": instant(at), "after_ms": max(0, at - began)}
 
         def side(made: Decision | None) -> views.View | None:
-            return made and {
+            if made is None:
+                return None
+            return {
                 "text": made.text,
                 **moment(made.record.at),
                 "event": views.event_view(made.record),
             }
 
         def sides(difference: Difference | None) -> views.View | None:
-            return difference and {
+            if difference is None:
+                return None
+            return {
                 "recorded": side(difference.before),
                 "replayed": side(difference.after),
             }
@@ -131,6 +135,8 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
         stage = Stage(recording, changes, [Comparison(recording.decisions, SLACK_MS), changed])
         stage.play()
         difference = changed.first(id)
+        if stage.runs_out and difference and difference.earlier.time_ms > stage.ended_ms:
+            difference = None  # it never got that far
     if id not in stage.host.store.world.missions:
         raise Refusal("bad-input", f"The recording ends before its mission. {stage.runs_out}")
     replayed = Incident.of(id, stage.host.store.records)

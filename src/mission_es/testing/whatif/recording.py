@@ -92,9 +92,9 @@ class Recording:
             if jump > 0:
                 self._blind = True
                 self._lag(True, moment, before)
-        if not self._behind and (node := self._queue.candidate(record.at)):
-            outage = world.machine.outages.get(node.provider or "")
-            due = max(node.cooldown_until or 0, outage.until if outage else 0)
+        if not self._behind and (next_up := self._queue.candidate(record.at)):
+            outage = world.machine.outages.get(next_up.provider or "")
+            due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
             self._lag(True, max(since, time - max(0, record.at - due) - 1), before)
 
     def _read(self, index: int, time: int) -> None:

@@ -45,6 +45,7 @@ class Stage(Worker):
     ) -> None:
         self.decisions: list[Decision] = []
         self.runs_out: str | None = None
+        self.ended_at = self.ended_ms = 0
         self.unheard: list[tuple[int, Command, str]] = []
         """The commands that were refused: when, and why."""
         self.performances: list[Performance] = []
@@ -77,7 +78,7 @@ class Stage(Worker):
                 self._commands_left += self._is_ours(cue.event)
             while not self._over() and (self._agenda or self._drift()):
                 self._step()
-            self.ended_at = self.host.now
+            self.ended_at, self.ended_ms = self.host.now, self.time_ms
             for performance in self.performances:
                 performance.leave()
 
@@ -227,7 +228,8 @@ class Stage(Worker):
         if take is None or take.situation != Situation.of(claim.node):
             unlike = f"The recorded {name} was given other children, answers or memories."
             self.runs_out = self.runs_out or (unlike if take else f"There is no {name} in it.")
-            return await self.host.loop.create_future()
+            await self.host.loop.create_future()  # the play is over
+            return
         performance = Performance(claim, take, self.host.journal, recording.world.nodes)
         self._running[claim.node.id] = performance
         self.performances.append(performance)
@@ -238,7 +240,7 @@ class Stage(Worker):
         if not take.own_ending:
             end = now._replace(time_ms=take.ended_ms + GRACE_MS)
             self._at(end, partial(self._outlast, performance), shift_ms)
-        return await performance.live(self.time_ms - take.began_ms - shift_ms)
+        await performance.live(self.time_ms - take.began_ms - shift_ms)
 
     def _perform(self, performance: Performance, cues: Sequence[Cue], shift_ms: int) -> None:
         def act(event: e.Event) -> None:
