@@ -15,6 +15,7 @@ from mission_es.domain import owner as owners
 from mission_es.domain.events import ENGINE
 from mission_es.domain.evolve import begin
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import QUEUED
 from mission_es.embedding.engine import Engine
 from mission_es.projections.queries import Queries
 
@@ -25,13 +26,14 @@ INCIDENT = "incident-"
 MOST_CASES = 6
 MOST_INCIDENTS = 3
 """For each caller."""
-FURTHEST_BEHIND = 20_000
-"""In events of the whole log. Past that, folding one mission again is less work."""
+LIFETIME = 50_000
+"""In events of the whole log, which the case of an unfinished mission gathers as its context."""
 
 
 class _Kept(NamedTuple):
     case: Case
-    head: int
+    folded_at: int = 0
+    head: int = 0
     """It holds all that it needs of the log up to here."""
 
 
@@ -59,7 +61,7 @@ class Cases:
         def answer(queries: Queries) -> T:
             if incident is None:
                 return question(self._of_mission(queries, caller.owner, source, at))
-            kept = self._cases.get((source, at)) or _Kept(replay.case(incident, at), 0)
+            kept = self._cases.get((source, at)) or _Kept(replay.case(incident, at))
             return question(_keep(self._cases, (source, at), kept, MOST_CASES).case)
 
         async with self._turn:
@@ -90,11 +92,9 @@ class Cases:
     def _of_mission(self, queries: Queries, owner: str | None, id: str, at: int | None) -> Case:
         id, head = _located(queries, owner, id), queries.read_models.position()
         kept = self._cases.pop((id, at), None)
-        if kept and (at is not None or _caught_up(queries, kept, head)):
-            case = kept.case
-        else:
-            case, _ = archive.case(queries, id, owner, at)
-        _keep(self._cases, (id, at), _Kept(case, head), MOST_CASES)
+        if kept is None or (at is None and not _caught_up(queries, kept, head)):
+            kept = _Kept(archive.case(queries, id, owner, at)[0], head)
+        case = _keep(self._cases, (id, at), kept._replace(head=head), MOST_CASES).case
         case.viewer = owner
         return case
 
@@ -110,7 +110,7 @@ def _caught_up(queries: Queries, kept: _Kept, head: int) -> bool:
     """Bring a case up to the present, unless it is better to begin again."""
     case, log = kept.case, queries.log
     mission, world, had_ended = case.mission, case.world, not case.mission.unfinished
-    if not had_ended and head - kept.head > FURTHEST_BEHIND:
+    if not had_ended and head - kept.folded_at > LIFETIME:
         return False
     for record in log.stream(mission.id, mission.version):
         case.follow(record)
@@ -118,15 +118,11 @@ def _caught_up(queries: Queries, kept: _Kept, head: int) -> bool:
     if had_ended:
         return not mission.unfinished
     case.surround(log.stream(ENGINE, world.machine.version))
-    in_play = set(queries.read_models.in_play(head))
-    for other in world.missions.keys() - in_play - {mission.id}:
+    for other in (log.changed(kept.head, head) - {mission.id}) & world.missions.keys():
         case.surround(log.stream(other, world.missions[other].version))
-        world.forget(world.missions[other])
-    changed = log.changed(kept.head, head)
-    for other in in_play - {mission.id}:
-        known = world.missions.get(other)
-        if known is None or other in changed:
-            case.surround(log.stream(other, known.version if known else 0))
+    if any(node.status in QUEUED for node in mission.nodes.values()):
+        newcomers = set(queries.read_models.in_play(head)) - world.missions.keys()
+        case.surround(log.streams(sorted(newcomers), head))
     return True
 
 

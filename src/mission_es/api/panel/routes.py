@@ -106,11 +106,12 @@ async def past(
     at: Position = None,
     version: Annotated[int, Query(ge=1, lt=2**31)] = 1,
 ) -> Document:
-    """The scene `at` a position of the log, or else at the mission's n-th event, with that event."""
+    """The scene and its `why`, `at` a position of the log or else at the mission's n-th event."""
 
     def then(case: Case) -> views.View:
         view = scene(case.world, case.mission, case.now, case.viewer)
-        return view | {"at": position, "event": views.event_view(case.records[-1])}
+        event = views.event_view(case.records[-1])
+        return view | {"at": position, "event": event, "why": why(case, case.mission.root)}
 
     position = at or await cases.position(caller, source, version)
     return Document(await cases.ask(caller, source, position, then))

@@ -6,46 +6,102 @@ const GRID_LINES = 4;
 const MOST_LABELS = 6;
 
 /** The first cell of a row names it. */
-export const table = (label, names, rows) => h("div.scrolls", { tabindex: 0 },
-  h("table.numbers", { "aria-label": label },
-    h("thead", h("tr", names.map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map(([name, ...cells]) =>
-      h("tr", h("th", { scope: "row" }, name), cells.map((cell) => h("td", cell)))))));
+export const table = (label, names, rows) =>
+  h(
+    "div.scrolls",
+    { tabindex: 0 },
+    h(
+      "table.numbers",
+      { "aria-label": label },
+      h(
+        "thead",
+        h(
+          "tr",
+          names.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map(([name, ...cells]) =>
+          h(
+            "tr",
+            h("th", { scope: "row" }, name),
+            cells.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 export const card = (title, about, ...body) =>
   h("section.card.chart", { "aria-label": title }, h("h2", title), h("p.quiet", about), body);
 
-export const asTable = (...parts) => h("details", h("summary", "Show the numbers"), table(...parts));
+export const asTable = (...parts) =>
+  h("details", h("summary", "Show the numbers"), table(...parts));
 
 function scale(most, whole) {
   const rough = Math.max(most / GRID_LINES, whole ? 1 : 0) || 1;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each >= rough);
-  return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => index * step);
+  return Array.from(
+    { length: Math.max(1, Math.ceil(most / step)) + 1 },
+    (_, index) => index * step,
+  );
 }
 
 /** Stacked columns. `series` are `[name, class]`; `points` are `[label, ...values]`. */
 export function columns(series, points, format, { whole = false, axis = format } = {}) {
   const sum = (values) => values.reduce((total, value) => total + (value ?? 0), 0);
-  const lines = scale(points.reduce((most, [, ...values]) => Math.max(most, sum(values)), 0), whole);
+  const lines = scale(
+    points.reduce((most, [, ...values]) => Math.max(most, sum(values)), 0),
+    whole,
+  );
   const share = (value) => ({ "--share": value / lines.at(-1) });
   const labelled = Math.ceil(points.length / MOST_LABELS);
-  const column = ([label, ...values], index) => h("div.column",
-    { title: [label, ...values.map((value, n) => `${series[n][0]}: ${format(value)}`)].join("\n") },
-    values.map((value, n) => value > 0 && h("i", { class: series[n][1], style: share(value) })),
-    index % labelled === 0 && h("span", label));
-  return h("div", { "aria-hidden": true },
-    h("div.plot",
+  const column = ([label, ...values], index) =>
+    h(
+      "div.column",
+      {
+        title: [label, ...values.map((value, n) => `${series[n][0]}: ${format(value)}`)].join("\n"),
+      },
+      values.map((value, n) => value > 0 && h("i", { class: series[n][1], style: share(value) })),
+      index % labelled === 0 && h("span", label),
+    );
+  return h(
+    "div",
+    { "aria-hidden": true },
+    h(
+      "div.plot",
       lines.map((value) => h("div.rule", { style: share(value) }, h("span", axis(value)))),
-      points.map(column)),
-    h("ul.legend", series.map(([name, look]) => h("li", h("i.swatch", { class: look }), name))));
+      points.map(column),
+    ),
+    h(
+      "ul.legend",
+      series.map(([name, look]) => h("li", h("i.swatch", { class: look }), name)),
+    ),
+  );
 }
 
 /** A table that is its own chart. `rows` are `[name, value, class]`. */
 export function ranking(label, rows, format) {
   const most = Math.max(...rows.map(([, value]) => value)) || 1;
-  return h("table.shares", { "aria-label": label }, h("tbody", rows.map(([name, value, look]) =>
-    h("tr", h("th", { scope: "row" }, name),
-      h("td.share", { "aria-hidden": true }, h("i", { class: look, style: { "--share": value / most } })),
-      h("td", format(value))))));
+  return h(
+    "table.shares",
+    { "aria-label": label },
+    h(
+      "tbody",
+      rows.map(([name, value, look]) =>
+        h(
+          "tr",
+          h("th", { scope: "row" }, name),
+          h(
+            "td.share",
+            { "aria-hidden": true },
+            h("i", { class: look, style: { "--share": value / most } }),
+          ),
+          h("td", format(value)),
+        ),
+      ),
+    ),
+  );
 }

@@ -7,7 +7,13 @@ import { link, shift } from "../core/route.js";
 import { empty, segments, shown } from "../parts/widgets.js";
 import { report } from "./report.js";
 
-const PERIODS = { "24h": "24 hours", "7d": "7 days", "30d": "30 days", "90d": "90 days", all: "All" };
+const PERIODS = {
+  "24h": "24 hours",
+  "7d": "7 days",
+  "30d": "30 days",
+  "90d": "90 days",
+  all: "All",
+};
 const USUAL = "7d";
 const REFRESH_MS = 15_000;
 
@@ -15,13 +21,28 @@ export class AnalyticsPage {
   constructor(root, signal) {
     document.title = "Analytics · mission";
     Object.assign(this, { signal, stats: new Resource(signal, () => this.#draw()) });
-    const day = (name, label) => h("label.check", label,
-      h("input", { type: "date", onchange: (event) => shift({ [name]: event.target.value, period: null }) }));
+    const day = (name, label) =>
+      h(
+        "label.check",
+        label,
+        h("input", {
+          type: "date",
+          onchange: (event) => shift({ [name]: event.target.value, period: null }),
+        }),
+      );
     this.days = { from: day("from", "From"), to: day("to", "To") };
     [this.periods, this.body] = [h("div"), h("div.stack")];
-    root.replaceChildren(h("div.page",
-      h("header.top", h("h1", "Analytics"), h("div.filters", this.periods, Object.values(this.days))),
-      this.body));
+    root.replaceChildren(
+      h(
+        "div.page",
+        h(
+          "header.top",
+          h("h1", "Analytics"),
+          h("div.filters", this.periods, Object.values(this.days)),
+        ),
+        this.body,
+      ),
+    );
     every(REFRESH_MS, signal, () => this.#draw());
   }
 
@@ -38,11 +59,34 @@ export class AnalyticsPage {
     const range = period
       ? { since: period === "all" ? null : period }
       : { since: from && `${from}T00:00:00Z`, until: to && `${to}T23:59:59Z` };
-    this.stats.want(JSON.stringify(range), tick(REFRESH_MS), () => get("/stats", range, this.signal));
-    update(this.periods, segments("Period", Object.entries(PERIODS).map(([value, label]) =>
-      [label, link("/analytics", { period: value }), value === period])));
-    update(this.body, shown(this.stats, (stats) => stats.workers.length
-      ? report(stats)
-      : h("div.card", empty("chart", "Nothing ran in this period", h("p", "Choose a longer one, or start a mission.")))));
+    this.stats.want(JSON.stringify(range), tick(REFRESH_MS), () =>
+      get("/stats", range, this.signal),
+    );
+    update(
+      this.periods,
+      segments(
+        "Period",
+        Object.entries(PERIODS).map(([value, label]) => [
+          label,
+          link("/analytics", { period: value }),
+          value === period,
+        ]),
+      ),
+    );
+    update(
+      this.body,
+      shown(this.stats, (stats) =>
+        stats.workers.length
+          ? report(stats)
+          : h(
+              "div.card",
+              empty(
+                "chart",
+                "Nothing ran in this period",
+                h("p", "Choose a longer one, or start a mission."),
+              ),
+            ),
+      ),
+    );
   }
 }

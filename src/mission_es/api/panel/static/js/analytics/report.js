@@ -11,7 +11,11 @@ const MOST_STEPS = 400;
 const COLOURS = 5;
 const RANKS = ["p50", "p90", "p99", "max"];
 
-const dayFormat = new Intl.DateTimeFormat("en-US", { month: "short", day: "numeric", timeZone: "UTC" });
+const dayFormat = new Intl.DateTimeFormat("en-US", {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
 
 function label(at, step) {
   const day = dayFormat.format(at);
@@ -33,50 +37,108 @@ const none = (words) => h("p.nothing", words);
 
 export const report = (stats) => [
   totals(stats.totals),
-  h("div.charts", overTime(stats), causes(stats), waits(stats), cost(stats), percentiles(stats.totals)),
+  h(
+    "div.charts",
+    overTime(stats),
+    causes(stats),
+    waits(stats),
+    cost(stats),
+    percentiles(stats.totals),
+  ),
   workers(stats),
 ];
 
 function totals(all) {
   const aside = (words) => h("small", words);
-  const unpriced = all.attempts_without_cost > 0 && `${counted(all.attempts_without_cost, "attempt")} unpriced`;
-  return h("dl.card.figures", { "aria-label": "Totals" },
-    figure("Missions done", number(all.missions_done), aside(`${number(all.missions_failed)} failed`)),
-    figure("Success rate", percent(all.success_rate), aside(`${percent(all.node_success_rate)} of nodes`)),
+  const unpriced =
+    all.attempts_without_cost > 0 && `${counted(all.attempts_without_cost, "attempt")} unpriced`;
+  return h(
+    "dl.card.figures",
+    { "aria-label": "Totals" },
+    figure(
+      "Missions done",
+      number(all.missions_done),
+      aside(`${number(all.missions_failed)} failed`),
+    ),
+    figure(
+      "Success rate",
+      percent(all.success_rate),
+      aside(`${percent(all.node_success_rate)} of nodes`),
+    ),
     figure("Nodes done", number(all.nodes_done), aside(counted(all.attempts, "attempt"))),
     figure("Utilisation", percent(all.utilisation), aside("of the cores on offer")),
-    figure("Cost", money(all.cost), aside(unpriced || `${compact(tokens(all) ?? 0)} tokens`)));
+    figure("Cost", money(all.cost), aside(unpriced || `${compact(tokens(all) ?? 0)} tokens`)),
+  );
 }
 
 function overTime(stats) {
   const { step, throughput } = stats;
   const byStart = new Map(throughput.map((point) => [Date.parse(point.start), point]));
-  const points = (...names) => steps(stats, step).map((at) =>
-    [label(at, step), ...names.map((name) => byStart.get(at)?.[name] ?? 0)]);
-  const rows = (format, ...names) => throughput.map((point) =>
-    [label(Date.parse(point.start), step), ...names.map((name) => format(point[name]))]);
+  const points = (...names) =>
+    steps(stats, step).map((at) => [
+      label(at, step),
+      ...names.map((name) => byStart.get(at)?.[name] ?? 0),
+    ]);
+  const rows = (format, ...names) =>
+    throughput.map((point) => [
+      label(Date.parse(point.start), step),
+      ...names.map((name) => format(point[name])),
+    ]);
   return [
-    card("Throughput", `Nodes that ended, by ${step} (UTC)`,
-      columns([["Done", "look-ok"], ["Failed", "look-lost"]], points("nodes_done", "nodes_failed"), number,
-        { whole: true, axis: compact }),
-      asTable("Throughput", [capital(step), "Nodes done", "Nodes failed", "Missions done", "Missions failed"],
-        rows(number, "nodes_done", "nodes_failed", "missions_done", "missions_failed"))),
-    card("Utilisation", `The share of the capacity that workers held, by ${step} (UTC)`,
-      columns([["In use", "look-live"]], points("utilisation"), percent,
-        { axis: (share) => `${number(share * 100)}%` }),
-      asTable("Utilisation", [capital(step), "In use"], rows(percent, "utilisation"))),
+    card(
+      "Throughput",
+      `Nodes that ended, by ${step} (UTC)`,
+      columns(
+        [
+          ["Done", "look-ok"],
+          ["Failed", "look-lost"],
+        ],
+        points("nodes_done", "nodes_failed"),
+        number,
+        { whole: true, axis: compact },
+      ),
+      asTable(
+        "Throughput",
+        [capital(step), "Nodes done", "Nodes failed", "Missions done", "Missions failed"],
+        rows(number, "nodes_done", "nodes_failed", "missions_done", "missions_failed"),
+      ),
+    ),
+    card(
+      "Utilisation",
+      `The share of the capacity that workers held, by ${step} (UTC)`,
+      columns([["In use", "look-live"]], points("utilisation"), percent, {
+        axis: (share) => `${number(share * 100)}%`,
+      }),
+      asTable("Utilisation", [capital(step), "In use"], rows(percent, "utilisation")),
+    ),
   ];
 }
 
-const causes = ({ failure_causes: found }) => card("Failure causes", "Attempts that came to nothing",
-  found.length
-    ? ranking("Failure causes", found.map(({ cause, attempts }) => [cause, attempts, `look-${outcomeLook(cause)}`]), number)
-    : none("No attempt went wrong."));
+const causes = ({ failure_causes: found }) =>
+  card(
+    "Failure causes",
+    "Attempts that came to nothing",
+    found.length
+      ? ranking(
+          "Failure causes",
+          found.map(({ cause, attempts }) => [cause, attempts, `look-${outcomeLook(cause)}`]),
+          number,
+        )
+      : none("No attempt went wrong."),
+  );
 
-const waits = ({ waits: found }) => card("Waiting", "Time in the queue, by reason",
-  found.length
-    ? ranking("Waiting", found.map(({ reason, wait_ms }) => [reason, wait_ms, `look-${waitLook(reason)}`]), duration)
-    : none("No node had to wait."));
+const waits = ({ waits: found }) =>
+  card(
+    "Waiting",
+    "Time in the queue, by reason",
+    found.length
+      ? ranking(
+          "Waiting",
+          found.map(({ reason, wait_ms }) => [reason, wait_ms, `look-${waitLook(reason)}`]),
+          duration,
+        )
+      : none("No node had to wait."),
+  );
 
 function cost(stats) {
   const priced = stats.workers.filter((each) => each.cost != null).sort((a, b) => b.cost - a.cost);
@@ -84,26 +146,82 @@ function cost(stats) {
   if (priced.length > COLOURS) series.push(["Others", "look-idle"]);
   const days = new Map(steps(stats, "day").map((at) => [at, series.map(() => 0)]));
   for (const { day, worker, cost: spent } of stats.usage) {
-    const place = Math.min(COLOURS, priced.findIndex((each) => each.worker === worker));
+    const place = Math.min(
+      COLOURS,
+      priced.findIndex((each) => each.worker === worker),
+    );
     if (spent != null && days.has(Date.parse(day))) days.get(Date.parse(day))[place] += spent;
   }
-  return card("Cost", "As workers reported it, by worker and day (UTC)",
+  return card(
+    "Cost",
+    "As workers reported it, by worker and day (UTC)",
     priced.length
-      ? columns(series, [...days].map(([at, values]) => [label(at, "day"), ...values]), money)
+      ? columns(
+          series,
+          [...days].map(([at, values]) => [label(at, "day"), ...values]),
+          money,
+        )
       : none("No worker reported a cost."),
-    asTable("Cost", ["Day", "Worker", "Attempts", "Tokens", "Cost"], stats.usage.map((each) =>
-      [each.day, each.worker, number(each.attempts), number(tokens(each)), money(each.cost)])));
+    asTable(
+      "Cost",
+      ["Day", "Worker", "Attempts", "Tokens", "Cost"],
+      stats.usage.map((each) => [
+        each.day,
+        each.worker,
+        number(each.attempts),
+        number(tokens(each)),
+        money(each.cost),
+      ]),
+    ),
+  );
 }
 
-const percentiles = (all) => card("Queue and run times", "Percentiles over the nodes that ended",
-  [["Queue time", all.queue_ms, "look-machine"], ["Run time", all.run_ms, "look-live"]].map(([name, times, look]) =>
-    [h("h3", name), ranking(name, RANKS.map((rank) => [rank, times[rank], look]), duration)]));
+const percentiles = (all) =>
+  card(
+    "Queue and run times",
+    "Percentiles over the nodes that ended",
+    [
+      ["Queue time", all.queue_ms, "look-machine"],
+      ["Run time", all.run_ms, "look-live"],
+    ].map(([name, times, look]) => [
+      h("h3", name),
+      ranking(
+        name,
+        RANKS.map((rank) => [rank, times[rank], look]),
+        duration,
+      ),
+    ]),
+  );
 
-const workers = (stats) => card("Workers", "The same figures for each kind of worker",
-  table("Workers",
-    ["Worker", "Nodes done", "Failed", "Success", "Attempts", "Queue p50", "Run p50", "Run p90", "Tokens", "Cost"],
-    stats.workers.map((each) => [
-      each.worker, number(each.nodes_done), number(each.nodes_failed), percent(each.node_success_rate),
-      number(each.attempts), duration(each.queue_ms.p50), duration(each.run_ms.p50), duration(each.run_ms.p90),
-      number(tokens(each)), money(each.cost),
-    ])));
+const workers = (stats) =>
+  card(
+    "Workers",
+    "The same figures for each kind of worker",
+    table(
+      "Workers",
+      [
+        "Worker",
+        "Nodes done",
+        "Failed",
+        "Success",
+        "Attempts",
+        "Queue p50",
+        "Run p50",
+        "Run p90",
+        "Tokens",
+        "Cost",
+      ],
+      stats.workers.map((each) => [
+        each.worker,
+        number(each.nodes_done),
+        number(each.nodes_failed),
+        percent(each.node_success_rate),
+        number(each.attempts),
+        duration(each.queue_ms.p50),
+        duration(each.run_ms.p50),
+        duration(each.run_ms.p90),
+        number(tokens(each)),
+        money(each.cost),
+      ]),
+    ),
+  );

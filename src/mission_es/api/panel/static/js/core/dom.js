@@ -75,7 +75,8 @@ function morph(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue; // the reader's to open
-    if (name === "style") old.style.cssText = fresh.style.cssText; // as the content policy allows
+    if (name === "style")
+      old.style.cssText = fresh.style.cssText; // as the content policy allows
     else if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

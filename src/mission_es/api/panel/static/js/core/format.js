@@ -16,7 +16,12 @@ export const compact = (value) => value.toLocaleString("en-US", { notation: "com
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-const UNITS = [["d", 86_400], ["h", 3_600], ["m", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["m", 60],
+  ["s", 1],
+];
 
 export function duration(ms) {
   if (ms == null) return NOTHING;
@@ -36,7 +41,11 @@ export function ago(instant) {
 
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const clockFormat = new Intl.DateTimeFormat(undefined, CLOCK);
-const momentFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", ...CLOCK });
+const momentFormat = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  ...CLOCK,
+});
 
 export const clock = (instant) => clockFormat.format(new Date(instant));
 

@@ -3,7 +3,7 @@
 import { Refusal } from "./api.js";
 
 const RETRY_MS = 1_000;
-const REST_PER_WORK = 3;
+const SHORTEST_REST_MS = 100;
 const LONGEST_REST_MS = 5_000;
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -42,9 +42,9 @@ export class Resource {
   #busy = false;
   #wake = () => {};
 
-  constructor(signal, changed) {
-    this.signal = signal;
-    this.changed = changed;
+  /** After an answer it rests `restPerWork` times as long as that took. */
+  constructor(signal, changed, restPerWork = 3) {
+    Object.assign(this, { signal, changed, restPerWork });
   }
 
   /**
@@ -70,7 +70,8 @@ export class Resource {
       const refusal = await persist(this.signal, async () => (value = await load(this.value)));
       if (subject !== this.#subject || this.signal.aborted) continue;
       Object.assign(this, { value, refusal });
-      const rest = Math.min(REST_PER_WORK * (performance.now() - began), LONGEST_REST_MS);
+      const earned = this.restPerWork * (performance.now() - began);
+      const rest = Math.min(SHORTEST_REST_MS + earned, LONGEST_REST_MS);
       const rested = new Promise((resolve) => setTimeout((this.#wake = resolve), rest));
       this.changed();
       await rested;

@@ -13,12 +13,24 @@ export class IncidentPage {
     this.signal = signal;
     this.outcome = h("div");
     const onchange = ({ target }) => this.#open(target.files[0]).then(() => (target.value = ""));
-    const zone = h("div.card.drop",
-      empty("upload", "Drop an export here",
-        h("p", "It opens with its tree, timeline, slider and explanations. Nothing is imported, and nothing runs."),
+    const zone = h(
+      "div.card.drop",
+      empty(
+        "upload",
+        "Drop an export here",
+        h(
+          "p",
+          "It opens with its tree, timeline, slider and explanations. Nothing is imported, and nothing runs.",
+        ),
         h("label.button.primary", "Choose a file", h("input.unseen", { type: "file", onchange })),
-        h("p", "Make one with Export on a mission's page, or with ", h("code.command", "mission export ID")),
-        this.outcome));
+        h(
+          "p",
+          "Make one with Export on a mission's page, or with ",
+          h("code.command", "mission export ID"),
+        ),
+        this.outcome,
+      ),
+    );
     for (const name of ["dragover", "dragleave", "drop"]) {
       zone.addEventListener(name, (event) => {
         event.preventDefault();
@@ -34,7 +46,10 @@ export class IncidentPage {
     update(this.outcome, loading());
     try {
       if (file.size > MAX_MIB * 2 ** 20) {
-        throw new Refusal("too-large", `The panel opens up to ${MAX_MIB} MiB; use \`mission replay\`.`);
+        throw new Refusal(
+          "too-large",
+          `The panel opens up to ${MAX_MIB} MiB; use \`mission replay\`.`,
+        );
       }
       const { source } = await send("/panel/incidents", file);
       if (!this.signal.aborted) go(link(`/missions/${source}`));

@@ -13,29 +13,50 @@ import { start } from "./start.js";
 
 const PAGE = 50;
 const REFRESH_MS = 1_000;
-const FILTERS = { All: undefined, "Needs you": "attention", Unfinished: "unfinished", Done: "done", Failed: "failed" };
+const FILTERS = {
+  All: undefined,
+  "Needs you": "attention",
+  Unfinished: "unfinished",
+  Done: "done",
+  Failed: "failed",
+};
 const URGENT = ["asking", "troubled", "paused"];
 
 export class ListPage {
   constructor(root, signal) {
     document.title = "Missions · mission";
     const draw = () => this.#draw();
-    Object.assign(this, { signal, missions: new Resource(signal, draw), load: new Resource(signal, draw) });
+    Object.assign(this, {
+      signal,
+      missions: new Resource(signal, draw),
+      load: new Resource(signal, draw),
+    });
     const oninput = (event) => shift({ search: event.target.value, limit: null });
     const words = "Search by title or id";
-    this.search = h("input", { type: "search", maxlength: 200, placeholder: words, "aria-label": words, oninput });
+    this.search = h("input", {
+      type: "search",
+      maxlength: 200,
+      placeholder: words,
+      "aria-label": words,
+      oninput,
+    });
     [this.gauges, this.filters, this.groups] = [h("div.stack"), h("div.filters"), h("div.stack")];
-    root.replaceChildren(h("div.page",
-      h("header.top", h("h1", "Missions"), startButton()),
-      this.gauges,
-      h("div.tools", h("label.search", icon("search"), this.search), this.filters),
-      this.groups));
+    root.replaceChildren(
+      h(
+        "div.page",
+        h("header.top", h("h1", "Missions"), startButton()),
+        this.gauges,
+        h("div.tools", h("label.search", icon("search"), this.search), this.filters),
+        this.groups,
+      ),
+    );
     every(REFRESH_MS, signal, draw);
   }
 
   navigate(parameters) {
     this.parameters = parameters;
-    if (this.search.value !== (parameters.search ?? "")) this.search.value = parameters.search ?? "";
+    if (this.search.value !== (parameters.search ?? ""))
+      this.search.value = parameters.search ?? "";
     this.#draw();
   }
 
@@ -44,35 +65,68 @@ export class ListPage {
     const limit = Number(this.parameters.limit) || PAGE;
     const ask = (path, parameters) => get(path, parameters, this.signal);
     this.load.want("load", tick(REFRESH_MS), () => Promise.all([ask("/load"), ask("/summary")]));
-    this.missions.want("list", [search, state, archived, limit, tick(REFRESH_MS)].join(), async () => {
-      // What needs the owner comes first however old it is.
-      const [latest, urgent] = await Promise.all([
-        ask("/missions", { search, state, archived, limit }),
-        state ? [] : ask("/missions", { search, state: "attention" }),
-      ]);
-      const all = new Map([...latest, ...urgent].map((mission) => [mission.id, mission]));
-      return { all: [...all.values()], next: latest.length === limit && limit + PAGE, filtered: search || state };
-    });
-    update(this.gauges, shown(this.load, (answers) => load(...answers)));
-    const onchange = (event) => shift({ archived: event.target.checked || null });
-    update(this.filters,
-      segments("Filter", Object.entries(FILTERS).map(([label, value]) =>
-        [label, here({ state: value, limit: null }), value === state])),
-      h("label.check", h("input", { type: "checkbox", checked: Boolean(archived), onchange }), "Archived too"));
+    this.missions.want(
+      "list",
+      [search, state, archived, limit, tick(REFRESH_MS)].join(),
+      async () => {
+        // What needs the owner comes first however old it is.
+        const [latest, urgent] = await Promise.all([
+          ask("/missions", { search, state, archived, limit }),
+          state ? [] : ask("/missions", { search, state: "attention" }),
+        ]);
+        const all = new Map([...latest, ...urgent].map((mission) => [mission.id, mission]));
+        return {
+          all: [...all.values()],
+          next: latest.length === limit && limit + PAGE,
+          filtered: search || state,
+        };
+      },
+    );
+    update(
+      this.gauges,
+      shown(this.load, (answers) => load(...answers)),
+    );
+    update(
+      this.filters,
+      segments(
+        "Filter",
+        Object.entries(FILTERS).map(([label, value]) => [
+          label,
+          here({ state: value, limit: null }),
+          value === state,
+        ]),
+      ),
+      button("Archived too", "archive", () => shift({ archived: archived ? null : true }), {
+        "aria-pressed": Boolean(archived),
+      }),
+    );
     update(this.groups, shown(this.missions, listing));
   }
 }
 
-const startButton = () => session.me.may_write && button("New mission", "plus", start, { class: "primary" });
+const startButton = () =>
+  session.me.may_write && button("New mission", "plus", start, { class: "primary" });
 
 function listing({ all, next, filtered }) {
   if (!all.length && filtered) {
-    return h("div.card", empty("search", "No mission matches", h("a.button", { href: link("/") }, "Show all")));
+    return h(
+      "div.card",
+      empty("search", "No mission matches", h("a.button", { href: link("/") }, "Show all")),
+    );
   }
   if (!all.length) {
-    return h("div.card", empty("tree", "No missions here yet",
-      h("p", "Give workers a goal, and watch them split it up and work through it. From a terminal:"),
-      h("code.command", 'mission run "Add tests for the parser"')));
+    return h(
+      "div.card",
+      empty(
+        "tree",
+        "No missions here yet",
+        h(
+          "p",
+          "Give workers a goal, and watch them split it up and work through it. From a terminal:",
+        ),
+        h("code.command", 'mission run "Add tests for the parser"'),
+      ),
+    );
   }
   const urgency = (mission) => URGENT.indexOf(headline(mission));
   const groups = {
@@ -81,35 +135,73 @@ function listing({ all, next, filtered }) {
     Ended: all.filter((each) => hasEnded(each.status)),
   };
   return [
-    Object.entries(groups).filter(([, missions]) => missions.length).map(([name, missions]) =>
-      h("section.group", { key: name, "aria-label": name },
-        h("h2", name, h("span.tag", number(missions.length))),
-        h("ul.card.missions", missions.map(row)))),
+    Object.entries(groups)
+      .filter(([, missions]) => missions.length)
+      .map(([name, missions]) =>
+        h(
+          "section.group",
+          { key: name, "aria-label": name },
+          h("h2", name, h("span.tag", number(missions.length))),
+          h("ul.card.missions", missions.map(row)),
+        ),
+      ),
     next && button("Show older missions", null, () => shift({ limit: next })),
   ];
 }
 
 function remark(mission) {
   const state = headline(mission);
-  if (state === "asking") return `${counted(mission.questions, "question is", "questions are")} waiting for an answer`;
+  if (state === "asking")
+    return `${counted(mission.questions, "question is", "questions are")} waiting for an answer`;
   if (state === "troubled") return "A node keeps going wrong";
-  return mission.paused ?? mission.result?.slice(0, 300) ?? `${counted(mission.unfinished, "node")} to go`;
+  return (
+    mission.paused ??
+    mission.result?.slice(0, 300) ??
+    `${counted(mission.unfinished, "node")} to go`
+  );
 }
 
 function row(mission) {
   const { id, node_count: count, status } = mission;
   const [ended, state] = [count - mission.unfinished, headline(mission)];
-  return h("li", { key: id }, h("a", { href: link(`/missions/${id}`), class: tone(state) },
-    h("span.what",
-      h("span.title", h("strong", mission.title),
-        hasEnded(status) && !mission.read && h("span.tag.fresh", "Unread"),
-        mission.archived && h("span.tag", "Archived")),
-      h("span.note", h("span.id", id), mission.owner !== session.me.name && `${mission.owner} · `, remark(mission))),
-    h("span.state", badge(state)),
-    h("span.progress", hasEnded(status)
-      ? counted(count, "node")
-      : [`${number(ended)} of ${number(count)}`, meter(ended / count, `${ended} of ${count} nodes have ended`)]),
-    h("span.cost", mission.cost != null && money(mission.cost)),
-    h("span.when", { title: moment(mission.created_at) }, ago(mission.created_at),
-      h("small", mission.total_ms != null && `took ${duration(mission.total_ms)}`))));
+  return h(
+    "li",
+    { key: id },
+    h(
+      "a",
+      { href: link(`/missions/${id}`), class: tone(state) },
+      h(
+        "span.what",
+        h(
+          "span.title",
+          h("strong", mission.title),
+          hasEnded(status) && !mission.read && h("span.tag.fresh", "Unread"),
+          mission.archived && h("span.tag", "Archived"),
+        ),
+        h(
+          "span.note",
+          h("span.id", id),
+          mission.owner !== session.me.name && `${mission.owner} · `,
+          remark(mission),
+        ),
+      ),
+      h("span.state", badge(state)),
+      h(
+        "span.progress",
+        hasEnded(status)
+          ? counted(count, "node")
+          : [
+              `${number(ended)} of ${number(count)}`,
+              meter(ended / count, `${ended} of ${count} nodes have ended`),
+            ],
+      ),
+      h("span.cost", mission.cost != null && money(mission.cost)),
+      h(
+        "span.when",
+        { title: moment(mission.created_at) },
+        ago(mission.created_at),
+        h("small", mission.total_ms != null && `took ${duration(mission.total_ms)}`),
+      ),
+    ),
+  );
 }

@@ -9,15 +9,34 @@ import { field } from "../parts/widgets.js";
 
 const TITLE = 200;
 
-const choice = (label, name, options, none) => options.length > 0 && field(label,
-  h("select", { name }, none && h("option", { value: "" }, none), options.map((each) => h("option", each))));
+const choice = (label, name, options, none) =>
+  options.length > 0 &&
+  field(
+    label,
+    h(
+      "select",
+      { name },
+      none && h("option", { value: "" }, none),
+      options.map((each) => h("option", each)),
+    ),
+  );
 
 function workers({ agents, commands, default_agent }) {
   const option = (kind) => (name) => h("option", { value: `${kind}:${name}` }, `${name} (${kind})`);
-  return field("Worker", h("select", { name: "worker" },
-    h("option", { value: "" }, default_agent ? `${default_agent} (default)` : "The server's default agent"),
-    agents.filter((name) => name !== default_agent).map(option("agent")),
-    commands.map(option("command"))));
+  return field(
+    "Worker",
+    h(
+      "select",
+      { name: "worker" },
+      h(
+        "option",
+        { value: "" },
+        default_agent ? `${default_agent} (default)` : "The server's default agent",
+      ),
+      agents.filter((name) => name !== default_agent).map(option("agent")),
+      commands.map(option("command")),
+    ),
+  );
 }
 
 export function start() {
@@ -29,17 +48,28 @@ export function start() {
     title: "New mission",
     body: [
       field("Goal", h("textarea", goal), "The first line is its title."),
-      h("div.fields",
+      h(
+        "div.fields",
         workers(choices),
         choice("Directory", "directory", choices.directories),
-        choice("Check", "check", choices.checks, "Default")),
-      h("details", h("summary", "Context, permissions and limits"),
-        field("Context", h("textarea", { name: "context", rows: 3 }), "Facts that workers should know."),
-        h("div.fields",
+        choice("Check", "check", choices.checks, "Default"),
+      ),
+      h(
+        "details",
+        h("summary", "Context, permissions and limits"),
+        field(
+          "Context",
+          h("textarea", { name: "context", rows: 3 }),
+          "Facts that workers should know.",
+        ),
+        h(
+          "div.fields",
           choice("Permissions", "permissions", choices.permissions, "Default"),
           field("Unit", h("input", { name: "unit", placeholder: "src/api" })),
-          field("Round limit", h("input", { name: "round_limit", placeholder: "1h" }))),
-        budgetFields()),
+          field("Round limit", h("input", { name: "round_limit", placeholder: "1h" })),
+        ),
+        budgetFields(),
+      ),
     ],
     confirm: "Start mission",
     async submit({ goal: description, worker, ...rest }) {

@@ -23,54 +23,72 @@ export const retry = ({ id }) => plainly(post(id, "retry", null, "Queued again."
 
 export const answer = (id, text) => plainly(post(id, "answer", { text }, "Answer sent."));
 
-export const budgetFields = () => h("div.fields",
-  field("Most cost (USD)", h("input", { name: "max_cost", type: "number", min: 0, step: "any" })),
-  field("Most tokens", h("input", { name: "max_tokens", type: "number", min: 1 })),
-  field("Deadline", h("input", { name: "deadline", placeholder: "8h" })));
+export const budgetFields = () =>
+  h(
+    "div.fields",
+    field("Most cost (USD)", h("input", { name: "max_cost", type: "number", min: 0, step: "any" })),
+    field("Most tokens", h("input", { name: "max_tokens", type: "number", min: 1 })),
+    field("Deadline", h("input", { name: "deadline", placeholder: "8h" })),
+  );
 
 export function resume(mission) {
   const submit = (budget) => post(mission.id, "resume", budget, "Resumed.");
   if (!mission.budget) return plainly(submit(null));
   const words = "A limit that you leave empty stays as it is.";
-  dialog({ title: "Resume", confirm: "Resume", submit, body: [naming(mission, words), budgetFields()] });
+  dialog({
+    title: "Resume",
+    confirm: "Resume",
+    submit,
+    body: [naming(mission, words), budgetFields()],
+  });
 }
 
-export const correct = (node) => dialog({
-  title: "Correct",
-  body: [
-    naming(node, "It reaches this node and all below it. Work under way goes on."),
-    correction("What should be done differently?"),
-  ],
-  confirm: "Send correction",
-  submit: ({ text }) => post(node.id, "adjust", { text }, "Correction sent."),
-});
+export const correct = (node) =>
+  dialog({
+    title: "Correct",
+    body: [
+      naming(node, "It reaches this node and all below it. Work under way goes on."),
+      correction("What should be done differently?"),
+    ],
+    confirm: "Send correction",
+    submit: ({ text }) => post(node.id, "adjust", { text }, "Correction sent."),
+  });
 
-export const replan = (node) => dialog({
-  title: "Replan",
-  body: [
-    naming(node, "Unfinished work below it is cancelled, and it plans again. What is done stays."),
-    correction("What should the new plan do?"),
-  ],
-  confirm: "Cancel below and replan",
-  danger: true,
-  submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
-});
+export const replan = (node) =>
+  dialog({
+    title: "Replan",
+    body: [
+      naming(
+        node,
+        "Unfinished work below it is cancelled, and it plans again. What is done stays.",
+      ),
+      correction("What should the new plan do?"),
+    ],
+    confirm: "Cancel below and replan",
+    danger: true,
+    submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
+  });
 
-export const cancelBelow = (node) => dialog({
-  title: "Cancel the work below this node?",
-  body: naming(node, "Its unfinished descendants fail, and it goes on with what is done."),
-  confirm: "Cancel below",
-  danger: true,
-  submit: () => post(node.id, "cancel", { below: true }, "Cancelled below."),
-});
+export const cancelBelow = (node) =>
+  dialog({
+    title: "Cancel the work below this node?",
+    body: naming(node, "Its unfinished descendants fail, and it goes on with what is done."),
+    confirm: "Cancel below",
+    danger: true,
+    submit: () => post(node.id, "cancel", { below: true }, "Cancelled below."),
+  });
 
-export const cancel = (mission) => dialog({
-  title: "Cancel this mission?",
-  body: naming(mission, `Its workers stop, and ${counted(mission.unfinished, "unfinished node")} will fail.`),
-  confirm: "Cancel mission",
-  danger: true,
-  submit: () => post(mission.id, "cancel", null, "Cancelled."),
-});
+export const cancel = (mission) =>
+  dialog({
+    title: "Cancel this mission?",
+    body: naming(
+      mission,
+      `Its workers stop, and ${counted(mission.unfinished, "unfinished node")} will fail.`,
+    ),
+    confirm: "Cancel mission",
+    danger: true,
+    submit: () => post(mission.id, "cancel", null, "Cancelled."),
+  });
 
 async function readAndFinish(mission) {
   const { result } = await get(missionPath(mission.id, "/result"));
@@ -87,29 +105,36 @@ async function readAndFinish(mission) {
 
 export const finish = (mission) => plainly(readAndFinish(mission));
 
-export const remove = (mission) => dialog({
-  title: "Delete this mission?",
-  body: naming(mission, "It is hidden for good. The log keeps its history."),
-  confirm: "Delete mission",
-  danger: true,
-  async submit() {
-    await send(missionPath(mission.id), null, { method: "DELETE" });
-    toast("Deleted.");
-    go(link("/"));
-  },
-});
+export const remove = (mission) =>
+  dialog({
+    title: "Delete this mission?",
+    body: naming(mission, "It is hidden for good. The log keeps its history."),
+    confirm: "Delete mission",
+    danger: true,
+    async submit() {
+      await send(missionPath(mission.id), null, { method: "DELETE" });
+      toast("Deleted.");
+      go(link("/"));
+    },
+  });
 
-export const exportFile = (mission) => dialog({
-  title: "Export",
-  body: [
-    naming(mission, "One file with its events, which any panel can open as an incident."),
-    h("label.check", h("input", { type: "checkbox", name: "redact", value: "true" }),
-      "Redact titles, prompts, results and other text"),
-  ],
-  confirm: "Download",
-  async submit(parameters) {
-    const href = URL.createObjectURL(await getFile(missionPath(mission.id, "/export"), parameters));
-    h("a", { href, download: `mission-${mission.id}.jsonl` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  },
-});
+export const exportFile = (mission) =>
+  dialog({
+    title: "Export",
+    body: [
+      naming(mission, "One file with its events, which any panel can open as an incident."),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "redact", value: "true" }),
+        "Redact titles, prompts, results and other text",
+      ),
+    ],
+    confirm: "Download",
+    async submit(parameters) {
+      const href = URL.createObjectURL(
+        await getFile(missionPath(mission.id, "/export"), parameters),
+      );
+      h("a", { href, download: `mission-${mission.id}.jsonl` }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    },
+  });

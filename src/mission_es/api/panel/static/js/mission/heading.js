@@ -6,6 +6,9 @@ import { badge, hasEnded, headline } from "../parts/states.js";
 import { button } from "../parts/widgets.js";
 import * as actions from "./actions.js";
 
+export const standing = ({ root, mission }) =>
+  hasEnded(root.state) ? root.state : headline(mission);
+
 export function heading({ scene, maySteer, isIncident, ticking }) {
   const { mission } = scene;
   const ended = mission.node_count - mission.unfinished;
@@ -14,28 +17,41 @@ export function heading({ scene, maySteer, isIncident, ticking }) {
     Id: h("span.id", mission.id),
     Started: moment(mission.created_at),
     [mission.ended_at ? "Took" : "Elapsed"]: duration(scene.elapsed(ticking)),
-    Nodes: mission.unfinished ? `${number(ended)} of ${number(mission.node_count)} ended` : number(ended),
+    Nodes: mission.unfinished
+      ? `${number(ended)} of ${number(mission.node_count)} ended`
+      : number(ended),
     Cost: mission.cost != null && money(mission.cost) + (limit ? ` of ${money(limit)}` : ""),
     Tokens: mission.tokens != null && compact(mission.tokens),
     Worker: mission.worker,
     Branch: mission.branch && h("span.id", mission.branch),
   };
   return [
-    h("div.named",
+    h(
+      "div.named",
       h("h1", { title: mission.title }, mission.title),
-      badge(scene.root.state === "cancelled" ? "cancelled" : headline(mission)),
+      badge(standing(scene)),
       mission.archived && h("span.tag", "Archived"),
-      isIncident && h("span.tag", "Incident, read-only")),
-    h("div.actions", { role: "group", "aria-label": "Mission actions" },
+      isIncident && h("span.tag", "Incident, read-only"),
+    ),
+    h(
+      "div.actions",
+      { role: "group", "aria-label": "Mission actions" },
       maySteer && steering(mission, scene.root),
-      !isIncident && button("Export", "download", () => actions.exportFile(mission), { key: "export" })),
-    h("dl.facts", Object.entries(facts).map(([name, value]) =>
-      value && h("div", h("dt", name), h("dd", value)))),
+      !isIncident &&
+        button("Export", "download", () => actions.exportFile(mission), { key: "export" }),
+    ),
+    h(
+      "dl.facts",
+      Object.entries(facts).map(
+        ([name, value]) => value && h("div", h("dt", name), h("dd", value)),
+      ),
+    ),
   ];
 }
 
 function steering(mission, root) {
-  const offer = (label, symbol, action) => button(label, symbol, () => action(mission), { key: label });
+  const offer = (label, symbol, action) =>
+    button(label, symbol, () => action(mission), { key: label });
   if (hasEnded(mission.status)) {
     return [
       !mission.archived && mission.status === "failed" && offer("Retry", "retry", actions.retry),
@@ -46,7 +62,9 @@ function steering(mission, root) {
   return [
     offer("Correct", "edit", actions.correct),
     root.state === "blocked" && offer("Replan", "tree", actions.replan),
-    mission.paused ? offer("Resume", "play", actions.resume) : offer("Pause", "pause", actions.pause),
+    mission.paused
+      ? offer("Resume", "play", actions.resume)
+      : offer("Pause", "pause", actions.pause),
     offer("Cancel", "cancelled", actions.cancel),
   ].filter(Boolean);
 }

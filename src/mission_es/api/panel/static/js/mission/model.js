@@ -5,6 +5,7 @@ import { persist, sleep, visible } from "../core/pacing.js";
 
 const PATIENCE_S = 20;
 const FRAME_MS = 80;
+const ENDED_FRAME_MS = 500;
 
 export class Scene {
   nodes = new Map();
@@ -40,7 +41,9 @@ export function follow(source, once, signal, changed) {
       scene = (after ? scene : new Scene()).take(news);
       after = news.seen || null;
       changed(scene);
-      await sleep(began + FRAME_MS - performance.now());
+      // Any mission's event ends the wait, and few of them concern one that has ended.
+      const idle = after && !scene.mission.unfinished && !news.nodes.length;
+      await sleep(began + (idle ? ENDED_FRAME_MS : FRAME_MS) - performance.now());
       await visible();
     } while (!once);
   });

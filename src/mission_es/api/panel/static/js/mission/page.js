@@ -6,9 +6,9 @@ import { moment } from "../core/format.js";
 import { Resource, every, tick } from "../core/pacing.js";
 import { go, here, link, shift } from "../core/route.js";
 import { Inspector } from "../node/inspector.js";
-import { headline, tone } from "../parts/states.js";
+import { tone } from "../parts/states.js";
 import { empty, loading, shown, toast } from "../parts/widgets.js";
-import { heading } from "./heading.js";
+import { heading, standing } from "./heading.js";
 import { Scene, follow } from "./model.js";
 import { question } from "./questions.js";
 import { Slider } from "./slider.js";
@@ -26,7 +26,7 @@ export class MissionPage {
   constructor(root, signal, source) {
     Object.assign(this, { root, signal, source, isIncident: source.startsWith("incident-") });
     const draw = () => this.#draw();
-    this.earlier = new Resource(signal, () => this.#arrive());
+    this.earlier = new Resource(signal, () => this.#arrive(), 0);
     this.why = new Resource(signal, draw);
     this.tree = new Tree(signal, (node) => go(here({ node, attempt: null })));
     this.slider = new Slider((version) => this.#seek(version));
@@ -36,10 +36,19 @@ export class MissionPage {
     });
     this.heading = h("header.heading");
     this.answer = h("div.answer");
-    this.layout = h("div.mission", this.heading,
-      h("div.columns",
-        h("div.overview", this.answer, h("section.card.explorer", this.tree.element, this.slider.element)),
-        this.inspector.element));
+    this.layout = h(
+      "div.mission",
+      this.heading,
+      h(
+        "div.columns",
+        h(
+          "div.overview",
+          this.answer,
+          h("section.card.explorer", this.tree.element, this.slider.element),
+        ),
+        this.inspector.element,
+      ),
+    );
     root.replaceChildren(h("div.page", loading()));
     every(1_000, signal, draw);
     follow(source, this.isIncident, signal, (scene) => {
@@ -66,7 +75,8 @@ export class MissionPage {
 
   #fetchPast(where) {
     this.earlier.want("past", Symbol(), async () =>
-      new Scene().take(await get(panelPath(this.source, "past"), where, this.signal)));
+      new Scene().take(await get(panelPath(this.source, "past"), where, this.signal)),
+    );
   }
 
   #arrive() {
@@ -84,8 +94,17 @@ export class MissionPage {
 
   #refuse(refusal) {
     this.#present = null;
-    this.root.replaceChildren(h("div.page", empty("search", "Nothing to show", h("p", refusal.message),
-      h("a.button", { href: link("/") }, "All missions"))));
+    this.root.replaceChildren(
+      h(
+        "div.page",
+        empty(
+          "search",
+          "Nothing to show",
+          h("p", refusal.message),
+          h("a.button", { href: link("/") }, "All missions"),
+        ),
+      ),
+    );
   }
 
   #draw() {
@@ -94,20 +113,31 @@ export class MissionPage {
     const scene = past ?? present;
     const ticking = !past && !isIncident && scene.mission.unfinished > 0;
     const context = {
-      source, scene, isIncident, ticking,
+      source,
+      scene,
+      isIncident,
+      ticking,
       at: past?.at,
       maySteer: !past && !isIncident && session.me.may_write,
-      stamp: `${past?.at} ${scene.mission.position} ${ticking && tick(WORDS_GO_STALE_MS)}`,
+      stamp: `${scene.mission.position} ${ticking && tick(WORDS_GO_STALE_MS)}`,
     };
-    this.why.want("why", context.stamp, () => get(panelPath(source, "why"), { at: past?.at }, this.signal));
+    if (!past)
+      this.why.want("why", context.stamp, () => get(panelPath(source, "why"), {}, this.signal));
     document.title = `${scene.mission.title} · mission`;
     this.layout.classList.toggle("past", Boolean(past));
     update(this.heading, heading(context));
-    update(this.answer,
-      h("section.card.verdict", { class: tone(headline(scene.mission)), "aria-label": "Why" },
+    update(
+      this.answer,
+      h(
+        "section.card.verdict",
+        { class: tone(standing(scene)), "aria-label": "Why" },
         past && h("p.eyebrow", `As it was on ${moment(past.now)}, at #${past.at}`),
-        shown(this.why, (why) => verdict(why, context))),
-      scene.questions.map((asked) => question(asked, context.maySteer)));
+        scene.mission.status === "done" &&
+          h("p.prose.outcome", { tabindex: 0 }, scene.mission.result),
+        past ? verdict(past.why, context) : shown(this.why, (why) => verdict(why, context)),
+      ),
+      scene.questions.map((asked) => question(asked, context.maySteer)),
+    );
     this.inspector.show(context, this.parameters);
     this.tree.show(scene, this.parameters.node, ticking);
     this.slider.show({ present, past, sought: this.#sought, isIncident });

@@ -11,14 +11,22 @@ import { answer } from "./actions.js";
 export function question(asked, maySteer) {
   const { node, assumption } = asked;
   const otherwise = assumption ? `it assumes: ${assumption}` : "this is denied.";
-  return h("section.question.tone-ask", { key: `${node}-${asked.attempt}`, "aria-label": "Question" },
+  return h(
+    "section.question.tone-ask",
+    { key: `${node}-${asked.attempt}`, "aria-label": "Question" },
     mark("asking"),
-    h("div.asked",
-      h("p.quiet", h("a", { href: here({ node, tab: null }) }, asked.title),
-        assumption ? " asks" : " asks for permission to"),
+    h(
+      "div.asked",
+      h(
+        "p.quiet",
+        h("a", { href: here({ node, tab: null }) }, asked.title),
+        assumption ? " asks" : " asks for permission to",
+      ),
       h("p.words", asked.question),
-      h("p.quiet", `Without an answer by ${moment(asked.until)}, ${otherwise}`)),
-    maySteer && (assumption ? reply(node) : permission(node)));
+      h("p.quiet", `Without an answer by ${moment(asked.until)}, ${otherwise}`),
+    ),
+    maySteer && (assumption ? reply(node) : permission(node)),
+  );
 }
 
 function reply(node) {
@@ -26,11 +34,23 @@ function reply(node) {
     event.preventDefault();
     answer(node, event.target.elements.text.value);
   }
-  return h("form.reply", { onsubmit, onkeydown: submitOnChord },
-    h("textarea", { name: "text", rows: 2, required: true, "aria-label": "Your answer", placeholder: "Your answer" }),
-    h("button.button.primary", "Answer"));
+  return h(
+    "form.reply",
+    { onsubmit, onkeydown: submitOnChord },
+    h("textarea", {
+      name: "text",
+      rows: 2,
+      required: true,
+      "aria-label": "Your answer",
+      placeholder: "Your answer",
+    }),
+    h("button.button.primary", "Answer"),
+  );
 }
 
-const permission = (node) => h("div.reply",
-  button("Deny", "close", () => answer(node, "no")),
-  button("Allow", "done", () => answer(node, "yes"), { class: "primary" }));
+const permission = (node) =>
+  h(
+    "div.reply",
+    button("Deny", "close", () => answer(node, "no")),
+    button("Allow", "done", () => answer(node, "yes"), { class: "primary" }),
+  );

@@ -11,11 +11,13 @@ export class Slider {
     const oninput = () => this.#move(0);
     this.range = h("input", { type: "range", min: 1, "aria-label": "Event", oninput });
     this.caption = h("div.caption");
-    this.element = h("div.slider",
+    this.element = h(
+      "div.slider",
       iconButton("Previous event", "back", () => this.#move(-1)),
       this.range,
       iconButton("Next event", "chevron", () => this.#move(1)),
-      this.caption);
+      this.caption,
+    );
   }
 
   #move(count) {
@@ -33,11 +35,18 @@ export class Slider {
     this.range.style.setProperty("--share", last > 1 ? (version - 1) / (last - 1) : 1);
     const event = past?.version === version && past.event;
     const moving = !isIncident && present.mission.unfinished > 0;
-    update(this.caption,
-      h("span.place", h("strong", present.version && place),
-        h("span", event ? `${event.type} · ${moment(event.at)}` : "Drag to go back in time")),
+    update(
+      this.caption,
+      h(
+        "span.place",
+        h("strong", present.version && place),
+        h("span", event ? `${event.type} · ${moment(event.at)}` : "Drag to go back in time"),
+      ),
       past || sought
-        ? button(moving ? "Back to live" : "To the end", null, () => this.seek(null), { class: "primary" })
-        : h("span.live", { class: moving ? "on" : null }, moving ? "Live" : "Latest"));
+        ? button(moving ? "Back to live" : "To the end", null, () => this.seek(null), {
+            class: "primary",
+          })
+        : h("span.live", { class: moving ? "on" : null }, moving ? "Live" : "Latest"),
+    );
   }
 }

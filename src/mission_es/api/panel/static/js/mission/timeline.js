@@ -7,13 +7,13 @@ const LOOKS = {
   live: "Running",
   ok: "Ended well",
   lost: "Went wrong",
-  spared: "Stopped at no charge",
-  machine: "Waits for the machine",
-  turn: "Waits for another node",
+  spared: "Stopped, no charge",
+  machine: "Room",
+  turn: "Another node",
   backoff: "Cooldown or provider",
-  owner: "Waits for you",
-  below: "Waits for children",
-  idle: "Other waiting",
+  owner: "You",
+  below: "Children",
+  idle: "Other",
 };
 
 const WAITS = {
@@ -42,7 +42,8 @@ const OUTCOMES = {
 export const outcomeLook = (outcome) =>
   Object.keys(OUTCOMES).find((look) => OUTCOMES[look].includes(outcome ?? "running")) ?? "lost";
 
-export const waitLook = (reason) => (reason === "running" ? "live" : (WAITS[reason]?.[0] ?? "idle"));
+export const waitLook = (reason) =>
+  reason === "running" ? "live" : (WAITS[reason]?.[0] ?? "idle");
 
 const look = ([kind, , , attempt]) => (attempt ? outcomeLook(kind) : waitLook(kind));
 
@@ -53,8 +54,11 @@ export function bars(node, now) {
     const what = attempt ? `attempt ${attempt}: ${kind}` : reason;
     const title = `${capital(what)}, ${duration((to ?? now) - from)}`;
     const style = { "--from": from, "--to": to ?? "var(--now)" };
-    return h("span.span", { class: `${attempt ? "attempt" : "wait"} look-${look(span)}`, style, title },
-      kind !== "children" && h("b", attempt ? kind : (WAITS[kind]?.[1] ?? "")));
+    return h(
+      "span.span",
+      { class: `${attempt ? "attempt" : "wait"} look-${look(span)}`, style, title },
+      kind !== "children" && h("b", attempt ? kind : (WAITS[kind]?.[1] ?? "")),
+    );
   });
 }
 
@@ -78,10 +82,13 @@ export function ticks(from, to, width) {
   return found;
 }
 
-/** Only what these rows use. */
-export function legend(rows) {
-  const used = new Map();
-  for (const { node } of rows) for (const span of node.spans) used.set(look(span), span[3]);
-  return Object.keys(LOOKS).filter((name) => used.has(name)).map((name) =>
-    h("li", h("i.swatch", { class: `${used.get(name) ? "attempt" : "wait"} look-${name}` }), LOOKS[name]));
+/** What rows have used so far. It is gathered in `used`, so that scrolling never shrinks it. */
+export function legend(used, rows) {
+  for (const span of rows.flatMap((row) => row.node.spans))
+    used.set(look(span), span[3] ? "attempt" : "wait");
+  return Object.entries({ attempt: "Attempts", wait: "Waiting for" }).map(([kind, title]) => {
+    const names = Object.keys(LOOKS).filter((name) => used.get(name) === kind);
+    const entry = (name) => h("li", h("i.swatch", { class: `${kind} look-${name}` }), LOOKS[name]);
+    return names.length > 0 && [h("li", h("strong", title)), names.map(entry)];
+  });
 }

@@ -15,6 +15,8 @@ export class Tree {
   #rows = [];
   #cursor = null;
   #zoomed = false;
+  #looks = new Map();
+  #cursorInSight = false;
 
   /** `choose` is given the id of a node to open. */
   constructor(signal, choose) {
@@ -25,12 +27,33 @@ export class Tree {
     this.nothing = h("p.nothing", { hidden: true }, "No node matches.");
     this.legend = h("ul.legend", { "aria-label": "Legend" });
     const onkeydown = (event) => this.#press(event);
-    this.view = h("div.rows", { role: "tree", tabindex: 0, "aria-label": "Nodes", onkeydown }, this.sheet);
-    this.element = h("div.tree", this.tools,
-      h("div.axis", { "aria-hidden": true }, h("span.name", "Node"), h("span.took", "Time"), this.axis),
-      this.nothing, this.view, this.legend);
-    this.view.addEventListener("scroll", () => this.#paint(), { passive: true });
-    const watcher = new ResizeObserver(() => this.#paint());
+    this.view = h(
+      "div.rows",
+      { role: "tree", tabindex: 0, "aria-label": "Nodes", onkeydown },
+      this.sheet,
+    );
+    this.element = h(
+      "div.tree",
+      this.tools,
+      h(
+        "div.axis",
+        { "aria-hidden": true },
+        h("span.name", "Node"),
+        h("span.took", "Time"),
+        this.axis,
+      ),
+      this.nothing,
+      this.view,
+      this.legend,
+    );
+    this.view.addEventListener("scroll", () => {
+      this.#cursorInSight = this.#scrollFor(this.#row()) === this.view.scrollTop;
+      this.#paint();
+    });
+    // What is above the tree arrives later, and must not push the reader's row out of sight.
+    const settle = () =>
+      this.#cursorInSight && this.#row() ? this.#moveTo(this.#row()) : this.#paint();
+    const watcher = new ResizeObserver(() => requestAnimationFrame(settle));
     watcher.observe(this.view);
     signal.addEventListener("abort", () => watcher.disconnect());
   }
@@ -68,8 +91,11 @@ export class Tree {
     }
     update(this.tools, this.#tools());
     update(this.axis, ticks(from, to, width));
-    update(this.sheet, rows.map((row, index) => this.#render(row, first + index, now)));
-    update(this.legend, legend(rows));
+    update(
+      this.sheet,
+      rows.map((row, index) => this.#render(row, first + index, now)),
+    );
+    update(this.legend, legend(this.#looks, rows));
     if (rows.some((row) => row.key === this.#cursor)) {
       this.view.setAttribute("aria-activedescendant", `row-${this.#cursor}`);
     } else this.view.removeAttribute("aria-activedescendant");
@@ -80,14 +106,26 @@ export class Tree {
     const filter = (changes) => this.#layOut(() => Object.assign(outline, changes).setAll(null));
     const oninput = (event) => filter({ search: event.target.value });
     return [
-      h("label.search", icon("search"),
-        h("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput })),
-      button("Problems", "trouble", () => filter({ problemsOnly: !outline.problemsOnly }),
-        { "aria-pressed": outline.problemsOnly }),
+      h(
+        "label.search",
+        icon("search"),
+        h("input", {
+          type: "search",
+          placeholder: "Find a node",
+          "aria-label": "Find a node",
+          oninput,
+        }),
+      ),
+      button("Problems", "trouble", () => filter({ problemsOnly: !outline.problemsOnly }), {
+        "aria-pressed": outline.problemsOnly,
+      }),
       h("span.spring"),
-      iconButton("Fit the timeline to the open node", "zoom",
+      iconButton(
+        "Fit the timeline to the open node",
+        "zoom",
         () => this.#layOut(() => (this.#zoomed = !this.#zoomed)),
-        { "aria-pressed": this.#zoomed, disabled: !this.selected }),
+        { "aria-pressed": this.#zoomed, disabled: !this.selected },
+      ),
       iconButton("Expand all", "expand", () => this.#layOut(() => outline.setAll(true))),
       iconButton("Collapse all", "collapse", () => this.#layOut(() => outline.setAll(false))),
     ];
@@ -101,23 +139,35 @@ export class Tree {
       if (row.open !== null && event.target.closest(".twist")) this.#toggle(row);
       else this.choose(node.id);
     };
-    return h("div.row", {
-      key: row.key, id: `row-${row.key}`, role: "treeitem", onclick,
-      class: row.key === this.#cursor ? "cursor" : null,
-      style: { "--index": index, "--level": row.level - 1 },
-      "aria-level": row.level, "aria-posinset": row.place, "aria-setsize": row.of,
-      "aria-expanded": row.open, "aria-selected": node.id === this.selected,
-    },
-      h("span.name", { title: node.note ? `${node.title}\n${node.note}` : node.title },
+    return h(
+      "div.row",
+      {
+        key: row.key,
+        id: `row-${row.key}`,
+        role: "treeitem",
+        onclick,
+        class: row.key === this.#cursor ? "cursor" : null,
+        style: { "--index": index, "--level": row.level - 1 },
+        "aria-level": row.level,
+        "aria-posinset": row.place,
+        "aria-setsize": row.of,
+        "aria-expanded": row.open,
+        "aria-selected": node.id === this.selected,
+      },
+      h(
+        "span.name",
+        { title: node.note ? `${node.title}\n${node.note}` : node.title },
         h("span.twist", row.open !== null && icon("chevron"), row.shared && icon("link")),
         mark(node.state),
         h("span.title", node.title),
         node.troubled && mark("troubled"),
         row.shared && h("span.tag", "shared"),
         row.open === false && h("span.tag", number(node.children.length)),
-        h("span.note", node.note)),
+        h("span.note", node.note),
+      ),
       h("span.took", duration(to - from)),
-      h("span.track", { "aria-hidden": true }, bars(node, now)));
+      h("span.track", { "aria-hidden": true }, bars(node, now)),
+    );
   }
 
   #toggle(row) {
@@ -132,11 +182,16 @@ export class Tree {
     return parseFloat(getComputedStyle(this.view).getPropertyValue("--row"));
   }
 
-  #moveTo(row) {
+  /** The nearest scroll position at which a row is in sight. */
+  #scrollFor(row) {
     const height = this.#rowHeight();
     const [top, { scrollTop, clientHeight }] = [this.#rows.indexOf(row) * height, this.view];
-    this.#cursor = row.key;
-    this.view.scrollTop = Math.min(top, Math.max(scrollTop, top + height - clientHeight));
+    return Math.min(top, Math.max(scrollTop, top + height - clientHeight));
+  }
+
+  #moveTo(row) {
+    [this.#cursor, this.#cursorInSight] = [row.key, true];
+    this.view.scrollTop = this.#scrollFor(row);
     this.#paint();
   }
 

@@ -16,11 +16,20 @@ export function statement({ text, events }, scene) {
     if (scene.nodes.has(part)) return h("a.id", { href: here({ node: part, tab: null }) }, part);
     return part.includes("T") && Date.parse(part) ? h("time", { title: part }, moment(part)) : part;
   });
-  return h("span", words, events.slice(-MOST_CITED).map((position) => [" ", citation(position)]), " ");
+  return h(
+    "span",
+    words,
+    events.slice(-MOST_CITED).map((position) => [" ", citation(position)]),
+    " ",
+  );
 }
 
 export const citation = (at) =>
-  h("a.cite", { href: here({ at }), title: `Show the mission at position ${at} of the log` }, `#${at}`);
+  h(
+    "a.cite",
+    { href: here({ at }), title: `Show the mission at position ${at} of the log` },
+    `#${at}`,
+  );
 
 /** The button for the command that `why` advises. */
 function remedy(why, { scene, maySteer, isIncident }) {
@@ -39,15 +48,22 @@ function remedy(why, { scene, maySteer, isIncident }) {
   return null;
 }
 
-export function verdict(why, context, ...more) {
+export function verdict(why, context) {
   const { scene } = context;
   return [
-    h("p.cause", why.cause.map((each) => statement(each, scene))),
+    h(
+      "p.cause",
+      why.cause.map((each) => statement(each, scene)),
+    ),
     h("p.next", statement(why.next, scene)),
-    h("div.remedy",
+    h(
+      "div.remedy",
       remedy(why, context),
-      more,
-      why.origin && h("a.button", { href: here({ node: why.origin.id, tab: null }) }, "Open that node"),
-      !context.isIncident && h("code.command", { title: `To ${why.purpose} from a terminal` }, why.command)),
+      why.origin &&
+        h("a.button", { href: here({ node: why.origin.id, tab: null }) }, "Open that node"),
+      !context.isIncident &&
+        !context.at &&
+        h("code.command", { title: `To ${why.purpose} from a terminal` }, why.command),
+    ),
   ];
 }

@@ -11,7 +11,8 @@ const LINES = { "+": "added", "-": "removed", "@": "hunk" };
 export const diff = {
   absent({ isIncident, scene, at }) {
     if (isIncident) return "An export holds no files.";
-    if (!scene.mission.branch) return "This mission has no branch: it works in its directory itself.";
+    if (!scene.mission.branch)
+      return "This mission has no branch: it works in its directory itself.";
     return at && "A diff is of the branch as it is now. Go to the end of the slider to see it.";
   },
 
@@ -25,12 +26,21 @@ export const diff = {
 
   view({ files, hunks, cut }, { node }) {
     if (!files.length) return h("p.nothing", "No file is changed.");
-    const download = h("a", { href: `/v1${missionPath(node.id, "/diff")}`, download: `${node.id}.patch` },
-      "Download the patch");
+    const download = h(
+      "a",
+      { href: `/v1${missionPath(node.id, "/diff")}`, download: `${node.id}.patch` },
+      "Download the patch",
+    );
     return [
-      h("p.quiet", `${counted(files.length, "file")} changed. `,
-        (cut || files.length > MOST_FILES) && "Only the beginning is shown. ", download),
-      files.slice(0, Math.min(MOST_FILES, hunks.length)).map((each, index) => file(each, hunks[index])),
+      h(
+        "p.quiet",
+        `${counted(files.length, "file")} changed. `,
+        (cut || files.length > MOST_FILES) && "Only the beginning is shown. ",
+        download,
+      ),
+      files
+        .slice(0, Math.min(MOST_FILES, hunks.length))
+        .map((each, index) => file(each, hunks[index])),
     ];
   },
 };
@@ -49,9 +59,21 @@ function split(patch) {
   return { hunks, cut: lines.length > MOST_LINES };
 }
 
-const file = ({ path, was, added, removed }, lines) => h("details.file", { key: path, open: true },
-  h("summary", h("span.path", was ? `${was} → ${path}` : path),
-    added === null
-      ? h("span.quiet", "binary")
-      : [h("span.plus", `+${number(added)}`), h("span.minus", `−${number(removed)}`)]),
-  lines.length > 0 && h("pre", { tabindex: 0 }, lines.map((line) => h("span", { class: LINES[line[0]] }, `${line}\n`))));
+const file = ({ path, was, added, removed }, lines) =>
+  h(
+    "details.file",
+    { key: path, open: true },
+    h(
+      "summary",
+      h("span.path", was ? `${was} → ${path}` : path),
+      added === null
+        ? h("span.quiet", "binary")
+        : [h("span.plus", `+${number(added)}`), h("span.minus", `−${number(removed)}`)],
+    ),
+    lines.length > 0 &&
+      h(
+        "pre",
+        { tabindex: 0 },
+        lines.map((line) => h("span", { class: LINES[line[0]] }, `${line}\n`)),
+      ),
+  );

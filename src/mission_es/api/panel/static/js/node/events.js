@@ -16,10 +16,15 @@ export const events = {
   view({ events: latest, total }, context) {
     const earlier = total - latest.length;
     return [
-      h("ol.events", latest.map((each) => event(each, context))),
-      earlier > 0 && latest.length < MOST &&
-        button(`Show more of ${counted(earlier, "earlier event")}`, null,
-          () => shift({ limit: Math.min(MOST, latest.length + PAGE) })),
+      h(
+        "ol.events",
+        latest.map((each) => event(each, context)),
+      ),
+      earlier > 0 &&
+        latest.length < MOST &&
+        button(`Show more of ${counted(earlier, "earlier event")}`, null, () =>
+          shift({ limit: Math.min(MOST, latest.length + PAGE) }),
+        ),
     ];
   },
 };
@@ -30,8 +35,19 @@ function event({ position, type, at, stream, version, ...fields }, { scene, node
     fields.attempt && `attempt ${fields.attempt}`,
     fields.cause,
   ];
-  return h("li", { key: position }, citation(position),
-    h("details",
-      h("summary", h("strong", type), h("span.note", gist.filter(Boolean).join(" · ")), h("time", clock(at))),
-      h("pre.block", JSON.stringify(fields, null, 2))));
+  return h(
+    "li",
+    { key: position },
+    citation(position),
+    h(
+      "details",
+      h(
+        "summary",
+        h("strong", type),
+        h("span.note", gist.filter(Boolean).join(" · ")),
+        h("time", clock(at)),
+      ),
+      h("pre.block", JSON.stringify(fields, null, 2)),
+    ),
+  );
 }

@@ -24,7 +24,12 @@ export class Inspector {
   constructor(signal, changed, close) {
     Object.assign(this, { signal, close, content: new Resource(signal, changed) });
     const onkeydown = (event) => event.key === "Escape" && close();
-    this.element = h("aside.card.inspector", { "aria-label": "Node", tabindex: -1, hidden: true, onkeydown });
+    this.element = h("aside.card.inspector", {
+      "aria-label": "Node",
+      tabindex: -1,
+      hidden: true,
+      onkeydown,
+    });
   }
 
   show(page, parameters) {
@@ -36,19 +41,37 @@ export class Inspector {
     const node = page.scene.nodes.get(id);
     const close = iconButton("Close", "close", this.close);
     if (!node) {
-      const words = page.at ? "This node did not exist yet at this point." : "The mission has no such node.";
+      const words = page.at
+        ? "This node did not exist yet at this point."
+        : "The mission has no such node.";
       return update(this.element, h("header", h("h2", id), close), h("p.nothing", words));
     }
     const name = Object.hasOwn(TABS, parameters.tab) ? parameters.tab : "why";
     const attempts = node.spans.reduce((most, span) => Math.max(most, span[3]), 0);
     const context = { ...page, node, attempts, parameters, signal: this.signal };
-    update(this.element,
-      h("header", crumbs(page.scene, id), h("h2", node.title), close,
-        h("div.standing", badge(node.state), node.troubled && badge("troubled"), h("span.id", id),
-          h("span.spring"), page.maySteer && steering(node))),
+    update(
+      this.element,
+      h(
+        "header",
+        crumbs(page.scene, id),
+        h("h2", node.title),
+        close,
+        h(
+          "div.standing",
+          badge(node.state),
+          node.troubled && badge("troubled"),
+          h("span.id", id),
+          h("span.spring"),
+          page.maySteer && steering(node),
+        ),
+      ),
       tabs(name),
-      h("div.tab", { key: `${id} ${name}`, role: "tabpanel", tabindex: 0, "aria-labelledby": `tab-${name}` },
-        this.#body(name, context)));
+      h(
+        "div.tab",
+        { key: `${id} ${name}`, role: "tabpanel", tabindex: 0, "aria-labelledby": `tab-${name}` },
+        this.#body(name, context),
+      ),
+    );
     // On a narrow screen it covers the tree.
     if (opened && getComputedStyle(this.element).position === "fixed") this.element.focus();
   }
@@ -57,7 +80,8 @@ export class Inspector {
     const [tab, { node, parameters }] = [TABS[name], context];
     const absence = tab.absent?.(context);
     if (absence) return h("p.nothing", absence);
-    const subject = [node.id, name, tab.byAttempt && (parameters.attempt ?? context.attempts)].join();
+    const attempt = tab.byAttempt && (parameters.attempt ?? context.attempts);
+    const subject = [node.id, name, attempt, context.at].join();
     const stamp = [context.stamp, parameters.limit, tab.stamp?.(context)].join();
     this.content.want(subject, stamp, (before) => tab.load(context, before));
     return [
@@ -67,16 +91,26 @@ export class Inspector {
   }
 }
 
-const crumbs = (scene, id) => h("nav.crumbs", { "aria-label": "Ancestors" },
-  ancestors(scene, id).reverse().map((node) =>
-    h("a", { href: here({ node, attempt: null }) }, scene.nodes.get(node).title)));
+const crumbs = (scene, id) =>
+  h(
+    "nav.crumbs",
+    { "aria-label": "Ancestors" },
+    ancestors(scene, id)
+      .reverse()
+      .map((node) => h("a", { href: here({ node, attempt: null }) }, scene.nodes.get(node).title)),
+  );
 
 function steering(node) {
   const offer = (label, action) => button(label, null, () => action(node), { class: "small" });
-  return h("span.actions",
+  return h(
+    "span.actions",
     ["failed", "cancelled"].includes(node.state) && offer("Retry", actions.retry),
     !hasEnded(node.state) && offer("Correct", actions.correct),
-    node.state === "blocked" && [offer("Replan", actions.replan), offer("Cancel below", actions.cancelBelow)]);
+    node.state === "blocked" && [
+      offer("Replan", actions.replan),
+      offer("Cancel below", actions.cancelBelow),
+    ],
+  );
 }
 
 function tabs(chosen) {
@@ -90,16 +124,34 @@ function tabs(chosen) {
     choose(names.at(to % names.length));
     event.currentTarget.querySelector("[aria-selected=true]").focus();
   }
-  return h("div.tabs", { role: "tablist", onkeydown }, names.map((name) =>
-    h("button", {
-      id: `tab-${name}`, role: "tab", "aria-selected": name === chosen,
-      tabindex: name === chosen ? 0 : -1, onclick: () => choose(name),
-    }, capital(name))));
+  return h(
+    "div.tabs",
+    { role: "tablist", onkeydown },
+    names.map((name) =>
+      h(
+        "button",
+        {
+          id: `tab-${name}`,
+          role: "tab",
+          "aria-selected": name === chosen,
+          tabindex: name === chosen ? 0 : -1,
+          onclick: () => choose(name),
+        },
+        capital(name),
+      ),
+    ),
+  );
 }
 
 function attemptPicker({ attempts, parameters }, loaded) {
   const chosen = Number(parameters.attempt ?? loaded ?? attempts);
   const numbers = Array.from({ length: attempts }, (_, index) => index + 1);
-  return h("div.picker", "Attempt",
-    segments("Attempt", numbers.map((attempt) => [attempt, here({ attempt }), attempt === chosen])));
+  return h(
+    "div.picker",
+    "Attempt",
+    segments(
+      "Attempt",
+      numbers.map((attempt) => [attempt, here({ attempt }), attempt === chosen]),
+    ),
+  );
 }

@@ -1,5 +1,6 @@
 // What a node was told, what it noted, and what came of it.
 
+import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { hasEnded } from "../parts/states.js";
 import { read } from "./reading.js";
@@ -10,7 +11,12 @@ export const notStarted = ({ attempts }) => !attempts && "No worker has started 
 
 const prose = (text) => text && h("p.prose", text);
 
-const list = (items) => items.length > 0 && h("ul.listed", items.map((item) => h("li.prose", item)));
+const list = (items) =>
+  items.length > 0 &&
+  h(
+    "ul.listed",
+    items.map((item) => h("li.prose", item)),
+  );
 
 export const prompt = {
   byAttempt: true,
@@ -26,13 +32,20 @@ export const notes = {
     section("Description", prose(task.description)),
     section("Context", prose(task.context)),
     section("Corrections", list(task.corrections)),
-    section("Answers", list(task.answers.map(({ question, answer }) => `${question}\n→ ${answer}`))),
+    section(
+      "Answers",
+      list(task.answers.map(({ question, answer }) => `${question}\n→ ${answer}`)),
+    ),
     section("Unit", prose(task.unit)),
   ],
 };
 
 export const result = {
   absent: ({ node }) => !hasEnded(node.state) && "It has no result until it ends.",
-  load: (context) => read("task", context),
+  // The owner's own way to a result marks it as read.
+  load: (context) =>
+    context.maySteer
+      ? get(missionPath(context.node.id, "/result"), {}, context.signal)
+      : read("task", context),
   view: (task) => section(task.status === "done" ? "Result" : "Why it failed", prose(task.result)),
 };

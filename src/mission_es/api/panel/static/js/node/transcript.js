@@ -14,7 +14,8 @@ const FOLDED_FROM = 600;
 
 export const transcript = {
   byAttempt: true,
-  absent: (context) => (context.isIncident ? "An export holds no transcripts." : notStarted(context)),
+  absent: (context) =>
+    context.isIncident ? "An export holds no transcripts." : notStarted(context),
   stamp: ({ node, ticking }) => ticking && node.state === "running" && tick(FOLLOW_MS),
 
   async load({ node, attempts, parameters, signal }, before) {
@@ -22,7 +23,10 @@ export const transcript = {
     const after = before?.entries?.at(-1)?.at ?? 0;
     const found = await get(missionPath(node.id, "/transcript"), { attempt, after }, signal);
     const kept = before?.entries?.filter((entry) => entry.at < after) ?? [];
-    return { attempt, entries: found.attempts[0].entries && kept.concat(found.attempts[0].entries) };
+    return {
+      attempt,
+      entries: found.attempts[0].entries && kept.concat(found.attempts[0].entries),
+    };
   },
 
   view({ entries }, { parameters, scene, at }) {
@@ -31,9 +35,14 @@ export const transcript = {
     const limit = Number(parameters.limit) || PAGE;
     const first = Math.max(0, then.length - limit);
     return [
-      first > 0 && button(`Show more of ${counted(first, "earlier entry", "earlier entries")}`, null,
-        () => shift({ limit: limit + PAGE })),
-      h("ol.transcript", then.slice(first).map((each, index) => entry(each, first + index))),
+      first > 0 &&
+        button(`Show more of ${counted(first, "earlier entry", "earlier entries")}`, null, () =>
+          shift({ limit: limit + PAGE }),
+        ),
+      h(
+        "ol.transcript",
+        then.slice(first).map((each, index) => entry(each, first + index)),
+      ),
     ];
   },
 };
@@ -41,7 +50,10 @@ export const transcript = {
 function entry({ at, kind, text }, key) {
   const words = h("pre", text);
   const long = kind === "prompt" || (kind === "result" && text.length > FOLDED_FROM);
-  return h("li", { key, "data-kind": kind },
+  return h(
+    "li",
+    { key, "data-kind": kind },
     h("span.kind", { title: clock(at) }, kind),
-    long ? h("details", h("summary", text.trimStart().slice(0, 120).split("\n")[0]), words) : words);
+    long ? h("details", h("summary", text.trimStart().slice(0, 120).split("\n")[0]), words) : words,
+  );
 }

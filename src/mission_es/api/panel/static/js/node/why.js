@@ -13,7 +13,11 @@ export const why = {
 
   view(found, context) {
     const said = (statements) =>
-      statements.length > 0 && h("ul.plain", statements.map((each) => h("li", statement(each, context.scene))));
+      statements.length > 0 &&
+      h(
+        "ul.plain",
+        statements.map((each) => h("li", statement(each, context.scene))),
+      );
     const attempts = found.attempts.map((each) => attempt(each, context, found.attempts.length));
     return [
       h("div.verdict", verdict(found, context)),
@@ -30,17 +34,52 @@ function attempt(each, { scene, isIncident }, latest) {
   const { number, outcome, evidence, facts } = each;
   const output = evidence?.output ?? evidence?.error;
   const to = (tab) => h("a", { href: here({ tab, attempt: number }) }, capital(tab));
-  return h("li", { key: number, class: `look-${outcomeLook(outcome)}` },
-    h("h4", `Attempt ${number}`, h("span.tag", outcome ?? "running"),
-      h("span.quiet", each.run_ms != null && duration(each.run_ms)), h("span.spring"),
-      to("prompt"), each.transcript && !isIncident && to("transcript")),
+  return h(
+    "li",
+    { key: number, class: `look-${outcomeLook(outcome)}` },
+    h(
+      "h4",
+      `Attempt ${number}`,
+      h("span.tag", outcome ?? "running"),
+      h("span.quiet", each.run_ms != null && duration(each.run_ms)),
+      h("span.spring"),
+      to("prompt"),
+      each.transcript && !isIncident && to("transcript"),
+    ),
     h("p", statement({ ...each, text: capital(each.text) }, scene)),
-    facts.length > 0 && h("dl.pairs", facts.map((fact) => [h("dt", fact.label), h("dd", fact.text)])),
-    output && h("details", { open: number === latest },
-      h("summary", "What it printed last"), h("pre.block", { tabindex: 0 }, output)));
+    facts.length > 0 &&
+      h(
+        "dl.pairs",
+        facts.map((fact) => [h("dt", fact.label), h("dd", fact.text)]),
+      ),
+    output &&
+      h(
+        "details",
+        { open: number === latest },
+        h("summary", "What it printed last"),
+        h("pre.block", { tabindex: 0 }, output),
+      ),
+  );
 }
 
-const time = (parts) => h("table.shares", h("tbody", parts.map(({ reason, text, spent_ms }) =>
-  h("tr", h("th", { scope: "row" }, capital(text)),
-    h("td.share", h("i", { class: `look-${waitLook(reason)}`, style: { "--share": spent_ms / parts[0].spent_ms } })),
-    h("td", duration(spent_ms))))));
+const time = (parts) =>
+  h(
+    "table.shares",
+    h(
+      "tbody",
+      parts.map(({ reason, text, spent_ms }) =>
+        h(
+          "tr",
+          h("th", { scope: "row" }, capital(text)),
+          h(
+            "td.share",
+            h("i", {
+              class: `look-${waitLook(reason)}`,
+              style: { "--share": spent_ms / parts[0].spent_ms },
+            }),
+          ),
+          h("td", duration(spent_ms)),
+        ),
+      ),
+    ),
+  );

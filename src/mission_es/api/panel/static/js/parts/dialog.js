@@ -27,11 +27,17 @@ export function dialog({ title, body, confirm, danger = false, submit }) {
   }
 
   const back = button(danger ? "Go back" : "Close", null, () => element.close());
-  const element = h("dialog", { "aria-labelledby": "dialog-title" },
-    h("form", { onsubmit, onkeydown: submitOnChord },
+  const element = h(
+    "dialog",
+    { "aria-labelledby": "dialog-title" },
+    h(
+      "form",
+      { onsubmit, onkeydown: submitOnChord },
       h("h2", { id: "dialog-title" }, title),
       h("div.dialog-body", body, complaint),
-      h("footer", back, accept)));
+      h("footer", back, accept),
+    ),
+  );
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();
@@ -39,5 +45,6 @@ export function dialog({ title, body, confirm, danger = false, submit }) {
 
 /** Ctrl or ⌘ with Enter sends a form from within a text area. */
 export function submitOnChord(event) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
+    event.currentTarget.requestSubmit();
 }

@@ -36,9 +36,12 @@ const PATHS = {
   zoom: "M2 3.5v9M14 3.5v9M4.5 8h7M6.3 6.2L4.5 8l1.8 1.8M9.7 6.2L11.5 8 9.7 9.8",
   chart: "M3 13.5v-5M8 13.5v-11M13 13.5v-8",
   lock: "M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2",
-  more: "M3 8h.01M8 8h.01M13 8h.01",
+  logo: "M4 5h6M6 8h6M8 11h2.5",
 };
 
 export const icon = (name) =>
-  svg(`svg.icon.icon-${name}`, { viewBox: "0 0 16 16", "aria-hidden": true },
-    svg("path", { d: PATHS[name] }));
+  svg(
+    `svg.icon.icon-${name}`,
+    { viewBox: "0 0 16 16", "aria-hidden": true },
+    svg("path", { d: PATHS[name] }),
+  );

@@ -23,8 +23,11 @@ export const word = (state) => STATES[state][0];
 export const tone = (state) => `tone-${STATES[state][2]}`;
 
 export const mark = (state) =>
-  h("span.mark", { class: tone(state), role: "img", "aria-label": word(state), title: word(state) },
-    icon(STATES[state][1]));
+  h(
+    "span.mark",
+    { class: tone(state), role: "img", "aria-label": word(state), title: word(state) },
+    icon(STATES[state][1]),
+  );
 
 export const badge = (state) =>
   h("span.badge", { class: tone(state) }, icon(STATES[state][1]), word(state));

@@ -8,16 +8,19 @@ export const button = (label, symbol, onclick, attributes = {}) =>
   h("button.button", { type: "button", onclick, ...attributes }, symbol && icon(symbol), label);
 
 export const iconButton = (label, symbol, onclick, attributes = {}) =>
-  h("button.button.bare", { type: "button", onclick, title: label, "aria-label": label, ...attributes },
-    icon(symbol));
+  h(
+    "button.button.bare",
+    { type: "button", onclick, title: label, "aria-label": label, ...attributes },
+    icon(symbol),
+  );
 
-export const empty = (symbol, title, ...body) =>
-  h("div.empty", icon(symbol), h("h2", title), body);
+export const empty = (symbol, title, ...body) => h("div.empty", icon(symbol), h("h2", title), body);
 
 export const loading = () =>
   h("div.loading", { role: "img", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
 
-export const refused = (refusal) => h("p.refusal", { role: "alert" }, icon("trouble"), refusal.message);
+export const refused = (refusal) =>
+  h("p.refusal", { role: "alert" }, icon("trouble"), refusal.message);
 
 /** A resource as `view` shows it, or why there is nothing to show. */
 export function shown(resource, view) {
@@ -27,7 +30,11 @@ export function shown(resource, view) {
 
 export function meter(share, label) {
   const filled = { "--share": Math.min(1, share || 0) };
-  return h("span.meter", { role: "img", "aria-label": label, title: label }, h("i", { style: filled }));
+  return h(
+    "span.meter",
+    { role: "img", "aria-label": label, title: label },
+    h("i", { style: filled }),
+  );
 }
 
 export const figure = (label, value, ...more) =>
@@ -35,8 +42,11 @@ export const figure = (label, value, ...more) =>
 
 /** Links of which one is current. Each choice is `[label, address, isCurrent]`. */
 export const segments = (label, choices) =>
-  h("nav.segments", { "aria-label": label },
-    choices.map(([text, href, chosen]) => h("a", { href, "aria-current": chosen }, text)));
+  h(
+    "nav.segments",
+    { "aria-label": label },
+    choices.map(([text, href, chosen]) => h("a", { href, "aria-current": chosen }, text)),
+  );
 
 export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
@@ -45,9 +55,13 @@ export function field(label, control, hint) {
 const TOAST_MS = 6_000;
 
 export function toast(text, bad = false) {
-  const element = h("div.toast", { class: bad ? "tone-bad" : "tone-good" },
-    icon(bad ? "trouble" : "done"), h("span", text),
-    iconButton("Dismiss", "close", () => element.remove()));
+  const element = h(
+    "div.toast",
+    { class: bad ? "tone-bad" : "tone-good" },
+    icon(bad ? "trouble" : "done"),
+    h("span", text),
+    iconButton("Dismiss", "close", () => element.remove()),
+  );
   document.getElementById("toasts").replaceChildren(element);
   if (!bad) setTimeout(() => element.remove(), TOAST_MS);
 }

@@ -22,16 +22,32 @@ function switchTheme() {
 export function drawBar(path) {
   const { me, trouble } = session;
   const place = path.includes("incident") ? "/incidents" : path === "/analytics" ? path : "/";
-  const to = (address, label) => h("a", { href: link(address), "aria-current": address === place && "page" }, label);
-  update(document.getElementById("bar"),
-    h("a.brand", { href: link("/"), "aria-label": "mission" },
-      h("img", { src: "/panel/icon.svg", alt: "" }), h("span", "mission")),
-    me && h("nav", { "aria-label": "Main" },
-      to("/", "Missions"), to("/analytics", "Analytics"), to("/incidents", "Incidents")),
+  const to = (address, label) =>
+    h("a", { href: link(address), "aria-current": address === place && "page" }, label);
+  update(
+    document.getElementById("bar"),
+    h("a.brand", { href: link("/"), "aria-label": "mission" }, icon("logo"), h("span", "mission")),
+    me &&
+      h(
+        "nav",
+        { "aria-label": "Main" },
+        to("/", "Missions"),
+        to("/analytics", "Analytics"),
+        to("/incidents", "Incidents"),
+      ),
     h("span.spring"),
     me && h("span.who", me.name, !me.may_write && h("span.tag", "Read-only")),
     iconButton("Switch between light and dark", "theme", switchTheme),
-    me && iconButton("Log out", "leave", () => plainly(logOut())));
-  update(document.getElementById("connection"), trouble &&
-    h("p.banner.tone-warn", icon("running"), h("strong", "Reconnecting…"), `${trouble} What you see may be out of date.`));
+    me && iconButton("Log out", "leave", () => plainly(logOut())),
+  );
+  update(
+    document.getElementById("connection"),
+    trouble &&
+      h(
+        "p.banner.tone-warn",
+        icon("running"),
+        h("strong", "Reconnecting…"),
+        `${trouble} What you see may be out of date.`,
+      ),
+  );
 }

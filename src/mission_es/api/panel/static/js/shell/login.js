@@ -8,14 +8,30 @@ export class LoginPage {
   constructor(root) {
     document.title = "Log in · mission";
     this.complaint = h("div");
-    root.replaceChildren(h("div.page.narrow", h("div.card",
-      empty("lock", "Log in with a one-time link",
-        h("p", "Run this in a terminal, and open the link that it prints."),
-        h("code.command", "mission panel"),
-        this.complaint),
-      h("form.token", { onsubmit: (event) => this.#submit(event) },
-        field("Or use an owner's token", h("input", { name: "token", type: "password", required: true, autocomplete: "off" })),
-        h("button.button", "Log in")))));
+    root.replaceChildren(
+      h(
+        "div.page.narrow",
+        h(
+          "div.card",
+          empty(
+            "lock",
+            "Log in with a one-time link",
+            h("p", "Run this in a terminal, and open the link that it prints."),
+            h("code.command", "mission panel"),
+            this.complaint,
+          ),
+          h(
+            "form.token",
+            { onsubmit: (event) => this.#submit(event) },
+            field(
+              "Or use an owner's token",
+              h("input", { name: "token", type: "password", required: true, autocomplete: "off" }),
+            ),
+            h("button.button", "Log in"),
+          ),
+        ),
+      ),
+    );
   }
 
   complain(refusal) {

@@ -1,0 +1,137 @@
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium
+from tests.support.cli import Mission
+
+PATIENCE_MS = 30_000
+SETTINGS = {"MISSION_CAPACITY": "64", "MISSION_MAX_FAILURES": "1", "MISSION_MAX_NODES": "2000"}
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Server:
+    """`mission serve`, whose missions follow plans. See worker.py."""
+
+    def __init__(self, directory, **environment):
+        self.directory, self._plans = directory, {}
+        (home := directory / "home").mkdir(mode=0o700, exist_ok=True)
+        self.mission = Mission(home, directory)
+        self.mission.environment |= SETTINGS | environment
+        worker = Path(__file__).with_name("worker.py")
+        self.command = shlex.join([sys.executable, "-IS", str(worker), str(directory)])
+        (home / "mission.toml").write_text(
+            f"directories = {json.dumps([str(directory)])}\n"
+            f"commands.planned = {json.dumps(self.command)}"
+        )
+        self.plan({})
+        self.url = self.mission.serve().url
+
+    def call(self, method, path, body=None):
+        headers = {"Authorization": f"Bearer {self.mission.address()['token']}"}
+        answer = httpx.request(
+            method, self.url + path, json=body, headers=headers, timeout=60, trust_env=False
+        )
+        assert answer.is_success, answer.text
+        return answer.json()
+
+    def plan(self, plans):
+        self._plans |= plans
+        (draft := self.directory / "draft.json").write_text(json.dumps(self._plans))
+        draft.replace(self.directory / "plan.json")
+
+    def start(self, plans, **order):
+        """The first title is the mission's."""
+        self.plan(plans)
+        title, directory = next(iter(plans)), str(self.directory)
+        usual = {"description": title, "command": self.command, "directory": directory}
+        return self.call("POST", "/v1/missions", {"title": title} | usual | order)["id"]
+
+    def release(self, gate):
+        (self.directory / gate).touch()
+
+    def link(self):
+        return self.call("POST", "/v1/login/links")["url"]
+
+
+class Panel:
+    """A page, and the parts of it that tests speak of."""
+
+    def __init__(self, page):
+        self.page = page
+        self.why = page.get_by_role("region", name="Why", exact=True)
+        self.node = page.get_by_role("complementary", name="Node")
+        self.dialog = page.get_by_role("dialog")
+        self.rows = page.get_by_role("treeitem")
+        self.heading = page.locator(".named")
+        self.actions = page.get_by_role("group", name="Mission actions")
+
+    def log_in(self, server):
+        self.url = server.url
+        self.page.goto(server.link())
+        expect(self.page.get_by_role("heading", level=1)).to_have_text("Missions")
+        return self
+
+    def visit(self, path):
+        self.page.goto(f"{self.url}/#{path}")
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+
+    def row(self, title):
+        return self.rows.filter(has=self.page.get_by_text(title, exact=True))
+
+    def expect_state(self, title, word):
+        expect(self.row(title).get_by_role("img", name=word, exact=True)).to_be_visible()
+
+    def tab(self, name):
+        self.node.get_by_role("tab", name=name).click()
+        return self.node.get_by_role("tabpanel")
+
+
+# Playwright keeps an event loop running, so it must be gone before any other folder's tests.
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("server"))
+    yield server
+    server.mission.close()
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """Starts a server that no other test shares."""
+    started = []
+    yield lambda **environment: started.append(Server(tmp_path, **environment)) or started[-1]
+    for server in started:
+        server.mission.close()
+
+
+@pytest.fixture
+def stranger(browser):
+    """A page with no login. Any script error or breach of the content policy fails the test."""
+    context = browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE_MS)
+    page, errors = context.new_page(), []
+    page.on("pageerror", lambda error: errors.append(error.stack))
+    page.on("console", lambda message: errors.append(f"{message.text} {message.location['url']}"))
+    yield Panel(page)
+    context.close()
+    # Chromium itself logs each refusal of the API, and each request to an engine that is away.
+    assert [e for e in errors if not (e.startswith("Failed to load") and "/v1/" in e)] == []
+
+
+@pytest.fixture
+def panel(stranger, server):
+    return stranger.log_in(server)
