@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from mission_es.domain import admission, measures, providers, recovery, work
+from mission_es.domain import admission, budget, measures, providers, recovery, work
 from mission_es.domain import events as e
 from mission_es.domain.evolve import Touched
 from mission_es.domain.liveness import Pulse
@@ -121,7 +121,10 @@ class Dispatcher:
         for node, reserved in queue.overdue(now):
             journal.record(node.mission.id, [reserved], now)
         while (next_up := queue.candidate(now)) and self._read_memory(now):
-            self._dispatch(next_up, now)
+            if spent := budget.enforce(next_up.mission, now):
+                journal.record(next_up.mission.id, spent, now)
+            else:
+                self._dispatch(next_up, now)
         queue.settle(now)
 
     def _read_memory(self, now: int) -> bool:

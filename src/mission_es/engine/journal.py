@@ -37,7 +37,8 @@ class Journal:
         self._effects_in_flight: list[Callable[[], object]] = []
         self._in_flight_since: float | None = None
         self._waiting: set[asyncio.Future[None]] = set()
-        self._followers: list[Callable[[], None]] = []
+        self._moved = asyncio.Event()
+        """Pulses at each commit, and at the stop."""
         self._wanted = asyncio.Event()
         self._writer = self._loop.create_task(self._write())
 
@@ -87,7 +88,9 @@ class Journal:
     async def beyond(self, position: int) -> int:
         """Wait until the log is longer than `position`, and return its length."""
         while self.committed <= position:
-            await self.signal(self._followers.append)
+            if self.stopped.done():
+                raise self.stopped.result()
+            await self._moved.wait()
         return self.committed
 
     async def signal(self, register: Callable[[Callable[[], None]], object]) -> None:
@@ -110,6 +113,7 @@ class Journal:
         if not self.stopped.done():
             self.stopped.set_result(reason)
             self._writer.cancel()
+            self._moved.set()
             for future in self._waiting:
                 if not future.done():
                     future.set_exception(reason)
@@ -137,10 +141,11 @@ class Journal:
         self._in_flight_since = self._loop.time()
         await self._append(batch)
         self._in_flight_since, self.committed = None, batch[-1].position
-        followers, self._followers = self._followers, []
-        for effect in (*self._effects_in_flight, *followers):
+        effects, self._effects_in_flight = self._effects_in_flight, []
+        for effect in effects:
             effect()
-        self._effects_in_flight = []
+        self._moved.set()
+        self._moved.clear()
 
     async def _append(self, batch: list[Record]) -> None:
         """The batch has its positions already, so trying again can't store it twice."""

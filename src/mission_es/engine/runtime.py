@@ -111,6 +111,8 @@ class Runtime:
     async def stop(self) -> None:
         try:
             self._watch.stop()
+            with suppress(Refusal):
+                self._watch.note_gap()
             await self.dispatcher.shut_down(GOODBYE_S)
             await self._postman.stop(GOODBYE_S)
             with suppress(Refusal, TimeoutError):  # the next start makes up for it

@@ -87,7 +87,7 @@ class Watch:
             self._look_in(GATE_POLL_MS)
             return
         try:
-            self._note_gap()
+            self.note_gap()
             self._look_in(min(self._judge(), self._expire()))
             self._read_pressure()
             self._postman.report_deferrals(self._dispatcher.queue)
@@ -96,7 +96,7 @@ class Watch:
         except Exception as error:
             journal.crash(error)
 
-    def _note_gap(self) -> None:
+    def note_gap(self) -> None:
         (wall_before, observed_before), cause = self._last_look, self._blind
         self._last_look, self._blind = (self._journal.now(), self._timeline.now()), "clock"
         gap_ms = (self._last_look[0] - wall_before) - (self._last_look[1] - observed_before)
