@@ -10,6 +10,8 @@ from mission_es.projections import rows, tables
 from mission_es.store.log import Log
 
 NAME = "missions"
+REBUILDS = "rebuilds"
+"""Counted among the positions, for whoever keeps sums of the rows in memory."""
 
 
 class ReadModels:

@@ -13,7 +13,7 @@ from mission_es.domain.events import ENGINE
 from mission_es.domain.state import Mission
 from mission_es.domain.world import World
 from mission_es.projections import rows, tables
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import REBUILDS, ReadModels
 from mission_es.store.database import Row
 from mission_es.store.log import STREAMS_AT_ONCE, Log
 from mission_es.store.schema import stored_events
@@ -58,6 +58,8 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
         if found:
             with database.writing() as connection:
                 connection.execute(table.delete().where(stray))
+    with database.writing() as connection:
+        models.move(connection, models.position(connection, REBUILDS) + 1, REBUILDS)
 
 
 def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iterator[str]:

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from mission_es.domain import events as e
 from mission_es.domain.world import Machine
 from mission_es.projections import tables
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import REBUILDS, ReadModels
 from mission_es.projections.rebuild import chunks
 from mission_es.store.schema import stored_events
 
@@ -46,7 +46,7 @@ class Tallies:
     def __init__(self, models: ReadModels) -> None:
         self._models, self._lock = models, threading.Lock()
         self._settled: Cells = defaultdict(Cell)
-        self._position = 0
+        self._position = self._rebuilds = 0
         self._floor: int | None = None
         """Missions that ended before this time are left out of `_settled`."""
         self._unsettled: set[str] = set()
@@ -57,6 +57,8 @@ class Tallies:
         """The cells from `since` on, and the core-milliseconds that the engine offered by hour."""
         with self._lock:
             offered, now = self._capacity(now)
+            if (rebuilds := self._models.position(name=REBUILDS)) != self._rebuilds:
+                self._floor, self._rebuilds = None, rebuilds
             with self._models.snapshot() as (connection, position):
                 if self._floor is None or since < self._floor or self._retried(connection):
                     self._settled, self._position, self._floor = defaultdict(Cell), 0, since

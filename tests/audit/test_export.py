@@ -1,6 +1,8 @@
 import io
 import json
 import re
+from contextlib import suppress
+from functools import partial
 from random import Random
 
 import pytest
@@ -12,6 +14,7 @@ from mission_es.domain import events as e
 from mission_es.domain.values import Value
 from mission_es.domain.world import World
 from mission_es.projections import rows
+from mission_es.testing import MemoryStore, Scenario, Script
 from tests.support import logs
 from tests.support.logs import MINE, THEIRS
 
@@ -127,6 +130,11 @@ def test_what_an_editor_does_on_saving_changes_nothing(content):
     assert read(content) == read(FILE)
 
 
+def test_a_file_that_went_through_a_json_tool_is_told_so():
+    reformatted = "".join(json.dumps(json.loads(line)) + "\n" for line in LINES)
+    assert "line 1: it was edited or reformatted" in refusal(reformatted.encode())
+
+
 def test_a_file_that_is_cut_anywhere_is_refused_with_its_line():
     for number, line in enumerate(LINES, 1):
         before = b"".join(LINES[: number - 1])
@@ -172,10 +180,35 @@ def test_an_endless_line_is_refused_at_the_limit(monkeypatch):
         incident.read(endless)
 
 
-def test_a_log_that_breaks_an_invariant_replays_but_is_not_imported():
-    taken = read(replacing(b'"max_depth":8', b'"max_depth":1'))
-    with pytest.raises(Refusal, match="lies too deep"):
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        (b'"max_depth":8', b'"max_depth":1', "lies too deep"),
+        (b"mine-base", b"--output=notes.txt", "for an option"),
+    ],
+)
+def test_what_no_engine_could_have_written_replays_but_is_not_imported(old, new, complaint):
+    taken = read(replacing(old, new))
+    with pytest.raises(Refusal, match=complaint):
         adoption.records(taken)
+
+
+def adopt(records):
+    """Into a running engine, which must go on and start no worker."""
+    worker = Script()
+    workers = {"agent": worker, "review": worker}
+    with Scenario(workers=workers, store=MemoryStore(checked=False)) as scenario:
+        scenario.run(scenario.engine.adopt(records))
+        scenario.advance(60)
+        assert scenario.node(MINE).mission.settled or scenario.show(MINE)["paused"]
+        assert not worker.turns
+
+
+def test_a_mission_is_imported_at_rest_whatever_it_was_doing():
+    within_a_decision = logs.position_of(LOG, e.GaveUp)
+    for count in range(logs.position_of(LOG, e.Created, 2), len(LOG)):
+        if count != within_a_decision:
+            adopt(adoption.records(read(logs.exported(LOG[:count]))))
 
 
 def mutated(dice, objects):
@@ -193,21 +226,21 @@ def mutated(dice, objects):
     return objects
 
 
-def test_a_forged_file_is_refused_or_can_be_explained():
+def test_a_forged_file_is_refused_or_can_be_explained_and_imported():
     accepted = 0
     for seed in range(600):
         try:
-            taken = read(forged(lambda objects, seed=seed: mutated(Random(seed), objects)))
-            case = replay.case(taken)
-            for node in case.mission.nodes.values():
-                json.dumps(replay.why(taken, node=node.id), allow_nan=False)
-            json.dumps(replay.show(taken), allow_nan=False)
+            taken = read(forged(partial(mutated, Random(seed))))
+            for node in replay.show(taken)["nodes"]:
+                json.dumps([node, replay.why(taken, node=node["id"])], allow_nan=False)
             world = World(adoption.records(taken))
-            rows.whole(world, world.missions.values())
-            accepted += 1
-            prompt.prompt(case, case.mission.root)
         except Refusal:
-            pass
+            continue
+        accepted += 1
+        rows.whole(world, world.missions.values())
+        adopt(taken.records)
+        with suppress(Refusal):
+            prompt.prompt(case := replay.case(taken), case.mission.root)
     assert accepted > 40
 
 

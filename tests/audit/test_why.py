@@ -53,6 +53,10 @@ def test_a_blocked_mission_points_at_the_question_that_holds_it_up():
     assert view["command"] == f"mission answer {BUILD} TEXT"
 
 
+def test_a_mission_that_goes_on_tells_of_what_has_failed_already():
+    assert "2 nodes failed" in at(e.Failed)["summary"] and "no compiler" in at(e.Failed)["summary"]
+
+
 def test_a_wait_cites_the_event_that_causes_it():
     provider, memory = at(e.Reclaimed, 2, BUILD), at(e.GateClosed, node=logs.SHARED)
     assert logs.position_of(LOG, e.ProviderPaused) in provider["cause"][0]["events"]

@@ -9,6 +9,7 @@ from mission_es.audit import reads
 from mission_es.domain import events as e
 from mission_es.domain.world import World
 from mission_es.projections import sql_views
+from mission_es.projections.rebuild import rebuild
 from mission_es.projections.stats import stats
 from mission_es.projections.tallies import HOUR_MS, Tallies
 from mission_es.testing.simulation.run import simulate
@@ -68,6 +69,13 @@ def test_a_period_counts_what_ended_in_it(queries):
     assert early["totals"]["nodes_done"] + late["totals"]["nodes_done"] == 5
     assert early["until"] == late["since"] == "2026-01-01T01:00:00.000Z"
     assert stats(queries.tallies, None, END, END + 1, END)["totals"]["success_rate"] is None
+
+
+def test_a_rebuild_mends_the_sums_in_memory_too(queries):
+    logs.execute(queries, "UPDATE attempt_rows SET cost = 1")
+    assert stats(queries.tallies, None, None, END, END)["totals"]["cost"] > 1
+    rebuild(queries.read_models)
+    assert stats(queries.tallies, None, None, END, END)["totals"]["cost"] == 0.25
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,8 +1,10 @@
 """What an export must be before a store takes it in, and what its owner should know of it."""
 
+from collections.abc import Iterator
+
 from mission_es.audit.incident import Incident
 from mission_es.domain import invariants, views
-from mission_es.domain.events import Record
+from mission_es.domain.events import Created, Record, WorkSaved
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.world import World
@@ -18,9 +20,19 @@ def records(incident: Incident) -> list[Record]:
         problem = "it has used more tokens than can be counted"
     if any(node.weight <= 0 for node in mission.nodes.values()):
         problem = "a node has no weight"
+    if any(name.startswith("-") for name in _git_names(incident.records)):
+        problem = "git would take one of its commits or refs for an option"
     if problem:
         raise Refusal("bad-input", f"No engine could have written this export: {problem}.")
     return incident.records
+
+
+def _git_names(stream: list[Record]) -> Iterator[str]:
+    for event in (record.event for record in stream):
+        if isinstance(event, Created) and event.workspace:
+            yield from (event.workspace.base, event.workspace.repository)
+        elif isinstance(event, WorkSaved):
+            yield from (event.ref, event.commit)
 
 
 def would_run(mission: Mission) -> views.View:

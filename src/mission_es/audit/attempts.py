@@ -89,9 +89,9 @@ def blind_spot(attempt: Attempt) -> str | None:
         return "The log doesn't say what ended the engine."
     if seen.signal in ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP") and not seen.out_of_memory:
         return f"The log doesn't say who sent {seen.signal}."
-    if event.cause in ("restart", "paused") or seen.error or seen.output or seen.last_tool_call:
+    if not event.counts or seen.error or seen.output or seen.last_tool_call:
         return None
-    return "The log has no error and no output from it."
+    return f"The log has no error and no output from attempt {attempt.number}."
 
 
 def alike(one: Attempt, other: Attempt) -> bool:

@@ -177,7 +177,7 @@ def _went_wrong(case: Case, node: Node, attempt: Attempt) -> Iterator[Statement]
     # Later attempts often trip over what the first one left behind.
     afresh = max((case.place(r).version for r in _retries(case, node)), default=0)
     earliest = next((a for a in node.attempts if a.version > afresh and _counted(a)), attempt)
-    if earliest.number < first and not attempts.alike(earliest, attempt):
+    if node.terminal and earliest.number < first and not attempts.alike(earliest, attempt):
         yield _told(case, earliest, f"Before that, attempt {earliest.number}")
 
 

@@ -30,7 +30,7 @@ _EVENT = re.compile(
     rb'"type":"([a-z0-9.-]{1,60})","event":' % _ID.encode()
 )
 _TRAILER = b'{"end":true,"events":%d}'
-_SUSPECT = re.compile(rb"\\u0000|:\s*(?:-|\d{14}|[\d.]+[eE])")
+_SUSPECT = re.compile(rb":\s*+(?:-|\d{14}|[\d.]++[eE])")
 """Only events that match need a look at each of their values."""
 _BY_POSITION = attrgetter("position")
 
@@ -126,7 +126,8 @@ def read(source: IO[bytes]) -> Incident:
             record = _decode(line)
             if not world.position < record.position <= incident.position:
                 raise BrokenLog(f"position {record.position} is out of order")
-            _check_nodes(record, world)
+            if type(record.event) in (e.Created, e.Decomposed):
+                _check_nodes(record, world)
             world.apply(record)
         except BrokenLog as error:
             raise lines.refusal(number, f"{error!s:.200}") from None
@@ -143,7 +144,10 @@ def read(source: IO[bytes]) -> Incident:
 
 def _check_version(line: bytes) -> None:
     """Before the hash, which a later version may compute in another way."""
-    if not (found := _HEADER.match(line)):
+    found = _HEADER.match(line)
+    if not found and FORMAT.encode() in line:
+        raise lines.refusal(1, "it was edited or reformatted, and its hashes need it as written")
+    if not found:
         raise lines.refusal(1, "this is not the header that `mission export` writes")
     if int(found[1]) != VERSION:
         raise lines.refusal(1, f"it has version {int(found[1])}, and this release reads {VERSION}")
@@ -161,9 +165,9 @@ def _begin(line: bytes) -> Incident:
 
 def _decode(line: bytes) -> e.Record:
     found = _EVENT.match(line)
-    if not found or int(found[4]) > LAST_INSTANT:
+    if not found or (at := int(found[4])) > LAST_INSTANT:
         raise BrokenLog("it is neither an event nor the right trailer")
-    position, stream, version, at, topic = found.groups()
+    position, stream, version, _, topic = found.groups()
     if not (kind := e.BY_TOPIC.get(topic.decode())):
         raise BrokenLog(f"the event type {topic.decode()} is unknown to this release")
     body = line[found.end() : -1]
@@ -171,9 +175,9 @@ def _decode(line: bytes) -> e.Record:
         event = kind.__pydantic_validator__.validate_json(body, strict=True)
     except ValidationError as error:
         raise BrokenLog(_complaint(error)) from None
-    if _SUSPECT.search(body):
+    if b"\\u0000" in body or _SUSPECT.search(body):
         _check_values(event)
-    return e.Record(int(position), stream.decode(), int(version), int(at), event)
+    return e.Record(int(position), stream.decode(), int(version), at, event)
 
 
 def _complaint(error: ValidationError) -> str:

@@ -60,14 +60,16 @@ def checked(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
         body = line[:-_LINK_SIZE]
         link = sha256(link + body).hexdigest().encode()
         if line[-_LINK_SIZE:] != _LINK % link:
-            whole = line[-_LINK_SIZE:].startswith(b',"hash":"')
-            raise refusal(
-                number,
-                "it was edited, or a line before it was removed or moved"
-                if whole
-                else "it is cut short or damaged",
-            )
+            raise refusal(number, _fault(line))
         yield number, body + b"}"
+
+
+def _fault(line: bytes) -> str:
+    if not line.strip():
+        return "it is blank, and was not when the file was written"
+    if line[-_LINK_SIZE:].startswith(b',"hash":"'):
+        return "it was edited or reformatted, or a line before it was removed or moved"
+    return "it is cut short, reformatted or damaged"
 
 
 def _too_long(number: int) -> Refusal:

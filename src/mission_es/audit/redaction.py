@@ -27,16 +27,7 @@ _ADMISSION = (
     *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
 )
 _NOT_FOR_ADMISSION = {
-    *(
-        "budget",
-        "guidance",
-        "profiles",
-        "request_key",
-        "request_digest",
-        "request_digest",
-        "context",
-        "setup",
-    ),
+    *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
     *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
 }
 

@@ -3,10 +3,13 @@
 Whatever has a `text` has `events` too: the positions in the log that show it.
 """
 
+from collections.abc import Iterator
+
 from mission_es.audit import attempts, causes, history
 from mission_es.audit.case import Case, Statement
 from mission_es.audit.outlook import outlook
 from mission_es.domain import views
+from mission_es.domain.events import GaveUp
 from mission_es.domain.state import Node
 
 MOST_LISTED = 10
@@ -18,7 +21,7 @@ def why(case: Case, node: Node) -> views.View:
     failures = causes.failures_below(node)
     cause = causes.cause(case, node)
     if focus is not node:
-        cause += _lead(case, node, focus, failures)
+        cause += _below(case, node, focus, failures)
     advice = f"To {ahead.purpose}: `{ahead.command}`"
     others = [other for other in failures if other not in trail]
     return {
@@ -36,18 +39,24 @@ def why(case: Case, node: Node) -> views.View:
     }
 
 
-def _lead(case: Case, node: Node, focus: Node, failures: list[Node]) -> list[Statement]:
-    """The cause of the node at the end of the trail, joined on to what came before."""
-    first, *rest = causes.cause(case, focus)
+def _below(case: Case, node: Node, focus: Node, failures: list[Node]) -> Iterator[Statement]:
+    """What the node at the end of the trail adds, and the first failure if that is another."""
     if case.mission.paused and not focus.terminal:  # the pause is stated already
-        return [Statement(f"In node {focus.id}: {_lowered(s.text)}", s.events) for s in rest[:1]]
-    if not focus.terminal:
-        opening = "Below it," if node.awaited else "In turn,"
-    elif node.status == "failed" and getattr(node.failure, "cause", None) != "cancelled":
-        opening = "The first cause:"
-    else:
-        opening = f"Below it, {attempts.counted(len(failures), 'node')} failed. The first cause:"
-    return [Statement(f"{opening} {_lowered(first.text)}", first.events), *rest]
+        for said in causes.cause(case, focus)[1:2]:
+            yield Statement(f"In node {focus.id}: {_lowered(said.text)}", said.events)
+    elif not focus.terminal:
+        yield from _joined("Below it," if node.awaited else "In turn,", causes.cause(case, focus))
+    elif getattr(node.failure, "cause", None) == "prerequisite" or type(node.failure) is GaveUp:
+        yield from _joined("The first cause:", causes.cause(case, focus))
+        return
+    if focus.terminal or failures:
+        count = attempts.counted(len(failures), "node")
+        first = focus if focus.terminal else failures[0]
+        yield from _joined(f"Below it, {count} failed. The first:", causes.cause(case, first)[:2])
+
+
+def _joined(opening: str, said: list[Statement]) -> list[Statement]:
+    return [Statement(f"{opening} {_lowered(said[0].text)}", said[0].events), *said[1:]]
 
 
 def _lowered(text: str) -> str:
