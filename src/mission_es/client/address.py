@@ -3,13 +3,17 @@
 import fcntl
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from typing import NamedTuple
 
+from mission_es.domain.refusal import Refusal
 from mission_es.private_files import open_private
 from mission_es.settings import Settings
+
+STOP_LIMIT_S = 60
 
 
 class Address(NamedTuple):
@@ -40,6 +44,14 @@ class AddressFile:
     def abandoned(self) -> bool:
         """The last engine died, and was not stopped."""
         return self.read() is None and self.path.exists()
+
+    def wait_until_gone(self, address: Address | None) -> None:
+        """Wait for an engine that is stopping to let go of the store."""
+        give_up_at = time.monotonic() + STOP_LIMIT_S
+        while address and self.read() == address:
+            if time.monotonic() > give_up_at:
+                raise Refusal("store-busy", f"The engine, process {address.pid}, does not end.")
+            time.sleep(0.02)
 
     @contextmanager
     def published(self, address: Address) -> Iterator[None]:

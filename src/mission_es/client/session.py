@@ -93,10 +93,11 @@ class Session:
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """Ask the store's engine, which is started if none runs."""
         for _ in range(0 if self.remote else TRIES - 1):
+            engine, address = self.engine(), self.address.read()
             try:
-                return self.engine().call(method, path, body, **options)
+                return engine.call(method, path, body, **options)
             except NoAnswer:  # it was just leaving
-                time.sleep(0.1)
+                self.address.wait_until_gone(address)
         return self.engine().call(method, path, body, **options)
 
     def steer(self, id: str, action: str, **body: object) -> Any:
