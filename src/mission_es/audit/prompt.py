@@ -23,6 +23,6 @@ def prompt(case: Case, node: Node, attempt: int | None = None) -> views.View:
     return {
         "id": node.id,
         "attempt": event.attempt,
-        "prompt": prompts.prompt(then),
+        "prompt": prompts.prompt(then) + (event.baseline.remarks or ""),
         "events": [case.place(event).position],
     }

@@ -31,7 +31,7 @@ def conclusions(node: Node) -> tuple[Node, ...]:
     return tuple([child for child in node.children if child.terminal])
 
 
-def baseline(node: Node) -> Baseline:
+def baseline(node: Node, remarks: str | None = None) -> Baseline:
     """What a prompt that is built now shows."""
     return Baseline(
         version=node.mission.version,
@@ -41,6 +41,7 @@ def baseline(node: Node) -> Baseline:
         fingerprint=fingerprint(node),
         attempt=len(node.attempts),
         holder=node.attempts[-1].conversation,
+        remarks=remarks,
     )
 
 

@@ -175,6 +175,8 @@ class Baseline(Value):
     fingerprint: str
     attempt: int
     holder: str | None = None
+    remarks: Excerpt | None = None
+    """What the worker added to the prompt, of things that the log does not know."""
 
 
 class Outage(Value):

@@ -61,7 +61,7 @@ class Claim:
         """Where the worker works. Isolation replaces it before the worker starts."""
         self.machine: str | None = None
         """The machine of the cluster that the worker was placed on."""
-        self.remarks = ""
+        self.remarks: str | None = None
         """What isolation adds to the prompt."""
         self.rejoined = False
         """The worker outlived a restart, and `Worker.reach` found it."""
@@ -116,7 +116,8 @@ class Claim:
 
     def brief(self) -> Brief:
         """The prompt, from the latest state. Call `started` first."""
-        return Brief(prompts.prompt(self.node) + self.remarks, continuation.baseline(self.node))
+        baseline = continuation.baseline(self.node, self.remarks)
+        return Brief(prompts.prompt(self.node) + (baseline.remarks or ""), baseline)
 
     async def corrections(self) -> AsyncIterator[Message]:
         """Those that the owner makes after the brief was delivered, until the round ends."""

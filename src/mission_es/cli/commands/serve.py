@@ -1,13 +1,10 @@
 """Running the engine in the foreground, and ending it."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 
 from mission_es.cli import options, terminal
-from mission_es.domain.refusal import Refusal
 
-STOP_LIMIT_S = 60
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -70,13 +67,7 @@ def stop(arguments: Namespace) -> None:
     if engine:
         with suppress(*() if session.remote else (NoAnswer,)):  # it is on its way out already
             engine.call("POST", "/v1/stop")
-        give_up_at = time.monotonic() + STOP_LIMIT_S
-        while address and session.address.read() == address:
-            if time.monotonic() > give_up_at:
-                raise Refusal(
-                    "store-busy", f"The engine, process {address.pid}, has not ended yet."
-                )
-            time.sleep(0.02)
+        session.address.wait_until_gone(address)
     terminal.tell("The engine has stopped; nothing is lost." if engine else "No engine is running.")
     if arguments.json:
         terminal.document({"stopped": engine is not None})
