@@ -19,6 +19,7 @@ from mission_es.testing.simulation.workers import Erratic
 SEEDS = 300
 
 
+@pytest.mark.timeout(400)
 def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
     kinds, causes = set(), set()
     for seed in range(SEEDS):

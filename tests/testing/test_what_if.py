@@ -6,7 +6,7 @@ from mission_es.domain import events as e
 from mission_es.domain import liveness
 from mission_es.testing import Scenario, Script
 from mission_es.testing.simulation import simulate
-from mission_es.testing.steps import ask, noise, silence, split, submit, use, work
+from mission_es.testing.steps import ask, noise, silence, split, submit, unstoppable, use, work
 from tests.testing.incidents import HOUR_MS, MINUTE_MS, exported, record, unnoticed_hang
 
 TREE = {"root": [split("a", "b", "c"), "all"]} | dict.fromkeys("abc", (work("10m"), "done"))
@@ -120,6 +120,17 @@ def test_another_missions_load_is_part_of_the_recording(redact):
     found = incident.what_if(capacity=3)
     assert found.reproduced
     assert (found.recorded.total_ms > 29 * MINUTE_MS, found.replayed.total_ms) == (True, 0)
+
+
+def test_a_mission_that_begins_while_another_is_stopping_is_reproduced():
+    with Scenario(Script({"neighbour": unstoppable("20s")}), capacity=1) as s:
+        s.create("neighbour")
+        s.advance("5s")
+        s.pause("neighbour")
+        s.create("root")
+        s.settle()
+        found = exported(s.incident()).what_if()
+    assert (found.unreproduced, found.runs_out, found.replayed.total_ms) == (None, None, 15_000)
 
 
 def test_a_night_of_faults_is_reproduced():

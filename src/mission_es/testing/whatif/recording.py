@@ -193,7 +193,10 @@ def _start(log: Sequence[e.Record], created: int) -> int:
     """The last moment up to the mission's creation at which no worker is about to end."""
     world, start = World(), None
     for index, record in enumerate(log):
-        if world.machine.running and all(n.status == "running" for n in world.load.holders):
+        # The events of one decision share their time.
+        between = record.at != world.at or record.position == created
+        lingering = any(node.status != "running" for node in world.load.holders)
+        if between and world.machine.running and not lingering:
             start = index
         if record.position == created:
             return index if start is None else start
