@@ -66,7 +66,13 @@ class _Line:
         self._progress_on_its_way = False
 
     def prompt(self) -> str:
-        return self._call(lambda: self._claim.brief().text)
+        return self._call(self._deliver_prompt)
+
+    def _deliver_prompt(self) -> str:
+        brief = self._claim.brief()
+        if self._claim.attempt.baseline is None:
+            self._claim.delivered(brief)
+        return brief.text
 
     def read(self, node: str) -> dict[str, Any]:
         return self._call(lambda: self._claim.read(node))
