@@ -4,7 +4,6 @@ import asyncio
 import os
 import random
 import signal
-import socket
 import sys
 from types import SimpleNamespace
 
@@ -13,19 +12,15 @@ import pytest
 from mission_es.workers.cluster import relay
 from mission_es.workers.cluster.remote import RemoteTree
 from mission_es.workers.cluster.station import Station
-from mission_es.workers.cluster.tunnel import WINDOW_BYTES, Channel, Tunnel
+from mission_es.workers.cluster.tunnel import WINDOW_BYTES, Tunnel
 from mission_es.workers.tree import Exit, StartError
 from tests.support.processes import alive, pids_in, until
 
 STUBBORN = "trap '' TERM; setsid sleep 600 & echo $$ $! > pids; wait"
 
 
-async def socket_pair():
-    return [Channel(*await asyncio.open_connection(sock=end)) for end in socket.socketpair()]
-
-
 @pytest.fixture
-async def start(tmp_path):
+async def start(tmp_path, socket_pair):
     """Starts a shell command. The tree gains `cut()`, after which no byte gets through."""
     made = []
 
@@ -126,7 +121,7 @@ input()"""
         writer.close()
 
 
-async def test_a_station_gets_to_no_port_of_the_engines_machine_but_the_gateway():
+async def test_a_station_gets_to_no_port_of_the_engines_machine_but_the_gateway(socket_pair):
     visitors = []
 
     async def start(channel, **order):

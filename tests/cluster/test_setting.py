@@ -1,4 +1,4 @@
-"""What the setting asks of Ray, and what happens where there is none."""
+"""The setting, where there is no cluster to join."""
 
 import socket
 import subprocess
@@ -7,29 +7,6 @@ import sys
 import pytest
 
 from mission_es import Engine, Refusal
-from mission_es.workers.cluster.link import Machine
-from mission_es.workers.cluster.placement import Request, request
-
-MACHINES = [Machine("a", "head", 0), Machine("b", "small", 2), Machine("c", "large", 8)]
-
-
-@pytest.mark.parametrize(
-    ("weight", "home", "wanted"),
-    [
-        (0.25, None, Request(0.25, None)),
-        (64, None, Request(8, None)),
-        (1, "small", Request(1, "b")),
-        (4, "small", Request(2, "b")),
-        (1, "gone", None),
-        (1, "head", None),
-    ],
-)
-def test_the_request_is_the_weight_as_far_as_a_machine_can_meet_it(weight, home, wanted):
-    assert request(weight, MACHINES, home) == wanted
-
-
-def test_a_cluster_without_cpus_is_asked_for_the_whole_weight():
-    assert request(4, MACHINES[:1], None) == Request(4, None)
 
 
 @pytest.mark.parametrize("address", ["local", "head", "ray://head:10001", "head:70000", "head:0"])

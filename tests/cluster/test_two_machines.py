@@ -9,9 +9,9 @@ import time
 import pytest
 
 from mission_es.workers.sweep import MARKER
-from tests.cluster.lab import HEAD, SECOND, Lab, Server
+from tests.cluster.lab import ADDRESS, HEAD, SECOND, Lab, Server
 from tests.support.agents import FakeAgent, decompose, note, submit
-from tests.support.cli import eventually
+from tests.support.cli import PROGRAM, eventually
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(300)]
 
@@ -73,6 +73,14 @@ def occupy(mission, name, weight):
 
 def machines(mission, id):
     return [event["machine"] for event in mission.events(id, "started")]
+
+
+def test_the_doctor_joins_the_cluster_or_says_how_to(lab, mission, tmp_path):
+    assert "Ray has 3 CPUs; the capacity is 3" in mission("doctor").stdout
+    apart = ["unshare", "--pid", "--fork", "--mount-proc"]
+    settings = {"MISSION_HOME": str(tmp_path), "MISSION_RAY_ADDRESS": ADDRESS}
+    said = lab.head.run(*apart, PROGRAM, "doctor", status=1, **settings).stdout
+    assert f"Can't join the Ray cluster at {ADDRESS}: this machine is not one of its nodes" in said
 
 
 def test_a_function_heavier_than_any_machine_runs_on_the_largest_and_is_checked_there(

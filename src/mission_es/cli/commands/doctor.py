@@ -31,7 +31,8 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 
 def doctor(arguments: Namespace) -> int:
     session, findings = options.session(arguments), []
-    for examine in (_engine,) if session.remote else (_store, _engine, _machine, _agents):
+    room = _cluster if session.settings.ray_address else _machine
+    for examine in (_engine,) if session.remote else (_store, _engine, room, _agents):
         for finding in examine(session):
             findings.append(finding)
             if not arguments.json:
@@ -95,6 +96,23 @@ def _machine(session: Session) -> Iterator[Finding]:
     amount = "An unknown amount is" if free is None else f"{free >> 20:,} MiB are"
     floor = f"nothing starts below {room.memory_floor >> 20:,} MiB"
     yield Finding("memory", "ok" if enough else "problem", f"{amount} free; {floor}.")
+
+
+def _cluster(session: Session) -> Iterator[Finding]:
+    from mission_es.workers.cluster.cluster import Cluster
+
+    async def look() -> Finding:
+        cluster = Cluster(session.settings)
+        try:
+            room = await cluster.join()
+        except Refusal as refusal:
+            return Finding("cluster", "problem", refusal.message)
+        finally:
+            await cluster.leave()
+        limits = f"the capacity is {room.capacity:g}, with {room.max_concurrent} workers at most"
+        return Finding("cluster", "ok", f"Ray has {cluster.cores():g} CPUs; {limits}.")
+
+    yield asyncio.run(look())
 
 
 def _capacity_source(settings: Settings, cores: float | None) -> str:

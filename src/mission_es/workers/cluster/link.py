@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import psutil
+
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
 from mission_es.private_files import open_private
@@ -19,6 +21,7 @@ from mission_es.workers.cluster.tunnel import Channel, Tunnel
 KNOCK_LIMIT_S = 5
 JOIN_LIMIT_S = 45
 REJOIN_PAUSE_S = 3
+MAX_DIARY_BYTES = 1024**2
 
 
 class Machine(NamedTuple):
@@ -88,12 +91,15 @@ class Link:
                     joined.set_result(None)
 
     async def _knock(self) -> None:
-        """Ray itself keeps trying a closed port for many minutes."""
+        """Ray itself takes minutes to give up on these."""
         head = urlsplit(f"//{self._address}")
         if head.port:
             knocking = asyncio.open_connection(head.hostname, head.port)
             _, writer = await asyncio.wait_for(knocking, KNOCK_LIMIT_S)
             writer.close()
+        if not await asyncio.to_thread(_is_a_node):
+            advice = "make it one with `ray start --address=HEAD:PORT --num-cpus=0`"
+            raise ConnectionError(f"this machine is not one of its nodes; {advice}")
 
     @asynccontextmanager
     async def _liaison(self) -> AsyncIterator[Tunnel]:
@@ -102,7 +108,9 @@ class Link:
             with theirs:
                 carrier = Channel(*await asyncio.open_connection(sock=ours))
                 resources.callback(carrier.writer.close)
-                with open_private(self._diary, "w") as diary:
+                with open_private(self._diary, "a") as diary:
+                    if diary.tell() > MAX_DIARY_BYTES:
+                        diary.truncate(0)
                     process = subprocess.Popen(
                         [sys.executable, "-P", "-m", f"{__package__}.liaison"],
                         stdin=theirs.fileno(),
@@ -116,6 +124,10 @@ class Link:
             tunnel = Tunnel(carrier, {}, leads=True)
             resources.callback(asyncio.create_task(tunnel.run()).cancel)
             yield tunnel
+
+
+def _is_a_node() -> bool:
+    return any(process.info["name"] == "raylet" for process in psutil.process_iter(["name"]))
 
 
 def _cause(error: OSError | Refusal) -> str:
