@@ -38,7 +38,3 @@ def main() -> None:
         uvloop.run(Service(settings, _ready, until_idle=True).run())
     except Refusal as refusal:
         _answer({"code": refusal.code, "detail": refusal.message})
-
-
-if __name__ == "__main__":
-    main()

@@ -51,8 +51,10 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
+    from mission_es import collector
     from mission_es.cli import terminal
 
+    collector.relax()
     words = sys.argv[1:] if argv is None else argv
     terminal.prepare()
     try:

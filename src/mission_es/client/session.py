@@ -24,6 +24,9 @@ from mission_es.settings import MissionSettings, Settings
 if TYPE_CHECKING:
     from mission_es.projections.queries import Queries
 
+_BACKGROUND = (
+    "import mission_es.collector as c; c.relax(); import mission_es.api.background as b; b.main()"
+)
 TRIES = 3
 HANDOVER_S = 5
 """How long an engine that is on its way out, or in, may keep the store without an address."""
@@ -138,7 +141,7 @@ class Session:
         environment = {k: v for k, v in os.environ.items() if k != "MISSION_PROCESS_TREE"}
         with open_private(log, "a") as errors:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "mission_es.api.background"],
+                [sys.executable, "-P", "-c", _BACKGROUND],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
