@@ -133,6 +133,13 @@ def test_a_mission_that_begins_while_another_is_stopping_is_reproduced():
     assert (found.unreproduced, found.runs_out, found.replayed.total_ms) == (None, None, 15_000)
 
 
+def test_an_imported_mission_is_played_from_its_first_export():
+    with Scenario() as s:
+        id = s.run(s.engine.adopt(unnoticed_hang().incident().records)).id
+        with pytest.raises(Refusal, match="play the export that it was imported from"):
+            exported(s.incident(id)).what_if()
+
+
 def test_a_night_of_faults_is_reproduced():
     def night(s):
         for fault in (Scenario.crash, Scenario.stop):

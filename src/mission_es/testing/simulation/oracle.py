@@ -98,8 +98,7 @@ class Oracle:
         outage = self._store.world.machine.outages.get(node.provider or "")
         if outage and at < outage.until:
             yield f"node {node.id} is dispatched while its provider is paused"
-        money = mission.budget and mission.budget.model_copy(update={"deadline_ms": None})
-        if budget.spent(mission, money, at):
+        if budget.spent(mission, mission.budget, at):
             yield f"node {node.id} is dispatched though the budget is spent"
 
     def _check_reclaim(self, event: e.Reclaimed) -> Iterator[str]:

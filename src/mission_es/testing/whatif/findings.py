@@ -124,6 +124,12 @@ class WhatIf:
 
 def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
     """Play it as recorded and then under the settings, so that only they make a difference."""
+    if any(isinstance(record.event, e.Imported) for record in incident.records):
+        raise Refusal(
+            "bad-input",
+            "This mission was imported, so the engine that it first ran on is not in the file; "
+            "play the export that it was imported from.",
+        )
     changes, recording, id = Changes(settings), Recording(incident), incident.mission
     _check_length(recording, changes)
     faithful = Comparison(recording.decisions, SLACK_MS)
