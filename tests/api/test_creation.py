@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 from mission_es.domain.refusal import Refusal
 from mission_es.embedding import requests
@@ -67,3 +68,26 @@ async def test_readiness_follows_the_store_and_health_does_not(server, monkeypat
         patch.setattr(journal, "trouble", Refusal("store-unavailable", "It is away."))
         assert (await nobody.get("/readyz")).status_code == 503
         assert (await nobody.get("/healthz")).status_code == 200
+
+
+async def test_extreme_values_are_taken_or_refused_and_the_engine_goes_on(postgres_url, unstarted):
+    server = await unstarted.start(database_url=postgres_url, capacity=0.001)
+    alice = server.owner("alice")
+    held = await alice.start("hold", weight=0.001)
+    numbers = (1e308, 10**30, 10**400, 2**63, 1e-300, -1, float("nan"), float("inf"), "9" * 400)
+    texts = ("\ud800", "\0", "\\", "x" * 3_000)
+    limits = [{name: n} for name in ("max_cost", "max_tokens", "deadline") for n in numbers]
+    orders = [{name: n} for name in ("weight", "round_limit") for n in numbers] + [
+        {name: text}
+        for name in ("title", "unit", "directory", "command", "agent", "deadline", "\ud800")
+        for text in texts
+    ]
+    for path, body in (
+        *(("/v1/missions", ORDER | each) for each in (*limits, *orders)),
+        *((f"/v1/missions/{held}/resume", each) for each in limits),
+    ):
+        answer = await alice.post(path, content=json.dumps(body))
+        assert answer.status_code < 500, body
+        if answer.is_success:
+            assert (await alice.get(f"/v1/missions/{answer.json()['id']}/why")).is_success, body
+    assert (await alice.get("/v1/stats")).is_success and (await alice.get("/readyz")).is_success

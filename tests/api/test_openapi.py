@@ -54,7 +54,7 @@ async def test_schemathesis_finds_no_server_error_and_no_untrue_description(unst
     """FUZZ_EXAMPLES=150 makes it a long run. The token is an owner's, so no fuzzed text is run."""
     server = await unstarted.start(capacity=3)
     alice = server.owner("alice")
-    ids = [await alice.start(command) for command in ("hold", "hold", "echo", "echo", "fail")]
+    ids = [await alice.start(command) for command in ("hold", "hold", "echo", "fail", "echo")]
     process = await asyncio.create_subprocess_exec(
         Path(sys.executable).with_name("schemathesis"),
         *("run", f"{server.url}/v1/openapi.json", "--seed=1", f"--max-examples={EXAMPLES}"),
@@ -74,4 +74,5 @@ async def test_schemathesis_finds_no_server_error_and_no_untrue_description(unst
     report = (await process.communicate())[0].decode()
     print(report)
     assert process.returncode == 0
-    assert len(await server.engine.missions(archived=True)) > 0 and "Tested: " in report
+    logs = [await server.engine.events(id) for id in ids]
+    assert any(event.get("by") == "alice" for log in logs for event in log), "nothing was steered"
