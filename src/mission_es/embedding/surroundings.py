@@ -36,6 +36,9 @@ class Surroundings:
         given = self._environments.get(claim.mission.id, os.environ)
         claim.mask = Secrets(given, claim.token).mask
         self._gateway = self._gateway or asyncio.create_task(self._open())
+        if not self._gateway.done():
+            with claim.excused():
+                await asyncio.wait([self._gateway])
         withheld = SECRET_VARIABLES | (_CHECKOUT if claim.mission.created.workspace else set())
         return {
             name: value
@@ -43,7 +46,7 @@ class Surroundings:
             if name not in withheld and value != self._database_url
         } | {
             "PWD": claim.directory,
-            "MISSION_URL": await asyncio.shield(self._gateway),
+            "MISSION_URL": self._gateway.result(),
             "MISSION_TOKEN": claim.token,
             "MISSION_NODE": claim.node.id,
         }

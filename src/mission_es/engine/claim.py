@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -168,6 +169,23 @@ class Claim:
     def busy(self) -> None:
         """A silent command or tool call is using CPU."""
         self.pulse.progress(self._dispatcher.timeline.now())
+
+    @contextmanager
+    def excused(self) -> Iterator[None]:
+        """The time inside is spent on the engine's errands, and is nobody's silence."""
+
+        def beat() -> None:
+            nonlocal timer
+            self.busy()
+            timer = loop.call_later(self.sample_interval_s, beat)
+
+        loop = asyncio.get_running_loop()
+        timer = loop.call_soon(beat)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self.busy()
 
     def progress(self) -> None:
         """Real output: a message, a tool call, a tool result."""

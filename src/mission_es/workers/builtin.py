@@ -64,10 +64,10 @@ class _Deferred(Worker):
 
     async def run(self, claim: Claim) -> Returned:
         if self._worker is None:
-            kind = await asyncio.to_thread(pkgutil.resolve_name, self._name)
+            with claim.excused():
+                kind = await asyncio.to_thread(pkgutil.resolve_name, self._name)
             self._worker = self._worker or kind(self._settings, self._cluster)
             self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s
-            claim.busy()
         with self._cluster.forgiving(claim) if self._cluster else nullcontext():
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 from mission_es.workers.isolation.rounds import run_isolated

@@ -4,7 +4,7 @@ from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.workers.isolation.desk import Conflict, Desk
-from mission_es.workers.isolation.errands import Errands, excused, to_the_end
+from mission_es.workers.isolation.errands import Errands, to_the_end
 from mission_es.workers.isolation.git import GitError
 from mission_es.workers.isolation.rounds import described, turn
 from mission_es.workers.supervised import SupervisedWorker
@@ -18,7 +18,7 @@ class ReviewWorker(SupervisedWorker):
 
     async def run(self, claim: Claim) -> Returned:
         proposal = claim.node.proposal
-        with excused(claim):
+        with claim.excused():
             if not claim.mission.created.workspace:
                 await self._check(claim, Errands(self, claim))
                 return proposal

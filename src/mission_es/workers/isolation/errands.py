@@ -1,9 +1,9 @@
 """What the engine itself does in a round: git's work, a set-up command, a check."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TypeVar
 
 from mission_es.domain.quantities import spoken
@@ -35,23 +35,6 @@ async def to_the_end(step: Callable[..., T], *arguments: object) -> T:
         with suppress(Exception):
             await future
         raise
-
-
-@contextmanager
-def excused(claim: Claim) -> Iterator[None]:
-    """The time inside is nobody's silence."""
-
-    async def beat() -> None:
-        while True:
-            claim.busy()
-            await asyncio.sleep(claim.sample_interval_s)
-
-    beating = asyncio.create_task(beat())
-    try:
-        yield
-    finally:
-        beating.cancel()
-        claim.busy()
 
 
 class Errands:

@@ -12,7 +12,7 @@ from mission_es.engine.journal import Journal, log
 from mission_es.engine.worker import Returned, Setback, Worker
 from mission_es.settings import Settings
 from mission_es.workers.isolation.desk import DIRECTORY, Conflict, Desk
-from mission_es.workers.isolation.errands import Errands, excused, to_the_end
+from mission_es.workers.isolation.errands import Errands, to_the_end
 from mission_es.workers.isolation.git import GitError
 from mission_es.workers.supervised import SupervisedWorker
 
@@ -30,11 +30,11 @@ def turn(subject: Node | Mission) -> asyncio.Lock:
 async def run_isolated(worker: SupervisedWorker, claim: Claim) -> Returned:
     async with turn(claim.node):
         try:
-            with excused(claim):
+            with claim.excused():
                 await _prepare(worker, claim)
             return await worker.run(claim)
         finally:
-            with excused(claim):
+            with claim.excused():
                 await put_away(worker.settings, claim)
 
 
