@@ -97,7 +97,7 @@ def opened(browser, api, id):
         context.set_default_timeout(120_000)
         with context.new_page() as page:
             page.goto(api.post("/v1/login/links").json()["url"])
-            page.locator(".missions").wait_for()
+            page.locator(".missions").first.wait_for()
             page.goto("about:blank")
             page.add_init_script(WATCHER)
             page.goto(f"{api.base_url}/#/missions/{id}")

@@ -171,14 +171,12 @@ def test_markup_stays_text(panel, server, tmp_path):
         "Prompt": child,
         "Notes": child,
         "Result": f"Finished {child}.",
+        "Transcript": f"Said {MARKUP}",
         "Diff": f"+Made {MARKUP}",
         "Events": "Child <img",
     }.items():
         expect(panel.tab(tab)).to_contain_text(text)
         expect(injected).to_have_count(0)
-    panel.tab("Transcript").get_by_role("link", name="1", exact=True).click()
-    expect(panel.node).to_contain_text(f"Said {MARKUP}")
-    expect(injected).to_have_count(0)
 
 
 def test_the_keyboard_reaches_every_node_and_tab(panel, server):
@@ -239,10 +237,14 @@ def test_the_page_recovers_when_the_engine_is_killed_and_started_again(panel, se
     panel.expect_state("Marathon", "Running")
     server.mission.kill_engine()
     expect(panel.page.get_by_text("Reconnecting")).to_be_visible()
-    server.mission.serve(port=server.url.rpartition(":")[2])
+    second = server.mission.serve(port=server.url.rpartition(":")[2])
     expect(panel.page.get_by_text("Reconnecting")).to_be_hidden()
     expect(panel.row("Marathon").get_by_title("Attempt 1: restart")).to_be_attached()
     panel.press("Pause")  # the login has survived
     panel.press("Resume", panel.actions)
     server.release("finish")
     expect(panel.why).to_contain_text("Finished Marathon.")
+
+    second.terminate()  # with the page's request open
+    assert second.wait(60) == 0
+    assert "Traceback" not in second.log.read_text()

@@ -3,7 +3,6 @@
 import asyncio
 import io
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -21,6 +20,7 @@ from mission_es.audit.prompt import prompt
 from mission_es.audit.why import why
 from mission_es.domain import owner as owners
 from mission_es.domain import views
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
 from mission_es.embedding.engine import Engine
 
@@ -60,6 +60,7 @@ async def open_incident(request: Request, caller: Reader, cases: TheCases) -> Do
 
 @reads.get("/{source}/scene")
 async def present(
+    request: Request,
     source: Source,
     caller: Reader,
     engine: TheEngine,
@@ -80,13 +81,27 @@ async def present(
         return view | {"seen": max(committed, case.mission.last_position)}
 
     if after and not source.startswith(INCIDENT):
-        with suppress(TimeoutError):
-            await asyncio.wait_for(engine.runtime.journal.beyond(after), wait)
+        await _news(engine, request.app.state.stop, after, wait)
     committed = engine.runtime.journal.committed
     if source in engine.runtime.world.nodes:
         return Document(await _in_memory(engine, caller, source, after or 0))
-    rough = quick and await engine.query(lambda queries: sketch(queries, caller.owner, source))
-    return Document(rough or await cases.ask(caller, source, None, folded))
+    if quick and (rough := await engine.query(lambda store: sketch(store, caller.owner, source))):
+        return Document(rough)
+    return Document(await cases.ask(caller, source, None, folded))
+
+
+async def _news(engine: Engine, stop: asyncio.Event, after: int, patience_s: float) -> None:
+    """Wait for the log to pass a position, without holding up a server that is to stop."""
+    waits = {asyncio.ensure_future(w) for w in (engine.runtime.journal.beyond(after), stop.wait())}
+    try:
+        ended, _ = await asyncio.wait(waits, timeout=patience_s, return_when="FIRST_COMPLETED")
+    finally:
+        for each in waits:
+            each.cancel()
+    for each in ended:
+        each.result()
+    if stop.is_set():
+        raise Refusal("store-unavailable", "The engine is stopping.")
 
 
 async def _in_memory(engine: Engine, caller: Caller, id: str, after: int) -> views.View:

@@ -19,7 +19,7 @@ export function statement({ text, events }, scene) {
   return h(
     "span",
     words,
-    events.slice(-MOST_CITED).map((position) => [" ", citation(position)]),
+    events.slice(-MOST_CITED).map((position) => ["\u00a0", citation(position)]),
     " ",
   );
 }

@@ -18,15 +18,12 @@ export const transcript = {
     context.isIncident ? "An export holds no transcripts." : notStarted(context),
   stamp: ({ node, ticking }) => ticking && node.state === "running" && tick(FOLLOW_MS),
 
-  async load({ node, attempts, parameters, signal }, before) {
-    const attempt = Number(parameters.attempt ?? attempts);
-    const after = before?.entries?.at(-1)?.at ?? 0;
-    const found = await get(missionPath(node.id, "/transcript"), { attempt, after }, signal);
-    const kept = before?.entries?.filter((entry) => entry.at < after) ?? [];
-    return {
-      attempt,
-      entries: found.attempts[0].entries && kept.concat(found.attempts[0].entries),
-    };
+  async load(context, before) {
+    const chosen = context.parameters.attempt;
+    const found = await entriesOf(Number(chosen ?? context.attempts), context, before);
+    // A round that only merges a result says nothing, so the one before it is what readers want.
+    const silent = !found.entries && !chosen && found.attempt > 1;
+    return silent ? entriesOf(found.attempt - 1, context, before) : found;
   },
 
   view({ entries }, { parameters, scene, at }) {
@@ -46,6 +43,15 @@ export const transcript = {
     ];
   },
 };
+
+async function entriesOf(attempt, { node, signal }, before) {
+  const known = (before?.attempt === attempt && before.entries) || [];
+  const after = known.at(-1)?.at ?? 0;
+  const found = await get(missionPath(node.id, "/transcript"), { attempt, after }, signal);
+  const [{ entries }] = found.attempts;
+  const kept = known.filter((each) => each.at < after);
+  return { attempt, entries: entries && kept.concat(entries) };
+}
 
 function entry({ at, kind, text }, key) {
   const words = h("pre", text);

@@ -43,7 +43,7 @@ function attempt(each, { scene, isIncident }, latest) {
       h("span.tag", outcome ?? "running"),
       h("span.quiet", each.run_ms != null && duration(each.run_ms)),
       h("span.spring"),
-      to("prompt"),
+      each.worker !== "review" && to("prompt"),
       each.transcript && !isIncident && to("transcript"),
     ),
     h("p", statement({ ...each, text: capital(each.text) }, scene)),
