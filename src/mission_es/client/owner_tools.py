@@ -145,11 +145,8 @@ def _state(mission: dict[str, Any]) -> str:
         return f"paused ({mission['paused']})"
     if mission["status"] in ("done", "failed"):
         return str(mission["status"]) + ("" if mission["read"] else ", unread")
-    return (
-        "unfinished"
-        + ", has a question" * bool(mission["questions"])
-        + ", in trouble" * mission["troubled"]
-    )
+    signs = {"has a question": mission["questions"], "in trouble": mission["troubled"]}
+    return ", ".join(["unfinished", *(sign for sign, shown in signs.items() if shown)])
 
 
 _NAMES = [name for name in vars(OwnerTools) if not name.startswith("_")]

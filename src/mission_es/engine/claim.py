@@ -174,17 +174,16 @@ class Claim:
     def excused(self) -> Iterator[None]:
         """The time inside is spent on the engine's errands, and is nobody's silence."""
 
-        def beat() -> None:
-            nonlocal timer
-            self.busy()
-            timer = loop.call_later(self.sample_interval_s, beat)
+        async def beat() -> None:
+            while True:
+                self.busy()
+                await asyncio.sleep(self.sample_interval_s)
 
-        loop = asyncio.get_running_loop()
-        timer = loop.call_soon(beat)
+        beating = asyncio.create_task(beat())
         try:
             yield
         finally:
-            timer.cancel()
+            beating.cancel()
             self.busy()
 
     def progress(self) -> None:
