@@ -1,0 +1,114 @@
+"""How well the real engine packs mixed loads, on a virtual clock. The seeds are fixed."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from random import Random
+from statistics import median
+
+from benchmarks.harness import Figure, check
+from mission_es import Child, Split
+from mission_es.domain.events import Dispatched
+from mission_es.testing import MemoryStore, Scenario
+from mission_es.testing.host import quiet
+
+CAPACITY = 16
+TALK_S, LONGEST_S = 60, 20 * 60
+"""A round that splits or sums up, and the longest leaf."""
+
+
+@dataclass(frozen=True)
+class Load:
+    missions: int
+    weights: tuple[int, ...]
+    depth: int = 3
+    files: int = 0
+    """How many units the leaves share."""
+
+
+LOADS = {
+    "equal weights": Load(20, (1,)),
+    "mixed weights": Load(20, (1, 1, 1, 2, 2, 4)),
+    "a few as large as the machine": Load(20, (1,) * 16 + (2, 4, 8, CAPACITY)),
+    "mixed weights and units": Load(20, (1, 1, 1, 2, 2, 4), files=40),
+    "two deep trees": Load(2, (1, 1, 1, 2, 2, 4), depth=4),
+}
+
+
+class Plan:
+    """Random trees, and the least time in which any schedule could finish them."""
+
+    def __init__(self, load, seed):
+        self._load, self._random = load, Random(seed)
+        self.children, self.seconds, self._work = {}, {}, 0
+        self.roots = [f"Tree {number}" for number in range(load.missions)]
+        critical_s = max(self._grow(root, 1)[1] for root in self.roots)
+        self.bound_s = max(self._work / CAPACITY, critical_s)
+
+    def _grow(self, title, depth):
+        load, random = self._load, self._random
+        if depth == load.depth:
+            weight, seconds = random.choice(load.weights), random.randint(TALK_S, LONGEST_S)
+            unit = f"src/{random.randrange(load.files)}.py" if load.files else None
+            self.seconds[title] = seconds
+            self._work += weight * seconds
+            return Child(title, title, unit=unit, weight=weight), seconds
+        below = [self._grow(f"{title}.{n}", depth + 1) for n in range(random.randint(2, 5))]
+        self.children[title] = [child for child, _ in below]
+        self._work += 2 * TALK_S
+        return Child(title, title), 2 * TALK_S + max(path_s for _, path_s in below)
+
+    async def work(self, task):
+        await asyncio.sleep(self.seconds.get(task.title, TALK_S))
+        parts = None if task.children else self.children.get(task.title)
+        return Split("It has parts.", parts) if parts else "Done."
+
+
+def machine(worker):
+    return Scenario(worker, store=MemoryStore(checked=False), capacity=CAPACITY, max_nodes=1_000)
+
+
+def waits_min(scenario):
+    dispatches = (r.event for r in scenario.records if isinstance(r.event, Dispatched))
+    return [(each.node, sum((each.waited or {}).values()) / 60_000) for each in dispatches]
+
+
+def play(plan):
+    with quiet(), machine(plan.work) as scenario:
+        began = scenario.now
+        for id in [scenario.create(root) for root in plan.roots]:
+            check(scenario.wait(id).status, "done")
+        waits = waits_min(scenario)
+        check(len(waits), len(plan.seconds) + 2 * len(plan.children))
+        return (scenario.now - began) / 1000 / plan.bound_s, max(wait for _, wait in waits)
+
+
+def crowded_out():
+    """Light missions keep coming for four hours, and one node needs the whole machine."""
+    random = Random(0)
+
+    async def work(task):
+        await asyncio.sleep(random.randint(TALK_S, LONGEST_S))
+        return "Done."
+
+    with quiet(), machine(work) as scenario:
+        for minute in range(240):
+            scenario.create(f"Light {minute}")
+            if minute == 30:
+                heavy = scenario.create("Heavy", weight=CAPACITY)
+            scenario.advance(60)
+        check(scenario.wait(heavy).status, "done")
+        limit_min = (scenario.settings.room(None).reserve_after_ms / 1000 + LONGEST_S) / 60
+        wait_min = dict(waits_min(scenario))[heavy]
+    return Figure(
+        "wait of a heavy node in a stream of light ones", wait_min, "min", ("≤", limit_min)
+    )
+
+
+def measure(bench):
+    for name, load in LOADS.items():
+        load = bench.size(load, replace(load, missions=max(1, load.missions // 5)))
+        plays = [play(Plan(load, seed)) for seed in range(bench.size(3, 1))]
+        ratios, waits = zip(*plays, strict=True)
+        detail = f"median {median(ratios):.2f}; longest wait {max(waits):.0f} min"
+        yield Figure(f"{name}: worst finish", max(ratios), "of the bound", ("≤", 1.15), detail)
+    yield crowded_out()
