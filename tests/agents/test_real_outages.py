@@ -6,9 +6,10 @@ import time
 from datetime import datetime
 
 from mission_es import Engine
-from tests.agents.watching import first_event, root, waiting
+from tests.agents.watching import root, waiting
 from tests.support.agents import Fail, Hang, real_agents
 from tests.support.agents.installs import KEY
+from tests.support.processes import until
 
 in_ci = real_agents("opencode", "claude")
 FEW_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "1"}
@@ -21,11 +22,14 @@ async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
     async with Engine(agent=agent.name, stale_after=3) as engine:
         mission = await engine.create("Hang", "Wait for ever")
         await asyncio.to_thread(agent.model.wait_for, "Wait for ever")
-        reclaimed = await first_event(engine, mission.id, "reclaimed")
-        node = await root(engine, mission.id)
 
-    assert (reclaimed["cause"], node["failures"], node["stalls"]) == ("hung", 0, 0)
-    assert "waiting for its model" in node["last_problem"]
+        async def named():
+            node = await root(engine, mission.id)
+            return "waiting for its model" in (node["last_problem"] or "") and node
+
+        node = await until(named)
+
+    assert node["hangs"] and node["failures"] == node["stalls"] == 0
 
 
 @in_ci

@@ -19,6 +19,7 @@ from .namespace import isolated
 
 INSIDE = "TEST_AGENT_NAMESPACE"
 MODEL_PORT = 18080  # always free: the namespace is the test's own
+UNNEEDED_PLUGINS = ("cacheprovider", "hypothesispytest", "schemathesis")  # slow to load
 TEST_LIMIT_SECONDS = 300
 INSTALL_AND_TEST_LIMIT_SECONDS = 1200
 
@@ -74,7 +75,7 @@ def _outside():
         home.mkdir()
         scratch.mkdir()
         options = [f"--basetemp={tmp_path / 'test'}", f"--timeout={TEST_LIMIT_SECONDS}"]
-        options += ["-q", "--tb=short", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
+        options += ["-q", "--tb=short", *(f"-pno:{plugin}" for plugin in UNNEEDED_PLUGINS)]
         ended = subprocess.run(
             isolated([sys.executable, "-m", "pytest", *options, request.node.nodeid]),
             cwd=request.config.rootpath,

@@ -54,6 +54,10 @@ class Launch:
             self.env |= self.status_server.env
 
     @property
+    def tools_url(self) -> str:
+        return self._given["MISSION_URL"] + TOOLS_PATH
+
+    @property
     def secrets(self) -> Secrets:
         env, headers = {**self._given, **self.env}, []
         for name, server in self.agent.profile.mcp_servers.items():
@@ -76,8 +80,7 @@ class Launch:
 
     def mcp_servers(self, speaks_http: bool, as_reached: Callable[[str], str]) -> list[Json]:
         """`as_reached` gives the engine's address from where the agent runs."""
-        url = as_reached(self._given["MISSION_URL"]) + TOOLS_PATH
-        token = self._given["MISSION_TOKEN"]
+        url, token = as_reached(self.tools_url), self._given["MISSION_TOKEN"]
         ours = self.agent.preset.tools_server
         if speaks_http:
             servers = [_http(ours, url, {"Authorization": f"Bearer {token}"})]

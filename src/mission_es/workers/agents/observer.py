@@ -36,7 +36,6 @@ class Observer:
         """Set when a tool call gains details."""
         self._at_boundary: list[Callable[[], None]] = []
         self._at_output: list[Callable[[], None]] = []
-        claim.pulse.awaits_model = True
 
     @property
     def tool_is_running(self) -> bool:

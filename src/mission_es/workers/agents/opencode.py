@@ -15,7 +15,7 @@ import httpx
 
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.spending import Spending, Tokens, amount, count
-from mission_es.workers.agents.wire import dig, listed
+from mission_es.workers.agents.wire import dig, listed, loopback_client
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
@@ -43,13 +43,7 @@ class Status:
         self, address: Address, conversation: str, observer: Observer, spending: Spending
     ) -> None:
         self._conversation, self._observer, self._spending = conversation, observer, spending
-        self._client = httpx.AsyncClient(
-            base_url=address.url,
-            auth=address.login,
-            timeout=ANSWER_LIMIT_S,
-            trust_env=False,
-            verify=False,  # there is no TLS here, and loading certificates blocks the event loop
-        )
+        self._address, self._client = address, loopback_client(ANSWER_LIMIT_S)
         self._one_at_a_time = asyncio.Lock()
         self._before: Tokens | None = None
         self._retry_at = 0
@@ -86,5 +80,6 @@ class Status:
 
     async def _get(self, path: str) -> Any:
         with suppress(httpx.HTTPError, ValueError):
-            return (await self._client.get(path)).raise_for_status().json()
+            answer = await self._client.get(self._address.url + path, auth=self._address.login)
+            return answer.raise_for_status().json()
         return None

@@ -68,7 +68,8 @@ PRESETS = {
         env={
             "OPENCODE_PERMISSION": {
                 "*_*": "ask",  # the tools of MCP servers
-                **dict.fromkeys(("read", "edit", "bash", "webfetch", "websearch"), "ask"),
+                "read": {"*": "ask", "*/opencode/tool-output/*": "allow"},  # its own long outputs
+                **dict.fromkeys(("edit", "bash", "webfetch", "websearch"), "ask"),
                 "external_directory": "ask",
                 "task": "deny",  # a subagent's requests reach no client, so it waits for ever
             }

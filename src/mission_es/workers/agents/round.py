@@ -20,7 +20,7 @@ from mission_es.workers.agents.permissions import Policy
 from mission_es.workers.agents.session import Session, Unfit
 from mission_es.workers.agents.spending import Spending
 from mission_es.workers.agents.turns import Outage, Turns, Unfinished
-from mission_es.workers.agents.wire import Wire
+from mission_es.workers.agents.wire import Wire, loopback_client
 from mission_es.workers.supervised import measure
 from mission_es.workers.tree import Tree
 from mission_es.workers.usage import Usage
@@ -42,7 +42,7 @@ class Round:
         self._turns = Turns(claim, self._session, observer, consent, minutes, spending)
         self._status: opencode.Status | None = None
         self._http_status: int | None = None
-        self._helpers: list[asyncio.Task[None]] = []
+        self._helpers: list[asyncio.Task[object]] = []
         self._cause: Cause = "spawn-failed"
         """What a failure amounts to, until the model has been heard."""
 
@@ -81,6 +81,7 @@ class Round:
         unrestricted = claim.node.worker.permissions == "all" and preset.unrestricted_mode
         try:
             async with asyncio.timeout(START_LIMIT_S):
+                await self._await_tools()
                 await session.greet()
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
                 servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
@@ -98,6 +99,14 @@ class Round:
             await self._status.read_usage()
             self._help(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
+
+    async def _await_tools(self) -> None:
+        """The gateway loads them on its first request. An agent kept waiting does without them."""
+        async with loopback_client(START_LIMIT_S) as client:
+            loading = self._help(client.get(self._launch.tools_url))
+            while not loading.done():
+                await asyncio.wait([loading], timeout=self._claim.sample_interval_s)
+                self._claim.busy()
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
@@ -119,8 +128,10 @@ class Round:
             status, self._status = self._status, None
             await status.close()
 
-    def _help(self, work: Coroutine[Any, Any, None]) -> None:
-        self._helpers.append(asyncio.create_task(work))
+    def _help(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
+        """Run something beside the round, and no longer than it."""
+        self._helpers.append(task := asyncio.create_task(work))
+        return task
 
     def _is_working(self, usage: Usage) -> bool:
         if not self._observer.live:

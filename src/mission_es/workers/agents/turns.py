@@ -164,7 +164,7 @@ class Turns:
 
     def _unfinished(self, stop: str) -> str:
         why = "" if stop in ("end_turn", "denial") else f" ({stop})"
-        text = f"It ended its turn{why} with the round open, and again after a reminder."
+        text = f"A reminder made no difference{why}."
         if denials := self._claim.attempt.denials:
             text += f" It was denied: {'; '.join(denials)}."
         return text

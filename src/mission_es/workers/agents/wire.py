@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import httpx
+
 Json = dict[str, Any]
 
 LONGEST_MESSAGE_BYTES = 2 << 20
@@ -23,6 +25,11 @@ def dig(value: Any, *keys: str) -> Any:
 
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def loopback_client(timeout_s: float) -> httpx.AsyncClient:
+    """Without proxies, and without certificates, whose loading would block the event loop."""
+    return httpx.AsyncClient(timeout=timeout_s, trust_env=False, verify=False)
 
 
 class Wire:

@@ -19,6 +19,7 @@ class AgentWorker(SupervisedWorker):
     memory = 400 << 20
 
     async def run(self, claim: Claim) -> None:
+        claim.pulse.awaits_model = True  # a slow start is no stall either
         spec = claim.node.worker
         settings = mission_settings.load(self.settings.home, claim.mission.id, self.settings)
         environment = await claim.environment()
