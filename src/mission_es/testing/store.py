@@ -48,6 +48,8 @@ class MemoryStore:
     async def append(self, records: Sequence[e.Record]) -> None:
         await asyncio.sleep(self.latency_s / 2)
         self._answer()
+        if not records:  # the engine only asks whether the store is there
+            return
         if records[0].position == self.world.position + 1:
             self._commit(records)
         elif self.records[-len(records) :] != list(records):

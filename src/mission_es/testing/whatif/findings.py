@@ -124,7 +124,8 @@ class WhatIf:
 
 def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
     """Play it as recorded and then under the settings, so that only they make a difference."""
-    if any(isinstance(record.event, e.Imported) for record in incident.records):
+    before = incident.records[0].position - 1
+    if any(r.position == before and isinstance(r.event, e.Imported) for r in incident.context):
         raise Refusal(
             "bad-input",
             "This mission was imported, so the engine that it first ran on is not in the file; "
