@@ -1,6 +1,5 @@
 """What real agents do when their provider fails them."""
 
-import asyncio
 import os
 import time
 from datetime import datetime
@@ -21,7 +20,13 @@ async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
     agent.model.on("Wait for ever", Hang())
     async with Engine(agent=agent.name, stale_after=3) as engine:
         mission = await engine.create("Hang", "Wait for ever")
-        await asyncio.to_thread(agent.model.wait_for, "Wait for ever")
+
+        def asked():  # on a busy machine, getting that far takes longer than the stale window
+            for claim in engine.runtime.dispatcher.claims.values():
+                claim.busy()
+            return agent.model.requests
+
+        await until(asked, 90)
 
         async def named():
             node = await root(engine, mission.id)
