@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from mission_es import Refusal
 from mission_es.workers.cluster import relay
 from mission_es.workers.cluster.remote import RemoteTree
 from mission_es.workers.cluster.station import Station
@@ -24,7 +25,7 @@ async def start(tmp_path, socket_pair):
     """Starts a shell command. The tree gains `cut()`, after which no byte gets through."""
     made = []
 
-    async def start(command, lease_s=15, cwd=tmp_path, **env):
+    async def start(command, lease_s=15, cwd=tmp_path, confirm=None, **env):
         (engine, near), (far, station) = await socket_pair(), await socket_pair()
         wire = asyncio.gather(
             relay.copy(near.reader, far.writer), relay.copy(far.reader, near.writer)
@@ -35,7 +36,7 @@ async def start(tmp_path, socket_pair):
         running = asyncio.create_task(Station(station, lease_s).run())
         made.append(SimpleNamespace(wire=wire, ends=(near, far), running=running))
         order = {"cwd": str(cwd), "env": os.environ | env, "marker": tmp_path.name}
-        await tree.start(["/bin/sh", "-c", command], **order)
+        await tree.start(["/bin/sh", "-c", command], confirm=confirm, **order)
         return tree
 
     yield start
@@ -78,6 +79,15 @@ async def test_ending_a_tree_returns_when_all_of_it_is_gone(start, tmp_path):
 async def test_a_directory_that_the_machine_lacks_is_named(start):
     with pytest.raises(StartError, match="in /not/shared: No such file"):
         await start("true", cwd="/not/shared")
+
+
+async def test_an_engine_that_has_been_replaced_starts_nothing(start, tmp_path):
+    async def confirm():
+        raise Refusal("store-busy", "Another engine has taken over.")
+
+    with pytest.raises(StartError, match="Another engine has taken over"):
+        await start("touch ran", confirm=confirm)
+    assert not (tmp_path / "ran").exists()
 
 
 async def test_a_tree_that_is_cut_off_ends_by_itself_and_its_silence_is_excused(start, tmp_path):

@@ -16,7 +16,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import IO, Any, Self
 
 from mission_es.workers import keeper
@@ -42,10 +42,12 @@ class ProcessTree(Tree):
         cwd: str | os.PathLike[str],
         env: Mapping[str, str],
         marker: str,
+        confirm: Callable[[], Awaitable[None]] | None = None,
     ) -> Self:
         """Start `command` with exactly `env`, or raise `StartError`.
 
         `marker` is unique to this tree. It goes into the environment, where `sweep` finds it.
+        `confirm` is awaited once a sweep would find the tree, and before `command` runs.
         """
         if any("\0" in text for text in (*command, *env, *env.values())):
             raise StartError("The command or its environment holds a NUL character.")
@@ -58,6 +60,8 @@ class ProcessTree(Tree):
             raise StartError(f"Cannot run {command[0]}{place}: {error.strerror}.") from error
         try:
             await asyncio.shield(tree._connected)
+            if confirm:
+                await confirm()
             tree._orders.write(order)
             news: list[asyncio.Future[Any]] = [tree._started, tree._life]
             await asyncio.wait(news, return_when=asyncio.FIRST_COMPLETED)

@@ -38,7 +38,11 @@ class SupervisedWorker(Worker):
             if self._cluster:
                 return await self._cluster.start(claim, command, environment)
             return await ProcessTree.start(
-                command, cwd=claim.directory, env=environment, marker=claim.id
+                command,
+                cwd=claim.directory,
+                env=environment,
+                marker=claim.id,
+                confirm=claim.confirm,
             )
         except StartError as error:
             raise Setback("spawn-failed", Evidence(error=str(error))) from None

@@ -64,7 +64,13 @@ class Cluster:
         station = await self._placement.place(claim, _home(claim))
         tree = self._latest[claim] = RemoteTree(station, claim.sample_interval_s, claim.busy)
         try:
-            await tree.start(command, cwd=claim.directory, env=environment, marker=claim.id)
+            await tree.start(
+                command,
+                cwd=claim.directory,
+                env=environment,
+                marker=claim.id,
+                confirm=claim.confirm,
+            )
         except StartError as error:
             raise StartError(f"{str(error).removesuffix('.')} (on {claim.machine}).") from None
         return tree

@@ -1,13 +1,14 @@
 """A process tree on another machine: the engine's end of the tunnel to its station."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from mission_es.domain.refusal import Refusal
 from mission_es.workers.cluster import relay
 from mission_es.workers.cluster.station import GATEWAY, LEASE_S
-from mission_es.workers.cluster.tunnel import Channel, Tunnel
+from mission_es.workers.cluster.tunnel import Channel, Service, Tunnel
 from mission_es.workers.keeper import GRACE_SECONDS
 from mission_es.workers.tree import Exit, StartError, Tree
 from mission_es.workers.usage import Usage
@@ -29,17 +30,24 @@ class RemoteTree(Tree):
         lease_s: float = LEASE_S,
     ) -> None:
         self._interval_s, self._unobserved, self._lease_s = interval_s, unobserved, lease_s
-        self._tunnel = Tunnel(station, {"connect": self._connect}, leads=True)
+        services: dict[str, Service] = {"connect": self._connect, "confirm": self._confirm}
+        self._tunnel = Tunnel(station, services, leads=True)
         self._loop = asyncio.get_running_loop()
         self._started: asyncio.Future[dict[str, Any]] = self._loop.create_future()
         self._usage: Usage | None = None
         self.lost = False
 
     async def start(
-        self, command: Sequence[str], *, cwd: str, env: Mapping[str, str], marker: str
+        self,
+        command: Sequence[str],
+        *,
+        cwd: str,
+        env: Mapping[str, str],
+        marker: str,
+        confirm: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """Or raise `StartError`."""
-        self._gateway = env.get(GATEWAY)
+        """As `ProcessTree.start` does."""
+        self._gateway, self._confirmation = env.get(GATEWAY), confirm
         order = {"command": list(command), "cwd": cwd, "env": dict(env), "marker": marker}
         self._life = asyncio.create_task(self._live(order))
         try:
@@ -76,6 +84,15 @@ class RemoteTree(Tree):
         """The other machine gets to the gateway, and to nothing else on this one."""
         if self._gateway and port == urlsplit(self._gateway).port:
             await relay.connect(channel, port)
+
+    async def _confirm(self, channel: Channel) -> None:
+        try:
+            if self._confirmation:
+                await self._confirmation()
+        except Refusal as refusal:
+            channel.say(refusal.message)
+        else:
+            channel.say(None)
 
     async def _live(self, order: dict[str, Any]) -> Exit:
         running = asyncio.create_task(self._tunnel.run())

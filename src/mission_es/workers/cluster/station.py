@@ -48,7 +48,9 @@ class Station:
         if GATEWAY in env:
             self._gateway, env[GATEWAY] = await relay.listen(self._tunnel, env[GATEWAY])
         try:
-            self._tree = await ProcessTree.start(command, cwd=cwd, env=env, marker=marker)
+            self._tree = await ProcessTree.start(
+                command, cwd=cwd, env=env, marker=marker, confirm=self._confirm
+            )
         except StartError as error:
             channel.say({"error": str(error)})
         else:
@@ -84,6 +86,10 @@ class Station:
 
     async def sweep(self, channel: Channel, markers: list[str]) -> None:
         channel.say(await sweep(set(markers).__contains__))
+
+    async def _confirm(self) -> None:
+        if refusal := await self._tunnel.ask("confirm"):
+            raise StartError(refusal)
 
 
 async def main() -> None:
