@@ -92,7 +92,7 @@ def grown(api, title, is_ready):
 
 @contextmanager
 def opened(browser, api, id):
-    """A new page, from its first request on."""
+    """A link to the mission, followed in a browser that has logged in and seen the list."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         context.set_default_timeout(120_000)
         with context.new_page() as page:

@@ -2,17 +2,21 @@
 
 const NOTHING = "–";
 
-export const number = (value) => (value == null ? NOTHING : value.toLocaleString("en-US"));
+function numbers(options) {
+  const { format } = new Intl.NumberFormat("en-US", options);
+  return (value) => (value == null ? NOTHING : format(value));
+}
+
+export const number = numbers();
 
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 
-export const money = (value) =>
-  value == null ? NOTHING : value.toLocaleString("en-US", { style: "currency", currency: "USD" });
+export const money = numbers({ style: "currency", currency: "USD" });
 
 export const percent = (share) => (share == null ? NOTHING : `${(share * 100).toFixed(1)}%`);
 
-export const compact = (value) => value.toLocaleString("en-US", { notation: "compact" });
+export const compact = numbers({ notation: "compact" });
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
