@@ -127,7 +127,7 @@ async def test_a_bad_request_gets_a_problem_document_and_the_round_goes_on(worke
         ("submit", b"result=x", (422, "bad-input")),
         ("submit", b'["x"]', (422, "bad-input")),
         ("submit", b'{"result": "\xff"}', (422, "bad-input")),
-        ("submit", b"[" * 100_000, (422, "bad-input")),
+        ("submit", b"[" * 100_000, (413, "too-large")),
         ("submit", b'{"result": 7}', (422, "bad-input")),
         ("submit", b'{"reslt": "x"}', (422, "blank-text")),
         ("note", b'{"analysis": "%b"}' % (b"x" * 1_000_001), (413, "too-large")),

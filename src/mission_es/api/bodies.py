@@ -1,58 +1,15 @@
-"""Request bodies, refused before they are parsed if they are too large or too intricate."""
-
-from itertools import accumulate
+"""How large the bodies of owners' requests may be."""
 
 from starlette.requests import Request
-from starlette.types import Message, Receive
+from starlette.types import Receive
 
-from mission_es.domain.refusal import Refusal
+from mission_es.gateway import bodies
+from mission_es.gateway.bodies import limited as limited
 
 MAX_JSON_BYTES = 16 * 1024**2
 MAX_UPLOAD_BYTES = 1024**3
-MAX_DEPTH = 32
 MAX_VALUES = 50_000
-
-_STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
-_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in _STEPS)
-
-
-def limited(request: Request, limit: int) -> Receive:
-    """The request's body as it arrives, up to a limit."""
-    too_large = Refusal("too-large", f"The body is larger than the limit of {limit >> 20:,} MiB.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
-    size = 0
-
-    async def receive() -> Message:
-        nonlocal size
-        message = await request.receive()
-        size += len(message.get("body", b""))
-        if size > limit:
-            raise too_large
-        return message
-
-    return receive
 
 
 async def checked_json(request: Request) -> Receive:
-    """Read the whole body, and hand it on if parsing it can't hold up the engine."""
-    body = await Request(request.scope, limited(request, MAX_JSON_BYTES)).body()
-    _check_shape(body)
-    unread: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
-
-    async def receive() -> Message:
-        return unread.pop() if unread else await request.receive()
-
-    return receive
-
-
-def _check_shape(body: bytes) -> None:
-    if b"\0" in body:
-        raise Refusal("bad-input", "The body is not JSON in UTF-8.")
-    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 2 * MAX_VALUES)
-    structure = b"".join(pieces[::2])
-    brackets = structure.translate(None, _NOT_BRACKETS)
-    if max(accumulate(map(_STEPS.__getitem__, brackets[:MAX_VALUES])), default=0) > MAX_DEPTH:
-        raise Refusal("too-large", f"The body is nested more than {MAX_DEPTH} deep.")
-    if max(len(pieces) // 2, structure.count(b","), len(brackets)) >= MAX_VALUES:
-        raise Refusal("too-large", f"The body has more than {MAX_VALUES:,} values.")
+    return await bodies.checked_json(request, MAX_JSON_BYTES, MAX_VALUES)

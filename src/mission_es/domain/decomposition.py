@@ -12,6 +12,10 @@ from mission_es.domain.values import Clocks, NewNode, Reuse
 
 Identity = tuple[str, str]
 
+MAX_CHARACTERS = 16_000_000
+"""Of all the children of one call."""
+MAX_PREREQUISITES = 100_000
+
 
 def decompose(
     node: Node,
@@ -74,6 +78,13 @@ def check_shape(node: Node, claim: int, children: Sequence[Child]) -> None:
             f"{len(children)} children are more than the {limits.max_children} allowed at once; "
             "group them, and let the groups split again.",
         )
+    words = (each for child in children for each in (child.title, child.description, child.context))
+    if sum(len(each) for each in words if isinstance(each, str)) > MAX_CHARACTERS:
+        raise Refusal(
+            "too-large",
+            f"The children have more than {MAX_CHARACTERS:,} characters in all; "
+            "put what they share in a file and name the file instead.",
+        )
     if node.depth >= limits.max_depth:
         raise Refusal(
             "depth-exceeded",
@@ -131,7 +142,8 @@ def _prerequisites(
     by_title: dict[str, list[str]] = {}
     for (title, _), id in zip(identities, ids, strict=True):
         by_title.setdefault(title, []).append(id)
-    after: dict[str, tuple[str, ...]] = {}
+    after: dict[str, dict[str, None]] = {}
+    count = 0
     for child, id in zip(children, ids, strict=True):
         for title in [child.after] if isinstance(child.after, str) else child.after or ():
             key, _ = text.identity(text.required(title, "title in `after`", text.MAX_TITLE), "")
@@ -142,14 +154,20 @@ def _prerequisites(
                     f'`after` names "{text.one_line(text.repair(title), 80)}", which is not the '
                     "title of another child in this call; spell the titles alike.",
                 )
-            after[id] = tuple(dict.fromkeys((*after.get(id, ()), *others)))
+            if (count := count + len(others)) > MAX_PREREQUISITES:
+                raise Refusal(
+                    "too-large",
+                    f"The `after` lists name more than {MAX_PREREQUISITES:,} children in all; "
+                    "group the children, and let one group run after another.",
+                )
+            after.setdefault(id, {}).update(dict.fromkeys(others))
     try:
         TopologicalSorter(after).prepare()
     except CycleError:
         raise Refusal(
             "bad-after", "The children run `after` each other in a circle; let one go first."
         ) from None
-    return after
+    return {id: tuple(first) for id, first in after.items()}
 
 
 def _plant(parent: Node, child: Child, id: str, after: tuple[str, ...]) -> NewNode:

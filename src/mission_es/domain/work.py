@@ -7,6 +7,7 @@ from mission_es.domain.state import Attempt, Node
 from mission_es.domain.values import Clocks
 
 MAX_NOTES = 10_000
+MAX_NOTES_CHARACTERS = 4_000_000
 MAX_QUESTION = 8_000
 MAX_DENIALS = 50
 
@@ -35,6 +36,10 @@ def note(node: Node, claim: int, analysis: object) -> list[e.Event]:
     lines = [line for line in dict.fromkeys(map(str.strip, written)) if line and line not in known]
     if len(known) + len(lines) > MAX_NOTES:
         raise Refusal("too-large", f"A node keeps {MAX_NOTES:,} lines of notes; write fewer.")
+    if sum(map(len, known)) + sum(map(len, lines)) > MAX_NOTES_CHARACTERS:
+        raise Refusal(
+            "too-large", f"A node keeps {MAX_NOTES_CHARACTERS:,} characters of notes; write less."
+        )
     if attempt.noted and not lines:
         return []
     return [e.Noted(node=node.id, attempt=claim, lines=tuple(lines))]

@@ -2,12 +2,16 @@
 
 import dataclasses
 import json
+import re
 from typing import Any
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
+from mission_es.gateway.bodies import check_shape
+from mission_es.gateway.problems import MAX_VALUES
 
 _FIELDS = [field.name for field in dataclasses.fields(Child)]
+_FENCED = re.compile(r"```\w*\n(.*)```", re.DOTALL)
 _FLAGS = {"true": True, "false": False, "": False}
 
 
@@ -19,17 +23,28 @@ def parse(raw: object) -> list[Child]:
     if raw is None:
         return []
     if not isinstance(raw, list):
-        raise Refusal("bad-input", "`children` must be an array of {title, description} objects.")
+        raise Refusal(
+            "bad-input",
+            f"`children` must be an array of {{title, description}} objects, not {raw!r:.40}.",
+        )
     return [_child(_unwrapped(item), number) for number, item in enumerate(raw, 1)]
 
 
 def _unwrapped(raw: object) -> Any:
-    if isinstance(raw, str) and raw.lstrip().startswith(("[", "{")):
-        try:
-            return json.loads(raw, strict=False)
-        except (ValueError, RecursionError) as error:
-            raise Refusal("bad-input", f"`children` is not valid JSON: {error}.") from None
-    return raw
+    if not isinstance(raw, str):
+        return raw
+    text = fenced[1] if (fenced := _FENCED.fullmatch(raw.strip())) else raw
+    if not text.lstrip().startswith(("[", "{")):
+        return raw
+    check_shape(text.encode(errors="replace"), MAX_VALUES)
+    try:
+        return json.loads(text, strict=False)
+    except ValueError as error:
+        place = getattr(error, "pos", 0)
+        near = " ".join(text[max(0, place - 20) : place + 20].split())
+        raise Refusal(
+            "bad-input", f"`children` is not valid JSON: {error}, near {near!r}."
+        ) from None
 
 
 def _child(raw: object, number: int) -> Child:

@@ -9,8 +9,11 @@ from starlette.responses import JSONResponse
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import repair
+from mission_es.gateway.bodies import checked_json
 
 MAX_BODY = 64 * 1024**2
+MAX_VALUES = 500_000
+"""Room for the most children that a decomposition may have."""
 
 _STATUS = {
     "not-found": 404,
@@ -45,19 +48,14 @@ def bearer(request: Request) -> str:
     return token.strip()
 
 
-async def json_body(request: Request, limit: int = MAX_BODY) -> dict[str, Any]:
-    too_large = Refusal("too-large", f"The body is larger than the limit of {limit:,} bytes.")
-    declared = request.headers.get("content-length", "")
-    if declared.isdigit() and int(declared) > limit:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise too_large
+async def checked(request: Request) -> Request:
+    return Request(request.scope, await checked_json(request, MAX_BODY, MAX_VALUES))
+
+
+async def json_body(request: Request) -> dict[str, Any]:
     try:
-        document = json.loads(body)
-    except (ValueError, RecursionError) as error:
+        document = json.loads(await (await checked(request)).body())
+    except ValueError as error:
         raise Refusal("bad-input", f"The body is not JSON: {error}.") from None
     if not isinstance(document, dict):
         raise Refusal("bad-input", "The body must be a JSON object.")

@@ -14,7 +14,7 @@ from mission_es.domain import work
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.claim import Claim
 from mission_es.gateway import children
-from mission_es.gateway.problems import bearer, json_body, problem
+from mission_es.gateway.problems import bearer, checked, json_body, problem
 from mission_es.gateway.server import DeferredApp, listening
 
 FindClaim = Callable[[str], Claim]
@@ -56,12 +56,17 @@ async def serving(find: FindClaim) -> AsyncIterator[str]:
         answer = await _CALLS[name](claim, await json_body(request))
         return JSONResponse(answer or {"ok": True})
 
+    async def call_tool(request: Request) -> Any:
+        find(bearer(request))
+        receive = (await checked(request)).receive
+        return lambda scope, _, send: tools(scope, receive, send)
+
     tools = DeferredApp("mission_es.gateway.tools:serving", find)
     app = Starlette(
         routes=[
             Route("/v1/task", read),
             Route("/v1/task/nodes/{id}", read),
-            Route("/v1/task/mcp", tools),
+            Route("/v1/task/mcp", call_tool, methods=["GET", "POST", "DELETE"]),
             Route("/v1/task/{call}", call, methods=["POST"]),
         ],
         exception_handlers=dict.fromkeys((Refusal, HTTPException, ClientDisconnect), _refuse),

@@ -92,8 +92,14 @@ class _Line:
 
     def note(self, analysis: str) -> Awaitable[None]:
         if threading.get_ident() == self._loop_thread:
-            return self._claim.note(analysis)
+            return self._note(analysis)
         return cast(Awaitable[None], self._wait(self._claim.note(analysis)))
+
+    async def _note(self, analysis: str) -> None:
+        try:
+            await self._claim.note(analysis)
+        finally:  # a repeat or a refusal waits for no commit, and a loop of them would never yield
+            await asyncio.sleep(0)
 
     def _call(self, function: Callable[[], T]) -> T:
         async def on_loop() -> T:

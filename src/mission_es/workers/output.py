@@ -1,8 +1,14 @@
 """Turn a process's output into lines, and keep the few that explain how it ended."""
 
+import asyncio
 import re
+import time
 from collections import deque
+from collections.abc import AsyncIterator
 
+CHUNK_BYTES = 16 * 1024
+LOOP_SHARE = 0.2
+"""The most of the engine's time that one stream gets, however fast it is written."""
 LONGEST_LINE_BYTES = 64 * 1024
 _TAIL_LINE_CHARACTERS = 300
 _TRACEBACK = "Traceback (most recent call last):"
@@ -18,6 +24,15 @@ _HINTS = (
     *("err", "exception", "traceback", "fatal", "panic", "failed", "killed", "***"),
     *("not found", "no such", "no space", "denied", "memory", "segmentation"),
 )
+
+
+async def chunks(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    """A stream to its end. A process that floods it waits on its pipe, while others get a turn."""
+    while chunk := await stream.read(CHUNK_BYTES):
+        began = time.thread_time()
+        yield chunk
+        if len(chunk) == CHUNK_BYTES:
+            await asyncio.sleep((time.thread_time() - began) * (1 / LOOP_SHARE - 1))
 
 
 class Lines:

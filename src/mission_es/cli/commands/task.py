@@ -1,10 +1,8 @@
 """A command worker's calls to its engine."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from mission_es.cli import terminal
-from mission_es.domain.refusal import Refusal
 
 _TEXTS = {
     "note": ("analysis", "write down your analysis; needed before decomposing"),
@@ -36,11 +34,7 @@ def task(arguments: Namespace) -> None:
     if arguments.call == "show":
         return terminal.document(engine.read(arguments.id) if arguments.id else engine.task())
     if arguments.call == "decompose":
-        try:
-            children = json.loads(terminal.read_file(arguments.file))
-        except (ValueError, RecursionError) as error:
-            raise Refusal("bad-input", f"{arguments.file} is not JSON: {error}.") from None
-        return terminal.document(engine.call("POST", "/decompose", {"children": children}))
+        return terminal.document(engine.decompose(terminal.read_file(arguments.file)))
     body = {_TEXTS[arguments.call][0]: terminal.words(arguments.text)}
     if arguments.call == "ask":
         body["assumption"] = arguments.assume
