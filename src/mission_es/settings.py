@@ -1,6 +1,7 @@
 """Settings. Flags and keywords override the environment, which overrides `mission.toml`."""
 
 import difflib
+import json
 import os
 import re
 import tomllib
@@ -23,11 +24,14 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Budget, Limits, Permissions, Room
 
 FILE = "mission.toml"
+MAX_FILE_BYTES = 1024**2
 PREFIX = "MISSION_"
 SECRET_VARIABLES = frozenset(
     PREFIX + name for name in ("DATABASE_URL", "NOTIFY", "WEBHOOK_SECRET", "OWNER_TOKEN", "SERVER")
 )
 """Never passed on to a worker."""
+# tomllib takes quadratic time and memory over the parts of a dotted key.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")
 
 
 def _no_flag(value: object) -> object:
@@ -70,6 +74,13 @@ def _head(address: str) -> str:
     return address
 
 
+def _directory(path: Path) -> Path:
+    expanded = os.path.expanduser(path)
+    if expanded.startswith("~") or "\0" in expanded:
+        raise ValueError("it must be a path, and any ~ in it a known user's home")
+    return Path(expanded).absolute()
+
+
 Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Window = Annotated[Seconds, Field(gt=0)]
@@ -77,7 +88,7 @@ Size = Annotated[int, BeforeValidator(quantities.size)]
 Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1)]
 Amount = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
-Directory = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Directory = Annotated[Path, AfterValidator(_directory)]
 
 _DEFAULT = Limits.model_fields
 
@@ -243,10 +254,19 @@ class Settings(MissionSettings):
         )
 
 
+def current_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise Refusal(
+            "bad-input", "The working directory no longer exists; change to another."
+        ) from None
+
+
 def load(overrides: Mapping[str, object] | None = None) -> Settings:
     """Read the state directory's `mission.toml`, the working directory's, and the environment."""
     given = {name: value for name, value in (overrides or {}).items() if value is not None}
-    local, variables = Path(FILE).absolute(), _from_environment()
+    local, variables = Path(current_directory(), FILE), _from_environment()
     layers = [(f"in {local}", _from_file(local)), (PREFIX, variables), ("", given)]
     home = next((values["home"] for _, values in reversed(layers) if "home" in values), None)
     shared = _validate(Settings, {"home": home} if home else {}, {}).home / FILE
@@ -274,13 +294,23 @@ def _only_server_is_local(sources: Mapping[str, str], local: Path, shared: Path)
 
 def _from_file(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise Refusal("too-large", f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.")
+        text = re.sub("\r\n?", "\n", content.decode("utf-8-sig"))
+        if _DEEP_KEY.search(text):
+            raise Refusal("too-large", f"{path} has a key of more than 32 parts.")
+        return tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except UnicodeDecodeError:
         raise Refusal("bad-setting", f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refusal("bad-setting", f"{path} can't be read: {error}.") from None
+    except RecursionError:
+        raise Refusal("too-large", f"{path} is nested too deeply.") from None
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise Refusal("bad-setting", f"{path} can't be read: {cause}.") from None
 
 
 def _from_environment() -> dict[str, Any]:
@@ -304,6 +334,9 @@ def _nearest(name: str, names: Iterable[str], cutoff: float) -> str | None:
 
 
 def _validate(kind: type[S], values: Mapping[str, object], sources: Mapping[str, str]) -> S:
+    for name, value in values.items():
+        if re.search("[\ud800-\udfff]", json.dumps(value, ensure_ascii=False, default=str)):
+            raise Refusal("bad-setting", f"The setting {name} is not UTF-8 text.")
     try:
         return kind.model_validate(values)
     except ValidationError as invalid:
