@@ -19,7 +19,6 @@ Kind = Literal["token", "link", "login"]
 Role = Literal["owner", "reader", "observer", "operator"]
 """Own missions; own, read-only; everybody's, read-only; everybody's."""
 
-SECRET = re.compile(r"mes_[0-9a-f]{48}")
 LIFETIME_S: dict[Kind, int] = {"link": 600, "login": 30 * 86_400}
 MOST_FOR_ONE_TOKEN = 50
 """Of links, and of logins. One more ends the oldest."""

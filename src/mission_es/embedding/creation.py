@@ -1,7 +1,7 @@
 """From what an owner asks for to the event that begins a mission."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from mission_es.domain import events as e
@@ -9,7 +9,7 @@ from mission_es.domain import planting, text
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.values import MAX_EVIDENCE, WorkerSpec, Workspace
-from mission_es.settings import MissionSettings
+from mission_es.settings import MissionSettings, current_directory
 
 EMBEDDED = "embedded"
 """The kind of the worker that is passed to `Engine`."""
@@ -70,8 +70,21 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
     )
 
 
+def owners_words(created: e.Created) -> Iterator[tuple[str, str | None]]:
+    """What was typed for a mission, and goes to the log as it is."""
+    yield "goal", created.root.title
+    yield "goal", created.root.description
+    yield "context", created.root.context
+    yield "guidance", created.guidance
+    yield "check", created.check
+    yield "set-up", created.workspace.setup if created.workspace else None
+    for worker in (created.worker, *(created.profiles or {}).values()):
+        yield "command", worker.target
+        yield from (("check", check) for check in worker.checks)
+
+
 def working_directory(path: str | os.PathLike[str] | None) -> str:
-    directory = os.getcwd() if path is None else os.fspath(path)
+    directory = current_directory() if path is None else os.fspath(path)
     if text.repair(directory) != directory or not os.path.isdir(directory):
         raise Refusal("bad-input", f"{directory!r:.200} is not a directory with a UTF-8 name.")
     return directory if path is None else os.path.realpath(directory)
@@ -100,6 +113,8 @@ def _worker(order: Order, kinds: Collection[str]) -> WorkerSpec:
         raise Refusal("bad-input", "Name one worker: an agent, a command or a function.")
     if order.command is not None:
         command = text.required(order.command, "command", MAX_EVIDENCE)
+        if command != order.command:  # repaired, it would be another command
+            raise Refusal("bad-input", "The command is not UTF-8 text; put it in a script.")
         return WorkerSpec(kind="command", target=command)
     if order.function is not None:
         from mission_es.workers.hosted import check_importable

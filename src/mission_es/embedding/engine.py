@@ -14,6 +14,7 @@ from mission_es.domain import text, views
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.embedding import creation, requests
+from mission_es.embedding.discreet import Discreet
 from mission_es.embedding.surroundings import Surroundings
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
@@ -30,6 +31,7 @@ from mission_es.settings import MissionSettings, Settings
 from mission_es.workers import transcript
 from mission_es.workers.builtin import built_in, cluster_for, janitors
 from mission_es.workers.function import Function, FunctionWorker
+from mission_es.workers.masking import Secrets
 from mission_es.workers.probe import SystemProbe
 
 T = TypeVar("T")
@@ -67,7 +69,10 @@ class Engine(Steering):
         own = {**({creation.EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
         self._cluster = cluster_for(self.settings)
         self._workers = built_in(self.settings, self._cluster)
-        self._workers |= {kind: _as_worker(given) for kind, given in own.items()}
+        self._secrets = Secrets.with_settings(self.settings, os.environ)
+        self._workers |= {
+            kind: Discreet(_as_worker(given), self._secrets.mask) for kind, given in own.items()
+        }
         self._listeners, self._clock, self._ids = listeners, clock, ids
         self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
@@ -81,7 +86,7 @@ class Engine(Steering):
         async with AsyncExitStack() as resources:
             self._store = SqlStore(settings.database_url, settings.home)
             self._surroundings = Surroundings(
-                settings.database_url, lambda token: self.runtime.dispatcher.claim(token)
+                settings, self._secrets, lambda token: self.runtime.dispatcher.claim(token)
             )
             resources.push_async_callback(self._surroundings.close)
             if cluster := self._cluster:
@@ -184,6 +189,10 @@ class Engine(Steering):
             created = creation.creation(order, id, self._workers)
         else:
             created = await asyncio.to_thread(creation.creation, order, id, self._workers)
+        usual = settings is self.settings and order.environment is os.environ
+        secrets = self._secrets if usual else Secrets.with_settings(settings, order.environment)
+        for name, words in creation.owners_words(created):
+            secrets.keep_out(name, words)
         if created.worker.kind == "agent" or settings.notify or self.settings.notify:
             await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
         if order.environment is not os.environ:
@@ -192,6 +201,19 @@ class Engine(Steering):
             created = created.model_copy(update={"request_digest": digest})
             self._requests.note(order.owner, key, id)
         return await self.begin(created)
+
+    async def adjust(
+        self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
+    ) -> None:
+        """Correct a node and all below it. With `replan`, also cancel below it."""
+        mission = (await self.find(id, owner)).mission
+        self._surroundings.secrets(mission.id).keep_out("correction", correction)
+        await super().adjust(id, correction, replan=replan, owner=owner)
+
+    async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
+        mission = (await self.find(id, owner)).mission
+        self._surroundings.secrets(mission.id).keep_out("answer", text)
+        await super().answer(id, text, owner=owner)
 
     async def delete(self, id: str, *, owner: str | None = None) -> None:
         id = (await self.find(id, owner, deleted_too=True)).id

@@ -5,8 +5,9 @@ import os
 from collections.abc import Callable, Container, Mapping
 from contextlib import AsyncExitStack
 
+from mission_es import mission_settings
 from mission_es.engine.claim import Claim
-from mission_es.settings import SECRET_VARIABLES
+from mission_es.settings import SECRET_VARIABLES, Settings
 from mission_es.workers.masking import Secrets
 
 # Set inside a git hook, these would lead a worker out of its worktree.
@@ -19,8 +20,10 @@ KEPT_FOR_RETRIES = 200
 class Surroundings:
     """Opens the gateway when the first worker needs it, so that embedded functions open no port."""
 
-    def __init__(self, database_url: str | None, find_claim: Callable[[str], Claim]) -> None:
-        self._database_url, self._find_claim = database_url, find_claim
+    def __init__(
+        self, settings: Settings, secrets: Secrets, find_claim: Callable[[str], Claim]
+    ) -> None:
+        self._settings, self._secrets, self._find_claim = settings, secrets, find_claim
         self._environments: dict[str, Mapping[str, str]] = {}
         self._resources = AsyncExitStack()
         self._gateway: asyncio.Task[str] | None = None
@@ -32,9 +35,15 @@ class Surroundings:
             for settled in [id for id in environments if id not in live][:-KEPT_FOR_RETRIES]:
                 del environments[settled]
 
+    def secrets(self, mission: str, *others: str) -> Secrets:
+        """Those of a mission's environment and settings. They mask the engine's too."""
+        settings = mission_settings.load(self._settings.home, mission, self._settings)
+        given = self._environments.get(mission, os.environ)
+        return Secrets.with_settings(settings, given, *others, also=self._secrets.mask)
+
     async def __call__(self, claim: Claim) -> dict[str, str]:
         given = self._environments.get(claim.mission.id, os.environ)
-        claim.mask = Secrets(given, claim.token).mask
+        claim.mask = self.secrets(claim.mission.id, claim.token).mask
         self._gateway = self._gateway or asyncio.create_task(self._open())
         if not self._gateway.done():
             with claim.excused():
@@ -43,7 +52,7 @@ class Surroundings:
         return {
             name: value
             for name, value in given.items()
-            if name not in withheld and value != self._database_url
+            if name not in withheld and value != self._settings.database_url
         } | {
             "PWD": claim.directory,
             "MISSION_URL": self._gateway.result(),

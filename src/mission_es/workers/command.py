@@ -14,13 +14,12 @@ from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.workers.masking import Secrets
-from mission_es.workers.output import Lines, OutputTail
+from mission_es.workers.output import Lines, OutputTail, chunks
 from mission_es.workers.supervised import SupervisedWorker, evidence, measure
 from mission_es.workers.transcript import Transcript
 from mission_es.workers.tree import Exit
 from mission_es.workers.usage import Usage
 
-_CHUNK_BYTES = 64 * 1024
 _SHELL_COMPLAINTS = {
     126: "A program of the command is missing or can't be executed",
     127: "A program of the command is missing",
@@ -37,7 +36,7 @@ class Output:
         self.tail = OutputTail()
 
     async def read(self, name: str, stream: asyncio.StreamReader) -> None:
-        while chunk := await stream.read(_CHUNK_BYTES):
+        async for chunk in chunks(stream):
             if name == "stdout":
                 self._claim.progress()
                 if len(self._stdout) <= MAX_RESULT:
@@ -71,7 +70,7 @@ class CommandWorker(SupervisedWorker):
         environment = await claim.environment()
         path = environment.get("PATH", os.defpath)
         environment["PATH"] = f"{_directory_with_mission(self.settings.home)}{os.pathsep}{path}"
-        secrets = Secrets(environment, claim.token)
+        secrets = Secrets(environment, claim.token, also=claim.mask)
         with self.transcript(claim, secrets) as transcript:
             output = Output(claim, transcript, secrets)
             tree = await self.start(claim, self.command(claim), environment)

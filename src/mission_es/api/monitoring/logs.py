@@ -5,10 +5,9 @@ import logging
 import os
 import sys
 
-from mission_es.api.keys import SECRET
 from mission_es.domain.quantities import instant
 from mission_es.settings import Settings
-from mission_es.workers.masking import MASK, Secrets
+from mission_es.workers.masking import Secrets
 
 
 def configure(settings: Settings) -> None:
@@ -26,10 +25,7 @@ class Lines(logging.Formatter):
     def __init__(self, settings: Settings, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
-        urls = {"database": settings.database_url or "", "traces": settings.otlp_endpoint or ""}
-        agents = (Secrets(profile.env) for profile in settings.agents.values())
-        own = Secrets({**os.environ, **urls}, *settings.notify, settings.webhook_secret or "")
-        self._secrets = [own, *agents]
+        self._masked = Secrets.with_settings(settings, os.environ).mask
 
     def format(self, record: logging.LogRecord) -> str:
         fields = {"message": record.getMessage(), **getattr(record, "fields", {})}
@@ -42,11 +38,6 @@ class Lines(logging.Formatter):
         message, traceback = fields.pop("message"), fields.pop("exception", "")
         line = " ".join([at, level, message, *(f"{k}={v}" for k, v in fields.items())])
         return "\n    ".join(map(_printable, [line, *traceback.splitlines()]))
-
-    def _masked(self, text: str) -> str:
-        for secrets in self._secrets:
-            text = secrets.mask(text)
-        return SECRET.sub(MASK, text)
 
 
 def _printable(text: str) -> str:

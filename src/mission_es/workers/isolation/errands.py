@@ -12,7 +12,7 @@ from mission_es.domain.values import Cause, Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
 from mission_es.workers.masking import Secrets
-from mission_es.workers.output import Lines, OutputTail
+from mission_es.workers.output import Lines, OutputTail, chunks
 from mission_es.workers.supervised import SupervisedWorker, evidence, measure
 from mission_es.workers.transcript import Transcript
 
@@ -20,7 +20,6 @@ T = TypeVar("T")
 
 SHOWN_CHARACTERS = 3_800
 """What a prompt has room for."""
-_CHUNK_BYTES = 64 * 1024
 _ONE_STREAM = ("/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1')
 # Of their own, so that long checkouts can't keep the store's commits waiting.
 _threads = ThreadPoolExecutor(8, "git")
@@ -49,7 +48,7 @@ class Errands:
         """Raises a setback of that `cause` unless the command passes within the time limit."""
         claim, limit_ms = self._claim, self._claim.mission.limits.check_limit_ms
         environment = await claim.environment()
-        secrets = Secrets(environment, claim.token)
+        secrets = Secrets(environment, claim.token, also=claim.mask)
         for name in ("MISSION_TOKEN", "MISSION_URL"):
             environment.pop(name, None)
         with self._worker.transcript(claim, secrets) as transcript:
@@ -89,7 +88,7 @@ class _Output:
 
     async def read(self, stream: asyncio.StreamReader) -> None:
         lines = Lines()
-        while chunk := await stream.read(_CHUNK_BYTES):
+        async for chunk in chunks(stream):
             self._keep(lines.feed(chunk))
         self._keep(lines.feed(b""))
 
