@@ -15,6 +15,7 @@ from mission_es.api.app import application
 from mission_es.client.address import Address, AddressFile
 from mission_es.domain.refusal import Refusal
 from mission_es.embedding.engine import Engine
+from mission_es.engine.journal import log
 from mission_es.gateway.server import listening
 from mission_es.settings import Settings
 
@@ -42,6 +43,7 @@ class Service:
         self.engine = Engine(settings=settings)
         self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
         self._stop = asyncio.Event()
+        self._stood_by = False
         self._requests = 0
         self._last_request = 0.0
 
@@ -67,33 +69,43 @@ class Service:
 
                 metrics.install(self.app, self.engine.runtime, began)
             app = self._counting(self.app)
-            host, port = (
-                ("127.0.0.1", 0) if self._until_idle else (self.settings.host, self.settings.port)
-            )
-            self.url = await resources.enter_async_context(listening(app, host, port))
+            self.url = await self._listen(app, resources)
             local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
             published = Address(local, self.access.operator_token, os.getpid())
+            await self.engine.runtime.journal.confirm()  # never publish over a successor
             address.enter_context(AddressFile(self.settings).published(published))
             self.local_url, self._last_request = local, loop.time()
             self._ready(self)
             await self._last()
 
     async def _take_store(self, resources: AsyncExitStack) -> bool:
-        announce = self._standing_by
         while not self._stop.is_set():
             try:
                 await resources.enter_async_context(self.engine)
             except Refusal as refusal:
-                waiting = announce is None and refusal.code == "store-unavailable"
+                waiting = self._stood_by and refusal.code == "store-unavailable"
                 if self._standing_by is None or not (refusal.code == "store-busy" or waiting):
                     raise
-                if announce:
-                    announce()
-                announce = None
+                if not self._stood_by:
+                    self._standing_by()
+                self._stood_by = True
                 await asyncio.sleep(STANDBY_POLL_S)
             else:
                 return True
         return False
+
+    async def _listen(self, app: ASGIApp, resources: AsyncExitStack) -> str:
+        host, port = self.settings.host, self.settings.port
+        if self._until_idle:
+            host, port = "127.0.0.1", 0
+        try:
+            return await resources.enter_async_context(listening(app, host, port))
+        except Refusal as refusal:
+            if not self._stood_by:
+                raise
+            # A frozen engine keeps its port. To give up here would leave the missions with none.
+            log.warning("%s This engine has taken over, so it uses another port.", refusal)
+            return await resources.enter_async_context(listening(app, host))
 
     async def _last(self) -> None:
         """Until it is stopped, loses the store, or has nothing left to do."""

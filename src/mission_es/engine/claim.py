@@ -276,6 +276,13 @@ class Claim:
         """Wait until all that was signalled is committed."""
         await self._journal.durable()
 
+    async def confirm(self) -> None:
+        """Wait until it is certain that no other engine has taken over.
+
+        A process that `Worker.clear` could find before this call never runs beside a successor's.
+        """
+        await self._journal.confirm()
+
     # For the engine.
 
     def clocks(self) -> Clocks | None:

@@ -85,6 +85,11 @@ class Journal:
         if self.committed < self.world.position:
             await self.signal(self.after_commit)
 
+    async def confirm(self) -> None:
+        """Wait until the store shows, after this call, that no other engine has taken over."""
+        self.nudge()
+        await self.signal(self._effects.append)
+
     async def beyond(self, position: int) -> int:
         """Wait until the log is longer than `position`, and return its length."""
         while self.committed <= position:
@@ -126,7 +131,7 @@ class Journal:
                 for prepare in self.before_commit:
                     prepare()
                 self._wanted.clear()
-                if self._pending:
+                if self._pending or self._effects:
                     await self._commit()
                     await asyncio.sleep(0)  # the quickest workers make the next commit
         except Refusal as refusal:
@@ -140,7 +145,7 @@ class Journal:
         self._effects_in_flight, self._effects = self._effects, []
         self._in_flight_since = self._loop.time()
         await self._append(batch)
-        self._in_flight_since, self.committed = None, batch[-1].position
+        self._in_flight_since, self.committed = None, self.committed + len(batch)
         effects, self._effects_in_flight = self._effects_in_flight, []
         for effect in effects:
             effect()

@@ -30,7 +30,10 @@ class Store(Protocol):
         """
 
     async def append(self, records: Sequence[Record]) -> None:
-        """Commit all of the records or none. After a failure it is called again with the same."""
+        """Commit all of the records or none. After a failure it is called again with the same.
+
+        Even with no records, it returns only to the one writer.
+        """
 
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]

@@ -22,6 +22,9 @@ class Pen(Protocol):
     def take(self) -> bool:
         """Get the right, or get it back. False if somebody else has it."""
 
+    def check(self) -> None:
+        """Raise if the right has been lost since it was taken."""
+
     def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
         """Commit the events at exactly these positions."""
 

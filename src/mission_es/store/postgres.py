@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from mission_es.domain.refusal import Refusal
 from mission_es.store.database import Database, Pen, Row
 
-WRITER_LOCK, EXCLUSIVE_LOCK = 0x6D697301, 0x6D697302
+WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
 PING_S = 1.0
 SILENCE_MS = 3_500
 """The server ends a writer's session after this long without a word, which frees the lock."""
@@ -30,6 +30,19 @@ _DEFAULTS = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 30_000,
 }
+
+# A process that freezes in a transaction must not keep its row locks from the next engine. The
+# shared lock marks such transactions, so that an engine which takes over need not wait them out.
+_BEGIN = f"""
+    SELECT set_config('idle_in_transaction_session_timeout', '10s', true),
+           pg_advisory_xact_lock_shared({TRANSACTION_LOCK}, hashtext(current_schema()))
+"""
+_END_SILENT_TRANSACTIONS = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND datname = current_database() AND usename = current_user
+      AND classid = {TRANSACTION_LOCK} AND objid = hashtext(current_schema())::oid
+      AND wait_event = 'ClientRead' AND state_change < now() - interval '2 s'
+"""
 
 
 class Postgres(Database):
@@ -72,8 +85,7 @@ class Postgres(Database):
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
         with self.translating(), self.sql.begin() as connection:
-            # A process that freezes here must not keep its row locks from the next engine.
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '10s'")
+            connection.exec_driver_sql(_BEGIN)
             if exclusive:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
             yield connection
@@ -158,15 +170,24 @@ class _Pen:
 
     def take(self) -> bool:
         if self._connection is None or self._connection.closed:
-            connection = self._database.connect(autocommit=True)
-            lock = "SELECT pg_try_advisory_lock(%s, hashtext(current_schema()))"
-            if connection.execute(lock, (WRITER_LOCK,)).fetchone() != (True,):
-                connection.close()
-                return False
-            if connection.info.server_version >= 140_000:
-                connection.execute(f"SET idle_session_timeout = {SILENCE_MS}")
+            with ExitStack() as unless_taken:
+                connection = self._database.connect(autocommit=True)
+                unless_taken.callback(connection.close)
+                # First, or a process that froze just after taking the lock would keep it.
+                if connection.info.server_version >= 140_000:
+                    connection.execute(f"SET idle_session_timeout = {SILENCE_MS}")
+                lock = "SELECT pg_try_advisory_lock(%s, hashtext(current_schema()))"
+                if connection.execute(lock, (WRITER_LOCK,)).fetchone() != (True,):
+                    return False
+                if self._connection is None:
+                    connection.execute(_END_SILENT_TRANSACTIONS)
+                unless_taken.pop_all()
             self._connection = connection
         return True
+
+    def check(self) -> None:
+        assert self._connection
+        self._connection.execute("")
 
     def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
         assert self._connection

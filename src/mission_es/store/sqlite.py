@@ -97,6 +97,9 @@ class _Pen(SQLiteApplicationRecorder):
             self._lock.acquire(blocking=False)
         return self._lock.is_locked
 
+    def check(self) -> None:
+        """A file lock lasts as long as its process."""
+
     def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
         with self.datastore.transaction(commit=True) as cursor:
             cursor.executemany(

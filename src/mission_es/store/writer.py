@@ -23,6 +23,7 @@ class Writer:
         self._pen = log.database.pen(on_doubt)
         self._heads: dict[str, bytes] = {}
         """The latest hash of the streams that were written lately."""
+        self._position = 0
         self._unsure = False
 
     def take(self) -> None:
@@ -35,19 +36,34 @@ class Writer:
                 )
 
     def append(self, records: Sequence[Record]) -> None:
+        if not records:
+            self._confirm()
+            return
         with self._database.translating():
             heads: dict[str, bytes] = {}
             events = [self._encode(record, heads) for record in records]
             if not (self._unsure and self._is_committed(records, events[-1])):
                 self._unsure = True
                 self._pen.insert(records[0].position, events)
-        self._unsure = False
+        self._unsure, self._position = False, records[-1].position
         if len(self._heads) > MAX_HEADS:
             self._heads.clear()
         self._heads |= heads
 
     def close(self) -> None:
         self._pen.close()
+
+    def _confirm(self) -> None:
+        with self._database.translating():
+            if self._unsure:
+                have_pen = self._pen.take()
+                if self._log.head() != self._position:
+                    raise self._fenced()
+                if not have_pen:
+                    raise self._locked()
+            self._unsure = True
+            self._pen.check()
+        self._unsure = False
 
     def _encode(self, record: Record, heads: dict[str, bytes]) -> StoredEvent:
         stream = record.stream
@@ -74,7 +90,10 @@ class Writer:
             raise self._fenced()
         elif have_pen:
             return True
-        raise Refusal("store-unavailable", f"{self._database.name} is still locked.")
+        raise self._locked()
+
+    def _locked(self) -> Refusal:
+        return Refusal("store-unavailable", f"{self._database.name} is still locked.")
 
     def _fenced(self) -> Refusal:
         return Refusal(
