@@ -1,6 +1,7 @@
 """The API as one ASGI application."""
 
 import asyncio
+import errno
 from importlib.metadata import version
 from typing import Any
 
@@ -27,6 +28,8 @@ ROUTERS = [
     panel.router,
 ]
 
+_EXPECTED = (Refusal, RequestValidationError, HTTPException, OSError)
+
 
 class Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
@@ -45,7 +48,7 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _refuse),
+        exception_handlers=dict.fromkeys(_EXPECTED, _refuse),
     )
     app.state.engine, app.state.access, app.state.stop = engine, access, stop
     app.state.answered = []
@@ -60,6 +63,11 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
         return problem(error)
+    if isinstance(error, OSError):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise error
+        cause = f"The engine can't write to its state directory: {error.strerror}."
+        return problem(Refusal("store-unavailable", cause))
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         if first["type"] == "json_invalid":

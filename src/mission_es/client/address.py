@@ -58,9 +58,12 @@ class AddressFile:
         draft = self.path.with_suffix(".new")
         with open_private(draft, "w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            json.dump(address._asdict(), file)
-            file.flush()
-            draft.replace(self.path)
+            try:
+                os.write(file.fileno(), json.dumps(address._asdict()).encode())
+                draft.replace(self.path)
+            except OSError as error:
+                message = f"Can't write {self.path}: {error.strerror}."
+                raise Refusal("store-unavailable", message) from None
             try:
                 yield
             finally:
