@@ -1,0 +1,102 @@
+"""What owners and workers were told, kept outside the engine, and its comparison with the log."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+EVENT_OF_CALL = {"note": "noted", "decompose": "decomposed", "submit": "submitted"}
+OUR_CAUSES = {"restart", "paused"}
+
+
+class Receipt(NamedTuple):
+    """An owner was told that this event happened."""
+
+    mission: str
+    event: str
+    text: str | None = None
+
+
+class Entry(NamedTuple):
+    """A line that a worker wrote."""
+
+    node: str
+    attempt: int
+    what: str
+    detail: str | None = None
+
+
+def read_entries(path):
+    lines = map(str.split, path.read_text().splitlines())
+    return [Entry(node, int(attempt), *rest) for node, attempt, *rest in lines]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    plans: dict
+    receipts: list
+    entries: list
+    records: list
+    """The log."""
+
+    def problems(self):
+        checks = (self._lost, self._doubled, self._overlapped, self._overcharged, self._unended)
+        return [problem for check in checks for problem in check()]
+
+    def events(self, *names):
+        return [record.event for record in self.records if record.event.name in names]
+
+    @property
+    def charges(self):
+        return [event for event in self.events("reclaimed") if event.cause not in OUR_CAUSES]
+
+    def written(self, what):
+        return [entry for entry in self.entries if entry.what == what]
+
+    def _lost(self):
+        logged = {Receipt(r.stream, r.event.name, _text(r.event)) for r in self.records}
+        yield from (f"lost: {receipt}" for receipt in self.receipts if receipt not in logged)
+        calls = Counter(
+            (event.node, event.attempt, event.name)
+            for event in self.events("dispatched", *EVENT_OF_CALL.values())
+        )
+        told = Counter((entry.node, entry.attempt, "dispatched") for entry in self.written("began"))
+        told += Counter(
+            (entry.node, entry.attempt, EVENT_OF_CALL[entry.detail])
+            for entry in self.written("acknowledged")
+        )
+        yield from (f"lost: {call}" for call in told - calls)
+
+    def _doubled(self):
+        results = self.events("submitted")
+        for what, keys in {
+            "creation": [event.request_key for event in self.events("created")],
+            "correction": [event.text for event in self.events("corrected")],
+            "result": [event.node for event in results],
+            "accepted result": [entry.node for entry in self.entries if entry.detail == "submit"],
+        }.items():
+            yield from (f"twice: {what} {key}" for key, n in Counter(keys).items() if n > 1)
+        for event in results:
+            if event.result != f"result of {event.node}/{event.attempt}":
+                yield f"another's result: {event}"
+
+    def _overlapped(self):
+        yield from (f"two live workers: {entry}" for entry in self.written("overlapped"))
+
+    def _overcharged(self):
+        faults = {(entry.node, entry.attempt, entry.detail) for entry in self.written("fault")}
+        for event in self.charges:
+            if (event.node, event.attempt, event.cause) not in faults:
+                yield f"charged without a fault: {event!r}"
+
+    def _unended(self):
+        endings = {event.node: "done" for event in self.events("submitted")}
+        endings |= {event.node: event.cause for event in self.events("failed")}
+        for mission, plan in self.plans.items():
+            expected = {"doomed": "failures", "cancelled": "cancelled"}.get(plan, "done")
+            if (ending := endings.get(mission)) != expected:
+                yield f"not ended as planned: {mission} ({plan}) has {ending}, not {expected}"
+
+
+def _text(event):
+    field = {"created": "request_key", "corrected": "text", "submitted": "result"}.get(event.name)
+    return field and getattr(event, field)
