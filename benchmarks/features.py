@@ -10,7 +10,7 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks import interfaces, trees
-from benchmarks.harness import Figure, apart, awaited, check, timed
+from benchmarks.harness import Figure, apart, awaited, check, check_has, timed
 from benchmarks.installation import installed
 from benchmarks.report import number
 
@@ -51,7 +51,7 @@ async def in_python(mission, cases):
         for case in cases:
             for feature, call, sign in interfaces.python(engine, case):
                 seconds, answer = await awaited(call())
-                check((feature, sign in str(answer)), (feature, True))
+                check_has(answer, sign)
                 times[feature, "Python"].append(seconds)
     return times
 
@@ -79,7 +79,7 @@ def timings(bench, size):
                 for case in cases(given):
                     for feature, call, sign in calls(case):
                         seconds, answer = timed(call)
-                        check((feature, sign in answer), (feature, True))
+                        check_has(answer, sign)
                         times[feature, interface].append(seconds)
         seconds, report = timed(mission.json, "db", "verify")
         check(report["ok"], True)

@@ -48,15 +48,18 @@ class Bench(ExitStack):
     @contextmanager
     def database(self):
         url = self.postgres.create_database()
-        try:
-            yield url
-        finally:
-            self.postgres.drop_database(url)
+        yield url
+        self.postgres.drop_database(url)  # after a failure, it goes with the server
 
 
 def check(found, expected):
     if found != expected:
         raise AssertionError(f"Expected {expected!r:.300}, and got {found!r:.300}.")
+
+
+def check_has(answer, sign):
+    if sign not in str(answer):
+        raise AssertionError(f"Expected {sign!r} in {answer!s:.1000}.")
 
 
 def timed(function, *arguments, **keywords):

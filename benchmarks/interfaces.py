@@ -117,7 +117,7 @@ def python(engine, case):
         return partial(asyncio.to_thread, function)
 
     def played(**settings):
-        return aside(lambda: replay.what_if(**settings).reproduced)
+        return aside(lambda: replay.what_if(**settings).view())
 
     replay = Replay.load(case.file)
     yield "list", engine.missions, case.ended
@@ -126,8 +126,8 @@ def python(engine, case):
         yield name, partial(getattr(engine, name), case.ended), case.ended
     yield "log", partial(engine.events, case.ended), "submitted"
     yield "replay", aside(lambda: Replay.load(case.file).show()), case.file.stem
-    yield "what-if", played(**OTHER_SETTING), "True"
-    yield "verify a replay", played(), "True"
+    yield "what-if", played(**OTHER_SETTING), "'reproduced': True"
+    yield "verify a replay", played(), "'reproduced': True"
     yield "create", partial(engine.create, "New", case.text), "MissionHandle"
     yield "adjust", partial(engine.adjust, case.live, case.text), "None"
     for name in STEERING:

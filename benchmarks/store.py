@@ -12,7 +12,7 @@ import psycopg
 
 import mission_es
 from benchmarks import trees
-from benchmarks.harness import Figure, apart, check, timed
+from benchmarks.harness import Figure, apart, check, check_has, timed
 from benchmarks.installation import installed
 from mission_es.client.reads import READS
 from mission_es.domain.world import World
@@ -22,13 +22,16 @@ from tests.support.tools import TOOLS
 
 NODES, LIVE_MISSIONS = 100, 10
 FORMAT = ("domain", "store", "projections", "migrations")
-NEED_A_WORKTREE = {"changes", "diff", "uncommitted"}
+ASKED_OTHERWISE = {"view", "prompt", "transcript", "changes", "diff", "uncommitted"}
+"""The last three need a worktree, and `features` has them."""
 PATHS = [
-    *(read.path for name, read in READS.items() if name not in {*NEED_A_WORKTREE, "view"}),
+    *(read.path for name, read in READS.items() if name not in ASKED_OTHERWISE),
+    *(f"/v1/missions/{{running}}/{name}" for name in ("prompt", "transcript")),
     *(f"/v1/missions?{query}" for query in ("state=unfinished", "state=attention", "search=none")),
     *(f"/v1/missions/{{id}}/{name}" for name in ("result", "watch")),
     *(f"/v1/missions/{{live}}{name}" for name in ("", "/why", "/export")),
-    *(f"/v1/panel/{{id}}/{name}" for name in ("scene", "past", "why", "task", "prompt", "events")),
+    *(f"/v1/panel/{{id}}/{name}" for name in ("scene", "past", "why", "task", "events")),
+    "/v1/panel/{running}/prompt?node={running}",
     *(f"/v1/stats/rows?view={view}&limit=100" for view in DATED_BY),
     *("/v1/stats?since=1h", "/v1/panel/{live}/scene", "/v1/load", "/v1/me", "/metrics"),
 ]
@@ -70,16 +73,17 @@ def commands(mission, ids, setting):
         times = []
         for id in ids:
             seconds, output = timed(mission, name, *[id] * (name != "list"))
-            check(("Wait" if name == "list" else id) in output, True)
+            check_has(output, "Wait" if name == "list" else id)
             times.append(seconds)
         yield Figure(f"`mission {name}`, {setting}", median(times), "s", ("≤", 0.6))
 
 
-def reads(api, ended, live):
-    """Each call is about another mission, so that none is answered from what the last one left."""
+def reads(api, ended, live, running):
+    """Each call is about another mission, so that it isn't answered from what the last left."""
     firsts = {}
     for path in PATHS:
-        urls = [path.format(id=id, live=other) for id, other in zip(ended, live, strict=False)]
+        pairs = zip(ended, live, strict=False)
+        urls = [path.format(id=id, live=other, running=running) for id, other in pairs]
         times = [1000 * timed(api.get, url)[0] for url in urls]
         firsts[path] = times[0]
         yield Figure(f"`{path}`", median(times), "ms", ("≤", 100), f"first {times[0]:.0f} ms")
@@ -109,7 +113,7 @@ def measure(bench):
 
         with mission.serving(), mission.api() as api:
             mission.wait_for_workers()
-            yield from reads(api, ended, live)
+            yield from reads(api, ended, live, min(mission.marks.iterdir()).name)
             yield from commands(mission, [live[0], *ended[: repeats - 1]], "engine up")
 
         yield Figure("replay of the whole log", apart(replay, mission), "events/s", ("≥", 50_000))
