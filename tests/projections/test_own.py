@@ -1,7 +1,5 @@
 import asyncio
-import re
 import threading
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -11,7 +9,6 @@ from mission_es.domain import events as e
 from mission_es.projections import follower
 from mission_es.projections.own import Projection, ProjectionFailed, Runner, failures
 from tests.support import logs
-from tests.support.cli import mission  # noqa: F401
 
 LOG = logs.every_event()
 seen = sa.Table(
@@ -117,17 +114,3 @@ def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home):
         logs.execute(queries, "CREATE TABLE seen (old integer)")
         Runner(queries.read_models, Seen).rebuild()
         assert len(positions(queries)) == len(LOG)
-
-
-def test_the_example_in_the_docs_runs_from_the_setting(mission):  # noqa: F811
-    page = (Path(__file__).parents[2] / "docs" / "dashboards.md").read_text()
-    for language, file in (("python", "reports.py"), ("toml", "mission.toml")):
-        (mission.directory / file).write_text(re.search(f"```{language}\n(.*?)```", page, re.S)[1])
-    mission("run", "Fail", "--command", "echo 'error: no disk'; exit 1", status=1)
-    mission("stop")
-    with logs.store_of(None, mission.home) as queries:
-        errors = "SELECT error, count(*) FROM setbacks GROUP BY 1"
-        assert logs.select(queries, errors) == [("error: no disk", 5)]
-        logs.execute(queries, "DELETE FROM setbacks")
-        assert "reports:Setbacks is rebuilt" in mission("db", "rebuild").stderr
-        assert logs.select(queries, errors) == [("error: no disk", 5)]

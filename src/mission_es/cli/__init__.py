@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import NoReturn
 
@@ -87,6 +88,14 @@ def _dispatch(words: list[str]) -> int:
     if not words or words[0] in ("-h", "--help", "help"):
         print(_overview())
         return DONE if words else REFUSED
+    command, arguments = parse(words)
+    return command(arguments) or DONE
+
+
+def parse(
+    words: list[str],
+) -> tuple[Callable[[argparse.Namespace], int | None], argparse.Namespace]:
+    """The command that the first word names, and its arguments."""
     name = words[0]
     if name not in COMMANDS:
         from difflib import get_close_matches
@@ -99,8 +108,7 @@ def _dispatch(words: list[str]) -> int:
     parser = Parser(f"mission {name}", description=f"{summary[0].upper()}{summary[1:]}.")
     getattr(commands, f"{name}_arguments")(parser)
     command = getattr(commands, f"{name}_", None) or getattr(commands, name)
-    status: int | None = command(parser.parse_args(words[1:]))
-    return status or DONE
+    return command, parser.parse_args(words[1:])
 
 
 def _overview() -> str:
