@@ -313,8 +313,11 @@ class Claim:
         return self.mask(text) if self.mask and isinstance(text, str) else text
 
     def _masked_child(self, child: Child) -> Child:
-        texts = {name: getattr(child, name) for name in ("title", "description", "context")}
-        return replace(child, **{name: self._masked(text) for name, text in texts.items()})
+        given = child.title, child.description, child.context
+        title, description, context = masked = tuple(map(self._masked, given))
+        if masked == given:
+            return child
+        return replace(child, title=title, description=description, context=context)
 
     def _signal(self, *events: e.Event) -> None:
         if events and not self._journal.stopped.done():
