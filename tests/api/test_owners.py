@@ -109,3 +109,23 @@ async def test_a_remote_caller_never_says_what_runs_or_where(unstarted, who):
     assert await server.engine.missions() == []
     id = await caller.start("echo", check="passes", unit="src", deadline="30m")
     assert (await server.engine.wait(id)).result == "done"
+
+
+async def test_an_owner_gets_no_agent_that_is_merely_installed(alice, tmp_path, monkeypatch):
+    program = tmp_path / "claude-agent-acp"
+    program.write_text("#!/bin/sh\n")
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    answer = await alice.post("/v1/missions", json={"title": "t", "description": "d"})
+    assert (answer.status_code, answer.json().get("code")) == (403, "no-authority")
+
+
+async def test_a_ceiling_on_cost_leaves_the_servers_commands_usable(unstarted):
+    server = await unstarted.start(max_cost=20, max_tokens=1_000, deadline="1h")
+    alice = server.owner("alice")
+    id = await alice.start()
+    assert (await server.engine.wait(id)).result == "done"
+    assert (await server.engine.show(id))["budget"]["deadline_ms"] == 3_600_000
+
+    order = {"title": "t", "description": "d", "command": "echo", "max_cost": 1}
+    assert "reports no cost" in (await alice.post("/v1/missions", json=order)).json()["detail"]
