@@ -4,6 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from mission_es import Refusal
+from mission_es.store.database import connect
 from tests.chaos.disk import Disk
 from tests.support import cli
 from tests.support.cli import eventually
@@ -70,3 +72,17 @@ def test_a_database_that_stays_away_holds_work_until_it_returns(mission, own_pos
         assert f"127.0.0.1:{own_postgres.port} can't be used" in refusal(mission, *command)
     own_postgres.start()
     assert_carries_on(mission, server, id)
+
+
+def test_a_connection_lost_while_the_log_is_read_leaves_no_traceback(
+    postgres_url, mission_home, caplog
+):
+    with closing(connect(postgres_url, mission_home)) as database:
+        datastore = database.recorder().datastore
+        with (
+            pytest.raises(Refusal, match="terminating connection"),
+            database.translating(),
+            datastore.get_connection() as connection,
+        ):
+            connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert caplog.records == []

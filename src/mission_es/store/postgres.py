@@ -149,6 +149,8 @@ class _Datastore(PostgresDatastore):
                 yield connection
             finally:
                 connection.row_factory = tuple_row
+                if connection.broken:  # the pool did not see it fail, and would roll it back
+                    pooled.invalidate()
 
 
 class _Pen:
