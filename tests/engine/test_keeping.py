@@ -18,7 +18,7 @@ async def test_pruning_transcripts_leaves_why_and_replay_whole(mission_home, tmp
         await mission.wait()
         before = await engine.why(mission.id)
         directory = mission_home / transcript.DIRECTORY
-        assert transcript.prune(directory, max_age_seconds=0, max_total_bytes=0) == 1
+        assert transcript.prune(directory, max_age_s=0, max_total_bytes=0) == 1
         live, replayed = (
             await engine.why(mission.id),
             replay.why(await exported(engine, mission.id)),

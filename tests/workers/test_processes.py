@@ -116,7 +116,7 @@ async def test_a_process_may_clean_up_on_sigterm(start):
 
 
 async def test_patience_lets_a_process_leave_when_its_input_closes(start):
-    assert await (await start("cat")).end(patience_seconds=30) == Exit(status=0)
+    assert await (await start("cat")).end(patience_s=30) == Exit(status=0)
 
 
 async def test_what_a_finished_process_left_running_is_ended(start):
@@ -136,7 +136,7 @@ async def test_output_ends_though_an_outsider_holds_the_pipe(start):
 async def test_a_cancelled_ending_still_finishes_first(start, tmp_path):
     tree = await start(sys.executable, "-c", ELUSIVE)
     pids = await pids_in(tmp_path / "pids", 3)
-    ending = asyncio.create_task(tree.end(patience_seconds=600))
+    ending = asyncio.create_task(tree.end(patience_s=600))
     for _ in range(3):
         await asyncio.sleep(0)
         ending.cancel()

@@ -115,9 +115,9 @@ def test_pruning_takes_the_old_then_the_oldest_and_spares_the_running(tmp_path):
     with write("running", 50):
         for name, age_days in [("ancient", 40), ("older", 2), ("newer", 1)]:
             write(name, age_days).close()
-        assert prune(tmp_path, max_age_seconds=30 * 86400, max_total_bytes=10**6) == 1
+        assert prune(tmp_path, max_age_s=30 * 86400, max_total_bytes=10**6) == 1
         assert left() == {"running", "older", "newer"}
-        assert prune(tmp_path, max_age_seconds=30 * 86400, max_total_bytes=1000) == 1
+        assert prune(tmp_path, max_age_s=30 * 86400, max_total_bytes=1000) == 1
         assert left() == {"running", "newer"}
     with pytest.raises(FileNotFoundError):
         texts(tmp_path / "mission" / "older.jsonl")

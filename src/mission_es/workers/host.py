@@ -18,7 +18,7 @@ from mission_es.task_client import TaskClient
 
 CHECK = "--check"
 NOT_FOUND = 127
-_HEARTBEAT_SECONDS = 0.02
+_HEARTBEAT_S = 0.02
 
 
 class _NotFoundError(Exception):
@@ -45,7 +45,7 @@ class _HttpLine:
     def progress(self) -> None:
         """Any output is progress, and a NUL is output that no transcript keeps."""
         if (now := time.monotonic()) >= self._next_heartbeat:
-            self._next_heartbeat = now + _HEARTBEAT_SECONDS
+            self._next_heartbeat = now + _HEARTBEAT_S
             os.write(self._stdout, b"\0")
 
     def note(self, analysis: str) -> Awaitable[None]:

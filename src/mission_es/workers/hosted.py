@@ -15,7 +15,7 @@ from mission_es.workers.usage import Usage
 
 # With -P, a file of the mission's directory can't take the place of a module that the host needs.
 _HOST = (sys.executable, "-P", "-u", "-X", "faulthandler", "-m", host.__name__)
-_CHECK_LIMIT_SECONDS = 10
+_CHECK_LIMIT_S = 10
 
 
 class HostedWorker(CommandWorker):
@@ -41,7 +41,7 @@ def check_importable(target: str, directory: str, environment: Mapping[str, str]
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            timeout=_CHECK_LIMIT_SECONDS,
+            timeout=_CHECK_LIMIT_S,
         )
     except subprocess.TimeoutExpired:
         return

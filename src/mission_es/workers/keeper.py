@@ -18,9 +18,9 @@ import sys
 import time
 
 LINUX = sys.platform == "linux"
-SETTLE_SECONDS = 0.2  # for what outlives the top process, such as a `tee`, to finish by itself
-GRACE_SECONDS = 1.5  # between SIGTERM and SIGKILL
-KILL_LIMIT_SECONDS = 5.0  # another user's process, or one stuck in the kernel, may never go
+SETTLE_S = 0.2  # for what outlives the top process, such as a `tee`, to finish by itself
+GRACE_S = 1.5  # between SIGTERM and SIGKILL
+KILL_LIMIT_S = 5.0  # another user's process, or one stuck in the kernel, may never go
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
@@ -56,12 +56,12 @@ class Keeper:
                 return
 
     def _end(self) -> bool:
-        if self._empties_within(SETTLE_SECONDS if self._top_exited else 0):
+        if self._empties_within(SETTLE_S if self._top_exited else 0):
             return True
         self._signal(signal.SIGTERM, signal.SIGCONT)
-        if self._empties_within(GRACE_SECONDS):
+        if self._empties_within(GRACE_S):
             return True
-        deadline = time.monotonic() + KILL_LIMIT_SECONDS
+        deadline = time.monotonic() + KILL_LIMIT_S
         while time.monotonic() < deadline:  # again and again, for processes that keep forking
             self._signal(signal.SIGKILL)
             if self._empties_within(0.02):

@@ -25,7 +25,7 @@ from mission_es.workers.sweep import MARKER, sweep
 from mission_es.workers.tree import Exit, StartError, Tree
 from mission_es.workers.usage import Meter, Usage
 
-_KEEPER_LIMIT_SECONDS = keeper.GRACE_SECONDS + keeper.KILL_LIMIT_SECONDS + 5
+_KEEPER_LIMIT_S = keeper.GRACE_S + keeper.KILL_LIMIT_S + 5
 _LARGEST_PIPE_BYTES = 1 << 20
 
 
@@ -87,11 +87,11 @@ class ProcessTree(Tree):
     def sample(self) -> Usage | None:
         return self.meter.sample()
 
-    def _stop(self, patience_seconds: float) -> None:
+    def _stop(self, patience_s: float) -> None:
         loop = asyncio.get_running_loop()
         self._connected.add_done_callback(lambda _: self._close_input())
-        term = loop.call_later(patience_seconds, self._let_go)
-        kill = loop.call_later(patience_seconds + _KEEPER_LIMIT_SECONDS, self._keeper.kill)
+        term = loop.call_later(patience_s, self._let_go)
+        kill = loop.call_later(patience_s + _KEEPER_LIMIT_S, self._keeper.kill)
         self._life.add_done_callback(lambda _: term.cancel())
         self._life.add_done_callback(lambda _: kill.cancel())
 

@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 import psutil
 
-from mission_es.workers.keeper import GRACE_SECONDS, KILL_LIMIT_SECONDS
+from mission_es.workers.keeper import GRACE_S, KILL_LIMIT_S
 
 MARKER = "MISSION_PROCESS_TREE"
 _log = logging.getLogger(__name__)
@@ -28,10 +28,10 @@ async def sweep(is_stray: Callable[[str], bool]) -> int:
 
 def _sweep(is_stray: Callable[[str], bool]) -> int:
     seen: set[psutil.Process] = set()
-    kill_at = time.monotonic() + GRACE_SECONDS
+    kill_at = time.monotonic() + GRACE_S
     while alive := _members(is_stray, seen):
         now = time.monotonic()
-        if now > kill_at + KILL_LIMIT_SECONDS:
+        if now > kill_at + KILL_LIMIT_S:
             _log.warning("Cannot end the processes %s.", sorted(each.pid for each in alive))
             break
         for process in alive if now > kill_at else alive - seen:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 DIRECTORY = "transcripts"
 ENTRY_CHARACTERS = 128 << 10
-_FOLLOW_SECONDS = 0.1
+_FOLLOW_S = 0.1
 _log = logging.getLogger(__name__)
 
 
@@ -124,12 +124,12 @@ def read(path: Path, *, follow: bool = False) -> Iterator[dict[str, Any]]:
                 yield {"at": at, "kind": "omitted", "text": "Part of this transcript was not kept."}
             number, offset = later, 0
         elif more_may_come:
-            time.sleep(_FOLLOW_SECONDS)
+            time.sleep(_FOLLOW_S)
         else:
             return
 
 
-def prune(directory: Path, *, max_age_seconds: float, max_total_bytes: int) -> int:
+def prune(directory: Path, *, max_age_s: float, max_total_bytes: int) -> int:
     """Delete whole transcripts, oldest first, sparing those being written. Returns how many."""
     parts: dict[Path, dict[Path, os.stat_result]] = defaultdict(dict)
     for file in directory.rglob("*.jsonl*"):
@@ -139,7 +139,7 @@ def prune(directory: Path, *, max_age_seconds: float, max_total_bytes: int) -> i
     total_bytes = sum(stat.st_size for files in parts.values() for stat in files.values())
     deleted = 0
     for path in sorted(written, key=written.__getitem__):
-        if total_bytes <= max_total_bytes and time.time() - written[path] <= max_age_seconds:
+        if total_bytes <= max_total_bytes and time.time() - written[path] <= max_age_s:
             break
         if not _is_being_written(path):
             for file, stat in parts[path].items():
@@ -152,7 +152,7 @@ def prune(directory: Path, *, max_age_seconds: float, max_total_bytes: int) -> i
 def prune_for(settings: "Settings") -> int:
     return prune(
         settings.home / DIRECTORY,
-        max_age_seconds=settings.keep_transcripts,
+        max_age_s=settings.keep_transcripts,
         max_total_bytes=settings.transcripts_size,
     )
 

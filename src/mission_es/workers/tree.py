@@ -65,12 +65,12 @@ class Tree(ABC):
         """
         return await asyncio.shield(self._life)
 
-    async def end(self, patience_seconds: float = 0) -> Exit:
-        """Close standard input, wait `patience_seconds`, send SIGTERM, and soon after SIGKILL.
+    async def end(self, patience_s: float = 0) -> Exit:
+        """Close standard input, wait `patience_s`, send SIGTERM, and soon after SIGKILL.
 
         Returns when the whole tree is gone. A cancellation is held back until then.
         """
-        self._stop(patience_seconds)
+        self._stop(patience_s)
         cancelled = None
         while not self._life.done():
             try:
@@ -95,7 +95,7 @@ class Tree(ABC):
         return url
 
     @abstractmethod
-    def _stop(self, patience_seconds: float) -> None:
+    def _stop(self, patience_s: float) -> None:
         """Set the ending in motion."""
 
 

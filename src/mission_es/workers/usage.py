@@ -10,7 +10,7 @@ import psutil
 
 # Idle runtimes tick over at about 1% of a core, and CPU time is counted in steps of 10 ms.
 _BUSY_CORES = 0.05
-_BUSY_SECONDS = 0.015
+_BUSY_S = 0.015
 _KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 
 
@@ -31,31 +31,31 @@ class Meter:
         self._keeper_pid = keeper_pid
         self._top_pid = top_pid
         self._sampled_at = time.monotonic()
-        self._tree_seconds = 0.0
-        self._top_seconds = 0.0
+        self._tree_s = 0.0
+        self._top_s = 0.0
 
     def sample(self) -> Usage | None:
         """The usage since the last sample or the start. None if there is nothing to measure."""
-        tree_seconds, top_seconds, memory_bytes = 0.0, self._top_seconds, 0
+        tree_s, top_s, memory_bytes = 0.0, self._top_s, 0
         # A process that has exited lives on in its parent's count, so short ones are not missed.
         for pid in _family(self._keeper_pid):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 times = process.cpu_times()
-                tree_seconds += times.children_user + times.children_system
+                tree_s += times.children_user + times.children_system
                 if pid != self._keeper_pid:
-                    tree_seconds += times.user + times.system
+                    tree_s += times.user + times.system
                     memory_bytes += process.memory_info().rss
                 if pid == self._top_pid:
-                    top_seconds = times.user + times.system
+                    top_s = times.user + times.system
         now = time.monotonic()
         elapsed = now - self._sampled_at
         if not memory_bytes or elapsed <= 0:
             return None
-        used = max(0.0, tree_seconds - self._tree_seconds)
-        used_below = used - (top_seconds - self._top_seconds)
-        self._sampled_at, self._tree_seconds, self._top_seconds = now, tree_seconds, top_seconds
-        threshold = max(_BUSY_SECONDS, _BUSY_CORES * elapsed)
+        used = max(0.0, tree_s - self._tree_s)
+        used_below = used - (top_s - self._top_s)
+        self._sampled_at, self._tree_s, self._top_s = now, tree_s, top_s
+        threshold = max(_BUSY_S, _BUSY_CORES * elapsed)
         return Usage(used / elapsed, memory_bytes, used > threshold, used_below > threshold)
 
 

@@ -51,7 +51,7 @@ async def _open(launch: Launch, tree: ProcessTree, directory: str, limit_s: floa
     except RequestError as error:
         raise Unfit(f"It said: {describe(error)}") from None
     except ConnectionError:
-        ending, tail = await tree.end(patience_seconds=1), OutputTail()
+        ending, tail = await tree.end(patience_s=1), OutputTail()
         said = (await tree.stderr.read(_STDERR_BYTES)).decode(errors="replace")
         tail.add(launch.secrets.mask(said))
         line = tail.error or tail.last_line

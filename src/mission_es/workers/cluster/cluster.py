@@ -15,7 +15,7 @@ from mission_es.workers.cluster.placement import Placement, Request, open_statio
 from mission_es.workers.cluster.remote import RemoteTree
 from mission_es.workers.cluster.station import LEASE_S
 from mission_es.workers.cluster.tunnel import Tunnel
-from mission_es.workers.keeper import GRACE_SECONDS
+from mission_es.workers.keeper import GRACE_S
 from mission_es.workers.tree import StartError
 
 
@@ -93,7 +93,7 @@ class Cluster:
         """End an earlier engine's trees. On a machine that does not answer, their leases do."""
         machines = [machine for machine in self._link.machines if machine.cpus]
         with suppress(TimeoutError):
-            async with asyncio.timeout(LEASE_S + GRACE_SECONDS):
+            async with asyncio.timeout(LEASE_S + GRACE_S):
                 await asyncio.gather(*(self._sweep(machine, markers) for machine in machines))
 
     async def _sweep(self, machine: Machine, markers: Collection[str]) -> None:

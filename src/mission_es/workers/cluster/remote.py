@@ -9,7 +9,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.workers.cluster import relay
 from mission_es.workers.cluster.station import GATEWAY, LEASE_S
 from mission_es.workers.cluster.tunnel import Channel, Service, Tunnel
-from mission_es.workers.keeper import GRACE_SECONDS
+from mission_es.workers.keeper import GRACE_S
 from mission_es.workers.tree import Exit, StartError, Tree
 from mission_es.workers.usage import Usage
 
@@ -72,8 +72,8 @@ class RemoteTree(Tree):
         self._life.add_done_callback(lambda _: server.close())
         return url
 
-    def _stop(self, patience_seconds: float) -> None:
-        self._started.add_done_callback(lambda _: self._order_end(patience_seconds))
+    def _stop(self, patience_s: float) -> None:
+        self._started.add_done_callback(lambda _: self._order_end(patience_s))
 
     def _order_end(self, patience_s: float) -> None:
         if not self._life.done() and hasattr(self, "pid"):
@@ -104,7 +104,7 @@ class RemoteTree(Tree):
             self._tunnel.close()
             await running
         # It may be cut off and still at work, until its lease runs out.
-        gone_at = self._renewed_at + self._lease_s + GRACE_SECONDS + _MARGIN_S
+        gone_at = self._renewed_at + self._lease_s + GRACE_S + _MARGIN_S
         while (left_s := gone_at - self._loop.time()) > 0:
             self._unobserved()
             await asyncio.sleep(min(left_s, self._interval_s))
