@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from mission_es.domain.admission import NAMING as NAMING
+from mission_es.domain.admission import STRANGER as STRANGER
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 from mission_es.domain.views import View
@@ -14,10 +16,6 @@ from mission_es.projections import tables
 from mission_es.projections.queries import Queries
 
 T = TypeVar("T")
-
-STRANGER = "another owner's node"
-NAMING = ("holder", "reserved_by", "probe")
-"""The fields of a waiting reason that can name a node of any mission."""
 
 
 async def check_own(engine: Engine, id: str, owner: str) -> None:

@@ -96,11 +96,11 @@ class Case:
         return nodes[found[0]]
 
     def called(self, node: Node) -> str:
-        return node.id if self.viewer in (None, node.mission.owner) else "another owner's node"
+        return node.id if self.viewer in (None, node.mission.owner) else admission.STRANGER
 
     def waiting_for(self, node: Node) -> admission.Waiting | None:
         waiting = admission.waiting_for(self.world, node, self.now)
-        for role in ("holder", "reserved_by", "probe"):
+        for role in admission.NAMING:
             if waiting and waiting.get(role):
                 waiting[role] = self.called(self.world.nodes[waiting[role]])
         return waiting

@@ -12,6 +12,7 @@ from mission_es.domain.notices import named
 from mission_es.domain.quantities import spoken
 from mission_es.domain.state import QUEUED, Attempt, Node, walk
 from mission_es.domain.text import one_line
+from mission_es.domain.values import REJECTIONS
 
 CITED_HOLDERS = 3
 
@@ -50,9 +51,6 @@ def _failed_before(node: Node) -> Node | None:
 
 
 def _holding_up(node: Node) -> Node | None:
-    def needs(other: Node) -> list[Node]:
-        return [*other.waits_on(), *(first for first in other.after if not first.terminal)]
-
     paused = node.mission.paused
 
     def urgency(other: Node) -> tuple[bool, ...]:
@@ -61,7 +59,7 @@ def _holding_up(node: Node) -> Node | None:
 
     if node.terminal:
         return None
-    leaves = (other for other in walk(needs(node), needs) if not needs(other))
+    leaves = (other for other in walk(node.needs(), Node.needs) if not other.needs())
     return max(leaves, key=urgency, default=None)
 
 
@@ -191,7 +189,7 @@ def _counted(attempt: Attempt) -> bool:
 
 
 def _told(case: Case, attempt: Attempt, subject: str) -> Statement:
-    if attempt.outcome in ("check-failed", "conflict"):
+    if attempt.outcome in REJECTIONS:
         subject = f"In attempt {attempt.number} its result"
     return case.say(f"{subject} {attempts.ending(case, attempt)}", attempt.ending)
 

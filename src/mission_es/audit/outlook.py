@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mission_es.audit.case import Case, Statement
-from mission_es.domain import budget, retry
+from mission_es.domain import budget, notices, retry
 from mission_es.domain import events as e
 from mission_es.domain.quantities import instant, spoken
 from mission_es.domain.refusal import Refusal
@@ -30,8 +30,7 @@ def outlook(case: Case, trail: list[Node]) -> Outlook:
     if asked := focus.question:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
         text = f"Without an answer by {instant(asked.until)}, {then}."
-        reply = "TEXT" if asked.assumption else "yes|no"
-        return Outlook(case.say(text, asked), f"mission answer {focus.id} {reply}", "answer")
+        return Outlook(case.say(text, asked), notices.answering(asked), "answer")
     if case.engine_gone or (case.engine and not case.world.machine.running):
         last = case.last_of_engine(e.EngineStopped, e.EngineStarted)
         how = "The engine has ended without a word" if case.engine_gone else "No engine is running"
@@ -63,8 +62,11 @@ def _ended(case: Case, trail: list[Node]) -> Outlook:
 
 def _raised(case: Case, mission: Mission) -> str:
     """The flags without which resuming would be refused."""
-    flags = {"max_cost": "--max-cost USD", "max_tokens": "--max-tokens N"}
-    flags["deadline_ms"] = "--deadline TIME"
+    flags = {
+        "max_cost": "--max-cost USD",
+        "max_tokens": "--max-tokens N",
+        "deadline_ms": "--deadline TIME",
+    }
     given = mission.budget
     return "".join(
         f" {flag}"

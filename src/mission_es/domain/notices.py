@@ -41,12 +41,15 @@ def trouble(node: Node) -> str:
     return f"{named(node)} is in trouble ({', '.join(signs)}). See `mission why {node.id}`."
 
 
+def answering(asked: e.Asked) -> str:
+    """The command that answers it."""
+    return f"mission answer {asked.node} {'TEXT' if asked.assumption else 'yes|no'}"
+
+
 def question(node: Node, asked: e.Asked) -> str:
     verb = "asks" if asked.assumption else "asks for permission to"
-    return (
-        f"{named(node)} {verb}: {one_line(asked.question, 500)} "
-        f"Answer with `mission answer {node.id} {'TEXT' if asked.assumption else 'yes|no'}`."
-    )
+    words = one_line(asked.question, 500)
+    return f"{named(node)} {verb}: {words} Answer with `{answering(asked)}`."
 
 
 def pause(mission: Mission, paused: e.Paused) -> str:

@@ -75,12 +75,9 @@ def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -
             "nothing-to-cancel", f"Node {node.id} has no unfinished children; adjust it instead."
         )
 
-    def needs(other: Node) -> list[Node]:
-        return [*other.waits_on(), *(first for first in other.after if not first.terminal)]
-
     mission = node.mission
-    needed = set(walk([mission.root, node], lambda other: [] if other is node else needs(other)))
-    doomed = [other for other in walk(node.waits_on(), needs) if other not in needed]
+    needed = set(walk([mission.root, node], lambda other: [] if other is node else other.needs()))
+    doomed = [other for other in walk(node.waits_on(), Node.needs) if other not in needed]
     doomed = list(walk(doomed, lambda other: (f for f in other.followers if not f.terminal)))
     kept = [child for child in node.waits_on() if child in needed]
     return [

@@ -9,6 +9,7 @@ from mission_es.domain import events as e
 from mission_es.domain.durations import capacity_wait_ms
 from mission_es.domain.state import Correction, Node, Note
 from mission_es.domain.text import cut, one_line
+from mission_es.domain.values import REJECTIONS
 
 ANCESTOR_CORRECTIONS, ANCESTOR_TEXT = 2, 200
 CORRECTIONS = 10
@@ -19,7 +20,7 @@ CHILDREN, CHILD_TEXT = 10, 2_000
 OLDER_CHILDREN, OLDER_TEXT = 100, 120
 OUTPUT_TEXT = 4_000
 LAST_ATTEMPT = "How the last attempt ended"
-_FAULTS = ("vanished", "stalled", "hung", "check-failed", "conflict")
+_FAULTS = ("vanished", "stalled", "hung", *REJECTIONS)
 
 
 def prompt(node: Node) -> str:
@@ -85,7 +86,7 @@ def _assignment(node: Node) -> Iterator[str]:
     if node.mission.created.workspace:
         yield (
             "Your working directory is a git worktree of your own, with all that is on the branch "
-            f"mission/{node.mission.id}. It stands for {node.mission.created.directory}, which you "
+            f"{node.mission.branch}. It stands for {node.mission.created.directory}, which you "
             "must leave alone; name files by relative paths. What you change is committed and "
             "merged for you, except for ignored files. Don't push, and don't switch branches."
         )
@@ -201,7 +202,7 @@ def _last_attempt(node: Node) -> str:
     ending = next(at_fault, None) or next(telling, None)
     if ending is None:
         return ""
-    subject = "The result" if ending.cause in ("check-failed", "conflict") else "It"
+    subject = "The result" if ending.cause in REJECTIONS else "It"
     lines = [f"{subject} {recovery.how_it_ended(ending)}"]
     if denials := node.attempts[ending.attempt - 1].denials:
         lines.append("It was denied: " + "; ".join(one_line(d, OLDER_TEXT) for d in denials[-5:]))

@@ -188,6 +188,10 @@ class Node:
             return []
         return [c for c in self.children if not c.terminal and c not in self.detached]
 
+    def needs(self) -> list[Node]:
+        """Those, and the unfinished nodes that it runs after."""
+        return [*self.waits_on(), *(first for first in self.after if not first.terminal)]
+
     def chain(self) -> list[Node]:
         """The ancestors that made it, root first."""
         return list(walk(self.parents[:1], lambda node: node.parents[:1]))[::-1]
@@ -241,6 +245,11 @@ class Mission:
     @property
     def owner(self) -> str:
         return self.created.owner
+
+    @property
+    def branch(self) -> str | None:
+        """The git branch that has its accepted work, unless it works in place."""
+        return f"mission/{self.id}" if self.created.workspace else None
 
     @property
     def troubled(self) -> bool:

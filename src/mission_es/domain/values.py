@@ -19,6 +19,8 @@ Cause = Literal[
     "conflict",
 ]
 """Why an attempt was taken back."""
+REJECTIONS = ("check-failed", "conflict")
+"""The causes for which a review sends a result back."""
 
 Verdict = Literal["silence", "round", "output", "model"]
 OutageKind = Literal["rate-limit", "quota", "server", "login"]

@@ -52,10 +52,9 @@ def summary(mission: Mission) -> View:
 
 def tree(world: World, mission: Mission, now: int, nodes: Iterable[Node] | None = None) -> View:
     """A mission with its nodes, or with some of them."""
-    created, budget = mission.created, mission.budget
     return summary(mission) | {
-        "branch": f"mission/{mission.id}" if created.workspace else None,
-        "budget": budget and budget.model_dump(),
+        "branch": mission.branch,
+        "budget": mission.budget and mission.budget.model_dump(),
         "nodes": [
             node_view(world, node, now)
             for node in (mission.nodes.values() if nodes is None else nodes)

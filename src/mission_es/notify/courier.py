@@ -7,6 +7,7 @@ from pathlib import Path
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
 from mission_es.notify import services, webhooks
+from mission_es.private_files import open_private
 from mission_es.settings import MissionSettings
 
 RECEIPTS = "receipts"
@@ -51,9 +52,7 @@ class Courier:
             problem = type(error).__name__
         if problem:
             raise Undelivered(f"{'webhook' if is_webhook else 'Apprise'}: {problem}")
-        self._receipts.parent.mkdir(mode=0o700, exist_ok=True)
-        self._receipts.touch(mode=0o600)
-        with self._receipts.open("a") as file:
+        with open_private(self._receipts, "a") as file:
             file.write(f"{receipt}\n")
 
     def _outcome(self, notice: Notice) -> str | None:

@@ -14,8 +14,6 @@ MERGES = 5
 
 
 class ReviewWorker(SupervisedWorker):
-    memory = 16 << 20
-
     async def run(self, claim: Claim) -> Returned:
         proposal = claim.node.proposal
         with claim.excused():

@@ -24,7 +24,7 @@ from mission_es.engine.journal import Journal
 EXPORT_LIMIT_S = 3
 MOST_UNSENT = 16_384
 
-_SOUND = ("submitted", "decomposed", "proposed", "asked", "paused", "restart", "cancelled")
+_SOUND = ("submitted", "decomposed", "asked", "paused", "restart", "cancelled")
 """Outcomes that are no error of the attempt."""
 
 

@@ -4,6 +4,7 @@ from mission_es.domain import events as e
 from mission_es.domain import notices
 from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
 from mission_es.domain.state import Attempt, Mission, Node, Status
+from mission_es.domain.values import REJECTIONS
 
 
 def _end_round(
@@ -99,7 +100,7 @@ def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touche
         setattr(node, counter, getattr(node, counter) + 1)
     if event.cause in ("vanished", "stalled", "hung"):
         node.spawn_failures = 0
-    if event.cause in ("check-failed", "conflict"):
+    if event.cause in REJECTIONS:
         node.proposal = None
     if event.remembered:
         node.memory, node.parked = attempt, False

@@ -35,11 +35,10 @@ class Merge(NamedTuple):
 
 class Branch:
     def __init__(self, mission: Mission, **variables: str) -> None:
-        workspace = mission.created.workspace
-        assert workspace
+        workspace, name = mission.created.workspace, mission.branch
+        assert workspace and name
         self.git, self.base = Git(workspace.repository, variables), workspace.base
-        self.name = f"mission/{mission.id}"
-        self.ref = f"refs/heads/{self.name}"
+        self.name, self.ref = name, f"refs/heads/{name}"
         self._private = f"refs/missions/{mission.id}"
         self.latest = f"{self._private}/latest"
 
@@ -135,9 +134,8 @@ class Branch:
         return ahead or latest or self.base, public, latest
 
     def _may_follow(self, public: str | None, commit: str) -> bool:
-        checked_out = f"branch {self.ref}" in self.git("worktree", "list", "--porcelain").split(
-            "\n"
-        )
+        worktrees = self.git("worktree", "list", "--porcelain")
+        checked_out = f"branch {self.ref}" in worktrees.split("\n")
         return not checked_out and self.git.contains(commit, public or commit)
 
     def _unlock(self, refs: Iterable[str]) -> None:
