@@ -47,7 +47,7 @@ def command(mission, case):
         yield name, call(name, case.busy), case.last_file
     yield "import", call("import", case.file), case.file.stem
     yield "replay", call("replay", case.file), case.file.stem
-    yield "what-if", call("replay", case.file, *settings), "replayed"
+    yield "what-if", call("replay", case.file, *settings), "With stale_after="
     yield "verify a replay", call("replay", case.file, "--verify"), "decisions"
     yield "create", call("run", case.text, "--command", HOLD, "--in-place", "--detach"), "\n"
     yield "adjust", call("adjust", case.live, case.text, "--json"), case.live
