@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from mission_es.api import bodies
+from mission_es.api import guard
 
 
 async def head_only(server, token, length):
@@ -53,7 +53,7 @@ async def test_every_answer_has_the_content_policy(server):
 
 async def test_no_body_is_awaited_before_the_token_and_the_size_are_checked(server, alice):
     assert await status_of(*await head_only(server, "unknown", 100)) == 401
-    assert await status_of(*await head_only(server, alice.token, bodies.MAX_JSON_BYTES + 1)) == 413
+    assert await status_of(*await head_only(server, alice.token, guard.MAX_JSON_BYTES + 1)) == 413
 
 
 async def test_a_token_that_is_revoked_while_its_body_arrives_starts_nothing(server, alice):

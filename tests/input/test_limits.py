@@ -7,9 +7,11 @@ import time
 import pytest
 
 from mission_es import Child, Engine, Refusal
+from mission_es.client.session import mission_path
 from mission_es.domain import decomposition, text, work
 from mission_es.gateway import problems
 from mission_es.workers import output
+from mission_es.workers.agents.wire import Wire
 from tests.gateway.test_task_routes import problem, worker  # noqa: F401
 
 
@@ -91,3 +93,18 @@ async def test_a_flooded_stream_is_read_whole_with_rests_for_what_it_costs(monke
         async for chunk in output.chunks(stream):
             read += chunk
     assert (read, rests) == (flood, [4] * 7)
+
+
+async def test_an_agent_that_floods_its_output_gives_others_a_turn_after_each_line():
+    stream, strays = asyncio.StreamReader(), []
+    stream.feed_data(b"y\n" * 1_000)
+    stream.feed_eof()
+    receiving = asyncio.create_task(Wire(stream, None, strays.append).receive())
+    await asyncio.sleep(0)
+    assert len(strays) == 1
+    assert (await receiving, len(strays)) == (None, 1_000)
+
+
+def test_an_id_too_long_for_a_request_is_refused_before_it_is_sent():
+    with pytest.raises(Refusal, match="No id is as long"):
+        mission_path("a" * 100_000)

@@ -11,9 +11,9 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mission_es.api import bodies
 from mission_es.api.access import SAFE_METHODS, Access
 from mission_es.domain.refusal import Refusal
+from mission_es.gateway import bodies
 from mission_es.gateway.problems import problem
 from mission_es.settings import Settings
 
@@ -23,6 +23,9 @@ GUARDED = ("/v1/", "/metrics")
 OPEN = {("GET", "/v1/openapi.json"), ("POST", "/v1/login")}
 UPLOADS = {"/v1/import", "/v1/panel/incidents"}
 """These routes read a file as it arrives. All other bodies are JSON."""
+MAX_UPLOAD_BYTES = 1024**3
+MAX_JSON_BYTES = 16 * 1024**2
+MAX_VALUES = 50_000
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -97,10 +100,10 @@ class Guard:
         if request.method in SAFE_METHODS:
             return request.receive
         if request.scope["path"] in UPLOADS:
-            return bodies.limited(request, bodies.MAX_UPLOAD_BYTES)
+            return bodies.limited(request, MAX_UPLOAD_BYTES)
         # So that `curl -d` works as it is. No defence here rests on the content type.
         MutableHeaders(scope=request.scope)["Content-Type"] = "application/json"
-        return await bodies.checked_json(request)
+        return await bodies.checked_json(request, MAX_JSON_BYTES, MAX_VALUES)
 
     def _report(self, scope: Scope, name: str | None, status: int, seconds: float) -> None:
         method, path = scope["method"], scope["path"][:200]

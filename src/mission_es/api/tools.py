@@ -9,7 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import ASGIApp
 
-from mission_es.api.bodies import MAX_JSON_BYTES
+from mission_es.api.guard import MAX_JSON_BYTES
 from mission_es.client import owner_tools
 from mission_es.client.session import Session
 from mission_es.gateway.problems import bearer

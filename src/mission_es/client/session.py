@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _BACKGROUND = (
     "import mission_es.collector as c; c.relax(); import mission_es.api.background as b; b.main()"
 )
+MAX_ID = 200
 TRIES = 3
 HANDOVER_S = 5
 """How long an engine that is on its way out, or in, may keep the store without an address."""
@@ -35,6 +36,8 @@ HANDOVER_S = 5
 def mission_path(id: str, rest: str = "") -> str:
     if not id.strip(" ./"):
         raise Refusal("blank-text", "The id is blank; see `mission list`.")
+    if len(id) > MAX_ID:
+        raise Refusal("not-found", f"No id is as long as {id!r:.40}…; see `mission list`.")
     return f"/v1/missions/{quote(id.strip().replace('/', '?'), safe='', errors='replace')}{rest}"
 
 

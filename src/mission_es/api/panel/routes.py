@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
 
-from mission_es.api import bodies, privacy
+from mission_es.api import privacy
 from mission_es.api.access import Caller, Reader, TheEngine
 from mission_es.api.missions import Document
 from mission_es.api.panel import files
@@ -23,6 +23,7 @@ from mission_es.domain import views
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
 from mission_es.embedding.engine import Engine
+from mission_es.gateway import bodies
 
 reads = APIRouter(prefix="/v1/panel", tags=["panel"])
 

@@ -61,6 +61,7 @@ class Wire:
             if isinstance(message, dict) and "jsonrpc" in message:
                 return message
             self._on_stray(text)
+            await asyncio.sleep(0)  # reading what is buffered never yields, and a flood has much
         return None
 
     async def close(self) -> None:
