@@ -206,3 +206,13 @@ async def test_secrets_of_a_profile_reach_the_agent_but_no_record(
     assert docs["headers"] == [{"name": "Authorization", "value": "Bearer hunter2-hunter2"}]
     for file in filter(lambda path: path.is_file(), mission_home.rglob("*")):
         assert b"hunter2" not in file.read_bytes(), file
+
+
+async def test_secrets_of_the_settings_that_an_agent_comes_by_reach_no_record(make_engine, fake):
+    secret = "signing-key-from-mission-toml"
+    fake.on("Leak", ("say", secret), submit(f"it is {secret}"))
+    async with make_engine(webhook_secret=secret) as engine:
+        mission = await engine.create("Leaky", "Leak")
+        assert (await mission.wait()).result == "it is [secret]"
+        await at_rest(engine)
+        assert secret not in str(await transcript_of(engine, mission.id))

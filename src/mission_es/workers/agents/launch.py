@@ -12,7 +12,7 @@ from pathlib import Path
 from mission_es.workers.agents import opencode
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.wire import Json
-from mission_es.workers.masking import Secrets
+from mission_es.workers.masking import Mask, Secrets
 
 CALLS_PER_COST_REPORT = 5
 TOOLS_PATH = "/v1/task/mcp"
@@ -57,8 +57,7 @@ class Launch:
     def tools_url(self) -> str:
         return self._given["MISSION_URL"] + TOOLS_PATH
 
-    @property
-    def secrets(self) -> Secrets:
+    def secrets(self, also: Mask | None = None) -> Secrets:
         env, headers = {**self._given, **self.env}, []
         for name, server in self.agent.profile.mcp_servers.items():
             env |= {f"{name} {key}": value for key, value in self._expanded(server.env).items()}
@@ -66,7 +65,7 @@ class Launch:
             headers += [
                 value.rpartition(" ")[2] for value in self._expanded(server.headers).values()
             ]
-        return Secrets(env, *headers)
+        return Secrets(env, *headers, also=also)
 
     def session_meta(self, cost_is_limited: bool) -> Json:
         meta = copy.deepcopy(dict(self.agent.preset.session))

@@ -7,12 +7,11 @@ from mission_es.domain.text import one_line
 from mission_es.domain.values import Evidence
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.masking import Secrets
-from mission_es.workers.output import Lines, OutputTail
+from mission_es.workers.output import Lines, OutputTail, chunks
 from mission_es.workers.supervised import evidence
 from mission_es.workers.transcript import Transcript
 from mission_es.workers.tree import Exit
 
-CHUNK_BYTES = 64 << 10
 LAST_WORDS = 2_000
 
 
@@ -53,7 +52,7 @@ class Minutes:
 
     async def read_errors(self, stream: asyncio.StreamReader) -> None:
         lines = Lines()
-        while chunk := await stream.read(CHUNK_BYTES):
+        async for chunk in chunks(stream):
             self.stray(lines.feed(chunk), "stderr")
         self.stray(lines.feed(b""), "stderr")
 

@@ -33,7 +33,7 @@ async def try_start(agent: Agent, env: Mapping[str, str] = os.environ, limit_s: 
             ) as tree:
                 return await _open(launch, tree, directory, limit_s)
         except (StartError, Unfit) as error:
-            reason = launch.secrets.mask(str(error))
+            reason = launch.secrets().mask(str(error))
     raise Refusal("no-worker", f"The agent {agent.name} does not start. {reason}")
 
 
@@ -53,7 +53,7 @@ async def _open(launch: Launch, tree: ProcessTree, directory: str, limit_s: floa
     except ConnectionError:
         ending, tail = await tree.end(patience_s=1), OutputTail()
         said = (await tree.stderr.read(_STDERR_BYTES)).decode(errors="replace")
-        tail.add(launch.secrets.mask(said))
+        tail.add(launch.secrets().mask(said))
         line = tail.error or tail.last_line
         raise Unfit(f"It {ending}: {line}" if line else f"It {ending}.") from None
     finally:

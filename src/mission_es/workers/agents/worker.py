@@ -16,7 +16,6 @@ from mission_es.workers.supervised import SupervisedWorker
 class AgentWorker(SupervisedWorker):
     linger_s = 15.0
     """Its model has the last word after the tool call that ends the round."""
-    memory = 400 << 20
 
     async def run(self, claim: Claim) -> None:
         claim.pulse.awaits_model = True  # a slow start is no stall either
@@ -32,7 +31,7 @@ class AgentWorker(SupervisedWorker):
         policy = Policy(
             spec.permissions or "edit", claim.directory, allow, agent.preset.tools_server
         )
-        secrets = launch.secrets
+        secrets = launch.secrets(also=claim.mask)
         claim.mask = secrets.mask
         with self.transcript(claim, secrets) as transcript:
             minutes = Minutes(transcript, secrets)
