@@ -26,7 +26,7 @@ class Case(NamedTuple):
 
     @property
     def text(self):
-        return "Mind the details of this.\n" * self.size
+        return "Mind it.\n" * self.size  # short, to stay within the longest correction
 
     @property
     def last_file(self):
