@@ -65,6 +65,14 @@ def test_cost_that_is_not_reported_is_unknown_and_can_not_be_limited(mission, fa
     assert [each["cost"] for each in mission.json("list")] == [None]
 
 
+def test_a_standing_cost_limit_bars_no_command_but_one_asked_of_it_is_refused(mission):
+    (mission.directory / "mission.toml").write_text("max_cost = 20\n")
+    run = ("run", "Say it", "--command", "echo said")
+
+    assert mission(*run).stdout == "said\n"
+    assert "reports no cost" in mission(*run, "--max-cost", "1", status=2).stderr
+
+
 def test_only_the_node_that_asks_waits_and_the_command_line_answers(mission):
     ask = "mission task ask 'Tabs or spaces?' --assume spaces"
     command = play(

@@ -67,10 +67,8 @@ class Order(Limit):
                 keywords[kind] = configured[_choice(kind, keywords[kind], configured)]
         if self.agent is not None:
             _choice("agent", self.agent, allowed["agents"])
-        elif self.command is not None:
-            # These bound agents. Applied to a command, which reports neither, they would bar it.
-            keywords["settings"] = server.model_copy(update={"max_cost": None, "max_tokens": None})
-        elif server.agent is None and caller.role != "operator":  # or any on PATH would be taken
+        elif self.command is None and server.agent is None and caller.role != "operator":
+            # Left to itself, the engine would take any agent on its PATH.
             keywords["agent"] = _choice("agent", next(iter(server.agents), ""), server.agents)
         wanted = self.directory or next(iter(allowed["directories"]), "")
         directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])

@@ -27,6 +27,8 @@ class Order:
     command: str | None = None
     function: str | None = None
     request_key: str | None = None
+    asked: Collection[str] = ()
+    """The settings that were given for this mission alone."""
 
 
 def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
@@ -45,7 +47,8 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
                     f"The agent {spec.target} reports no cost, so a cost limit could not be kept; "
                     "set `prices` in its profile, or limit tokens instead.",
                 )
-    elif (settings.max_cost or settings.max_tokens) and worker.kind in ("command", "function"):
+    elif {"max_cost", "max_tokens"} & {*order.asked} and worker.kind in ("command", "function"):
+        # A standing limit is meant for agents, and must not bar every other worker.
         raise Refusal(
             "bad-setting",
             f"A {worker.kind} reports no cost or tokens, so that limit could not be kept; "

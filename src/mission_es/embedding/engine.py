@@ -161,6 +161,7 @@ class Engine(Steering):
             command,
             function,
             request_key,
+            [name for name, value in changes.items() if value is not None],
         )
         if not (key := text.optional(request_key, "idempotency key", 200)):
             return await self._create(order)
