@@ -42,9 +42,6 @@ class TaskClient:
     def give_up(self, reason: str) -> dict[str, Any]:
         return self.call("POST", "/give-up", {"reason": reason})
 
-    def ask(self, question: str, assumption: str) -> dict[str, Any]:
-        return self.call("POST", "/ask", {"question": question, "assumption": assumption})
-
     def call(self, method: str, path: str, body: object = None) -> dict[str, Any]:
         """Any request below `/v1/task`."""
         answer: dict[str, Any] = self._client.call(method, f"/v1/task{path}", body)

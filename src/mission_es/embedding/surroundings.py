@@ -8,10 +8,8 @@ from contextlib import AsyncExitStack
 from mission_es import mission_settings
 from mission_es.engine.claim import Claim
 from mission_es.settings import SECRET_VARIABLES, Settings
+from mission_es.workers.isolation.git import CHECKOUT_VARIABLES
 from mission_es.workers.masking import Secrets
-
-# Set inside a git hook, these would lead a worker out of its worktree.
-_CHECKOUT = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 KEPT_FOR_RETRIES = 200
 """How many environments of settled missions are kept."""
@@ -48,7 +46,7 @@ class Surroundings:
         if not self._gateway.done():
             with claim.excused():
                 await asyncio.wait([self._gateway])
-        withheld = SECRET_VARIABLES | (_CHECKOUT if claim.mission.created.workspace else set())
+        withheld = SECRET_VARIABLES.union(CHECKOUT_VARIABLES if claim.mission.branch else ())
         return {
             name: value
             for name, value in given.items()

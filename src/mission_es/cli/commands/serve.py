@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from mission_es.cli import options, terminal
 
@@ -58,8 +59,6 @@ def stop_arguments(parser: ArgumentParser) -> None:
 
 
 def stop(arguments: Namespace) -> None:
-    from contextlib import suppress
-
     from mission_es.http_client import NoAnswer
 
     session = options.session(arguments)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from mission_es.cli import options, terminal
+from mission_es.domain.refusal import Refusal
 
 
 def _done(arguments: Namespace, mission: dict[str, Any], sentence: str) -> None:
@@ -98,7 +99,6 @@ finish_arguments = delete_arguments = pause_arguments
 
 def finish(arguments: Namespace) -> None:
     from mission_es.client.session import mission_path
-    from mission_es.domain.refusal import Refusal
 
     session, unread = options.session(arguments), {}
     try:

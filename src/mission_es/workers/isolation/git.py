@@ -19,8 +19,8 @@ _OVERRIDES = (
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 )
-# Set when the engine is started from a git hook or alias, and meant for the user's checkout.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+CHECKOUT_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+"""A git hook or alias sets them for the user's checkout, so they would lead out of a worktree."""
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
@@ -74,7 +74,7 @@ class Git:
     def run(self, *arguments: str, feed: str = "", may_decline: bool = False) -> tuple[bool, str]:
         """Whether it declined, and what it printed."""
         name = next(word for word in arguments if word != "-c" and "=" not in word)
-        inherited = {key: value for key, value in os.environ.items() if key not in _INHERITED}
+        inherited = {k: v for k, v in os.environ.items() if k not in CHECKOUT_VARIABLES}
         overrides = [word for override in _OVERRIDES for word in ("-c", override)]
         try:
             ended = subprocess.run(
