@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -209,14 +210,13 @@ class MissionSettings(Spending):
     webhook_secret: str | None = Field(default=None, repr=False)
 
     def limits(self) -> Limits:
-        return Limits(
-            **{
-                name: quantities.milliseconds(getattr(self, name.removesuffix("_ms")))
-                if name.endswith("_ms")
-                else getattr(self, name)
-                for name in _DEFAULT
-            }
-        )
+        return _limits(*(getattr(self, name.removesuffix("_ms")) for name in _DEFAULT))
+
+
+@lru_cache(maxsize=16)  # missions with the same limits share them
+def _limits(*values: Any) -> Limits:
+    given = zip(_DEFAULT, values, strict=True)
+    return Limits(**{n: quantities.milliseconds(v) if n.endswith("_ms") else v for n, v in given})
 
 
 class Settings(MissionSettings):

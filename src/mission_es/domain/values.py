@@ -1,6 +1,6 @@
 """The parts that events are made of. They are stored, so their fields and defaults are a format."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -40,8 +40,19 @@ Excerpt = Annotated[str, BeforeValidator(_excerpt)]
 """Text that was observed rather than submitted: never refused, but repaired and bounded."""
 
 
+_NONE_GIVEN: set[str] = set()
+
+
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    def kept(self) -> Self:
+        """For a value that state holds on to: drops pydantic's note of which fields were given.
+
+        Nothing here reads that note, and it is larger than the value.
+        """
+        object.__setattr__(self, "__pydantic_fields_set__", _NONE_GIVEN)
+        return self
 
 
 class Limits(Value):

@@ -19,6 +19,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.store.database import Database, Pen, Row
 
 WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
+ROWS_AT_ONCE = 2_000
 PING_S = 1.0
 SILENCE_MS = 3_500
 """The server ends a writer's session after this long without a word, which frees the lock."""
@@ -91,8 +92,9 @@ class Postgres(Database):
             yield connection
 
     def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
-        if rows:
-            connection.exec_driver_sql(_upsert(table), (to_json(rows).decode(),))
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            some = to_json(rows[start : start + ROWS_AT_ONCE])
+            connection.exec_driver_sql(_upsert(table), (some.decode(),))
 
     def weakness(self) -> str | None:
         with self.reading() as connection:

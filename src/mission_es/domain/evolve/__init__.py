@@ -15,7 +15,9 @@ def begin(record: e.Record) -> Mission:
     created = record.event
     if not isinstance(created, e.Created) or created.root.id != record.stream:
         raise BrokenLog(f"mission {record.stream} does not begin with its creation")
-    return Mission(record.stream, created, created.limits, created.budget, record.position)
+    return Mission(
+        record.stream, created.kept(), created.limits.kept(), created.budget, record.position
+    )
 
 
 def evolve(mission: Mission, record: e.Record) -> Touched:

@@ -13,7 +13,7 @@ def _end_round(
     node, attempt = latest(mission, event)
     if attempt.outcome:
         raise BrokenLog(f"attempt {attempt.number} of node {node.id} ends twice")
-    attempt.outcome, attempt.ending, attempt.ended_at = outcome, event, record.at
+    attempt.outcome, attempt.ending, attempt.ended_at = outcome, event.kept(), record.at
     if event.worker_ended:
         attempt.alive = False
         mission.workers -= 1

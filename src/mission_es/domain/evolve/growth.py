@@ -16,6 +16,7 @@ from mission_es.domain.values import NewNode, Reuse
 
 
 def _plant(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
+    new.kept()  # by the event that made it
     node = mission.nodes[new.id] = Node(
         new.id,
         mission,

@@ -18,7 +18,7 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
     if node.live or event.attempt != len(node.attempts) + 1:
         raise BrokenLog(f"node {node.id} is dispatched out of turn")
     move(node, "running", record.at)
-    attempt = Attempt(event.attempt, event, record.at, record.version, event.weight)
+    attempt = Attempt(event.attempt, event.kept(), record.at, record.version, event.weight)
     if event.conversation and node.memory:
         attempt.conversation = event.conversation
         attempt.baseline = node.memory.baseline
