@@ -105,8 +105,10 @@ class Session:
         if dig(self._greeting, "_meta", "steering", "supported"):
             idle = {"steering": {"idleBehavior": "promptRequired"}}
             with suppress(RequestError, ConnectionError, TimeoutError):
-                steering = self._request("_session/steering", prompt=_blocks(text), _meta=idle)
-                answer = await asyncio.wait_for(steering, STEERING_LIMIT_S)
+                # In this very task, so that the caller goes on before later updates are heard.
+                async with asyncio.timeout(STEERING_LIMIT_S):
+                    prompt = _blocks(text)
+                    answer = await self._request("_session/steering", prompt=prompt, _meta=idle)
                 return bool(dig(answer, "outcome") == "injected")
         return False
 
