@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.agents.watching import first_event, root
 from tests.support.agents import submit
+from tests.support.watching import first_event, root
 
 STALE_AFTER_SECONDS = 1.5
 OPEN_CALL = {"toolCallId": "1", "title": "npm install", "status": "in_progress"}

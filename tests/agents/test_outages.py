@@ -6,9 +6,9 @@ import pytest
 from acp import RequestError
 
 from mission_es.workers.agents import outages
-from tests.agents.watching import at_rest, events, root, waiting
 from tests.support.agents import FakeAgent, note, submit
 from tests.support.processes import until
+from tests.support.watching import at_rest, events, root, waiting
 
 
 @pytest.mark.parametrize(

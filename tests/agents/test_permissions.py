@@ -2,8 +2,8 @@ import pytest
 
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.permissions import Policy
-from tests.agents.watching import at_rest, events, first_event, root, waiting
 from tests.support.agents import submit
+from tests.support.watching import at_rest, events, first_event, root, waiting
 
 
 def call(**update):

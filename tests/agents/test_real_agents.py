@@ -8,7 +8,6 @@ import threading
 import pytest
 
 from mission_es import Engine
-from tests.agents.watching import at_rest, events, first_event, root, transcript_of, waiting
 from tests.support.agents import (
     Call,
     Read,
@@ -22,6 +21,7 @@ from tests.support.agents import (
 )
 from tests.support.agents.dialects import TOTAL_TOKENS
 from tests.support.processes import alive, until
+from tests.support.watching import at_rest, events, first_event, root, transcript_of, waiting
 
 in_ci = real_agents("opencode", "claude")
 COST_OF_A_CALL = {"opencode": 0.0045, "claude": 0.006}

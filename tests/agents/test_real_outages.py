@@ -5,10 +5,10 @@ import time
 from datetime import datetime
 
 from mission_es import Engine
-from tests.agents.watching import root, waiting
 from tests.support.agents import Fail, Hang, real_agents
 from tests.support.agents.installs import KEY
 from tests.support.processes import until
+from tests.support.watching import root, waiting
 
 in_ci = real_agents("opencode", "claude")
 FEW_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "1"}

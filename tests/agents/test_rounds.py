@@ -6,9 +6,9 @@ import tracemalloc
 
 import pytest
 
-from tests.agents.watching import at_rest, events, first_event, root, transcript_of
 from tests.support.agents import FakeAgent, decompose, note, submit
 from tests.support.processes import alive, until
+from tests.support.watching import at_rest, events, first_event, root, transcript_of
 
 CHILD = {"title": "Part", "description": "Do the part"}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.agents.watching import at_rest, events, waiting
 from tests.support.agents import decompose, note, submit
+from tests.support.watching import at_rest, events, waiting
 
 USAGE = {"inputTokens": 1_000, "cachedReadTokens": 800, "outputTokens": 50, "totalTokens": 1_050}
 

@@ -7,6 +7,7 @@ import httpx
 
 from mission_es import settings
 from mission_es.api.service import Service
+from tests.support.processes import until
 
 COMMANDS = {
     "echo": "echo done",
@@ -22,13 +23,6 @@ def write_settings(home, directory):
         f"directories = [{json.dumps(str(directory))}]\nmemory_floor = 0\nmax_failures = 1\n"
         f'[commands]\n{commands}[checks]\npasses = "true"\n'
     )
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not (value := condition()):
-            await asyncio.sleep(0.02)
-    return value
 
 
 class Caller(httpx.AsyncClient):

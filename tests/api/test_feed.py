@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from mission_es.api import feed
-from tests.api.serving import until
+from tests.support.processes import until
 
 
 @asynccontextmanager

@@ -7,7 +7,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from mission_es.domain import events as e
-from tests.api.serving import until
+from tests.support.processes import until
 from tests.support.tools import program
 
 

@@ -3,6 +3,8 @@
 import json
 import shlex
 
+from tests.support.watching import events
+
 
 def play(**parts):
     """A part is one script, or one for each of a node's rounds. Nodes go by their titles.
@@ -40,10 +42,6 @@ def wait_for(path):
 
 def touch(path):
     return f"touch {shlex.quote(str(path))}"
-
-
-async def events(engine, id, type):
-    return [event for event in await engine.events(id) if event["type"] == type]
 
 
 async def setbacks(engine, id):

@@ -2,9 +2,10 @@ from pathlib import Path
 
 from mission_es import Engine
 from mission_es.workers import transcript
-from tests.overnight.plays import events, finished, play, setbacks, split, touch, wait_for
+from tests.overnight.plays import finished, play, setbacks, split, touch, wait_for
 from tests.support.agents import decompose, note, submit
 from tests.support.processes import alive, pids_in, until
+from tests.support.watching import events
 
 
 async def test_a_failed_check_wakes_the_same_conversation_and_counts_once(repo, fake):

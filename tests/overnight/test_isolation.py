@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 from mission_es import Engine, Refusal
-from tests.overnight.plays import events, finished, play, setbacks, split, touch, wait_for
+from tests.overnight.plays import finished, play, setbacks, split, touch, wait_for
 from tests.support.agents import submit
 from tests.support.processes import until
+from tests.support.watching import events
 
 START = {"shared.txt", "lib/code.txt", ".gitignore"}
 

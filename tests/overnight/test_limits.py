@@ -7,9 +7,10 @@ import pytest
 
 from mission_es import Child, Engine, GiveUp, Split
 from mission_es.domain import measures
-from tests.overnight.plays import events, play, split, touch, wait_for
+from tests.overnight.plays import play, split, touch, wait_for
 from tests.support.agents import Call, decompose, note, submit
 from tests.support.processes import until
+from tests.support.watching import events
 
 REPORT_USD = 0.04
 

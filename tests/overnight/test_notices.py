@@ -7,9 +7,10 @@ import sys
 import pytest
 
 from mission_es import Engine, Refusal
-from tests.overnight.plays import events, finished, play
+from tests.overnight.plays import finished, play
 from tests.support.agents import submit
 from tests.support.processes import until
+from tests.support.watching import events
 
 
 def is_signed(delivery, key):

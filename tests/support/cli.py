@@ -10,8 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
+
+from tests.support.processes import alive
 
 PROGRAM = str(Path(sys.executable).with_name("mission"))
 LIMIT_SECONDS = 90
@@ -27,10 +28,7 @@ def eventually(condition, limit_seconds=30):
 
 
 def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    return not alive(pid)
 
 
 class Mission:

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.agents.watching import at_rest, events, first_event, root, transcript_of, waiting
 from tests.support.processes import alive, pids_in
+from tests.support.watching import at_rest, events, first_event, root, transcript_of, waiting
 
 PYTHON = shlex.quote(sys.executable)
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mission_es import Engine
-from tests.agents.watching import at_rest, events, first_event, root
+from tests.support.watching import at_rest, events, first_event, root
 from tests.workers import behaviours
 
 KINDS = {

@@ -9,7 +9,7 @@ import pytest
 from mission_es import Refusal
 from mission_es.task_client import TaskClient
 from mission_es.workers.hosted import check_importable
-from tests.agents.watching import first_event, transcript_of
+from tests.support.watching import first_event, transcript_of
 
 
 async def create(engine, source, **options):

@@ -10,8 +10,8 @@ import pytest
 
 from mission_es import Engine, Refusal
 from mission_es.task_client import TaskClient
-from tests.agents.watching import events, root
 from tests.support.processes import alive, pids_in
+from tests.support.watching import events, root
 
 COMMAND = """
 for pid in $(cat pids); do ps -o stat= -p $pid | grep -v Z >> overlap; done
