@@ -7,6 +7,7 @@ import pytest
 from mission_es import Child, Engine, GiveUp, Refusal, Split, Worker
 from mission_es.domain.values import Evidence
 from mission_es.engine.worker import Setback
+from mission_es.settings import MissionSettings
 
 KEY, PASSWORD, TOKEN = "sk-51f0-api-key", "pa55-of-the-db", "mes_" + "5e" * 24
 WEBHOOK_SECRET = "whsec_c2lnbmluZy1rZXktb2YtdGhlLXRlc3Rz"
@@ -90,6 +91,8 @@ async def test_the_store_s_password_and_notify_urls_are_masked(postgres_url):
     async with Engine(postgres_url, worker=lambda task: told, notify=[hook]) as engine:
         mission = await engine.create("Tell", "Tell all.", notify=[])
         assert (await mission.wait()).result == "[secret] [secret]"
+        with pytest.raises(Refusal, match="a secret from your settings"):
+            await engine.create("Tell", told, settings=MissionSettings())
 
 
 async def test_an_owner_s_text_with_a_secret_is_refused_by_the_variable_s_name(start):

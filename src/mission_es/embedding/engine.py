@@ -193,7 +193,7 @@ class Engine(Steering):
         usual = settings is self.settings and order.environment is os.environ
         secrets = self._secrets if usual else Secrets.with_settings(settings, order.environment)
         for name, words in creation.owners_words(created):
-            secrets.keep_out(name, words)
+            self._keep_out(secrets, name, words)
         if created.worker.kind == "agent" or settings.notify or self.settings.notify:
             await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
         if order.environment is not os.environ:
@@ -208,13 +208,19 @@ class Engine(Steering):
     ) -> None:
         """Correct a node and all below it. With `replan`, also cancel below it."""
         mission = (await self.find(id, owner)).mission
-        self._surroundings.secrets(mission.id).keep_out("correction", correction)
+        self._keep_out(self._surroundings.secrets(mission.id), "correction", correction)
         await super().adjust(id, correction, replan=replan, owner=owner)
 
     async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
         mission = (await self.find(id, owner)).mission
-        self._surroundings.secrets(mission.id).keep_out("answer", text)
+        self._keep_out(self._surroundings.secrets(mission.id), "answer", text)
         await super().answer(id, text, owner=owner)
+
+    def _keep_out(self, secrets: Secrets, name: str, words: object) -> None:
+        """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
+        if words:
+            secrets.keep_out(name, words)
+            self._secrets.keep_out(name, words)
 
     async def delete(self, id: str, *, owner: str | None = None) -> None:
         id = (await self.find(id, owner, deleted_too=True)).id
