@@ -1,5 +1,6 @@
 """What counts as progress from an agent."""
 
+import shlex
 import sys
 
 import pytest
@@ -58,7 +59,7 @@ async def test_a_silent_tool_call_that_computes_outlasts_the_stale_window(make_e
     build = (
         f"import time\nend = time.time() + {2 * STALE_AFTER_SECONDS}\nwhile time.time() < end: 0"
     )
-    fake.on("Work", ("run", f"{sys.executable} -c '{build}'"), submit("built"))
+    fake.on("Work", ("run", f"{shlex.quote(sys.executable)} -c '{build}'"), submit("built"))
     async with make_engine(stale_after=STALE_AFTER_SECONDS) as engine:
         mission = await engine.create("Building", "Work")
         assert (await mission.wait()).result == "built"

@@ -1,6 +1,7 @@
 """A round with an agent, from its start to the ways in which it can end."""
 
 import asyncio
+import shlex
 import sys
 import tracemalloc
 
@@ -89,7 +90,7 @@ async def test_a_crash_is_recorded_with_its_error_and_last_tool_call(engine, fak
 
 
 async def test_an_agent_that_dies_at_once_is_a_failed_start(make_engine):
-    command = f"{sys.executable} -c \"raise SystemExit('Error: Node 22 is needed')\""
+    command = f"{shlex.quote(sys.executable)} -c \"raise SystemExit('Error: Node 22 is needed')\""
     async with make_engine({"command": command}) as engine:
         mission = await engine.create("Broken", "Anything")
         reclaimed = await first_event(engine, mission.id, "reclaimed")

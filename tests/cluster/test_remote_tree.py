@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import shlex
 import signal
 import sys
 from types import SimpleNamespace
@@ -112,7 +113,9 @@ link.shutdown(socket.SHUT_WR)
 print(link.makefile().read())"""
     async with await asyncio.start_server(shout, "127.0.0.1", 0) as gateway:
         url = f"http://127.0.0.1:{gateway.sockets[0].getsockname()[1]}"
-        tree = await start(f'{sys.executable} -Ic "$CLIENT"', MISSION_URL=url, CLIENT=client)
+        tree = await start(
+            f'{shlex.quote(sys.executable)} -Ic "$CLIENT"', MISSION_URL=url, CLIENT=client
+        )
         inside = (await tree.stdout.read()).decode().strip().lower()
         await tree.wait()
     assert url != inside and tree.url_inside(f"{url}/v1/task") == f"{inside}/v1/task"
@@ -124,7 +127,7 @@ listener = socket.create_server(("127.0.0.1", 0))
 print(listener.getsockname()[1], flush=True)
 listener.accept()[0].sendall(b"status")
 input()"""
-    async with await start(f'{sys.executable} -Ic "$SERVER"', SERVER=server) as tree:
+    async with await start(f'{shlex.quote(sys.executable)} -Ic "$SERVER"', SERVER=server) as tree:
         url = await tree.url_outside(f"http://127.0.0.1:{int(await tree.stdout.readline())}")
         reader, writer = await asyncio.open_connection("127.0.0.1", url.rpartition(":")[2])
         assert await reader.read() == b"status"

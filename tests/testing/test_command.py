@@ -1,5 +1,6 @@
 """`mission replay`, on the exports of real runs too."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -50,7 +51,7 @@ def run_pytest(directory, *words):
 def test_a_real_run_beside_another_mission_is_reproduced(mission, database_url):
     (mission.directory / "worker.py").write_text(WORKER)
     mission.environment |= {"MISSION_CAPACITY": "3", "MISSION_DATABASE_URL": database_url or ""}
-    command = f"exec {sys.executable} -IS worker.py"
+    command = f"exec {shlex.quote(sys.executable)} -IS worker.py"
     mission.detach("neighbour", "--command", command, "--weight", "2")
     id = mission.detach("root", "--command", command, "--stale-after", "4s")
     eventually(lambda: any(event["type"] == "reclaimed" for event in mission.events(id)))
