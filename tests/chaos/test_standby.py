@@ -96,6 +96,6 @@ async def test_a_transaction_that_a_frozen_engine_left_open_is_ended(postgres_ur
         database.writing() as connection,
     ):
         queries.read_models.position(connection)
-        await asyncio.sleep(2)  # less than that is not taken for frozen
+        await asyncio.sleep(1.5)  # less than that is not taken for frozen
         async with Engine(postgres_url) as successor:
             assert await successor.missions() == []

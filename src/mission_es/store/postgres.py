@@ -20,8 +20,8 @@ from mission_es.store.database import Database, Pen, Row
 
 WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
 ROWS_AT_ONCE = 2_000
-PING_S = 1.0
-SILENCE_MS = 3_500
+PING_S = 0.5
+SILENCE_MS = 2_500
 """The server ends a writer's session after this long without a word, which frees the lock."""
 
 _DEFAULTS = {
@@ -42,7 +42,7 @@ _END_SILENT_TRANSACTIONS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND datname = current_database() AND usename = current_user
       AND classid = {TRANSACTION_LOCK} AND objid = hashtext(current_schema())::oid
-      AND wait_event = 'ClientRead' AND state_change < now() - interval '2 s'
+      AND wait_event = 'ClientRead' AND state_change < now() - interval '1.5 s'
 """
 
 
