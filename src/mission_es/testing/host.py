@@ -32,7 +32,7 @@ BEGINNING_MS = 1_767_225_600_000
 PATIENCE = "2d"
 CLOSING_ROUNDS = 3
 
-_KILLED = Refusal("closed", "The engine was killed.")
+_KILLED = "The engine was killed."
 
 
 @contextmanager
@@ -99,7 +99,7 @@ class Host:
     def close(self) -> None:
         """End the engine and all its workers. The store can still be read."""
         if self._runtime:
-            self._runtime.journal.stop(_KILLED)
+            self._runtime.journal.stop(Refusal("closed", _KILLED))
             self._runtime = None
         if self.loop.is_closed():
             return
@@ -160,7 +160,7 @@ class Host:
 
     def crash(self) -> None:
         """Kill the engine. What it has not committed is lost, and its workers are cancelled."""
-        self.journal.stop(_KILLED)
+        self.journal.stop(Refusal("closed", _KILLED))
         if self._runtime:
             self.stop(wait=False)
         self.advance(0)
