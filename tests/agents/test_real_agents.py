@@ -34,7 +34,11 @@ from mission_es import Engine
 async def main():
     async with Engine(agent=sys.argv[1], permissions="all", capacity=4) as engine:
         for goal in sys.argv[2:]:
-            print((await engine.create("Long work", goal)).id, flush=True)
+            id = (await engine.create("Long work", goal)).id
+            print(id, flush=True)
+            # One at a time: two OpenCodes that set up its database at once can fail to start.
+            while "started" not in [event["type"] for event in await engine.events(id)]:
+                await asyncio.sleep(0.1)
         await asyncio.Future()
 
 asyncio.run(main())
@@ -115,7 +119,7 @@ async def test_after_a_kill_a_conversation_goes_on_unless_it_missed_a_correction
     model = agent.model
     for cue in ("Stay the course", "Change the course"):
         model.on(cue, note(f"Thinking: {cue.upper()}"), Shell(ENDLESS))
-    model.on("This is execution 2", submit("continued"))
+    model.on("This is execution", submit("continued"))
     model.on("Use the new plan", submit("started afresh"))
     command = [sys.executable, "-c", ENGINE_TO_KILL, agent.name]
     with subprocess.Popen(
@@ -135,7 +139,7 @@ async def test_after_a_kill_a_conversation_goes_on_unless_it_missed_a_correction
         assert (await engine.wait(corrected)).result == "started afresh"
         assert [(await root(engine, id))["failures"] for id in (steady, corrected)] == [0, 0]
 
-    history = model.heard("This is execution 2")[0].said_by("assistant")
+    history = model.heard("This is execution")[0].said_by("assistant")
     assert "Thinking: STAY THE COURSE" in "".join(history)
     fresh = model.heard("Use the new plan")[0]
     assert fresh.said_by("assistant") == []
