@@ -131,10 +131,13 @@ async def test_missions_share_their_commits(database_url, monkeypatch):
     commits, append = [], SqlStore.append
 
     async def counted(store, records):
-        commits.append({record.stream for record in records})
+        commits.append(sum(isinstance(record.event, e.Submitted) for record in records))
         await append(store, records)
 
+    together = asyncio.Barrier(50)
+
     async def worker(task):
+        await together.wait()
         return "done"
 
     monkeypatch.setattr(SqlStore, "append", counted)
@@ -142,7 +145,7 @@ async def test_missions_share_their_commits(database_url, monkeypatch):
         missions = await asyncio.gather(*(engine.create("title", "work") for _ in range(50)))
         outcomes = await asyncio.gather(*(mission.wait() for mission in missions))
     assert {outcome.status for outcome in outcomes} == {"done"}
-    assert len(commits) < 20 and max(map(len, commits)) >= 25
+    assert len([results for results in commits if results]) <= 2
 
 
 async def test_a_second_engine_is_refused_until_the_first_has_stopped(database_url):
