@@ -19,6 +19,20 @@ def test_a_verdict_comes_promptly_however_short_the_window(window_ms):
         assert window_ms < s.node().attempts[0].ended_at - s.node().created_at < window_ms + 50
 
 
+def test_a_verdict_is_on_time_when_late_activity_shows_that_a_gasp_was_not_the_last():
+    async def twice(claim):
+        for seconds in (5, 94):
+            await asyncio.sleep(seconds)
+            claim.activity()
+        await asyncio.Future()
+
+    with Scenario(Script([twice, "done"]), stale_after=100) as s:
+        s.create()
+        s.wait()
+        assert s.outcomes() == ["hung", "submitted"]
+        assert s.node().attempts[0].ended_at - s.node().created_at < 100_050
+
+
 def test_a_provider_that_only_retries_for_hours_costs_nothing_and_is_told_once():
     with Scenario(Script(noise())) as s:
         s.create()

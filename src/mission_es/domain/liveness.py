@@ -57,6 +57,11 @@ class Pulse:
         stale_at = (self.active_at if gasped else self.progress_at) + window_ms
         return min(stale_at, self.began_at + node.longest_round_ms) + 1
 
+    def next_look(self, node: Node, now: int) -> int:
+        """The first moment that may have a verdict: more activity ends a last gasp's delay."""
+        idle_at = self.progress_at + node.mission.limits.stale_after_ms + 1
+        return min(idle_at, self.due(node)) if idle_at > now else self.due(node)
+
 
 class Judgement(NamedTuple):
     claim: int

@@ -121,7 +121,7 @@ class Watch:
             if judgement := liveness.judge(node, claim.pulse, now):
                 self._loop.call_later(LAST_WORD_S, self._enforce, claim, judgement)
             else:
-                soonest_ms = min(soonest_ms, claim.pulse.due(node) - now)
+                soonest_ms = min(soonest_ms, claim.pulse.next_look(node, now) - now)
         self._shortest_window_ms = window_ms
         return min(soonest_ms, window_ms // LOOKS_PER_WINDOW)
 
