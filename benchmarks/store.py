@@ -14,6 +14,7 @@ import mission_es
 from benchmarks import trees
 from benchmarks.harness import Figure, apart, check, check_has, timed
 from benchmarks.installation import installed
+from mission_es import collector
 from mission_es.client.reads import READS
 from mission_es.domain.world import World
 from mission_es.projections.queries import Queries
@@ -44,6 +45,7 @@ async def fill(mission, events):
 
 
 async def replay(mission):
+    collector.relax()  # as in every `mission` command
     with closing(Queries.open(mission.url, mission.home)) as queries:
         seconds, world = timed(World, queries.log.read())
         check(world.position, queries.log.head())

@@ -5,6 +5,7 @@ that are still in play come last and together, since each one's waits depend on 
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
 import sqlalchemy as sa
@@ -34,15 +35,16 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
             models.move(connection, head)
     models.catch_up()
     start, in_play = models.position(), set[str]()
-    for ids in _batches(log, progress):
-        position = models.position()
-        world = World(log.streams(ids, position))
-        fresh = rows.whole(world, _settled(world, in_play))
-        with database.writing() as connection:
-            if moved := log.changed(position, models.position(connection)).intersection(ids):
-                still = (m for m in _settled(world, in_play) if m.id not in moved)
-                fresh = rows.whole(world, still)
-            _replace(models, connection, fresh)
+    with ThreadPoolExecutor(1) as writer:  # the database writes a batch while the next is folded
+        writing: Future[None] = writer.submit(lambda: None)
+        for ids in _batches(log, progress):
+            position = models.position()
+            world = World(log.streams(ids, position))
+            settled = _settled(world, in_play)
+            fresh = rows.whole(world, settled)
+            writing.result()
+            writing = writer.submit(_renew, models, position, world, settled, fresh)
+        writing.result()
     position = models.position()
     world = models.fold(position, in_play | log.changed(start, position))
     with database.writing() as connection:
@@ -60,6 +62,17 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
                 connection.execute(table.delete().where(stray))
     with database.writing() as connection:
         models.move(connection, models.position(connection, REBUILDS) + 1, REBUILDS)
+
+
+def _renew(
+    models: ReadModels, position: int, world: World, settled: list[Mission], fresh: rows.Rows
+) -> None:
+    """Write the rows that were taken at a position, but for missions that have moved on since."""
+    with models.database.writing() as connection:
+        moved = models.log.changed(position, models.position(connection))
+        if moved.intersection(world.missions):
+            fresh = rows.whole(world, (mission for mission in settled if mission.id not in moved))
+        _replace(models, connection, fresh)
 
 
 def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iterator[str]:
