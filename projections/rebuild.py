@@ -6,11 +6,13 @@ that are still in play come last and together, since each one's waits depend on 
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 
 import sqlalchemy as sa
 
 from mission_es.domain.events import ENGINE
+from mission_es.domain.evolve import fold
 from mission_es.domain.state import Mission
 from mission_es.domain.world import World
 from mission_es.projections import rows, tables
@@ -39,11 +41,10 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
         writing: Future[None] = writer.submit(lambda: None)
         for ids in _batches(log, progress):
             position = models.position()
-            world = World(log.streams(ids, position))
-            settled = _settled(world, in_play)
-            fresh = rows.whole(world, settled)
+            settled = _settled(log, ids, position, in_play)
+            fresh = rows.whole(World(), settled)
             writing.result()
-            writing = writer.submit(_renew, models, position, world, settled, fresh)
+            writing = writer.submit(_renew, models, position, settled, fresh)
         writing.result()
     position = models.position()
     world = models.fold(position, in_play | log.changed(start, position))
@@ -64,14 +65,13 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
         models.move(connection, models.position(connection, REBUILDS) + 1, REBUILDS)
 
 
-def _renew(
-    models: ReadModels, position: int, world: World, settled: list[Mission], fresh: rows.Rows
-) -> None:
+def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows) -> None:
     """Write the rows that were taken at a position, but for missions that have moved on since."""
     with models.database.writing() as connection:
         moved = models.log.changed(position, models.position(connection))
-        if moved.intersection(world.missions):
-            fresh = rows.whole(world, (mission for mission in settled if mission.id not in moved))
+        still = [mission for mission in settled if mission.id not in moved]
+        if len(still) < len(settled):
+            fresh = rows.whole(World(), still)
         _replace(models, connection, fresh)
 
 
@@ -82,8 +82,7 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
     for ids in _batches(log, progress):
         with models.snapshot() as (connection, position):
             stored = _stored(connection, ids)
-        world = World(log.streams(ids, position))
-        yield from _compare(rows.whole(world, _settled(world, in_play)), stored)
+        yield from _compare(rows.whole(World(), _settled(log, ids, position, in_play)), stored)
     with models.snapshot() as (connection, position):
         in_play |= log.changed(start, position)
         stored = _stored(connection, in_play)
@@ -116,10 +115,12 @@ def _batches(log: Log, progress: Progress) -> Iterator[list[str]]:
                 ids, events = [], 0
 
 
-def _settled(world: World, in_play: set[str]) -> list[Mission]:
-    """The others are added to `in_play`."""
-    in_play.update(id for id, mission in world.missions.items() if not mission.settled)
-    return [mission for mission in world.missions.values() if mission.settled]
+def _settled(log: Log, ids: list[str], position: int, in_play: set[str]) -> list[Mission]:
+    """These wait for nothing, so their rows need no world. The others are added to `in_play`."""
+    streams = groupby(log.streams(ids, position), attrgetter("stream"))
+    missions = [mission for _, records in streams if (mission := fold(None, records))]
+    in_play.update(mission.id for mission in missions if not mission.settled)
+    return [mission for mission in missions if mission.settled]
 
 
 def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
