@@ -4,9 +4,9 @@ Both go through the store a few whole missions at a time, and trust nothing in t
 that are still in play come last and together, since each one's waits depend on the others.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter
 
 import sqlalchemy as sa
@@ -18,7 +18,7 @@ from mission_es.domain.world import World
 from mission_es.projections import rows, tables
 from mission_es.projections.read_models import REBUILDS, ReadModels
 from mission_es.store.database import Row
-from mission_es.store.log import STREAMS_AT_ONCE, Log
+from mission_es.store.log import STREAMS_AT_ONCE, Log, chunks
 from mission_es.store.schema import stored_events
 
 BATCH_EVENTS = 5_000
@@ -121,11 +121,6 @@ def _settled(log: Log, ids: list[str], position: int, in_play: set[str]) -> list
     missions = [mission for _, records in streams if (mission := fold(None, records))]
     in_play.update(mission.id for mission in missions if not mission.settled)
     return [mission for mission in missions if mission.settled]
-
-
-def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(ids)
-    return iter(lambda: list(islice(remaining, STREAMS_AT_ONCE)), [])
 
 
 def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:

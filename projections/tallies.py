@@ -16,7 +16,7 @@ from mission_es.domain import events as e
 from mission_es.domain.world import Machine
 from mission_es.projections import tables
 from mission_es.projections.read_models import REBUILDS, ReadModels
-from mission_es.projections.rebuild import chunks
+from mission_es.store.log import chunks
 from mission_es.store.schema import stored_events
 
 HOUR_MS = 3_600_000

@@ -26,6 +26,9 @@ Verdict = Literal["silence", "round", "output", "model"]
 OutageKind = Literal["rate-limit", "quota", "server", "login"]
 Permissions = Literal["read-only", "edit", "all"]
 
+EMBEDDED = "embedded"
+"""The kind of the worker that is passed to `Engine`."""
+
 MAX_EVIDENCE = 8_000
 
 
@@ -93,7 +96,7 @@ class Room(Value):
 class WorkerSpec(Value):
     """Which worker executes a node. It never holds a secret."""
 
-    kind: str = "embedded"
+    kind: str = EMBEDDED
     """`embedded`, `command`, `function`, `agent`, or a kind of the embedder's own."""
     target: Excerpt = ""
     """The shell command, the `module:function`, or the name of the agent profile."""

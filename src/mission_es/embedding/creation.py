@@ -8,11 +8,9 @@ from mission_es.domain import events as e
 from mission_es.domain import planting, text
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import MAX_EVIDENCE, WorkerSpec, Workspace
+from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, WorkerSpec, Workspace
 from mission_es.settings import MissionSettings, current_directory
 
-EMBEDDED = "embedded"
-"""The kind of the worker that is passed to `Engine`."""
 _ISOLABLE = ("agent", "command", "function")
 
 

@@ -13,6 +13,7 @@ from mission_es import settings as configuration
 from mission_es.domain import text, views
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
+from mission_es.domain.values import EMBEDDED
 from mission_es.embedding import creation, requests
 from mission_es.embedding.discreet import Discreet
 from mission_es.embedding.surroundings import Surroundings
@@ -66,7 +67,7 @@ class Engine(Steering):
         super().__init__()
         changes["database_url"] = database_url
         self.settings = settings.changed(changes) if settings else configuration.load(changes)
-        own = {**({creation.EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
+        own = {**({EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
         self._cluster = cluster_for(self.settings)
         self._workers = built_in(self.settings, self._cluster)
         self._secrets = Secrets.with_settings(self.settings, os.environ)
@@ -186,7 +187,7 @@ class Engine(Steering):
             or order.function
             or settings.model_fields_set & {"in_place"}
         )
-        if not named and creation.EMBEDDED in self._workers:  # nothing to look up on disk
+        if not named and EMBEDDED in self._workers:  # nothing to look up on disk
             created = creation.creation(order, id, self._workers)
         else:
             created = await asyncio.to_thread(creation.creation, order, id, self._workers)

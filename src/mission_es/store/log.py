@@ -1,6 +1,6 @@
 """Reading the log."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any, cast
 
@@ -25,6 +25,11 @@ from mission_es.store.schema import stored_events
 
 PAGE = 2_000
 STREAMS_AT_ONCE = 500
+
+
+def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(ids)
+    return iter(lambda: list(islice(remaining, STREAMS_AT_ONCE)), [])
 
 
 class Log(Application[str]):
@@ -77,8 +82,8 @@ class Log(Application[str]):
 
     def streams(self, ids: Collection[str], until: int) -> Iterator[Record]:
         """Many streams up to a position, one after the other, in few queries."""
-        remaining, log = iter(ids), stored_events.c
-        while some := list(islice(remaining, STREAMS_AT_ONCE)):
+        log = stored_events.c
+        for some in chunks(ids):
             # The sum keeps the planner on the index of streams.
             query = (
                 sa.select(stored_events)

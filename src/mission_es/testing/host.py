@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 from mission_es.domain import quantities
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Notice
-from mission_es.domain.values import Room
+from mission_es.domain.values import EMBEDDED, Room
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.memory import reading
 from mission_es.engine.ports import Listener
@@ -26,7 +26,6 @@ from mission_es.workers.function import Function
 
 T = TypeVar("T")
 
-EMBEDDED = "embedded"
 BEGINNING_MS = 1_767_225_600_000
 """2026-01-01, at midnight."""
 PATIENCE = "2d"

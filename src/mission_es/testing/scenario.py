@@ -4,13 +4,13 @@ from mission_es.domain import events as e
 from mission_es.domain import planting
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import WorkerSpec, Workspace
+from mission_es.domain.values import EMBEDDED, WorkerSpec, Workspace
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.steering import Outcome
 from mission_es.settings import MissionSettings
 from mission_es.testing.functions import Duration
-from mission_es.testing.host import EMBEDDED, PATIENCE, Host
+from mission_es.testing.host import PATIENCE, Host
 from mission_es.testing.inspection import Inspection
 
 

@@ -9,9 +9,9 @@ from mission_es.domain import planting
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
-from mission_es.domain.values import Budget, WorkerSpec, Workspace
+from mission_es.domain.values import EMBEDDED, Budget, WorkerSpec, Workspace
 from mission_es.engine.steering import Steering
-from mission_es.testing.host import EMBEDDED, Host
+from mission_es.testing.host import Host
 from mission_es.testing.simulation.oracle import Oracle
 from mission_es.testing.simulation.workers import PROFILE, UNITS, WEIGHTS
 

@@ -9,8 +9,9 @@ from random import Random
 from mission_es.audit.incident import Incident
 from mission_es.domain import events as e
 from mission_es.domain.state import REVIEW, Notice
+from mission_es.domain.values import EMBEDDED
 from mission_es.domain.world import World
-from mission_es.testing.host import EMBEDDED, Host, quiet
+from mission_es.testing.host import Host, quiet
 from mission_es.testing.simulation.faults import FAULTS, Faults
 from mission_es.testing.simulation.oracle import Oracle
 from mission_es.testing.simulation.owner import Owner
