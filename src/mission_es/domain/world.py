@@ -57,6 +57,8 @@ class Load:
 
     def __init__(self) -> None:
         self.weight = 0.0
+        self._millionths = 0
+        """The same as a whole number, so that no rounding error builds up."""
         self.workers = 0
         self.holders: dict[Node, float] = {}
         """Each node with a live worker, and its weight: 0 once it is abandoned."""
@@ -69,7 +71,8 @@ class Load:
         weight = None if attempt is None else 0 if attempt.abandoned else attempt.weight
         before = self.holders.get(node)
         if weight != before:
-            self.weight = round(self.weight + (weight or 0) - (before or 0), 6)
+            self._millionths += round(1e6 * (weight or 0)) - round(1e6 * (before or 0))
+            self.weight = self._millionths / 1e6
             self.workers += bool(weight) - bool(before)
             if weight is None:
                 del self.holders[node]

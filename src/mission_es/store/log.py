@@ -1,6 +1,6 @@
 """Reading the log."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, cast
 
@@ -68,17 +68,27 @@ class Log(Application[str]):
             return cast(list[Record], list(self.events.get(id, gt=after_version, limit=limit)))
 
     def stored(self, after: int = 0, until: int | None = None) -> Iterator[Notification]:
-        """The whole log as it is stored, in order, a page at a time."""
+        """The whole log as it is stored, in order."""
+        for position, stream, version, topic, state in self._rows(after, until):
+            yield Notification(stream, version, topic, state, position)
+
+    def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]:
+        for _, stream, version, topic, state in self._rows(after, until):
+            yield codec.decode(stream, version, topic, state)
+
+    def _rows(self, after: int, until: int | None) -> Iterator[Sequence[Any]]:
+        """A page at a time. The recorder's own pages cost three times as much."""
+        position = self.database.position
+        query = sa.select(position, stored_events).order_by(position).limit(PAGE)
+        if until is not None:
+            query = query.where(position <= until)
         while until is None or after < until:
-            with self.database.translating():
-                page = self.recorder.select_notifications(after + 1, PAGE, stop=until)
+            with self.database.reading() as connection:
+                page = connection.execute(query.where(position > after)).all()
             yield from page
             if len(page) < PAGE:
                 return
-            after = page[-1].id
-
-    def read(self, after: int = 0, until: int | None = None) -> Iterator[Record]:
-        return cast(Iterator[Record], map(self.mapper.to_domain_event, self.stored(after, until)))
+            after = page[-1][0]
 
     def streams(self, ids: Collection[str], until: int) -> Iterator[Record]:
         """Many streams up to a position, one after the other, in few queries."""

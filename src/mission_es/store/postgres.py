@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -69,13 +69,13 @@ class Postgres(Database):
         self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
         self.sql = sa.create_engine(
             "postgresql+psycopg://",
-            creator=self.connect,
+            creator=partial(self.connect, cursor_factory=_BinaryCursor),
             pool_pre_ping=True,
             use_native_hstore=False,
         )
 
-    def connect(self, autocommit: bool = False) -> psycopg.Connection[Any]:
-        return psycopg.connect(autocommit=autocommit, **self._parameters)
+    def connect(self, **options: Any) -> psycopg.Connection[Any]:
+        return psycopg.connect(**options, **self._parameters)
 
     def recorder(self) -> ApplicationRecorder:
         return PostgresApplicationRecorder(_Datastore(self))
@@ -128,6 +128,14 @@ def _upsert(table: sa.Table) -> str:
         f"SELECT * FROM json_populate_recordset(NULL::{table.name}, %s::json) "
         f"ON CONFLICT ({keys}) DO UPDATE SET {updates}"
     )
+
+
+class _BinaryCursor(psycopg.Cursor[Any]):
+    """As text, an event's bytes would travel in hex."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.format = psycopg.pq.Format.BINARY
 
 
 class _Datastore(PostgresDatastore):
