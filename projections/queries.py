@@ -13,8 +13,8 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED, TERMINAL, Node
 from mission_es.domain.world import World
 from mission_es.projections import tables
+from mission_es.projections.capacity import Capacity
 from mission_es.projections.read_models import ReadModels
-from mission_es.projections.tallies import Tallies
 from mission_es.store import schema
 from mission_es.store.database import Database, connect
 from mission_es.store.log import Log
@@ -29,7 +29,7 @@ class Queries:
         self.database = database
         self.log = Log(database)
         self.read_models = ReadModels(self.log)
-        self.tallies = Tallies(self.read_models)
+        self.capacity = Capacity(self.log)
 
     @classmethod
     def open(cls, url: str | None, home: Path) -> Self:
@@ -62,7 +62,9 @@ class Queries:
         return found[0].mission, found[0].id
 
     def known(self, ids: Collection[str]) -> set[str]:
-        return self.database.among(tables.nodes.c.id, ids)
+        id = tables.nodes.c.id
+        with self.database.reading() as connection:
+            return set(connection.scalars(sa.select(id).where(self.database.one_of(id, ids))))
 
     def node(
         self, id: str, owner: str | None = None, position: int | None = None

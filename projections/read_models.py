@@ -6,12 +6,10 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from mission_es.domain.world import World
-from mission_es.projections import rows, tables
+from mission_es.projections import rows, tables, tallies
 from mission_es.store.log import Log
 
 NAME = "missions"
-REBUILDS = "rebuilds"
-"""Counted among the positions, for whoever keeps sums of the rows in memory."""
 
 
 class ReadModels:
@@ -48,8 +46,10 @@ class ReadModels:
         with self.database.writing() as connection:
             before = self.position(connection)
             if before < position:
-                for table, some in changed.by_table():
-                    self.database.upsert(connection, table, some)
+                nodes = [row["id"] for row in changed.nodes]
+                with tallies.following(self.database, connection, nodes):
+                    for table, some in changed.by_table():
+                        self.database.upsert(connection, table, some)
                 self.move(connection, position)
         return before
 

@@ -15,13 +15,15 @@ from mission_es.domain.events import ENGINE
 from mission_es.domain.evolve import fold
 from mission_es.domain.state import Mission
 from mission_es.domain.world import World
-from mission_es.projections import rows, tables
-from mission_es.projections.read_models import REBUILDS, ReadModels
+from mission_es.projections import rows, tables, tallies
+from mission_es.projections.read_models import ReadModels
 from mission_es.store.database import Row
 from mission_es.store.log import STREAMS_AT_ONCE, Log, chunks
 from mission_es.store.schema import stored_events
 
 BATCH_EVENTS = 5_000
+REBUILDS = "rebuilds"
+"""Counted among the positions."""
 
 Progress = Callable[[int], None]
 """Told how many more events are dealt with."""
@@ -61,8 +63,19 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
         if found:
             with database.writing() as connection:
                 connection.execute(table.delete().where(stray))
-    with database.writing() as connection:
-        models.move(connection, models.position(connection, REBUILDS) + 1, REBUILDS)
+    _recount(models)
+
+
+def _recount(models: ReadModels) -> None:
+    """Later writes only add to the tallies, so a correction stays right and needs no long lock."""
+    rebuilds = models.position(name=REBUILDS)
+    with models.snapshot() as (connection, _):
+        corrections = tallies.corrections(connection)
+    with models.database.writing() as connection:
+        models.position(connection)
+        if models.position(connection, REBUILDS) == rebuilds:  # or another has just made them
+            tallies.add(models.database, connection, corrections)
+            models.move(connection, rebuilds + 1, REBUILDS)
 
 
 def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows) -> None:
@@ -92,6 +105,8 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
             count = connection.scalar(sa.select(sa.func.count()).select_from(table).where(stray))
             if count:
                 yield f"{table.name} has rows that the log knows nothing of: {count:,}"
+        if count := len(tallies.corrections(connection)):
+            yield f"{tables.tallies.name} has sums that differ from those of the rows: {count:,}"
     world = models.fold(position, in_play)
     yield from _compare(rows.whole(world, world.missions.values()), stored)
 

@@ -62,6 +62,7 @@ def _node(world: World, node: Node) -> Row:
     return {
         "id": node.id,
         "mission": node.mission.id,
+        "owner": node.mission.owner,
         "parent": node.parents[0].id if node.parents else None,
         "title": node.title,
         "status": node.status,
@@ -93,6 +94,7 @@ def _attempt(node: Node, attempt: Attempt) -> Row:
         "node": node.id,
         "number": attempt.number,
         "mission": node.mission.id,
+        "owner": node.mission.owner,
         "worker": REVIEW if dispatch.review else node.worker.label,
         "model": None if dispatch.review else node.worker.model,
         "outcome": attempt.outcome,

@@ -2,49 +2,56 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import accumulate
 from math import ceil
+from typing import Any
+
+import sqlalchemy as sa
 
 from mission_es.domain.quantities import instant
 from mission_es.domain.views import View
-from mission_es.projections.tallies import HOUR_MS, Cell, Tallies
+from mission_es.projections import tables
+from mission_es.projections.queries import Queries
+from mission_es.projections.tallies import CORE_PARTS, HOUR_MS, REPORTED, spread
 
 HOURLY_UP_TO_HOURS = 72
 NO_FAILURES = {"submitted", "decomposed", "asked", "paused"}
 _ENDINGS = ("missions_done", "missions_failed", "nodes_done", "nodes_failed")
 
+Kinds = defaultdict[str, Counter[str]]
+"""Tallies by kind and name."""
 
-def stats(tallies: Tallies, owner: str | None, since: int | None, until: int, now: int) -> View:
+
+def stats(queries: Queries, owner: str | None, since: int | None, until: int, now: int) -> View:
     """The period is widened to whole hours. Days are UTC's, as in the SQL views."""
     first, last = (since or 0) // HOUR_MS, (until - 1) // HOUR_MS
-    parts, offered = tallies.read(first * HOUR_MS, now)
-    chosen = [
-        (hour, worker, cell)
-        for cells in parts
-        for (hour, whose, worker), cell in cells.items()
-        if first <= hour <= last and owner in (None, whose)
-    ]
-    if since is None:
-        first = min((hour for hour, _, _ in chosen), default=last)
-    step = 1 if last - first <= HOURLY_UP_TO_HOURS else 24
-    workers: defaultdict[str, Cell] = defaultdict(Cell)
+    offered, now = queries.capacity.offered(now)
+    with queries.read_models.snapshot() as (connection, _):
+        if since is None:
+            first = min(_first_hour(connection, owner) or last, last)
+        step = 1 if last - first <= HOURLY_UP_TO_HOURS else 24
+        period = range(first, last + 1)
+        found = [*_tallied(connection, owner, period, step)]
+        found += _running(connection, owner, period, step, now)
+    whole: Kinds = defaultdict(Counter)
+    workers: defaultdict[str, Kinds] = defaultdict(lambda: defaultdict(Counter))
     days: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     series: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for hour, worker, cell in chosen:
-        workers[worker].add(cell)
-        days[hour // 24, worker].update(cell.sums)
-        series[hour // step].update(cell.sums)
-    whole = Cell()
-    for cell in workers.values():
-        whole.add(cell)
+    for index, worker, kind, name, amount in found:
+        counters = [whole[kind], workers[worker][kind]]
+        if kind == "sums":
+            counters += days[index * step // 24, worker], series[index]
+        for counter in counters:
+            counter[name] += round(amount)
     for hour, core_ms in offered.items():
-        if first <= hour <= last:
+        if hour in period:
             series[hour // step]["offered_ms"] += core_ms
-            whole.sums["offered_ms"] += core_ms
+            whole["sums"]["offered_ms"] += core_ms
     return {
         "since": instant(first * HOUR_MS),
         "until": instant((last + 1) * HOUR_MS),
-        "totals": _figures(whole) | {"utilisation": _utilisation(whole.sums)},
+        "totals": _figures(whole) | {"utilisation": _utilisation(whole["sums"])},
         "step": "hour" if step == 1 else "day",
         "throughput": [
             {"start": instant(index * step * HOUR_MS)}
@@ -54,10 +61,10 @@ def stats(tallies: Tallies, owner: str | None, since: int | None, until: int, no
         ],
         "failure_causes": [
             {"cause": cause, "attempts": count}
-            for cause, count in _ranked(whole.outcomes)
+            for cause, count in _ranked(whole["outcomes"])
             if cause not in NO_FAILURES
         ],
-        "waits": [{"reason": reason, "wait_ms": ms} for reason, ms in _ranked(whole.waits)],
+        "waits": [{"reason": reason, "wait_ms": ms} for reason, ms in _ranked(whole["waits"])],
         "workers": [{"worker": name} | _figures(workers[name]) for name in sorted(workers)],
         "usage": [
             {"day": instant(day * 24 * HOUR_MS)[:10], "worker": worker} | _counts(sums)
@@ -66,44 +73,80 @@ def stats(tallies: Tallies, owner: str | None, since: int | None, until: int, no
     }
 
 
+def _theirs(table: sa.Table, owner: str | None) -> sa.ColumnElement[bool]:
+    return sa.true() if owner is None else table.c.owner == owner
+
+
+def _first_hour(connection: sa.Connection, owner: str | None) -> int | None:
+    query = sa.select(sa.func.min(tables.tallies.c.hour))
+    hour: int | None = connection.scalar(query.where(_theirs(tables.tallies, owner)))
+    return hour
+
+
+def _tallied(
+    connection: sa.Connection, owner: str | None, hours: range, step: int
+) -> sa.CursorResult[Any]:
+    """Only the sums are wanted for each step; the other kinds are added over the whole period."""
+    tally = tables.tallies.c
+    index = sa.case((tally.kind == "sums", tally.hour // step), else_=0)
+    query = sa.select(index, tally.worker, tally.kind, tally.name, sa.func.sum(tally.amount))
+    query = query.where(tally.hour >= hours.start, tally.hour < hours.stop)
+    query = query.where(_theirs(tables.tallies, owner)).group_by(sa.text("1, 2, 3, 4"))
+    return connection.execute(query)
+
+
+def _running(
+    connection: sa.Connection, owner: str | None, hours: range, step: int, now: int
+) -> Iterator[Any]:
+    """The same for the time of attempts that haven't ended, which the tallies don't have yet."""
+    attempt = tables.attempts.c
+    query = sa.select(attempt.worker, attempt.dispatched_at, attempt.weight)
+    query = query.where(attempt.ended_at.is_(None), _theirs(tables.attempts, owner))
+    for worker, start, weight in connection.execute(query):
+        for hour, ms in spread(start, now):
+            if hour in hours:
+                yield hour // step, worker, "sums", "busy", weight * CORE_PARTS * ms
+
+
 def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
 
 
 def _counts(sums: Counter[str]) -> View:
     """What no worker reported is unknown, not zero."""
+    reported = {name: sums[name] if sums[f"with_{name}"] else None for name in REPORTED}
+    cost = reported["cost"]
     return {name: sums[name] for name in (*_ENDINGS, "attempts")} | {
-        "input_tokens": sums.get("input_tokens"),
-        "output_tokens": sums.get("output_tokens"),
-        "cost": round(sums["cost"], 6) if "cost" in sums else None,
-        "attempts_without_cost": sums["attempts_without_cost"],
+        **reported,
+        "cost": None if cost is None else round(cost / REPORTED["cost"], 6),
+        "attempts_without_cost": sums["attempts"] - sums["with_cost"],
     }
 
 
-def _figures(cell: Cell) -> View:
-    sums = cell.sums
+def _figures(kinds: Kinds) -> View:
+    sums = kinds["sums"]
     return _counts(sums) | {
         "success_rate": _share(
             sums["missions_done"], sums["missions_done"] + sums["missions_failed"]
         ),
         "node_success_rate": _share(sums["nodes_done"], sums["nodes_done"] + sums["nodes_failed"]),
-        "queue_ms": _percentiles(cell.queue_ms),
-        "run_ms": _percentiles(cell.run_ms),
+        "queue_ms": _percentiles(kinds["queue_ms"]),
+        "run_ms": _percentiles(kinds["run_ms"]),
     }
 
 
 def _utilisation(sums: Counter[str]) -> float | None:
-    return _share(sums["busy_ms"], sums["offered_ms"])
+    return _share(sums["busy"], CORE_PARTS * sums["offered_ms"])
 
 
 def _share(part: int, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def _percentiles(counts: Counter[int]) -> View:
+def _percentiles(counts: Counter[str]) -> View:
     """By nearest rank."""
-    times = sorted(counts)
-    ranks = list(accumulate(counts[time] for time in times))
+    times = sorted(map(int, counts))
+    ranks = list(accumulate(counts[str(time)] for time in times))
     return {
         name: times[bisect_left(ranks, ceil(ranks[-1] * percent / 100))] if times else None
         for name, percent in {"p50": 50, "p90": 90, "p99": 99, "max": 100}.items()

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 metadata = sa.MetaData()
 
 Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_RUNNING = sa.text("ended_at IS NULL")
 
 
 def _columns(kind: Any, names: str) -> list[sa.Column[Any]]:
@@ -41,7 +42,7 @@ nodes = sa.Table(
     metadata,
     sa.Column("id", Id, primary_key=True),
     *_columns(Id, "mission parent"),
-    *_columns(sa.Text, "title status unit worker waiting_for cause reason"),
+    *_columns(sa.Text, "owner title status unit worker waiting_for cause reason"),
     *_columns(sa.Integer, "depth attempts failures stalls hangs spawn_failures"),
     *_columns(sa.BigInteger, "created_at ended_at queue_ms run_ms total_ms"),
     sa.Column("weight", sa.Double),
@@ -55,7 +56,16 @@ attempts = sa.Table(
     sa.Column("node", Id, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     sa.Column("mission", Id),
-    *_columns(sa.Text, "worker model outcome error waited conversation transcript"),
+    *_columns(sa.Text, "owner worker model outcome error waited conversation transcript"),
     *_columns(sa.BigInteger, "dispatched_at ended_at run_ms input_tokens output_tokens"),
     *_columns(sa.Double, "weight cost"),
+    sa.Index("attempts_running", "node", postgresql_where=_RUNNING, sqlite_where=_RUNNING),
+)
+
+tallies = sa.Table(
+    "tally_rows",
+    metadata,
+    sa.Column("hour", sa.BigInteger, primary_key=True),
+    *(sa.Column(name, Id, primary_key=True) for name in ("owner", "worker", "kind", "name")),
+    sa.Column("amount", sa.Double, nullable=False),
 )

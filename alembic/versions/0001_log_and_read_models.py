@@ -11,6 +11,7 @@ down_revision = None
 # Byte order, so that a prefix of an id is a range of the index.
 Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Big = sa.BigInteger
+_DATED = {"mission": "created_at", "node": "created_at", "attempt": "dispatched_at"}
 
 
 def upgrade() -> None:
@@ -18,6 +19,10 @@ def upgrade() -> None:
     for statement in _POSTGRES_LOG if postgres else _SQLITE_LOG:
         op.execute(statement)
     _read_models()
+    # On the very expressions that the views show, so that a query for a period finds them.
+    for name, column in _DATED.items():
+        op.execute(f"CREATE INDEX {name}s_by_time ON {name}_rows (({_time(column, postgres)}))")
+    op.execute("CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL")
     for name, query in _views(postgres).items():
         op.execute(f"CREATE VIEW {name} AS {query}")
 
@@ -88,7 +93,7 @@ def _read_models() -> None:
         "node_rows",
         sa.Column("id", Id, primary_key=True),
         *_columns(Id, "mission parent"),
-        *_columns(sa.Text, "title status unit worker waiting_for cause reason"),
+        *_columns(sa.Text, "owner title status unit worker waiting_for cause reason"),
         *_columns(sa.Integer, "depth attempts failures stalls hangs spawn_failures"),
         *_columns(Big, "created_at ended_at queue_ms run_ms total_ms"),
         sa.Column("weight", sa.Double),
@@ -100,23 +105,54 @@ def _read_models() -> None:
         sa.Column("node", Id, primary_key=True),
         sa.Column("number", sa.Integer, primary_key=True),
         sa.Column("mission", Id),
-        *_columns(sa.Text, "worker model outcome error waited conversation transcript"),
+        *_columns(sa.Text, "owner worker model outcome error waited conversation transcript"),
         *_columns(Big, "dispatched_at ended_at run_ms input_tokens output_tokens"),
         *_columns(sa.Double, "weight cost"),
     )
+    op.create_table(
+        "tally_rows",
+        sa.Column("hour", Big, primary_key=True),
+        *(sa.Column(name, Id, primary_key=True) for name in ("owner", "worker", "kind", "name")),
+        sa.Column("amount", sa.Double, nullable=False),
+    )
+
+
+def _time(column: str, postgres: bool) -> str:
+    if postgres:
+        return f"to_timestamp(CAST({column} AS double precision) / 1000)"
+    return f"strftime('%Y-%m-%d %H:%M:%f', {column} / 1000.0, 'unixepoch')"
 
 
 def _views(postgres: bool) -> dict[str, str]:
     def time(column: str) -> str:
-        if postgres:
-            return f"to_timestamp({column} / 1000.0)"
-        return f"strftime('%Y-%m-%d %H:%M:%f', {column} / 1000.0, 'unixepoch')"
+        return _time(column, postgres)
 
     def day(column: str) -> str:
         if postgres:
             return f"(DATE '1970-01-01' + CAST({column} / 86400000 AS integer))"
         return f"date({column} / 1000, 'unixepoch')"
 
+    def tally(condition: str) -> str:
+        return f"coalesce(sum(amount) FILTER (WHERE {condition}), 0)"
+
+    def total(name: str) -> str:
+        return tally(f"name = '{name}'")
+
+    def whole(number: str) -> str:
+        return f"CAST(round(CAST({number} AS numeric)) AS bigint)"
+
+    def reported(name: str, amount: str) -> str:
+        return f"CASE WHEN {total(f'with_{name}')} > 0 THEN {amount} END AS {name}"
+
+    def times(name: str) -> str:
+        nodes = tally(f"kind = '{name}'")
+        return f"""
+            {whole(f"{total(name)} / nullif({nodes}, 0)")} AS mean_{name},
+            max(CASE WHEN kind = '{name}' THEN CAST(name AS bigint) END) AS max_{name}"""
+
+    hour = "hour * 3600000"
+    ended = f"{total('nodes_done')} + {total('nodes_failed')}"
+    endings = ("nodes_done", "nodes_failed", "missions_done", "missions_failed")
     if postgres:
         waits = "json_each_text(CAST(waited AS json)) AS wait"
         events = f"""
@@ -165,22 +201,19 @@ def _views(postgres: bool) -> dict[str, str]:
             WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused')
             GROUP BY 1, 2, 3""",
         "throughput": f"""
-            SELECT {time("ended_at / 3600000 * 3600000")} AS hour,
-                   count(*) FILTER (WHERE status = 'done') AS nodes_done,
-                   count(*) FILTER (WHERE status = 'failed') AS nodes_failed,
-                   count(*) FILTER (WHERE status = 'done' AND parent IS NULL) AS missions_done,
-                   count(*) FILTER (WHERE status = 'failed' AND parent IS NULL) AS missions_failed
-            FROM node_rows WHERE ended_at IS NOT NULL GROUP BY 1""",
+            SELECT {time(hour)} AS hour,
+                   {", ".join(f"{whole(total(name))} AS {name}" for name in endings)}
+            FROM tally_rows WHERE name IN {endings} AND kind = 'sums' GROUP BY tally_rows.hour""",
         "timing": f"""
-            SELECT {day("ended_at")} AS day, worker, count(*) AS nodes,
-                   CAST(round(avg(queue_ms)) AS bigint) AS mean_queue_ms,
-                   max(queue_ms) AS max_queue_ms,
-                   CAST(round(avg(run_ms)) AS bigint) AS mean_run_ms, max(run_ms) AS max_run_ms
-            FROM node_rows WHERE ended_at IS NOT NULL GROUP BY 1, 2""",
+            SELECT {day(hour)} AS day, worker, {whole(ended)} AS nodes,
+                   {times("queue_ms")}, {times("run_ms")}
+            FROM tally_rows WHERE kind IN ('sums', 'queue_ms', 'run_ms')
+            GROUP BY 1, 2 HAVING {ended} > 0""",
         "usage": f"""
-            SELECT {day("dispatched_at")} AS day, worker, count(*) AS attempts,
-                   CAST(sum(input_tokens) AS bigint) AS input_tokens,
-                   CAST(sum(output_tokens) AS bigint) AS output_tokens,
-                   sum(cost) AS cost, count(*) - count(cost) AS attempts_without_cost
-            FROM attempt_rows GROUP BY 1, 2""",
+            SELECT {day(hour)} AS day, worker, {whole(total("attempts"))} AS attempts,
+                   {reported("input_tokens", whole(total("input_tokens")))},
+                   {reported("output_tokens", whole(total("output_tokens")))},
+                   {reported("cost", f"{total('cost')} / 1e9")},
+                   {whole(f"{total('attempts')} - {total('with_cost')}")} AS attempts_without_cost
+            FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2 HAVING {total("attempts")} > 0""",
     }

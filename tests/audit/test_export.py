@@ -165,6 +165,7 @@ def test_an_edited_removed_or_repeated_line_is_refused_with_its_number():
         (b"aaaa0003", b"../a\\t3", "not an id"),
         (b"aaaa0003", b"aaaa0001", "two nodes one id"),
         (b'"unit":"/srv/mine', b'"unit":"srv/mine', "not an absolute path"),
+        (b'"owner":"mine', b'"owner":"' + b"m" * 200, "more than 200 characters"),
         (b'"attempt":2', b'"attempt":7', "out of turn"),
         (b'"mission":"aaaa0000"', b'"mission":"aaaa0009"', "not in the file"),
     ],

@@ -7,16 +7,16 @@ import pytest
 from mission_es import Child, Engine, Split
 from mission_es.audit.verify import verify
 from mission_es.projections import rebuild as rebuilding
-from mission_es.projections import tables
+from mission_es.projections import tables, tallies
 from mission_es.projections.rebuild import differences, rebuild
 from tests.support import logs
 
 LOG = logs.every_event()
-TABLES = (tables.missions, tables.nodes, tables.attempts)
+TABLES = (tables.missions, tables.nodes, tables.attempts, tables.tallies)
 
 
 def contents(queries):
-    return [logs.select(queries, f"SELECT * FROM {table.name} ORDER BY 1, 2") for table in TABLES]
+    return [set(logs.select(queries, f"SELECT * FROM {table.name}")) for table in TABLES]
 
 
 def empty(queries):
@@ -56,6 +56,9 @@ DAMAGE = {
     "stray mission": ["INSERT INTO mission_rows (id) VALUES ('x')"],
     "stray node": [f"INSERT INTO node_rows (id, mission) VALUES ('x', '{logs.MINE}')"],
     "stray attempt": [f"INSERT INTO attempt_rows (node, number) VALUES ('{logs.MINE}', 9)"],
+    "wrong sums": ["UPDATE tally_rows SET amount = amount + 0.5 WHERE kind = 'waits'"],
+    "lost sums": ["DELETE FROM tally_rows WHERE kind = 'sums'"],
+    "stray sum": ["INSERT INTO tally_rows VALUES (1, 'x', 'x', 'sums', 'attempts', 1)"],
     "no position": ["DELETE FROM projection_positions"],
     "position ahead": ["UPDATE projection_positions SET position = 999"],
 }
@@ -92,6 +95,22 @@ def test_what_is_written_between_a_fold_and_its_rows_is_kept(
         rebuild(queries.read_models)
         assert queries.missions(archived=True)[0]["archived"]
         assert list(differences(queries.read_models)) == []
+
+
+def test_two_rebuilds_at_once_correct_the_sums_once(database_url, mission_home, monkeypatch):
+    with logs.store_of(database_url, mission_home, LOG) as queries:
+        right, corrections = contents(queries), tallies.corrections
+        logs.execute(queries, "DELETE FROM tally_rows")
+
+        def overtaken(snapshot):
+            found = corrections(snapshot)
+            monkeypatch.undo()
+            rebuild(queries.read_models)
+            return found
+
+        monkeypatch.setattr(tallies, "corrections", overtaken)
+        rebuild(queries.read_models)
+        assert contents(queries) == right
 
 
 async def test_beside_a_busy_engine_readers_always_see_whole_missions(database_url, monkeypatch):

@@ -8,15 +8,21 @@ from mission_es import Refusal
 from mission_es.audit import reads
 from mission_es.domain import events as e
 from mission_es.domain.world import World
-from mission_es.projections import sql_views
-from mission_es.projections.rebuild import rebuild
+from mission_es.projections import sql_views, tallies
 from mission_es.projections.stats import stats
-from mission_es.projections.tallies import HOUR_MS, Tallies
+from mission_es.projections.tallies import HOUR_MS
 from mission_es.testing.simulation.run import simulate
 from tests.support import logs
 
 LOG = logs.every_event()
 END = logs.BEGAN_AT + 2 * HOUR_MS
+SAME = {
+    "SELECT sum(nodes_done), sum(nodes_failed) FROM throughput": """
+        SELECT sum(CAST(status = 'done' AS integer)), sum(CAST(status = 'failed' AS integer))
+        FROM nodes""",
+    "SELECT sum(attempts), sum(output_tokens), sum(attempts_without_cost) FROM usage": """
+        SELECT count(*), sum(output_tokens), count(*) - count(cost) FROM attempts""",
+}
 
 
 @pytest.fixture
@@ -33,7 +39,7 @@ def view(queries, name, **options):
 
 
 def test_the_figures_are_those_of_the_log(queries):
-    found, world = stats(queries.tallies, None, None, END, END), World(LOG)
+    found, world = stats(queries, None, None, END, END), World(LOG)
     attempts = [attempt for node in world.nodes.values() for attempt in node.attempts]
     totals = found["totals"]
     assert (totals["missions_done"], totals["nodes_done"], totals["success_rate"]) == (2, 5, 1)
@@ -55,7 +61,7 @@ def test_the_figures_are_those_of_the_log(queries):
 
 
 def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
-    [usage] = stats(queries.tallies, "theirs-owner", None, END, END)["usage"]
+    [usage] = stats(queries, "theirs-owner", None, END, END)["usage"]
     assert (usage["worker"], usage["attempts"], usage["cost"]) == ("command ./theirs.sh", 1, None)
     with pytest.raises(Refusal, match="every owner"):
         reads.view(queries, "theirs-owner", "missions")
@@ -63,29 +69,66 @@ def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
 
 def test_a_period_counts_what_ended_in_it(queries):
     middle = logs.BEGAN_AT + HOUR_MS
-    late = stats(queries.tallies, None, middle + 5, END, END)
-    early = stats(queries.tallies, None, logs.BEGAN_AT, middle, END)
+    late = stats(queries, None, middle + 5, END, END)
+    early = stats(queries, None, logs.BEGAN_AT, middle, END)
     assert (early["totals"]["missions_done"], late["totals"]["missions_done"]) == (1, 1)
     assert early["totals"]["nodes_done"] + late["totals"]["nodes_done"] == 5
     assert early["until"] == late["since"] == "2026-01-01T01:00:00.000Z"
-    assert stats(queries.tallies, None, END, END + 1, END)["totals"]["success_rate"] is None
+    assert stats(queries, None, END, END + 1, END)["totals"]["success_rate"] is None
 
 
-def test_a_rebuild_mends_the_sums_in_memory_too(queries):
-    logs.execute(queries, "UPDATE attempt_rows SET cost = 1")
-    assert stats(queries.tallies, None, None, END, END)["totals"]["cost"] > 1
-    rebuild(queries.read_models)
-    assert stats(queries.tallies, None, None, END, END)["totals"]["cost"] == 0.25
+def test_an_attempt_that_still_runs_counts_as_busy_up_to_now(database_url, mission_home):
+    log = LOG[: logs.position_of(LOG, e.Dispatched)]
+    began, now = log[-1].at, log[-1].at + 3 * HOUR_MS
+    with logs.store_of(database_url, mission_home, log) as queries:
+        found = stats(queries, None, None, now, now)
+        late = stats(queries, None, now - HOUR_MS, now, now)
+    weight = log[-1].event.weight
+    assert found["totals"]["utilisation"] == round(
+        weight * (now - began) / 4 / (now - log[0].at), 4
+    )
+    assert late["totals"]["utilisation"] == weight / 4
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_what_is_kept_in_memory_gives_what_a_fresh_count_gives(mission_home, seed):
-    log = simulate(seed).records
-    period = (None, None, log[-1].at + 9 * HOUR_MS, log[-1].at)
-    with logs.store_of(None, mission_home) as queries:
+def test_the_sums_follow_the_rows_write_by_write(database_url, mission_home, seed):
+    log = simulate(seed).records if seed else LOG
+    with logs.store_of(database_url, mission_home) as queries:
         for start in range(0, len(log), step := 1 + len(log) // 25):
             logs.append(queries, log[start : start + step])
-            assert stats(queries.tallies, *period) == stats(Tallies(queries.read_models), *period)
+            with queries.read_models.snapshot() as (connection, _):
+                assert not tallies.corrections(connection)
+        assert logs.select(queries, "SELECT * FROM tally_rows WHERE amount <= 0") == []
+        for summed, plain in SAME.items():
+            assert logs.select(queries, summed) == logs.select(queries, plain)
+
+
+def test_a_retry_takes_back_what_had_failed(database_url, mission_home):
+    retried = logs.position_of(LOG, e.Retried)
+    with logs.store_of(database_url, mission_home, LOG[: retried - 1]) as queries:
+        assert sum(row["nodes_failed"] for row in view(queries, "throughput")) == 2
+        logs.append(queries, LOG[retried - 1 : retried])
+        assert sum(row["nodes_failed"] for row in view(queries, "throughput")) == 0
+
+
+def test_timing_has_exact_means_and_rounded_peaks(queries):
+    [row] = [row for row in view(queries, "timing") if row["nodes"] > 1]
+    nodes = [node for node in view(queries, "nodes") if node["worker"] == row["worker"]]
+    for name in ("queue_ms", "run_ms"):
+        times = [node[name] for node in nodes]
+        assert row[f"mean_{name}"] == pytest.approx(sum(times) / len(times), abs=0.5)
+        assert row[f"max_{name}"] == pytest.approx(max(times), rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["missions", "nodes", "attempts", "waits"])
+def test_a_query_for_a_period_has_an_index(queries, name):
+    query = f"SELECT * FROM {name} WHERE {sql_views.DATED_BY[name]} > '2026-01-02'"
+    with queries.database.writing() as connection:
+        if connection.dialect.name == "sqlite":
+            query = f"QUERY PLAN {query}"
+        else:
+            connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        assert "_by_time" in str(connection.exec_driver_sql(f"EXPLAIN {query}").all())
 
 
 def test_the_views_are_the_same_on_both_databases(postgres_url, mission_home):

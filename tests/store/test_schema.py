@@ -1,6 +1,7 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -16,11 +17,15 @@ def test_the_stated_head_is_the_latest_migration():
     assert ScriptDirectory(schema.MIGRATIONS).get_heads() == [schema.HEAD]
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
 def test_the_migrations_give_exactly_the_declared_tables(open_log):
     database = open_log().database
     options = {
         "version_table": schema.VERSION_TABLE,
-        "include_name": lambda name, *_: name != schema.stored_events.name,
+        "include_name": lambda name, *_: (
+            # The indexes on time belong to the views.
+            name != schema.stored_events.name and not str(name).endswith("_by_time")
+        ),
     }
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts=options)

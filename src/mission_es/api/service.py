@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 
 IDLE_S = 1.5
 STANDBY_POLL_S = 0.25
-SETTLE_S = 3
-"""Recovery comes before any work that can wait."""
 
 
 class Service:
@@ -70,7 +68,6 @@ class Service:
                 from mission_es.api.monitoring import metrics
 
                 metrics.install(self.app, self.engine.runtime, began)
-                resources.callback(asyncio.create_task(self._add_up_history()).cancel)
             app = self._counting(self.app)
             self.url = await self._listen(app, resources)
             local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
@@ -96,12 +93,6 @@ class Service:
             else:
                 return True
         return False
-
-    async def _add_up_history(self) -> None:
-        """The first statistics of a large store take seconds, so have them ready for the charts."""
-        await asyncio.sleep(SETTLE_S)
-        with suppress(Refusal):
-            await self.engine.stats()
 
     async def _listen(self, app: ASGIApp, resources: AsyncExitStack) -> str:
         host, port = self.settings.host, self.settings.port

@@ -29,10 +29,10 @@ def case(
         if isinstance(moment, moments.Time):
             end = whole[len(records)].position if len(records) < len(whole) else position + 1
             between = range(records[-1].position + 1, end)
-            passed = bisect_right(between, moment.at, key=lambda place: _time(log, place))
+            passed = bisect_right(between, moment.at, key=log.time)
             position, now = records[-1].position + passed, min(now, moment.at)
         else:
-            position, now = moment, _time(log, moment)
+            position, now = moment, log.time(moment)
     found = Case(records, now)
     mission, found.viewer = found.mission, owner
     until = position if mission.unfinished else mission.last_position
@@ -86,7 +86,3 @@ def _engine(log: Log, first: int, until: int) -> list[e.Record]:
     before = log.engine(first)
     later = log.stream(e.ENGINE, before[-1].version if before else 0)
     return [record for record in (*before, *later) if record.position <= until]
-
-
-def _time(log: Log, position: int) -> int:
-    return next(log.read(position - 1, position)).at

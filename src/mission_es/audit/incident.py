@@ -16,6 +16,7 @@ from mission_es.domain import events as e
 from mission_es.domain import units
 from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.text import MAX_NAME
 from mission_es.domain.values import NewNode, Value
 from mission_es.domain.world import World
 
@@ -204,6 +205,8 @@ def _check_nodes(record: e.Record, world: World) -> None:
     if isinstance(event := record.event, e.Created):
         if record.version != 1:
             raise BrokenLog(f"mission {record.stream} is created again")
+        if max(len(event.owner), len(event.request_key or "")) > MAX_NAME:
+            raise BrokenLog(f"its owner or its key has more than {MAX_NAME} characters")
         new = [event.root]
     elif isinstance(event, e.Decomposed):
         new = [child for child in event.children if isinstance(child, NewNode)]

@@ -51,7 +51,7 @@ def stats(queries: Queries, owner: str | None, since: When = None, until: When =
     """Throughput, success, failure causes, waits, percentiles, utilisation, tokens and cost."""
     now = round(time.time() * 1000)
     start, end = moments.period(since, until, now)
-    return statistics.stats(queries.tallies, owner, start, now + 1 if end is None else end, now)
+    return statistics.stats(queries, owner, start, now + 1 if end is None else end, now)
 
 
 def view(

@@ -2,6 +2,8 @@
 
 from mission_es.domain.refusal import Refusal
 
+MAX_NAME = 200
+"""An owner or an idempotency key. A database can index no long ones."""
 MAX_TITLE = 2_000
 MAX_TEXT = 1_000_000
 MAX_RESULT = 16_000_000

@@ -112,7 +112,8 @@ class WorkerSpec(Value):
     @property
     def label(self) -> str:
         """A short name by which to group and show it."""
-        return f"{self.kind} {one_line(self.target, 80)}" if self.target else self.kind
+        kind = self.kind[:80]
+        return f"{kind} {one_line(self.target, 80)}" if self.target else kind
 
 
 class Budget(Value):

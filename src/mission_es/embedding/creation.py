@@ -58,7 +58,7 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
         courier.check(settings)
     return e.Created(
         root=planting.plant(id, order.root, worker, limits, order.directory),
-        owner=text.required(order.owner, "owner", 200),
+        owner=text.required(order.owner, "owner", text.MAX_NAME),
         directory=order.directory,
         worker=worker,
         limits=limits,
@@ -67,7 +67,7 @@ def creation(order: Order, id: str, kinds: Collection[str]) -> e.Created:
         workspace=_workspace(order, worker),
         guidance=settings.guidance,
         profiles=profiles,
-        request_key=text.optional(order.request_key, "idempotency key", 200),
+        request_key=text.optional(order.request_key, "idempotency key", text.MAX_NAME),
     )
 
 

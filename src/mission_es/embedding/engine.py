@@ -164,7 +164,7 @@ class Engine(Steering):
             request_key,
             [name for name, value in changes.items() if value is not None],
         )
-        if not (key := text.optional(request_key, "idempotency key", 200)):
+        if not (key := text.optional(request_key, "idempotency key", text.MAX_NAME)):
             return await self._create(order)
         self.check_store()
         digest = requests.digest(order, changes)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -60,12 +61,14 @@ class Database(ABC):
         """A transaction. Exclusive ones wait for each other."""
 
     @abstractmethod
-    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
-        """Insert or replace whole rows."""
+    def upsert(
+        self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
+    ) -> None:
+        """Insert whole rows. Each replaces the one with its key, or is added to it."""
 
     @abstractmethod
-    def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
-        """Those of the values, however many, that a column has."""
+    def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
+        """Like `in_`, but the ids travel as one value, however many they are."""
 
     def weakness(self) -> str | None:
         """How the database is set up to lose commits in a crash, if it is."""
@@ -88,6 +91,14 @@ class Database(ABC):
 
     def close(self) -> None:
         self.sql.dispose()
+
+
+@cache
+def on_conflict(table: sa.Table, adding: bool) -> str:
+    keys = ", ".join(column.name for column in table.primary_key)
+    update = "{1} = {0}.{1} + excluded.{1}" if adding else "{1} = excluded.{1}"
+    updates = (update.format(table.name, c.name) for c in table.columns if not c.primary_key)
+    return f"ON CONFLICT ({keys}) DO UPDATE SET {', '.join(updates)}"
 
 
 def connect(url: str | None, home: Path) -> Database:

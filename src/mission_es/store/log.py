@@ -1,7 +1,7 @@
 """Reading the log."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, cast
 
 import sqlalchemy as sa
@@ -76,6 +76,10 @@ class Log(Application[str]):
         for _, stream, version, topic, state in self._rows(after, until):
             yield codec.decode(stream, version, topic, state)
 
+    def time(self, position: int) -> int:
+        """That of the event at a position."""
+        return next(self.read(position - 1, position)).at
+
     def _rows(self, after: int, until: int | None) -> Iterator[Sequence[Any]]:
         """A page at a time. The recorder's own pages cost three times as much."""
         position = self.database.position
@@ -83,8 +87,7 @@ class Log(Application[str]):
         if until is not None:
             query = query.where(position <= until)
         while until is None or after < until:
-            with self.database.reading() as connection:
-                page = connection.execute(query.where(position > after)).all()
+            page = self._fetch(query.where(position > after))
             yield from page
             if len(page) < PAGE:
                 return
@@ -100,10 +103,11 @@ class Log(Application[str]):
                 .where(log.originator_id.in_(some), self.database.position + 0 <= until)
                 .order_by(log.originator_id, log.originator_version)
             )
-            with self.database.reading() as connection:
-                rows = connection.execute(query).all()
-            for row in rows:
-                yield codec.decode(*row)
+            yield from starmap(codec.decode, self._fetch(query))
+
+    def _fetch(self, query: sa.Executable) -> Sequence[Sequence[Any]]:
+        with self.database.reading() as connection:
+            return connection.execute(query, execution_options={"binary": True}).all()
 
     def changed(self, after: int, until: int) -> set[str]:
         """The missions with an event between two positions."""

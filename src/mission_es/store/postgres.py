@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,7 +15,7 @@ from psycopg.rows import DictRow, dict_row, tuple_row
 from pydantic_core import to_json
 
 from mission_es.domain.refusal import Refusal
-from mission_es.store.database import Database, Pen, Row
+from mission_es.store.database import Database, Pen, Row, on_conflict
 
 WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
 ROWS_AT_ONCE = 2_000
@@ -69,13 +68,14 @@ class Postgres(Database):
         self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
         self.sql = sa.create_engine(
             "postgresql+psycopg://",
-            creator=partial(self.connect, cursor_factory=_BinaryCursor),
+            creator=self.connect,
             pool_pre_ping=True,
             use_native_hstore=False,
         )
+        sa.event.listen(self.sql, "do_execute", _choose_format, named=True)
 
-    def connect(self, **options: Any) -> psycopg.Connection[Any]:
-        return psycopg.connect(**options, **self._parameters)
+    def connect(self, autocommit: bool = False) -> psycopg.Connection[Any]:
+        return psycopg.connect(autocommit=autocommit, **self._parameters)
 
     def recorder(self) -> ApplicationRecorder:
         return PostgresApplicationRecorder(_Datastore(self))
@@ -91,10 +91,15 @@ class Postgres(Database):
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
             yield connection
 
-    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+    def upsert(
+        self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
+    ) -> None:
+        # The rows travel as one JSON value: binding each costs ten times as much.
+        given = f"SELECT * FROM json_populate_recordset(NULL::{table.name}, %s::json)"
+        statement = f"INSERT INTO {table.name} {given} {on_conflict(table, adding)}"
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = to_json(rows[start : start + ROWS_AT_ONCE])
-            connection.exec_driver_sql(_upsert(table), (some.decode(),))
+            connection.exec_driver_sql(statement, (some.decode(),))
 
     def weakness(self) -> str | None:
         with self.reading() as connection:
@@ -103,10 +108,8 @@ class Postgres(Database):
                     return f"{name} is off"
         return None
 
-    def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
-        listed = sa.func.string_to_array(" ".join(values), " ")
-        with self.reading() as connection:
-            return set(connection.scalars(sa.select(column).where(column == sa.any_(listed))))
+    def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
+        return column == sa.any_(sa.func.string_to_array(" ".join(ids), " "))
 
 
 def _is_misread(given: Mapping[str, object]) -> bool:
@@ -118,24 +121,12 @@ def _is_misread(given: Mapping[str, object]) -> bool:
     )
 
 
-@cache
-def _upsert(table: sa.Table) -> str:
-    """All rows travel as one JSON value: binding each costs ten times as much."""
-    keys = ", ".join(column.name for column in table.primary_key)
-    updates = ", ".join(f"{c.name} = excluded.{c.name}" for c in table.columns if not c.primary_key)
-    return (
-        f"INSERT INTO {table.name} "
-        f"SELECT * FROM json_populate_recordset(NULL::{table.name}, %s::json) "
-        f"ON CONFLICT ({keys}) DO UPDATE SET {updates}"
-    )
-
-
-class _BinaryCursor(psycopg.Cursor[Any]):
-    """As text, an event's bytes would travel in hex."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.format = psycopg.pq.Format.BINARY
+def _choose_format(
+    cursor: psycopg.Cursor[Any], context: sa.engine.ExecutionContext, **_: Any
+) -> None:
+    """As text, an event's bytes would travel in hex. But not every type can be read in binary."""
+    if context.execution_options.get("binary"):
+        cursor.format = psycopg.pq.Format.BINARY
 
 
 class _Datastore(PostgresDatastore):

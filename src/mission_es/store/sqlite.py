@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from eventsourcing.persistence import ApplicationRecorder, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
-from mission_es.store.database import Database, Pen, Row
+from mission_es.store.database import Database, Pen, Row, on_conflict
 
 BUSY_S = 30
 
@@ -66,19 +66,20 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def upsert(self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+    def upsert(
+        self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
+    ) -> None:
         if rows:
             columns = [column.name for column in table.columns]
             connection.exec_driver_sql(
-                f"INSERT OR REPLACE INTO {table.name} ({', '.join(columns)}) "
-                f"VALUES ({', '.join('?' * len(columns))})",
+                f"INSERT INTO {table.name} ({', '.join(columns)}) "
+                f"VALUES ({', '.join('?' * len(columns))}) {on_conflict(table, adding)}",
                 list(map(itemgetter(*columns), rows)),
             )
 
-    def among(self, column: sa.Column[str], values: Collection[str]) -> set[str]:
-        listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
-        with self.reading() as connection:
-            return set(connection.scalars(sa.select(column).where(column.in_(sa.select(listed)))))
+    def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
+        listed = sa.func.json_each(json.dumps(list(ids))).table_valued("value")
+        return column.in_(sa.select(listed))
 
     def close(self) -> None:
         self.datastore.close()

@@ -3,6 +3,7 @@ CREATE TABLE attempt_rows (
 	node TEXT NOT NULL, 
 	number INTEGER NOT NULL, 
 	mission TEXT, 
+	owner TEXT, 
 	worker TEXT, 
 	model TEXT, 
 	outcome TEXT, 
@@ -19,21 +20,21 @@ CREATE TABLE attempt_rows (
 	cost DOUBLE, 
 	PRIMARY KEY (node, number)
 );
-INSERT INTO "attempt_rows" VALUES('aaaa0000',1,'aaaa0000','agent mine-agent','mine-1','decomposed',NULL,'{"unit":120000}','mine-talk','transcripts/mine.jsonl',1767226140000,1767226560000,420000,1000,200,1.0,0.25);
-INSERT INTO "attempt_rows" VALUES('aaaa0000',2,'aaaa0000','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767229320000,1767229380000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0000',3,'aaaa0000','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767229440000,1767229560000,120000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',1,'aaaa0000','agent mine-agent','mine-1','hung','mine error','{"stopping":60000}',NULL,NULL,1767226680000,1767226740000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',2,'aaaa0000','agent mine-agent','mine-1','provider',NULL,NULL,NULL,NULL,1767226920000,1767227220000,300000,NULL,NULL,2.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',3,'aaaa0000','agent mine-agent','mine-1','asked',NULL,NULL,NULL,NULL,1767227700000,1767227760000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',4,'aaaa0000','agent mine-agent','mine-1','gave-up',NULL,NULL,NULL,NULL,1767227880000,1767227940000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',5,'aaaa0000','agent mine-agent','mine-1','decomposed',NULL,NULL,NULL,NULL,1767228240000,1767228300000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',6,'aaaa0000','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767228720000,1767228780000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0001',7,'aaaa0000','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767228840000,1767228960000,120000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0002',1,'aaaa0000','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767229020000,1767229080000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0002',2,'aaaa0000','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767229140000,1767229260000,120000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0003',1,'aaaa0000','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767228420000,1767228480000,60000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('aaaa0003',2,'aaaa0000','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767228540000,1767228660000,120000,NULL,NULL,1.0,NULL);
-INSERT INTO "attempt_rows" VALUES('bbbb0000',1,'bbbb0000','command ./theirs.sh',NULL,'submitted',NULL,NULL,NULL,NULL,1767225780000,1767226080000,300000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0000',1,'aaaa0000','mine-owner','agent mine-agent','mine-1','decomposed',NULL,'{"unit":120000}','mine-talk','transcripts/mine.jsonl',1767226140000,1767226560000,420000,1000,200,1.0,0.25);
+INSERT INTO "attempt_rows" VALUES('aaaa0000',2,'aaaa0000','mine-owner','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767229320000,1767229380000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0000',3,'aaaa0000','mine-owner','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767229440000,1767229560000,120000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',1,'aaaa0000','mine-owner','agent mine-agent','mine-1','hung','mine error','{"stopping":60000}',NULL,NULL,1767226680000,1767226740000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',2,'aaaa0000','mine-owner','agent mine-agent','mine-1','provider',NULL,NULL,NULL,NULL,1767226920000,1767227220000,300000,NULL,NULL,2.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',3,'aaaa0000','mine-owner','agent mine-agent','mine-1','asked',NULL,NULL,NULL,NULL,1767227700000,1767227760000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',4,'aaaa0000','mine-owner','agent mine-agent','mine-1','gave-up',NULL,NULL,NULL,NULL,1767227880000,1767227940000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',5,'aaaa0000','mine-owner','agent mine-agent','mine-1','decomposed',NULL,NULL,NULL,NULL,1767228240000,1767228300000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',6,'aaaa0000','mine-owner','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767228720000,1767228780000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0001',7,'aaaa0000','mine-owner','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767228840000,1767228960000,120000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0002',1,'aaaa0000','mine-owner','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767229020000,1767229080000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0002',2,'aaaa0000','mine-owner','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767229140000,1767229260000,120000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0003',1,'aaaa0000','mine-owner','agent mine-agent','mine-1','submitted',NULL,NULL,NULL,NULL,1767228420000,1767228480000,60000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('aaaa0003',2,'aaaa0000','mine-owner','review',NULL,'submitted',NULL,NULL,NULL,NULL,1767228540000,1767228660000,120000,NULL,NULL,1.0,NULL);
+INSERT INTO "attempt_rows" VALUES('bbbb0000',1,'bbbb0000','theirs-owner','command ./theirs.sh',NULL,'submitted',NULL,NULL,NULL,NULL,1767225780000,1767226080000,300000,NULL,NULL,1.0,NULL);
 CREATE TABLE mission_rows (
 	id TEXT NOT NULL, 
 	title TEXT, 
@@ -75,6 +76,7 @@ CREATE TABLE node_rows (
 	id TEXT NOT NULL, 
 	mission TEXT, 
 	parent TEXT, 
+	owner TEXT, 
 	title TEXT, 
 	status TEXT, 
 	unit TEXT, 
@@ -97,11 +99,11 @@ CREATE TABLE node_rows (
 	troubled BOOLEAN, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "node_rows" VALUES('aaaa0000','aaaa0000',NULL,'mine aaaa0000','done','/srv/shared','agent mine-agent',NULL,NULL,NULL,1,3,0,0,0,0,1767225960000,1767229560000,180000,3420000,3600000,1.0,0);
-INSERT INTO "node_rows" VALUES('aaaa0001','aaaa0000','aaaa0000','mine aaaa0001','done','/srv/mine/mine-src','agent mine-agent',NULL,NULL,NULL,2,7,0,0,0,0,1767226560000,1767228960000,120000,2280000,2400000,1.0,0);
-INSERT INTO "node_rows" VALUES('aaaa0002','aaaa0000','aaaa0000','mine aaaa0002','done',NULL,'agent mine-agent',NULL,NULL,NULL,2,2,0,0,0,0,1767226560000,1767229260000,2460000,240000,2700000,1.0,0);
-INSERT INTO "node_rows" VALUES('aaaa0003','aaaa0000','aaaa0000','mine aaaa0003','done',NULL,'agent mine-agent',NULL,NULL,NULL,2,2,0,0,0,0,1767226560000,1767228660000,1860000,240000,2100000,1.0,0);
-INSERT INTO "node_rows" VALUES('bbbb0000','bbbb0000',NULL,'theirs bbbb0000','done','/srv/shared/theirs','command ./theirs.sh',NULL,NULL,NULL,1,1,0,0,0,0,1767225720000,1767226080000,60000,300000,360000,1.0,0);
+INSERT INTO "node_rows" VALUES('aaaa0000','aaaa0000',NULL,'mine-owner','mine aaaa0000','done','/srv/shared','agent mine-agent',NULL,NULL,NULL,1,3,0,0,0,0,1767225960000,1767229560000,180000,3420000,3600000,1.0,0);
+INSERT INTO "node_rows" VALUES('aaaa0001','aaaa0000','aaaa0000','mine-owner','mine aaaa0001','done','/srv/mine/mine-src','agent mine-agent',NULL,NULL,NULL,2,7,0,0,0,0,1767226560000,1767228960000,120000,2280000,2400000,1.0,0);
+INSERT INTO "node_rows" VALUES('aaaa0002','aaaa0000','aaaa0000','mine-owner','mine aaaa0002','done',NULL,'agent mine-agent',NULL,NULL,NULL,2,2,0,0,0,0,1767226560000,1767229260000,2460000,240000,2700000,1.0,0);
+INSERT INTO "node_rows" VALUES('aaaa0003','aaaa0000','aaaa0000','mine-owner','mine aaaa0003','done',NULL,'agent mine-agent',NULL,NULL,NULL,2,2,0,0,0,0,1767226560000,1767228660000,1860000,240000,2100000,1.0,0);
+INSERT INTO "node_rows" VALUES('bbbb0000','bbbb0000',NULL,'theirs-owner','theirs bbbb0000','done','/srv/shared/theirs','command ./theirs.sh',NULL,NULL,NULL,1,1,0,0,0,0,1767225720000,1767226080000,60000,300000,360000,1.0,0);
 CREATE TABLE projection_positions (
 	name TEXT NOT NULL, 
 	position BIGINT NOT NULL, 
@@ -190,6 +192,64 @@ INSERT INTO "stored_events" VALUES('aaaa0000',56,'result-read.v1',X'7B2268617368
 INSERT INTO "stored_events" VALUES('aaaa0000',57,'archived.v1',X'7B2268617368223A2239363539353933373331383638646635623131313432326635646361633631326336333335666332386338653964303333626161643236393561343734633238222C22706F736974696F6E223A37322C226174223A313736373232393836303030302C226576656E74223A7B226279223A226D696E652D6F776E6572227D7D');
 INSERT INTO "stored_events" VALUES('bbbb0000',6,'deleted.v1',X'7B2268617368223A2261316338643132383664666135653332616666333538636665376665646161313861326637376635653565383165303238383465396637653065383832623932222C22706F736974696F6E223A37332C226174223A313736373232393932303030302C226576656E74223A7B226279223A227468656972732D6F776E6572227D7D');
 INSERT INTO "stored_events" VALUES('engine',11,'engine-stopped.v1',X'7B2268617368223A2262363638623234636439313261346235353462613465653731313337663937346161643630393862303861323635656264643133356238316237396534363466222C22706F736974696F6E223A37342C226174223A313736373232393938303030302C226576656E74223A7B7D7D');
+CREATE TABLE tally_rows (
+	hour BIGINT NOT NULL, 
+	owner TEXT NOT NULL, 
+	worker TEXT NOT NULL, 
+	kind TEXT NOT NULL, 
+	name TEXT NOT NULL, 
+	amount DOUBLE NOT NULL, 
+	PRIMARY KEY (hour, owner, worker, kind, name)
+);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','nodes_done',2.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','queue_ms','120000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','run_ms','2300000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','queue_ms',1980000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','run_ms',2520000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','queue_ms','1900000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','run_ms','240000',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','nodes_done',2.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','queue_ms','2500000',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','run_ms','240000',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','queue_ms',2640000.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','run_ms',3660000.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','missions_done',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','queue_ms','180000',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','run_ms','3400000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','nodes_done',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','missions_done',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','queue_ms','60000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','run_ms','300000',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','queue_ms',60000.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','run_ms',300000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','attempts',9.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','input_tokens',1000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','output_tokens',200.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','cost',250000000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_input_tokens',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_output_tokens',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_cost',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','asked',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','busy',1440000000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','decomposed',2.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','gave-up',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','hung',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','provider',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','submitted',3.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','attempts',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','outcomes','submitted',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','busy',60000000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','sums','attempts',3.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','outcomes','submitted',2.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','sums','busy',300000000.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','outcomes','submitted',2.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','sums','busy',180000000.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','sums','attempts',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','attempts',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','outcomes','submitted',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','busy',300000000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','waits','stopping',60000.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','waits','unit',120000.0);
 CREATE TRIGGER no_update BEFORE UPDATE ON stored_events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER no_delete BEFORE DELETE ON stored_events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 CREATE TRIGGER no_replace BEFORE INSERT ON stored_events
@@ -201,6 +261,10 @@ CREATE INDEX missions_by_age ON mission_rows (first_position);
 CREATE INDEX missions_by_settled ON mission_rows (settled, position);
 CREATE INDEX missions_by_request ON mission_rows (request_key);
 CREATE INDEX nodes_by_mission ON node_rows (mission);
+CREATE INDEX missions_by_time ON mission_rows ((strftime('%Y-%m-%d %H:%M:%f', created_at / 1000.0, 'unixepoch')));
+CREATE INDEX nodes_by_time ON node_rows ((strftime('%Y-%m-%d %H:%M:%f', created_at / 1000.0, 'unixepoch')));
+CREATE INDEX attempts_by_time ON attempt_rows ((strftime('%Y-%m-%d %H:%M:%f', dispatched_at / 1000.0, 'unixepoch')));
+CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL;
 CREATE VIEW events AS 
             SELECT rowid AS position, originator_id AS stream, originator_version AS version,
                    substr(topic, 1, instr(topic, '.') - 1) AS type,
@@ -236,22 +300,23 @@ CREATE VIEW failure_causes AS
             WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused')
             GROUP BY 1, 2, 3;
 CREATE VIEW throughput AS 
-            SELECT strftime('%Y-%m-%d %H:%M:%f', ended_at / 3600000 * 3600000 / 1000.0, 'unixepoch') AS hour,
-                   count(*) FILTER (WHERE status = 'done') AS nodes_done,
-                   count(*) FILTER (WHERE status = 'failed') AS nodes_failed,
-                   count(*) FILTER (WHERE status = 'done' AND parent IS NULL) AS missions_done,
-                   count(*) FILTER (WHERE status = 'failed' AND parent IS NULL) AS missions_failed
-            FROM node_rows WHERE ended_at IS NOT NULL GROUP BY 1;
+            SELECT strftime('%Y-%m-%d %H:%M:%f', hour * 3600000 / 1000.0, 'unixepoch') AS hour,
+                   CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) AS numeric)) AS bigint) AS nodes_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) AS numeric)) AS bigint) AS nodes_failed, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_done'), 0) AS numeric)) AS bigint) AS missions_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_failed'), 0) AS numeric)) AS bigint) AS missions_failed
+            FROM tally_rows WHERE name IN ('nodes_done', 'nodes_failed', 'missions_done', 'missions_failed') AND kind = 'sums' GROUP BY tally_rows.hour;
 CREATE VIEW timing AS 
-            SELECT date(ended_at / 1000, 'unixepoch') AS day, worker, count(*) AS nodes,
-                   CAST(round(avg(queue_ms)) AS bigint) AS mean_queue_ms,
-                   max(queue_ms) AS max_queue_ms,
-                   CAST(round(avg(run_ms)) AS bigint) AS mean_run_ms, max(run_ms) AS max_run_ms
-            FROM node_rows WHERE ended_at IS NOT NULL GROUP BY 1, 2;
+            SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) + coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) AS numeric)) AS bigint) AS nodes,
+                   
+            CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'queue_ms'), 0) / nullif(coalesce(sum(amount) FILTER (WHERE kind = 'queue_ms'), 0), 0) AS numeric)) AS bigint) AS mean_queue_ms,
+            max(CASE WHEN kind = 'queue_ms' THEN CAST(name AS bigint) END) AS max_queue_ms, 
+            CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'run_ms'), 0) / nullif(coalesce(sum(amount) FILTER (WHERE kind = 'run_ms'), 0), 0) AS numeric)) AS bigint) AS mean_run_ms,
+            max(CASE WHEN kind = 'run_ms' THEN CAST(name AS bigint) END) AS max_run_ms
+            FROM tally_rows WHERE kind IN ('sums', 'queue_ms', 'run_ms')
+            GROUP BY 1, 2 HAVING coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) + coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) > 0;
 CREATE VIEW usage AS 
-            SELECT date(dispatched_at / 1000, 'unixepoch') AS day, worker, count(*) AS attempts,
-                   CAST(sum(input_tokens) AS bigint) AS input_tokens,
-                   CAST(sum(output_tokens) AS bigint) AS output_tokens,
-                   sum(cost) AS cost, count(*) - count(cost) AS attempts_without_cost
-            FROM attempt_rows GROUP BY 1, 2;
+            SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) AS numeric)) AS bigint) AS attempts,
+                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_input_tokens'), 0) > 0 THEN CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'input_tokens'), 0) AS numeric)) AS bigint) END AS input_tokens,
+                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_output_tokens'), 0) > 0 THEN CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'output_tokens'), 0) AS numeric)) AS bigint) END AS output_tokens,
+                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_cost'), 0) > 0 THEN coalesce(sum(amount) FILTER (WHERE name = 'cost'), 0) / 1e9 END AS cost,
+                   CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) - coalesce(sum(amount) FILTER (WHERE name = 'with_cost'), 0) AS numeric)) AS bigint) AS attempts_without_cost
+            FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2 HAVING coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) > 0;
 COMMIT;

@@ -1,0 +1,35 @@
+"""What the engines of a store have offered, by hour: a fold of their stream that goes on."""
+
+import threading
+from collections import Counter
+
+from mission_es.domain import events as e
+from mission_es.domain.world import Machine
+from mission_es.projections.tallies import spread
+from mission_es.store.log import Log
+
+
+class Capacity:
+    def __init__(self, log: Log) -> None:
+        self._log, self._lock = log, threading.Lock()
+        self._machine, self._at = Machine(), 0
+        self._offered: Counter[int] = Counter()
+
+    def offered(self, now: int) -> tuple[Counter[int], int]:
+        """Core-milliseconds by hour, and the time up to which an engine has run."""
+        with self._lock:
+            log, machine = self._log, self._machine
+            for record in log.stream(e.ENGINE, machine.version):
+                if machine.running:
+                    crashed = isinstance(record.event, e.EngineStarted)
+                    end = log.time(record.position - 1) if crashed else record.at
+                    self._offered.update(self._until(end))
+                machine.evolve(record)
+                self._at = record.at
+            if machine.running:
+                return self._offered + self._until(now), now
+            return self._offered.copy(), self._at
+
+    def _until(self, end: int) -> Counter[int]:
+        cores = self._machine.room.capacity
+        return Counter({hour: round(cores * ms) for hour, ms in spread(self._at, end)})
