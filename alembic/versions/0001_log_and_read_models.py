@@ -11,6 +11,7 @@ down_revision = None
 # Byte order, so that a prefix of an id is a range of the index.
 Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Big = sa.BigInteger
+_SETBACK = "outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused')"
 _DATED = {"mission": "created_at", "node": "created_at", "attempt": "dispatched_at"}
 
 
@@ -23,6 +24,7 @@ def upgrade() -> None:
     for name, column in _DATED.items():
         op.execute(f"CREATE INDEX {name}s_by_time ON {name}_rows (({_time(column, postgres)}))")
     op.execute("CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL")
+    op.execute(f"CREATE INDEX setbacks_by_time ON attempt_rows (ended_at) WHERE {_SETBACK}")
     for name, query in _views(postgres).items():
         op.execute(f"CREATE VIEW {name} AS {query}")
 
@@ -197,9 +199,7 @@ def _views(postgres: bool) -> dict[str, str]:
         "failure_causes": f"""
             SELECT {day("ended_at")} AS day, worker, outcome AS cause, count(*) AS attempts,
                    count(DISTINCT node) AS nodes
-            FROM attempt_rows
-            WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused')
-            GROUP BY 1, 2, 3""",
+            FROM attempt_rows WHERE {_SETBACK} GROUP BY 1, 2, 3""",
         "throughput": f"""
             SELECT {time(hour)} AS hour,
                    {", ".join(f"{whole(total(name))} AS {name}" for name in endings)}

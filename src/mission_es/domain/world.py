@@ -62,26 +62,37 @@ class Load:
         self.workers = 0
         self.holders: dict[Node, float] = {}
         """Each node with a live worker, and its weight: 0 once it is abandoned."""
-        self.leases = Leases()
+        self._leases: Leases | None = None
         self.reservers: list[Node] = []
         """Longest wait first."""
+
+    @property
+    def leases(self) -> Leases:
+        """Kept from the first time that they are asked for, which in most folds is the end."""
+        if self._leases is None:
+            self._leases = Leases()
+            for node in self.holders:
+                if node.unit:
+                    self._leases.add(node, node.unit)
+        return self._leases
 
     def update(self, node: Node) -> None:
         attempt = node.live
         weight = None if attempt is None else 0 if attempt.abandoned else attempt.weight
         before = self.holders.get(node)
         if weight != before:
-            self._millionths += round(1e6 * (weight or 0)) - round(1e6 * (before or 0))
+            self._millionths += round(1e6 * ((weight or 0) - (before or 0)))
             self.weight = self._millionths / 1e6
             self.workers += bool(weight) - bool(before)
             if weight is None:
                 del self.holders[node]
             else:
                 self.holders[node] = weight
-            if node.unit and before is None:
-                self.leases.add(node, node.unit)
-            elif node.unit and weight is None:
-                self.leases.remove(node, node.unit)
+            if self._leases and node.unit:
+                if before is None:
+                    self._leases.add(node, node.unit)
+                elif weight is None:
+                    self._leases.remove(node, node.unit)
         if node.reserved != (node in self.reservers):
             others = [other for other in self.reservers if other is not node]
             everyone = [*others, node] if node.reserved else others
@@ -111,7 +122,8 @@ class World:
             mission = self.missions[record.stream] = begin(record)
         touched = evolve(mission, record)
         for node in touched:
-            self.nodes[node.id] = node
+            if not node.attempts:  # or it can't be new
+                self.nodes[node.id] = node
             self.load.update(node)
         return touched
 

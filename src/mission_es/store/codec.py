@@ -19,7 +19,7 @@ from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
 
 _HASH = slice(9, 73)
-_ENVELOPE = re.compile(rb'\{"hash":"[0-9a-f]{64}","position":(\d+),"at":(-?\d+),"event":')
+_ENVELOPE = re.compile(rb'(?s)\{"hash":".{64}","position":(\d+),"at":(-?\d+),"event":')
 
 
 def encode(record: Record, previous: bytes) -> StoredEvent:

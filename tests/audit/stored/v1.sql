@@ -265,6 +265,7 @@ CREATE INDEX missions_by_time ON mission_rows ((strftime('%Y-%m-%d %H:%M:%f', cr
 CREATE INDEX nodes_by_time ON node_rows ((strftime('%Y-%m-%d %H:%M:%f', created_at / 1000.0, 'unixepoch')));
 CREATE INDEX attempts_by_time ON attempt_rows ((strftime('%Y-%m-%d %H:%M:%f', dispatched_at / 1000.0, 'unixepoch')));
 CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL;
+CREATE INDEX setbacks_by_time ON attempt_rows (ended_at) WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused');
 CREATE VIEW events AS 
             SELECT rowid AS position, originator_id AS stream, originator_version AS version,
                    substr(topic, 1, instr(topic, '.') - 1) AS type,
@@ -296,9 +297,7 @@ CREATE VIEW waits AS
 CREATE VIEW failure_causes AS 
             SELECT date(ended_at / 1000, 'unixepoch') AS day, worker, outcome AS cause, count(*) AS attempts,
                    count(DISTINCT node) AS nodes
-            FROM attempt_rows
-            WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused')
-            GROUP BY 1, 2, 3;
+            FROM attempt_rows WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused') GROUP BY 1, 2, 3;
 CREATE VIEW throughput AS 
             SELECT strftime('%Y-%m-%d %H:%M:%f', hour * 3600000 / 1000.0, 'unixepoch') AS hour,
                    CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) AS numeric)) AS bigint) AS nodes_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) AS numeric)) AS bigint) AS nodes_failed, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_done'), 0) AS numeric)) AS bigint) AS missions_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_failed'), 0) AS numeric)) AS bigint) AS missions_failed

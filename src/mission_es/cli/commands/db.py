@@ -1,6 +1,5 @@
 """Looking after the store itself. Each of these works beside a running engine."""
 
-import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
@@ -33,7 +32,6 @@ def db(arguments: Namespace) -> int:
     settings = configuration.load(options.overrides(arguments))
     if settings.server:
         raise Refusal("bad-setting", "This works on the store itself; unset MISSION_SERVER.")
-    gc.set_threshold(100_000)  # a fold makes many objects, and next to no garbage
     with closing(connect(settings.database_url, settings.home)) as database:
         if arguments.action == "upgrade":
             return _upgrade(database, arguments.json)

@@ -1,6 +1,5 @@
 """`mission replay`: an exported incident as it was, under other settings, or as a test."""
 
-import gc
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -44,7 +43,6 @@ def replay(arguments: Namespace) -> int:
     playing = settings or arguments.verify
     if (playing or arguments.test) and (arguments.at or arguments.node):
         raise Refusal("bad-input", "--set, --verify and --test take no --at and no --node.")
-    gc.set_threshold(100_000)  # loading makes many objects, and no garbage
     incident = load(arguments.file)
     if arguments.test:
         from mission_es.testing.template import write_test
