@@ -5,8 +5,11 @@ of a goal, a correction and a transcript.
 """
 
 import asyncio
+import gc
 import subprocess
+import time
 from collections import defaultdict
+from contextlib import contextmanager
 from statistics import median
 
 from benchmarks import interfaces, trees
@@ -42,6 +45,21 @@ def busy_worker(mission, size):
         mission("stop")
 
 
+@contextmanager
+def collections():
+    """Yields a list whose sum is the time that Python's cycle collector has taken."""
+
+    def mark(phase, _):
+        instants.append(time.perf_counter() * (-1 if phase == "start" else 1))
+
+    instants = []
+    gc.callbacks.append(mark)
+    try:
+        yield instants
+    finally:
+        gc.callbacks.remove(mark)
+
+
 async def in_python(mission, cases):
     async def stand_in(task):
         await asyncio.Future()
@@ -50,9 +68,11 @@ async def in_python(mission, cases):
     async with mission.engine(worker=stand_in, workers={"command": stand_in}) as engine:
         for case in cases:
             for feature, call, sign in interfaces.python(engine, case):
-                seconds, answer = await awaited(call())
+                with collections() as pauses:
+                    seconds, answer = await awaited(call())
                 check_has(answer, sign)
                 times[feature, "Python"].append(seconds)
+                times[feature, "Python, less the collector"].append(seconds - sum(pauses))
     return times
 
 

@@ -1,13 +1,17 @@
 """How well the real engine packs mixed loads, on a virtual clock. The seeds are fixed."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import median
 
 from benchmarks.harness import Figure, check
 from mission_es import Child, Split
+from mission_es.domain.admission import waiting_for
 from mission_es.domain.events import Dispatched
+from mission_es.domain.state import QUEUED
+from mission_es.domain.world import World
 from mission_es.testing import MemoryStore, Scenario
 from mission_es.testing.host import quiet
 
@@ -23,12 +27,15 @@ class Load:
     depth: int = 3
     files: int = 0
     """How many units the leaves share."""
+    reserve_after: str | None = None
 
 
+FEW_LARGE = (1,) * 16 + (2, 4, 8, CAPACITY)
 LOADS = {
     "equal weights": Load(20, (1,)),
     "mixed weights": Load(20, (1, 1, 1, 2, 2, 4)),
-    "a few as large as the machine": Load(20, (1,) * 16 + (2, 4, 8, CAPACITY)),
+    "a few as large as the machine": Load(20, FEW_LARGE),
+    "the same, reserving after 8 h": Load(20, FEW_LARGE, reserve_after="8h"),
     "mixed weights and units": Load(20, (1, 1, 1, 2, 2, 4), files=40),
     "two deep trees": Load(2, (1, 1, 1, 2, 2, 4), depth=4),
 }
@@ -63,8 +70,9 @@ class Plan:
         return Split("It has parts.", parts) if parts else "Done."
 
 
-def machine(worker):
-    return Scenario(worker, store=MemoryStore(checked=False), capacity=CAPACITY, max_nodes=1_000)
+def machine(worker, **settings):
+    store = MemoryStore(checked=False)
+    return Scenario(worker, store=store, capacity=CAPACITY, max_nodes=1_000, **settings)
 
 
 def waits_min(scenario):
@@ -72,14 +80,34 @@ def waits_min(scenario):
     return [(each.node, sum((each.waited or {}).values()) / 60_000) for each in dispatches]
 
 
-def play(plan):
-    with quiet(), machine(plan.work) as scenario:
+def idleness(records):
+    """The seconds of the whole machine that went unused, by cause."""
+    world, queued, idle = World(), set(), Counter()
+    for record in records:
+        if world.missions and record.at > world.at:
+            free = CAPACITY - world.load.weight
+            fitting = (waiting_for(world, n, world.at) for n in queued if n.weight <= free)
+            if any(waiting["reason"] == "aging" for waiting in fitting):
+                cause = "reserved"
+            else:
+                cause = "nothing fits" if queued else "nothing ready"
+            idle[cause] += free / CAPACITY * (record.at - world.at) / 1000
+        for node in world.apply(record):
+            (queued.add if node.status in QUEUED else queued.discard)(node)
+    return idle
+
+
+def play(load, seed):
+    plan = Plan(load, seed)
+    with quiet(), machine(plan.work, reserve_after=load.reserve_after) as scenario:
         began = scenario.now
         for id in [scenario.create(root) for root in plan.roots]:
             check(scenario.wait(id).status, "done")
         waits = waits_min(scenario)
         check(len(waits), len(plan.seconds) + 2 * len(plan.children))
-        return (scenario.now - began) / 1000 / plan.bound_s, max(wait for _, wait in waits)
+        ratio = (scenario.now - began) / 1000 / plan.bound_s
+        idle = {cause: s / plan.bound_s for cause, s in idleness(scenario.records).items()}
+        return ratio, max(wait for _, wait in waits), idle
 
 
 def crowded_out():
@@ -107,8 +135,10 @@ def crowded_out():
 def measure(bench):
     for name, load in LOADS.items():
         load = bench.size(load, replace(load, missions=max(1, load.missions // 5)))
-        plays = [play(Plan(load, seed)) for seed in range(bench.size(3, 1))]
-        ratios, waits = zip(*plays, strict=True)
-        detail = f"median {median(ratios):.2f}; longest wait {max(waits):.0f} min"
+        plays = [play(load, seed) for seed in range(bench.size(3, 1))]
+        ratios, waits, idles = zip(*plays, strict=True)
+        idle = idles[ratios.index(max(ratios))]
+        detail = f"median {median(ratios):.2f}; longest wait {max(waits):.0f} min; idle: "
+        detail += ", ".join(f"{share:.2f} {cause}" for cause, share in sorted(idle.items()))
         yield Figure(f"{name}: worst finish", max(ratios), "of the bound", ("≤", 1.15), detail)
     yield crowded_out()
