@@ -99,7 +99,8 @@ class Queries:
         query = query.where(self._visible(owner, archived), sa.true() if where is None else where)
         with self.database.reading() as connection:
             found = connection.execute(query.order_by(mission.first_position.desc()).limit(limit))
-            listed = [dict(row) for row in found.mappings()]
+            names = list(found.keys())
+            listed = [dict(zip(names, row, strict=True)) for row in found.all()]
         for view in listed:
             view["created_at"] = instant(view["created_at"])
             view["ended_at"] = view["ended_at"] and instant(view["ended_at"])

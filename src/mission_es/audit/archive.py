@@ -19,12 +19,12 @@ def case(
 ) -> tuple[Case, Node]:
     """The mission that an id belongs to, now or `at` a position or time, and that node."""
     log, now = queries.log, round(time.time() * 1000)
-    id, position, records = _stream(queries, id, owner)
+    id, position, records = stream(queries, id, owner)
     if at is not None:
         moment = moments.parse(at, now)
         if isinstance(moment, int) and moment > position:
             queries.read_models.catch_up()  # a follower of the log may be ahead of them
-            id, position, records = _stream(queries, id, owner)
+            id, position, records = stream(queries, id, owner)
         whole, records = records, moments.up_to(records, moment, position)
         if isinstance(moment, moments.Time):
             end = whole[len(records)].position if len(records) < len(whole) else position + 1
@@ -45,7 +45,7 @@ def case(
 
 def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, list[e.Record]]:
     """The id of a mission, and every record that an incident of it needs, in no order."""
-    _, position, own = _stream(queries, id, owner)
+    _, position, own = stream(queries, id, owner)
     mission, log = own[0].stream, queries.log
     spans = list(_active(own, position))
     others = {id for span in spans for id in queries.read_models.in_play(*span)} - {mission}
@@ -58,7 +58,8 @@ def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, l
     return mission, [*own, *engine, *(redaction.disguised(context, owner) if owner else context)]
 
 
-def _stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequence[e.Record]]:
+def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequence[e.Record]]:
+    """The whole id, the read models' position, and the records of the id's mission up to there."""
     mission, id = queries.locate(id, owner)
     position = queries.read_models.position()
     found = list(queries.log.streams([mission], position))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 
 def _spellings(units: Mapping[str, float]) -> dict[str, float]:
@@ -28,6 +28,7 @@ _BYTES = _spellings(
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 _TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:[\s,]|and\s)*")
 _LARGEST = 1e15
+_EPOCH = datetime(1970, 1, 1)
 _LAST_INSTANT_MS = 253_402_300_799_999
 """The end of the year 9999, which a duration that means "never" may pass."""
 
@@ -79,6 +80,5 @@ def spoken(duration_ms: float) -> str:
 
 def instant(at_ms: int) -> str:
     """Milliseconds since the epoch as ISO 8601, in UTC."""
-    at_ms = min(at_ms, _LAST_INSTANT_MS)
-    moment = datetime.fromtimestamp(at_ms // 1000, UTC)
-    return f"{moment:%Y-%m-%dT%H:%M:%S}.{at_ms % 1000:03}Z"
+    moment = _EPOCH + timedelta(milliseconds=min(at_ms, _LAST_INSTANT_MS))
+    return moment.isoformat(timespec="milliseconds") + "Z"

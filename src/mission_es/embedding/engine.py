@@ -244,8 +244,9 @@ class Engine(Steering):
 
     async def events(self, id: str, *, owner: str | None = None) -> list[views.View]:
         """The log of the mission that the id belongs to."""
-        mission = (await self.find(id, owner, deleted_too=True)).mission.id
-        records = await self.query(lambda queries: queries.log.stream(mission))
+        from mission_es.audit import archive
+
+        _, _, records = await self.query(lambda queries: archive.stream(queries, id, owner))
         return [views.event_view(record) for record in records]
 
     async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> views.View:

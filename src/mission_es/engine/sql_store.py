@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from mission_es.domain.events import Record
-from mission_es.domain.state import QUEUED, Mission, Node
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.world import World
 from mission_es.projections import rows
 from mission_es.projections.queries import Queries
+from mission_es.projections.reasons import Reasons
 from mission_es.store import schema
 from mission_es.store.database import connect
 from mission_es.store.writer import Writer
@@ -30,8 +31,9 @@ class SqlStore:
         self._reads = ThreadPoolExecutor(4, "mission-read")
         self._writer: Writer | None = None
         self._projected = 0
-        self._reasons: dict[Node, str | None] = {}
-        """The queued nodes, and the waiting reason that their rows have."""
+        self._reasons = Reasons()
+        self._ours = False
+        """The rows are as our last write left them."""
 
     async def open(self, on_doubt: Callable[[], None]) -> World:
         def doubt() -> None:
@@ -46,7 +48,7 @@ class SqlStore:
         for mission in [mission for mission in world.missions.values() if mission.settled]:
             world.forget(mission)
         self._projected = world.position
-        self._reasons = {node: "" for node in world.nodes.values() if node.status in QUEUED}
+        self._reasons.update(world, world.nodes.values())
         return world
 
     def _open(self, on_doubt: Callable[[], None]) -> World:
@@ -63,20 +65,16 @@ class SqlStore:
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]
     ) -> Callable[[], Awaitable[None]]:
-        # A queued node's reason changes with other nodes' events, too.
-        queued = (node for node in (*self._reasons, *nodes) if node.status in QUEUED)
-        reasons = {node: rows.waiting_reason(world, node) for node in queued}
-        moved = [node for node, reason in reasons.items() if reason != self._reasons.get(node, "")]
+        self._reasons.update(world, nodes)
+        moved = self._reasons.changed(world, everyone=not self._ours)
         changed = rows.take(world, missions, dict.fromkeys((*nodes, *moved)))
-        position = world.position
+        position, self._ours = world.position, False
 
         async def write() -> None:
             threads = self._commits if self.database.one_write_at_a_time else self._reads
             store = self.queries.read_models.write
             before = await self._loop.run_in_executor(threads, store, changed, position)
-            undisturbed = before == self._projected
-            self._reasons = reasons if undisturbed else dict.fromkeys(reasons, "")
-            self._projected = max(before, position)
+            self._ours, self._projected = before == self._projected, max(before, position)
 
         return write
 
