@@ -28,8 +28,7 @@ class ReadModels:
     def move(
         self, connection: sa.Connection, position: int, name: str = NAME, error: str | None = None
     ) -> None:
-        row = {"name": name, "position": position, "error": error}
-        self.database.upsert(connection, tables.positions, [row])
+        self.database.upsert(connection, tables.positions, [(name, position, error)])
 
     @contextmanager
     def snapshot(self) -> Iterator[tuple[sa.Connection, int]]:
@@ -46,7 +45,7 @@ class ReadModels:
         with self.database.writing() as connection:
             before = self.position(connection)
             if before < position:
-                nodes = [row["id"] for row in changed.nodes]
+                nodes = [row[0] for row in changed.nodes]
                 with tallies.following(self.database, connection, nodes):
                     for table, some in changed.by_table():
                         self.database.upsert(connection, table, some)

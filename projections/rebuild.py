@@ -139,7 +139,7 @@ def _settled(log: Log, ids: list[str], position: int, in_play: set[str]) -> list
 
 
 def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:
-    for ids in chunks(row["id"] for row in fresh.missions):
+    for ids in chunks(row[0] for row in fresh.missions):
         connection.execute(tables.nodes.delete().where(tables.nodes.c.mission.in_(ids)))
     for table, some in fresh.by_table():
         models.database.upsert(connection, table, some)
@@ -171,26 +171,26 @@ def _stored(connection: sa.Connection, missions: Collection[str]) -> rows.Rows:
             tables.attempts.c.node.in_(theirs),
         )
         for (table, some), condition in zip(stored.by_table(), conditions, strict=True):
-            found = connection.execute(table.select().where(condition))
-            names = list(found.keys())
-            some.extend(dict(zip(names, row, strict=True)) for row in found)
+            some += map(tuple, connection.execute(table.select().where(condition)).all())
     return stored
 
 
 def _compare(fresh: rows.Rows, stored: rows.Rows) -> Iterator[str]:
-    missions = {row["id"] for row in fresh.missions}
+    missions = {row[0] for row in fresh.missions}
     for (table, right), found in zip(fresh.by_table(), stored, strict=True):
-        keys = table.primary_key.columns.keys()
-        by_key: dict[str, Row] = {"/".join(str(row[k]) for k in keys): row for row in found}
+        names, keys = table.columns.keys(), len(table.primary_key)
+        by_key: dict[Row, Row] = {row[:keys]: row for row in found}
         for row in right:
-            key = "/".join(str(row[k]) for k in keys)
-            if (other := by_key.pop(key, None)) is None:
-                yield f"{table.name} lacks the row {key}"
-            elif other != row and (name := next((n for n in other if other[n] != row[n]), None)):
-                yield (
-                    f"{table.name} has {other[name]!r:.60} as the {name} of {key}, "
-                    f"and the log says {row[name]!r:.60}"
-                )
-        for key, other in by_key.items():
-            if table is tables.nodes and other["mission"] in missions:
-                yield f"{table.name} has a row {key:.60} that the log knows nothing of"
+            if (other := by_key.pop(row[:keys], None)) != row:
+                yield _difference(table, "/".join(map(str, row[:keys])), row, other)
+        for other in by_key.values() if table is tables.nodes else ():
+            if other[names.index("mission")] in missions:
+                yield f"{table.name} has a row {other[0]:.60} that the log knows nothing of"
+
+
+def _difference(table: sa.Table, key: str, right: Row, stored: Row | None) -> str:
+    if stored is None:
+        return f"{table.name} lacks the row {key}"
+    cells = zip(table.columns.keys(), right, stored, strict=True)
+    name, value, other = next(cell for cell in cells if cell[1] != cell[2])
+    return f"{table.name} has {other!r:.60} as the {name} of {key}, and the log says {value!r:.60}"

@@ -1,6 +1,7 @@
 """State as rows. Each is whole, so that any writer may write it again."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -16,6 +17,9 @@ from mission_es.projections import tables
 from mission_es.store.database import Row
 
 REASON_TEXT = 500
+_TABLES = (tables.missions, tables.nodes, tables.attempts)
+# A write may take a row of every node, and a tuple needs a third of a dictionary's memory.
+_mission_row, _node_row, _attempt_row = (itemgetter(*table.c.keys()) for table in _TABLES)
 
 
 class Rows(NamedTuple):
@@ -24,14 +28,14 @@ class Rows(NamedTuple):
     attempts: list[Row]
 
     def by_table(self) -> Iterable[tuple[sa.Table, list[Row]]]:
-        return zip((tables.missions, tables.nodes, tables.attempts), self, strict=True)
+        return zip(_TABLES, self, strict=True)
 
 
 def take(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Rows:
-    rows = Rows([_mission(mission) for mission in missions], [], [])
+    rows = Rows([_mission_row(_mission(mission)) for mission in missions], [], [])
     for node in nodes:
-        rows.nodes.append(_node(world, node))
-        rows.attempts.extend([_attempt(node, attempt) for attempt in node.attempts])
+        rows.nodes.append(_node_row(_node(world, node)))
+        rows.attempts.extend([_attempt_row(_attempt(node, each)) for each in node.attempts])
     return rows
 
 
@@ -46,7 +50,7 @@ def waiting_reason(world: World, node: Node) -> str | None:
     return waiting["reason"] if waiting else None
 
 
-def _mission(mission: Mission) -> Row:
+def _mission(mission: Mission) -> views.View:
     return views.summary(mission) | {
         "created_at": mission.root.created_at,
         "ended_at": mission.root.ended_at,
@@ -56,7 +60,7 @@ def _mission(mission: Mission) -> Row:
     }
 
 
-def _node(world: World, node: Node) -> Row:
+def _node(world: World, node: Node) -> views.View:
     queue_ms, run_ms, total_ms = durations(node)
     failure = node.failure
     return {
@@ -87,7 +91,7 @@ def _node(world: World, node: Node) -> Row:
     }
 
 
-def _attempt(node: Node, attempt: Attempt) -> Row:
+def _attempt(node: Node, attempt: Attempt) -> views.View:
     ending, usage, dispatch = attempt.ending, attempt.usage, attempt.dispatch
     error = ending.evidence.error if type(ending) is e.Reclaimed and ending.evidence else None
     return {

@@ -1,4 +1,4 @@
-"""The read models' tables, as the migrations make them. Instants are milliseconds."""
+"""The read models' tables, as the migrations make them: keys first. Instants are milliseconds."""
 
 from typing import Any
 

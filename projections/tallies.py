@@ -52,8 +52,7 @@ def following(
 
 
 def add(database: Database, connection: sa.Connection, change: Counter[Key]) -> None:
-    names = _tally.keys()
-    rows = [dict(zip(names, (*key, n), strict=True)) for key, n in change.items() if n]
+    rows = [(*key, n) for key, n in change.items() if n]
     database.upsert(connection, tables.tallies, rows, adding=True)
     if lowered := [key[0] for key, n in change.items() if n < 0]:
         hours = _tally.hour.between(min(lowered), max(lowered))

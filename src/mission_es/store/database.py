@@ -1,7 +1,7 @@
 """What the two databases have in common, and how to get the right one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,8 @@ from mission_es.domain.refusal import Refusal
 
 EMBEDDED_FILE = "missions.sqlite3"
 
-Row = Mapping[str, Any]
+Row = tuple[Any, ...]
+"""In the order of its table's columns."""
 
 
 class Pen(Protocol):

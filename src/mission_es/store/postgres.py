@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,6 +24,7 @@ PING_S = 0.5
 SILENCE_MS = 2_500
 """The server ends a writer's session after this long without a word, which frees the lock."""
 
+_TYPES = {str: "text", int: "bigint", float: "double precision", bool: "boolean"}
 _DEFAULTS = {
     "connect_timeout": 5,
     "fallback_application_name": "mission-es",
@@ -94,9 +96,7 @@ class Postgres(Database):
     def upsert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
     ) -> None:
-        # The rows travel as one JSON value: binding each costs ten times as much.
-        given = f"SELECT * FROM json_populate_recordset(NULL::{table.name}, %s::json)"
-        statement = f"INSERT INTO {table.name} {given} {on_conflict(table, adding)}"
+        statement = f"{_insert(table)} {on_conflict(table, adding)}"
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = to_json(rows[start : start + ROWS_AT_ONCE])
             connection.exec_driver_sql(statement, (some.decode(),))
@@ -118,6 +118,17 @@ def _is_misread(given: Mapping[str, object]) -> bool:
         "@" in str(given.get("host"))
         or not str(given.get("port", 0)).replace(",", "").isdigit()
         or ("user" not in given and "@" in str(given.get("dbname")))
+    )
+
+
+@cache
+def _insert(table: sa.Table) -> str:
+    """The rows travel as one JSON value: binding each costs ten times as much."""
+    types = (_TYPES[column.type.python_type] for column in table.columns)
+    cells = (f"CAST(row ->> {place} AS {type})" for place, type in enumerate(types))
+    return (
+        f"INSERT INTO {table.name} ({', '.join(table.columns.keys())}) "
+        f"SELECT {', '.join(cells)} FROM jsonb_array_elements(%s::jsonb) AS row"
     )
 
 

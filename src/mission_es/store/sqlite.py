@@ -6,7 +6,6 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from operator import itemgetter
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -74,7 +73,7 @@ class Sqlite(Database):
             connection.exec_driver_sql(
                 f"INSERT INTO {table.name} ({', '.join(columns)}) "
                 f"VALUES ({', '.join('?' * len(columns))}) {on_conflict(table, adding)}",
-                list(map(itemgetter(*columns), rows)),
+                list(rows),
             )
 
     def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
