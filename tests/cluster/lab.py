@@ -163,14 +163,14 @@ class Lab:
 class Server:
     """`mission serve` on the head, and the commands that go with it."""
 
-    def __init__(self, lab, directory, **settings):
+    def __init__(self, lab, directory, name="serve", **settings):
         self._head, self.directory = lab.head, directory
-        self._home, self._log = directory / "home", directory / "serve.log"
+        self._home, self._log = directory / "home", directory / f"{name}.log"
         settings = {"home": self._home, "ray_address": ADDRESS, **settings}
         self.environment = {f"MISSION_{k.upper()}": str(v) for k, v in settings.items()}
         self._process = None
 
-    def start(self):
+    def start(self, until="Serving"):
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 self._head.inside(PROGRAM, "serve", "--port=0", directory=self.directory),
@@ -179,7 +179,7 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        eventually(lambda: "Serving" in self.said or self._process.poll(), LIMIT_SECONDS)
+        eventually(lambda: until in self.said or self._process.poll(), LIMIT_SECONDS)
         assert self.running, self.said
 
     @property
@@ -192,11 +192,16 @@ class Server:
 
     def signal(self, number):
         psutil.Process(self._process.pid).children()[0].send_signal(number)
+        if number != signal.SIGSTOP:
+            self._process.send_signal(signal.SIGCONT)  # nsenter stops when its child does
+
+    def wait(self):
+        return self._process.wait(LIMIT_SECONDS)
 
     def kill(self):
         if self.running:
             self.signal(signal.SIGKILL)
-            self._process.wait()
+            self.wait()
 
     def __call__(self, *words, directory=None, status=0, **environment):
         place, environment = directory or self.directory, self.environment | environment

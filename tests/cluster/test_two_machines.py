@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shlex
+import signal
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ from mission_es.workers.sweep import MARKER
 from tests.cluster.lab import ADDRESS, HEAD, SECOND, Lab, Server
 from tests.support.agents import FakeAgent, decompose, note, submit
 from tests.support.cli import PROGRAM, eventually
+from tests.support.postgres import Postgres
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(300)]
 
@@ -45,6 +47,22 @@ def mission(lab, server, tmp_path):
     yield server
     eventually(lambda: not lab.leftovers())
     assert "Traceback" not in server.said
+
+
+@pytest.fixture
+def pair(lab, tmp_path):
+    """An engine and its standby. The head has no way to PostgreSQL but the socket's file."""
+    lab.start()
+    with Postgres(unix_socket_directories=".") as postgres:
+        url = f"{postgres.create_database()}?host={postgres.directory}/data"
+        servers = [Server(lab, tmp_path, name, database_url=url) for name in ("first", "standby")]
+        try:
+            servers[0].start()
+            servers[1].start(until="stands by")
+            yield servers
+        finally:
+            for server in servers:
+                server.kill()
 
 
 @pytest.fixture
@@ -150,6 +168,22 @@ def test_a_killed_engine_leaves_no_process_and_the_next_one_carries_on(lab, miss
         stray.wait(5)
     done = mission.json("wait", id)
     assert (done["result"], done["nodes"][0]["failures"]) == ("carried on", 0)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
+def test_a_standby_ends_the_first_engines_workers_on_other_machines(lab, pair, tmp_path, blow):
+    first, standby = pair
+    command = f"exec 9>lock; flock -n 9 || exit 1; test -e claim && exec hostname; {STUBBORN}"
+    id = first.detach("Stay", "--command", command, "--weight", 2)
+    written(tmp_path / "claim")
+    first.signal(blow)
+    eventually(lambda: "Serving" in standby.said)
+    done = standby.json("wait", id)
+    assert (done["result"], done["nodes"][0]["failures"]) == ("second", 0)
+    if blow == signal.SIGSTOP:
+        first.signal(signal.SIGCONT)
+        assert first.wait() == 2 and "taken over by another engine" in first.said
+    eventually(lambda: not lab.leftovers())
 
 
 def test_a_machine_killed_mid_mission_costs_no_failure(lab, mission, fake, tmp_path):
