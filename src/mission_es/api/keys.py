@@ -4,7 +4,6 @@ Nothing is cached, so what one process revokes is refused by another at once.
 """
 
 import json
-import os
 import re
 import secrets
 import time
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mission_es.domain.refusal import Refusal
-from mission_es.private_files import open_private
+from mission_es.private_files import drafting, writing_to
 
 Kind = Literal["token", "link", "login"]
 Role = Literal["owner", "reader", "observer", "operator"]
@@ -118,9 +117,6 @@ class Keys:
             return None
 
     def _write(self, key: Key) -> None:
-        draft = self._directory / f"{secrets.token_hex(8)}.new"
-        with open_private(draft, "w") as file:
-            json.dump(key._asdict(), file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._path(key.digest))
+        path = self._path(key.digest)
+        with writing_to(path), drafting(path) as draft:
+            draft.write_text(json.dumps(key._asdict()))

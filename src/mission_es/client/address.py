@@ -10,7 +10,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from mission_es.domain.refusal import Refusal
-from mission_es.private_files import open_private
+from mission_es.private_files import open_private, writing_to
 from mission_es.settings import Settings
 
 STOP_LIMIT_S = 60
@@ -58,12 +58,9 @@ class AddressFile:
         draft = self.path.with_suffix(".new")
         with open_private(draft, "w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            try:
+            with writing_to(self.path):
                 os.write(file.fileno(), json.dumps(address._asdict()).encode())
                 draft.replace(self.path)
-            except OSError as error:
-                message = f"Can't write {self.path}: {error.strerror}."
-                raise Refusal("store-unavailable", message) from None
             try:
                 yield
             finally:

@@ -4,9 +4,7 @@ import asyncio
 import base64
 import hmac
 import json
-import os
 import secrets
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +13,7 @@ from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
 from mission_es.notify.discretion import unlogged
+from mission_es.private_files import drafting
 
 PREFIX = "whsec_"
 SECRET_FILE = "webhook-secret"
@@ -40,11 +39,8 @@ def kept_secret(home: Path) -> str:
     path = home / SECRET_FILE
     if not path.exists():
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=home, buffering=0) as draft:
-            draft.write(PREFIX.encode() + base64.b64encode(secrets.token_bytes(32)))
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                os.link(draft.name, path)
+        with drafting(path, replace=False) as draft:
+            draft.write_bytes(PREFIX.encode() + base64.b64encode(secrets.token_bytes(32)))
     return path.read_text().strip()
 
 

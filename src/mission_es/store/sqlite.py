@@ -1,9 +1,7 @@
 """The embedded store: one file, with a file lock for its writer."""
 
 import json
-import os
 import sqlite3
-import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +10,7 @@ import sqlalchemy as sa
 from eventsourcing.persistence import ApplicationRecorder, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
+from mission_es.private_files import drafting
 from mission_es.store.database import Database, Pen, Row, on_conflict
 
 BUSY_S = 30
@@ -36,15 +35,8 @@ class Sqlite(Database):
 
     def _create(self) -> None:
         """Switching to WAL fails at once beside another connection, so do it out of sight."""
-        handle, draft = tempfile.mkstemp(dir=self.path.parent, prefix=".new-")
-        os.close(handle)
-        try:
-            with closing(sqlite3.connect(draft)) as connection:
-                connection.execute("PRAGMA journal_mode = WAL")
-            with suppress(FileExistsError):
-                os.link(draft, self.path)
-        finally:
-            os.unlink(draft)
+        with drafting(self.path, replace=False) as draft, closing(sqlite3.connect(draft)) as made:
+            made.execute("PRAGMA journal_mode = WAL")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -6,13 +6,13 @@ import hashlib
 import os
 import shlex
 import sys
-import tempfile
 from pathlib import Path
 
 from mission_es.domain.text import MAX_RESULT
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
+from mission_es.private_files import drafting
 from mission_es.workers.masking import Secrets
 from mission_es.workers.output import Lines, OutputTail, chunks
 from mission_es.workers.supervised import SupervisedWorker, evidence, measure
@@ -126,10 +126,9 @@ def _directory_with_mission(home: Path) -> Path:
     try:
         if not (directory / "mission").exists():
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=directory, delete=False) as draft:
-                draft.write(content)
-            os.chmod(draft.name, 0o700)
-            os.replace(draft.name, directory / "mission")
+            with drafting(directory / "mission") as draft:
+                draft.write_bytes(content)
+                draft.chmod(0o700)
     except OSError as error:
         failure = Evidence(error=f"Cannot write to {directory}: {error.strerror}.")
         raise Setback("spawn-failed", failure) from None

@@ -1,15 +1,14 @@
 """Carrying a mission out of a store, and into one."""
 
 import io
-import os
 import sys
-import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 from mission_es.cli import options, terminal
 from mission_es.domain.refusal import Refusal
+from mission_es.private_files import drafting
 
 
 def export_arguments(parser: ArgumentParser) -> None:
@@ -40,13 +39,8 @@ def _save(path: Path, lines: Iterable[bytes]) -> None:
         if path.exists() and not path.is_file():  # such as a pipe
             with path.open("wb") as target:
                 return target.writelines(lines)
-        path = path.resolve()
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600)
-            with draft.open("wb") as target:
-                target.writelines(lines)
-            os.replace(draft, path)
+        with drafting(path.resolve()) as draft, draft.open("wb") as target:
+            target.writelines(lines)
     except OSError as error:
         raise Refusal("bad-input", f"{path} can't be written: {error.strerror}.") from None
 

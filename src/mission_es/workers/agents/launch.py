@@ -5,10 +5,10 @@ import json
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from mission_es.private_files import drafting
 from mission_es.workers.agents import opencode
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.wire import Json
@@ -111,9 +111,9 @@ def _as_text(value: object) -> str:
 def _as_file(directory: Path, name: str, value: object) -> str:
     """Replaced whole, since other rounds may be reading it."""
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=directory, delete=False) as draft:
-        json.dump(value, draft)
-    return str(Path(draft.name).replace(directory / f"{name.lower()}.json"))
+    with drafting(path := directory / f"{name.lower()}.json") as draft:
+        draft.write_text(json.dumps(value))
+    return str(path)
 
 
 def _pairs(values: Mapping[str, str]) -> list[Json]:
