@@ -5,8 +5,10 @@ from collections import Counter
 
 from mission_es.domain import events as e
 from mission_es.domain.world import Machine
-from mission_es.projections.tallies import spread
+from mission_es.projections.tallies import HOUR_MS
 from mission_es.store.log import Log
+
+LONGEST_SPAN_HOURS = 24 * 366
 
 
 class Capacity:
@@ -31,5 +33,9 @@ class Capacity:
             return self._offered.copy(), self._at
 
     def _until(self, end: int) -> Counter[int]:
-        cores = self._machine.room.capacity
-        return Counter({hour: round(cores * ms) for hour, ms in spread(self._at, end)})
+        start, last, cores = self._at, end // HOUR_MS, self._machine.room.capacity
+        offered: Counter[int] = Counter()
+        for hour in range(max(start // HOUR_MS, last - LONGEST_SPAN_HOURS), last + 1):
+            inside_ms = min(end, (hour + 1) * HOUR_MS) - max(start, hour * HOUR_MS)
+            offered[hour] = round(cores * max(0, inside_ms))
+        return offered

@@ -1,7 +1,7 @@
 """Finding the queued nodes whose rows are stale because of other nodes' events.
 
 Nodes that ask for the same and have the same holds of their own wait for the same reason, until an
-event touches them. So one of each kind is looked at, however long the queue is.
+event touches them. So one of each group is looked at, however long the queue is.
 """
 
 from collections.abc import Hashable, Iterable
@@ -14,38 +14,38 @@ from mission_es.projections.rows import waiting_reason
 
 
 @dataclass(slots=True)
-class _Alike:
+class _Group:
     likeness: Hashable
-    reason: str | None = ""
+    reason: str | None = "not looked at yet"
     nodes: dict[Node, None] = field(default_factory=dict)
 
 
 class Reasons:
     def __init__(self) -> None:
-        self._kinds: dict[Hashable, _Alike] = {}
-        self._kind_of: dict[Node, _Alike] = {}
+        self._groups: dict[Hashable, _Group] = {}
+        self._group_of: dict[Node, _Group] = {}
 
     def update(self, world: World, touched: Iterable[Node]) -> None:
         for node in touched:
-            if kind := self._kind_of.pop(node, None):
-                del kind.nodes[node]
-                if not kind.nodes:
-                    del self._kinds[kind.likeness]
+            if group := self._group_of.pop(node, None):
+                del group.nodes[node]
+                if not group.nodes:
+                    del self._groups[group.likeness]
             if node.status in QUEUED:
                 likeness = _likeness(world, node)
-                if likeness not in self._kinds:
-                    self._kinds[likeness] = _Alike(likeness)
-                kind = self._kind_of[node] = self._kinds[likeness]
-                kind.nodes[node] = None
+                if likeness not in self._groups:
+                    self._groups[likeness] = _Group(likeness)
+                group = self._group_of[node] = self._groups[likeness]
+                group.nodes[node] = None
 
     def changed(self, world: World, everyone: bool = False) -> list[Node]:
         """The nodes whose reason is another than at the last call."""
         found: list[Node] = []
-        for kind in self._kinds.values():
-            reason = waiting_reason(world, next(iter(kind.nodes)))
-            if everyone or reason != kind.reason:
-                kind.reason = reason
-                found += kind.nodes
+        for group in self._groups.values():
+            reason = waiting_reason(world, next(iter(group.nodes)))
+            if everyone or reason != group.reason:
+                group.reason = reason
+                found += group.nodes
         return found
 
 

@@ -72,7 +72,7 @@ def _recount(models: ReadModels) -> None:
     with models.snapshot() as (connection, _):
         corrections = tallies.corrections(connection)
     with models.database.writing() as connection:
-        models.position(connection)
+        models.position(connection)  # for its lock, which every writer of the tallies holds
         if models.position(connection, REBUILDS) == rebuilds:  # or another has just made them
             tallies.add(models.database, connection, corrections)
             models.move(connection, rebuilds + 1, REBUILDS)

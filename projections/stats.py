@@ -2,8 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 from typing import Any
 
@@ -13,7 +12,7 @@ from mission_es.domain.quantities import instant
 from mission_es.domain.views import View
 from mission_es.projections import tables
 from mission_es.projections.queries import Queries
-from mission_es.projections.tallies import CORE_PARTS, HOUR_MS, REPORTED, spread
+from mission_es.projections.tallies import CORE_PARTS, HOUR_MS, REPORTED
 
 HOURLY_UP_TO_HOURS = 72
 NO_FAILURES = {"submitted", "decomposed", "asked", "paused"}
@@ -32,8 +31,8 @@ def stats(queries: Queries, owner: str | None, since: int | None, until: int, no
             first = min(_first_hour(connection, owner) or last, last)
         step = 1 if last - first <= HOURLY_UP_TO_HOURS else 24
         period = range(first, last + 1)
-        found = [*_tallied(connection, owner, period, step)]
-        found += _running(connection, owner, period, step, now)
+        found = _tallied(connection, owner, period, step).all()
+        busy = _busy(connection, owner, period, now)
     whole: Kinds = defaultdict(Counter)
     workers: defaultdict[str, Kinds] = defaultdict(lambda: defaultdict(Counter))
     days: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
@@ -44,10 +43,11 @@ def stats(queries: Queries, owner: str | None, since: int | None, until: int, no
             counters += days[index * step // 24, worker], series[index]
         for counter in counters:
             counter[name] += round(amount)
-    for hour, core_ms in offered.items():
-        if hour in period:
-            series[hour // step]["offered_ms"] += core_ms
-            whole["sums"]["offered_ms"] += core_ms
+    for name, by_hour in (("busy_ms", busy), ("offered_ms", offered)):
+        for hour, core_ms in by_hour.items():
+            if hour in period:
+                series[hour // step][name] += core_ms
+                whole["sums"][name] += core_ms
     return {
         "since": instant(first * HOUR_MS),
         "until": instant((last + 1) * HOUR_MS),
@@ -85,27 +85,36 @@ def _first_hour(connection: sa.Connection, owner: str | None) -> int | None:
 
 def _tallied(
     connection: sa.Connection, owner: str | None, hours: range, step: int
-) -> sa.CursorResult[Any]:
+) -> sa.CursorResult[*tuple[Any, ...]]:
     """Only the sums are wanted for each step; the other kinds are added over the whole period."""
     tally = tables.tallies.c
     index = sa.case((tally.kind == "sums", tally.hour // step), else_=0)
     query = sa.select(index, tally.worker, tally.kind, tally.name, sa.func.sum(tally.amount))
-    query = query.where(tally.hour >= hours.start, tally.hour < hours.stop)
+    query = query.where(tally.hour >= hours.start, tally.hour < hours.stop, tally.kind != "load")
     query = query.where(_theirs(tables.tallies, owner)).group_by(sa.text("1, 2, 3, 4"))
     return connection.execute(query)
 
 
-def _running(
-    connection: sa.Connection, owner: str | None, hours: range, step: int, now: int
-) -> Iterator[Any]:
-    """The same for the time of attempts that haven't ended, which the tallies don't have yet."""
-    attempt = tables.attempts.c
-    query = sa.select(attempt.worker, attempt.dispatched_at, attempt.weight)
-    query = query.where(attempt.ended_at.is_(None), _theirs(tables.attempts, owner))
-    for worker, start, weight in connection.execute(query):
-        for hour, ms in spread(start, now):
-            if hour in hours:
-                yield hour // step, worker, "sums", "busy", weight * CORE_PARTS * ms
+def _busy(connection: sa.Connection, owner: str | None, hours: range, now: int) -> dict[int, int]:
+    """Core-milliseconds by hour. What hasn't ended counts up to `now`."""
+    tally = tables.tallies.c
+    query = sa.select(tally.name, tally.hour, sa.func.sum(tally.amount))
+    query = query.where(tally.kind == "load", _theirs(tables.tallies, owner))
+    load: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for name, hour, amount in connection.execute(query.group_by(tally.name, tally.hour)):
+        load[name][hour] = round(amount)
+    more, spared = load["cores"], load["spared"]
+    running = more.total()
+    more[now // HOUR_MS] -= running
+    spared[now // HOUR_MS] -= running * (now % HOUR_MS)
+    busy, cores = {}, 0
+    changes = sorted({*more, *spared})
+    for start, end in pairwise([*changes, changes[-1] + 1]):
+        cores += more[start]
+        for hour in range(max(start, hours.start), min(end if cores else start + 1, hours.stop)):
+            if (parts := cores * HOUR_MS - spared[hour]) > 0:
+                busy[hour] = parts // CORE_PARTS
+    return busy
 
 
 def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
@@ -136,7 +145,7 @@ def _figures(kinds: Kinds) -> View:
 
 
 def _utilisation(sums: Counter[str]) -> float | None:
-    return _share(sums["busy"], CORE_PARTS * sums["offered_ms"])
+    return _share(sums["busy_ms"], sums["offered_ms"])
 
 
 def _share(part: int, whole: int) -> float | None:

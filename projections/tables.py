@@ -7,7 +7,6 @@ import sqlalchemy as sa
 metadata = sa.MetaData()
 
 Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-_RUNNING = sa.text("ended_at IS NULL")
 
 
 def _columns(kind: Any, names: str) -> list[sa.Column[Any]]:
@@ -59,7 +58,6 @@ attempts = sa.Table(
     *_columns(sa.Text, "owner worker model outcome error waited conversation transcript"),
     *_columns(sa.BigInteger, "dispatched_at ended_at run_ms input_tokens output_tokens"),
     *_columns(sa.Double, "weight cost"),
-    sa.Index("attempts_running", "node", postgresql_where=_RUNNING, sqlite_where=_RUNNING),
 )
 
 tallies = sa.Table(

@@ -5,11 +5,11 @@ write takes off what the old rows counted for, and adds what the new ones do.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from math import isclose
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -17,20 +17,31 @@ from mission_es.projections import tables
 from mission_es.store.database import Database
 
 HOUR_MS = 3_600_000
-LONGEST_SPAN_HOURS = 24 * 366
-CORE_PARTS = 1_000
+CORE_PARTS = 4
 REPORTED = {"input_tokens": 1, "output_tokens": 1, "cost": 10**9}
 """What a worker may report, and into how many parts one of it is cut to make a whole number."""
+MOST = 1e14
+"""The most that one row counts for. Sums are floats, which can't overflow and are exact to 9e15."""
 
 Key = tuple[int, str, str, str, str]
-"""Hour, owner, worker, kind and name.
+"""Hour, owner, worker, kind and name. The kinds:
 
-The kinds are `sums`, `outcomes`, `waits`, and `queue_ms` and `run_ms`, which count the nodes that
-took each time, to two significant digits.
+- `sums`, `outcomes` and `waits`.
+- `queue_ms` and `run_ms`: how many nodes took each time, to two significant digits.
+- `load`: `cores` is how many more are busy at the hour's end than at its start, and `spared` the
+  core-milliseconds by which the hour fell short of its end. So a long attempt takes no more rows.
 """
 Query = sa.Select[*tuple[Any, ...]]
+Amounts = Iterator[tuple[int, str, str, float]]
+"""What a group of rows counts for, by hour, kind and name."""
 
 _node, _attempt, _tally = tables.nodes.c, tables.attempts.c, tables.tallies.c
+
+
+class _Source(NamedTuple):
+    groups: Query
+    node: sa.Column[str]
+    amounts: Callable[[Any], Amounts]
 
 
 @contextmanager
@@ -41,94 +52,98 @@ def following(
     if not nodes:
         yield
         return
-    ids = (_node.id, _attempt.node, _attempt.node)
-    pairs = zip(_queries(connection.dialect.name), ids, strict=True)
-    queries = [query.where(database.one_of(id, nodes)) for query, id in pairs]
-    before = _count(connection, queries)
+    sources = [
+        source._replace(groups=source.groups.where(database.one_of(source.node, nodes)))
+        for source in _sources(connection.dialect.name)
+    ]
+    before = _count(connection, sources)
     yield
-    change = _count(connection, queries)
+    change = _count(connection, sources)
     change.subtract(before)
     add(database, connection, change)
 
 
 def add(database: Database, connection: sa.Connection, change: Counter[Key]) -> None:
-    rows = [(*key, n) for key, n in change.items() if n]
-    database.upsert(connection, tables.tallies, rows, adding=True)
-    if lowered := [key[0] for key, n in change.items() if n < 0]:
-        hours = _tally.hour.between(min(lowered), max(lowered))
+    if rows := [(*key, amount) for key, amount in change.items() if amount]:
+        database.upsert(connection, tables.tallies, rows, adding=True)
+        hours = _tally.hour.between(min(rows)[0], max(rows)[0])
         connection.execute(tables.tallies.delete().where(hours, _tally.amount == 0))
 
 
 def corrections(snapshot: sa.Connection) -> Counter[Key]:
     """What the stored sums lack, against a count of all rows."""
-    change = _count(snapshot, _queries(snapshot.dialect.name))
+    change = _count(snapshot, _sources(snapshot.dialect.name))
     for hour, owner, worker, kind, name, stored in snapshot.execute(tables.tallies.select()):
-        right = change.pop(key := (hour, owner, worker, kind, name), 0)
-        if not isclose(right, stored, rel_tol=1e-14):  # past 2**53, the order of a sum matters
-            change[key] = right - stored
-    return change
+        key = (hour, owner, worker, kind, name)
+        same = isclose(change[key], stored, rel_tol=1e-14)  # past 9e15, the order of adding matters
+        change[key] = 0 if same else change[key] - stored
+    return Counter({key: amount for key, amount in change.items() if amount})
 
 
-def spread(start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The hours of a span, each with the milliseconds that it has of it."""
-    for hour in _hours(start // HOUR_MS, end // HOUR_MS):
-        yield hour, max(0, min(end, (hour + 1) * HOUR_MS) - max(start, hour * HOUR_MS))
-
-
-def _hours(first: int, last: int) -> range:
-    return range(max(first, last - LONGEST_SPAN_HOURS), last + 1)
-
-
-def _count(connection: sa.Connection, queries: Sequence[Query]) -> Counter[Key]:
+def _count(connection: sa.Connection, sources: Iterable[_Source]) -> Counter[Key]:
     found: Counter[Key] = Counter()
-    nodes, attempts, waits = (connection.execute(query).all() for query in queries)
-    for owner, worker, hour, status, root, queue_ms, run_ms, count, queued, ran in nodes:
-        found[hour, owner, worker, "sums", f"nodes_{status}"] += count
-        if root:
-            found[hour, owner, worker, "sums", f"missions_{status}"] += count
-        if queue_ms is not None and run_ms is not None:
-            found[hour, owner, worker, "queue_ms", str(queue_ms)] += count
-            found[hour, owner, worker, "run_ms", str(run_ms)] += count
-            found[hour, owner, worker, "sums", "queue_ms"] += queued
-            found[hour, owner, worker, "sums", "run_ms"] += ran
-    for owner, worker, first, last, outcome, cores, before, after, *sums in attempts:
-        for name, amount in zip(_SUMS, sums, strict=True):
-            found[first, owner, worker, "sums", name] += amount or 0
-        if outcome and last is not None and cores:
-            found[last, owner, worker, "outcomes", outcome] += sums[0]
-            for hour in _hours(first, last):
-                idle = before * (hour == first) + after * (hour == last)
-                found[hour, owner, worker, "sums", "busy"] += cores * HOUR_MS - idle
-    for owner, worker, hour, reason, wait_ms in waits:
-        found[hour, owner, worker, "waits", reason] += wait_ms
-    return +found
-
-
-def _total(amount: sa.ColumnElement[Any], parts: int = 1) -> sa.ColumnElement[Any]:
-    """In floating point, which is exact for whole numbers and can't overflow."""
-    return sa.func.sum(sa.func.round(sa.cast(amount, sa.Double) * parts))
-
-
-_SUMS = {
-    "attempts": sa.func.count(),
-    **{name: _total(_attempt[name], parts) for name, parts in REPORTED.items()},
-    **{f"with_{name}": sa.func.count(_attempt[name]) for name in REPORTED},
-}
+    for source in sources:
+        for group in connection.execute(source.groups).all():
+            owner, worker = group[:2]
+            for hour, kind, name, amount in source.amounts(group):
+                found[hour, owner, worker, kind, name] += round(amount or 0)
+    return found
 
 
 @cache
-def _queries(dialect: str) -> tuple[Query, ...]:
-    """Over the nodes that have ended, the attempts, and their waits."""
-    by = [_node.ended_at // HOUR_MS, _node.status, _node.parent.is_(None)]
-    by += [_rounded(_node.queue_ms), _rounded(_node.run_ms)]
-    sums = [sa.func.count(), _total(_node.queue_ms), _total(_node.run_ms)]
-    nodes = _grouped(_node.ended_at, by, sums)
+def _sources(dialect: str) -> list[_Source]:
+    return [_ended_nodes(), _attempts(), _waits(dialect)]
 
-    start = _attempt.dispatched_at
-    end, cores = start + _attempt.run_ms, sa.func.round(_attempt.weight * CORE_PARTS)
-    by = [start // HOUR_MS, end // HOUR_MS, _attempt.outcome]
-    edges = [cores, cores * (start % HOUR_MS), cores * (HOUR_MS - end % HOUR_MS)]
-    attempts = _grouped(start, by, [*map(sa.func.sum, edges), *_SUMS.values()])
+
+def _ended_nodes() -> _Source:
+    def amounts(group: Any) -> Amounts:
+        _, _, hour, status, root, queue_ms, run_ms, count, all_queue_ms, all_run_ms = group
+        yield hour, "sums", f"nodes_{status}", count
+        if root:
+            yield hour, "sums", f"missions_{status}", count
+        if queue_ms is not None and run_ms is not None:
+            yield hour, "queue_ms", str(queue_ms), count
+            yield hour, "run_ms", str(run_ms), count
+            yield hour, "sums", "queue_ms", all_queue_ms
+            yield hour, "sums", "run_ms", all_run_ms
+
+    times = (_node.queue_ms, _node.run_ms)
+    by = [_node.status, _node.parent.is_(None), *map(_rounded, times)]
+    groups = _grouped(_node.ended_at, by, [sa.func.count(), *map(_total, times)])
+    return _Source(groups, _node.id, amounts)
+
+
+def _attempts() -> _Source:
+    def amounts(group: Any) -> Amounts:
+        for name in sums:
+            yield group.hour, "sums", name, getattr(group, name)
+        yield group.hour, "load", "cores", group.cores
+        yield group.hour, "load", "spared", group.before_start
+        if group.end_hour is not None:
+            yield group.end_hour, "outcomes", str(group.outcome), group.attempts
+            yield group.end_hour, "load", "cores", -(group.cores or 0)
+            yield group.end_hour, "load", "spared", -(group.before_end or 0)
+
+    start, end = _attempt.dispatched_at, _attempt.dispatched_at + _attempt.run_ms
+    cores = _whole(_attempt.weight, CORE_PARTS)
+    sums = {
+        "attempts": sa.func.count(),
+        **{name: _total(_attempt[name], parts) for name, parts in REPORTED.items()},
+        **{f"with_{name}": sa.func.count(_attempt[name]) for name in REPORTED},
+    }
+    load = {
+        "cores": sa.func.sum(cores),
+        "before_start": sa.func.sum(cores * (start % HOUR_MS)),
+        "before_end": sa.func.sum(cores * (end % HOUR_MS)),
+    }
+    by = [(end // HOUR_MS).label("end_hour"), _attempt.outcome]
+    groups = _grouped(start, by, [total.label(name) for name, total in (sums | load).items()])
+    return _Source(groups, _attempt.node, amounts)
+
+
+def _waits(dialect: str) -> _Source:
+    def amounts(group: Any) -> Amounts:
+        yield group.hour, "waits", group.reason, group.wait_ms
 
     if dialect == "sqlite":
         each = sa.func.json_each(_attempt.waited)
@@ -136,18 +151,32 @@ def _queries(dialect: str) -> tuple[Query, ...]:
         each = sa.func.json_each_text(sa.cast(_attempt.waited, sa.JSON))
     wait = each.table_valued("key", "value", joins_implicitly=True)
     reason = sa.func.substr(wait.c.key, 1, 40)  # an import may have any, and it is indexed
-    waits = _grouped(start, [start // HOUR_MS, reason], [_total(wait.c.value)])
-    return nodes, attempts, waits.where(_attempt.waited.is_not(None))
+    groups = _grouped(
+        _attempt.dispatched_at, [reason.label("reason")], [_total(wait.c.value).label("wait_ms")]
+    )
+    return _Source(groups.where(_attempt.waited.like("{%}")), _attempt.node, amounts)
 
 
 def _grouped(time: sa.Column[Any], by: list[Any], sums: list[Any]) -> Query:
+    """By owner, worker, the hour of that time, and whatever else."""
     owner, worker = time.table.c.owner, time.table.c.worker
-    places = [sa.text(str(place)) for place in range(1, len(by) + 3)]
-    whole = [column.is_not(None) for column in (time, owner, worker)]
-    return sa.select(owner, worker, *by, *sums).where(*whole).group_by(*places)
+    by = [owner, worker, (time // HOUR_MS).label("hour"), *by]
+    places = [sa.text(str(place + 1)) for place in range(len(by))]
+    known = [column.is_not(None) for column in (time, owner, worker)]
+    return sa.select(*by, *sums).where(*known).group_by(*places)
+
+
+def _total(amount: sa.ColumnElement[Any], parts: int = 1) -> sa.ColumnElement[Any]:
+    return sa.func.sum(_whole(amount, parts))
+
+
+def _whole(amount: sa.ColumnElement[Any], parts: int) -> sa.ColumnElement[Any]:
+    number = sa.cast(amount, sa.Double)
+    huge = sa.func.abs(number) > MOST / parts
+    return sa.case((huge, MOST), else_=sa.func.round(number * parts))
 
 
 def _rounded(time_ms: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
-    steps = [10**power for power in range(8)]
+    steps = [10**power for power in range(10)]
     nearest = [(time_ms < 100 * step, (time_ms + step // 2) // step * step) for step in steps]
     return sa.case(*nearest, else_=time_ms)

@@ -1,5 +1,6 @@
 """The log, the read models, and the views on them."""
 
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,9 +24,8 @@ def upgrade() -> None:
     # On the very expressions that the views show, so that a query for a period finds them.
     for name, column in _DATED.items():
         op.execute(f"CREATE INDEX {name}s_by_time ON {name}_rows (({_time(column, postgres)}))")
-    op.execute("CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL")
     op.execute(f"CREATE INDEX setbacks_by_time ON attempt_rows (ended_at) WHERE {_SETBACK}")
-    for name, query in _views(postgres).items():
+    for name, query in (_views(postgres) | _summed_views(postgres)).items():
         op.execute(f"CREATE VIEW {name} AS {query}")
 
 
@@ -125,36 +125,14 @@ def _time(column: str, postgres: bool) -> str:
     return f"strftime('%Y-%m-%d %H:%M:%f', {column} / 1000.0, 'unixepoch')"
 
 
+def _day(column: str, postgres: bool) -> str:
+    if postgres:
+        return f"(DATE '1970-01-01' + CAST({column} / 86400000 AS integer))"
+    return f"date({column} / 1000, 'unixepoch')"
+
+
 def _views(postgres: bool) -> dict[str, str]:
-    def time(column: str) -> str:
-        return _time(column, postgres)
-
-    def day(column: str) -> str:
-        if postgres:
-            return f"(DATE '1970-01-01' + CAST({column} / 86400000 AS integer))"
-        return f"date({column} / 1000, 'unixepoch')"
-
-    def tally(condition: str) -> str:
-        return f"coalesce(sum(amount) FILTER (WHERE {condition}), 0)"
-
-    def total(name: str) -> str:
-        return tally(f"name = '{name}'")
-
-    def whole(number: str) -> str:
-        return f"CAST(round(CAST({number} AS numeric)) AS bigint)"
-
-    def reported(name: str, amount: str) -> str:
-        return f"CASE WHEN {total(f'with_{name}')} > 0 THEN {amount} END AS {name}"
-
-    def times(name: str) -> str:
-        nodes = tally(f"kind = '{name}'")
-        return f"""
-            {whole(f"{total(name)} / nullif({nodes}, 0)")} AS mean_{name},
-            max(CASE WHEN kind = '{name}' THEN CAST(name AS bigint) END) AS max_{name}"""
-
-    hour = "hour * 3600000"
-    ended = f"{total('nodes_done')} + {total('nodes_failed')}"
-    endings = ("nodes_done", "nodes_failed", "missions_done", "missions_failed")
+    time, day = partial(_time, postgres=postgres), partial(_day, postgres=postgres)
     if postgres:
         waits = "json_each_text(CAST(waited AS json)) AS wait"
         events = f"""
@@ -200,20 +178,47 @@ def _views(postgres: bool) -> dict[str, str]:
             SELECT {day("ended_at")} AS day, worker, outcome AS cause, count(*) AS attempts,
                    count(DISTINCT node) AS nodes
             FROM attempt_rows WHERE {_SETBACK} GROUP BY 1, 2, 3""",
+    }
+
+
+def _summed_views(postgres: bool) -> dict[str, str]:
+    def sums(names: str) -> str:
+        each = "coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = '{0}'), 0) AS {0}"
+        return ", ".join(map(each.format, names.split()))
+
+    def whole(number: str) -> str:
+        return f"CAST(round(CAST({number} AS numeric)) AS bigint)"
+
+    hour, day = _time("hour * 3600000", postgres), _day("hour * 3600000", postgres)
+    greatest = "greatest" if postgres else "max"  # a rounded maximum may lie below the mean
+    endings = "nodes_done nodes_failed missions_done missions_failed"
+    return {
         "throughput": f"""
-            SELECT {time(hour)} AS hour,
-                   {", ".join(f"{whole(total(name))} AS {name}" for name in endings)}
-            FROM tally_rows WHERE name IN {endings} AND kind = 'sums' GROUP BY tally_rows.hour""",
+            SELECT {hour} AS hour, {", ".join(f"{whole(n)} AS {n}" for n in endings.split())}
+            FROM (SELECT hour, {sums(endings)}
+                  FROM tally_rows WHERE kind = 'sums' GROUP BY 1) AS hours
+            WHERE nodes_done + nodes_failed > 0""",
         "timing": f"""
-            SELECT {day(hour)} AS day, worker, {whole(ended)} AS nodes,
-                   {times("queue_ms")}, {times("run_ms")}
-            FROM tally_rows WHERE kind IN ('sums', 'queue_ms', 'run_ms')
-            GROUP BY 1, 2 HAVING {ended} > 0""",
+            SELECT day, worker, {whole("nodes_done + nodes_failed")} AS nodes,
+                   {whole("queue_ms / ran")} AS mean_queue_ms,
+                   {whole(f"{greatest}(top_queue_ms, queue_ms / ran)")} AS max_queue_ms,
+                   {whole("run_ms / ran")} AS mean_run_ms,
+                   {whole(f"{greatest}(top_run_ms, run_ms / ran)")} AS max_run_ms
+            FROM (SELECT {day} AS day, worker, {sums("nodes_done nodes_failed queue_ms run_ms")},
+                         sum(amount) FILTER (WHERE kind = 'run_ms') AS ran,
+                         max(CAST(name AS bigint)) FILTER (WHERE kind = 'queue_ms') AS top_queue_ms,
+                         max(CAST(name AS bigint)) FILTER (WHERE kind = 'run_ms') AS top_run_ms
+                  FROM tally_rows GROUP BY 1, 2) AS days
+            WHERE nodes_done + nodes_failed > 0""",
         "usage": f"""
-            SELECT {day(hour)} AS day, worker, {whole(total("attempts"))} AS attempts,
-                   {reported("input_tokens", whole(total("input_tokens")))},
-                   {reported("output_tokens", whole(total("output_tokens")))},
-                   {reported("cost", f"{total('cost')} / 1e9")},
-                   {whole(f"{total('attempts')} - {total('with_cost')}")} AS attempts_without_cost
-            FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2 HAVING {total("attempts")} > 0""",
+            SELECT day, worker, {whole("attempts")} AS attempts,
+                   CASE WHEN with_input_tokens > 0 THEN {whole("input_tokens")} END AS input_tokens,
+                   CASE WHEN with_output_tokens > 0 THEN {whole("output_tokens")} END
+                       AS output_tokens,
+                   CASE WHEN with_cost > 0 THEN cost / 1e9 END AS cost,
+                   {whole("attempts - with_cost")} AS attempts_without_cost
+            FROM (SELECT {day} AS day, worker, {sums("attempts input_tokens output_tokens cost")},
+                         {sums("with_input_tokens with_output_tokens with_cost")}
+                  FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2) AS days
+            WHERE attempts > 0""",
     }

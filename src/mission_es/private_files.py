@@ -35,12 +35,21 @@ def drafting(path: Path, *, replace: bool = True) -> Iterator[Path]:
     draft = Path(name)
     try:
         yield draft
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
+        _sync(draft)
         if replace:
             draft.replace(path)
         else:
             with suppress(FileExistsError):
                 os.link(draft, path)
+        with suppress(OSError):  # not every file system can sync a directory
+            _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

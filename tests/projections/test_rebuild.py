@@ -56,6 +56,7 @@ DAMAGE = {
     "stray mission": ["INSERT INTO mission_rows (id) VALUES ('x')"],
     "stray node": [f"INSERT INTO node_rows (id, mission) VALUES ('x', '{logs.MINE}')"],
     "stray attempt": [f"INSERT INTO attempt_rows (node, number) VALUES ('{logs.MINE}', 9)"],
+    "no JSON": ["UPDATE attempt_rows SET waited = 'x'"],
     "wrong sums": ["UPDATE tally_rows SET amount = amount + 0.5 WHERE kind = 'waits'"],
     "lost sums": ["DELETE FROM tally_rows WHERE kind = 'sums'"],
     "stray sum": ["INSERT INTO tally_rows VALUES (1, 'x', 'x', 'sums', 'attempts', 1)"],

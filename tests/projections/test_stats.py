@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -98,7 +99,7 @@ def test_the_sums_follow_the_rows_write_by_write(database_url, mission_home, see
             logs.append(queries, log[start : start + step])
             with queries.read_models.snapshot() as (connection, _):
                 assert not tallies.corrections(connection)
-        assert logs.select(queries, "SELECT * FROM tally_rows WHERE amount <= 0") == []
+        assert logs.select(queries, "SELECT * FROM tally_rows WHERE amount = 0") == []
         for summed, plain in SAME.items():
             assert logs.select(queries, summed) == logs.select(queries, plain)
 
@@ -111,6 +112,42 @@ def test_a_retry_takes_back_what_had_failed(database_url, mission_home):
         assert sum(row["nodes_failed"] for row in view(queries, "throughput")) == 0
 
 
+def changed(log, kind, **fields):
+    return [
+        replace(r, event=r.event.model_copy(update=fields)) if isinstance(r.event, kind) else r
+        for r in log
+    ]
+
+
+def test_attempts_of_years_take_few_rows_and_count_in_each_hour(database_url, mission_home):
+    years_ms, first = 20_000 * HOUR_MS, logs.position_of(LOG, e.Dispatched)
+    log = LOG[:first] + [replace(record, at=record.at + years_ms) for record in LOG[first:]]
+    day = logs.BEGAN_AT + years_ms - 48 * HOUR_MS
+    with logs.store_of(database_url, mission_home, log) as queries:
+        found = stats(queries, None, day, day + 24 * HOUR_MS, log[-1].at)
+        assert len(logs.select(queries, "SELECT * FROM tally_rows")) < 100
+    assert [hour["utilisation"] for hour in found["throughput"]] == [
+        log[first - 1].event.weight / 4
+    ] * 24
+
+
+def test_an_absurd_cost_that_is_corrected_leaves_no_trace(database_url, mission_home):
+    used = logs.position_of(LOG, e.Used)
+    last = LOG[used - 1]
+    again = replace(last, position=used + 1, version=last.version + 1)
+    with logs.store_of(database_url, mission_home, changed(LOG[:used], e.Used, cost=1e300)) as q:
+        assert stats(q, None, None, END, END)["totals"]["cost"] == 100_000
+        logs.append(q, [again])
+        assert stats(q, None, None, END, END)["totals"]["cost"] == 0.25
+
+
+def test_postgresql_keeps_no_plan_from_when_the_tables_were_small(postgres_url, mission_home):
+    with logs.store_of(postgres_url, mission_home) as queries:
+        for record in LOG[:20]:
+            logs.append(queries, [record])
+        assert logs.select(queries, "SELECT name FROM pg_prepared_statements") == []
+
+
 def test_timing_has_exact_means_and_rounded_peaks(queries):
     [row] = [row for row in view(queries, "timing") if row["nodes"] > 1]
     nodes = [node for node in view(queries, "nodes") if node["worker"] == row["worker"]]
@@ -118,6 +155,7 @@ def test_timing_has_exact_means_and_rounded_peaks(queries):
         times = [node[name] for node in nodes]
         assert row[f"mean_{name}"] == pytest.approx(sum(times) / len(times), abs=0.5)
         assert row[f"max_{name}"] == pytest.approx(max(times), rel=0.05)
+        assert all(each[f"max_{name}"] >= each[f"mean_{name}"] for each in view(queries, "timing"))
 
 
 @pytest.mark.parametrize("name", ["missions", "nodes", "attempts", "waits"])

@@ -45,20 +45,19 @@ class Leases:
         self.below: dict[str, dict[Node, None]] = {}
 
     def add(self, node: Node, unit: str) -> None:
-        index = self.at
-        for path in lineage(unit):
+        for index, path in self._places(unit):
             index.setdefault(path, {})[node] = None
-            index = self.below
 
     def remove(self, node: Node, unit: str) -> None:
-        index = self.at
-        for path in lineage(unit):
+        for index, path in self._places(unit):
             del index[path][node]
             if not index[path]:
                 del index[path]
-            index = self.below
 
     def overlapping(self, unit: str) -> Iterator[Node]:
         for path in lineage(unit):
             yield from self.at.get(path, ())
         yield from self.below.get(unit, ())
+
+    def _places(self, unit: str) -> list[tuple[dict[str, dict[Node, None]], str]]:
+        return [(self.at, unit), *((self.below, path) for path in lineage(unit)[1:])]

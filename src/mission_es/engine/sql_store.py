@@ -68,13 +68,15 @@ class SqlStore:
         self._reasons.update(world, nodes)
         moved = self._reasons.changed(world, everyone=not self._ours)
         changed = rows.take(world, missions, dict.fromkeys((*nodes, *moved)))
-        position, self._ours = world.position, False
+        position = world.position
+        self._ours = False  # until this write has succeeded
 
         async def write() -> None:
             threads = self._commits if self.database.one_write_at_a_time else self._reads
             store = self.queries.read_models.write
             before = await self._loop.run_in_executor(threads, store, changed, position)
-            self._ours, self._projected = before == self._projected, max(before, position)
+            self._ours = before == self._projected
+            self._projected = max(before, position)
 
         return write
 

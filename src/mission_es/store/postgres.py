@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -70,14 +70,15 @@ class Postgres(Database):
         self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
         self.sql = sa.create_engine(
             "postgresql+psycopg://",
-            creator=self.connect,
+            # A plan kept from when a table was small would scan it once it is large.
+            creator=partial(self.connect, prepare_threshold=None),
             pool_pre_ping=True,
             use_native_hstore=False,
         )
         sa.event.listen(self.sql, "do_execute", _choose_format, named=True)
 
-    def connect(self, autocommit: bool = False) -> psycopg.Connection[Any]:
-        return psycopg.connect(autocommit=autocommit, **self._parameters)
+    def connect(self, **options: Any) -> psycopg.Connection[Any]:
+        return psycopg.connect(**options, **self._parameters)
 
     def recorder(self) -> ApplicationRecorder:
         return PostgresApplicationRecorder(_Datastore(self))

@@ -229,25 +229,27 @@ INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','c
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_input_tokens',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_output_tokens',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','with_cost',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','load','spared',-5760000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','asked',1.0);
-INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','sums','busy',1440000000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','decomposed',2.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','gave-up',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','hung',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','provider',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','outcomes','submitted',3.0);
 INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','attempts',1.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','load','spared',-240000.0);
 INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','outcomes','submitted',1.0);
-INSERT INTO "tally_rows" VALUES(490897,'mine-owner','agent mine-agent','sums','busy',60000000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','sums','attempts',3.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','load','cores',4.0);
+INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','load','spared',13200000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','outcomes','submitted',2.0);
-INSERT INTO "tally_rows" VALUES(490896,'mine-owner','review','sums','busy',300000000.0);
 INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','outcomes','submitted',2.0);
-INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','sums','busy',180000000.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','load','cores',-4.0);
+INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','load','spared',-720000.0);
 INSERT INTO "tally_rows" VALUES(490897,'mine-owner','review','sums','attempts',1.0);
 INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','attempts',1.0);
+INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','load','spared',-1200000.0);
 INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','outcomes','submitted',1.0);
-INSERT INTO "tally_rows" VALUES(490896,'theirs-owner','command ./theirs.sh','sums','busy',300000000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','waits','stopping',60000.0);
 INSERT INTO "tally_rows" VALUES(490896,'mine-owner','agent mine-agent','waits','unit',120000.0);
 CREATE TRIGGER no_update BEFORE UPDATE ON stored_events BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
@@ -264,7 +266,6 @@ CREATE INDEX nodes_by_mission ON node_rows (mission);
 CREATE INDEX missions_by_time ON mission_rows ((strftime('%Y-%m-%d %H:%M:%f', created_at / 1000.0, 'unixepoch')));
 CREATE INDEX nodes_by_time ON node_rows ((strftime('%Y-%m-%d %H:%M:%f', created_at / 1000.0, 'unixepoch')));
 CREATE INDEX attempts_by_time ON attempt_rows ((strftime('%Y-%m-%d %H:%M:%f', dispatched_at / 1000.0, 'unixepoch')));
-CREATE INDEX attempts_running ON attempt_rows (node) WHERE ended_at IS NULL;
 CREATE INDEX setbacks_by_time ON attempt_rows (ended_at) WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused');
 CREATE VIEW events AS 
             SELECT rowid AS position, originator_id AS stream, originator_version AS version,
@@ -299,23 +300,31 @@ CREATE VIEW failure_causes AS
                    count(DISTINCT node) AS nodes
             FROM attempt_rows WHERE outcome NOT IN ('submitted', 'decomposed', 'asked', 'paused') GROUP BY 1, 2, 3;
 CREATE VIEW throughput AS 
-            SELECT strftime('%Y-%m-%d %H:%M:%f', hour * 3600000 / 1000.0, 'unixepoch') AS hour,
-                   CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) AS numeric)) AS bigint) AS nodes_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) AS numeric)) AS bigint) AS nodes_failed, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_done'), 0) AS numeric)) AS bigint) AS missions_done, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'missions_failed'), 0) AS numeric)) AS bigint) AS missions_failed
-            FROM tally_rows WHERE name IN ('nodes_done', 'nodes_failed', 'missions_done', 'missions_failed') AND kind = 'sums' GROUP BY tally_rows.hour;
+            SELECT strftime('%Y-%m-%d %H:%M:%f', hour * 3600000 / 1000.0, 'unixepoch') AS hour, CAST(round(CAST(nodes_done AS numeric)) AS bigint) AS nodes_done, CAST(round(CAST(nodes_failed AS numeric)) AS bigint) AS nodes_failed, CAST(round(CAST(missions_done AS numeric)) AS bigint) AS missions_done, CAST(round(CAST(missions_failed AS numeric)) AS bigint) AS missions_failed
+            FROM (SELECT hour, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'nodes_done'), 0) AS nodes_done, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'nodes_failed'), 0) AS nodes_failed, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'missions_done'), 0) AS missions_done, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'missions_failed'), 0) AS missions_failed
+                  FROM tally_rows WHERE kind = 'sums' GROUP BY 1) AS hours
+            WHERE nodes_done + nodes_failed > 0;
 CREATE VIEW timing AS 
-            SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) + coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) AS numeric)) AS bigint) AS nodes,
-                   
-            CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'queue_ms'), 0) / nullif(coalesce(sum(amount) FILTER (WHERE kind = 'queue_ms'), 0), 0) AS numeric)) AS bigint) AS mean_queue_ms,
-            max(CASE WHEN kind = 'queue_ms' THEN CAST(name AS bigint) END) AS max_queue_ms, 
-            CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'run_ms'), 0) / nullif(coalesce(sum(amount) FILTER (WHERE kind = 'run_ms'), 0), 0) AS numeric)) AS bigint) AS mean_run_ms,
-            max(CASE WHEN kind = 'run_ms' THEN CAST(name AS bigint) END) AS max_run_ms
-            FROM tally_rows WHERE kind IN ('sums', 'queue_ms', 'run_ms')
-            GROUP BY 1, 2 HAVING coalesce(sum(amount) FILTER (WHERE name = 'nodes_done'), 0) + coalesce(sum(amount) FILTER (WHERE name = 'nodes_failed'), 0) > 0;
+            SELECT day, worker, CAST(round(CAST(nodes_done + nodes_failed AS numeric)) AS bigint) AS nodes,
+                   CAST(round(CAST(queue_ms / ran AS numeric)) AS bigint) AS mean_queue_ms,
+                   CAST(round(CAST(max(top_queue_ms, queue_ms / ran) AS numeric)) AS bigint) AS max_queue_ms,
+                   CAST(round(CAST(run_ms / ran AS numeric)) AS bigint) AS mean_run_ms,
+                   CAST(round(CAST(max(top_run_ms, run_ms / ran) AS numeric)) AS bigint) AS max_run_ms
+            FROM (SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'nodes_done'), 0) AS nodes_done, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'nodes_failed'), 0) AS nodes_failed, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'queue_ms'), 0) AS queue_ms, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'run_ms'), 0) AS run_ms,
+                         sum(amount) FILTER (WHERE kind = 'run_ms') AS ran,
+                         max(CAST(name AS bigint)) FILTER (WHERE kind = 'queue_ms') AS top_queue_ms,
+                         max(CAST(name AS bigint)) FILTER (WHERE kind = 'run_ms') AS top_run_ms
+                  FROM tally_rows GROUP BY 1, 2) AS days
+            WHERE nodes_done + nodes_failed > 0;
 CREATE VIEW usage AS 
-            SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) AS numeric)) AS bigint) AS attempts,
-                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_input_tokens'), 0) > 0 THEN CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'input_tokens'), 0) AS numeric)) AS bigint) END AS input_tokens,
-                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_output_tokens'), 0) > 0 THEN CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'output_tokens'), 0) AS numeric)) AS bigint) END AS output_tokens,
-                   CASE WHEN coalesce(sum(amount) FILTER (WHERE name = 'with_cost'), 0) > 0 THEN coalesce(sum(amount) FILTER (WHERE name = 'cost'), 0) / 1e9 END AS cost,
-                   CAST(round(CAST(coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) - coalesce(sum(amount) FILTER (WHERE name = 'with_cost'), 0) AS numeric)) AS bigint) AS attempts_without_cost
-            FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2 HAVING coalesce(sum(amount) FILTER (WHERE name = 'attempts'), 0) > 0;
+            SELECT day, worker, CAST(round(CAST(attempts AS numeric)) AS bigint) AS attempts,
+                   CASE WHEN with_input_tokens > 0 THEN CAST(round(CAST(input_tokens AS numeric)) AS bigint) END AS input_tokens,
+                   CASE WHEN with_output_tokens > 0 THEN CAST(round(CAST(output_tokens AS numeric)) AS bigint) END
+                       AS output_tokens,
+                   CASE WHEN with_cost > 0 THEN cost / 1e9 END AS cost,
+                   CAST(round(CAST(attempts - with_cost AS numeric)) AS bigint) AS attempts_without_cost
+            FROM (SELECT date(hour * 3600000 / 1000, 'unixepoch') AS day, worker, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'attempts'), 0) AS attempts, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'input_tokens'), 0) AS input_tokens, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'output_tokens'), 0) AS output_tokens, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'cost'), 0) AS cost,
+                         coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'with_input_tokens'), 0) AS with_input_tokens, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'with_output_tokens'), 0) AS with_output_tokens, coalesce(sum(amount) FILTER (WHERE kind = 'sums' AND name = 'with_cost'), 0) AS with_cost
+                  FROM tally_rows WHERE kind = 'sums' GROUP BY 1, 2) AS days
+            WHERE attempts > 0;
 COMMIT;
