@@ -66,9 +66,13 @@ class Redactor:
         if isinstance(value, Outage) and value.provider in self._providers:
             return value  # the mission's own waits quote it
         literals = _literals(type(value))
-        value = value.model_copy(
-            update={name: self._field(name, old) for name, old in value if name not in literals}
-        )
+        changes = {
+            name: new
+            for name, old in vars(value).items()
+            if old is not None and name not in literals
+            if (new := self._field(name, old)) is not old
+        }
+        value = value.model_copy(update=changes) if changes else value
         if isinstance(value, NewNode):
             self._nodes[value.id] = value
         elif isinstance(value, e.BaselineRecorded) and value.node in self._nodes:
@@ -82,6 +86,8 @@ class Redactor:
         """It recurses only as deep as the events' types nest."""
         if self._foreign and name in _NOT_FOR_ADMISSION:
             return None
+        if isinstance(old, int | float):  # first, since asking for a model is slow
+            return old
         if isinstance(old, Value):
             return self._value(old)
         if isinstance(old, tuple):
