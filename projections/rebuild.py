@@ -139,8 +139,10 @@ def _settled(log: Log, ids: list[str], position: int, in_play: set[str]) -> list
 
 
 def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:
-    for ids in chunks(row[0] for row in fresh.missions):
-        connection.execute(tables.nodes.delete().where(tables.nodes.c.mission.in_(ids)))
+    node, one_of = tables.nodes.c, models.database.one_of
+    theirs = sa.select(node.id).where(one_of(node.mission, [row[0] for row in fresh.missions]))
+    for ids in chunks(set(connection.scalars(theirs).all()) - {row[0] for row in fresh.nodes}):
+        connection.execute(tables.nodes.delete().where(node.id.in_(ids)))
     for table, some in fresh.by_table():
         models.database.upsert(connection, table, some)
 

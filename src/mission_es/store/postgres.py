@@ -98,6 +98,8 @@ class Postgres(Database):
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
     ) -> None:
         statement = f"{_insert(table)} {on_conflict(table, adding)}"
+        if not adding:  # an update that changes nothing would cost as much as any other
+            statement += f" WHERE {table.name} IS DISTINCT FROM excluded"
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = to_json(rows[start : start + ROWS_AT_ONCE])
             connection.exec_driver_sql(statement, (some.decode(),))
