@@ -111,7 +111,8 @@ def _check_growth(node: Node, new: int, existing: Mapping[Identity, Node]) -> No
 
 def _reusable(node: Node, identities: list[Identity]) -> dict[Identity, Node]:
     """The existing nodes that these children would repeat."""
-    wanted = {identity for identity in identities if hash(identity) in node.mission.identities}
+    known = node.mission.identities
+    wanted = {identity for identity in identities if hash(identity) in known}
     if not wanted:
         return {}
     for above in walk([node], lambda other: other.parents):

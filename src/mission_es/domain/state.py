@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
+from mission_es.domain.text import identity
 from mission_es.domain.values import Baseline, Budget, Limits, WorkerSpec
 
 Status = Literal["ready", "running", "blocked", "interrupted", "done", "failed"]
@@ -210,8 +212,6 @@ class Mission:
     version: int = 0
     updated_at: int = 0
     nodes: dict[str, Node] = field(default_factory=dict)
-    identities: set[int] = field(default_factory=set)
-    """Hashes of its nodes' identities, to rule out reuse without a search."""
     unfinished: int = 0
     workers: int = 0
     troubled_nodes: set[str] = field(default_factory=set)
@@ -234,6 +234,8 @@ class Mission:
     read: bool = False
     archived: bool = False
     deleted: bool = False
+    _identities: set[int] = field(default_factory=set)
+    _identified: int = 0
 
     def __repr__(self) -> str:
         return f"<Mission {self.id} v{self.version}>"
@@ -254,6 +256,14 @@ class Mission:
     @property
     def troubled(self) -> bool:
         return bool(self.troubled_nodes)
+
+    @property
+    def identities(self) -> set[int]:
+        """Hashes of its nodes' identities, to rule out reuse without a search. Made on demand."""
+        for node in islice(reversed(self.nodes.values()), len(self.nodes) - self._identified):
+            self._identities.add(hash(identity(node.title, node.description)))
+        self._identified = len(self.nodes)
+        return self._identities
 
     @property
     def settled(self) -> bool:

@@ -19,7 +19,7 @@ from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
 
 _HASH = slice(9, 73)
-_ENVELOPE = re.compile(rb'(?s)\{"hash":".{64}","position":(\d+),"at":(-?\d+),"event":')
+_ENVELOPE = re.compile(rb'(?s)\{"hash":".{64}","position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
 
 
 def encode(record: Record, previous: bytes) -> StoredEvent:
@@ -41,8 +41,9 @@ def decode(stream: str, version: int, topic: str, state: bytes) -> Record:
         )
     try:
         if envelope:
-            event = kind.__pydantic_validator__.validate_json(state[envelope.end() : -1])
-            return Record(int(envelope[1]), stream, version, int(envelope[2]), event)
+            position, at, body = envelope.groups()
+            event = kind.__pydantic_validator__.validate_json(body)
+            return Record(int(position), stream, version, int(at), event)
     except ValidationError:
         pass
     raise BrokenLog(f"event {version} of {stream} can't be read")

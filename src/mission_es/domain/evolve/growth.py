@@ -11,7 +11,6 @@ from mission_es.domain.state import (
     Node,
     walk,
 )
-from mission_es.domain.text import identity
 from mission_es.domain.values import NewNode, Reuse
 
 
@@ -35,7 +34,6 @@ def _plant(mission: Mission, new: NewNode, parent: Node | None, order: int, at: 
         parent.corrections if parent else (),
         parent.attempts[-1] if parent else None,
     )
-    mission.identities.add(hash(identity(new.title, new.description)))
     mission.unfinished += 1
     return node
 
