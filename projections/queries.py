@@ -99,7 +99,7 @@ class Queries:
         query = query.where(self._visible(owner, archived), sa.true() if where is None else where)
         with self.database.reading() as connection:
             found = connection.execute(query.order_by(mission.first_position.desc()).limit(limit))
-            names = list(found.keys())
+            names = list(map(str, found.keys()))  # SQLAlchemy's own kind is slow to serialise
             listed = [dict(zip(names, row, strict=True)) for row in found.all()]
         for view in listed:
             view["created_at"] = instant(view["created_at"])
