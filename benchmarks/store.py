@@ -93,6 +93,13 @@ def reads(api, ended, live, running):
     yield Figure("slowest first call", firsts[slowest], "ms", ("≤", 100), f"`{slowest}`")
 
 
+def rebuild(mission, events, tables):
+    seconds, rebuilt = timed(mission.json, "db", "rebuild")
+    check((rebuilt["ok"], rebuilt["events"] >= events), (True, True))
+    rate, detail = rebuilt["events"] / seconds, f"{rebuilt['events']:,} events"
+    return Figure(f"`mission db rebuild`, {tables} tables", rate, "events/s", ("≥", 25_000), detail)
+
+
 def measure(bench):
     events, repeats = bench.size((1_000_000, 3), (4_000, 1))
     with bench.database() as url, installed(url) as mission:
@@ -118,8 +125,10 @@ def measure(bench):
             yield from reads(api, ended, live, min(mission.marks.iterdir()).name)
             yield from commands(mission, [live[0], *ended[: repeats - 1]], "engine up")
 
-        yield Figure("replay of the whole log", apart(replay, mission), "events/s", ("≥", 50_000))
-        seconds, rebuilt = timed(mission.json, "db", "rebuild")
-        check((rebuilt["ok"], rebuilt["events"] >= events), (True, True))
-        rate, detail = rebuilt["events"] / seconds, f"{rebuilt['events']:,} events"
-        yield Figure("`mission db rebuild`", rate, "events/s", ("≥", 25_000), detail)
+        rates = [apart(replay, mission) for _ in range(repeats)]
+        detail = f"{min(rates):,.0f} to {max(rates):,.0f}"
+        yield Figure("replay of the whole log", median(rates), "events/s", ("≥", 50_000), detail)
+        yield rebuild(mission, events, "full")
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("TRUNCATE mission_rows, node_rows, attempt_rows, tally_rows")
+        yield rebuild(mission, events, "emptied")
