@@ -2,17 +2,14 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from math import ceil
-from typing import Any
-
-import sqlalchemy as sa
 
 from mission_es.domain.quantities import instant
 from mission_es.domain.views import View
-from mission_es.projections import tables
+from mission_es.projections import periods
 from mission_es.projections.queries import Queries
-from mission_es.projections.tallies import CORE_PARTS, HOUR_MS, REPORTED
+from mission_es.projections.tallies import HOUR_MS, REPORTED
 
 HOURLY_UP_TO_HOURS = 72
 NO_FAILURES = {"submitted", "decomposed", "asked", "paused"}
@@ -28,11 +25,11 @@ def stats(queries: Queries, owner: str | None, since: int | None, until: int, no
     offered, now = queries.capacity.offered(now)
     with queries.read_models.snapshot() as (connection, _):
         if since is None:
-            first = min(_first_hour(connection, owner) or last, last)
+            first = min(periods.first_hour(connection, owner) or last, last)
         step = 1 if last - first <= HOURLY_UP_TO_HOURS else 24
         period = range(first, last + 1)
-        found = _tallied(connection, owner, period, step).all()
-        busy = _busy(connection, owner, period, now)
+        found = periods.tallied(connection, owner, period, step).all()
+        busy = periods.busy(connection, owner, period, now)
     whole: Kinds = defaultdict(Counter)
     workers: defaultdict[str, Kinds] = defaultdict(lambda: defaultdict(Counter))
     days: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
@@ -71,50 +68,6 @@ def stats(queries: Queries, owner: str | None, since: int | None, until: int, no
             for (day, worker), sums in sorted(days.items())
         ],
     }
-
-
-def _theirs(table: sa.Table, owner: str | None) -> sa.ColumnElement[bool]:
-    return sa.true() if owner is None else table.c.owner == owner
-
-
-def _first_hour(connection: sa.Connection, owner: str | None) -> int | None:
-    query = sa.select(sa.func.min(tables.tallies.c.hour))
-    hour: int | None = connection.scalar(query.where(_theirs(tables.tallies, owner)))
-    return hour
-
-
-def _tallied(
-    connection: sa.Connection, owner: str | None, hours: range, step: int
-) -> sa.CursorResult[*tuple[Any, ...]]:
-    """Only the sums are wanted for each step; the other kinds are added over the whole period."""
-    tally = tables.tallies.c
-    index = sa.case((tally.kind == "sums", tally.hour // step), else_=0)
-    query = sa.select(index, tally.worker, tally.kind, tally.name, sa.func.sum(tally.amount))
-    query = query.where(tally.hour >= hours.start, tally.hour < hours.stop, tally.kind != "load")
-    query = query.where(_theirs(tables.tallies, owner)).group_by(sa.text("1, 2, 3, 4"))
-    return connection.execute(query)
-
-
-def _busy(connection: sa.Connection, owner: str | None, hours: range, now: int) -> dict[int, int]:
-    """Core-milliseconds by hour. What hasn't ended counts up to `now`."""
-    tally = tables.tallies.c
-    query = sa.select(tally.name, tally.hour, sa.func.sum(tally.amount))
-    query = query.where(tally.kind == "load", _theirs(tables.tallies, owner))
-    load: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for name, hour, amount in connection.execute(query.group_by(tally.name, tally.hour)):
-        load[name][hour] = round(amount)
-    more, spared = load["cores"], load["spared"]
-    running = more.total()
-    more[now // HOUR_MS] -= running
-    spared[now // HOUR_MS] -= running * (now % HOUR_MS)
-    busy, cores = {}, 0
-    changes = sorted({*more, *spared})
-    for start, end in pairwise([*changes, changes[-1] + 1]):
-        cores += more[start]
-        for hour in range(max(start, hours.start), min(end if cores else start + 1, hours.stop)):
-            if (parts := cores * HOUR_MS - spared[hour]) > 0:
-                busy[hour] = parts // CORE_PARTS
-    return busy
 
 
 def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
