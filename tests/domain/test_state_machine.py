@@ -29,7 +29,9 @@ def plain(value, top=False):
     if isinstance(value, Node | Mission) and not top:
         return value.id
     if isinstance(value, Node | Mission | Attempt):
-        return [plain(getattr(value, field.name)) for field in fields(value)]
+        names = [field.name for field in fields(value) if not field.name.startswith("_")]
+        names += ["identities"] if isinstance(value, Mission) else []  # made on demand
+        return [plain(getattr(value, name)) for name in names]
     if isinstance(value, tuple):
         return [plain(each) for each in value]
     return list(value) if isinstance(value, dict) else value
