@@ -103,10 +103,8 @@ class Round:
     async def _await_tools(self) -> None:
         """The gateway loads them on its first request. An agent kept waiting does without them."""
         async with loopback_client(START_LIMIT_S) as client:
-            loading = self._help(client.get(self._launch.tools_url))
-            while not loading.done():
-                await asyncio.wait([loading], timeout=self._claim.sample_interval_s)
-                self._claim.busy()
+            with self._claim.excused():
+                await asyncio.wait([self._help(client.get(self._launch.tools_url))])
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
