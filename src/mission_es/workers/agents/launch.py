@@ -110,9 +110,11 @@ def _as_text(value: object) -> str:
 
 def _as_file(directory: Path, name: str, value: object) -> str:
     """Replaced whole, since other rounds may be reading it."""
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with drafting(path := directory / f"{name.lower()}.json") as draft:
-        draft.write_text(json.dumps(value))
+    path, content = directory / f"{name.lower()}.json", json.dumps(value).encode()
+    if not (path.exists() and path.read_bytes() == content):  # a write waits for the disk
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with drafting(path) as draft:
+            draft.write_bytes(content)
     return str(path)
 
 
