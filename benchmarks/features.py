@@ -18,7 +18,7 @@ from benchmarks.installation import installed
 from benchmarks.report import number
 
 FACTOR = 10
-MOST_GROWTH = 12
+MAX_GROWTH = 12
 """The factor, and a fifth for noise."""
 
 
@@ -86,7 +86,9 @@ def timings(bench, size):
 
         def cases(files):
             pairs = zip(ended, files, strict=False)
-            return [interfaces.Case(size, id, live.pop(), busy, file) for id, file in pairs]
+            return [
+                interfaces.MissionHistory(size, id, live.pop(), busy, file) for id, file in pairs
+            ]
 
         times = apart(in_python, mission, cases(files))
         with mission.serving(), mission.api() as api:
@@ -112,4 +114,4 @@ def measure(bench):
     usual, large = timings(bench, size), timings(bench, FACTOR * size)
     for key in sorted(usual):
         detail = f"{number(usual[key])} ms at {size}, {number(large[key])} at {FACTOR * size:,}"
-        yield Figure(", ".join(key), large[key] / usual[key], "times", ("≤", MOST_GROWTH), detail)
+        yield Figure(", ".join(key), large[key] / usual[key], "times", ("≤", MAX_GROWTH), detail)

@@ -44,5 +44,5 @@ def measure(bench):
             before, began_cpu = traces(mission), cpu_s(family)
             time.sleep(seconds)
             share, writes = (cpu_s(family) - began_cpu) / seconds, before ^ traces(mission)
-    yield Figure("CPU of the engine and its keeper", 100 * share, "% of a core", ("<", 0.5))
+    yield Figure("CPU of the engine and its supervisor", 100 * share, "% of a core", ("<", 0.5))
     yield Figure("rows and files that changed", len(writes), "writes", ("≤", 0), f"in {seconds} s")

@@ -11,8 +11,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.harness import PATIENCE_S, until
-from mission_es import settings
 from mission_es.client.address import AddressFile
+from mission_es.config import settings
 
 PROGRAM = Path(sys.executable).with_name("mission")
 HOLD = 'touch "$BENCHMARK_MARKS/$MISSION_NODE"; exec sleep 3600'

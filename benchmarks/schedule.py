@@ -8,15 +8,15 @@ from statistics import median
 
 from benchmarks.harness import Figure, check
 from mission_es import Child, Split
-from mission_es.domain.admission import waiting_for
 from mission_es.domain.events import Dispatched
+from mission_es.domain.scheduling.admission import waiting_for
 from mission_es.domain.state import QUEUED
 from mission_es.domain.world import World
+from mission_es.simulation.host import quiet
 from mission_es.testing import MemoryStore, Scenario
-from mission_es.testing.host import quiet
 
 CAPACITY = 16
-TALK_S, LONGEST_S = 60, 20 * 60
+TALK_S, MAX_S = 60, 20 * 60
 """A round that splits or sums up, and the longest leaf."""
 
 
@@ -54,7 +54,7 @@ class Plan:
     def _grow(self, title, depth):
         load, random = self._load, self._random
         if depth == load.depth:
-            weight, seconds = random.choice(load.weights), random.randint(TALK_S, LONGEST_S)
+            weight, seconds = random.choice(load.weights), random.randint(TALK_S, MAX_S)
             unit = f"src/{random.randrange(load.files)}.py" if load.files else None
             self.seconds[title] = seconds
             self._work += weight * seconds
@@ -115,7 +115,7 @@ def crowded_out():
     random = Random(0)
 
     async def work(task):
-        await asyncio.sleep(random.randint(TALK_S, LONGEST_S))
+        await asyncio.sleep(random.randint(TALK_S, MAX_S))
         return "Done."
 
     with quiet(), machine(work) as scenario:
@@ -125,7 +125,7 @@ def crowded_out():
                 heavy = scenario.create("Heavy", weight=CAPACITY)
             scenario.advance(60)
         check(scenario.wait(heavy).status, "done")
-        limit_min = (scenario.settings.room(None).reserve_after_ms / 1000 + LONGEST_S) / 60
+        limit_min = (scenario.settings.room(None).reserve_after_ms / 1000 + MAX_S) / 60
         wait_min = dict(waits_min(scenario))[heavy]
     return Figure(
         "wait of a heavy node in a stream of light ones", wait_min, "min", ("≤", limit_min)

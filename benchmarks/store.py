@@ -14,11 +14,11 @@ import mission_es
 from benchmarks import trees
 from benchmarks.harness import Figure, apart, check, check_has, timed
 from benchmarks.installation import installed
-from mission_es import collector
-from mission_es.client.reads import READS
+from mission_es import gc_tuning
 from mission_es.domain.world import World
 from mission_es.projections.queries import Queries
 from mission_es.projections.sql_views import DATED_BY
+from mission_es.queries.reads import READS
 from tests.support.tools import TOOLS
 
 NODES, LIVE_MISSIONS = 100, 10
@@ -45,7 +45,7 @@ async def fill(mission, events):
 
 
 async def replay(mission):
-    collector.relax()  # as in every `mission` command
+    gc_tuning.relax()  # as in every `mission` command
     with closing(Queries.open(mission.url, mission.home)) as queries:
         seconds, world = timed(World, queries.log.read())
         check(world.position, queries.log.head())

@@ -6,13 +6,13 @@ from collections import Counter
 from mission_es.domain import events as e
 from mission_es.domain.world import Machine
 from mission_es.projections.tallies import HOUR_MS
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
-LONGEST_SPAN_HOURS = 24 * 366
+MAX_SPAN_HOURS = 24 * 366
 
 
 class Capacity:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: EventStore) -> None:
         self._log, self._lock = log, threading.Lock()
         self._machine, self._at = Machine(), 0
         self._offered: Counter[int] = Counter()
@@ -35,7 +35,7 @@ class Capacity:
     def _until(self, end: int) -> Counter[int]:
         start, last, cores = self._at, end // HOUR_MS, self._machine.room.capacity
         offered: Counter[int] = Counter()
-        for hour in range(max(start // HOUR_MS, last - LONGEST_SPAN_HOURS), last + 1):
+        for hour in range(max(start // HOUR_MS, last - MAX_SPAN_HOURS), last + 1):
             inside_ms = min(end, (hour + 1) * HOUR_MS) - max(start, hour * HOUR_MS)
             offered[hour] = round(cores * max(0, inside_ms))
         return offered

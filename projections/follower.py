@@ -10,11 +10,11 @@ from contextlib import asynccontextmanager
 from mission_es.domain.refusal import Refusal
 from mission_es.projections.own import Given, ProjectionFailed, Runner
 from mission_es.projections.read_models import ReadModels
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
 PERIOD_S = 0.25
 RETRY_S = 30.0
-GOODBYE_S = 5.0
+SHUTDOWN_GRACE_S = 5.0
 """At a stop, for catching up. The next engine, or a rebuild, does the rest."""
 
 logger = logging.getLogger("mission_es")
@@ -22,7 +22,7 @@ logger = logging.getLogger("mission_es")
 
 @asynccontextmanager
 async def following(
-    log: Log, projections: Sequence[Given], committed: Callable[[], int]
+    log: EventStore, projections: Sequence[Given], committed: Callable[[], int]
 ) -> AsyncIterator[None]:
     """`committed` gives the length of the log, from any thread and at no cost."""
     leaving, gone = threading.Event(), threading.Event()
@@ -42,7 +42,7 @@ async def following(
         yield
     finally:
         leaving.set()
-        give_up_at = time.monotonic() + GOODBYE_S
+        give_up_at = time.monotonic() + SHUTDOWN_GRACE_S
         try:
             for thread in threads:
                 await asyncio.to_thread(thread.join, max(0, give_up_at - time.monotonic()))

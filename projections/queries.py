@@ -6,8 +6,8 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from mission_es.domain import owner as owners
 from mission_es.domain import text, views
+from mission_es.domain.decide import owner as owners
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED, TERMINAL, Node
@@ -17,7 +17,7 @@ from mission_es.projections.capacity import Capacity
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
 from mission_es.store.database import Database, connect
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
 _INTERNAL = {"settled", "first_position", "request_key"}
 
@@ -27,7 +27,7 @@ class Queries:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        self.log = Log(database)
+        self.log = EventStore(database)
         self.read_models = ReadModels(self.log)
         self.capacity = Capacity(self.log)
 

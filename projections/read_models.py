@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mission_es.domain.world import World
 from mission_es.projections import rows, tables, tallies
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
 NAME = "missions"
 
@@ -15,7 +15,7 @@ NAME = "missions"
 class ReadModels:
     """Any process may move them forward: a write counts only if it moves their position."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: EventStore) -> None:
         self.log, self.database = log, log.database
 
     def position(self, connection: sa.Connection | None = None, name: str = NAME) -> int:

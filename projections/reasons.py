@@ -7,7 +7,7 @@ event touches them. So one of each group is looked at, however long the queue is
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from mission_es.domain import admission
+from mission_es.domain.scheduling import admission
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.world import World
 from mission_es.projections.rows import waiting_reason

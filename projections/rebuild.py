@@ -18,7 +18,7 @@ from mission_es.domain.world import World
 from mission_es.projections import rows, tables, tallies
 from mission_es.projections.read_models import ReadModels
 from mission_es.store.database import Row
-from mission_es.store.log import STREAMS_AT_ONCE, Log, chunks
+from mission_es.store.event_store import STREAMS_AT_ONCE, EventStore, chunks
 from mission_es.store.schema import stored_events
 
 BATCH_EVENTS = 5_000
@@ -111,7 +111,7 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
     yield from _compare(rows.whole(world, world.missions.values()), stored)
 
 
-def _batches(log: Log, progress: Progress) -> Iterator[list[str]]:
+def _batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
     """The ids of all missions. The engine's stream counts for progress only."""
     stream, after = stored_events.c.originator_id, ""
     query = sa.select(stream, sa.func.count()).group_by(stream).order_by(stream)
@@ -130,7 +130,7 @@ def _batches(log: Log, progress: Progress) -> Iterator[list[str]]:
                 ids, events = [], 0
 
 
-def _settled(log: Log, ids: list[str], position: int, in_play: set[str]) -> list[Mission]:
+def _settled(log: EventStore, ids: list[str], position: int, in_play: set[str]) -> list[Mission]:
     """These wait for nothing, so their rows need no world. The others are added to `in_play`."""
     streams = groupby(log.streams(ids, position), attrgetter("stream"))
     missions = [mission for _, records in streams if (mission := fold(None, records))]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pydantic_core import to_json
 
-from mission_es.domain import admission, views
 from mission_es.domain import events as e
+from mission_es.domain import views
 from mission_es.domain.durations import durations, span
+from mission_es.domain.scheduling import admission
 from mission_es.domain.state import REVIEW, Attempt, Mission, Node
 from mission_es.domain.text import one_line
 from mission_es.domain.world import World

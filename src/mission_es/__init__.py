@@ -8,9 +8,9 @@ from mission_es.domain.requests import Child, GiveUp, Split
 from mission_es.task import Task
 
 if TYPE_CHECKING:
+    from mission_es.app import Engine
     from mission_es.domain.state import Notice
-    from mission_es.embedding import Engine
-    from mission_es.engine.steering import MissionHandle, Outcome
+    from mission_es.engine.owner_commands import MissionHandle, Outcome
     from mission_es.engine.worker import Setback, Worker
     from mission_es.projections.own import Projection
 
@@ -31,10 +31,10 @@ __all__ = [
 
 # A worker's process and the command line import this package too, and should start at once.
 _HEAVY = {
-    "Engine": "mission_es.embedding",
-    "MissionHandle": "mission_es.engine.steering",
+    "Engine": "mission_es.app",
+    "MissionHandle": "mission_es.engine.owner_commands",
     "Notice": "mission_es.domain.state",
-    "Outcome": "mission_es.engine.steering",
+    "Outcome": "mission_es.engine.owner_commands",
     "Projection": "mission_es.projections.own",
     "Setback": "mission_es.engine.worker",
     "Worker": "mission_es.engine.worker",

@@ -8,12 +8,14 @@ from random import Random
 import pytest
 
 from mission_es import Refusal
-from mission_es.audit import adoption, incident, lines, prompt, reads, redaction, replay
-from mission_es.domain import continuation
+from mission_es.audit.explain import prompt
+from mission_es.audit.export import import_checks, incident, lines, redaction, replay
 from mission_es.domain import events as e
+from mission_es.domain.prompts import continuation
 from mission_es.domain.values import Value
 from mission_es.domain.world import World
 from mission_es.projections import rows
+from mission_es.queries import audit
 from mission_es.testing import MemoryStore, Scenario, Script
 from tests.support import logs
 from tests.support.logs import MINE, THEIRS
@@ -50,11 +52,11 @@ def test_a_mission_comes_back_whole():
 
 def test_replay_gives_what_the_store_gave_at_every_position(database_url, mission_home):
     with logs.store_of(database_url, mission_home, LOG) as queries:
-        taken = read(b"".join(reads.export(queries, None, MINE[:7] + "0")))
+        taken = read(b"".join(audit.export(queries, None, MINE[:7] + "0")))
         for record in taken.records:
             at = record.position
             assert replay.show(taken, at) == queries.show(MINE, position=at)
-            assert replay.why(taken, at) == reads.why(queries, None, MINE, str(at))
+            assert replay.why(taken, at) == audit.why(queries, None, MINE, str(at))
 
 
 def test_a_wait_for_another_mission_is_explained_without_its_words():
@@ -68,10 +70,10 @@ def test_a_wait_for_another_mission_is_explained_without_its_words():
 def test_a_named_owner_learns_not_even_the_ids_of_others(mission_home):
     at = str(logs.position_of(LOG, e.Reserved))
     with logs.store_of(None, mission_home, LOG) as queries:
-        content = b"".join(reads.export(queries, "mine-owner", MINE))
-        why = reads.why(queries, "mine-owner", MINE, at)
+        content = b"".join(audit.export(queries, "mine-owner", MINE))
+        why = audit.why(queries, "mine-owner", MINE, at)
         with pytest.raises(Refusal):
-            reads.export(queries, "theirs-owner", MINE)
+            audit.export(queries, "theirs-owner", MINE)
     assert THEIRS not in content.decode() + json.dumps(why)
     assert "another owner's node holds a unit" in why["summary"]
     assert replay.why(read(content), at)["waiting_for"]["reason"] == "unit"
@@ -90,7 +92,7 @@ def test_redaction_leaves_no_free_text_and_the_same_shape():
 
     for record in plain.records:
         assert shape(redacted, record.position) == shape(plain, record.position)
-    assert redacted.redacted and adoption.records(redacted)
+    assert redacted.redacted and import_checks.records(redacted)
 
 
 def test_redaction_keeps_equal_texts_equal_and_the_baseline_true():
@@ -191,7 +193,7 @@ def test_an_endless_line_is_refused_at_the_limit(monkeypatch):
 def test_what_no_engine_could_have_written_replays_but_is_not_imported(old, new, complaint):
     taken = read(replacing(old, new))
     with pytest.raises(Refusal, match=complaint):
-        adoption.records(taken)
+        import_checks.records(taken)
 
 
 def adopt(records):
@@ -209,7 +211,7 @@ def test_a_mission_is_imported_at_rest_whatever_it_was_doing():
     within_a_decision = logs.position_of(LOG, e.GaveUp)
     for count in range(logs.position_of(LOG, e.Created, 2), len(LOG)):
         if count != within_a_decision:
-            adopt(adoption.records(read(logs.exported(LOG[:count]))))
+            adopt(import_checks.records(read(logs.exported(LOG[:count]))))
 
 
 def mutated(dice, objects):
@@ -234,7 +236,7 @@ def test_a_forged_file_is_refused_or_can_be_explained_and_imported():
             taken = read(forged(partial(mutated, Random(seed))))
             for node in replay.show(taken)["nodes"]:
                 json.dumps([node, replay.why(taken, node=node["id"])], allow_nan=False)
-            world = World(adoption.records(taken))
+            world = World(import_checks.records(taken))
         except Refusal:
             continue
         accepted += 1

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mission_es import Engine
-from mission_es.audit import reads
+from mission_es.queries import audit
 from tests.support.agents import FakeAgent
 
 PYTHON = shlex.quote(sys.executable)
@@ -75,7 +75,7 @@ async def explained(engine, id, once=None):
                 or shown["paused"]
                 or once in [x["type"] for x in events]
             ):
-                return await engine.query(lambda queries: reads.why(queries, None, id))
+                return await engine.query(lambda queries: audit.why(queries, None, id))
             await engine.runtime.journal.beyond(seen)
 
 

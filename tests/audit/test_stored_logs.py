@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mission_es.audit import replay
+from mission_es.audit.export import replay
 from mission_es.audit.verify import verify
 from mission_es.domain.events import BY_TOPIC
 from mission_es.store.database import EMBEDDED_FILE

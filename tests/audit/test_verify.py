@@ -6,8 +6,8 @@ from mission_es import Engine
 from mission_es.audit import verify as verifying
 from mission_es.audit.verify import verify
 from mission_es.domain import events as e
+from mission_es.simulation.fuzz.run import simulate
 from mission_es.testing import Script, steps
-from mission_es.testing.simulation.run import simulate
 from tests.support import logs
 
 LOG = logs.every_event()

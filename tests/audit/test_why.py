@@ -4,15 +4,17 @@ from datetime import datetime
 import pytest
 
 from mission_es import GiveUp, Refusal
-from mission_es.audit import moments, prompt, reads, replay
-from mission_es.audit.case import Case
-from mission_es.audit.incident import Incident
-from mission_es.audit.why import why
+from mission_es.audit.explain import moments, prompt
+from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.explain.why import why
+from mission_es.audit.export import replay
+from mission_es.audit.export.incident import Incident
 from mission_es.cli import explanation
 from mission_es.domain import events as e
 from mission_es.domain.quantities import instant
+from mission_es.queries import audit
+from mission_es.simulation.fuzz.run import simulate
 from mission_es.testing import Scenario, Script, steps
-from mission_es.testing.simulation.run import simulate
 from tests.support import logs
 from tests.support.logs import BUILD, MINE
 
@@ -139,7 +141,7 @@ def test_each_attempts_prompt_is_the_one_that_it_was_given():
         scenario.advance(5)
         scenario.adjust(None, "use tabs")
         scenario.wait()
-        case = Case(scenario.incident().records, 0)
+        case = MissionHistory(scenario.incident().records, 0)
     for turn in script.turns:
         assert (
             prompt.prompt(case, case.node(turn.claim.node.id), turn.attempt)["prompt"]
@@ -186,9 +188,9 @@ def test_a_time_finds_the_same_point_in_a_store_and_in_a_file(mission_home):
     closed = logs.position_of(LOG, e.Asked) - 2
     when = instant(LOG[closed - 1].at + 1)
     with logs.store_of(None, mission_home, LOG) as queries:
-        view = reads.why(queries, None, BUILD, when)
+        view = audit.why(queries, None, BUILD, when)
         assert view == replay.why(INCIDENT, when, BUILD)
         assert view["meanwhile"][-1]["events"] == [logs.position_of(LOG, e.GapObserved)]
         for moment, complaint in [("1", "did not exist yet"), ("999", "log ends at")]:
             with pytest.raises(Refusal, match=complaint):
-                reads.why(queries, None, MINE, moment)
+                audit.why(queries, None, MINE, moment)

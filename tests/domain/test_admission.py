@@ -2,9 +2,10 @@
 
 import pytest
 
-from mission_es.domain import admission, measures, owner, recovery, units
 from mission_es.domain import events as e
+from mission_es.domain.decide import owner, recovery
 from mission_es.domain.quantities import instant
+from mission_es.domain.scheduling import admission, measures, units
 from mission_es.domain.values import WorkerSpec
 from mission_es.domain.world import World
 from tests.support.story import HOUR, MINUTE, SECOND, WORKSPACE, Story, child, refused

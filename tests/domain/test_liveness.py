@@ -3,8 +3,8 @@
 import pytest
 
 from mission_es.domain import events as e
-from mission_es.domain import liveness, owner, providers, recovery
-from mission_es.domain.liveness import Pulse
+from mission_es.domain.decide import liveness, owner, providers, recovery
+from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.values import Evidence, WorkerSpec
 from tests.support.story import AGENT, HOUR, MINUTE, SECOND, statuses, told
 
@@ -12,7 +12,7 @@ WINDOW = 30 * MINUTE
 
 
 def pulse(progress=0, activity=0, awaits_model=False):
-    pulse = Pulse(0)
+    pulse = LivenessClocks(0)
     pulse.progress(progress)
     pulse.activity(activity)
     pulse.awaits_model = awaits_model
@@ -25,7 +25,7 @@ def judged(story, node, pulse, now):
 
 
 def test_progress_moves_both_clocks_and_neither_goes_backwards():
-    clocks = Pulse(10)
+    clocks = LivenessClocks(10)
     assert (clocks.progress_at, clocks.active_at) == (10, 10)
     clocks.progress(20)
     assert (clocks.progress_at, clocks.active_at) == (20, 20)

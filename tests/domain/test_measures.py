@@ -1,6 +1,6 @@
 """Admission corrected by what is measured."""
 
-from mission_es.domain import measures
+from mission_es.domain.scheduling import measures
 from tests.support.story import AGENT, SECOND, Story
 
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from mission_es.domain import continuation, decomposition, owner, views
 from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.decide import decomposition, owner
+from mission_es.domain.prompts import continuation
 from tests.support.story import OWNER, child, refused, statuses, told
 
 

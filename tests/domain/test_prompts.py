@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from mission_es.domain import owner, work
-from mission_es.domain.retry import retry
+from mission_es.domain.decide import owner, work
+from mission_es.domain.decide.retry import retry
 from mission_es.domain.values import Evidence
 from tests.support.story import MINUTE, SECOND, WORKSPACE, Story, child
 

@@ -59,7 +59,7 @@ def test_sizes_are_read_as_people_type_them(typed, size):
     ],
 )
 def test_a_duration_is_spoken_in_its_two_largest_units(duration_ms, words):
-    assert quantities.spoken(duration_ms) == words
+    assert quantities.format_duration(duration_ms) == words
 
 
 def test_an_instant_is_iso_8601_in_utc():

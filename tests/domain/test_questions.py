@@ -2,7 +2,7 @@
 
 import pytest
 
-from mission_es.domain import owner, work
+from mission_es.domain.decide import owner, work
 from tests.support.story import HOUR, MINUTE, refused, told
 
 ACTION = "run `make deploy`"

@@ -1,5 +1,5 @@
-from mission_es.domain import owner
-from mission_es.domain.retry import retry
+from mission_es.domain.decide import owner
+from mission_es.domain.decide.retry import retry
 from tests.support.story import child, refused, statuses, told
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mission_es.domain import owner
+from mission_es.domain.decide import owner
 from mission_es.domain.values import Evidence, WorkerSpec
 from tests.support.story import AGENT, WORKSPACE, child, statuses
 

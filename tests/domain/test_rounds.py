@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mission_es.domain import decomposition, owner, text, views, work
 from mission_es.domain import events as e
+from mission_es.domain import text, views
+from mission_es.domain.decide import decomposition, owner, work
 from mission_es.domain.durations import durations
 from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.values import Evidence

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from mission_es.domain import events as e
-from mission_es.domain import measures, owner, providers, recovery, views, work
+from mission_es.domain import views
+from mission_es.domain.decide import owner, providers, recovery, work
+from mission_es.domain.decide.retry import retry
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.retry import retry
+from mission_es.domain.scheduling import measures
 from mission_es.domain.state import QUEUED, Attempt, Mission, Node
 from mission_es.domain.world import World
 from mission_es.store import codec

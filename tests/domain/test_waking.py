@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from mission_es.domain import continuation, owner, work
 from mission_es.domain import events as e
+from mission_es.domain.decide import owner, work
+from mission_es.domain.prompts import continuation
 
 
 def remembered(story, node):

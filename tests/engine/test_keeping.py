@@ -3,8 +3,8 @@
 import io
 
 from mission_es import Engine
-from mission_es.audit import incident, replay
-from mission_es.workers import transcript
+from mission_es.audit.export import incident, replay
+from mission_es.processes import transcript
 
 
 async def exported(engine, id):

@@ -77,7 +77,7 @@ async def test_one_that_fails_is_reported_and_goes_on_from_there_once_mended(
 
 
 async def test_one_that_never_returns_holds_nothing_up(monkeypatch):
-    monkeypatch.setattr(follower, "GOODBYE_S", 0.1)
+    monkeypatch.setattr(follower, "SHUTDOWN_GRACE_S", 0.1)
     entered, release = threading.Event(), threading.Event()
 
     class Stuck(Projection):

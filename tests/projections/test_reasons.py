@@ -8,7 +8,7 @@ from mission_es.domain.world import World
 from mission_es.projections import reasons as module
 from mission_es.projections.reasons import Reasons
 from mission_es.projections.rows import waiting_reason
-from mission_es.testing.simulation.run import simulate
+from mission_es.simulation.fuzz.run import simulate
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from mission_es import Refusal
-from mission_es.audit import reads
 from mission_es.domain import events as e
 from mission_es.domain.world import World
 from mission_es.projections import sql_views, tallies
 from mission_es.projections.stats import stats
 from mission_es.projections.tallies import HOUR_MS
-from mission_es.testing.simulation.run import simulate
+from mission_es.queries import audit
+from mission_es.simulation.fuzz.run import simulate
 from tests.support import logs
 
 LOG = logs.every_event()
@@ -34,7 +34,7 @@ def queries(database_url, mission_home):
 
 def view(queries, name, **options):
     names, *rows = map(
-        json.loads, b"".join(reads.view(queries, None, name, **options)).splitlines()
+        json.loads, b"".join(audit.view(queries, None, name, **options)).splitlines()
     )
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -65,7 +65,7 @@ def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
     [usage] = stats(queries, "theirs-owner", None, END, END)["usage"]
     assert (usage["worker"], usage["attempts"], usage["cost"]) == ("command ./theirs.sh", 1, None)
     with pytest.raises(Refusal, match="every owner"):
-        reads.view(queries, "theirs-owner", "missions")
+        audit.view(queries, "theirs-owner", "missions")
 
 
 def test_a_period_counts_what_ended_in_it(queries):

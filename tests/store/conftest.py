@@ -4,7 +4,7 @@ import pytest
 
 from mission_es.store import schema
 from mission_es.store.database import connect
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 from mission_es.store.writer import Writer
 
 
@@ -21,7 +21,7 @@ def open_log(database_url, mission_home, resources):
     def open_log():
         database = resources.enter_context(closing(connect(database_url, mission_home)))
         schema.prepare(database, upgrade=True)
-        return Log(database)
+        return EventStore(database)
 
     return open_log
 

@@ -12,7 +12,7 @@ from mission_es import Engine, Refusal
 from mission_es.domain import events as e
 from mission_es.domain.evolve import BrokenLog
 from mission_es.engine.sql_store import SqlStore
-from mission_es.store import codec, log
+from mission_es.store import codec, event_store
 from tests.support.story import Story, refused
 
 # Stored logs hold these names. Add to the list; never change or remove a name.
@@ -67,7 +67,7 @@ def test_every_kind_of_event_is_read_back_as_it_was_appended(open_writer, open_l
 
 
 def test_the_log_is_read_by_position_and_by_stream(open_writer, open_log, monkeypatch):
-    monkeypatch.setattr(log, "PAGE", 2)
+    monkeypatch.setattr(event_store, "PAGE", 2)
     records = [record(n + 1, "ab"[n % 2], n // 2 + 1) for n in range(7)]
     open_writer().append(records)
     reader = open_log()
@@ -178,7 +178,7 @@ def test_a_commit_without_an_answer_is_stored_once_when_tried_again(
     open_writer, open_log, monkeypatch, landed
 ):
     writer, batch = open_writer(), [record(1), record(2)]
-    insert = writer._pen.insert
+    insert = writer._lease.insert
 
     def unanswered(*arguments):
         if landed:
@@ -186,7 +186,7 @@ def test_a_commit_without_an_answer_is_stored_once_when_tried_again(
         raise OSError("The answer was lost.")
 
     with monkeypatch.context() as patch, refused("store-unavailable"):
-        patch.setattr(writer._pen, "insert", unanswered)
+        patch.setattr(writer._lease, "insert", unanswered)
         writer.append(batch)
     writer.append(batch)
     writer.append([record(3)])

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import sqlalchemy as sa
 
-from mission_es.audit import incident
-from mission_es.domain import continuation
+from mission_es.audit.export import incident
 from mission_es.domain import events as e
 from mission_es.domain import values as v
+from mission_es.domain.prompts import continuation
 from mission_es.domain.world import World
 from mission_es.projections.queries import Queries
 from mission_es.store.writer import Writer
@@ -44,7 +44,7 @@ def every_event():
         add(id, e.Created(root=root, **given, **more))
 
     by, ended = {"by": "mine-owner"}, {"worker_ended": True}
-    room = v.Room(capacity=4, max_concurrent=6)
+    room = v.CapacityConfig(capacity=4, max_concurrent=6)
     agent = v.WorkerSpec(kind="agent", target="mine-agent", model="mine-1", provider="mine-api")
     add(e.ENGINE, e.EngineStarted(store="5707e", room=room, kinds=("agent", "command", "review")))
 

@@ -5,21 +5,15 @@ from itertools import count
 
 import pytest
 
-from mission_es.domain import (
-    admission,
-    continuation,
-    decomposition,
-    invariants,
-    planting,
-    prompts,
-    recovery,
-    work,
-)
 from mission_es.domain import events as e
-from mission_es.domain.queue import Queue
+from mission_es.domain import invariants
+from mission_es.domain.decide import decomposition, new_node, recovery, work
+from mission_es.domain.prompts import assembly, continuation
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import Limits, Room, WorkerSpec, Workspace
+from mission_es.domain.scheduling import admission
+from mission_es.domain.scheduling.queue import Queue
+from mission_es.domain.values import CapacityConfig, Limits, WorkerSpec, Workspace
 from mission_es.domain.world import World
 
 SECOND, MINUTE, HOUR = 1_000, 60_000, 3_600_000
@@ -47,7 +41,7 @@ class Story:
         self.world, self.records, self.now = World(), [], 1_800_000_000_000
         self.queue = Queue(self.world)
         self._ids = count(1)
-        room = Room(capacity=capacity, max_concurrent=max_concurrent, **room)
+        room = CapacityConfig(capacity=capacity, max_concurrent=max_concurrent, **room)
         self.engine([e.EngineStarted(store="s", room=room, kinds=("agent", "embedded", "review"))])
 
     def new_id(self):
@@ -73,7 +67,7 @@ class Story:
     def mission(self, title="root", *, worker=EMBEDDED, created=None, **given):
         """A new root. Keywords are limits, or fields of the node."""
         limits = Limits(**{k: given.pop(k) for k in list(given) if k in Limits.model_fields})
-        root = planting.plant(self.new_id(), child(title, **given), worker, limits, "/project")
+        root = new_node.plant(self.new_id(), child(title, **given), worker, limits, "/project")
         fields = {"owner": OWNER, "directory": "/project", **(created or {})}
         self.append(root.id, [e.Created(root=root, worker=worker, limits=limits, **fields)])
         return self.world.nodes[root.id]
@@ -123,7 +117,7 @@ class Story:
     def prompt(self, node, conversation=None):
         """Start a worker and deliver its prompt."""
         self.start(node, conversation)
-        text = prompts.prompt(node)
+        text = assembly.prompt(node)
         self.record(node, continuation.record_baseline(node, continuation.baseline(node)))
         return text
 

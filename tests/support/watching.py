@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mission_es.workers import transcript
+from mission_es.processes import transcript
 from tests.support.processes import until
 
 LIMIT_SECONDS = 90

@@ -2,7 +2,7 @@
 
 import io
 
-from mission_es.audit import incident
+from mission_es.audit.export import incident
 from mission_es.testing import Replay, Scenario, Script
 from mission_es.testing.steps import noise, work
 

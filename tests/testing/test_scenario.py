@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from mission_es import Refusal
-from mission_es.domain import admission
 from mission_es.domain import events as e
+from mission_es.domain.scheduling import admission
 from mission_es.testing import Scenario, Script, Setback, Violation, sleep
 from mission_es.testing.steps import noise, silence, split, submit, unstoppable, work
 

@@ -16,9 +16,9 @@ from mission_es.projections import own, rebuild
 from mission_es.projections.read_models import ReadModels
 from mission_es.projections.rebuild import Progress
 from mission_es.store import codec
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
-MOST_PROBLEMS = 100
+MAX_PROBLEMS = 100
 RESTING_NODES = 20_000
 """Settled missions stay in memory up to this size, since most get another event or two."""
 
@@ -26,13 +26,13 @@ RESTING_NODES = 20_000
 def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
     """It reads the log twice, and changes nothing."""
     projected, head = models.position(), models.log.head()
-    log = list(islice(_Replay(models.log).problems(head, progress), MOST_PROBLEMS))
+    log = list(islice(_Replay(models.log).problems(head, progress), MAX_PROBLEMS))
     if projected > head:
         log.append(
             f"the log ends at {head}, and the read models have seen {projected}: "
             "events were removed from its end, or it was restored alone"
         )
-    rows = [] if log else list(islice(rebuild.differences(models, progress), MOST_PROBLEMS))
+    rows = [] if log else list(islice(rebuild.differences(models, progress), MAX_PROBLEMS))
     stuck = list(own.failures(models).values())
     return {
         "ok": not (log or rows),
@@ -46,7 +46,7 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
 class _Replay:
     """The log in its own order, with no more in memory than the missions that are in play."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: EventStore) -> None:
         self._log, self._world = log, World()
         self._hashes: dict[str, bytes] = {}
         self._resting: dict[str, Mission] = {}

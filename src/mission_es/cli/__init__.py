@@ -15,10 +15,10 @@ DONE, FAILED, REFUSED, WAITING = 0, 1, 2, 3
 COMMANDS = {
     "run": ("run", "give a goal to a worker, and follow it to its end"),
     "wait": ("run", "follow a mission to its end"),
-    "list": ("look", "list missions"),
-    "show": ("look", "show a mission's tree, and why each node waits"),
+    "list": ("show", "list missions"),
+    "show": ("show", "show a mission's tree, and why each node waits"),
     "why": ("why", "explain why a mission failed or waits, and what to do"),
-    "result": ("look", "print a result whole"),
+    "result": ("show", "print a result whole"),
     "diff": ("overnight", "print what a mission or a node changed"),
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
@@ -30,8 +30,8 @@ COMMANDS = {
     "cancel": ("steer", "cancel a mission, or what is below one node"),
     "finish": ("steer", "archive a mission that has ended"),
     "delete": ("steer", "hide a mission that has ended; the log keeps it"),
-    "export": ("carry", "write a mission and what it waited on to one file"),
-    "import": ("carry", "take an exported mission into this store"),
+    "export": ("export_import", "write a mission and what it waited on to one file"),
+    "import": ("export_import", "take an exported mission into this store"),
     "replay": ("replay", "look into an export, play it under other settings, or make it a test"),
     "stats": ("stats", "print throughput, failures, waits and cost, or an SQL view"),
     "db": ("db", "upgrade, rebuild or verify the store"),
@@ -52,10 +52,10 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
-    from mission_es import collector
+    from mission_es import gc_tuning
     from mission_es.cli import terminal
 
-    collector.relax()
+    gc_tuning.relax()
     words = sys.argv[1:] if argv is None else argv
     terminal.prepare()
     try:
@@ -63,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except Refusal as refusal:
-        terminal.tell(refusal.message)
+        terminal.print_err(refusal.message)
         if "--json" in words:
             terminal.document({"code": refusal.code, "detail": refusal.message})
         return REFUSED
@@ -73,7 +73,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        terminal.tell(f"{error.filename or 'Input or output failed'}: {error.strerror}.")
+        terminal.print_err(f"{error.filename or 'Input or output failed'}: {error.strerror}.")
         return REFUSED
 
 

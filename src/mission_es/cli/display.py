@@ -33,7 +33,7 @@ class Lines:
                 self._said[id] = news
                 words = tree.remark(node)
                 title = one_line(node["title"], 70)
-                terminal.tell(f"{id} {node['status']:<11} {title}{words and ': '}{words}")
+                terminal.print_err(f"{id} {node['status']:<11} {title}{words and ': '}{words}")
 
     @contextmanager
     def showing(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from mission_es.cli.terminal import safe, styled
 from mission_es.cli.tree import View
-from mission_es.domain.quantities import spoken
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
 WIDEST = 100
@@ -68,11 +68,11 @@ def _dossier(node: View, whose: str) -> Iterator[str]:
         for entry in node["meanwhile"]:
             yield from _wrapped(_cited(entry), f"  {_local(entry['at'])}  ")
     if total_ms := sum(part["spent_ms"] for part in node["time"]):
-        yield from _heading(f"Time{whose}: {spoken(total_ms)}")
+        yield from _heading(f"Time{whose}: {format_duration(total_ms)}")
         for part in node["time"]:
             if (share := part["spent_ms"] / total_ms) >= 0.005:
                 yield from _wrapped(
-                    _cited(part), f"  {spoken(part['spent_ms']):>11} {share:>4.0%}  "
+                    _cited(part), f"  {format_duration(part['spent_ms']):>11} {share:>4.0%}  "
                 )
 
 
@@ -81,7 +81,9 @@ def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
     numbers = f"{first['number']}" + f"-{last['number']}" * (len(run) > 1)
     outcome = last["outcome"] or "running"
     colour = "green" if outcome in _FINE else "red" if last["charged"] else "yellow"
-    took = "" if last["run_ms"] is None else f", for {spoken(sum(a['run_ms'] for a in run))}"
+    took = (
+        "" if last["run_ms"] is None else f", for {format_duration(sum(a['run_ms'] for a in run))}"
+    )
     when = f"{safe(last['worker'])}, from {_local(first['dispatched_at'])}{took}"
     yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
     subject = "The result" if outcome in ("check-failed", "conflict") else "It"

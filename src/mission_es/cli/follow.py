@@ -24,7 +24,7 @@ def follow(session: Session, id: str, as_json: bool) -> int:
             follower.mission |= session.steer(follower.id, "pause")
         follower.take(session.read("show", id=follower.id))
     except EngineStopped:
-        terminal.tell(f"The engine was stopped. To carry on: mission wait {follower.id}")
+        terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
     return conclude(session, follower.whole(), as_json)
 
 
@@ -33,21 +33,21 @@ def conclude(session: Session, mission: View, as_json: bool) -> int:
     if ended:
         mission["result"] = outcome(session, id)["result"]
         for line in report.closing(session, mission):
-            terminal.tell(line)
+            terminal.print_err(line)
     elif mission["paused"]:
-        terminal.tell(f"Mission {id} is paused. {mission['paused']}")
-        terminal.tell(f"To carry on: mission resume {id} --wait")
+        terminal.print_err(f"Mission {id} is paused. {mission['paused']}")
+        terminal.print_err(f"To carry on: mission resume {id} --wait")
     for node in mission["nodes"]:
         if node["question"]:
-            terminal.tell(_question(node))
+            terminal.print_err(_question(node))
             reply = "TEXT" if node["question"]["assumption"] else "yes|no"
-            terminal.tell(f"To answer: mission answer {node['id']} {reply}")
+            terminal.print_err(f"To answer: mission answer {node['id']} {reply}")
     if as_json:
         terminal.document(mission)
     elif mission["status"] == "done":
         terminal.deliver(mission["result"])
     elif ended:
-        terminal.tell(mission["result"])
+        terminal.print_err(mission["result"])
     return (DONE if mission["status"] == "done" else FAILED) if ended else WAITING
 
 
@@ -122,18 +122,18 @@ class _Follower:
     def _ask(self, updates: Iterator[View]) -> None:
         node = next(node for node in self._nodes.values() if node["question"])
         with self.display.aside():
-            terminal.tell(_question(node))
+            terminal.print_err(_question(node))
             hint = "Your answer" if node["question"]["assumption"] else "Allow it? (yes/no)"
             print(f"{hint}: ", end="", file=sys.stderr, flush=True)
             # It may be answered elsewhere, or time out, while we wait.
             while not select.select([sys.stdin], [], [], 0.5)[0]:
                 self.take(next(updates))
                 if self._nodes[node["id"]]["question"] != node["question"]:
-                    return terminal.tell("")
+                    return terminal.print_err("")
             if not (line := sys.stdin.readline()):
                 raise KeyboardInterrupt
             try:
                 self._session.steer(node["id"], "answer", text=line.strip())
             except Refusal as refusal:
-                terminal.tell(refusal.message)
+                terminal.print_err(refusal.message)
         return None

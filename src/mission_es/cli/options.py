@@ -56,7 +56,7 @@ def moment(typed: str | None) -> str | None:
     """A time is read here, since a server may be in another zone."""
     if typed is None:
         return None
-    from mission_es.audit import moments
+    from mission_es.audit.explain import moments
 
     return moments.portable(typed)
 
@@ -90,7 +90,7 @@ def overrides(arguments: Namespace) -> dict[str, object]:
 
 
 def session(arguments: Namespace) -> Session:
-    from mission_es import settings
     from mission_es.client.session import Session
+    from mission_es.config import settings
 
-    return Session(settings.load(overrides(arguments)), terminal.tell)
+    return Session(settings.load(overrides(arguments)), terminal.print_err)

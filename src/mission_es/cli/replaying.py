@@ -1,10 +1,10 @@
 """`mission replay` without a what-if: what `show`, `why` and `--prompt` gave, from a file."""
 
-from mission_es.audit import prompt as prompting
-from mission_es.audit import replay
-from mission_es.audit.incident import Incident
+from mission_es.audit.explain import prompt as prompting
+from mission_es.audit.export import replay
+from mission_es.audit.export.incident import Incident
 from mission_es.cli import explanation, terminal
-from mission_es.cli.commands.look import print_tree
+from mission_es.cli.commands.show import print_tree
 
 
 def plain(

@@ -12,8 +12,8 @@ from mission_es.domain.text import one_line
 if TYPE_CHECKING:
     from mission_es.client.session import Session
 
-MOST_LISTED = 10
-MOST_NAMED = 5
+MAX_LISTED = 10
+MAX_NAMED = 5
 
 
 def opening(session: Session, mission: tree.View) -> Iterator[str]:
@@ -28,9 +28,9 @@ def opening(session: Session, mission: tree.View) -> Iterator[str]:
         yield f"It won't see uncommitted changes, if you have any. {refusal}"
         return
     if paths:
-        more = f" and {len(paths) - MOST_NAMED} more" * (len(paths) > MOST_NAMED)
+        more = f" and {len(paths) - MAX_NAMED} more" * (len(paths) > MAX_NAMED)
         yield (
-            f"Warning: it won't see your uncommitted changes: {', '.join(paths[:MOST_NAMED])}"
+            f"Warning: it won't see your uncommitted changes: {', '.join(paths[:MAX_NAMED])}"
             f"{more}. If it needs them, cancel it, commit them and run it again."
         )
 
@@ -47,7 +47,7 @@ def closing(session: Session, mission: tree.View) -> Iterator[str]:
             for node in sorted(below, key=lambda node: node["depth"])
             if node["status"] == status
         ]
-        yield from _first(lines, MOST_LISTED, f"{status}; see `mission show {id}`")
+        yield from _first(lines, MAX_LISTED, f"{status}; see `mission show {id}`")
     if any(node["status"] == "failed" for node in mission["nodes"]):
         yield f"For the cause: mission why {id}"
     if mission["status"] == "failed":
@@ -62,7 +62,7 @@ def closing(session: Session, mission: tree.View) -> Iterator[str]:
 def _review(changes: tree.View) -> Iterator[str]:
     if changes["files"]:
         yield f"On the branch {changes['branch']}:"
-        yield from files(changes, MOST_LISTED)
+        yield from files(changes, MAX_LISTED)
         if changes["check"]:
             verdict = "passed on it" if changes["passed"] else "has NOT passed on it"
             yield f"The check `{one_line(changes['check'], 80)}` {verdict}."
@@ -97,7 +97,7 @@ def left_over(changes: tree.View) -> Iterator[str]:
         f"see `mission diff {node['id']} --own`."
         for node in changes["unmerged"]
     ]
-    yield from _first(lines, MOST_LISTED, "not merged")
+    yield from _first(lines, MAX_LISTED, "not merged")
 
 
 def _first(lines: Sequence[str], most: int, others: str) -> Iterator[str]:

@@ -39,7 +39,7 @@ def styled(text: str, style: str, stream: TextIO | None = None) -> str:
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if wanted and text else text
 
 
-def tell(text: str) -> None:
+def print_err(text: str) -> None:
     """Progress and errors, on standard error."""
     print(safe(text), file=sys.stderr, flush=True)
 

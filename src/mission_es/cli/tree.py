@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TextIO
 
 from mission_es.cli.terminal import safe, styled
-from mission_es.domain.quantities import spoken
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
 View = dict[str, Any]
@@ -35,7 +35,7 @@ def remark(node: View) -> str:
     if node["status"] == "failed":
         return one_line(node["result"], 300)
     if node["status"] == "done":
-        return spoken(node["run_ms"])
+        return format_duration(node["run_ms"])
     parts = []
     if waiting := node["waiting_for"]:
         parts.append(f"waits ({waiting['reason']}): {one_line(waiting['words'], 300)}")
@@ -76,7 +76,7 @@ def totals(mission: View) -> str:
     nodes = f"{count - mission['unfinished']} of {count}" if mission["unfinished"] else str(count)
     parts = [f"{nodes} node{'s' * (count != 1)}{' ended' * bool(mission['unfinished'])}"]
     if mission["total_ms"] is not None:
-        parts.append(spoken(mission["total_ms"]))
+        parts.append(format_duration(mission["total_ms"]))
     if mission["tokens"] is not None:
         parts.append(f"{mission['tokens']:,} tokens")
     if mission["cost"] is not None:

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import NamedTuple
 
+from mission_es.config.private_files import open_private, writing_to
+from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
-from mission_es.private_files import open_private, writing_to
-from mission_es.settings import Settings
 
 STOP_LIMIT_S = 60
 

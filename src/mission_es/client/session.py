@@ -15,17 +15,18 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from mission_es.client.address import AddressFile
-from mission_es.client.reads import READS
+from mission_es.config.private_files import open_private
+from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
-from mission_es.private_files import open_private
-from mission_es.settings import MissionSettings, Settings
+from mission_es.queries.reads import READS
 
 if TYPE_CHECKING:
     from mission_es.projections.queries import Queries
 
 _BACKGROUND = (
-    "import mission_es.collector as c; c.relax(); import mission_es.api.background as b; b.main()"
+    "import mission_es.gc_tuning as c; c.relax(); "
+    "import mission_es.server.owner_api.background as b; b.main()"
 )
 MAX_ID = 200
 TRIES = 3

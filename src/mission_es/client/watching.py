@@ -12,7 +12,7 @@ FRAME_S = 0.1
 PATIENCE_S = 1
 MAX_RESTARTS = 3
 """In a row, with no answer in between."""
-LONGEST_SILENCE_S = 300
+MAX_SILENCE_S = 300
 
 
 class EngineStopped(Exception):
@@ -36,7 +36,7 @@ def watch(session: Session, id: str) -> Iterator[dict[str, Any]]:
             query = {"after": seen, "wait": PATIENCE_S}
             news = engine.call("GET", mission_path(id, "/watch"), query=query)
         except NoAnswer:
-            if restarts >= MAX_RESTARTS or began - heard_at > (LONGEST_SILENCE_S if seen else 5):
+            if restarts >= MAX_RESTARTS or began - heard_at > (MAX_SILENCE_S if seen else 5):
                 raise
             time.sleep(FRAME_S)
             running = session.running()

@@ -1,5 +1,5 @@
 """The rules of missions. Nothing here does I/O, reads a clock or makes up an id.
 
-Decisions (`work`, `decomposition`, `owner`, `recovery`, `liveness`, `admission`) look at state
-and return events or raise a `Refusal`. `evolve` folds events into state.
+The functions in `decide` look at state and return events or raise a `Refusal`. `scheduling`
+chooses the queued nodes that may run. `evolve` folds events into state.
 """

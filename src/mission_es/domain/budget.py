@@ -1,8 +1,8 @@
 """Limits on what a mission may cost, in money, tokens and time."""
 
 from mission_es.domain import events as e
-from mission_es.domain import recovery
-from mission_es.domain.quantities import spoken
+from mission_es.domain.decide import recovery
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.state import Mission
 from mission_es.domain.values import Budget
 
@@ -16,7 +16,7 @@ def spent(mission: Mission, budget: Budget | None, now: int) -> str | None:
     if budget.max_tokens is not None and (mission.tokens or 0) >= budget.max_tokens:
         return f"It has used {mission.tokens:,} tokens, and the limit is {budget.max_tokens:,}."
     if budget.deadline_ms is not None and elapsed_ms(mission, now) >= budget.deadline_ms:
-        return f"It has reached its time limit of {spoken(budget.deadline_ms)}."
+        return f"It has reached its time limit of {format_duration(budget.deadline_ms)}."
     return None
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 from mission_es.domain.values import (
     Baseline,
     Budget,
+    CapacityConfig,
     Cause,
     Clocks,
     Evidence,
@@ -19,7 +20,6 @@ from mission_es.domain.values import (
     Outage,
     OutageKind,
     Reuse,
-    Room,
     Value,
     Verdict,
     WorkerSpec,
@@ -316,7 +316,7 @@ class EngineStarted(Event, name="engine-started"):
     """Restates all of the engine's state, so that nothing before it needs to be read."""
 
     store: str
-    room: Room
+    room: CapacityConfig
     kinds: tuple[str, ...]
     """The kinds of worker that this engine can supply."""
     outages: tuple[Outage, ...] = ()
@@ -332,7 +332,7 @@ class ConnectionLost(Event, name="connection-lost"):
 
 
 class Resized(Event, name="resized"):
-    room: Room
+    room: CapacityConfig
 
 
 class Imported(Event, name="imported"):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from mission_es.domain import events as e
+from mission_es.domain.scheduling.units import Leases
 from mission_es.domain.state import Mission, Node
-from mission_es.domain.units import Leases
 from mission_es.domain.world import World
 
 

@@ -66,7 +66,7 @@ def size(value: object) -> int:
     return round(_amount(value, _BYTES, "a size such as 256MiB or 1.5 GB"))
 
 
-def spoken(duration_ms: float) -> str:
+def format_duration(duration_ms: float) -> str:
     """A duration in its two largest units."""
     if duration_ms < 1000:
         return f"{duration_ms:.0f} ms"

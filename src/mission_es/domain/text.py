@@ -44,7 +44,7 @@ def identity(title: str, description: str) -> tuple[str, str]:
     return " ".join(title.casefold().split()), " ".join(description.casefold().split())
 
 
-def cut(text: str, limit: int, hint: str = "") -> str:
+def truncate(text: str, limit: int, hint: str = "") -> str:
     """The head of a text, saying how much is missing and, in `hint`, how to read it."""
     if len(text) <= limit:
         return text

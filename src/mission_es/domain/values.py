@@ -84,7 +84,7 @@ class Limits(Value):
         return min(self.cooldown_ms << min(strikes - 1, 32), self.longest_cooldown_ms)
 
 
-class Room(Value):
+class CapacityConfig(Value):
     """What the machine offers to all missions together."""
 
     capacity: float

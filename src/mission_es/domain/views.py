@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from mission_es.domain import admission, continuation, recovery, text, units
 from mission_es.domain import events as e
+from mission_es.domain import text
+from mission_es.domain.decide import recovery
 from mission_es.domain.durations import durations
+from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
+from mission_es.domain.scheduling import admission, units
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.world import World
 
@@ -18,7 +21,7 @@ def inline_result(node: Node) -> str | None:
     if node.result is None:
         return None
     hint = f"read it whole with `mission result {node.id}`"
-    return text.cut(node.result, node.mission.limits.inline_result, hint)
+    return text.truncate(node.result, node.mission.limits.inline_result, hint)
 
 
 def summary(mission: Mission) -> View:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from mission_es.domain import events as e
 from mission_es.domain.evolve import BrokenLog, Touched, begin, evolve
+from mission_es.domain.scheduling.units import Leases
 from mission_es.domain.state import Mission, Node
-from mission_es.domain.units import Leases
-from mission_es.domain.values import Outage, Room
+from mission_es.domain.values import CapacityConfig, Outage
 
 
 class Machine:
@@ -16,7 +16,7 @@ class Machine:
         self.version = 0
         self.store: str | None = None
         self.running = False
-        self.room = Room(capacity=1, max_concurrent=6)
+        self.room = CapacityConfig(capacity=1, max_concurrent=6)
         self.kinds: tuple[str, ...] = ()
         self.share = 1.0
         self.gate: e.GateClosed | None = None

@@ -8,21 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mission_es.domain import (
-    budget,
-    continuation,
-    decomposition,
-    measures,
-    prompts,
-    providers,
-    units,
-    views,
-    work,
-)
+from mission_es.domain import budget, views
 from mission_es.domain import events as e
-from mission_es.domain.liveness import Pulse
+from mission_es.domain.decide import decomposition, providers, work
+from mission_es.domain.decide.liveness import LivenessClocks
+from mission_es.domain.prompts import assembly, continuation
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
+from mission_es.domain.scheduling import measures, units
 from mission_es.domain.state import REVIEW, Node
 from mission_es.domain.values import Baseline, Clocks, Evidence, Reuse
 
@@ -72,7 +65,7 @@ class Claim:
         """The worker has made a request over HTTP, accepted or not."""
         self.mask: Callable[[str], str] | None = None
         """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
-        self.pulse = Pulse(dispatcher.timeline.now())
+        self.pulse = LivenessClocks(dispatcher.timeline.now())
         """Set `pulse.awaits_model` while no tool call is open."""
         self._dispatcher, self._journal = dispatcher, dispatcher.journal
         self._changed: asyncio.Event | None = None
@@ -101,7 +94,7 @@ class Claim:
 
     async def environment(self) -> dict[str, str]:
         """The whole environment for the worker's process, with its address and token."""
-        return await self._dispatcher.surroundings(self)
+        return await self._dispatcher.worker_environment(self)
 
     def task(self) -> views.View:
         return views.task(self.node)
@@ -118,7 +111,7 @@ class Claim:
     def brief(self) -> Brief:
         """The prompt, from the latest state. Call `started` first."""
         baseline = continuation.baseline(self.node, self.remarks)
-        return Brief(prompts.prompt(self.node) + (baseline.remarks or ""), baseline)
+        return Brief(assembly.prompt(self.node) + (baseline.remarks or ""), baseline)
 
     async def corrections(self) -> AsyncIterator[Message]:
         """Those that the owner makes after the brief was delivered, until the round ends."""
@@ -130,7 +123,7 @@ class Claim:
             if unread:
                 mark = len(self.node.corrections)
                 await self._journal.durable()
-                yield Message(prompts.correction_message(unread), mark)
+                yield Message(assembly.correction_message(unread), mark)
             else:
                 await changed.wait()
 

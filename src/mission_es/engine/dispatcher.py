@@ -6,13 +6,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from mission_es.domain import admission, budget, measures, providers, recovery, work
+from mission_es.domain import budget
 from mission_es.domain import events as e
+from mission_es.domain.decide import providers, recovery, work
+from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.evolve import Touched
-from mission_es.domain.liveness import Pulse
-from mission_es.domain.queue import Queue
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import GiveUp, Split
+from mission_es.domain.scheduling import admission, measures
+from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
@@ -24,7 +26,7 @@ from mission_es.engine.timeline import Timeline
 from mission_es.engine.tokens import ClaimTokens
 from mission_es.engine.worker import Returned, Setback, Worker
 
-Surroundings = Callable[[Claim], Awaitable[dict[str, str]]]
+WorkerEnvironment = Callable[[Claim], Awaitable[dict[str, str]]]
 
 
 class Dispatcher:
@@ -34,13 +36,13 @@ class Dispatcher:
         workers: Mapping[str, Worker],
         probe: Probe,
         ids: IdPool,
-        surroundings: Surroundings,
+        worker_environment: WorkerEnvironment,
     ) -> None:
-        self.journal, self.workers, self.ids, self.surroundings = (
+        self.journal, self.workers, self.ids, self.worker_environment = (
             journal,
             workers,
             ids,
-            surroundings,
+            worker_environment,
         )
         self.timeline = Timeline()
         self.memory = MemoryGauge(probe, self.timeline)
@@ -145,7 +147,7 @@ class Dispatcher:
 
     def _start(self, claim: Claim) -> None:
         if claim.held:
-            claim.pulse = Pulse(self.timeline.now())
+            claim.pulse = LivenessClocks(self.timeline.now())
             self._tasks[claim] = self._loop.create_task(self._run(claim))
         else:
             self._ended(claim, recovery.release(claim.node, claim.number))

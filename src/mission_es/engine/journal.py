@@ -13,7 +13,7 @@ from mission_es.engine.ports import Clock, Store
 log = logging.getLogger("mission_es")
 
 SLOW_COMMIT_S = 1.0
-LONGEST_RETRY_S = 1.0
+MAX_RETRY_S = 1.0
 
 
 class Journal:
@@ -165,7 +165,7 @@ class Journal:
                     log.warning("%s Work is held until it is back.", refusal)
                 self.trouble = refusal if delay_s else None
                 await asyncio.sleep(delay_s)
-                delay_s = min(2 * delay_s or 0.05, LONGEST_RETRY_S)
+                delay_s = min(2 * delay_s or 0.05, MAX_RETRY_S)
             else:
                 if self.trouble:
                     log.warning("The store is back.")

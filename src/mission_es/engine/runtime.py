@@ -11,19 +11,19 @@ from mission_es.domain import events as e
 from mission_es.domain.evolve import Touched
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node
-from mission_es.domain.values import Room
+from mission_es.domain.values import CapacityConfig
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
-from mission_es.engine.dispatcher import Dispatcher, Surroundings
+from mission_es.engine.dispatcher import Dispatcher, WorkerEnvironment
 from mission_es.engine.ids import IdPool, random_id
 from mission_es.engine.journal import Journal
+from mission_es.engine.notifier import Notifier
 from mission_es.engine.ports import Clock, Couriers, Listener, Probe, Store
-from mission_es.engine.postman import Postman
 from mission_es.engine.projector import Projector
-from mission_es.engine.watch import Watch
+from mission_es.engine.watchdog import Watchdog
 from mission_es.engine.worker import Worker
 
-GOODBYE_S = 2.0
+SHUTDOWN_GRACE_S = 2.0
 """At a stop: for workers that have ended their round, and for notices under way."""
 LAST_COMMIT_S = 10.0
 
@@ -41,13 +41,13 @@ class Runtime:
         store: Store,
         dispatcher: Dispatcher,
         probe: Probe,
-        postman: Postman,
+        notifier: Notifier,
     ) -> None:
         self.journal, self.store, self.dispatcher = journal, store, dispatcher
         self.world: World = journal.world
         self.projector = Projector(journal, store)
-        self._postman = postman
-        self._watch = Watch(dispatcher, self._postman, probe)
+        self._notifier = notifier
+        self._watch = Watchdog(dispatcher, self._notifier, probe)
         self._awaited: dict[str, dict[Callable[[], None], Callable[[Mission], object]]] = {}
         journal.observers.append(self._observe)
 
@@ -55,15 +55,15 @@ class Runtime:
     async def start(
         cls,
         store: Store,
-        room: Room | Callable[[], Awaitable[Room]],
+        room: CapacityConfig | Callable[[], Awaitable[CapacityConfig]],
         workers: Mapping[str, Worker],
         probe: Probe,
         *,
         clock: Clock = time.time,
         ids: Callable[[], str] = random_id,
         listeners: Sequence[Listener] = (),
-        couriers: Couriers = lambda _: (),
-        surroundings: Surroundings = _bare,
+        url_senders: Couriers = lambda _: (),
+        worker_environment: WorkerEnvironment = _bare,
         store_id: str | None = None,
         release: str = "",
     ) -> Self:
@@ -81,14 +81,16 @@ class Runtime:
         opened: list[Journal] = []
         world = await store.open(on_doubt)
         try:
-            room = room if isinstance(room, Room) else await room()
+            room = room if isinstance(room, CapacityConfig) else await room()
         except BaseException:
             await store.close()
             raise
         journal = Journal(world, store, clock)
         opened.append(journal)
-        dispatcher = Dispatcher(journal, workers, probe, IdPool(world, store, ids), surroundings)
-        self = cls(journal, store, dispatcher, probe, Postman(journal, listeners, couriers))
+        dispatcher = Dispatcher(
+            journal, workers, probe, IdPool(world, store, ids), worker_environment
+        )
+        self = cls(journal, store, dispatcher, probe, Notifier(journal, listeners, url_senders))
         machine, crashed = world.machine, world.machine.running
         started = e.EngineStarted(
             store=machine.store or store_id or secrets.token_hex(6),
@@ -113,8 +115,8 @@ class Runtime:
             self._watch.stop()
             with suppress(Refusal):
                 self._watch.note_gap()
-            await self.dispatcher.shut_down(GOODBYE_S)
-            await self._postman.stop(GOODBYE_S)
+            await self.dispatcher.shut_down(SHUTDOWN_GRACE_S)
+            await self._notifier.stop(SHUTDOWN_GRACE_S)
             with suppress(Refusal, TimeoutError):  # the next start makes up for it
                 self.journal.record(e.ENGINE, [e.EngineStopped()])
                 async with asyncio.timeout(LAST_COMMIT_S):
@@ -127,7 +129,7 @@ class Runtime:
         self.journal.stop(Refusal("closed", "The engine has stopped; unfinished work is kept."))
         self._watch.stop()
         self.projector.stop()
-        await self._postman.stop(0)
+        await self._notifier.stop(0)
         await self.store.close()
 
     def look(self) -> None:

@@ -15,7 +15,7 @@ from mission_es.examples.tally import Tally, printable
 
 IGNORED = (".git", ".venv", "__pycache__", "node_modules", "site-packages")
 FILES_FOR_ONE_NODE = 300
-MOST_NODES = 40
+MAX_NODES = 40
 
 
 def work(task: Task) -> str | Split | GiveUp:
@@ -23,7 +23,7 @@ def work(task: Task) -> str | Split | GiveUp:
         path = os.path.expanduser(task.title.removeprefix("Survey").strip() or ".")
         if not os.path.isdir(path):
             return GiveUp(f'{path} is not a directory. The goal should be "Survey DIRECTORY".')
-        share = Share(os.path.abspath(path), nodes=min(MOST_NODES, task.limits["nodes_left"] + 1))
+        share = Share(os.path.abspath(path), nodes=min(MAX_NODES, task.limits["nodes_left"] + 1))
     else:
         share = Share(**json.loads(task.description))
 

@@ -1,17 +1,17 @@
 """Notices to the owner's URLs: signed webhooks, and the services that Apprise knows."""
 
-from mission_es import mission_settings
+from mission_es.config import mission_settings
+from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.engine.ports import Listener
-from mission_es.settings import Settings
 
 
-def couriers(settings: Settings, mission: Mission) -> list[Listener]:
+def url_senders(settings: Settings, mission: Mission) -> list[Listener]:
     """One for each of the mission's URLs, so that each is retried on its own."""
     own = mission_settings.load(settings.home, mission.id, settings)
     if not own.notify:
         return []
-    from mission_es.notify.courier import Courier
+    from mission_es.notify.url_sender import UrlSender
 
     secret = own.webhook_secret or settings.webhook_secret
-    return [Courier(settings.home, mission, url, secret) for url in dict.fromkeys(own.notify)]
+    return [UrlSender(settings.home, mission, url, secret) for url in dict.fromkeys(own.notify)]

@@ -9,11 +9,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from mission_es.config.private_files import atomic_write
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
 from mission_es.notify.discretion import unlogged
-from mission_es.private_files import drafting
 
 PREFIX = "whsec_"
 SECRET_FILE = "webhook-secret"
@@ -39,7 +39,7 @@ def kept_secret(home: Path) -> str:
     path = home / SECRET_FILE
     if not path.exists():
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with drafting(path, replace=False) as draft:
+        with atomic_write(path, replace=False) as draft:
             draft.write_bytes(PREFIX.encode() + base64.b64encode(secrets.token_bytes(32)))
     return path.read_text().strip()
 

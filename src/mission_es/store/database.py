@@ -18,7 +18,7 @@ Row = tuple[Any, ...]
 """In the order of its table's columns."""
 
 
-class Pen(Protocol):
+class WriterLease(Protocol):
     """The right to append. One process has it at a time."""
 
     def take(self) -> bool:
@@ -54,7 +54,7 @@ class Database(ABC):
         """For reading the log."""
 
     @abstractmethod
-    def pen(self, on_doubt: Callable[[], None]) -> Pen:
+    def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
         """`on_doubt` is called, from any thread, when the right may have been lost."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ from psycopg.rows import DictRow, dict_row, tuple_row
 from pydantic_core import to_json
 
 from mission_es.domain.refusal import Refusal
-from mission_es.store.database import Database, Pen, Row, on_conflict
+from mission_es.store.database import Database, Row, WriterLease, on_conflict
 
 WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
 ROWS_AT_ONCE = 2_000
@@ -83,8 +83,8 @@ class Postgres(Database):
     def recorder(self) -> ApplicationRecorder:
         return PostgresApplicationRecorder(_Datastore(self))
 
-    def pen(self, on_doubt: Callable[[], None]) -> Pen:
-        return _Pen(self, on_doubt)
+    def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
+        return _WriterLease(self, on_doubt)
 
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
@@ -168,7 +168,7 @@ class _Datastore(PostgresDatastore):
                     pooled.invalidate()
 
 
-class _Pen:
+class _WriterLease:
     # Neither JSON nor the other columns can hold a raw tab or line break, so a batch can travel
     # as one text value, in one round trip.
     _INSERT = r"""

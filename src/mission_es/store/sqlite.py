@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from eventsourcing.persistence import ApplicationRecorder, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
-from mission_es.private_files import drafting
-from mission_es.store.database import Database, Pen, Row, on_conflict
+from mission_es.config.private_files import atomic_write
+from mission_es.store.database import Database, Row, WriterLease, on_conflict
 
 BUSY_S = 30
 
@@ -35,7 +35,10 @@ class Sqlite(Database):
 
     def _create(self) -> None:
         """Switching to WAL fails at once beside another connection, so do it out of sight."""
-        with drafting(self.path, replace=False) as draft, closing(sqlite3.connect(draft)) as made:
+        with (
+            atomic_write(self.path, replace=False) as draft,
+            closing(sqlite3.connect(draft)) as made,
+        ):
             made.execute("PRAGMA journal_mode = WAL")
 
     def _connect(self) -> sqlite3.Connection:
@@ -48,8 +51,8 @@ class Sqlite(Database):
     def recorder(self) -> ApplicationRecorder:
         return SQLiteApplicationRecorder(self.datastore)
 
-    def pen(self, on_doubt: Callable[[], None]) -> Pen:
-        return _Pen(self)
+    def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
+        return _WriterLease(self)
 
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
@@ -77,7 +80,7 @@ class Sqlite(Database):
         super().close()
 
 
-class _Pen(SQLiteApplicationRecorder):
+class _WriterLease(SQLiteApplicationRecorder):
     def __init__(self, database: Sqlite) -> None:
         from filelock import FileLock
 

@@ -12,15 +12,15 @@ from eventsourcing.persistence import StoredEvent
 from mission_es.domain.events import Record
 from mission_es.domain.refusal import Refusal
 from mission_es.store import codec
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
 MAX_HEADS = 50_000
 
 
 class Writer:
-    def __init__(self, log: Log, on_doubt: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, log: EventStore, on_doubt: Callable[[], None] = lambda: None) -> None:
         self._log, self._database = log, log.database
-        self._pen = log.database.pen(on_doubt)
+        self._lease = log.database.lease(on_doubt)
         self._heads: dict[str, bytes] = {}
         """The latest hash of the streams that were written lately."""
         self._position = 0
@@ -28,7 +28,7 @@ class Writer:
 
     def take(self) -> None:
         with self._database.translating():
-            if not self._pen.take():
+            if not self._lease.take():
                 raise Refusal(
                     "store-busy",
                     f"{self._database.name} has an engine already; use it, or end it with "
@@ -44,25 +44,25 @@ class Writer:
             events = [self._encode(record, heads) for record in records]
             if not (self._unsure and self._is_committed(records, events[-1])):
                 self._unsure = True
-                self._pen.insert(records[0].position, events)
+                self._lease.insert(records[0].position, events)
         self._unsure, self._position = False, records[-1].position
         if len(self._heads) > MAX_HEADS:
             self._heads.clear()
         self._heads |= heads
 
     def close(self) -> None:
-        self._pen.close()
+        self._lease.close()
 
     def _confirm(self) -> None:
         with self._database.translating():
             if self._unsure:
-                have_pen = self._pen.take()
+                have_pen = self._lease.take()
                 if self._log.head() != self._position:
                     raise self._fenced()
                 if not have_pen:
                     raise self._locked()
             self._unsure = True
-            self._pen.check()
+            self._lease.check()
         self._unsure = False
 
     def _encode(self, record: Record, heads: dict[str, bytes]) -> StoredEvent:
@@ -82,7 +82,7 @@ class Writer:
 
     def _is_committed(self, records: Sequence[Record], last: StoredEvent) -> bool:
         """After a failure: what became of the batch. With the pen back, none is still in flight."""
-        have_pen, head = self._pen.take(), self._log.head()
+        have_pen, head = self._lease.take(), self._log.head()
         if head == records[0].position - 1:
             if have_pen:
                 return False

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from mission_es.engine.worker import Setback
-    from mission_es.testing.functions import sleep
-    from mission_es.testing.probe import SettableProbe
+    from mission_es.simulation.functions import sleep
+    from mission_es.simulation.probe import SettableProbe
+    from mission_es.simulation.store import MemoryStore, Violation
     from mission_es.testing.replay import Replay
     from mission_es.testing.scenario import Scenario
     from mission_es.testing.script import Script
-    from mission_es.testing.store import MemoryStore, Violation
 
 __all__ = [
     "MemoryStore",
@@ -25,14 +25,14 @@ __all__ = [
 
 # pytest loads the plugin in every project, so importing this package must cost next to nothing.
 _HOMES = {
-    "MemoryStore": "testing.store",
+    "MemoryStore": "simulation.store",
     "Replay": "testing.replay",
     "Scenario": "testing.scenario",
     "Script": "testing.script",
     "Setback": "engine.worker",
-    "SettableProbe": "testing.probe",
-    "Violation": "testing.store",
-    "sleep": "testing.functions",
+    "SettableProbe": "simulation.probe",
+    "Violation": "simulation.store",
+    "sleep": "simulation.functions",
 }
 
 

@@ -5,9 +5,9 @@ import sys
 import time
 from pathlib import Path
 
-from mission_es.audit import incident
+from mission_es.audit.export import incident
 from mission_es.domain.evolve import BrokenLog
-from mission_es.testing.simulation import Run, simulate
+from mission_es.simulation.fuzz import Run, simulate
 
 MAX_FAILURES = 10
 REPORT_EVERY = 1_000

@@ -4,11 +4,12 @@ import os
 from abc import ABC, abstractmethod
 from typing import TypeVar, overload
 
-from mission_es.audit import replay
-from mission_es.audit.incident import Incident, write
-from mission_es.domain import admission, views
+from mission_es.audit.export import replay
+from mission_es.audit.export.incident import Incident, write
 from mission_es.domain import events as e
+from mission_es.domain import views
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Node
 from mission_es.domain.world import World
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-from mission_es.audit import replay
-from mission_es.audit.incident import Incident
+from mission_es.audit.export import replay
+from mission_es.audit.export.incident import Incident
 from mission_es.domain import events as e
 from mission_es.domain import invariants
 from mission_es.domain.refusal import Refusal
@@ -14,12 +14,12 @@ from mission_es.domain.state import REVIEW
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Worker
-from mission_es.testing.changes import Changes
+from mission_es.simulation.changes import Changes
+from mission_es.simulation.store import MemoryStore
+from mission_es.simulation.what_if import WhatIf, what_if
 from mission_es.testing.inspection import Inspection
 from mission_es.testing.scenario import Scenario
 from mission_es.testing.script import Script
-from mission_es.testing.store import MemoryStore
-from mission_es.testing.whatif import WhatIf, what_if
 from mission_es.workers.function import Function
 
 

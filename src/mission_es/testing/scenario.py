@@ -1,16 +1,16 @@
 """Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
 
+from mission_es.config.settings import MissionSettings
 from mission_es.domain import events as e
-from mission_es.domain import planting
+from mission_es.domain.decide import new_node
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.values import EMBEDDED, WorkerSpec, Workspace
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
-from mission_es.engine.steering import Outcome
-from mission_es.settings import MissionSettings
-from mission_es.testing.functions import Duration
-from mission_es.testing.host import PATIENCE, Host
+from mission_es.engine.owner_commands import Outcome
+from mission_es.simulation.functions import Duration
+from mission_es.simulation.host import PATIENCE, Host
 from mission_es.testing.inspection import Inspection
 
 
@@ -50,7 +50,7 @@ class Scenario(Host, Inspection):
         root = Child(title, description or title, context, unit, weight, round_limit)
         id, limits = self.run(self.engine.new_id()), own.limits()
         created = e.Created(
-            root=planting.plant(id, root, spec, limits, directory),
+            root=new_node.plant(id, root, spec, limits, directory),
             owner=owner,
             directory=directory,
             worker=spec,

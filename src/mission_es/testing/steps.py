@@ -10,13 +10,13 @@ from mission_es.domain.requests import Child, Split
 from mission_es.domain.values import Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
-from mission_es.testing.functions import Duration
+from mission_es.simulation.functions import Duration
 
 Step = Callable[[Claim], Awaitable[Returned]]
 """It ends the worker by raising, or by returning anything but None."""
 
 SIGNALS_PER_WINDOW = 4
-LONGEST_PAUSE_S = 30
+MAX_PAUSE_S = 30
 
 
 def _seconds(duration: Duration | None) -> float:
@@ -28,7 +28,7 @@ def _signalling(signal: Callable[[Claim], object], duration: Duration | None) ->
 
     async def step(claim: Claim) -> None:
         window_s = claim.mission.limits.stale_after_ms / 1000
-        left, every = seconds, min(window_s / SIGNALS_PER_WINDOW, LONGEST_PAUSE_S)
+        left, every = seconds, min(window_s / SIGNALS_PER_WINDOW, MAX_PAUSE_S)
         signal(claim)
         while left > 0:
             await asyncio.sleep(min(left, every))

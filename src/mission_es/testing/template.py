@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mission_es.audit.incident import Incident, encoded
+from mission_es.audit.export.incident import Incident, encoded
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
-from mission_es.testing.host import PATIENCE, quiet
+from mission_es.simulation.host import PATIENCE, quiet
 from mission_es.testing.replay import Replay
 from mission_es.testing.script import Script
 

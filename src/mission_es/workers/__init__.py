@@ -1,1 +1,1 @@
-"""The kinds of worker, and the supervision of their processes."""
+"""The kinds of worker: agent, command, function and review."""

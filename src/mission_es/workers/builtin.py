@@ -8,16 +8,16 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from mission_es.config.settings import Settings
 from mission_es.domain.state import REVIEW, Mission, Notice
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
 from mission_es.engine.ports import Listener
 from mission_es.engine.worker import Returned, Worker
-from mission_es.settings import Settings
 
 if TYPE_CHECKING:
-    from mission_es.workers.cluster.cluster import Cluster
-    from mission_es.workers.supervised import SupervisedWorker
+    from mission_es.processes.ray.cluster import Cluster
+    from mission_es.processes.supervised import SupervisedWorker
 
 MIB = 1024**2
 
@@ -37,7 +37,7 @@ def cluster_for(settings: Settings) -> Cluster | None:
     """Where their processes run, if not on this machine."""
     if settings.ray_address is None:
         return None
-    from mission_es.workers.cluster.cluster import Cluster
+    from mission_es.processes.ray.cluster import Cluster
 
     return Cluster(settings)
 
@@ -48,7 +48,7 @@ def janitors(
     """What clears a mission's worktrees when it ends. As a listener, it outlasts a restart."""
 
     async def janitor(notice: Notice) -> None:
-        from mission_es.workers.isolation.rounds import tidy
+        from mission_es.workspace.rounds import tidy
 
         if notice.kind == "ended":
             await tidy(settings, mission, journal())
@@ -70,14 +70,14 @@ class _Deferred(Worker):
             self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s
         with self._cluster.forgiving(claim) if self._cluster else nullcontext():
             if claim.mission.created.workspace and claim.kind != REVIEW:
-                from mission_es.workers.isolation.rounds import run_isolated
+                from mission_es.workspace.rounds import run_isolated
 
                 return await run_isolated(self._worker, claim)
             return await self._worker.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:
-        from mission_es.workers.isolation.rounds import put_away
-        from mission_es.workers.sweep import sweep
+        from mission_es.processes.sweep import sweep
+        from mission_es.workspace.rounds import put_away
 
         await sweep({claim.id for claim in claims}.__contains__)
         if self._cluster:

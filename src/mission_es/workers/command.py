@@ -8,17 +8,17 @@ import shlex
 import sys
 from pathlib import Path
 
+from mission_es.config.private_files import atomic_write
 from mission_es.domain.text import MAX_RESULT
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
-from mission_es.private_files import drafting
-from mission_es.workers.masking import Secrets
-from mission_es.workers.output import Lines, OutputTail, chunks
-from mission_es.workers.supervised import SupervisedWorker, evidence, measure
-from mission_es.workers.transcript import Transcript
-from mission_es.workers.tree import Exit
-from mission_es.workers.usage import Usage
+from mission_es.processes.masking import Secrets
+from mission_es.processes.output import Lines, OutputTail, chunks
+from mission_es.processes.supervised import SupervisedWorker, evidence, measure
+from mission_es.processes.transcript import Transcript
+from mission_es.processes.tree import Exit
+from mission_es.processes.usage import Usage
 
 _SHELL_COMPLAINTS = {
     126: "A program of the command is missing or can't be executed",
@@ -126,7 +126,7 @@ def _directory_with_mission(home: Path) -> Path:
     try:
         if not (directory / "mission").exists():
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with drafting(directory / "mission") as draft:
+            with atomic_write(directory / "mission") as draft:
                 draft.write_bytes(content)
                 draft.chmod(0o700)
     except OSError as error:

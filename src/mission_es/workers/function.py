@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-from mission_es.domain import work
+from mission_es.domain.decide import work
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Worker

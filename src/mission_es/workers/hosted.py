@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
+from mission_es.processes.supervised import evidence
+from mission_es.processes.tree import Exit
+from mission_es.processes.usage import Usage
 from mission_es.workers import host
 from mission_es.workers.command import CommandWorker, Output
-from mission_es.workers.supervised import evidence
-from mission_es.workers.tree import Exit
-from mission_es.workers.usage import Usage
 
 # With -P, a file of the mission's directory can't take the place of a module that the host needs.
 _HOST = (sys.executable, "-P", "-u", "-X", "faulthandler", "-m", host.__name__)

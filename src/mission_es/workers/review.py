@@ -3,11 +3,11 @@
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
-from mission_es.workers.isolation.desk import Conflict, Desk
-from mission_es.workers.isolation.errands import Errands, to_the_end
-from mission_es.workers.isolation.git import GitError
-from mission_es.workers.isolation.rounds import described, turn
-from mission_es.workers.supervised import SupervisedWorker
+from mission_es.processes.supervised import SupervisedWorker
+from mission_es.workspace.desk import Conflict, Desk
+from mission_es.workspace.errands import Errands, to_the_end
+from mission_es.workspace.git import GitError
+from mission_es.workspace.rounds import described, turn
 
 MERGES = 5
 """How often one round merges anew because the user has moved the branch meanwhile."""

@@ -9,7 +9,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from mission_es.audit import incident, reads
+from mission_es.audit.export import incident
+from mission_es.queries import audit
 from tests.support import logs
 
 HERE = Path(__file__).parent
@@ -26,7 +27,7 @@ def main():
         (HERE / f"{name}.sql").write_text("\n".join(connection.iterdump()) + "\n")
         nodes = queries.show(logs.MINE)["nodes"]
         (HERE / f"{name}.nodes.json").write_text(json.dumps(nodes, indent=1) + "\n")
-        assert reads.why(queries, None, logs.MINE)["status"] == "done"
+        assert audit.why(queries, None, logs.MINE)["status"] == "done"
 
 
 if __name__ == "__main__":

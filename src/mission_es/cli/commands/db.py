@@ -5,16 +5,16 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-from mission_es import settings as configuration
 from mission_es.cli import DONE, FAILED, options, terminal
 from mission_es.cli.terminal import safe
+from mission_es.config import settings as configuration
 from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
 from mission_es.projections import own, rebuild
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
 from mission_es.store.database import Database, connect
-from mission_es.store.log import Log
+from mission_es.store.event_store import EventStore
 
 _ACTIONS = (
     "upgrade: bring the schema to this release; "
@@ -36,7 +36,7 @@ def db(arguments: Namespace) -> int:
         if arguments.action == "upgrade":
             return _upgrade(database, arguments.json)
         schema.prepare(database, upgrade=False)
-        models = ReadModels(Log(database))
+        models = ReadModels(EventStore(database))
         if arguments.action == "verify":
             return _verify(models, arguments.json)
         return _rebuild(models, settings.projections, arguments.json)
@@ -46,7 +46,7 @@ def _upgrade(database: Database, json: bool) -> int:
     before = schema.revision(database)
     schema.prepare(database, upgrade=True)
     verb = "has" if before == schema.HEAD else "now has"
-    terminal.tell(f"{database.name} {verb} the schema of this release, {schema.HEAD}.")
+    terminal.print_err(f"{database.name} {verb} the schema of this release, {schema.HEAD}.")
     if json:
         terminal.document({"before": before, "schema": schema.HEAD})
     return DONE
@@ -61,22 +61,22 @@ def _rebuild(models: ReadModels, projections: tuple[str, ...], json: bool) -> in
         raise Refusal(
             "store-unavailable", f"The log is damaged ({error}); see `mission db verify`."
         ) from None
-    terminal.tell(f"The read models are rebuilt from {events:,} events.")
+    terminal.print_err(f"The read models are rebuilt from {events:,} events.")
     for name in projections:
         try:
             with _bar(name, events) as progress:
                 own.Runner(models, name).rebuild(progress)
-            terminal.tell(f"The projection {name} is rebuilt.")
+            terminal.print_err(f"The projection {name} is rebuilt.")
         except own.ProjectionFailed as failure:
             failures.append(str(failure))
-            terminal.tell(f"{failure} Its tables are as they were.")
+            terminal.print_err(f"{failure} Its tables are as they were.")
     if json:
         terminal.document({"ok": not failures, "events": events, "projections": failures})
     return FAILED if failures else DONE
 
 
 def _verify(models: ReadModels, json: bool) -> int:
-    from mission_es.audit.verify import MOST_PROBLEMS, verify
+    from mission_es.audit.verify import MAX_PROBLEMS, verify
 
     with _bar("Verifying", 2 * models.log.head()) as progress:
         report = verify(models, progress)
@@ -92,7 +92,7 @@ def _verify(models: ReadModels, json: bool) -> int:
         print(f"All is well: {report['events']:,} events, their invariants and the read models.")
     for part, heading in findings.items():
         if problems := report[part]:
-            more = ["and perhaps more"] * (len(problems) >= MOST_PROBLEMS)
+            more = ["and perhaps more"] * (len(problems) >= MAX_PROBLEMS)
             print(heading, *(f"  {safe(problem)}" for problem in problems + more), sep="\n")
     return DONE if report["ok"] else FAILED
 

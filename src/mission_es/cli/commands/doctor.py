@@ -13,7 +13,7 @@ from mission_es.domain.refusal import Refusal
 
 if TYPE_CHECKING:
     from mission_es.client.session import Session
-    from mission_es.settings import Settings
+    from mission_es.config.settings import Settings
 
 _MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "problem": ("✗", "red")}
 
@@ -83,7 +83,7 @@ def _engine(session: Session) -> Iterator[Finding]:
 
 
 def _machine(session: Session) -> Iterator[Finding]:
-    from mission_es.workers.probe import SystemProbe
+    from mission_es.processes.probe import SystemProbe
 
     settings, probe = session.settings, SystemProbe()
     cores, free = probe.cores(), probe.free_memory()
@@ -99,7 +99,7 @@ def _machine(session: Session) -> Iterator[Finding]:
 
 
 def _cluster(session: Session) -> Iterator[Finding]:
-    from mission_es.workers.cluster.cluster import Cluster
+    from mission_es.processes.ray.cluster import Cluster
 
     async def look() -> Finding:
         cluster = Cluster(session.settings)
@@ -131,7 +131,7 @@ def _agents(session: Session) -> Iterator[Finding]:
         try:
             agent = presets.resolve(name, settings)
             if agent.program(os.environ):
-                from mission_es.workers.agents.trial import try_start
+                from mission_es.workers.agents.startup_check import try_start
 
                 yield Finding(name, "ok", f"{asyncio.run(try_start(agent))} starts.")
             else:

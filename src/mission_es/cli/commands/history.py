@@ -99,7 +99,9 @@ def transcript(arguments: Namespace) -> None:
             break
         time.sleep(POLL_S)
     if not since:
-        terminal.tell(f"Node {answer['id']} has no transcript: none was kept, or it was pruned.")
+        terminal.print_err(
+            f"Node {answer['id']} has no transcript: none was kept, or it was pruned."
+        )
     return None
 
 

@@ -45,5 +45,5 @@ def mcp(arguments: Namespace) -> None:
             await tools.run(incoming, outgoing, tools.create_initialization_options())
 
     if sys.stdin.isatty():
-        terminal.tell(f"This is for an MCP client to start.\n{SET_UP}")
+        terminal.print_err(f"This is for an MCP client to start.\n{SET_UP}")
     asyncio.run(serve())

@@ -28,9 +28,9 @@ def diff(arguments: Namespace) -> None:
             return terminal.document(changes | {"patch": patch.decode(errors="replace")})
         _print(patch)
         if not patch:
-            terminal.tell("No file is changed.")
+            terminal.print_err("No file is changed.")
     for line in report.left_over(changes):
-        terminal.tell(line)
+        terminal.print_err(line)
     return None
 
 

@@ -6,10 +6,10 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from mission_es.api.keys import Key, Keys, Role
 from mission_es.cli import options, terminal
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
+from mission_es.server.owner_api.keys import Key, Keys, Role
 
 if TYPE_CHECKING:
     from mission_es.client.session import Session
@@ -48,7 +48,7 @@ def _add(arguments: Namespace, session: Session, keys: Keys) -> None:
         terminal.document(_view(key) | {"token": secret})
         return
     print(secret, flush=True)
-    terminal.tell(
+    terminal.print_err(
         f"This is token {key.id} of {key.owner} ({role}), for MISSION_OWNER_TOKEN. "
         "It is shown only now."
     )
@@ -59,7 +59,7 @@ def _list(arguments: Namespace, session: Session, keys: Keys) -> None:
     if arguments.json:
         terminal.document([_view(key) for key in tokens])
     elif not tokens:
-        terminal.tell("There are no owners yet; add one with `mission owners add NAME`.")
+        terminal.print_err("There are no owners yet; add one with `mission owners add NAME`.")
     else:
         width = max(len("OWNER"), *(len(key.owner) for key in tokens))
         print(f"{'OWNER':<{width}}  TOKEN ID  ROLE      CREATED")
@@ -78,14 +78,14 @@ def _revoke(arguments: Namespace, session: Session, keys: Keys) -> None:
         keys.revoke(key)
     tokens = [key.id for key in found if key.kind == "token"]
     ended = f"Revoked, with their logins: {', '.join(tokens)}." if tokens else "The logins end."
-    terminal.tell(f"{ended} The missions of {found[0].owner} go on.")
+    terminal.print_err(f"{ended} The missions of {found[0].owner} go on.")
     if arguments.json:
         terminal.document({"revoked": tokens})
 
 
 def _remove(arguments: Namespace, session: Session, keys: Keys) -> None:
     removed = session.call("DELETE", f"/v1/owners/{quote(arguments.name, '', errors='replace')}")
-    terminal.tell(
+    terminal.print_err(
         f"{removed['name']} is removed, and {len(removed['deleted'])} mission(s) of theirs are "
         "deleted. The log keeps the history."
     )
@@ -116,4 +116,4 @@ def panel(arguments: Namespace) -> None:
         terminal.document(link)
     else:
         terminal.deliver(link["url"])
-        terminal.tell(f"The link works once, within {link['expires_in_s'] // 60} minutes.")
+        terminal.print_err(f"The link works once, within {link['expires_in_s'] // 60} minutes.")

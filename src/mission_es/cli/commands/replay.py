@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mission_es.cli import DONE, FAILED, options, terminal
-from mission_es.domain.quantities import spoken
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
 
 View = dict[str, Any]
@@ -37,7 +37,7 @@ def replay_arguments(parser: ArgumentParser) -> None:
 
 
 def replay(arguments: Namespace) -> int:
-    from mission_es.audit.replay import load
+    from mission_es.audit.export.replay import load
 
     settings = options.overrides(arguments)
     playing = settings or arguments.verify
@@ -48,11 +48,13 @@ def replay(arguments: Namespace) -> int:
         from mission_es.testing.template import write_test
 
         copy = write_test(incident, arguments.test)
-        terminal.tell(f"Wrote {arguments.test} and {copy}. Run it with: pytest {arguments.test}")
+        terminal.print_err(
+            f"Wrote {arguments.test} and {copy}. Run it with: pytest {arguments.test}"
+        )
         if arguments.json:
             terminal.document({"test": str(arguments.test), "incident": str(copy)})
     elif playing:
-        from mission_es.testing.whatif import what_if
+        from mission_es.simulation.what_if import what_if
 
         view = what_if(incident, settings).view()
         if arguments.json:
@@ -95,7 +97,11 @@ def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
 
 def _difference(difference: View) -> Iterator[str]:
     for name, made in difference.items():
-        words = f"after {spoken(made['after_ms'])}, {made['text']}" if made else "no such decision."
+        words = (
+            f"after {format_duration(made['after_ms'])}, {made['text']}"
+            if made
+            else "no such decision."
+        )
         yield _wrapped(words, f"  {name}  ")
 
 
@@ -112,15 +118,17 @@ def _cell(key: str, value: Any) -> str:
         return "-"
     if key == "cost":
         return f"${value:.2f}"
-    return spoken(value) if key.endswith("_ms") else str(value)
+    return format_duration(value) if key.endswith("_ms") else str(value)
 
 
 def _conclusion(view: View) -> Iterator[str]:
     if end := view["runs_out"]:
-        yield _wrapped(f"The recording runs out after {spoken(end['after_ms'])}. {end['text']}")
+        yield _wrapped(
+            f"The recording runs out after {format_duration(end['after_ms'])}. {end['text']}"
+        )
     elif saved_ms := view["saved_ms"]:
         ends = "ends" if view["replayed"]["status"] == "done" else "fails"
-        yield f"It {ends} {spoken(abs(saved_ms))} {'sooner' if saved_ms > 0 else 'later'}."
+        yield f"It {ends} {format_duration(abs(saved_ms))} {'sooner' if saved_ms > 0 else 'later'}."
     yield "This assumes that each attempt does what it did in the recording, whenever it starts."
 
 

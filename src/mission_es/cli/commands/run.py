@@ -47,20 +47,20 @@ def run(arguments: Namespace) -> int | None:
     )
     capacity = session.settings.capacity
     if was_running and capacity and capacity != session.call("GET", "/v1/load")["capacity"]:
-        terminal.tell(
+        terminal.print_err(
             "The engine was running already, and keeps its capacity until `mission stop`."
         )
     if not arguments.detach:
-        terminal.tell(f"Mission {mission['id']} has started.")
+        terminal.print_err(f"Mission {mission['id']} has started.")
     for line in report.opening(session, mission):
-        terminal.tell(line)
+        terminal.print_err(line)
     if not arguments.detach:
         return follow(session, mission["id"], arguments.json)
     if arguments.json:
         terminal.document(mission)
     else:
         print(mission["id"])
-        terminal.tell(f"To follow it: mission wait {mission['id']}")
+        terminal.print_err(f"To follow it: mission wait {mission['id']}")
     return None
 
 

@@ -21,9 +21,9 @@ def serve(arguments: Namespace) -> None:
 
     import uvloop
 
-    from mission_es.api.access import OPERATOR
-    from mission_es.api.monitoring import logs
-    from mission_es.api.service import Service
+    from mission_es.server.observability import logs
+    from mission_es.server.owner_api.access import OPERATOR
+    from mission_es.server.owner_api.service import Service
 
     settings, log = options.session(arguments).settings, logging.getLogger("mission_es")
     logs.configure(settings)
@@ -67,6 +67,8 @@ def stop(arguments: Namespace) -> None:
         with suppress(*() if session.remote else (NoAnswer,)):  # it is on its way out already
             engine.call("POST", "/v1/stop")
         session.address.wait_until_gone(address)
-    terminal.tell("The engine has stopped; nothing is lost." if engine else "No engine is running.")
+    terminal.print_err(
+        "The engine has stopped; nothing is lost." if engine else "No engine is running."
+    )
     if arguments.json:
         terminal.document({"stopped": engine is not None})

@@ -10,7 +10,7 @@ from typing import Any
 from mission_es.cli import options, terminal
 from mission_es.cli.terminal import safe, styled
 from mission_es.cli.tree import View
-from mission_es.domain.quantities import spoken
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
 SHOWN = 50
@@ -56,7 +56,7 @@ def stats(arguments: Namespace) -> None:
         listed = list(rows)
         print(*_table(names, listed), sep="\n")
         if len(listed) == limit:
-            terminal.tell(f"These are the newest {limit}; --limit shows more.")
+            terminal.print_err(f"These are the newest {limit}; --limit shows more.")
     return None
 
 
@@ -79,7 +79,7 @@ def _csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def _overview(view: View) -> None:
     totals = view["totals"]
     if not view["usage"]:
-        return terminal.tell("Nothing ran in this period.")
+        return terminal.print_err("Nothing ran in this period.")
     period = " to ".join(view[end][:16].replace("T", " ") for end in ("since", "until"))
     print(styled(f"{period} UTC", "bold"))
     for kind, rate in (("missions", "success_rate"), ("nodes", "node_success_rate")):
@@ -138,7 +138,7 @@ def _cell(name: str, value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float):
         if name.endswith("_ms"):
-            return spoken(value)
+            return format_duration(value)
         return f"${value:,.2f}" if name == "cost" else f"{value:,}"
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
     return safe(one_line(text, WIDEST_CELL))

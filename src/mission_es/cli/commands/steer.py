@@ -8,7 +8,7 @@ from mission_es.domain.refusal import Refusal
 
 
 def _done(arguments: Namespace, mission: dict[str, Any], sentence: str) -> None:
-    terminal.tell(sentence.format(id=mission["id"]))
+    terminal.print_err(sentence.format(id=mission["id"]))
     if arguments.json:
         terminal.document(mission)
 

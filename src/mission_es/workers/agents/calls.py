@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from mission_es.workers.agents.wire import Json, dig, listed
+from mission_es.workers.agents.transport import Json, dig, listed
 
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "filepath", "notebook_path", "dir_path")
 _PATCHED_FILE_ARGUMENTS = ("filePath", "movePath")

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from mission_es.private_files import drafting
+from mission_es.config.private_files import atomic_write
+from mission_es.processes.masking import Mask, Secrets
 from mission_es.workers.agents import opencode
 from mission_es.workers.agents.presets import Agent
-from mission_es.workers.agents.wire import Json
-from mission_es.workers.masking import Mask, Secrets
+from mission_es.workers.agents.transport import Json
 
 CALLS_PER_COST_REPORT = 5
 TOOLS_PATH = "/v1/task/mcp"
@@ -113,7 +113,7 @@ def _as_file(directory: Path, name: str, value: object) -> str:
     path, content = directory / f"{name.lower()}.json", json.dumps(value).encode()
     if not (path.exists() and path.read_bytes() == content):  # a write waits for the disk
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with drafting(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_bytes(content)
     return str(path)
 

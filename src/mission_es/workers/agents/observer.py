@@ -9,19 +9,19 @@ from typing import Any
 
 from mission_es.engine.claim import Claim
 from mission_es.workers.agents.calls import ToolCall, result_text
-from mission_es.workers.agents.minutes import Minutes
 from mission_es.workers.agents.outages import Retries
-from mission_es.workers.agents.spending import Spending
-from mission_es.workers.agents.wire import Json, dig
+from mission_es.workers.agents.recorder import AgentRecorder
+from mission_es.workers.agents.transport import Json, dig
+from mission_es.workers.agents.usage_tracker import UsageTracker
 
-MOST_OPEN_CALLS = 256
+MAX_OPEN_CALLS = 256
 TRUST_SPEECH_AFTER_S = 0.5
 _RETRY_THOUGHT = re.compile(r"\[Retry \d+/\d+\]")
 
 
 class Observer:
-    def __init__(self, claim: Claim, minutes: Minutes, spending: Spending) -> None:
-        self._claim, self._minutes, self._spending = claim, minutes, spending
+    def __init__(self, claim: Claim, recorder: AgentRecorder, usage_tracker: UsageTracker) -> None:
+        self._claim, self._recorder, self._usage_tracker = claim, recorder, usage_tracker
         self._calls: dict[str, ToolCall] = {}
         self._speech_timer: asyncio.TimerHandle | None = None
         self._output_at = time.monotonic()
@@ -56,7 +56,7 @@ class Observer:
 
     def begin_turn(self) -> None:
         self.live, self.turn_failed = True, False
-        self._minutes.last_words = ""
+        self._recorder.last_words = ""
         self._progress(trusted=False)
 
     def end_turn(self, failed: bool) -> None:
@@ -68,7 +68,7 @@ class Observer:
         self._calls.clear()
         self._at_boundary, self._at_output = [], []
         self._claim.pulse.awaits_model = True
-        self._minutes.end_speech()
+        self._recorder.end_speech()
 
     def hear(self, method: str, params: Any) -> None:
         # The bookkeeping that trails real output must not make a silence look like mere activity.
@@ -79,18 +79,18 @@ class Observer:
         if method == "_claude/sdkMessage":
             self._hear_claude(dig(params, "message"))
         elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
-            self._spending.hear_update(update)
+            self._usage_tracker.hear_update(update)
             self._hear_update(update)
             self._claim.pulse.awaits_model = not self.tool_is_running
 
     def retrying(self, error: str, wait_s: float = 0) -> None:
         self._claim.activity()
         if error != self.retries.last_error:
-            self._minutes.write("retry", error)
+            self._recorder.write("retry", error)
         self.retries.add(error, wait_s)
 
     def _hear_claude(self, message: Any) -> None:
-        self._spending.hear_claude(message)
+        self._usage_tracker.hear_claude(message)
         if dig(message, "subtype") == "api_retry":
             status, wait_ms = dig(message, "error_status"), dig(message, "retry_delay_ms")
             error = f"{dig(message, 'error')} (status {status})" if status else "connection error"
@@ -105,14 +105,14 @@ class Observer:
                 self.retrying(str(text))
             case "agent_thought_chunk" if text:
                 self.retries.clear()
-                self._minutes.speech("thought", str(text))
+                self._recorder.speech("thought", str(text))
             case "tool_call":
                 self._begin_call(update)
             case "tool_call_update" if str(update.get("toolCallId")) in self._calls:
                 self._advance_call(update)
             case "notice":
                 words = (update.get("title"), update.get("description"))
-                self._minutes.write("notice", ": ".join(str(word) for word in words if word))
+                self._recorder.write("notice", ": ".join(str(word) for word in words if word))
             case "session_info_update":
                 codex = dig(update, "_meta", "codex")
                 self.turn_failed |= dig(codex, "threadStatus", "type") == "systemError"
@@ -121,7 +121,7 @@ class Observer:
 
     def _hear_speech(self, text: str) -> None:
         """Agents also say their provider's errors aloud, just before the turn fails."""
-        self._minutes.speech("message", text)
+        self._recorder.speech("message", text)
         self._progress(trusted=False)
         if self._speech_timer is None:
             loop = asyncio.get_running_loop()
@@ -148,25 +148,25 @@ class Observer:
             self._at_output.pop(0)()
 
     def _begin_call(self, update: Json) -> None:
-        if len(self._calls) >= MOST_OPEN_CALLS:
+        if len(self._calls) >= MAX_OPEN_CALLS:
             del self._calls[next(iter(self._calls))]
         self._calls.setdefault(str(update.get("toolCallId")), ToolCall())
-        self._minutes.last_words = ""
+        self._recorder.last_words = ""
         self._heard_model()
         self._advance_call(update)
 
     def _advance_call(self, update: Json) -> None:
         id = str(update.get("toolCallId"))
-        call = self._minutes.last_call = self._calls[id]
+        call = self._recorder.last_call = self._calls[id]
         call.learn(update)
         self.updated.set()
         result = result_text(update)
         if call.begun and not call.recorded:
             call.recorded = True
-            self._minutes.write("tool", str(call), arguments=call.arguments)
+            self._recorder.write("tool", str(call), arguments=call.arguments)
         if call.ended:
             del self._calls[id]
-            self._minutes.write("result", result, status=call.status)
+            self._recorder.write("result", result, status=call.status)
             self._at_output += self._at_boundary
             self._at_boundary = []
         # An update with nothing new is a heartbeat, which a stuck command sends too.

@@ -14,8 +14,8 @@ from typing import Any
 import httpx
 
 from mission_es.workers.agents.observer import Observer
-from mission_es.workers.agents.spending import Spending, Tokens, amount, count
-from mission_es.workers.agents.wire import dig, listed, loopback_client
+from mission_es.workers.agents.transport import dig, listed, loopback_client
+from mission_es.workers.agents.usage_tracker import Tokens, UsageTracker, amount, count
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
@@ -40,9 +40,13 @@ class Status:
     """Read it once before the first prompt: what the conversation has used until then is old."""
 
     def __init__(
-        self, address: Address, conversation: str, observer: Observer, spending: Spending
+        self, address: Address, conversation: str, observer: Observer, usage_tracker: UsageTracker
     ) -> None:
-        self._conversation, self._observer, self._spending = conversation, observer, spending
+        self._conversation, self._observer, self._usage_tracker = (
+            conversation,
+            observer,
+            usage_tracker,
+        )
         self._address, self._client = address, loopback_client(ANSWER_LIMIT_S)
         self._one_at_a_time = asyncio.Lock()
         self._before: Tokens | None = None
@@ -68,7 +72,9 @@ class Status:
                 count(used, "output") + count(used, "reasoning"),
             )
             self._before = self._before or tokens
-            self._spending.hear_totals(tokens.since(self._before), amount(dig(session, "cost")))
+            self._usage_tracker.hear_totals(
+                tokens.since(self._before), amount(dig(session, "cost"))
+            )
 
     async def last_http_status(self) -> int | None:
         """That of the provider's error, if the last message is one."""

@@ -12,7 +12,7 @@ from acp import RequestError
 
 from mission_es.domain.quantities import seconds
 from mission_es.domain.values import OutageKind
-from mission_es.workers.agents.wire import dig
+from mission_es.workers.agents.transport import dig
 
 _STATUS = r"(?:^|status\W*|code\W*|error\W*|HTTP\W*|[(\[])(?:{})\b"
 _CODES: dict[int, OutageKind] = {
@@ -46,7 +46,7 @@ _INSTANT = re.compile(
     r"(\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+))",
     re.IGNORECASE,
 )
-LONGEST_DETAIL = 1_000
+MAX_DETAIL = 1_000
 RETRY_PATIENCE_S = 60
 LOGIN_RETRIES = 3
 
@@ -117,7 +117,7 @@ def from_text(text: str) -> Trouble | None:
 
 
 def _kind(text: str) -> OutageKind | None:
-    head = text[:LONGEST_DETAIL]
+    head = text[:MAX_DETAIL]
     return next((kind for kind in _WORDS if re.search(_WORDS[kind], head, re.IGNORECASE)), None)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mission_es.config.settings import MissionSettings, Profile
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import WorkerSpec
-from mission_es.settings import MissionSettings, Profile
 
 
 @dataclass(frozen=True)

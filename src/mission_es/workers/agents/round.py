@@ -7,23 +7,23 @@ from typing import Any
 
 from acp import CLIENT_METHODS, RequestError
 
-from mission_es.domain.quantities import spoken
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.values import Cause, Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
+from mission_es.processes.supervised import measure
+from mission_es.processes.tree import Tree
+from mission_es.processes.usage import Usage
 from mission_es.workers.agents import opencode, outages
-from mission_es.workers.agents.consent import Consent
 from mission_es.workers.agents.launch import Launch
-from mission_es.workers.agents.minutes import Minutes
 from mission_es.workers.agents.observer import Observer
+from mission_es.workers.agents.permission_handler import PermissionHandler
 from mission_es.workers.agents.permissions import Policy
+from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session, Unfit
-from mission_es.workers.agents.spending import Spending
+from mission_es.workers.agents.transport import AgentTransport, loopback_client
 from mission_es.workers.agents.turns import Outage, Turns, Unfinished
-from mission_es.workers.agents.wire import Wire, loopback_client
-from mission_es.workers.supervised import measure
-from mission_es.workers.tree import Tree
-from mission_es.workers.usage import Usage
+from mission_es.workers.agents.usage_tracker import UsageTracker
 
 START_LIMIT_S = 180
 WIND_DOWN_S = 2
@@ -32,14 +32,20 @@ EXIT_PATIENCE_S = 1
 
 class Round:
     def __init__(
-        self, claim: Claim, launch: Launch, policy: Policy, tree: Tree, minutes: Minutes
+        self, claim: Claim, launch: Launch, policy: Policy, tree: Tree, recorder: AgentRecorder
     ) -> None:
-        self._claim, self._launch, self._tree, self._minutes = claim, launch, tree, minutes
-        self._spending = spending = Spending(claim, launch.agent)
-        self._observer = observer = Observer(claim, minutes, spending)
-        self._consent = consent = Consent(claim, policy, observer, minutes)
-        self._session = Session(Wire(tree.stdout, tree.stdin, minutes.stray), self._handle)
-        self._turns = Turns(claim, self._session, observer, consent, minutes, spending)
+        self._claim, self._launch, self._tree, self._recorder = claim, launch, tree, recorder
+        self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent)
+        self._observer = observer = Observer(claim, recorder, usage_tracker)
+        self._permission_handler = permission_handler = PermissionHandler(
+            claim, policy, observer, recorder
+        )
+        self._session = Session(
+            AgentTransport(tree.stdout, tree.stdin, recorder.stray), self._handle
+        )
+        self._turns = Turns(
+            claim, self._session, observer, permission_handler, recorder, usage_tracker
+        )
         self._status: opencode.Status | None = None
         self._http_status: int | None = None
         self._helpers: list[asyncio.Task[object]] = []
@@ -49,7 +55,7 @@ class Round:
     async def run(self, transcript: str) -> None:
         """Raises a `Setback` if the round comes to nothing. Either way the processes are gone."""
         self._claim.witness = self._witness
-        errors = asyncio.create_task(self._minutes.read_errors(self._tree.stderr))
+        errors = asyncio.create_task(self._recorder.read_errors(self._tree.stderr))
         self._help(measure(self._claim, self._tree, self._is_working))
         try:
             await self._open()
@@ -69,9 +75,9 @@ class Round:
                 ending = await self._tree.end(EXIT_PATIENCE_S)
                 await errors
                 await self._session.close()
-                self._minutes.write("exit", f"The process {ending}.")
+                self._recorder.write("exit", f"The process {ending}.")
         if isinstance(failure, ConnectionError):
-            raise self._setback(self._minutes.evidence(ending=ending))
+            raise self._setback(self._recorder.evidence(ending=ending))
         raise self._explain(failure)
 
     async def _open(self) -> None:
@@ -92,10 +98,12 @@ class Round:
                 if launch.model:
                     await session.set_model(launch.model)
         except TimeoutError:
-            raise Unfit(f"It was not ready after {spoken(START_LIMIT_S * 1000)}.") from None
+            raise Unfit(
+                f"It was not ready after {format_duration(START_LIMIT_S * 1000)}."
+            ) from None
         if address := launch.status_server:
             address.url = await self._tree.url_outside(address.url)
-            self._status = opencode.Status(address, session.id, self._observer, self._spending)
+            self._status = opencode.Status(address, session.id, self._observer, self._usage_tracker)
             await self._status.read_usage()
             self._help(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
@@ -113,7 +121,7 @@ class Round:
             raise RequestError.method_not_found(method)
         if self._status:  # so that a spent budget stops it before it goes on
             await self._status.read_usage()
-        return await self._consent.answer(params)
+        return await self._permission_handler.answer(params)
 
     async def _wind_down(self) -> None:
         for helper in self._helpers:
@@ -138,11 +146,11 @@ class Round:
 
     def _witness(self) -> Evidence:
         if retried := self._observer.retries.last_error:
-            return self._minutes.evidence(f"It was retrying after this error: {retried}")
+            return self._recorder.evidence(f"It was retrying after this error: {retried}")
         if not self._observer.live:
-            return self._minutes.evidence("It was still starting.")
+            return self._recorder.evidence("It was still starting.")
         idle = not self._observer.tool_is_running
-        return self._minutes.evidence("It was waiting for its model." if idle else None)
+        return self._recorder.evidence("It was waiting for its model." if idle else None)
 
     def _explain(self, failure: Exception) -> Setback:
         trouble, text = None, str(failure)
@@ -154,8 +162,8 @@ class Round:
             text = outages.describe(failure)
         elif isinstance(failure, Unfinished):
             self._cause = "vanished"
-        evidence = self._minutes.evidence(trouble.detail if trouble else text)
-        self._minutes.write("error", evidence.error or "")
+        evidence = self._recorder.evidence(trouble.detail if trouble else text)
+        self._recorder.write("error", evidence.error or "")
         if trouble:
             return Setback("provider", evidence, outage=trouble.kind, reset_at=trouble.reset_at)
         return self._setback(evidence)

@@ -11,7 +11,7 @@ from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
 from acp.connection import Connection, MethodHandler
 
 from mission_es.workers.agents.outages import describe
-from mission_es.workers.agents.wire import Json, Wire, dig, listed
+from mission_es.workers.agents.transport import AgentTransport, Json, dig, listed
 
 MODELS_NAMED = 12
 STEERING_LIMIT_S = 10
@@ -24,7 +24,7 @@ class Unfit(Exception):
 class Session:
     """Requests raise `RequestError` for an agent's error, and `ConnectionError` once it is gone."""
 
-    def __init__(self, wire: Wire, handler: MethodHandler) -> None:
+    def __init__(self, wire: AgentTransport, handler: MethodHandler) -> None:
         self._connection = Connection(handler, wire)
         self._greeting: Any = None
         self._opened: Any = None

@@ -9,13 +9,13 @@ from acp import RequestError
 
 from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
-from mission_es.workers.agents.consent import Consent
-from mission_es.workers.agents.minutes import Minutes
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.outages import Trouble
+from mission_es.workers.agents.permission_handler import PermissionHandler
+from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session
-from mission_es.workers.agents.spending import Spending
-from mission_es.workers.agents.wire import dig
+from mission_es.workers.agents.transport import dig
+from mission_es.workers.agents.usage_tracker import UsageTracker
 
 NUDGE = (
     "Your turn ended, but your round is still open, and nobody reads your messages. If the work is "
@@ -27,7 +27,7 @@ AFTER_DENIAL = (
     "You are not allowed to {}. Carry on without it, or call `give_up_mission` and say what you "
     "lacked."
 )
-MOST_RESTARTS_AFTER_DENIAL = 10
+MAX_RESTARTS_AFTER_DENIAL = 10
 ACCEPTED_AFTER_S = 0.25
 """The protocol has no receipt for a prompt, but an agent that refuses one does so at once."""
 CANCEL_AGAIN_S = 2
@@ -49,12 +49,16 @@ class Turns:
         claim: Claim,
         session: Session,
         observer: Observer,
-        consent: Consent,
-        minutes: Minutes,
-        spending: Spending,
+        permission_handler: PermissionHandler,
+        recorder: AgentRecorder,
+        usage_tracker: UsageTracker,
     ) -> None:
         self._claim, self._session, self._observer = claim, session, observer
-        self._consent, self._minutes, self._spending = consent, minutes, spending
+        self._permission_handler, self._recorder, self._usage_tracker = (
+            permission_handler,
+            recorder,
+            usage_tracker,
+        )
         self._turn: asyncio.Task[str] | None = None
         self._briefed = asyncio.Event()
         self._interrupt = asyncio.Event()
@@ -77,9 +81,9 @@ class Turns:
                 stop = await self._take_turn(text, partial(self._told, self._untold[-1]))
             elif stop == "checkpoint":
                 stop = await self._take_turn(CARRY_ON)
-            elif stop == "denial" and restarts < MOST_RESTARTS_AFTER_DENIAL:
+            elif stop == "denial" and restarts < MAX_RESTARTS_AFTER_DENIAL:
                 restarts += 1
-                action = one_line(self._consent.last_denied or "", 500)
+                action = one_line(self._permission_handler.last_denied or "", 500)
                 stop = await self._take_turn(AFTER_DENIAL.format(action))
             elif not nudged:
                 nudged = True
@@ -92,7 +96,7 @@ class Turns:
         async for message in self._claim.corrections():
             self._untold.append(message)
             if not self._interrupt.is_set() and await self._session.steer(message.text):
-                self._minutes.write("prompt", message.text)
+                self._recorder.write("prompt", message.text)
                 self._observer.after_next_model_call(partial(self._told, message))
             elif message in self._untold:
                 self._interrupt.set()
@@ -113,8 +117,8 @@ class Turns:
 
     async def _take_turn(self, text: str, accepted: Callable[[], None] = lambda: None) -> str:
         """Why the turn stopped: `checkpoint`, `denial`, or the protocol's reason."""
-        outputs, denials = self._observer.outputs, self._consent.denials
-        self._minutes.write("prompt", text)
+        outputs, denials = self._observer.outputs, self._permission_handler.denials
+        self._recorder.write("prompt", text)
         self._observer.begin_turn()
         turn = self._turn = asyncio.create_task(self._prompt(text))
         # Output counts as a receipt too, for the first tool call may be the round's last.
@@ -127,12 +131,14 @@ class Turns:
         if stop == "max_turn_requests" and self._observer.outputs > outputs:
             return "checkpoint"
         # Some agents drop the turn at a denial, without asking their model what to do instead.
-        cut_short = self._consent.denials > denials and not self._minutes.last_words.strip()
+        cut_short = (
+            self._permission_handler.denials > denials and not self._recorder.last_words.strip()
+        )
         return "denial" if cut_short else stop
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
         hopeless = self._observer.retries.hopeless
-        events = (self._interrupt, self._consent.wanted_after_round)
+        events = (self._interrupt, self._permission_handler.wanted_after_round)
         signals = [asyncio.create_task(event.wait()) for event in events]
         try:
             awaited: list[asyncio.Future[Any]] = [turn, hopeless, *signals]
@@ -151,7 +157,7 @@ class Turns:
         try:
             answer = await self._session.prompt(text)
             if self._observer.turn_failed:
-                raise RequestError(0, self._minutes.last_words.strip() or "Its turn failed.")
+                raise RequestError(0, self._recorder.last_words.strip() or "Its turn failed.")
             failed = False
         except RequestError as error:
             if _TURN_LIMIT not in str(error):
@@ -159,7 +165,7 @@ class Turns:
             answer, failed = {"stopReason": "max_turn_requests"}, False
         finally:
             self._observer.end_turn(failed)
-            self._spending.end_turn(dig(answer, "usage"))
+            self._usage_tracker.end_turn(dig(answer, "usage"))
         return str(dig(answer, "stopReason"))
 
     def _unfinished(self, stop: str) -> str:

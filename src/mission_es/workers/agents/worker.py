@@ -1,16 +1,16 @@
 """A coding agent as a worker."""
 
-from mission_es import mission_settings
+from mission_es.config import mission_settings
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
+from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workers.agents import presets
 from mission_es.workers.agents.launch import Launch
-from mission_es.workers.agents.minutes import Minutes
 from mission_es.workers.agents.permissions import Policy
+from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.round import Round
-from mission_es.workers.supervised import SupervisedWorker
 
 
 class AgentWorker(SupervisedWorker):
@@ -34,6 +34,6 @@ class AgentWorker(SupervisedWorker):
         secrets = launch.secrets(also=claim.mask)
         claim.mask = secrets.mask
         with self.transcript(claim, secrets) as transcript:
-            minutes = Minutes(transcript, secrets)
+            recorder = AgentRecorder(transcript, secrets)
             async with await self.start(claim, launch.command, launch.env) as tree:
-                await Round(claim, launch, policy, tree, minutes).run(str(transcript.path))
+                await Round(claim, launch, policy, tree, recorder).run(str(transcript.path))

@@ -1,0 +1,134 @@
+"""From what an owner asks for to the event that begins a mission."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from mission_es.config.settings import MissionSettings, current_directory
+from mission_es.domain import events as e
+from mission_es.domain import text
+from mission_es.domain.decide import new_node
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, WorkerSpec, Workspace
+
+_ISOLABLE = ("agent", "command", "function")
+
+
+@dataclass(slots=True)
+class CreateMission:
+    root: Child
+    settings: MissionSettings
+    owner: str
+    directory: str
+    environment: Mapping[str, str]
+    worker: str | None = None
+    command: str | None = None
+    function: str | None = None
+    request_key: str | None = None
+    asked: Collection[str] = ()
+    """The settings that were given for this mission alone."""
+
+
+def creation(order: CreateMission, id: str, kinds: Collection[str]) -> e.Created:
+    """Refuses an order that could never run. It may look at the disk, and run git."""
+    settings, limits = order.settings, order.settings.limits()
+    worker = _worker(order, kinds)
+    profiles = None
+    if worker.kind == "agent":
+        from mission_es.workers.agents import presets
+
+        profiles = presets.profiles(settings) or None
+        for spec in (worker, *(profiles or {}).values()):
+            if settings.max_cost and not presets.reports_cost(settings, spec.target):
+                raise Refusal(
+                    "bad-setting",
+                    f"The agent {spec.target} reports no cost, so a cost limit could not be kept; "
+                    "set `prices` in its profile, or limit tokens instead.",
+                )
+    elif {"max_cost", "max_tokens"} & {*order.asked} and worker.kind in ("command", "function"):
+        # A standing limit is meant for agents, and must not bar every other worker.
+        raise Refusal(
+            "bad-setting",
+            f"A {worker.kind} reports no cost or tokens, so that limit could not be kept; "
+            "limit the time instead.",
+        )
+    if settings.notify:
+        from mission_es.notify import url_sender
+
+        url_sender.check(settings)
+    return e.Created(
+        root=new_node.plant(id, order.root, worker, limits, order.directory),
+        owner=text.required(order.owner, "owner", text.MAX_NAME),
+        directory=order.directory,
+        worker=worker,
+        limits=limits,
+        budget=settings.budget(),
+        check=text.optional(settings.check, "check"),
+        workspace=_workspace(order, worker),
+        guidance=settings.guidance,
+        profiles=profiles,
+        request_key=text.optional(order.request_key, "idempotency key", text.MAX_NAME),
+    )
+
+
+def owners_words(created: e.Created) -> Iterator[tuple[str, str | None]]:
+    """What was typed for a mission, and goes to the log as it is."""
+    yield "goal", created.root.title
+    yield "goal", created.root.description
+    yield "context", created.root.context
+    yield "guidance", created.guidance
+    yield "check", created.check
+    yield "set-up", created.workspace.setup if created.workspace else None
+    for worker in (created.worker, *(created.profiles or {}).values()):
+        yield "command", worker.target
+        yield from (("check", check) for check in worker.checks)
+
+
+def working_directory(path: str | os.PathLike[str] | None) -> str:
+    directory = current_directory() if path is None else os.fspath(path)
+    if text.repair(directory) != directory or not os.path.isdir(directory):
+        raise Refusal("bad-input", f"{directory!r:.200} is not a directory with a UTF-8 name.")
+    return directory if path is None else os.path.realpath(directory)
+
+
+def _workspace(order: CreateMission, worker: WorkerSpec) -> Workspace | None:
+    """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
+    settings = order.settings
+    asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
+    if settings.in_place or not (asked or worker.kind == "agent"):
+        return None
+    from mission_es.workspace import checkout
+
+    workspace = checkout.workspace(order.directory, text.optional(settings.setup, "set-up"))
+    if workspace is None and asked:
+        raise Refusal(
+            "bad-setting",
+            f"in_place is false, but git tracks nothing in {order.directory}; "
+            "run `git init` there, or use --in-place.",
+        )
+    return workspace
+
+
+def _worker(order: CreateMission, kinds: Collection[str]) -> WorkerSpec:
+    if sum(choice is not None for choice in (order.worker, order.command, order.function)) > 1:
+        raise Refusal("bad-input", "Name one worker: an agent, a command or a function.")
+    if order.command is not None:
+        command = text.required(order.command, "command", MAX_EVIDENCE)
+        if command != order.command:  # repaired, it would be another command
+            raise Refusal("bad-input", "The command is not UTF-8 text; put it in a script.")
+        return WorkerSpec(kind="command", target=command)
+    if order.function is not None:
+        from mission_es.workers.hosted import check_importable
+
+        function = text.required(order.function, "function", 500)
+        check_importable(function, order.directory, order.environment)
+        return WorkerSpec(kind="function", target=function)
+    kind = order.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
+    if kind == "agent":
+        from mission_es.workers.agents import presets
+
+        return presets.choose(order.settings, order.environment)
+    if kind not in kinds or kind in ("command", "function", "review"):
+        raise Refusal("no-worker", f"This engine was given no worker of the kind {kind!r:.60}.")
+    return WorkerSpec(kind=kind)

@@ -1,0 +1,316 @@
+"""The `Engine` of the Python API."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from importlib.metadata import version
+from typing import Any, Self, TypeVar
+
+from mission_es import notify
+from mission_es.app import creation, idempotency
+from mission_es.app.environment import WorkerEnvironment
+from mission_es.app.masking_worker import MaskingWorker
+from mission_es.config import mission_settings
+from mission_es.config import settings as configuration
+from mission_es.config.settings import MissionSettings, Settings
+from mission_es.domain import text, views
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.values import EMBEDDED
+from mission_es.engine.ids import random_id
+from mission_es.engine.journal import log
+from mission_es.engine.memory import reading
+from mission_es.engine.owner_commands import MissionHandle, OwnerCommands
+from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe
+from mission_es.engine.runtime import Runtime
+from mission_es.engine.sql_store import SqlStore
+from mission_es.engine.worker import Worker
+from mission_es.processes import transcript
+from mission_es.processes.masking import Secrets
+from mission_es.processes.probe import SystemProbe
+from mission_es.projections.follower import following
+from mission_es.projections.own import Given
+from mission_es.projections.queries import Queries
+from mission_es.workers.builtin import built_in, cluster_for, janitors
+from mission_es.workers.function import Function, FunctionWorker
+
+T = TypeVar("T")
+
+LOCAL_OWNER = "local"
+OWNERS_PERIOD_S = 60
+PRUNE_PERIOD_S = 3_600
+
+
+class Engine(OwnerCommands):
+    """The one writer of a store, for as long as its `async with` block lasts.
+
+    Every setting is a keyword. Those that are left out come from the environment and
+    `mission.toml`, or from `settings`.
+    """
+
+    def __init__(
+        self,
+        database_url: str | None = None,
+        *,
+        worker: Function | Worker | None = None,
+        workers: Mapping[str, Function | Worker] | None = None,
+        listeners: Sequence[Listener] = (),
+        probe: Probe | None = None,
+        owner_probe: OwnerProbe | None = None,
+        clock: Clock = time.time,
+        ids: Callable[[], str] = random_id,
+        projections: Sequence[Given] | None = None,
+        settings: Settings | None = None,
+        **changes: object,
+    ) -> None:
+        super().__init__()
+        changes["database_url"] = database_url
+        self.settings = settings.changed(changes) if settings else configuration.load(changes)
+        own = {**({EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
+        self._cluster = cluster_for(self.settings)
+        self._workers = built_in(self.settings, self._cluster)
+        self._secrets = Secrets.with_settings(self.settings, os.environ)
+        self._workers |= {
+            kind: MaskingWorker(_as_worker(given), self._secrets.mask)
+            for kind, given in own.items()
+        }
+        self._listeners, self._clock, self._ids = listeners, clock, ids
+        self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
+        self._projections = self.settings.projections if projections is None else projections
+        self._requests = idempotency.IdempotencyKeys(
+            lambda owner, key: self._store.read(lambda queries: queries.requested(owner, key)),
+            lambda: self.runtime.projector.sync(),
+        )
+
+    async def __aenter__(self) -> Self:
+        settings = self.settings
+        async with AsyncExitStack() as resources:
+            self._store = SqlStore(settings.database_url, settings.home)
+            self._worker_environment = WorkerEnvironment(
+                settings, self._secrets, lambda token: self.runtime.dispatcher.claim(token)
+            )
+            resources.push_async_callback(self._worker_environment.close)
+            if cluster := self._cluster:
+                resources.push_async_callback(cluster.leave)
+            self._runtime = await Runtime.start(
+                self._store,
+                cluster.join if cluster else settings.room(reading(self._probe.cores)),
+                self._workers,
+                self._probe,
+                clock=self._clock,
+                ids=self._ids,
+                listeners=self._listeners,
+                url_senders=lambda mission: [
+                    *notify.url_senders(settings, mission),
+                    *janitors(settings, mission, lambda: self.runtime.journal),
+                ],
+                worker_environment=self._worker_environment,
+                release=version("mission-es"),
+            )
+            resources.push_async_callback(self._runtime.stop)
+            journal = self._runtime.journal
+            if cluster:
+                cluster.report_to(journal)
+            await resources.enter_async_context(
+                following(self._store.queries.log, self._projections, lambda: journal.committed)
+            )
+            resources.callback(asyncio.create_task(self._prune_transcripts()).cancel)
+            if self._owner_probe:
+                resources.callback(asyncio.create_task(self._check_owners_regularly()).cancel)
+            self._resources = resources.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.aclose()
+
+    async def create(
+        self,
+        title: str,
+        description: str,
+        context: str | None = None,
+        *,
+        unit: str | None = None,
+        weight: float | None = None,
+        round_limit: float | str | None = None,
+        worker: str | None = None,
+        command: str | None = None,
+        function: str | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        environment: Mapping[str, str] | None = None,
+        owner: str = LOCAL_OWNER,
+        request_key: str | None = None,
+        settings: MissionSettings | None = None,
+        **changes: object,
+    ) -> MissionHandle:
+        """Start a mission. It is never refused for lack of capacity.
+
+        Its worker is a `command`, a `function` (`module:name`, in a process of its own), an
+        `agent`, or one of the engine's `workers`; otherwise the engine's `worker`, or an agent
+        on the PATH. `changes` are settings for this mission alone, such as `check` or `max_cost`.
+        A `request_key` that the owner has used before gives the mission that it created, and is
+        refused if it comes with another request.
+        """
+        if foreign := changes.keys() - MissionSettings.model_fields.keys():
+            raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
+        order = creation.CreateMission(
+            Child(title, description, context, unit, weight, round_limit),
+            (settings or self.settings).changed(changes),
+            owner,
+            creation.working_directory(directory),
+            os.environ if environment is None else environment,
+            "agent" if changes.get("agent") else worker,
+            command,
+            function,
+            request_key,
+            [name for name, value in changes.items() if value is not None],
+        )
+        if not (key := text.optional(request_key, "idempotency key", text.MAX_NAME)):
+            return await self._create(order)
+        self.check_store()
+        digest = idempotency.digest(order, changes)
+        async with self._requests.turn(owner, key) as earlier:
+            if not earlier:
+                return await self._create(order, digest)
+        if (await self.find(earlier, deleted_too=True)).mission.created.request_digest != digest:
+            raise Refusal(
+                "bad-input",
+                f"This idempotency key made mission {earlier} from another request; use a new key.",
+            )
+        await self._commit(earlier, [])
+        return MissionHandle(earlier, self)
+
+    async def _create(
+        self, order: creation.CreateMission, digest: str | None = None
+    ) -> MissionHandle:
+        id, settings = await self.new_id(), order.settings
+        named = (
+            order.worker
+            or order.command
+            or order.function
+            or settings.model_fields_set & {"in_place"}
+        )
+        if not named and EMBEDDED in self._workers:  # nothing to look up on disk
+            created = creation.creation(order, id, self._workers)
+        else:
+            created = await asyncio.to_thread(creation.creation, order, id, self._workers)
+        usual = settings is self.settings and order.environment is os.environ
+        secrets = self._secrets if usual else Secrets.with_settings(settings, order.environment)
+        for name, words in creation.owners_words(created):
+            self._keep_out(secrets, name, words)
+        if created.worker.kind == "agent" or settings.notify or self.settings.notify:
+            await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
+        if order.environment is not os.environ:
+            self._worker_environment.remember(id, order.environment, self.runtime.world.missions)
+        if key := created.request_key:
+            created = created.model_copy(update={"request_digest": digest})
+            self._requests.note(order.owner, key, id)
+        return await self.begin(created)
+
+    async def adjust(
+        self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
+    ) -> None:
+        """Correct a node and all below it. With `replan`, also cancel below it."""
+        mission = (await self.find(id, owner)).mission
+        self._keep_out(self._worker_environment.secrets(mission.id), "correction", correction)
+        await super().adjust(id, correction, replan=replan, owner=owner)
+
+    async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
+        mission = (await self.find(id, owner)).mission
+        self._keep_out(self._worker_environment.secrets(mission.id), "answer", text)
+        await super().answer(id, text, owner=owner)
+
+    def _keep_out(self, secrets: Secrets, name: str, words: object) -> None:
+        """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
+        if words:
+            secrets.keep_out(name, words)
+            self._secrets.keep_out(name, words)
+
+    async def delete(self, id: str, *, owner: str | None = None) -> None:
+        id = (await self.find(id, owner, deleted_too=True)).id
+        await super().delete(id, owner=owner)
+        mission_settings.discard(self.settings.home, id)
+
+    async def query(self, question: Callable[[Queries], T]) -> T:
+        """Ask the read models, on a thread. They hold every change made before this call."""
+        self.check_store()
+        await self.runtime.projector.sync()
+        return await self._store.read(question)
+
+    async def missions(
+        self, *, owner: str | None = None, archived: bool = False
+    ) -> list[views.View]:
+        return await self.query(lambda queries: queries.missions(owner, archived=archived))
+
+    async def summary(self, *, owner: str | None = None) -> views.View:
+        return await self.query(lambda queries: queries.summary(owner))
+
+    async def events(self, id: str, *, owner: str | None = None) -> list[views.View]:
+        """The log of the mission that the id belongs to."""
+        from mission_es.audit import loader
+
+        _, _, records = await self.query(lambda queries: loader.stream(queries, id, owner))
+        return [views.event_view(record) for record in records]
+
+    async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> views.View:
+        """Why a mission or node is as it is, now or at a position or time."""
+        from mission_es.queries import audit
+
+        return await self.query(lambda queries: audit.why(queries, owner, id, at))
+
+    async def stats(
+        self, since: str | None = None, until: str | None = None, *, owner: str | None = None
+    ) -> views.View:
+        from mission_es.queries import audit
+
+        return await self.query(lambda queries: audit.stats(queries, owner, since, until))
+
+    async def export(self, id: str, *, redact: bool = False, owner: str | None = None) -> bytes:
+        """The file that `mission export` writes."""
+        from mission_es.queries import audit
+
+        return await self.query(lambda queries: b"".join(audit.export(queries, owner, id, redact)))
+
+    async def remove_owner(self, owner: str) -> None:
+        """Cancel and delete all the missions of an owner who no longer exists."""
+        for mission in await self.missions(owner=owner, archived=True):
+            await self.orphan(mission["id"])
+            mission_settings.discard(self.settings.home, mission["id"])
+
+    async def check_owners(self) -> dict[str, bool | None]:
+        """Ask the owner probe about each owner, and remove the missing. Done once a minute."""
+        answers: dict[str, bool | None] = {}
+        for owner in await self.query(Queries.owners) if self._owner_probe else ():
+            answers[owner] = await self._owner_exists(owner)
+            if answers[owner] is False:
+                await self.remove_owner(owner)
+            elif answers[owner] is None:
+                log.warning("Can't tell whether the owner %r exists; nothing is touched.", owner)
+        return answers
+
+    async def _owner_exists(self, owner: str) -> bool | None:
+        assert self._owner_probe
+        try:
+            return await asyncio.wait_for(self._owner_probe(owner), OWNERS_PERIOD_S)
+        except Exception:
+            return None
+
+    async def _check_owners_regularly(self) -> None:
+        while True:
+            try:
+                await self.check_owners()
+            except Refusal as refusal:
+                log.warning("The owners could not be checked: %s", refusal)
+            await asyncio.sleep(OWNERS_PERIOD_S)
+
+    async def _prune_transcripts(self) -> None:
+        while True:
+            await asyncio.to_thread(transcript.prune_for, self.settings)
+            await asyncio.sleep(PRUNE_PERIOD_S)
+
+
+def _as_worker(given: Any) -> Worker:
+    if not (isinstance(given, Worker) or callable(given)):
+        raise Refusal("no-worker", f"A worker is a function or a Worker, not {given!r:.60}.")
+    return given if isinstance(given, Worker) else FunctionWorker(given)

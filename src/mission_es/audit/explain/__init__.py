@@ -1,0 +1,1 @@
+"""Explaining from the log why a mission failed or waits: `mission why`."""

@@ -1,0 +1,174 @@
+"""The account of one attempt: how it ended, on what evidence, and what it cost."""
+
+from collections.abc import Iterator
+
+from mission_es.audit.explain.mission_history import MissionHistory, Statement
+from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.decide import recovery
+from mission_es.domain.durations import span
+from mission_es.domain.quantities import format_duration, instant
+from mission_es.domain.state import REVIEW, Attempt, Node
+from mission_es.domain.text import one_line
+from mission_es.domain.values import Clocks, Evidence, Reuse
+
+QUOTE = 300
+
+_BUDGETS = {
+    "failures": "failure {count} of {limits.max_failures}",
+    "stalls": "stall {count}",
+    "hangs": "hang {count} in a row",
+    "spawn_failures": "failed start {count} of {limits.max_failed_starts} in a row",
+    "uncharged": "round {count} of the {limits.max_uncharged_rounds} that may come to nothing",
+}
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?", "…", '."', '?"', '!"')) else f"{text}."
+
+
+def quoted(text: str, limit: int = QUOTE) -> str:
+    return f'"{one_line(text, limit)}"'
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def ending(case: MissionHistory, attempt: Attempt) -> str:
+    """The predicate of a sentence whose subject is the attempt."""
+    match event := attempt.ending:
+        case e.Reclaimed():
+            return _taken_back(event)
+        case e.Submitted() if attempt.dispatch.review:
+            return "accepted the result."
+        case e.Submitted():
+            return "submitted its result."
+        case e.Proposed():
+            return "submitted a result, to be merged or checked."
+        case e.Decomposed():
+            reused = sum(isinstance(child, Reuse) for child in event.children)
+            children = counted(len(event.children), "child", "children")
+            return f"split the work into {children}{f', {reused} reused' if reused else ''}."
+        case e.GaveUp():
+            return sentence(f"gave up: {quoted(event.reason, 500)}")
+        case e.Asked() if event.assumption:
+            return sentence(f"asked the owner: {quoted(event.question)}")
+        case e.Asked():
+            return sentence(f"asked for permission to {one_line(event.question, QUOTE)}")
+        case e.Failed():
+            return sentence(f"was stopped: {one_line(event.reason, QUOTE)}")
+    doing = "merging or checking the result" if attempt.dispatch.review else "running"
+    return f"has been {doing} for {format_duration(max(0, case.now - attempt.dispatched_at))}."
+
+
+def _taken_back(event: e.Reclaimed) -> str:
+    words, seen = sentence(recovery.how_it_ended(event)), event.evidence or Evidence()
+    if event.crashed:
+        return "was cut short when the engine crashed or was killed."
+    if event.outage:
+        words = words.replace("an outage", f"an outage ({event.outage})", 1)
+    if event.verdict and event.verdict != "round" and event.clocks:
+        words += f" The stale window is {format_duration(event.clocks.stale_after_ms)}."
+    if event.verdict and seen.last_tool_call:
+        words += sentence(f" Its last tool call was {quoted(seen.last_tool_call, 200)}")
+    elif not seen.error and seen.output and seen.output.strip():
+        last = seen.output.strip().splitlines()[-1]
+        words += sentence(f" Its last output was {quoted(last, 200)}")
+    return words
+
+
+def blind_spot(attempt: Attempt) -> str | None:
+    """What a reader would ask next, where the log has no answer."""
+    event = attempt.ending
+    if event is None:
+        return "The log has no heartbeats, so it doesn't say when this worker was last heard."
+    if not isinstance(event, e.Reclaimed):
+        return None
+    seen = event.evidence or Evidence()
+    if event.crashed:
+        return "The log doesn't say what ended the engine."
+    if seen.signal in ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP") and not seen.out_of_memory:
+        return f"The log doesn't say who sent {seen.signal}."
+    if not event.counts or seen.error or seen.output or seen.last_tool_call:
+        return None
+    return f"The log has no error and no output from attempt {attempt.number}."
+
+
+def alike(one: Attempt, other: Attempt) -> bool:
+    """Both were taken back, for the same cause and with the same error."""
+
+    def marks(event: e.Reclaimed, attempt: Attempt) -> object:
+        seen = event.evidence and event.evidence.model_copy(update={"output": None})
+        return event.cause, event.verdict, event.crashed, seen, attempt.denials
+
+    first, second = one.ending, other.ending
+    if not (isinstance(first, e.Reclaimed) and isinstance(second, e.Reclaimed)):
+        return False
+    return marks(first, one) == marks(second, other)
+
+
+def account(case: MissionHistory, node: Node, attempt: Attempt) -> views.View:
+    event, usage = attempt.ending, attempt.usage
+    taken = event if isinstance(event, e.Reclaimed) else None
+    clocks = event.clocks if isinstance(event, e.Ending) else None
+    return {
+        "number": attempt.number,
+        "outcome": attempt.outcome,
+        **case.say(ending(case, attempt), attempt.dispatch, event).view(),
+        "worker": REVIEW if attempt.dispatch.review else node.worker.label,
+        "dispatched_at": instant(attempt.dispatched_at),
+        "run_ms": span(attempt.dispatched_at, attempt.ended_at),
+        "waited": attempt.dispatch.waited or {},
+        "like_the_last": attempt.number > 1 and alike(node.attempts[attempt.number - 2], attempt),
+        "verdict": taken and taken.verdict,
+        "charged": list(taken.counts) if taken else [],
+        "evidence": taken and taken.evidence and taken.evidence.model_dump(),
+        "clocks": clocks and clocks.model_dump(mode="json"),
+        "denials": list(attempt.denials),
+        "tokens": usage and usage.tokens,
+        "cost": usage and usage.cost,
+        "conversation": attempt.conversation,
+        "transcript": attempt.transcript,
+        "facts": [{"label": label, **fact.view()} for label, fact in _facts(case, node, attempt)],
+    }
+
+
+def _facts(case: MissionHistory, node: Node, attempt: Attempt) -> Iterator[tuple[str, Statement]]:
+    event, number, say = attempt.ending, attempt.number, case.say
+    if attempt.dispatch.conversation:
+        yield "woke", say("the conversation of an earlier attempt", attempt.dispatch)
+    for denied in case.about(node, e.Denied, number):
+        yield "denied", say(one_line(denied.action, QUOTE), denied)
+    if isinstance(event, e.Reclaimed):
+        if event.evidence and event.evidence.last_tool_call:
+            yield "last tool", say(one_line(event.evidence.last_tool_call, QUOTE), event)
+        if event.clocks:
+            yield "clocks", say(_clocks(event.clocks), event)
+        counts, limits = case.tallies[case.place(event).position]
+        charges = [_BUDGETS[name].format(count=n, limits=limits) for name, n in counts.items()]
+        free = not counts.keys() & {"failures", "spawn_failures"}
+        yield "charged", say("; ".join(["no failure"] * free + charges), event)
+    if usage := attempt.usage:
+        tokens = "tokens unknown" if usage.tokens is None else counted(usage.tokens, "token")
+        cost = "cost unknown" if usage.cost is None else f"${usage.cost:.2f}"
+        yield "used", say(f"{tokens}, {cost}", usage)
+    for measured in case.about(node, e.Measured, number)[-1:]:
+        declared = attempt.dispatch.weight
+        yield "cores", say(f"counted as {measured.weight:g}, declared {declared:g}", measured)
+    for saved in case.about(node, e.WorkSaved, number):
+        label = "merged" if saved.merged else "saved"
+        yield label, say(f"{saved.ref} at {saved.commit[:12]}", saved)
+    for abandoned in case.about(node, e.Abandoned, number):
+        yield "worker", say("could not be stopped, and kept its unit", abandoned)
+    if gap := blind_spot(attempt):
+        yield "unknown", say(gap, event or attempt.dispatch)
+
+
+def _clocks(clocks: Clocks) -> str:
+    return (
+        f"silent {format_duration(clocks.silent_ms)} "
+        f"and without output {format_duration(clocks.idle_ms)} "
+        f"(window {format_duration(clocks.stale_after_ms)}); "
+        f"ran {format_duration(clocks.round_ms)} (limit {format_duration(clocks.round_limit_ms)})"
+    )

@@ -1,0 +1,155 @@
+"""What went on around a node's attempts: corrections, the owner, the engine, and the time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from mission_es.audit.explain.attempts import quoted, sentence
+from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.quantities import format_duration, instant
+from mission_es.domain.state import QUEUED, Node
+from mission_es.domain.text import one_line
+
+MAX_ENTRIES = 30
+
+
+def corrections(case: MissionHistory, node: Node) -> list[views.View]:
+    """Each correction that applies to the node, and the first attempt that read it."""
+    marks = [
+        (event.count if isinstance(event, e.CorrectionsRead) else event.baseline.corrections, event)
+        for event in case.about(node, e.AttemptEvent)
+        if isinstance(event, e.CorrectionsRead | e.BaselineRecorded)
+    ]
+    found = []
+    for index, correction in enumerate(node.corrections):
+        made = case.about(case.mission.nodes[correction.node], e.Corrected)
+        source = next(event for event in made if event.text == correction.text)
+        read = next((event for count, event in marks if count > index), None)
+        fate = f"was read by attempt {read.attempt}" if read else "has not been read by any attempt"
+        said = case.say(f"{quoted(correction.text)} {fate}.", source, read)
+        found.append(
+            {"correction": correction.text, "node": correction.node, "read": read is not None}
+            | {"read_by": read and read.attempt, **said.view()}
+        )
+    return found
+
+
+def meanwhile(case: MissionHistory, node: Node) -> list[views.View]:
+    """What the owner and the engine did in the node's lifetime. The latest, if there is much."""
+    first = case.changes[node][0].record.position
+    last = case.since(node).position if node.terminal else None
+    records = sorted((*case.records, *case.engine), key=lambda record: record.position)
+    entries = [
+        {"at": instant(record.at), **case.say(sentence(text), record).view()}
+        for record in records
+        if first < record.position <= (last or record.position)
+        and (text := _entry(node, record.event))
+    ]
+    if (cut := len(entries) - MAX_ENTRIES) > 1:
+        note = f"{cut:,} earlier entries are left out; `mission log` has them."
+        entries[:cut] = [entries[0] | {"text": note}]
+    return entries
+
+
+def _entry(node: Node, event: e.Event) -> str | None:
+    if isinstance(event, e.AttemptEvent):
+        return None
+    provider = node.worker.provider
+    match event:
+        case e.Paused():
+            return f"The mission was paused. {one_line(event.reason, 300)}"
+        case e.Resumed():
+            return "The mission was resumed" + (" with a new budget" if event.budget else "")
+        case e.Retried() if node.id in event.reopened:
+            return "The owner retried it, and its counts began afresh"
+        case e.Answered() if event.node == node.id:
+            if event.granted is not None:
+                verdict = "granted" if event.granted else "denied"
+                return f"The permission was {verdict}{'' if event.by else ': nobody answered'}"
+            who = "The owner answered" if event.by else "Nobody answered, so it assumed"
+            return f"{who} {quoted(event.text)}"
+        case e.Detached() if event.node == node.id:
+            return f"It stopped waiting for {event.child}, which another parent still needs"
+        case e.Reserved() if event.node == node.id:
+            return f"After waiting {format_duration(event.waited_ms)}, it reserved the next turn"
+        case e.GapObserved() if event.gap_ms < 0:
+            return f"The clock was set back by {format_duration(-event.gap_ms)}"
+        case e.GapObserved():
+            why = "the store was away" if event.cause == "store" else "asleep, stopped or set ahead"
+            gap = format_duration(event.gap_ms)
+            return f"The engine saw nothing for {gap} ({why}); nobody was charged"
+        case e.ProviderPaused(outage=outage) if outage.provider == provider:
+            detail = outage.detail and f": {one_line(outage.detail, 200)}"
+            return f"{provider} was paused ({outage.kind}) until {instant(outage.until)}{detail}"
+        case e.ProviderRecovered() if event.provider == provider:
+            return f"{provider} answered again"
+        case e.GateClosed():
+            free = "unknown" if event.free_memory is None else f"{event.free_memory >> 20:,} MiB"
+            return f"Nothing could start, since free memory was {free}"
+        case e.Narrowed():
+            return f"Pressure on the machine left {event.share:.0%} of its capacity"
+    return _PLAIN.get(type(event))
+
+
+_PLAIN: dict[type[e.Event], str] = {
+    e.GateOpened: "There was enough free memory again",
+    e.EngineStarted: "An engine started",
+    e.EngineStopped: "The engine stopped",
+    e.ConnectionLost: "The engine lost its connection to the store",
+}
+
+_SPENT = {
+    "running": "running",
+    "children": "waiting for its children",
+    "failed": "failed, until it was retried",
+    "queued": "queued; the log doesn't say for what",
+    "capacity": "waiting for cores",
+    "memory": "waiting for memory",
+    "slot": "waiting for a worker slot",
+    "unit": "waiting for its unit",
+    "aging": "behind a node that had waited longer",
+    "cooldown": "cooling down",
+    "after": "waiting for what it runs after",
+    "paused": "paused",
+    "provider": "waiting for its provider",
+    "owner": "waiting for the owner's answer",
+    "stopping": "waiting for a worker to end",
+    "worker": "waiting for an engine with its kind of worker",
+}
+
+
+def time_spent(case: MissionHistory, node: Node) -> list[views.View]:
+    """Where its time went, the most first. The parts add up to the node's whole life."""
+    spent: Counter[str] = Counter()
+    cited: dict[str, list[e.Record]] = {}
+    for reason, span_ms, record in _stretches(case, node):
+        if span_ms > 0:
+            spent[reason] += span_ms
+            cited.setdefault(reason, []).append(record)
+
+    def part(key: str, spent_ms: int) -> views.View:
+        reason = key.removeprefix("now-")
+        words = "in the queue, and at present " * (reason != key) + _SPENT.get(reason, reason)
+        return {"reason": reason, "spent_ms": spent_ms, **case.say(words, *cited[key]).view()}
+
+    return [part(*item) for item in spent.most_common()]
+
+
+def _stretches(case: MissionHistory, node: Node) -> Iterator[tuple[str, int, e.Record]]:
+    """A wait is split by reason in the dispatch that ends it."""
+    for change, following in pairwise([*case.changes[node], None]):
+        assert change
+        if following is None and node.terminal:
+            return
+        span_ms = (following.record.at if following else case.now) - change.record.at
+        if change.status not in QUEUED:
+            yield change.status.replace("blocked", "children"), span_ms, change.record
+            continue
+        if following and isinstance(dispatch := following.record.event, e.Dispatched):
+            for reason, waited_ms in (dispatch.waited or {}).items():
+                yield reason, min(waited_ms, span_ms), following.record
+                span_ms -= min(waited_ms, span_ms)
+        waiting = None if following else case.waiting_for(node)
+        yield f"now-{waiting['reason']}" if waiting else "queued", span_ms, change.record

@@ -1,0 +1,133 @@
+"""A mission at one moment, which remembers where in the log each thing happened."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.scheduling import admission
+from mission_es.domain.state import Node, Status
+from mission_es.domain.values import Limits
+from mission_es.domain.world import World
+
+E = TypeVar("E", bound=e.Event)
+
+
+class Statement(NamedTuple):
+    """A sentence or two, and the positions of the events that show it."""
+
+    text: str
+    events: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        cited = ", ".join(f"#{position}" for position in self.events)
+        return f"{self.text} [{cited}]" if cited else self.text
+
+    def view(self) -> views.View:
+        return {"text": self.text, "events": list(self.events)}
+
+
+class Change(NamedTuple):
+    status: Status
+    record: e.Record
+
+
+class Tally(NamedTuple):
+    """A node's counters just after a round was taken back, and the limits of that time."""
+
+    counts: dict[str, int]
+    limits: Limits
+
+
+class MissionHistory:
+    def __init__(self, records: Iterable[e.Record], now: int) -> None:
+        """`records` are the mission's stream up to the moment; `now` is the time then."""
+        self.now = now
+        self.world = World()
+        self.records: list[e.Record] = []
+        self.engine: list[e.Record] = []
+        self.engine_gone = False
+        """The log has the engine running, but it is known to have ended without a word."""
+        self.viewer: str | None = None
+        """The owner who asks, and who is told of no other owner's nodes. None: the operator."""
+        self.changes: defaultdict[Node, list[Change]] = defaultdict(list)
+        self.tallies: dict[int, Tally] = {}
+        self._about: defaultdict[str | None, list[e.Record]] = defaultdict(list)
+        self._places: dict[int, e.Record] = {}
+        for record in records:
+            self.follow(record)
+        self.mission = self.world.missions[self.records[0].stream]
+
+    def follow(self, record: e.Record) -> None:
+        """Take in the mission's next event."""
+        event = record.event
+        self.records.append(record)
+        self._places[id(event)] = record
+        self._about[getattr(event, "node", None)].append(record)
+        for node in self.world.apply(record):
+            changes = self.changes[node]
+            if not changes or changes[-1].status != node.status:
+                changes.append(Change(node.status, record))
+        if type(event) is e.Reclaimed:
+            node = self.world.nodes[event.node]
+            counts = {counter: getattr(node, counter) for counter in event.counts}
+            self.tallies[record.position] = Tally(counts, node.mission.limits)
+
+    def surround(self, context: Iterable[e.Record]) -> None:
+        """Add the engine's stream and other missions, each in its own order."""
+        for record in context:
+            self._places[id(record.event)] = record
+            self.world.apply(record)
+            if record.stream == e.ENGINE:
+                self.engine.append(record)
+
+    def node(self, prefix: str | None = None) -> Node:
+        """A node of the mission by a unique prefix of its id. The root if there is none."""
+        nodes, prefix = self.mission.nodes, (prefix or self.mission.id).strip().lower()
+        found = [prefix] if prefix in nodes else [id for id in nodes if id.startswith(prefix)]
+        if not found:
+            raise Refusal(
+                "not-found", f"Mission {self.mission.id} had no node {prefix:.40} at that point."
+            )
+        if len(found) > 1:
+            ids = ", ".join(found[:5])
+            raise Refusal("ambiguous-id", f"The id {prefix} could be {ids}; type more of it.")
+        return nodes[found[0]]
+
+    def called(self, node: Node) -> str:
+        return node.id if self.viewer in (None, node.mission.owner) else admission.STRANGER
+
+    def waiting_for(self, node: Node) -> admission.Waiting | None:
+        waiting = admission.waiting_for(self.world, node, self.now)
+        for role in admission.NAMING:
+            if waiting and waiting.get(role):
+                waiting[role] = self.called(self.world.nodes[waiting[role]])
+        return waiting
+
+    def tree(self) -> views.View:
+        return views.tree(self.world, self.mission, self.now)
+
+    def place(self, event: e.Event) -> e.Record:
+        return self._places[id(event)]
+
+    def say(self, text: str, *sources: e.Event | e.Record | None) -> Statement:
+        records = (self.place(s) if isinstance(s, e.Event) else s for s in sources if s)
+        return Statement(text, tuple(sorted({record.position for record in records})))
+
+    def about(self, node: Node | None, kind: type[E], attempt: int | None = None) -> list[E]:
+        """The events of one kind that name a node (or none), and perhaps one of its attempts."""
+        events = (record.event for record in self._about.get(node.id if node else None, ()))
+        return [
+            event
+            for event in events
+            if isinstance(event, kind) and attempt in (None, getattr(event, "attempt", None))
+        ]
+
+    def since(self, node: Node) -> e.Record:
+        """The event that gave a node its status."""
+        return self.changes[node][-1].record
+
+    def last_of_engine(self, *kinds: type[e.Event]) -> e.Record | None:
+        return next((r for r in reversed(self.engine) if isinstance(r.event, kinds)), None)

@@ -1,0 +1,1 @@
+"""The export file of a mission: writing, redacting, reading and checking it."""

@@ -1,0 +1,180 @@
+"""Replacing free text in events, so that they fold to the same shape and give nothing away.
+
+Every string is replaced unless its field is known to be structure, so a new field starts out safe.
+"""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
+
+from mission_es.domain import events as e
+from mission_es.domain.prompts import continuation
+from mission_es.domain.scheduling import units
+from mission_es.domain.state import Node
+from mission_es.domain.values import Baseline, NewNode, Outage, Value, WorkerSpec, Workspace
+
+V = TypeVar("V", bound=Value)
+
+IDS = {"id", "node", "child", "children", "after", "reused", "reopened", "prerequisite"}
+STRUCTURE = IDS | {"notice", "kind", "kinds", "waited", "signal", "release"}
+PATHS = {"unit", "directory", "repository"}
+
+_ADMISSION = (
+    *(e.Created, e.Detached, e.Retried, e.Paused, e.Resumed, e.Answered, e.Reserved),
+    *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
+)
+_NOT_FOR_ADMISSION = {
+    *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
+    *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
+}
+
+
+class Redactor:
+    """Equal texts get equal stand-ins, and paths keep their overlaps."""
+
+    def __init__(self, paths: Collection[str] = (), providers: Collection[str] = ()) -> None:
+        """The given paths, the directories above them and the given providers stay as they are."""
+        self._paths = {"/": "/"} | {above: above for p in paths for above in units.lineage(p)}
+        self._providers = providers
+        self._texts: dict[tuple[bool, str], str] = {}
+        self._taken = {*map(posixpath.basename, self._paths), *providers}
+        self._numbers = count(1)
+        self._nodes: dict[str, NewNode] = {}
+        self._foreign = False
+
+    def own(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
+        for record in records:
+            self._foreign = False
+            event = self._value(record.event)
+            yield e.Record(record.position, record.stream, record.version, record.at, event)
+
+    def foreign(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
+        """The engine's events, and those of other missions that admission looks at."""
+        versions: Counter[str] = Counter()
+        for record in records:
+            stream, self._foreign = record.stream, True
+            if stream == e.ENGINE or isinstance(record.event, _ADMISSION):
+                versions[stream] += 1
+                version = record.version if stream == e.ENGINE else versions[stream]
+                event = self._value(record.event)
+                yield e.Record(record.position, stream, version, record.at, event)
+
+    def _value(self, value: V) -> V:
+        if isinstance(value, Outage) and value.provider in self._providers:
+            return value  # the mission's own waits quote it
+        literals = _literals(type(value))
+        changes = {
+            name: new
+            for name, old in vars(value).items()
+            if old is not None and name not in literals
+            if (new := self._field(name, old)) is not old
+        }
+        value = value.model_copy(update=changes) if changes else value
+        if isinstance(value, NewNode):
+            self._nodes[value.id] = value
+        elif isinstance(value, e.BaselineRecorded) and value.node in self._nodes:
+            # The old one would confirm a guess at the title, and read as a change of wording.
+            fingerprint = continuation.fingerprint(cast(Node, self._nodes[value.node]))
+            shown: Baseline = value.baseline.model_copy(update={"fingerprint": fingerprint})
+            return value.model_copy(update={"baseline": shown})
+        return value
+
+    def _field(self, name: str, old: Any) -> Any:
+        """It recurses only as deep as the events' types nest."""
+        if self._foreign and name in _NOT_FOR_ADMISSION:
+            return None
+        if isinstance(old, int | float):  # first, since asking for a model is slow
+            return old
+        if isinstance(old, Value):
+            return self._value(old)
+        if isinstance(old, tuple):
+            return tuple(self._field(name, item) for item in old)
+        if isinstance(old, dict):
+            return {self._field(name, key): self._field(name, item) for key, item in old.items()}
+        if not isinstance(old, str) or not old or name in STRUCTURE:
+            return old
+        if name in PATHS:
+            return self._path(old)
+        if name == "provider":
+            return old if old in self._providers else self._text(old, False)
+        return self._text(old, self._foreign)
+
+    def _text(self, text: str, foreign: bool) -> str:
+        if (foreign, text) not in self._texts:
+            self._texts[foreign, text] = self._stand_in()
+        return self._texts[foreign, text]
+
+    def _path(self, path: str) -> str:
+        new = "/"
+        for step in reversed(units.lineage(path)):
+            if step not in self._paths:
+                self._paths[step] = posixpath.join(new, self._stand_in())
+            new = self._paths[step]
+        return new
+
+    def _stand_in(self) -> str:
+        names = (f"redacted-{number}" for number in self._numbers)
+        return next(name for name in names if name not in self._taken)
+
+
+def sparing(records: Iterable[e.Record]) -> Redactor:
+    """For the context of a mission that stays readable: the names that they share must agree."""
+    paths: set[str] = set()
+    providers: set[str] = set()
+    for record in records:
+        if isinstance(record.event, e.Created | e.Decomposed):
+            for value in parts(record.event):
+                if isinstance(value, NewNode) and value.unit:
+                    paths.add(value.unit)
+                elif isinstance(value, Workspace):
+                    paths.add(value.repository)
+                elif isinstance(value, WorkerSpec) and value.provider:
+                    providers.add(value.provider)
+    return Redactor(paths, providers)
+
+
+def disguised(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
+    """Other owners' missions under new ids, so that the viewer learns of their load alone."""
+    ids: defaultdict[str, str] = defaultdict(lambda: f"other-{len(ids) + 1}")
+    strangers: set[str] = set()
+
+    def renamed(name: str, old: Any) -> Any:
+        if isinstance(old, Value):
+            return old.model_copy(update={field: renamed(field, held) for field, held in old})
+        if isinstance(old, tuple):
+            return tuple(renamed(name, item) for item in old)
+        return ids[old] if name in IDS and isinstance(old, str) else old
+
+    for record in records:
+        if isinstance(record.event, e.Created) and record.event.owner != viewer:
+            strangers.add(record.stream)
+        if record.stream in strangers:
+            yield replace(record, stream=ids[record.stream], event=renamed("", record.event))
+        else:
+            yield record
+
+
+def parts(event: e.Event) -> Iterator[Value]:
+    """An event, and every value within it."""
+    found: list[object] = [event]
+    for item in found:
+        if isinstance(item, Value):
+            yield item
+            found.extend(item.__dict__.values())
+        elif isinstance(item, tuple | dict):
+            found.extend(item.values() if isinstance(item, dict) else item)
+
+
+@cache
+def _literals(kind: type[Value]) -> frozenset[str]:
+    """The fields that hold one of a few fixed words."""
+
+    def fixed(annotation: object) -> bool:
+        options = (annotation, *get_args(annotation))
+        return str not in options and any(get_origin(option) is Literal for option in options)
+
+    return frozenset(name for name, field in kind.model_fields.items() if fixed(field.annotation))

@@ -1,0 +1,58 @@
+"""Looking into an exported incident. It needs no database, and changes nothing."""
+
+import os
+import sys
+from itertools import takewhile
+
+from mission_es.audit.explain import moments
+from mission_es.audit.explain import why as explaining
+from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.export import incident as incidents
+from mission_es.audit.export.incident import Incident
+from mission_es.domain import views
+from mission_es.domain.refusal import Refusal
+
+
+def load(path: str | os.PathLike[str]) -> Incident:
+    """Read an export. `-` is standard input."""
+    if path == "-":
+        return incidents.read(sys.stdin.buffer)
+    try:
+        with open(path, "rb") as source:
+            return incidents.read(source)
+    except OSError as error:
+        raise Refusal("bad-input", f"{os.fspath(path)} can't be read: {error.strerror}.") from None
+
+
+def case(incident: Incident, at: str | int | None = None) -> MissionHistory:
+    """`14:30` and `10m ago` count back from the end of the incident."""
+    moment = incident.position if at is None else moments.parse(at, incident.at)
+    records = moments.up_to(incident.records, moment, incident.position)
+    if isinstance(moment, moments.Time):
+        later = incident.records[len(records) :]
+        first, end = records[-1].position, later[0].position if later else incident.position + 1
+        between = (r for r in incident.context if first < r.position < end)
+        passed = takewhile(lambda record: record.at <= moment.at, between)
+        position, now = max((r.position for r in passed), default=first), moment.at
+    elif moment == incident.position:
+        position, now = moment, incident.at
+    else:
+        *_, last = incident.log(moment)
+        position, now = moment, last.at
+    found = MissionHistory(records, now)
+    found.surround(takewhile(lambda record: record.position <= position, incident.context))
+    return found
+
+
+def show(incident: Incident, at: str | int | None = None) -> views.View:
+    """What `mission show` gave at that point."""
+    if at is not None:
+        return case(incident, at).tree()
+    world = incident.world()
+    return views.tree(world, world.missions[incident.mission], world.at)
+
+
+def why(incident: Incident, at: str | int | None = None, node: str | None = None) -> views.View:
+    """What `mission why` gave at that point, for the mission or one node."""
+    found = case(incident, at)
+    return explaining.why(found, found.node(node))

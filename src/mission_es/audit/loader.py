@@ -1,0 +1,90 @@
+"""Taking cases and incidents out of a store. It needs no engine."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from mission_es.audit.explain import moments
+from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.export import redaction
+from mission_es.domain import events as e
+from mission_es.domain.decide import owner as owners
+from mission_es.domain.evolve import begin
+from mission_es.domain.state import QUEUED, Node
+from mission_es.projections.queries import Queries
+from mission_es.store.event_store import EventStore
+
+
+def case(
+    queries: Queries, id: str, owner: str | None = None, at: str | int | None = None
+) -> tuple[MissionHistory, Node]:
+    """The mission that an id belongs to, now or `at` a position or time, and that node."""
+    log, now = queries.log, round(time.time() * 1000)
+    id, position, records = stream(queries, id, owner)
+    if at is not None:
+        moment = moments.parse(at, now)
+        if isinstance(moment, int) and moment > position:
+            queries.read_models.catch_up()  # a follower of the log may be ahead of them
+            id, position, records = stream(queries, id, owner)
+        whole, records = records, moments.up_to(records, moment, position)
+        if isinstance(moment, moments.Time):
+            end = whole[len(records)].position if len(records) < len(whole) else position + 1
+            between = range(records[-1].position + 1, end)
+            passed = bisect_right(between, moment.at, key=log.time)
+            position, now = records[-1].position + passed, min(now, moment.at)
+        else:
+            position, now = moment, log.time(moment)
+    found = MissionHistory(records, now)
+    mission, found.viewer = found.mission, owner
+    until = position if mission.unfinished else mission.last_position
+    found.surround(_engine(log, mission.first_position, until))
+    if not mission.paused and any(node.status in QUEUED for node in mission.nodes.values()):
+        others = set(queries.read_models.in_play(position)) - {mission.id}
+        found.surround(log.streams(sorted(others), position))
+    return found, found.node(id)
+
+
+def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, list[e.Record]]:
+    """The id of a mission, and every record that an incident of it needs, in no order."""
+    _, position, own = stream(queries, id, owner)
+    mission, log = own[0].stream, queries.log
+    spans = list(_active(own, position))
+    others = {id for span in spans for id in queries.read_models.in_play(*span)} - {mission}
+    engine = _engine(log, own[0].position, position)
+    if spans[-1][1] < position:
+        engine = [record for record in engine if record.position <= own[-1].position]
+    else:  # the log's last event gives the time by which a cooldown is judged
+        others |= log.changed(position - 1, position) - {mission}
+    context = log.streams(sorted(others), spans[-1][1])
+    return mission, [*own, *engine, *(redaction.disguised(context, owner) if owner else context)]
+
+
+def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequence[e.Record]]:
+    """The whole id, the read models' position, and the records of the id's mission up to there."""
+    mission, id = queries.locate(id, owner)
+    position = queries.read_models.position()
+    found = list(queries.log.streams([mission], position))
+    owners.authorise(begin(found[0]), owner)
+    return id, position, found
+
+
+def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
+    """The stretches of the log in which other missions could keep this one waiting."""
+    start: int | None = None
+    for record in own:
+        event = record.event
+        ended = isinstance(event, e.Submitted | e.GaveUp | e.Failed) and event.node == record.stream
+        if start is None and isinstance(event, e.Created | e.Resumed | e.Retried):
+            start = record.position
+        elif start is not None and (ended or isinstance(event, e.Paused)):
+            yield start, record.position
+            start = None
+    if start is not None:
+        yield start, head
+
+
+def _engine(log: EventStore, first: int, until: int) -> list[e.Record]:
+    """From the start of the engine under which `first` was written."""
+    before = log.engine(first)
+    later = log.stream(e.ENGINE, before[-1].version if before else 0)
+    return [record for record in (*before, *later) if record.position <= until]

@@ -1,0 +1,104 @@
+"""Looking at missions. None of these needs an engine."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+
+from mission_es.cli import options, terminal, tree
+from mission_es.cli.terminal import safe, styled
+from mission_es.domain.text import one_line
+
+_COLOURS = {"done": "green", "failed": "red", "paused": "yellow", "asking": "yellow"}
+SHOWN = 50
+MOST = 100_000
+
+
+def list_arguments(parser: ArgumentParser) -> None:
+    states = ["unfinished", "done", "failed", "paused", "attention"]
+    parser.add_argument("--all", action="store_true", help="archived missions too")
+    parser.add_argument("--state", choices=states, help="only missions in this state")
+    parser.add_argument("--search", metavar="TEXT", help="only those with this in their title")
+    parser.add_argument(
+        "--limit", metavar="N", type=options.count, help=f"the newest N ({SHOWN}; all with --json)"
+    )
+    options.common(parser)
+
+
+def list_(arguments: Namespace) -> None:
+    limit = min(arguments.limit or (MOST if arguments.json else SHOWN), MOST)
+    missions = options.session(arguments).read(
+        "list", archived=arguments.all, state=arguments.state, search=arguments.search, limit=limit
+    )
+    if arguments.json:
+        return terminal.document(missions)
+    if not missions:
+        return terminal.print_err('No missions to list. To start one: mission run "GOAL"')
+    print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}TITLE", "bold"))
+    for mission in missions:
+        status, count = tree.status(mission), mission["node_count"]
+        started = datetime.fromisoformat(mission["created_at"]).astimezone()
+        nodes = f"{count - mission['unfinished']}/{count}"
+        flags = [f"  [{flag}]" for flag in ("troubled", "archived") if mission[flag]]
+        print(
+            f"{mission['id']:<10}{styled(f'{status:<9}', _COLOURS.get(status, 'cyan'))}"
+            f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {safe(one_line(mission['title'], 70))}"
+            + styled("".join(flags), "yellow")
+        )
+    if len(missions) == limit:
+        terminal.print_err(f"These are the newest {limit}; --limit shows more.")
+    return None
+
+
+def show_arguments(parser: ArgumentParser) -> None:
+    options.at(parser)
+    parser.add_argument(
+        "--prompt",
+        nargs="?",
+        const=0,
+        type=options.count,
+        metavar="ATTEMPT",
+        help="print the prompt that an attempt of the node was given; by default the latest",
+    )
+    options.common(parser, "a mission, or one of its nodes")
+
+
+def show(arguments: Namespace) -> None:
+    session, at = options.session(arguments), options.moment(arguments.at)
+    if arguments.prompt is None:
+        view = session.read("show", id=arguments.id, at=at)
+    else:
+        view = session.read("prompt", id=arguments.id, at=at, attempt=arguments.prompt or None)
+    if arguments.json:
+        terminal.document(view)
+    elif arguments.prompt is None:
+        print_tree(view, arguments.id)
+    else:
+        terminal.deliver(view["prompt"])
+
+
+def print_tree(mission: tree.View, id: str = "") -> None:
+    """The tree below the node that `id` names, or all of it."""
+    nodes = {node["id"]: node for node in mission["nodes"]}
+    top = next((each for each in nodes if each.startswith(id.strip().lower())), mission["id"])
+    heading = f"Mission {mission['id']} is {tree.status(mission)}".replace("is failed", "failed")
+    print(styled(f"{heading}: {tree.totals(mission)}", "bold"))
+    print(safe(f"{mission['worker']}, in {mission['directory']}"))
+    if mission["paused"]:
+        print(safe(mission["paused"]))
+    print("", *tree.lines(nodes, top, sys.stdout), sep="\n")
+    if nodes[top]["result"]:
+        print(f"\n{safe(nodes[top]['result'])}")
+
+
+def result_arguments(parser: ArgumentParser) -> None:
+    options.common(parser, "a mission or a node")
+
+
+def result(arguments: Namespace) -> None:
+    from mission_es.cli.follow import outcome
+
+    ended = outcome(options.session(arguments), arguments.id)
+    if arguments.json:
+        terminal.document(ended)
+    else:
+        terminal.deliver(ended["result"])

@@ -1,0 +1,1 @@
+"""Decisions: functions that look at the state and return events, or raise a `Refusal`."""

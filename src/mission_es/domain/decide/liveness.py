@@ -1,0 +1,105 @@
+"""A running round's two clocks, and the verdict on them.
+
+The times here are *observed* milliseconds: they stand still while the engine can't look.
+"""
+
+from typing import NamedTuple
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import recovery
+from mission_es.domain.state import Node
+from mission_es.domain.values import Clocks, Evidence, Verdict
+
+
+class LivenessClocks:
+    """Kept in memory only, so that heartbeats cost the log nothing."""
+
+    __slots__ = ("_idle", "_silence", "active_at", "awaits_model", "began_at", "progress_at")
+
+    def __init__(self, now: int) -> None:
+        self.began_at = self.active_at = self.progress_at = now
+        self.awaits_model = False
+        """The worker is alive with no tool call open, so any silence is its model's."""
+        self._silence = self._idle = (0, 0)
+
+    def activity(self, now: int) -> None:
+        if now > self.active_at:
+            self._silence = self._longer(self._silence, self.active_at, now)
+            self.active_at = now
+
+    def progress(self, now: int) -> None:
+        self.activity(now)
+        if now > self.progress_at:
+            self._idle = self._longer(self._idle, self.progress_at, now)
+            self.progress_at = now
+
+    def _longer(self, span: tuple[int, int], start: int, end: int) -> tuple[int, int]:
+        longer = end - start > span[1] - span[0]
+        return (start - self.began_at, end - self.began_at) if longer else span
+
+    def read(self, node: Node, now: int) -> Clocks:
+        return Clocks(
+            round_ms=max(0, now - self.began_at),
+            silent_ms=max(0, now - self.active_at),
+            idle_ms=max(0, now - self.progress_at),
+            longest_silence=self._silence,
+            longest_idle=self._idle,
+            stale_after_ms=node.mission.limits.stale_after_ms,
+            round_limit_ms=node.longest_round_ms,
+        )
+
+    def due(self, node: Node) -> int:
+        """The first moment with a verdict, if nothing more is heard."""
+        window_ms = node.mission.limits.stale_after_ms
+        # A last gasp just after the last output doesn't make a dead worker a live one.
+        gasp_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
+        gasped = self.active_at - self.progress_at <= gasp_ms
+        stale_at = (self.active_at if gasped else self.progress_at) + window_ms
+        return min(stale_at, self.began_at + node.longest_round_ms) + 1
+
+    def next_look(self, node: Node, now: int) -> int:
+        """The first moment that may have a verdict: more activity ends a last gasp's delay."""
+        idle_at = self.progress_at + node.mission.limits.stale_after_ms + 1
+        return min(idle_at, self.due(node)) if idle_at > now else self.due(node)
+
+
+class TimeoutFinding(NamedTuple):
+    claim: int
+    verdict: Verdict
+    clocks: Clocks
+    progress_at: int
+
+
+def judge(node: Node, pulse: LivenessClocks, now: int) -> TimeoutFinding | None:
+    if now < pulse.due(node):
+        return None
+    clocks = pulse.read(node, now)
+    verdict: Verdict
+    if clocks.silent_ms > clocks.stale_after_ms:
+        verdict = "model" if pulse.awaits_model else "silence"
+    elif clocks.round_ms > clocks.round_limit_ms:
+        verdict = "round"
+    else:
+        verdict = "output"
+    return TimeoutFinding(len(node.attempts), verdict, clocks, pulse.progress_at)
+
+
+def enforce(
+    node: Node,
+    judgement: TimeoutFinding,
+    pulse: LivenessClocks,
+    now: int,
+    evidence: Evidence | None = None,
+) -> list[e.Event]:
+    """Take the round back, unless its claim has changed or it has made progress since."""
+    if pulse.progress_at > judgement.progress_at and judgement.verdict != "round":
+        return []
+    return recovery.reclaim(
+        node,
+        judgement.claim,
+        "stalled" if judgement.verdict == "silence" else "hung",
+        now,
+        evidence=evidence,
+        clocks=judgement.clocks,
+        verdict=judgement.verdict,
+    )

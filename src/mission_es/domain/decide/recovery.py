@@ -1,0 +1,143 @@
+"""Taking a round back, and what that costs its node."""
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import failure
+from mission_es.domain.quantities import format_duration
+from mission_es.domain.state import Mission, Node
+from mission_es.domain.text import one_line
+from mission_es.domain.values import Cause, Clocks, Evidence, OutageKind, Verdict
+
+
+def reclaim(
+    node: Node,
+    claim: int,
+    cause: Cause,
+    now: int,
+    *,
+    ended: bool = False,
+    evidence: Evidence | None = None,
+    clocks: Clocks | None = None,
+    verdict: Verdict | None = None,
+    outage: OutageKind | None = None,
+    crashed: bool = False,
+) -> list[e.Event]:
+    """Take back the round of `claim`. If that round is over already, nothing is charged twice."""
+    if node.status != "running" or claim != len(node.attempts):
+        return []
+    limits = node.mission.limits
+    if cause == "wake-failed" and not node.attempts[-1].dispatch.conversation:
+        cause = "spawn-failed"  # nothing was to be woken, and a free try at once would never end
+    productive = verdict == "round" and clocks and clocks.idle_ms <= clocks.stale_after_ms
+    blameless = cause in ("restart", "paused", "provider") or bool(productive)
+    cooldown = None
+    if cause == "spawn-failed":
+        cooldown = now + limits.backoff_ms(node.spawn_failures + 1)
+    elif cause == "provider" and node.provider is None:
+        cooldown = now + limits.backoff_ms(1)
+    elif cause == "vanished" and node.worker_kind == "agent":
+        cooldown = now + limits.backoff_ms(node.failures + 1)
+    event = e.Reclaimed(
+        node=node.id,
+        attempt=claim,
+        cause=cause,
+        worker_ended=ended,
+        evidence=evidence,
+        clocks=clocks,
+        verdict=verdict,
+        outage=outage,
+        crashed=crashed or None,
+        cooldown_until=cooldown,
+        remembered=blameless and node.attempts[-1].conversation is not None,
+    )
+    return [event, *_verdict_on_node(node, event)]
+
+
+def _verdict_on_node(node: Node, event: e.Reclaimed) -> list[e.Event]:
+    limits = node.mission.limits
+    if "failures" in event.counts and node.failures + 1 >= limits.max_failures:
+        reason = f"Failed {_times(node.failures + 1)}. The last attempt {how_it_ended(event)}"
+        return failure.around(e.Failed(node=node.id, cause="failures", reason=reason), node)
+    if "spawn_failures" in event.counts and node.spawn_failures + 1 >= limits.max_failed_starts:
+        reason = f"Failed to start {_times(node.spawn_failures + 1)}. It {how_it_ended(event)}"
+        return failure.around(e.Failed(node=node.id, cause="failed-starts", reason=reason), node)
+    return unless_looping(node) if "uncharged" in event.counts else []
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"
+
+
+def unless_looping(node: Node) -> list[e.Event]:
+    """One more uncharged round is being recorded. Past the limit, the owner has to decide."""
+    rounds = node.uncharged + 1
+    if rounds < node.mission.limits.max_uncharged_rounds or node.mission.paused:
+        return []
+    reason = (
+        f"Node {node.id} has had {rounds} rounds that came to nothing and were not charged "
+        "(hangs, engine crashes, lost machines, conflicts or unanswered questions)."
+    )
+    return halt(node.mission, e.Paused(cause="looping", reason=reason, node=node.id), but=node)
+
+
+def halt(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.Event]:
+    """Pause a mission, and take back its rounds at no charge."""
+    events: list[e.Event] = [paused]
+    for node in mission.nodes.values():
+        if node.status == "running" and node is not but:
+            events += reclaim(node, len(node.attempts), "paused", 0)
+    return events
+
+
+def release(node: Node, claim: int) -> list[e.Event]:
+    """The worker of a round that is over has ended."""
+    attempt = node.live
+    if attempt is None or attempt.number != claim or attempt.outcome is None:
+        return []
+    return [e.Released(node=node.id, attempt=claim)]
+
+
+def abandon(node: Node, claim: int) -> list[e.Event]:
+    """The worker of a round that is over can't be stopped."""
+    if not release(node, claim) or node.attempts[-1].abandoned:
+        return []
+    return [e.Abandoned(node=node.id, attempt=claim)]
+
+
+_ENDINGS = {
+    "vanished": "ended without submitting or decomposing",
+    "stalled": "stalled",
+    "hung": "hung",
+    "spawn-failed": "could not be started",
+    "wake-failed": "could not resume its conversation",
+    "restart": "was cut short when the engine stopped",
+    "paused": "was stopped when the mission paused",
+    "provider": "was stopped by an outage of its provider",
+    "check-failed": "failed its check",
+    "conflict": "could not be merged",
+    "silence": "stalled: there was no sign of life for {silent}",
+    "round": "hung: it ran for {round}, past the round limit of {limit}",
+    "output": "hung: it was alive, but had no real output for {idle}",
+    "model": "hung: its model did not answer for {silent}",
+}
+
+
+def how_it_ended(event: e.Reclaimed) -> str:
+    """The predicate of a sentence about an attempt, with the evidence that matters most."""
+    words = _ENDINGS[event.verdict or event.cause]
+    if event.verdict and (clocks := event.clocks):
+        words = words.format(
+            silent=format_duration(clocks.silent_ms),
+            idle=format_duration(clocks.idle_ms),
+            round=format_duration(clocks.round_ms),
+            limit=format_duration(clocks.round_limit_ms),
+        )
+    seen = event.evidence or Evidence()
+    if event.cause == "restart" and seen.error:  # its machine was lost, not the engine
+        words = "was cut short"
+    if seen.out_of_memory:
+        words += " (out of memory)"
+    elif seen.signal:
+        words += f" (killed by {seen.signal})"
+    elif seen.exit_status is not None:
+        words += f" (exit status {seen.exit_status})"
+    return f"{words}: {one_line(seen.error, 500)}" if seen.error else f"{words}."

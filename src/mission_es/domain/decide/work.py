@@ -1,0 +1,136 @@
+"""What the holder of a claim may do. A claim is the number of the node's latest attempt."""
+
+from mission_es.domain import events as e
+from mission_es.domain import text
+from mission_es.domain.decide import failure, recovery
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Attempt, Node
+from mission_es.domain.values import Clocks
+
+MAX_NOTES = 10_000
+MAX_NOTES_CHARACTERS = 4_000_000
+MAX_QUESTION = 8_000
+MAX_DENIALS = 50
+
+
+def holds(node: Node, claim: int) -> bool:
+    return node.status == "running" and claim == len(node.attempts)
+
+
+def authorise(node: Node, claim: int) -> Attempt:
+    if holds(node, claim):
+        return node.attempts[-1]
+    if claim == len(node.attempts) and node.terminal:
+        raise Refusal("terminal", f"Node {node.id} is {node.status} already; stop here.")
+    if claim == len(node.attempts) and node.awaited:
+        raise Refusal(
+            "has-children",
+            f"Node {node.id} has unfinished children; stop here, and it runs again when they end.",
+        )
+    raise Refusal("not-owner", f"This claim no longer holds node {node.id}; stop here.")
+
+
+def note(node: Node, claim: int, analysis: object) -> list[e.Event]:
+    attempt = authorise(node, claim)
+    written = text.required(analysis, "analysis").splitlines()
+    known = {note.text for note in node.notes}
+    lines = [line for line in dict.fromkeys(map(str.strip, written)) if line and line not in known]
+    if len(known) + len(lines) > MAX_NOTES:
+        raise Refusal("too-large", f"A node keeps {MAX_NOTES:,} lines of notes; write fewer.")
+    if sum(map(len, known)) + sum(map(len, lines)) > MAX_NOTES_CHARACTERS:
+        raise Refusal(
+            "too-large", f"A node keeps {MAX_NOTES_CHARACTERS:,} characters of notes; write less."
+        )
+    if attempt.noted and not lines:
+        return []
+    return [e.Noted(node=node.id, attempt=claim, lines=tuple(lines))]
+
+
+def submit(
+    node: Node, claim: int, result: object, ended: bool = False, clocks: Clocks | None = None
+) -> list[e.Event]:
+    attempt = authorise(node, claim)
+    result = text.required(result, "result", text.MAX_RESULT)
+    review = not attempt.dispatch.review and (node.mission.created.workspace or node.checks)
+    kind: type[e.Proposed | e.Submitted] = e.Proposed if review else e.Submitted
+    event = kind(node=node.id, attempt=claim, result=result, worker_ended=ended, clocks=clocks)
+    return [event] if isinstance(event, e.Proposed) else failure.around(event, node)
+
+
+def give_up(
+    node: Node, claim: int, reason: object, ended: bool = False, clocks: Clocks | None = None
+) -> list[e.Event]:
+    authorise(node, claim)
+    reason = text.required(reason, "reason")
+    event = e.GaveUp(node=node.id, attempt=claim, reason=reason, worker_ended=ended, clocks=clocks)
+    return failure.around(event, node)
+
+
+def ask(
+    node: Node,
+    claim: int,
+    question: object,
+    assumption: object,
+    now: int,
+    clocks: Clocks | None = None,
+) -> list[e.Event]:
+    """End the round with a question. The node alone waits, and holds nothing meanwhile."""
+    authorise(node, claim)
+    asked = e.Asked(
+        node=node.id,
+        attempt=claim,
+        question=text.required(question, "question", MAX_QUESTION),
+        assumption=text.required(assumption, "assumption", MAX_QUESTION),
+        until=now + node.mission.limits.answer_within_ms,
+        clocks=clocks,
+    )
+    return [asked]
+
+
+def permit(
+    node: Node, claim: int, action: str, now: int, clocks: Clocks | None = None
+) -> list[e.Event] | None:
+    """None if the owner has allowed the action; else a denial, or the end of the round to ask."""
+    authorise(node, claim)
+    mission, action = node.mission, text.repair(action)
+    if action in mission.granted:
+        return None
+    patience = mission.limits.answer_within_ms
+    # The owner must see all that they allow.
+    if (
+        not patience
+        or mission.owner_away
+        or action in mission.refused
+        or len(action) > MAX_QUESTION
+    ):
+        return deny(node, claim, action)
+    until = now + patience
+    return [e.Asked(node=node.id, attempt=claim, question=action, until=until, clocks=clocks)]
+
+
+def deny(node: Node, claim: int, action: str) -> list[e.Event]:
+    attempt = authorise(node, claim)
+    denied = e.Denied(node=node.id, attempt=claim, action=action)
+    return (
+        [] if denied.action in attempt.denials or len(attempt.denials) >= MAX_DENIALS else [denied]
+    )
+
+
+def time_out(node: Node, now: int) -> list[e.Event]:
+    """Nobody answered: a question goes on under its assumption, and a permission is denied."""
+    asked = node.question
+    if asked is None or now < asked.until or node.mission.paused:
+        return []
+    granted = None if asked.assumption else False
+    answered = e.Answered(node=node.id, text=asked.assumption or "no", granted=granted)
+    return [answered, *recovery.unless_looping(node)]
+
+
+def report_usage(node: Node, usage: e.Used) -> list[e.Event]:
+    """Totals may come while the worker lives, even after its round has ended."""
+    attempt = node.live
+    if attempt is None or attempt.number != usage.attempt:
+        return []
+    if attempt.usage:  # a total that this report leaves out stands
+        usage = attempt.usage.model_copy(update=usage.model_dump(exclude_none=True))
+    return [] if usage == attempt.usage else [usage]

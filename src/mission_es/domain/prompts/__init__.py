@@ -1,0 +1,1 @@
+"""What a worker is told at the start of a round."""

@@ -1,0 +1,85 @@
+"""Whether a conversation goes on, and what has changed since it last looked."""
+
+from hashlib import sha256
+from typing import NamedTuple
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import work
+from mission_es.domain.state import Attempt, Correction, Node, Note
+from mission_es.domain.values import Baseline
+
+
+class Delta(NamedTuple):
+    """A node, less what a conversation has seen of it."""
+
+    corrections: tuple[Correction, ...]
+    notes: tuple[Note, ...]
+    """Those that other workers wrote."""
+    children: tuple[Node, ...]
+    reworded: bool
+    known: bool
+    """False without a baseline: anything may have changed."""
+    material: bool
+
+
+def fingerprint(node: Node) -> str:
+    return sha256(f"{node.title}\0{node.description}".encode()).hexdigest()[:16]
+
+
+def conclusions(node: Node) -> tuple[Node, ...]:
+    """The children that have ended, in order."""
+    return tuple([child for child in node.children if child.terminal])
+
+
+def baseline(node: Node, remarks: str | None = None) -> Baseline:
+    """What a prompt that is built now shows."""
+    return Baseline(
+        version=node.mission.version,
+        corrections=len(node.corrections),
+        notes=len(node.notes),
+        children=tuple(child.id for child in conclusions(node)),
+        fingerprint=fingerprint(node),
+        attempt=len(node.attempts),
+        holder=node.attempts[-1].conversation,
+        remarks=remarks,
+    )
+
+
+def delta(node: Node, attempt: Attempt) -> Delta:
+    unread = node.corrections[attempt.corrections_read :]
+    seen = attempt.baseline
+    if seen is None:
+        return Delta(unread, node.notes, conclusions(node), False, known=False, material=False)
+    newer = node.notes[seen.notes :]
+    notes = tuple(note for note in newer if note.author != attempt.conversation)
+    shown = set(seen.children)
+    children = tuple(
+        child
+        for child in conclusions(node)
+        if child.id not in shown or child.ended_version > seen.version
+    )
+    reworded = seen.fingerprint != fingerprint(node)
+    overtaken = bool(newer) and newer[-1].author != attempt.conversation
+    return Delta(unread, notes, children, reworded, True, bool(unread or overtaken or reworded))
+
+
+def address(node: Node) -> str | None:
+    """The conversation to wake: a parked one, or a remembered one that is still on course."""
+    memory = node.memory
+    if memory is None or (not node.parked and delta(node, memory).material):
+        return None
+    return memory.conversation
+
+
+def record_baseline(node: Node, shown: Baseline) -> list[e.Event]:
+    if not work.holds(node, shown.attempt):
+        return []
+    return [e.BaselineRecorded(node=node.id, attempt=shown.attempt, baseline=shown)]
+
+
+def mark_read(node: Node, claim: int, count: int) -> list[e.Event]:
+    """The mark only rises, and never passes the number of corrections."""
+    count = min(count, len(node.corrections))
+    if not work.holds(node, claim) or count <= node.attempts[-1].corrections_read:
+        return []
+    return [e.CorrectionsRead(node=node.id, attempt=claim, count=count)]

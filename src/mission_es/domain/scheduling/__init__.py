@@ -1,0 +1,1 @@
+"""Admission control: which queued node runs next, and why the others wait."""

@@ -1,0 +1,191 @@
+"""Whether a node may run now, and if not, why not."""
+
+from typing import Any
+
+from mission_es.domain import events as e
+from mission_es.domain.prompts import continuation
+from mission_es.domain.quantities import instant
+from mission_es.domain.refusal import Code, Refusal
+from mission_es.domain.scheduling import units
+from mission_es.domain.state import QUEUED, Node
+from mission_es.domain.values import Outage
+from mission_es.domain.world import World
+
+Waiting = dict[str, Any]
+"""`reason`, and whatever else that reason can say."""
+NAMING = ("holder", "reserved_by", "probe")
+"""Its fields that can name a node of any mission."""
+STRANGER = "another owner's node"
+
+
+def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
+    """Why a queued node isn't running. Every dispatch passes this one check."""
+    if node.status not in QUEUED:
+        return None
+    return (
+        held(world, node, now)
+        or _unit_busy(world, node)
+        or _memory_short(world)
+        or _passed_over(world, node, now)
+        or no_room(world, node.round_weight)
+    )
+
+
+def held(world: World, node: Node, now: int) -> Waiting | None:
+    """A reason of the node's own, for which it would wait on an empty machine too."""
+    if paused := node.mission.paused:
+        return {"reason": "paused", "cause": paused.cause, "detail": paused.reason}
+    if asked := node.question:
+        return {"reason": "owner", "question": asked.question, "until": instant(asked.until)}
+    if node.after and (unmet := [other.id for other in node.after if other.status != "done"]):
+        return {"reason": "after", "nodes": unmet}
+    if node.live:
+        return {"reason": "stopping", "node": node.id}
+    if node.mission.created.workspace and node.maker and node.maker.alive:
+        # What the parent did before it split is saved when its worker ends.
+        return {"reason": "stopping", "node": node.parents[0].id}
+    if node.cooldown_until is not None and now < node.cooldown_until:
+        return {"reason": "cooldown", "until": instant(node.cooldown_until)}
+    if node.worker_kind not in world.machine.kinds:
+        return {"reason": "worker", "kind": node.worker_kind}
+    return _provider_away(world, node, now) if world.machine.outages else None
+
+
+def _provider_away(world: World, node: Node, now: int) -> Waiting | None:
+    outage = world.machine.outages.get(node.provider or "")
+    if outage is None:
+        return None
+    prober = probe(world, outage)
+    if now >= outage.until and prober is None:
+        return None
+    return {
+        "reason": "provider",
+        "provider": outage.provider,
+        "kind": outage.kind,
+        "detail": outage.detail,
+        "until": instant(outage.until),
+        "probe": prober,
+    }
+
+
+def probe(world: World, outage: Outage) -> str | None:
+    """The one node that tries a provider again before the rest follow."""
+    for node in world.load.holders:
+        late = node.attempts[-1].dispatched_at >= outage.until
+        if late and node.status == "running" and node.provider == outage.provider:
+            return node.id
+    return None
+
+
+def _unit_busy(world: World, node: Node) -> Waiting | None:
+    if node.unit and (holder := next(world.load.leases.overlapping(node.unit), None)):
+        unit = units.shown(node.unit, node.mission.created.directory)
+        return {"reason": "unit", "unit": unit, "holder": holder.id}
+    return None
+
+
+def _memory_short(world: World) -> Waiting | None:
+    if gate := world.machine.gate:
+        return _capacity("memory", world.machine.room.memory_floor, gate.free_memory)
+    return None
+
+
+def reservations(world: World, now: int) -> list[tuple[Node, str | None]]:
+    """Who reserves what, in order: a unit while it is busy, and else the whole machine (None).
+
+    Nobody after the first to reserve the machine has a say.
+    """
+    found: list[tuple[Node, str | None]] = []
+    for node in world.load.reservers:
+        if held(world, node, now) or _behind_abandoned(world, node):
+            continue
+        fenced = node.unit and any(unit and units.overlap(unit, node.unit) for _, unit in found)
+        if not fenced and not _unit_busy(world, node):
+            return [*found, (node, None)]
+        found.append((node, node.unit))
+    return found
+
+
+def _behind_abandoned(world: World, node: Node) -> bool:
+    """Holding others back would not free a unit whose worker can't be stopped."""
+    holders = world.load.leases.overlapping(node.unit) if node.unit else ()
+    return any(holder.attempts[-1].abandoned for holder in holders)
+
+
+def _passed_over(world: World, node: Node, now: int) -> Waiting | None:
+    for reserver, unit in reservations(world, now) if world.load.reservers else ():
+        if reserver is node:
+            break
+        if unit is None or (node.unit and units.overlap(unit, node.unit)):
+            return {"reason": "aging", "reserved_by": reserver.id}
+    return None
+
+
+def no_room(world: World, weight: float) -> Waiting | None:
+    load, machine = world.load, world.machine
+    if not load.workers:
+        return None  # so a node heavier than the machine runs, alone
+    if load.weight + weight > machine.capacity + 1e-9:
+        return _capacity("cpu", weight, max(0, round(machine.capacity - load.weight, 6)))
+    if load.workers >= machine.room.max_concurrent:
+        return {"reason": "slot", "limit": machine.room.max_concurrent}
+    return None
+
+
+def _capacity(resource: str, needed: float, available: float | None) -> Waiting:
+    return {"reason": "capacity", "resource": resource, "needed": needed, "available": available}
+
+
+_CODES: dict[str, Code] = {
+    "unit": "unit-busy",
+    "capacity": "capacity-busy",
+    "slot": "capacity-busy",
+    "aging": "capacity-busy",
+}
+
+
+def dispatch(
+    world: World, node: Node, now: int, waited: dict[str, int] | None = None
+) -> list[e.Event]:
+    """Bind a node to its next worker: a woken conversation, a fresh one, or a review."""
+    if node.status not in QUEUED:
+        raise Refusal("not-dispatchable", f"Node {node.id} is {node.status}, not queued.")
+    if waiting := waiting_for(world, node, now):
+        code = _CODES.get(waiting["reason"], "not-dispatchable")
+        raise Refusal(code, f"Node {node.id} can't run yet: {in_words(waiting)}.")
+    review = node.proposal is not None
+    return [
+        e.Dispatched(
+            node=node.id,
+            attempt=len(node.attempts) + 1,
+            weight=node.round_weight,
+            load=world.load.weight,
+            capacity=world.machine.capacity,
+            waited=waited or None,
+            conversation=None if review else continuation.address(node),
+            review=review or None,
+        )
+    ]
+
+
+_WORDS = {
+    "paused": "the mission is paused",
+    "owner": "it waits for the owner's answer until {until}",
+    "after": "it runs after {nodes}",
+    "stopping": "the last worker of {node} has not ended yet",
+    "cooldown": "it cools down until {until}",
+    "worker": "this engine has no worker of the kind {kind}",
+    "provider": "{provider} is paused ({kind}) until {until}",
+    "probe": "{provider} was paused ({kind}), and {probe} is trying it first",
+    "unit": "{holder} holds a unit that overlaps {unit}",
+    "aging": "{reserved_by} has waited longer and goes first",
+    "slot": "all {limit} worker slots are taken",
+    "cpu": "it needs {needed:g} of the cores and {available:g} are free",
+    "memory": "free memory is below the floor, or unknown",
+}
+
+
+def in_words(waiting: Waiting) -> str:
+    """A waiting reason as a clause, for any display."""
+    key: str = "probe" if waiting.get("probe") else waiting.get("resource") or waiting["reason"]
+    return _WORDS[key].format_map(waiting | {"nodes": ", ".join(waiting.get("nodes", ()))})

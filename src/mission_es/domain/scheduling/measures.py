@@ -1,0 +1,81 @@
+"""Correcting admission by what is measured. Corrections are events, so they must be rare."""
+
+import math
+from collections import deque
+
+from mission_es.domain import events as e
+from mission_es.domain.decide.new_node import MAX_WEIGHT
+from mission_es.domain.state import Node
+from mission_es.domain.world import Machine
+
+SUSTAINED_MS = 10_000
+HIGH_PRESSURE = 60.0
+LOW_PRESSURE = 20.0
+NARROWEST = 0.25
+MAX_CORRECTIONS = 20
+"""For each attempt; after that its weight can only rise."""
+
+
+class Trend:
+    """The recent samples of one signal. A missing sample starts it afresh."""
+
+    def __init__(self) -> None:
+        self._samples: deque[tuple[int, float]] = deque(maxlen=1_000)
+        self.corrections = 0
+
+    def sustained(self, value: float | None, now: int) -> tuple[float, float] | None:
+        """The lowest and highest value of the last stretch, once the samples span one."""
+        samples = self._samples
+        if value is None:
+            samples.clear()
+            return None
+        samples.append((now, value))
+        while len(samples) > 1 and samples[1][0] <= now - SUSTAINED_MS:
+            samples.popleft()
+        if samples[0][0] > now - SUSTAINED_MS:
+            return None
+        values = [value for _, value in samples]
+        return min(values), max(values)
+
+    def corrected(self) -> None:
+        self._samples.clear()
+        self.corrections += 1
+
+
+def weigh(node: Node, trend: Trend, cores: float | None, now: int) -> list[e.Event]:
+    """A worker counts for the whole cores that it keeps using, and never for less than declared."""
+    attempt, span = node.live, trend.sustained(cores, now)
+    if attempt is None or span is None:
+        return []
+    least, most = (
+        max(attempt.dispatch.weight, min(math.floor(used + 0.5), MAX_WEIGHT)) for used in span
+    )
+    if least > attempt.weight:
+        weight = least
+    elif most < attempt.weight and trend.corrections < MAX_CORRECTIONS:
+        weight = most
+    else:
+        return []
+    trend.corrected()
+    return [e.Measured(node=node.id, attempt=attempt.number, weight=weight)]
+
+
+def narrow(machine: Machine, trend: Trend, pressure: float | None, now: int) -> list[e.Event]:
+    """Halve the usable capacity under sustained pressure, and restore it once that has passed."""
+    span = trend.sustained(pressure, now)
+    if span and span[0] >= HIGH_PRESSURE and machine.share > NARROWEST:
+        event = e.Narrowed(share=machine.share / 2, pressure=span[0])
+    elif span and span[1] <= LOW_PRESSURE and machine.share < 1:
+        event = e.Narrowed(share=1, pressure=span[1])
+    else:
+        return []
+    trend.corrected()
+    return [event]
+
+
+def gate(machine: Machine, free_memory: int | None) -> list[e.Event]:
+    """Close or open the memory gate. Unknown is never enough."""
+    enough = free_memory is not None and free_memory >= machine.room.memory_floor
+    if enough == (machine.gate is None):
+        return []
+    return [(e.GateOpened if enough else e.GateClosed)(free_memory=free_memory)]

@@ -1,0 +1,110 @@
+"""Telling listeners. What the owner must hear is delivered from the log, until it gets through."""
+
+import asyncio
+import inspect
+from collections.abc import Sequence
+from functools import partial
+
+from mission_es.domain import events as e
+from mission_es.domain import notices
+from mission_es.domain.decide import recovery
+from mission_es.domain.evolve import Touched
+from mission_es.domain.scheduling import admission
+from mission_es.domain.scheduling.queue import Queue
+from mission_es.domain.state import Node, Notice
+from mission_es.engine.journal import Journal, log
+from mission_es.engine.ports import Couriers, Listener
+
+MAX_RETRY_S = 300
+GIVE_UP_S = 86_400
+DEFERRAL_PERIOD_MS = 60_000
+MAX_DEFERRALS = 1_000
+"""The longest waits that are reported in one period."""
+_PASSING = {"hung": "hung", "spawn-failed": "start-failed"}
+
+
+class Notifier:
+    def __init__(
+        self, journal: Journal, listeners: Sequence[Listener], url_senders: Couriers
+    ) -> None:
+        self._journal, self._listeners, self._url_senders = journal, listeners, url_senders
+        self._with_post = dict.fromkeys(m for m in journal.world.missions.values() if m.notices)
+        self._under_way: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._deferred_at: dict[str, int] = {}
+        journal.observers.append(self._observe)
+        journal.before_commit.append(self._collect)
+
+    async def stop(self, patience_s: float) -> None:
+        """What isn't delivered by then stays in the log for the next engine."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=patience_s)
+        for task in self._tasks:
+            task.cancel()
+
+    def report_deferrals(self, queue: Queue) -> None:
+        world, now = self._journal.world, self._journal.now()
+        recent = {id: at for id, at in self._deferred_at.items() if now - at < DEFERRAL_PERIOD_MS}
+        self._deferred_at = recent
+        for node, _ in zip(queue.tickets, range(MAX_DEFERRALS), strict=False):
+            if node.id in recent or node.mission.paused:
+                continue
+            if waiting := admission.waiting_for(world, node, now):
+                recent[node.id] = now
+                self._mention("deferred", node, f"waits: {admission.in_words(waiting)}.", now)
+
+    def _observe(self, record: e.Record, touched: Touched) -> None:
+        if not touched:
+            return
+        node, event = touched[0], record.event
+        if node.mission.notices:
+            self._with_post[node.mission] = None
+        if type(event) is e.Reclaimed and event.cause in _PASSING:
+            self._mention(_PASSING[event.cause], node, recovery.how_it_ended(event), record.at)
+        elif type(event) is e.Reserved:
+            log.info("%s reserves, and goes next.", notices.named(node))
+
+    def _mention(self, kind: str, node: Node, words: str, at: int) -> None:
+        """Something for the diagnostic log and for listeners, told once at most."""
+        text = f"{notices.named(node)} {words}"
+        log.info("%s", text)
+        if self._listeners:
+            notice = Notice(f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at)
+            self._journal.after_commit(partial(self._send, notice, self._listeners, durable=False))
+
+    def _collect(self) -> None:
+        missions, self._with_post = self._with_post, {}
+        for mission in missions:
+            for notice in [n for n in mission.notices.values() if n.id not in self._under_way]:
+                if listeners := [*self._listeners, *self._url_senders(mission)]:
+                    self._under_way.add(notice.id)
+                    self._journal.after_commit(partial(self._send, notice, listeners, durable=True))
+                else:
+                    self._journal.record(mission.id, [e.Notified(notice=notice.id)])
+
+    def _send(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
+        task = asyncio.create_task(self._deliver(notice, to, durable))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
+        await asyncio.gather(*(self._tell(each, notice, durable) for each in to))
+        if durable and not self._journal.stopped.done():
+            self._under_way.discard(notice.id)
+            self._journal.record(notice.mission, [e.Notified(notice=notice.id)])
+
+    async def _tell(self, listener: Listener, notice: Notice, durable: bool) -> None:
+        delay_s, waited_s = 1, 0
+        while True:
+            try:
+                if inspect.isawaitable(answer := listener(notice)):
+                    await answer
+            except Exception as error:
+                again = durable and waited_s < GIVE_UP_S
+                what_next = f"trying again in {delay_s} s" if again else "giving up"
+                log.warning("Notice %s was not delivered (%s); %s.", notice.id, error, what_next)
+                if again:
+                    await asyncio.sleep(delay_s)
+                    delay_s, waited_s = min(2 * delay_s, MAX_RETRY_S), waited_s + delay_s
+                    continue
+            return

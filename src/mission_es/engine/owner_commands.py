@@ -1,0 +1,246 @@
+"""The owner's commands. Each returns once its events are committed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from mission_es.config.settings import BudgetSettings
+from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.decide import owner as owners
+from mission_es.domain.decide import recovery, retry
+from mission_es.domain.evolve import fold
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.scheduling import admission
+from mission_es.domain.state import QUEUED, Mission, Node, Status
+from mission_es.engine.runtime import Runtime
+
+PATIENCE_S = 20.0
+NEXT_IN_LINE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    id: str
+    status: Status
+    result: str
+    """Whole. A failed mission's result is its reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class MissionHandle:
+    id: str
+    _owner_commands: OwnerCommands
+
+    def __repr__(self) -> str:
+        return f"<MissionHandle {self.id}>"
+
+    async def wait(self) -> Outcome:
+        return await self._owner_commands.wait(self.id)
+
+
+class OwnerCommands:
+    """An `id` is a node's or a mission's, or a unique prefix of one.
+
+    `owner` is who asks. Left out, it is the store's operator, who may steer every mission.
+    """
+
+    def __init__(self, runtime: Runtime | None = None) -> None:
+        self._runtime = runtime
+
+    @property
+    def runtime(self) -> Runtime:
+        if self._runtime is None:
+            raise Refusal("closed", "The engine is not running; enter it with `async with`.")
+        return self._runtime
+
+    async def new_id(self) -> str:
+        self.check_store()
+        await self.runtime.dispatcher.ids.reserve(1)
+        return self.runtime.dispatcher.ids.take()
+
+    async def begin(self, created: e.Created) -> MissionHandle:
+        """Record a new mission, whose root has a `new_id`."""
+        await self._commit(created.root.id, [created])
+        return MissionHandle(created.root.id, self)
+
+    async def wait(self, id: str, *, owner: str | None = None) -> Outcome:
+        """Wait for a mission, or one node, to end. That counts as reading its result."""
+        node = await self.find(id, owner)
+        while not node.terminal:
+            await self.runtime.until(node.mission, lambda _: node.terminal)  # noqa: B023
+            node = await self.find(node.id, owner)
+        return await self._read(node)
+
+    async def result(self, id: str, *, owner: str | None = None, mark: bool = True) -> Outcome:
+        """A whole result. With `mark`, a mission's counts as read."""
+        node = await self.find(id, owner)
+        if not node.terminal:
+            raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
+        return await self._read(node, mark)
+
+    async def adjust(
+        self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
+    ) -> None:
+        """Correct a node and all below it. With `replan`, also cancel below it."""
+        await self._steer(id, owner, lambda node, by: owners.adjust(node, correction, by, replan))
+
+    async def cancel(self, id: str, *, below: bool = False, owner: str | None = None) -> None:
+        await self._steer(id, owner, owners.cancel_below if below else owners.cancel)
+
+    async def pause(self, id: str, *, owner: str | None = None) -> None:
+        await self._steer(id, owner, owners.pause)
+
+    async def resume(self, id: str, *, owner: str | None = None, **budget: object) -> None:
+        """Carry on after a pause. `max_cost`, `max_tokens` and `deadline` replace the mission's."""
+        new, now = BudgetSettings().changed(budget).budget(), self.runtime.journal.now
+        await self._steer(id, owner, lambda root, by: owners.resume(root, by, now(), new))
+
+    async def retry(self, id: str, *, owner: str | None = None) -> None:
+        await self._steer(id, owner, retry.retry)
+
+    async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
+        await self._steer(id, owner, lambda node, by: owners.answer(node, text, by))
+
+    async def finish(self, id: str, *, owner: str | None = None) -> None:
+        """Archive a mission whose result has been read."""
+        await self._steer(id, owner, owners.finish)
+
+    async def delete(self, id: str, *, owner: str | None = None) -> None:
+        """Hide a mission that has ended. The log keeps its history."""
+        await self._steer(id, owner, owners.delete, deleted_too=True)
+
+    async def orphan(self, id: str) -> None:
+        """Cancel and delete a mission whose owner no longer exists."""
+        await self._steer(id, None, lambda root, _: owners.orphan(root.mission), deleted_too=True)
+
+    async def adopt(self, records: Sequence[e.Record]) -> MissionHandle:
+        """Take in the whole stream of another store's mission, in one commit. No worker starts."""
+        self.check_store()
+        mission = fold(None, records)
+        if mission is None:
+            raise Refusal("bad-input", "There is no mission in this; export one first.")
+        runtime, journal = self.runtime, self.runtime.journal
+        async with runtime.dispatcher.ids.lock:
+            taken = mission.nodes.keys() & runtime.world.nodes.keys()
+            taken |= await runtime.store.known(mission.nodes)
+            taken |= mission.nodes.keys() & runtime.world.nodes.keys()
+            if taken:
+                first = mission.id if mission.id in taken else min(taken)
+                raise Refusal("already-exists", f"This store has a node {first} already.")
+            runtime.dispatcher.ids.discard()
+            journal.record(e.ENGINE, [e.Imported(events=len(records))])
+            for record in records:
+                journal.record(mission.id, [record.event], record.at)
+            self._put_to_rest(runtime.world.missions[mission.id])
+        await self._commit(mission.id, [])
+        return MissionHandle(mission.id, self)
+
+    def _put_to_rest(self, mission: Mission) -> None:
+        record = self.runtime.journal.record
+        if not (mission.root.terminal or mission.paused):
+            paused = e.Paused(cause="owner", reason="It was imported.", by=mission.owner)
+            record(mission.id, recovery.halt(mission, paused))
+        for node in mission.nodes.values():
+            record(mission.id, recovery.release(node, len(node.attempts)))
+        record(mission.id, [e.Notified(notice=notice) for notice in mission.notices])
+
+    async def show(self, id: str, *, owner: str | None = None) -> views.View:
+        """The mission that the id belongs to, with all its nodes."""
+        node = await self.find(id, owner)
+        return await self._seen(
+            views.tree(self.runtime.world, node.mission, self.runtime.journal.now())
+        )
+
+    async def watch(
+        self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
+    ) -> views.View:
+        """Like `show`, but with only the nodes that may have changed after a position.
+
+        It first waits a while for the log to pass that position. Pass `seen` back as `after`.
+        """
+        world, journal = self.runtime.world, self.runtime.journal
+        id = (await self.find(id, owner)).id
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                await journal.beyond(after)
+        mission = (await self.find(id, owner)).mission
+        # Why a node waits changes with other nodes' events, so the next in line are always sent.
+        queued = (node for node in mission.nodes.values() if node.status in QUEUED)
+        again = set(islice(queued, NEXT_IN_LINE))
+        nodes = [node for node in mission.nodes.values() if node.position > after or node in again]
+        view = views.tree(world, mission, journal.now(), nodes)
+        return await self._seen(view | {"seen": world.position})
+
+    async def waiting_for(self, id: str, *, owner: str | None = None) -> admission.Waiting | None:
+        node = await self.find(id, owner)
+        waiting = admission.waiting_for(self.runtime.world, node, self.runtime.journal.now())
+        return await self._seen(waiting or {}) or None
+
+    async def load(self) -> views.View:
+        """The capacity, what is used of it, and how many nodes are queued."""
+        queued = len(self.runtime.dispatcher.queue.tickets)
+        return await self._seen(views.load_view(self.runtime.world) | {"queued": queued})
+
+    async def find(self, id: str, owner: str | None = None, *, deleted_too: bool = False) -> Node:
+        """The live state of a node. It may be ahead of the log, and is only good until an await."""
+        if id not in self.runtime.world.nodes:
+            self.check_store()
+        node = await self.runtime.node(id, owner)
+        owners.authorise(node.mission, owner)
+        if not deleted_too:
+            owners.visible(node.mission)
+        return node
+
+    async def _steer(
+        self,
+        id: str,
+        owner: str | None,
+        decide: Callable[[Node, str], list[e.Event]],
+        deleted_too: bool = False,
+    ) -> None:
+        self.check_store()
+        node = await self.find(id, owner, deleted_too=deleted_too)
+        try:
+            events = decide(node, node.mission.owner)
+        except Refusal:
+            await self._seen({})  # a refusal, too, speaks of the state
+            raise
+        await self._commit(node.mission.id, events)
+
+    async def _read(self, node: Node, mark: bool = True) -> Outcome:
+        outcome = Outcome(node.id, node.status, node.result or "")
+        mission, version = node.mission, node.ended_version
+        await self.runtime.journal.durable()
+        if self.runtime.world.missions.get(mission.id) is not mission:
+            node = await self.runtime.node(node.id)
+        if mark and node.ended_version == version:
+            self.runtime.journal.record(mission.id, owners.read_result(node, mission.owner))
+        return outcome
+
+    async def _seen(self, view: views.View) -> views.View:
+        """Nothing is shown before it is committed."""
+        await self._durable("")
+        return view
+
+    async def _commit(self, mission: str, events: list[e.Event]) -> None:
+        self.runtime.journal.record(mission, events)
+        await self._durable(f" The change to mission {mission} is kept, and counts if it returns.")
+
+    async def _durable(self, otherwise: str) -> None:
+        journal = self.runtime.journal
+        try:
+            async with asyncio.timeout(PATIENCE_S):
+                await journal.durable()
+        except TimeoutError:
+            cause = journal.trouble or "The store does not answer."
+            raise Refusal("store-unavailable", f"{cause}{otherwise}") from None
+
+    def check_store(self) -> None:
+        """Refuse at once while the store is known to be away."""
+        if trouble := self.runtime.journal.trouble:
+            raise Refusal(trouble.code, trouble.message)

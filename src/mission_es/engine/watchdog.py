@@ -1,0 +1,162 @@
+"""The engine's one timer: verdicts, gaps, time-outs, and whatever else time alone decides."""
+
+import asyncio
+from typing import Literal
+
+from mission_es.domain import budget
+from mission_es.domain import events as e
+from mission_es.domain.decide import liveness, work
+from mission_es.domain.evolve import Touched
+from mission_es.domain.scheduling import measures
+from mission_es.domain.state import Mission
+from mission_es.engine.claim import Claim
+from mission_es.engine.dispatcher import Dispatcher
+from mission_es.engine.memory import reading
+from mission_es.engine.notifier import Notifier
+from mission_es.engine.ports import Probe
+
+MAX_REST_MS = 5_000
+GATE_POLL_MS = 500
+LOOKS_PER_WINDOW = 10
+"""A stop of the engine is credited from the next look on, so this bounds what it can cost."""
+NOTABLE_GAP_MS = 1_000
+LAST_WORD_S = 0.01
+"""Between a verdict and its reclaim, output that is waiting in a pipe gets read."""
+
+
+class Watchdog:
+    def __init__(self, dispatcher: Dispatcher, notifier: Notifier, probe: Probe) -> None:
+        self._dispatcher, self._notifier, self._probe = dispatcher, notifier, probe
+        self._journal, self._timeline = dispatcher.journal, dispatcher.timeline
+        self._loop = asyncio.get_running_loop()
+        self._timed = {m.id: m for m in self._journal.world.missions.values() if self._due(m)}
+        """The missions with a deadline or an open question."""
+        self._pressure = measures.Trend()
+        self._last_look = self._journal.now(), self._timeline.now()
+        self._blind: Literal["clock", "store"] = "clock"
+        self._timer: asyncio.TimerHandle | None = None
+        self._next_ms = 0
+        self._shortest_window_ms = LOOKS_PER_WINDOW * MAX_REST_MS
+        self._journal.observers.append(self._observe)
+        self._journal.before_commit.append(self._schedule_for_queue)
+        self.look_now()
+
+    def look_now(self) -> None:
+        self._look_in(0)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _observe(self, record: e.Record, touched: Touched) -> None:
+        kind = type(record.event)
+        if kind is e.Dispatched:
+            limits = touched[0].mission.limits
+            window_ms = min(limits.stale_after_ms, limits.round_limit_ms)
+            if window_ms < self._shortest_window_ms:
+                self._shortest_window_ms = window_ms
+                self._look_in(window_ms // LOOKS_PER_WINDOW)
+        elif kind in (e.Created, e.Resumed, e.Retried, e.Asked):
+            mission = touched[0].mission
+            if due := self._due(mission):
+                self._timed[mission.id] = mission
+                self._look_in(due - self._journal.now())
+
+    def _schedule_for_queue(self) -> None:
+        now = self._journal.now()
+        if (due := self._dispatcher.queue.due(now)) is not None:
+            self._look_in(due - now)
+        if self._journal.world.machine.gate:
+            self._look_in(GATE_POLL_MS)
+
+    def _look_in(self, delay_ms: int) -> None:
+        """Look after this delay at the latest."""
+        delay_ms = max(1, min(delay_ms, MAX_REST_MS))
+        at_ms = self._timeline.loop_ms() + delay_ms
+        if self._timer is None or at_ms < self._next_ms:
+            self.stop()
+            self._next_ms, self._timer = at_ms, self._loop.call_later(delay_ms / 1000, self._look)
+            if not self._journal.stalled:
+                self._timeline.expect(delay_ms)
+
+    def _look(self) -> None:
+        self._timer = None
+        journal = self._journal
+        if journal.stopped.done():
+            return
+        if journal.stalled:
+            self._blind = "store"
+            self._look_in(GATE_POLL_MS)
+            return
+        try:
+            self.note_gap()
+            self._look_in(min(self._judge(), self._expire()))
+            self._read_pressure()
+            self._notifier.report_deferrals(self._dispatcher.queue)
+            if self._dispatcher.queue.tickets:
+                journal.nudge()
+        except Exception as error:
+            journal.crash(error)
+
+    def note_gap(self) -> None:
+        (wall_before, observed_before), cause = self._last_look, self._blind
+        self._last_look, self._blind = (self._journal.now(), self._timeline.now()), "clock"
+        gap_ms = (self._last_look[0] - wall_before) - (self._last_look[1] - observed_before)
+        if abs(gap_ms) >= NOTABLE_GAP_MS and self._time_matters():
+            self._journal.record(e.ENGINE, [e.GapObserved(gap_ms=gap_ms, cause=cause)])
+
+    def _time_matters(self) -> bool:
+        queued = (node for node in self._dispatcher.queue.tickets if not node.mission.paused)
+        return bool(self._dispatcher.claims or self._timed or any(queued))
+
+    def _judge(self) -> int:
+        """Pass verdicts, and return the time to the next look."""
+        now, window_ms, soonest_ms = (
+            self._timeline.now(),
+            LOOKS_PER_WINDOW * MAX_REST_MS,
+            MAX_REST_MS,
+        )
+        for node, claim in self._dispatcher.claims.items():
+            if not claim.held:
+                continue
+            window_ms = min(window_ms, node.mission.limits.stale_after_ms, node.longest_round_ms)
+            if judgement := liveness.judge(node, claim.pulse, now):
+                self._loop.call_later(LAST_WORD_S, self._enforce, claim, judgement)
+            else:
+                soonest_ms = min(soonest_ms, claim.pulse.next_look(node, now) - now)
+        self._shortest_window_ms = window_ms
+        return min(soonest_ms, window_ms // LOOKS_PER_WINDOW)
+
+    def _enforce(self, claim: Claim, judgement: liveness.TimeoutFinding) -> None:
+        if claim.held and not self._journal.stopped.done():
+            evidence = reading(claim.witness) if claim.witness else None
+            now = self._journal.now()
+            events = liveness.enforce(claim.node, judgement, claim.pulse, now, evidence)
+            self._journal.record(claim.mission.id, events)
+
+    def _expire(self) -> int:
+        """End questions and missions that are out of time, and return the time to the next."""
+        now, soonest_ms = self._journal.now(), MAX_REST_MS
+        for mission in list(self._timed.values()):
+            self._journal.record(mission.id, budget.enforce(mission, now))
+            for id in sorted(mission.asking):
+                self._journal.record(mission.id, work.time_out(mission.nodes[id], now))
+            if due := self._due(mission):
+                soonest_ms = min(soonest_ms, due - now)
+            else:
+                del self._timed[mission.id]
+        return soonest_ms
+
+    def _due(self, mission: Mission) -> int | None:
+        if mission.paused or mission.root.terminal:
+            return None
+        questions = (mission.nodes[id].question for id in mission.asking)
+        times = (budget.due(mission), *(asked.until for asked in questions if asked))
+        return min(filter(None, times), default=None)
+
+    def _read_pressure(self) -> None:
+        machine = self._journal.world.machine
+        wanted = self._dispatcher.claims or machine.share < 1
+        pressure = reading(self._probe.pressure) if wanted else None
+        events = measures.narrow(machine, self._pressure, pressure, self._timeline.now())
+        self._journal.record(e.ENGINE, events)

@@ -1,0 +1,1 @@
+"""Supervising workers' processes: starting and ending them, their output and their usage."""

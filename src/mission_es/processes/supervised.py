@@ -1,0 +1,75 @@
+"""What the kinds of worker that run processes have in common."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from mission_es.config.settings import Settings
+from mission_es.domain.values import Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Setback, Worker
+from mission_es.processes.masking import Secrets
+from mission_es.processes.output import OutputTail
+from mission_es.processes.processes import ProcessTree
+from mission_es.processes.transcript import DIRECTORY, Transcript
+from mission_es.processes.tree import Exit, StartError, Tree
+from mission_es.processes.usage import Usage
+
+if TYPE_CHECKING:
+    from mission_es.processes.ray.cluster import Cluster
+
+
+class SupervisedWorker(Worker):
+    """Each process tree is marked with its claim's id, by which a later engine finds it."""
+
+    def __init__(self, settings: Settings, cluster: Cluster | None = None) -> None:
+        self.settings, self._cluster = settings, cluster
+
+    def transcript(self, claim: Claim, secrets: Secrets) -> Transcript:
+        path = self.settings.home / DIRECTORY / f"{claim.id}.jsonl"
+        return Transcript(path, secrets, max_bytes=self.settings.transcript_size)
+
+    async def start(
+        self, claim: Claim, command: Sequence[str], environment: Mapping[str, str]
+    ) -> Tree:
+        try:
+            if self._cluster:
+                return await self._cluster.start(claim, command, environment)
+            return await ProcessTree.start(
+                command,
+                cwd=claim.directory,
+                env=environment,
+                marker=claim.id,
+                confirm=claim.confirm,
+            )
+        except StartError as error:
+            raise Setback("spawn-failed", Evidence(error=str(error))) from None
+
+
+async def measure(claim: Claim, tree: Tree, counts: Callable[[Usage], bool]) -> None:
+    """Report a tree's load until cancelled. A sample that `counts` excuses the worker's silence."""
+    while True:
+        await asyncio.sleep(claim.sample_interval_s)
+        usage = tree.sample()
+        if usage is None:
+            claim.measured(None)
+            continue
+        claim.measured(usage.cores, usage.memory_bytes)
+        if counts(usage):
+            claim.busy()
+
+
+def evidence(tail: OutputTail, ending: Exit | None = None, error: str | None = None) -> Evidence:
+    """What was seen of a process. Without `error`, the one that its output shows is taken."""
+    error = error or tail.error
+    if ending is None:
+        return Evidence(error=error, output=str(tail) or None)
+    return Evidence(
+        error=error or tail.last_line or f"It {ending}.",
+        output=str(tail) or None,
+        exit_status=ending.status,
+        signal=ending.signal_name,
+        out_of_memory=ending.out_of_memory or (error or "").startswith("MemoryError") or None,
+    )

@@ -1,0 +1,1 @@
+"""Every read of a store. None of them needs a running engine."""

@@ -1,0 +1,32 @@
+"""Taking in an exported mission."""
+
+import asyncio
+from tempfile import SpooledTemporaryFile
+
+from fastapi import APIRouter, Request
+
+from mission_es.audit.export import import_checks, incident
+from mission_es.domain import views
+from mission_es.server.owner_api.access import Operator, TheEngine
+from mission_es.server.owner_api.missions import Document
+
+IN_MEMORY_BYTES = 16 * 2**20
+
+router = APIRouter(tags=["missions"])
+
+
+@router.post("/v1/import", status_code=201)
+async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Document:
+    """Take in the export in the body, all or nothing. If it is unfinished, it is paused.
+
+    Only the operator may, since a file can name any command and any directory.
+    """
+    with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
+        async for chunk in request.stream():
+            body.write(chunk)
+        body.seek(0)
+        records = await asyncio.to_thread(lambda: import_checks.records(incident.read(body)))
+    id = (await engine.adopt(records)).id
+    mission = (await engine.find(id, deleted_too=True)).mission
+    view = views.summary(mission) | {"would_run": import_checks.would_run(mission)}
+    return Document(view, 201, {"Location": f"/v1/missions/{id}"})

@@ -1,0 +1,105 @@
+"""A request for a mission. Only the operator says what runs; others choose among what is set up."""
+
+import os
+from collections.abc import Collection
+from typing import Any, get_args
+
+from pydantic import BaseModel, ConfigDict
+
+from mission_es.config.settings import BudgetSettings, MissionSettings, Settings
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.scheduling import units
+from mission_es.domain.values import Permissions
+from mission_es.server.owner_api.access import Caller
+
+_OPERATORS = {"model", "function", "in_place", "notify", "environment", "settings"}
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Limit(Body):
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    deadline: float | str | None = None
+
+    def within(self, server: BudgetSettings, caller: Caller) -> dict[str, Any]:
+        ceiling = BudgetSettings() if caller.is_operator else server
+        return ceiling.tightened(self.model_dump(include=set(Limit.model_fields)))
+
+
+class MissionRequest(Limit):
+    title: str
+    description: str
+    context: str | None = None
+    unit: str | None = None
+    weight: float | None = None
+    round_limit: float | str | None = None
+    agent: str | None = None
+    permissions: Permissions | None = None
+    command: str | None = None
+    check: str | None = None
+    directory: str | None = None
+    # The operator's alone.
+    model: str | None = None
+    function: str | None = None
+    in_place: bool | None = None
+    notify: list[str] | None = None
+    environment: dict[str, str] | None = None
+    settings: dict[str, Any] | None = None
+
+    def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
+        """For `Engine.create`."""
+        self.within(server, caller)
+        keywords = {name: value for name, value in self if value is not None}
+        if caller.is_operator:
+            if self.settings is not None:
+                keywords["settings"] = MissionSettings().changed(self.settings)
+            return keywords
+        if own := keywords.keys() & _OPERATORS:
+            raise Refusal("no-authority", f"Only the operator may set `{min(own)}`.")
+        allowed = choices(caller, server)
+        if self.permissions not in (None, *allowed["permissions"]):
+            raise Refusal("no-authority", f"This server allows `{server.permissions}` at most.")
+        for kind, configured in (("command", server.commands), ("check", server.checks)):
+            if kind in keywords:
+                keywords[kind] = configured[_choice(kind, keywords[kind], configured)]
+        if self.agent is not None:
+            _choice("agent", self.agent, allowed["agents"])
+        elif self.command is None and server.agent is None and caller.role != "operator":
+            # Left to itself, the engine would take any agent on its PATH.
+            keywords["agent"] = _choice("agent", next(iter(server.agents), ""), server.agents)
+        wanted = self.directory or next(iter(allowed["directories"]), "")
+        directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])
+        # A unit elsewhere would hold up missions in directories that aren't on offer.
+        real = os.path.realpath(directory)
+        if real not in units.lineage(units.resolve(self.unit, real) or real):
+            raise Refusal("no-authority", f"The unit must lie within {directory}.")
+        return keywords | {"directory": directory}
+
+
+def choices(caller: Caller, server: Settings) -> dict[str, Any]:
+    """What a caller may name in an order, and the most that they may spend."""
+    levels = get_args(Permissions)
+    directories = [os.path.normpath(path) for path in server.directories]
+    return {
+        "agents": sorted({*server.agents, *filter(None, [server.agent])}),
+        "default_agent": server.agent,
+        "commands": list(server.commands),
+        "checks": list(server.checks),
+        "directories": directories or ([os.getcwd()] if caller.role == "operator" else []),
+        "permissions": levels[: levels.index(server.permissions) + 1],
+        **server.model_dump(include=set(Limit.model_fields)),
+    }
+
+
+def _choice(kind: str, name: str, configured: Collection[str]) -> str:
+    if not configured:
+        raise Refusal("no-authority", f"This server's operator has set up no {kind} to choose.")
+    if name not in configured:
+        listed = ", ".join(configured)
+        raise Refusal(
+            "no-authority", f"This server has no {kind} {name!r:.80}; choose from {listed}."
+        )
+    return name

@@ -1,0 +1,144 @@
+"""An engine with its API, from taking the store to giving it up."""
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack, ExitStack, suppress
+from typing import TYPE_CHECKING
+
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mission_es.app.engine import Engine
+from mission_es.client.address import Address, AddressFile
+from mission_es.config.settings import Settings
+from mission_es.domain.refusal import Refusal
+from mission_es.engine.journal import log
+from mission_es.server.owner_api.access import Access
+from mission_es.server.owner_api.app import application
+from mission_es.server.worker_api.server import listening
+
+if TYPE_CHECKING:
+    from mission_es.server.observability.traces import Traces
+
+IDLE_S = 1.5
+STANDBY_POLL_S = 0.25
+
+
+class Service:
+    """`ready` is called once it answers, and `standing_by` if it has to wait for the store first.
+
+    Without `standing_by`, a store that has an engine is refused.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        ready: Callable[["Service"], None],
+        standing_by: Callable[[], None] | None = None,
+        until_idle: bool = False,
+    ) -> None:
+        self.settings, self.access, self.url = settings, Access(settings.home), ""
+        self.engine = Engine(settings=settings)
+        self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
+        self._stop = asyncio.Event()
+        self._stood_by = False
+        self._requests = 0
+        self._last_request = 0.0
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, self._stop.set)
+        async with AsyncExitStack() as resources:
+            began = round(time.time() * 1000)
+            if traces := _traces(self.settings):
+                resources.push_async_callback(asyncio.to_thread, traces.close)
+            # The address outlasts the engine, so that nobody starts one while it has the store.
+            address = resources.enter_context(ExitStack())
+            if not await self._take_store(resources):
+                return
+            self.app = application(self.engine, self.access, self._stop)
+            resources.push_async_callback(self.app.state.tools.close)
+            if traces:
+                traces.follow(self.engine.runtime.journal, began)
+            if not self._until_idle:
+                from mission_es.server.observability import metrics
+
+                metrics.install(self.app, self.engine.runtime, began)
+            app = self._counting(self.app)
+            self.url = await self._listen(app, resources)
+            local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
+            published = Address(local, self.access.operator_token, os.getpid())
+            await self.engine.runtime.journal.confirm()  # never publish over a successor
+            address.enter_context(AddressFile(self.settings).published(published))
+            self.local_url, self._last_request = local, loop.time()
+            self._ready(self)
+            await self._last()
+
+    async def _take_store(self, resources: AsyncExitStack) -> bool:
+        while not self._stop.is_set():
+            try:
+                await resources.enter_async_context(self.engine)
+            except Refusal as refusal:
+                waiting = self._stood_by and refusal.code == "store-unavailable"
+                if self._standing_by is None or not (refusal.code == "store-busy" or waiting):
+                    raise
+                if not self._stood_by:
+                    self._standing_by()
+                self._stood_by = True
+                await asyncio.sleep(STANDBY_POLL_S)
+            else:
+                return True
+        return False
+
+    async def _listen(self, app: ASGIApp, resources: AsyncExitStack) -> str:
+        host, port = self.settings.host, self.settings.port
+        if self._until_idle:
+            host, port = "127.0.0.1", 0
+        try:
+            return await resources.enter_async_context(listening(app, host, port))
+        except Refusal as refusal:
+            if not self._stood_by:
+                raise
+            # A frozen engine keeps its port. To give up here would leave the missions with none.
+            log.warning("%s This engine has taken over, so it uses another port.", refusal)
+            return await resources.enter_async_context(listening(app, host))
+
+    async def _last(self) -> None:
+        """Until it is stopped, loses the store, or has nothing left to do."""
+        runtime, loop = self.engine.runtime, asyncio.get_running_loop()
+        runtime.journal.stopped.add_done_callback(lambda _: self._stop.set())
+        while not self._stop.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stop.wait(), IDLE_S / 3 if self._until_idle else None)
+            unwanted = not self._requests and loop.time() - self._last_request > IDLE_S
+            if self._until_idle and unwanted and runtime.idle:
+                return
+        if runtime.journal.stopped.done():
+            raise runtime.journal.stopped.result()
+
+    def _counting(self, app: ASGIApp) -> ASGIApp:
+        async def counted(scope: Scope, receive: Receive, send: Send) -> None:
+            self._requests += 1
+            try:
+                await app(scope, receive, send)
+            finally:
+                self._requests -= 1
+                self._last_request = asyncio.get_running_loop().time()
+
+        return counted
+
+
+def _traces(settings: Settings) -> "Traces | None":
+    if not settings.otlp_endpoint:
+        return None
+    try:
+        from mission_es.server.observability.traces import Traces
+    except ModuleNotFoundError:
+        raise Refusal(
+            "bad-setting", "otlp_endpoint needs an extra: pip install 'mission-es[traces]'."
+        ) from None
+    return Traces(settings.otlp_endpoint)

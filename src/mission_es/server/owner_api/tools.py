@@ -1,0 +1,46 @@
+"""The owner's MCP tools over HTTP. They call this same API with the caller's token."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+from mcp.server.context import ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.types import ASGIApp
+
+from mission_es.client import owner_tools
+from mission_es.client.session import Session
+from mission_es.config.settings import Settings
+from mission_es.server.owner_api.guard import MAX_JSON_BYTES
+from mission_es.server.worker_api.problems import bearer
+
+
+class _OverHttp(Session):
+    """The URL's query has the parts of an order that the model doesn't choose."""
+
+    def __init__(self, settings: Settings, request: Request) -> None:
+        host, port = request.scope["server"]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        super().__init__(settings.changed({"server": url, "owner_token": bearer(request)}))
+        names = ("agent", "command", "check", "directory")
+        self._chosen = {k: v for k, v in request.query_params.items() if k in names}
+
+    def create(self, order: Mapping[str, object]) -> Any:
+        return super().create({**self._chosen, **order})
+
+
+@asynccontextmanager
+async def serving(settings: Settings) -> AsyncIterator[ASGIApp]:
+    def session(context: ServerRequestContext[Any]) -> Session:
+        assert context.request is not None
+        return _OverHttp(settings, context.request)
+
+    manager = StreamableHTTPSessionManager(
+        owner_tools.server(session, {}),
+        json_response=True,
+        stateless=True,
+        max_request_body_size=MAX_JSON_BYTES,
+    )
+    async with manager.run():
+        yield manager.handle_request

@@ -1,0 +1,62 @@
+"""Requests and refusals as HTTP has them."""
+
+import json
+from http import HTTPStatus
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.text import repair
+from mission_es.server.worker_api.bodies import checked_json
+
+MAX_BODY = 64 * 1024**2
+MAX_VALUES = 500_000
+"""Room for the most children that a decomposition may have."""
+
+_STATUS = {
+    "not-found": 404,
+    "not-owner": 403,
+    "no-authority": 403,
+    "unauthenticated": 401,
+    "too-large": 413,
+    "store-unavailable": 503,
+    "store-busy": 503,
+    **dict.fromkeys(("blank-text", "bad-input", "bad-setting", "bad-after", "no-children"), 422),
+}
+
+
+def problem(refusal: Refusal, status: int | None = None) -> JSONResponse:
+    """An RFC 9457 problem document. Any other refusal is a conflict with the state."""
+    status = status or _STATUS.get(refusal.code, 409)
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "code": refusal.code,
+        "detail": repair(refusal.message),
+    }
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JSONResponse(document, status, headers, "application/problem+json")
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Refusal("unauthenticated", "Send your token as `Authorization: Bearer TOKEN`.")
+    return token.strip()
+
+
+async def checked(request: Request) -> Request:
+    return Request(request.scope, await checked_json(request, MAX_BODY, MAX_VALUES))
+
+
+async def json_body(request: Request) -> dict[str, Any]:
+    try:
+        document = json.loads(await (await checked(request)).body())
+    except ValueError as error:
+        raise Refusal("bad-input", f"The body is not JSON: {error}.") from None
+    if not isinstance(document, dict):
+        raise Refusal("bad-input", "The body must be a JSON object.")
+    return document

@@ -1,0 +1,115 @@
+"""The engine's promises, checked against what workers, owners and listeners really saw."""
+
+from collections.abc import Iterator
+from posixpath import commonpath
+
+from mission_es.domain import budget, views
+from mission_es.domain import events as e
+from mission_es.domain.scheduling import admission
+from mission_es.domain.state import Node, Notice
+from mission_es.domain.world import World
+from mission_es.engine.claim import Claim
+from mission_es.engine.watchdog import MAX_REST_MS
+from mission_es.simulation.store import MemoryStore
+
+LATEST_VERDICT_MS = 1_000
+"""After its window, in observed time, and beyond what one stop of the engine may add."""
+LATEST_DISPATCH_S = MAX_REST_MS / 1000 + 2
+_CHARGED = ("vanished", "stalled", "hung", "spawn-failed", "check-failed", "conflict")
+
+
+class Oracle:
+    def __init__(self, store: MemoryStore) -> None:
+        self.at_fault: set[tuple[str, int]] = set()
+        """The attempts whose workers misbehave."""
+        self.alive: dict[str, Claim] = {}
+        """By node: the workers that really live, whatever the log says."""
+        self._store = store
+        self._told: dict[str, Notice] = {}
+        self._acknowledged: set[str] = set()
+        self._could_run_since: dict[tuple[str, int], float] = {}
+        store.checks.append(self._check)
+
+    def expect(self, holds: object, otherwise: str) -> None:
+        if not holds:
+            self._store.violations.append(otherwise)
+
+    def committed(self, claim: Claim) -> Node | None:
+        """The claim's node as the store has it, if its dispatch is there."""
+        node = self._store.world.nodes.get(claim.node.id)
+        return node if node and len(node.attempts) >= claim.number else None
+
+    def worker_starts(self, claim: Claim) -> None:
+        id, unit = claim.node.id, claim.node.unit
+        self.expect(self.committed(claim), f"a worker of {id} starts before its commit")
+        self.expect(id not in self.alive, f"node {id} has two live workers")
+        for other in (each.node for each in self.alive.values()):
+            shared = unit and other.unit and commonpath([unit, other.unit]) in (unit, other.unit)
+            self.expect(not shared, f"the live workers of {other.id} and {id} share a unit")
+        self.alive[id] = claim
+
+    def told(self, notice: Notice) -> None:
+        mission = self._store.world.missions.get(notice.mission)
+        self.expect(notice.id not in self._acknowledged, f"notice {notice.id} is sent again")
+        self.expect(
+            mission and mission.notices.get(notice.id) == notice,
+            f"notice {notice.id} is not one that the log holds",
+        )
+        self._told[notice.id] = notice
+
+    def compare(self, live: World, now: int) -> None:
+        """Fold equals live, for an engine with nothing left to commit."""
+        stored = self._store.world
+        for id, mission in stored.missions.items():
+            if id in live.missions:
+                same = views.tree(live, live.missions[id], now) == views.tree(stored, mission, now)
+                self.expect(same, f"mission {id} in memory differs from the fold of its log")
+            else:
+                self.expect(mission.settled, f"the engine has lost sight of mission {id}")
+
+    def watch_queue(self, now: int, undisturbed_s: float | None) -> None:
+        """Whatever waits, waits for something. The clock is None while the engine can't act."""
+        world, before, self._could_run_since = self._store.world, self._could_run_since, {}
+        if undisturbed_s is None:
+            return
+        for node in world.nodes.values():
+            if node.status in ("ready", "interrupted") and not admission.waiting_for(
+                world, node, now
+            ):
+                key = node.id, len(node.attempts)
+                since = self._could_run_since[key] = before.get(key, undisturbed_s)
+                idle_s = undisturbed_s - since
+                self.expect(idle_s <= LATEST_DISPATCH_S, f"node {node.id} waits for nothing")
+
+    def _check(self, record: e.Record) -> Iterator[str]:
+        match event := record.event:
+            case e.Dispatched():
+                yield from self._check_dispatch(self._store.world.nodes[event.node], record.at)
+            case e.Reclaimed():
+                yield from self._check_reclaim(event)
+            case e.Notified():
+                self._acknowledged.add(event.notice)
+                if event.notice not in self._told:
+                    yield f"notice {event.notice} counts as delivered, and nobody got it"
+
+    def _check_dispatch(self, node: Node, at: int) -> Iterator[str]:
+        mission = node.mission
+        if node.question or at < (node.cooldown_until or at):
+            yield f"node {node.id} is dispatched during a question or a cooldown"
+        outage = self._store.world.machine.outages.get(node.provider or "")
+        if outage and at < outage.until:
+            yield f"node {node.id} is dispatched while its provider is paused"
+        if budget.spent(mission, mission.budget, at):
+            yield f"node {node.id} is dispatched though the budget is spent"
+
+    def _check_reclaim(self, event: e.Reclaimed) -> Iterator[str]:
+        name = f"attempt {event.attempt} of node {event.node}"
+        charged = event.cause in _CHARGED or set(event.counts) - {"uncharged"}
+        if charged and (event.node, event.attempt) not in self.at_fault:
+            yield f"{name} did nothing wrong, and is charged as {event.cause}"
+        if event.verdict and (clocks := event.clocks):
+            late_ms = max(
+                clocks.idle_ms - clocks.stale_after_ms, clocks.round_ms - clocks.round_limit_ms
+            )
+            if not 0 < late_ms <= LATEST_VERDICT_MS:
+                yield f"{name} is judged {late_ms} ms after its window"

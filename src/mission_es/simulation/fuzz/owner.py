@@ -1,0 +1,118 @@
+"""An owner who gives any command at any time, and checks that what is acknowledged is kept."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from random import Random
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import new_node
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.state import Node
+from mission_es.domain.values import EMBEDDED, Budget, WorkerSpec, Workspace
+from mission_es.engine.owner_commands import OwnerCommands
+from mission_es.simulation.fuzz.oracle import Oracle
+from mission_es.simulation.fuzz.workers import PROFILE, UNITS, WEIGHTS
+from mission_es.simulation.host import Host
+
+Command = Callable[[str], Awaitable[object]]
+
+DIRECTORY = "/project"
+BOUNDLESS = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
+_BUDGETS = (Budget(max_cost=0.3), Budget(max_tokens=1_500), Budget(deadline_ms=60_000))
+_WORKERS = (
+    WorkerSpec(kind=EMBEDDED),
+    WorkerSpec(kind="agent", target="first", provider="one"),
+    WorkerSpec(kind="agent", target=PROFILE, provider="two", checks=("make test",)),
+)
+
+
+class Owner:
+    """Commands are begun and not waited for, so they race with each other and with faults."""
+
+    def __init__(self, host: Host, oracle: Oracle, dice: Random) -> None:
+        self._host, self._oracle, self._dice = host, oracle, dice
+        self._count = 0
+
+    def create(self) -> None:
+        dice, limits = self._dice, self._host.settings.limits()
+        self._count += 1
+        title, worker = f"mission {self._count}", dice.choice(_WORKERS)
+        root = Child(title, title, unit=dice.choice(UNITS), weight=dice.choice(WEIGHTS))
+        budget = dice.choice([*_BUDGETS, None, None, None, None])
+        check = dice.choice(["make check", None, None, None])
+        workspace = dice.choice([Workspace(repository=DIRECTORY, base="main"), None, None, None])
+
+        async def create(engine: OwnerCommands) -> None:
+            created = e.Created(
+                root=new_node.plant(await engine.new_id(), root, worker, limits, DIRECTORY),
+                owner="local",
+                directory=DIRECTORY,
+                worker=worker,
+                limits=limits,
+                budget=budget,
+                check=check,
+                workspace=workspace,
+                profiles={PROFILE: _WORKERS[-1]},
+            )
+            await engine.begin(created)
+
+        self._give(create(self._host.engine), e.Created)
+
+    def steer(self) -> None:
+        """One command, most often one that fits its node."""
+        dice, engine = self._dice, self._host.engine
+        self._count += 1
+        words, replan = f"correction {self._count}", dice.random() < 0.4
+        reply, raised = dice.choice(["yes", "no"]), dice.choice([{}, BOUNDLESS])
+        closing: list[Command] = [engine.result, engine.finish, engine.delete, engine.show]
+        commands: list[tuple[Callable[[Node], object], Command, type[e.Event] | None]] = [
+            (_unfinished, lambda id: engine.adjust(id, words, replan=replan), e.Corrected),
+            (lambda n: n.awaited, lambda id: engine.adjust(id, words, replan=True), e.Corrected),
+            (lambda n: n.awaited, lambda id: engine.cancel(id, below=True), None),
+            (lambda n: _unfinished(n) and not n.parents, engine.pause, None),
+            (_paused, lambda id: engine.resume(id, owner=None, **raised), None),
+            (_paused, lambda id: engine.resume(id, owner=None, **BOUNDLESS), e.Resumed),
+            (lambda n: n.status == "failed", engine.retry, e.Retried),
+            (lambda n: n.question, lambda id: engine.answer(id, reply), e.Answered),
+            (lambda n: not n.parents, engine.cancel, e.Failed),
+            (_ended, dice.choice(closing), None),
+        ]
+        nodes, anything = list(self._host.store.world.nodes.values()), dice.random() < 0.15
+        dice.shuffle(commands)
+        for fits, command, kind in commands:
+            if fitting := [node for node in nodes if anything or fits(node)]:
+                self._give(command(dice.choice(fitting).id), kind)
+                return
+
+    def carry_on(self) -> None:
+        for mission in self._host.store.world.missions.values():
+            if mission.paused:
+                self._give(self._host.engine.resume(mission.id, owner=None, **BOUNDLESS), e.Resumed)
+
+    def _give(self, command: Awaitable[object], kind: type[e.Event] | None) -> None:
+        """`kind` is an event that the command always records, unless it is refused."""
+        records = self._host.store.records
+        before = len(records)
+
+        async def give() -> None:
+            with suppress(Refusal):
+                await command
+                kept = kind is None or any(type(r.event) is kind for r in records[before:])
+                self._oracle.expect(
+                    kept, f"a command is acknowledged before it is committed: {kind}"
+                )
+
+        self._host.background(give())
+
+
+def _unfinished(node: Node) -> bool:
+    return not node.terminal
+
+
+def _paused(node: Node) -> bool:
+    return bool(node.mission.paused) and not node.parents
+
+
+def _ended(node: Node) -> bool:
+    return node.terminal and not node.parents

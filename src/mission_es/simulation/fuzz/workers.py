@@ -1,0 +1,177 @@
+"""Workers that do whatever their dice say, and tell the oracle the truth."""
+
+import asyncio
+from collections.abc import Sequence
+from random import Random
+from typing import get_args
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child, GiveUp
+from mission_es.domain.values import Evidence, OutageKind
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Returned, Setback
+from mission_es.simulation.fuzz.oracle import Oracle
+from mission_es.simulation.host import Host
+from mission_es.testing import steps
+from mission_es.testing.script import Action, Round, Script
+
+UNITS = (None, None, None, "", ".", "a", "a/b", "a/c", "d")
+WEIGHTS = (None, None, None, 1.5, 2, 8)
+PROFILE = "second"
+TOPICS = 9
+"""Children are drawn from so few that they often repeat."""
+
+
+class Erratic(Script):
+    """Like a process, one outlives its engine until the next engine clears it away."""
+
+    stop_s = 5.0
+
+    def __init__(self, host: Host, oracle: Oracle, seed: int, *, conversations: bool) -> None:
+        super().__init__(conversations=conversations)
+        self.mishaps = 0.0
+        """The share of rounds in which something goes wrong."""
+        self._host, self._oracle, self._seed = host, oracle, seed
+
+    async def run(self, claim: Claim) -> Returned:
+        self._oracle.worker_starts(claim)
+        journal = self._host.journal
+        try:
+            return await super().run(claim)
+        finally:
+            if not journal.stopped.done():
+                self._oracle.alive.pop(claim.node.id, None)
+
+    async def clear(self, claims: Sequence[Claim]) -> None:
+        for claim in claims:
+            self._oracle.alive.pop(claim.node.id, None)
+
+    def plan(self, claim: Claim) -> Round:
+        # Dice of its own, so that one worker's luck doesn't depend on who ran before it.
+        dice = Random(f"{self._seed} {claim.node.id} {claim.number}")
+        if dice.random() >= self.mishaps:
+            return (*self._working(claim, dice), *self._ending(claim, dice))
+        if claim.conversation and dice.random() < 0.3:
+            return Setback("wake-failed")
+        if claim.node.provider and dice.random() < 0.3:
+            reset_at = self._host.now / 1000 + dice.uniform(-5, 60) if dice.random() < 0.5 else None
+            kind = dice.choice(get_args(OutageKind))
+            return steps.silence(dice.choice([0, 3])), steps.outage(kind, reset_at=reset_at)
+        self._oracle.at_fault.add((claim.node.id, claim.number))
+        if dice.random() < 0.15:
+            return Setback("spawn-failed", Evidence(error="No such program."))
+        return (*self._working(claim, dice), *self._misbehaving(claim, dice))
+
+    def _working(self, claim: Claim, dice: Random) -> list[Action]:
+        window_s = claim.mission.limits.stale_after_ms / 1000
+        actions: list[Action] = []
+        if dice.random() < 0.8:
+            actions.append(steps.work(round(dice.uniform(0, 12), 3)))
+        if dice.random() < 0.15:
+            quiet = dice.choice([steps.silence, steps.noise])
+            actions += [quiet(round(dice.uniform(0, window_s / 2), 3)), steps.work(0)]
+        if dice.random() < 0.3:
+            actions.append(self._note(f"seen in attempt {claim.number}"))
+        if dice.random() < 0.05:
+            actions.append(_using_cores)
+        if claim.mission.created.workspace:
+            actions.append(_saving)
+        if claim.kind == "agent":
+            actions.append(steps.use(tokens=dice.randrange(1_000), cost=dice.randrange(20) / 100))
+        return actions
+
+    def _misbehaving(self, claim: Claim, dice: Random) -> Sequence[Action]:
+        window_s = claim.mission.limits.stale_after_ms / 1000
+        ways: list[Sequence[Action]] = [
+            [],
+            [RuntimeError("The worker broke.")],
+            [Setback("vanished", Evidence(signal="SIGKILL"))],
+            [steps.silence()],
+            [steps.silence(awaits_model=True)],
+            [steps.noise()],
+            [steps.work()],
+            [steps.unstoppable(window_s + dice.randrange(30)), self._submit("late")],
+            # Just before the verdict, between it and the reclaim, or just after.
+            [steps.silence(window_s + dice.choice([0, 0.005, 0.02])), steps.work(1), "in time"],
+        ]
+        if claim.attempt.dispatch.review:
+            ways += [[Setback("check-failed")], [Setback("conflict")]] * 4
+        return dice.choice(ways)
+
+    def _ending(self, claim: Claim, dice: Random) -> Sequence[Action]:
+        node, luck = claim.node, dice.random()
+        result = f"result {claim.number} of {node.title}"
+        if claim.attempt.dispatch.review:
+            return [node.proposal or result]
+        afterwards = dice.choice([steps.silence(0), steps.silence(1), steps.silence()])
+        if dice.random() < self.mishaps / 4:
+            afterwards = steps.unstoppable(dice.randrange(20))
+        if luck < (0.1 if node.children else 0.9 / node.depth):
+            return [self._split(dice, result), afterwards]
+        if luck > 0.94:
+            return [GiveUp("It can't be done.")]
+        if luck > 0.85 and len(node.answers) < 2:
+            question = dice.choice([steps.ask("Which?", "The first."), steps.permit("run make")])
+            return [question, self._submit(result), afterwards]
+        return dice.choice([[result], [self._submit(result), afterwards]])
+
+    def _split(self, dice: Random, otherwise: str) -> steps.Step:
+        children: list[Child] = []
+        for _ in range(dice.randint(1, 4)):
+            title = f"part {dice.randrange(TOPICS)}"
+            children.append(
+                Child(
+                    title,
+                    title,
+                    unit=dice.choice(UNITS),
+                    weight=dice.choice(WEIGHTS),
+                    round_limit=dice.choice([None] * 9 + [200]),
+                    after=[child.title for child in children if dice.random() < 0.2],
+                    fresh=dice.random() < 0.1,
+                    profile=PROFILE if dice.random() < 0.1 else None,
+                )
+            )
+
+        async def step(claim: Claim) -> Returned:
+            try:
+                await claim.decompose(children, "It has parts.")
+            except Refusal:
+                return otherwise
+            self._expect_ended(claim)
+            return None
+
+        return step
+
+    def _note(self, words: str) -> steps.Step:
+        async def step(claim: Claim) -> None:
+            await claim.note(words)
+            node = self._oracle.committed(claim)
+            kept = node and words in [note.text for note in node.notes]
+            self._oracle.expect(kept, f"a note on {claim.node.id} is acknowledged, not committed")
+
+        return step
+
+    def _submit(self, result: str) -> steps.Step:
+        async def step(claim: Claim) -> None:
+            held = claim.held
+            await claim.submit(result)
+            self._oracle.expect(held, f"a stale claim submits for {claim.node.id}")
+            self._expect_ended(claim)
+
+        return step
+
+    def _expect_ended(self, claim: Claim) -> None:
+        node = self._oracle.committed(claim)
+        ended = node and node.attempts[claim.number - 1].outcome
+        self._oracle.expect(ended, f"the end of {claim.node.id} is acknowledged, not committed")
+
+
+async def _saving(claim: Claim) -> None:
+    claim.saved(f"refs/mission/{claim.node.id}", f"commit {claim.number}")
+
+
+async def _using_cores(claim: Claim) -> None:
+    for _ in range(4):
+        claim.measured(3)
+        claim.busy()
+        await asyncio.sleep(4)

@@ -1,0 +1,204 @@
+"""One take, played to the engine as the worker of one claim."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import decomposition, recovery, work
+from mission_es.domain.decide.liveness import LivenessClocks
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.state import Node
+from mission_es.domain.values import NewNode, Reuse
+from mission_es.engine.claim import Claim
+from mission_es.engine.journal import Journal
+from mission_es.engine.worker import Setback
+from mission_es.simulation.what_if.recorded_attempt import RecordedAttempt, Signs
+
+
+class RunsOut(Exception):
+    """To go on, the replay would have to invent what a worker does."""
+
+
+class AttemptPlayer:
+    def __init__(
+        self, claim: Claim, take: RecordedAttempt, journal: Journal, known: Mapping[str, Node]
+    ) -> None:
+        """`known` are the nodes as the recording left them."""
+        self.claim, self.take = claim, take
+        self.name = f"attempt {claim.number} of node {claim.node.id}"
+        self._journal, self._known = journal, known
+        self._exit: asyncio.Future[Callable[[], object]] = asyncio.Future()
+
+    @property
+    def alive(self) -> bool:
+        return not (self._exit.done() or self._journal.stopped.done())
+
+    async def live(self, late_ms: int) -> None:
+        """Last as long as the worker did. The take began this long ago, or will."""
+        showing = asyncio.create_task(self._show_signs(late_ms))
+        try:
+            while self.alive:
+                with suppress(asyncio.CancelledError):  # it stops when its take says so
+                    await asyncio.wait([self._exit])
+            if self._exit.done():
+                self._exit.result()()
+        finally:
+            showing.cancel()
+
+    def leave(self, last_act: Callable[[], object] = bool) -> None:
+        if not self._exit.done():
+            self._exit.set_result(last_act)
+
+    async def _show_signs(self, late_ms: int) -> None:
+        claim, ending, loop = self.claim, self.take.ending, asyncio.get_running_loop()
+        signs = Signs(self.take, claim.node, self._known[claim.node.id].longest_round_ms)
+        origin_ms, origin_s = claim.pulse.began_at - late_ms, loop.time() - late_ms / 1000
+        pulse = claim.pulse = LivenessClocks(origin_ms + signs.start)
+        if isinstance(ending, e.Reclaimed):
+            pulse.awaits_model = ending.verdict == "model"
+            if evidence := ending.evidence:
+                claim.witness = lambda: evidence
+        for time, output in signs:
+            if not claim.held:
+                return
+            await asyncio.sleep(origin_s + time / 1000 - loop.time())
+            (pulse.progress if output else pulse.activity)(origin_ms + time)
+
+    def act(self, event: e.Event) -> None:
+        claim, node = self.claim, self.claim.node
+        match event:
+            case e.Used():
+                claim.used(event.input_tokens, event.output_tokens, event.cost)
+            case e.WorkSaved():
+                self._record([event])
+            case e.Abandoned():
+                self._record(recovery.abandon(node, claim.number))
+            case e.Released():
+                self.leave()
+            case _ if not claim.held:
+                pass
+            case e.Progressed() | e.ProviderRecovered():
+                claim.progress()
+            case e.Reclaimed(cause="provider" | "restart"):
+                self.leave(partial(self._fail, event))
+            case e.Reclaimed(cause="wake-failed"):  # an export has no conversations of others
+                self.leave(partial(self._record, [event]))
+            case e.Ending():
+                self._end(event)
+            case e.BaselineRecorded() | e.CorrectionsRead():
+                seen = (
+                    event.count
+                    if isinstance(event, e.CorrectionsRead)
+                    else event.baseline.corrections
+                )
+                self.check_corrections(seen)
+                self._record([event])
+            case _:
+                self._record([event])
+
+    def check_corrections(self, count: int) -> None:
+        if count > len(self.claim.node.corrections):
+            raise RunsOut(f"The recorded {self.name} had a correction that has not been made yet.")
+
+    def _record(self, events: list[e.Event]) -> None:
+        self._journal.record(self.claim.mission.id, events)
+
+    def _fail(self, event: e.Reclaimed) -> None:
+        reset_at = self.take.reset_at and self.take.reset_at / 1000
+        raise Setback(event.cause, event.evidence, outage=event.outage, reset_at=reset_at)
+
+    def _end(self, ending: e.Ending) -> None:
+        if not isinstance(ending, e.Reclaimed):
+            self.claim.progress()
+        try:
+            events = self._request(ending)
+        except Refusal as refusal:
+            raise RunsOut(
+                f"The engine refuses what {self.name} did, and its answer to that is not "
+                f"recorded: {refusal}"
+            ) from None
+        if ending.worker_ended:
+            self.leave(partial(self._record, events))
+        else:
+            self._record(events)
+
+    def _request(self, ending: e.Ending) -> list[e.Event]:
+        node, number, now = self.claim.node, self.claim.number, self._journal.now()
+        ended, clocks = ending.worker_ended, ending.clocks
+        match ending:
+            case e.Submitted() | e.Proposed():
+                return work.submit(node, number, ending.result, ended, clocks)
+            case e.GaveUp():
+                return work.give_up(node, number, ending.reason, ended, clocks)
+            case e.Decomposed():
+                return self._decompose(ending)
+            case e.Reclaimed():
+                return recovery.reclaim(
+                    node,
+                    number,
+                    ending.cause,
+                    now,
+                    ended=ended,
+                    evidence=ending.evidence,
+                    clocks=clocks,
+                    verdict=ending.verdict,
+                )
+        assert isinstance(ending, e.Asked)
+        if ending.assumption:
+            return work.ask(node, number, ending.question, ending.assumption, now, clocks)
+        events = work.permit(node, number, ending.question, now, clocks)
+        if not (events and isinstance(events[-1], e.Asked)):
+            raise RunsOut(f"{self.name.capitalize()} is answered at once, where it had to wait.")
+        return events
+
+    def _decompose(self, ending: e.Decomposed) -> list[e.Event]:
+        node = self.claim.node
+        children: list[Child] = []
+        missing: dict[str, None] = {}
+        for child in ending.children:
+            id = child.reused if isinstance(child, Reuse) else child.id
+            # Whoever asks for a shared child first makes it, and that may now be the other parent.
+            fresh = id not in node.mission.nodes and id not in missing
+            children.append(self._child(self._known[id], child.context, fresh))
+            if fresh:
+                missing[id] = None
+        new_ids = iter(missing)
+
+        def new_id() -> str:
+            if id := next(new_ids, None):
+                return id
+            raise RunsOut(f"{self.name.capitalize()} makes a node that the recording has not.")
+
+        # An export has no notes of other missions.
+        analysis = None if node.attempts[-1].noted else "It has parts."
+        *noted, split = decomposition.decompose(
+            node, self.claim.number, children, new_id, analysis, ending.worker_ended, ending.clocks
+        )
+        assert isinstance(split, e.Decomposed)
+        return [
+            *noted,
+            split.model_copy(update={"children": tuple(map(self._staffed, split.children))}),
+        ]
+
+    def _staffed(self, child: NewNode | Reuse) -> NewNode | Reuse:
+        """The log has a child's worker, and not the name of the profile that it came from."""
+        if isinstance(child, Reuse):
+            return child
+        known = self._known[child.id]
+        return child.model_copy(update={"worker": known.worker, "weight": known.weight})
+
+    def _child(self, known: Node, context: str | None, fresh: bool) -> Child:
+        declared = known.round_limit_ms not in (None, known.mission.limits.round_limit_ms)
+        return Child(
+            known.title,
+            known.description,
+            context,
+            known.unit or "",
+            known.weight,
+            known.longest_round_ms / 1000 if declared else None,
+            [first.title for first in known.after] if fresh else (),
+            fresh,
+        )

@@ -1,0 +1,38 @@
+"""The time that really passed between records, whatever the clock did meanwhile."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from mission_es.domain import events as e
+from mission_es.engine.watchdog import MAX_REST_MS
+
+NOTICED_WITHIN_MS = MAX_REST_MS + 1_000
+
+
+def untangle(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
+    """Each record's time since the first, and by index how far the clock jumped before it.
+
+    A gap is recorded at the engine's next look, so other records may lie between it and its jump.
+    """
+    spans = [0, *(later.at - earlier.at for earlier, later in pairwise(log))]
+    jumps: dict[int, int] = {}
+    for index, record in enumerate(log):
+        if isinstance(gap := record.event, e.GapObserved) and gap.cause == "clock":
+            first = index
+            while first > 1 and 0 <= record.at - log[first - 1].at <= NOTICED_WITHIN_MS:
+                first -= 1
+            place = (max if gap.gap_ms > 0 else min)(range(first, index + 1), key=spans.__getitem__)
+            jump = min(gap.gap_ms, spans[place])
+            jumps[place] = jumps.get(place, 0) + jump
+            spans[place] -= jump
+        elif isinstance(gap, e.GapObserved):  # the engine's time stood still with its store away
+            left, place = gap.gap_ms, index
+            while left > 0 and place:
+                jump = max(0, min(left, spans[place]))
+                jumps[place] = jumps.get(place, 0) + jump
+                spans[place] -= jump
+                left, place = left - jump, place - 1
+    for index, span in enumerate(spans):
+        if span < 0:
+            jumps[index], spans[index] = jumps.get(index, 0) + span, 0
+    return list(accumulate(spans)), jumps

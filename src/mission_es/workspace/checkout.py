@@ -1,0 +1,46 @@
+"""The user's own checkout, which is only ever read."""
+
+import re
+from pathlib import Path
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.values import Workspace
+from mission_es.workspace.git import Git, GitError
+
+OLDEST_GIT = (2, 38)
+"""The first that merges without a working tree."""
+
+
+def workspace(directory: str, setup: str | None) -> Workspace | None:
+    """Where a mission in `directory` would branch off. None if git doesn't track that place."""
+    if not any((place / ".git").exists() for place in (Path(directory), *Path(directory).parents)):
+        return None
+    try:
+        return _workspace(Git(directory), setup)
+    except GitError as error:
+        if "not a git repository (or any" in str(error):
+            return None
+        raise Refusal(
+            "bad-input",
+            f"The mission can't have a branch of its own. {str(error).rstrip('.')}. "
+            "Mend that, or work in the checkout itself with --in-place.",
+        ) from None
+
+
+def _workspace(git: Git, setup: str | None) -> Workspace | None:
+    repository = git("rev-parse", "--show-toplevel")
+    if git("rev-parse", "--show-prefix") and git.ask("check-ignore", "--quiet", ".") is not None:
+        return None
+    version = git("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise GitError("It needs git {}.{} or newer, and this is {}".format(*OLDEST_GIT, version))
+    if git.resolve("refs/heads/mission"):
+        raise GitError("A branch named `mission` is in the way of `mission/ID`")
+    base = git.resolve("HEAD^{commit}") or git.commit(git("mktree"), [], "Begin the repository\n")
+    return Workspace(repository=repository, base=base, setup=setup)
+
+
+def uncommitted(git: Git) -> list[str]:
+    """The changed and untracked paths of the checkout, none of which a mission sees."""
+    entries = git.paths("status", "--porcelain", "--no-renames", "--untracked-files=normal")
+    return [entry[3:] for entry in entries]

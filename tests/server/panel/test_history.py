@@ -1,0 +1,156 @@
+"""The panel on a store with days of history, made on virtual time."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from math import ceil
+
+import pytest
+import sqlalchemy as sa
+from playwright.sync_api import expect
+
+from mission_es import Child, Split
+from mission_es.domain.requests import GiveUp
+from mission_es.domain.values import WorkerSpec
+from mission_es.store.database import connect
+from mission_es.testing import Scenario, Script
+from mission_es.testing.steps import split, use, work
+from tests.server.panel import history
+
+DAY_MS = 86_400_000
+
+
+def recorded(story, **settings):
+    """On a thread, since Playwright's event loop runs on this one."""
+
+    def run():
+        now = round(time.time() * 1000) - 5 * DAY_MS
+        with Scenario(now=now, **settings) as scenario:
+            story(scenario)
+            scenario.settle()
+            scenario.stop()
+            return scenario.store.records
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(run).result()
+
+
+def three_days(scenario):
+    for day in range(3):
+        for name in ["alpha", "beta", "beta"][: day + 1]:
+            scenario.create("Job", worker=WorkerSpec(kind="agent", target=name))
+        scenario.create("Hopeless", worker=WorkerSpec(kind="agent", target="alpha"))
+        scenario.advance("1d")
+
+
+SCRIPT = {
+    "Job": [split("Quick", "Shaky", "Slow"), (use(tokens=1_500, cost=0.25), "done")],
+    "Quick": (work(11), "done"),
+    "Shaky": [RuntimeError("Once."), (work(13), use(tokens=700, cost=1.5), "done")],
+    "Slow": (work(29), "done"),
+    "Hopeless": GiveUp("It can't be done."),
+}
+
+
+def test_the_charts_numbers_equal_sql_on_the_views(stranger, own_server, database_url, tmp_path):
+    (home := tmp_path / "home").mkdir(mode=0o700)
+    records = recorded(three_days, workers={"agent": Script(SCRIPT)}, capacity=0.5, cooldown=2)
+    history.store(records, database_url, home)
+    server = own_server(**{"MISSION_DATABASE_URL": database_url} if database_url else {})
+    stranger.log_in(server).visit("/analytics")
+    page, database = stranger.page, connect(database_url, home)
+    expect(page.locator(".plot").first).to_be_visible()
+
+    def sql(query):
+        with database.reading() as connection:
+            return connection.execute(sa.text(query)).all()
+
+    def table(name):
+        rows = page.locator(f"table[aria-label='{name}'] tbody tr")
+        return rows.evaluate_all(
+            "rows => rows.map(row => [...row.cells].map(c => c.textContent).filter(Boolean))"
+        )
+
+    def figure(name):
+        return page.locator(".figure", has_text=name).locator("strong").inner_text()
+
+    days = sql(
+        "SELECT substr(CAST(hour AS text), 1, 10), sum(nodes_done), sum(nodes_failed),"
+        " sum(missions_done), sum(missions_failed) FROM throughput GROUP BY 1 ORDER BY 1"
+    )
+    assert len(days) >= 3
+    assert [row for row in table("Throughput") if set(row[1:]) != {"0"}] == [
+        [f"{date.fromisoformat(day):%b %-d}", *map(str, counts)] for day, *counts in days
+    ]
+    bars = page.get_by_role("region", name="Throughput").locator(".column .look-ok")
+    heights = [bar.bounding_box()["height"] for bar in bars.all()]
+    done = [int(row[1]) for row in days if row[1]]
+    assert heights == pytest.approx([max(heights) * n / max(done) for n in done], abs=0.5)
+    assert table("Failure causes") == [
+        [cause, str(count)]
+        for cause, count in sql(
+            "SELECT cause, sum(attempts) FROM failure_causes GROUP BY 1 ORDER BY 2 DESC, 1"
+        )
+    ]
+    assert table("Cost") == [
+        [str(day), worker, str(attempts), f"{tokens:,}", f"${cost:.2f}"]
+        for day, worker, attempts, tokens, cost in sql(
+            "SELECT day, worker, attempts, output_tokens, cost FROM usage ORDER BY 1, 2"
+        )
+    ]
+    [(succeeded, ended)] = sql(
+        "SELECT count(*) FILTER (WHERE status = 'done'), count(*) FROM missions"
+    )
+    assert figure("Success rate") == f"{succeeded / ended:.1%}"
+    assert figure("Cost") == f"${sql('SELECT sum(cost) FROM attempts')[0][0]:.2f}"
+    for name, column in ("Queue time", "queue_ms"), ("Run time", "run_ms"):
+        times = [ms for (ms,) in sql(f"SELECT {column} FROM nodes ORDER BY 1")]
+        ranked = [times[ceil(len(times) * share) - 1] for share in (0.5, 0.9, 0.99, 1)]
+        assert [milliseconds(shown) for _, shown in table(name)] == ranked
+    assert {reason: milliseconds(shown) for reason, shown in table("Waiting")} == dict(
+        sql("SELECT reason, sum(wait_ms) FROM waits GROUP BY 1")
+    )
+    database.close()
+
+    page.get_by_role("link", name="24 hours").click()
+    expect(page.get_by_text("Nothing ran in this period")).to_be_visible()
+
+
+def milliseconds(shown):
+    units = {"ms": 1, "s": 1_000, "m": 60_000}
+    parts = [(part.rstrip("ms"), part.lstrip("0123456789.")) for part in shown.split()]
+    return sum(float(count) * units[unit] for count, unit in parts)
+
+
+def unordered(rows):
+    return {row["id"]: row | {"children": set(row["children"])} for row in rows}
+
+
+def test_a_large_tree_opens_from_a_sketch_with_only_the_rows_in_sight(
+    stranger, own_server, tmp_path
+):
+    async def worker(task):
+        if task.children or task.depth == 3:
+            return "done"
+        titles = [f"{task.title}.{n}" for n in range(32)]
+        return Split("It has parts.", [Child(title, "Do it.") for title in titles])
+
+    (home := tmp_path / "home").mkdir(mode=0o700)
+    limits = {"max_nodes": 2_000, "max_children": 40, "capacity": 64, "max_concurrent": 64}
+    records = recorded(lambda scenario: scenario.create("T"), worker=worker, **limits)
+    history.store(records, None, home)
+    server = own_server()
+    path = f"/v1/panel/{server.call('GET', '/v1/missions')[0]['id']}/scene"
+    sketch, scene = server.call("GET", f"{path}?quick=true"), server.call("GET", path)
+    assert sketch["seen"] == 0 < scene["seen"]
+    assert unordered(sketch["nodes"]) == unordered(scene["nodes"])
+
+    stranger.log_in(server).page.get_by_role("link", name="1,057 nodes").click()
+    expect(stranger.why).to_contain_text("is done")
+    expect(stranger.page.get_by_role("slider")).to_be_enabled()
+    stranger.press("Expand all")
+    stranger.page.get_by_role("tree").press("End")
+    expect(stranger.row("T.31.31")).to_be_in_viewport()
+    assert stranger.rows.count() < 60
+    stranger.page.get_by_role("searchbox").fill("t.17.29")
+    expect(stranger.rows.locator(".title")).to_have_text(["T", "T.17", "T.17.29"])

@@ -1,0 +1,52 @@
+import os
+
+import pytest
+
+from mission_es import Engine
+from tests.support.agents import FakeAgent
+from tests.support.cli import Mission
+from tests.workspace.receiver import Receiver
+from tests.workspace.repository import Repository
+
+
+@pytest.fixture
+def empty(tmp_path, monkeypatch):
+    """A repository with no commit, on a machine where git knows no identity."""
+    for name in [name for name in os.environ if name.startswith("GIT_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    repository = Repository(tmp_path / "mon dépôt")
+    monkeypatch.chdir(repository.path)
+    return repository
+
+
+@pytest.fixture
+def repo(empty):
+    empty.commit({"shared.txt": "one\n", "lib/code.txt": "code\n", ".gitignore": "*.log\n"})
+    return empty
+
+
+@pytest.fixture
+async def engine(empty):
+    async with Engine(capacity=4, in_place=False, cooldown=0) as engine:
+        yield engine
+
+
+@pytest.fixture
+def fake(tmp_path):
+    return FakeAgent(tmp_path / "fake")
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def mission(mission_home, repo):
+    command = Mission(mission_home, repo.path)
+    command.environment["MISSION_CAPACITY"] = "4"
+    yield command
+    command.close()

@@ -1,0 +1,103 @@
+"""What the command line says at the start and at the end, and `mission diff`."""
+
+import subprocess
+import urllib.request
+
+from tests.support.cli import eventually
+from tests.workspace.plays import play, split, touch, wait_for
+
+ISOLATED = ("--set", "in_place=false")
+
+
+def test_the_report_says_what_was_done_what_failed_and_how_to_review_it(mission, repo):
+    repo.write({"shared.txt": "edited\n", "notes.txt": "mine\n"})
+    command = play(
+        root=[split("good", "bad"), "git mv lib/code.txt lib/moved.txt"],
+        good="echo two >> shared.txt; printf 'caf\\351\\r\\n' > old.txt; printf '\\0' > a.bin",
+        bad="echo half > half.txt; mission task give-up 'The schema is missing.'",
+    )
+    said = mission("run", "root", "--command", command, *ISOLATED).stderr
+    [listed] = mission.json("list")
+    id, good, bad = (node["id"] for node in mission.json("show", listed["id"])["nodes"])
+
+    assert "won't see your uncommitted changes: shared.txt, notes.txt." in said
+    for line in (
+        f"Mission {id} is done: 3 nodes, ",
+        f"done: {good} good: good",
+        f"failed: {bad} bad: The schema is missing.",
+        "lib/code.txt => lib/moved.txt  +0 -0",
+        "4 files changed, +2 -0",
+        f"To review it: mission diff {id}",
+        f"To take it: git merge mission/{id}",
+        f"Not merged: {bad} bad, kept at refs/missions/{id}/nodes/{bad}",
+    ):
+        assert line in said
+    mission("stop", status=None)
+    assert f"To review it: mission diff {id}" in mission("wait", id).stderr
+
+    def changed(*words):
+        return [file["path"] for file in mission.json("diff", *words, "--stat")["files"]]
+
+    assert changed(good) == ["a.bin", "old.txt", "shared.txt"]
+    assert changed(bad) == ["half.txt"] and changed(id, "--own") == ["lib/moved.txt"]
+    repo.git("restore", ".")
+    patch = mission.start("diff", id).stdout
+    subprocess.run(["git", "apply", "--index"], stdin=patch, check=True, capture_output=True)
+    assert repo.git("write-tree") == repo.git("rev-parse", f"mission/{id}^{{tree}}")
+
+
+def test_the_report_warns_of_a_branch_whose_check_has_not_passed(mission):
+    command = play(root=[split("a"), "true"], a="touch a.txt")
+    options = ["--check", "false", "--set", "max_failures=1", *ISOLATED]
+    said = mission("run", "root", "--command", command, *options, status=1).stderr
+
+    assert "The check `false` has NOT passed on it." in said and "mission retry" in said
+
+
+def test_the_diff_is_served_over_http_and_refused_for_work_in_place(mission, repo):
+    server = mission.serve()
+    ended = mission("run", "root", "--command", "echo two >> shared.txt; echo ok", *ISOLATED)
+    [listed], token = mission.json("list"), mission.address()["token"]
+    in_place = mission.json("run", "root", "--command", "echo ok")["id"]
+
+    url = f"{server.url.rstrip('/')}/v1/missions/{listed['id']}/diff"
+    request = urllib.request.Request(url, headers={"Authorization": f"Bearer {token}"})
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
+        assert answer.headers.get_content_type() == "text/x-diff"
+        patch = answer.read().decode()
+    remote = {"MISSION_SERVER": server.url, "MISSION_OWNER_TOKEN": token}
+    assert patch.endswith(" one\n+two\n")
+    assert mission("diff", listed["id"], **remote).stdout == patch
+    assert "Warning" not in ended.stderr
+    assert "has no branch" in mission("diff", in_place, status=2).stderr
+
+
+def test_work_that_a_crash_cut_short_is_saved_and_carried_on(mission, repo, tmp_path):
+    first = f"echo half > half.txt; {touch(tmp_path / 'began')}; {wait_for(tmp_path / 'never')}"
+    id = mission.detach("root", "--command", play(root=[first, "cp half.txt all.txt"]), *ISOLATED)
+    eventually((tmp_path / "began").exists)
+    mission.kill_engine()
+    mission("wait", id)
+
+    saved = [event["merged"] for event in mission.events(id) if event["type"] == "work-saved"]
+    assert saved[0] is False and saved[-1] is True
+    assert repo.read(f"mission/{id}", "all.txt") == "half"
+
+
+def test_a_receiver_that_is_down_and_a_killed_engine_give_one_notice_under_one_id(
+    mission, receiver
+):
+    receiver.down = {"/hook"}
+    id = mission.json("run", "root", "--command", "echo ok", "--notify", receiver.url("/hook"))[
+        "id"
+    ]
+    eventually(lambda: receiver.got("/hook", 503))
+    mission.kill_engine()
+    receiver.down = set()
+
+    mission.serve()
+    [notified] = eventually(lambda: [e for e in mission.events(id) if e["type"] == "notified"])
+
+    assert len(receiver.got("/hook")) == 1
+    assert {each.headers["webhook-id"] for each in receiver.deliveries} == {notified["notice"]}
+    assert mission("secret").stdout.strip() == (mission.home / "webhook-secret").read_text()
