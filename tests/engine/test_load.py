@@ -65,7 +65,7 @@ def test_sustained_pressure_narrows_admission_and_stops_nobody():
 def test_a_worker_measured_above_its_weight_keeps_others_waiting():
     async def compile_all(claim):
         for _ in range(60):
-            claim.measured(4.0)
+            claim.builtin.measured(4.0)
             await asyncio.sleep(2)
 
     with Scenario(Script({"greedy": (compile_all, "done")}), capacity=4) as s:

@@ -56,7 +56,7 @@ def test_what_an_old_engine_left_running_ends_before_its_node_runs_again():
     remote = Remote(reachable=False)
     with Scenario(remote) as s:
         s.create()
-        token = s.claim().token
+        token = s.claim().builtin.token
         s.crash()
         s.start()
         assert remote.history == ["start", "cleared", "start"]

@@ -57,7 +57,7 @@ def test_real_output_clears_the_hang_streak():
 def test_a_silent_build_that_uses_cpu_is_ended_only_by_the_round_limit():
     async def build(claim):
         while True:
-            claim.busy()
+            claim.liveness.busy()
             await asyncio.sleep(60)
 
     with Scenario(Script([build, "done"])) as s:
@@ -75,7 +75,7 @@ def test_progress_between_a_verdict_and_its_reclaim_drops_the_verdict():
 
 def test_a_verdict_records_what_the_worker_last_did():
     async def stuck(claim):
-        claim.witness = lambda: Evidence(last_tool_call="make")
+        claim.liveness.set_evidence_source(lambda: Evidence(last_tool_call="make"))
         await asyncio.Future()
 
     with Scenario(Script([stuck, "done"])) as s:

@@ -41,10 +41,10 @@ class WorkerEnvironment:
 
     async def __call__(self, claim: Claim) -> dict[str, str]:
         given = self._environments.get(claim.mission.id, os.environ)
-        claim.mask = self.secrets(claim.mission.id, claim.token).mask
+        claim.setup.mask = self.secrets(claim.mission.id, claim.builtin.token).mask
         self._gateway = self._gateway or asyncio.create_task(self._open())
         if not self._gateway.done():
-            with claim.excused():
+            with claim.liveness.paused():
                 await asyncio.wait([self._gateway])
         withheld = SECRET_VARIABLES.union(CHECKOUT_VARIABLES if claim.mission.branch else ())
         return {
@@ -52,9 +52,9 @@ class WorkerEnvironment:
             for name, value in given.items()
             if name not in withheld and value != self._settings.database_url
         } | {
-            "PWD": claim.directory,
+            "PWD": claim.setup.directory,
             "MISSION_URL": self._gateway.result(),
-            "MISSION_TOKEN": claim.token,
+            "MISSION_TOKEN": claim.builtin.token,
             "MISSION_NODE": claim.node.id,
         }
 

@@ -16,19 +16,19 @@ class MaskingWorker(Worker):
         self.linger_s, self.stop_s, self.memory = worker.linger_s, worker.stop_s, worker.memory
 
     async def run(self, claim: Claim) -> Returned:
-        claim.mask = self._mask  # a worker that asks for its environment gets a wider one
+        claim.setup.mask = self._mask  # a worker that asks for its environment gets a wider one
         try:
             returned = await self._worker.run(claim)
         except Setback as setback:
-            setback.evidence = setback.evidence and _masked(setback.evidence, claim.mask)
+            setback.evidence = setback.evidence and _masked(setback.evidence, claim.setup.mask)
             raise
         except (Exception, SystemExit) as error:
             if not claim.held:
                 raise
-            raise Setback("vanished", _masked(evidence_of(error), claim.mask)) from None
+            raise Setback("vanished", _masked(evidence_of(error), claim.setup.mask)) from None
         if isinstance(returned, GiveUp) and isinstance(returned.reason, str):
-            return GiveUp(claim.mask(returned.reason))
-        return claim.mask(returned) if isinstance(returned, str) else returned
+            return GiveUp(claim.setup.mask(returned.reason))
+        return claim.setup.mask(returned) if isinstance(returned, str) else returned
 
     async def reach(self, claim: Claim) -> bool:
         return await self._worker.reach(claim)

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from mission_es.domain import budget, views
 from mission_es.domain import events as e
 from mission_es.domain.decide import decomposition, providers, work
-from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.prompts import assembly, continuation
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.scheduling import measures, units
+from mission_es.domain.scheduling import units
 from mission_es.domain.state import REVIEW, Node
-from mission_es.domain.values import Baseline, Clocks, Evidence, Reuse
+from mission_es.domain.values import Baseline, Reuse
+from mission_es.engine.builtin_calls import BuiltinCalls
+from mission_es.engine.round_liveness import RoundLiveness
+from mission_es.engine.round_setup import RoundSetup
+from mission_es.engine.services import Services
 
-if TYPE_CHECKING:
-    from mission_es.engine.dispatcher import Dispatcher
-
-BRIEF_ROUND_MS = 100
+EnvironmentSource = Callable[["Claim"], Awaitable[dict[str, str]]]
 
 
 class Brief(NamedTuple):
-    """A prompt, and what it shows. Pass it to `Claim.delivered` once the worker has it."""
+    """A prompt, and a record of what it shows. Pass it to `Claim.delivered` once it is sent."""
 
     text: str
     baseline: Baseline
@@ -37,12 +35,19 @@ class Message(NamedTuple):
 
     text: str
     mark: int
+    """How many of the node's corrections the worker has read, these included."""
 
 
 class Claim:
-    """Signals never raise, and do nothing once the round is over. Requests raise a `Refusal`."""
+    """What `Worker.run` is given: the authority to work on one node for one round.
 
-    def __init__(self, dispatcher: Dispatcher, node: Node) -> None:
+    Signals never raise, and do nothing once the round is over. Requests return once they are
+    committed, or raise a `Refusal`.
+
+    `setup`, `liveness` and `builtin` serve the built-in workers, and may change between releases.
+    """
+
+    def __init__(self, services: Services, node: Node, environment: EnvironmentSource) -> None:
         self.node = node
         """For reading only, and always the latest state."""
         self.mission = node.mission
@@ -51,25 +56,12 @@ class Claim:
         self.kind = REVIEW if self.attempt.dispatch.review else node.worker.kind
         self.conversation = self.attempt.dispatch.conversation
         """The conversation to wake. If that fails, raise `Setback("wake-failed")`."""
-        self.directory = node.mission.created.directory
-        """Where the worker works. Isolation replaces it before the worker starts."""
-        self.machine: str | None = None
-        """The machine of the cluster that the worker was placed on."""
-        self.remarks: str | None = None
-        """What isolation adds to the prompt."""
         self.rejoined = False
         """The worker outlived a restart, and `Worker.reach` found it."""
-        self.witness: Callable[[], Evidence] | None = None
-        """Set it to have the last output and tool call recorded with a verdict."""
-        self.called = False
-        """The worker has made a request over HTTP, accepted or not."""
-        self.mask: Callable[[str], str] | None = None
-        """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
-        self.pulse = LivenessClocks(dispatcher.timeline.now())
-        """Set `pulse.awaits_model` while no tool call is open."""
-        self._dispatcher, self._journal = dispatcher, dispatcher.journal
-        self._changed: asyncio.Event | None = None
-        self._trend: measures.Trend | None = None
+        self.setup = RoundSetup(node.mission.created.directory)
+        self.liveness = RoundLiveness(node, services.timeline)
+        self.builtin = BuiltinCalls(services, node, self.setup)
+        self._services, self._journal, self._environment = services, services.journal, environment
 
     # What the worker is given.
 
@@ -80,21 +72,12 @@ class Claim:
 
     @property
     def id(self) -> str:
-        """Unique to this dispatch, across stores and restarts, and no secret."""
+        """Unique to this dispatch, across stores and restarts. It is not a secret."""
         return f"{self._journal.world.machine.store}-{self.node.id}-{self.number}"
-
-    @property
-    def token(self) -> str:
-        return self._dispatcher.tokens.issue(self.node.id, self.number)
-
-    @property
-    def sample_interval_s(self) -> float:
-        """How often to look at the worker's processes, for `busy` and `measured`."""
-        return min(2.0, self.mission.limits.stale_after_ms / 4000)
 
     async def environment(self) -> dict[str, str]:
         """The whole environment for the worker's process, with its address and token."""
-        return await self._dispatcher.worker_environment(self)
+        return await self._environment(self)
 
     def task(self) -> views.View:
         return views.task(self.node)
@@ -110,33 +93,27 @@ class Claim:
 
     def brief(self) -> Brief:
         """The prompt, from the latest state. Call `started` first."""
-        baseline = continuation.baseline(self.node, self.remarks)
+        baseline = continuation.baseline(self.node, self.setup.remarks)
         return Brief(assembly.prompt(self.node) + (baseline.remarks or ""), baseline)
 
     async def corrections(self) -> AsyncIterator[Message]:
-        """Those that the owner makes after the brief was delivered, until the round ends."""
-        self._changed = changed = asyncio.Event()
+        """The corrections that the owner makes after the brief was delivered, while `held`."""
         mark = 0
         while self.held:
-            changed.clear()
             unread = self.node.corrections[max(mark, self.attempt.corrections_read) :]
             if unread:
                 mark = len(self.node.corrections)
                 await self._journal.durable()
                 yield Message(assembly.correction_message(unread), mark)
             else:
-                await changed.wait()
-
-    def touch(self) -> None:
-        """For the engine: an event has changed the node."""
-        if self._changed:
-            self._changed.set()
+                await self._services.waiters.next_change(self.node)
 
     # Signals.
 
     def started(
         self, pid: int | None = None, conversation: str | None = None, transcript: str | None = None
     ) -> None:
+        """The worker is up. `conversation` is the id under which a later round can wake it."""
         if self.held:
             self._signal(
                 e.Started(
@@ -145,57 +122,30 @@ class Claim:
                     pid=pid,
                     conversation=conversation,
                     transcript=transcript,
-                    machine=self.machine,
+                    machine=self.setup.machine,
                 )
             )
 
     def delivered(self, brief: Brief) -> None:
+        """The worker has its prompt. If it is woken later, it is told only what changed since."""
         self._signal(*continuation.record_baseline(self.node, brief.baseline))
 
     def told(self, message: Message) -> None:
+        """The worker has these corrections, so its conversation isn't sent them again."""
         self._signal(*continuation.mark_read(self.node, self.number, message.mark))
 
     def activity(self) -> None:
         """Any sign of life, such as a retry."""
-        self.pulse.activity(self._dispatcher.timeline.now())
-
-    def busy(self) -> None:
-        """A silent command or tool call is using CPU."""
-        self.pulse.progress(self._dispatcher.timeline.now())
-
-    @contextmanager
-    def excused(self) -> Iterator[None]:
-        """The time inside is spent on the engine's errands, and is nobody's silence."""
-
-        async def beat() -> None:
-            while True:
-                self.busy()
-                await asyncio.sleep(self.sample_interval_s)
-
-        beating = asyncio.create_task(beat())
-        try:
-            yield
-        finally:
-            beating.cancel()
-            self.busy()
+        self.liveness.activity()
 
     def progress(self) -> None:
         """Real output: a message, a tool call, a tool result."""
-        self.busy()
+        self.liveness.busy()
         if self.held and self.node.hangs:
             self._signal(e.Progressed(node=self.node.id, attempt=self.number))
         machine = self._journal.world.machine
         if self.held and machine.outages and not self._journal.stopped.done():
             self._journal.record(e.ENGINE, providers.recover(machine, self.node))
-
-    def measured(self, cores: float | None, memory: int | None = None) -> None:
-        """A sample of the worker's whole process tree."""
-        self._trend = self._trend or measures.Trend()
-        self._dispatcher.memory.taken(self, memory)
-        if self.held:
-            self._signal(
-                *measures.weigh(self.node, self._trend, cores, self._dispatcher.timeline.now())
-            )
 
     def used(self, input_tokens: int | None, output_tokens: int | None, cost: float | None) -> None:
         """This attempt's totals so far, None where unknown. Counts until the worker has ended."""
@@ -209,34 +159,22 @@ class Claim:
         self._signal(*work.report_usage(self.node, usage))
         self._signal(*budget.enforce(self.mission, self._journal.now()))
 
-    def denied(self, action: str) -> None:
-        if self.held:
-            self._signal(*work.deny(self.node, self.number, self._masked(action)))
-
-    def saved(self, ref: str, commit: str, merged: bool = False) -> None:
-        """Work is safe under a git ref. Counts after the round has ended too."""
-        if self.attempt.alive:
-            node, number = self.node.id, self.number
-            self._signal(
-                e.WorkSaved(node=node, attempt=number, ref=ref, commit=commit, merged=merged)
-            )
-
-    # Requests. Each returns once it is committed.
+    # Requests.
 
     async def note(self, analysis: object) -> None:
-        await self._request(work.note(self.node, self.number, self._masked(analysis)))
+        await self._request(work.note(self.node, self.number, self.setup.masked(analysis)))
 
     async def submit(self, result: object) -> None:
-        result = self._masked(result)
-        await self._request(work.submit(self.node, self.number, result, clocks=self.clocks()))
+        result, clocks = self.setup.masked(result), self.liveness.snapshot()
+        await self._request(work.submit(self.node, self.number, result, clocks=clocks))
 
     async def give_up(self, reason: object) -> None:
-        reason = self._masked(reason)
-        await self._request(work.give_up(self.node, self.number, reason, clocks=self.clocks()))
+        reason, clocks = self.setup.masked(reason), self.liveness.snapshot()
+        await self._request(work.give_up(self.node, self.number, reason, clocks=clocks))
 
     async def decompose(self, children: Sequence[Child], analysis: str | None = None) -> views.View:
         """Returns the `created` and the `reused` children."""
-        events = await self.split(children, analysis, ended=False)
+        events = await decomposition_events(self, self._services, children, analysis, ended=False)
         await self._request(events)
         answer: views.View = {"created": [], "reused": []}
         for child in next(x for x in events if isinstance(x, e.Decomposed)).children:
@@ -247,11 +185,9 @@ class Claim:
 
     async def ask(self, question: object, assumption: object) -> None:
         """End the round with a question for the owner. The answer is in the next prompt."""
-        now = self._journal.now()
-        question, assumption = self._masked(question), self._masked(assumption)
-        await self._request(
-            work.ask(self.node, self.number, question, assumption, now, self.clocks())
-        )
+        question, assumption = self.setup.masked(question), self.setup.masked(assumption)
+        now, clocks = self._journal.now(), self.liveness.snapshot()
+        await self._request(work.ask(self.node, self.number, question, assumption, now, clocks))
 
     async def permit(self, action: str) -> bool:
         """Whether the owner has allowed exactly this action, such as "run `make test`".
@@ -259,9 +195,8 @@ class Claim:
         If not, either the denial is recorded, or the round ends in order to ask (`held` is then
         false) and the conversation is woken with the answer.
         """
-        events = work.permit(
-            self.node, self.number, self._masked(action), self._journal.now(), self.clocks()
-        )
+        now, clocks = self._journal.now(), self.liveness.snapshot()
+        events = work.permit(self.node, self.number, self.setup.masked(action), now, clocks)
         await self._request(events or [])
         return events is None
 
@@ -269,55 +204,40 @@ class Claim:
         """Wait until all that was signalled is committed."""
         await self._journal.durable()
 
-    async def confirm(self) -> None:
-        """Wait until it is certain that no other engine has taken over.
-
-        A process that `Worker.clear` could find before this call never runs beside a successor's.
-        """
-        await self._journal.confirm()
-
-    # For the engine.
-
-    def clocks(self) -> Clocks | None:
-        now = self._dispatcher.timeline.now()
-        brief = now - self.pulse.began_at < BRIEF_ROUND_MS
-        return None if brief else self.pulse.read(self.node, now)
-
-    async def split(
-        self, children: Sequence[Child], analysis: str | None, *, ended: bool
-    ) -> list[e.Event]:
-        decomposition.check_shape(self.node, self.number, children)
-        ids = self._dispatcher.ids
-        await ids.reserve(len(children), while_away=self.busy)
-        if self.directory != self.mission.created.directory:
-            children = [self._from_worktree(child) for child in children]
-        if self.mask:
-            analysis, children = self._masked(analysis), [self._masked_child(c) for c in children]
-        return decomposition.decompose(
-            self.node, self.number, children, ids.take, analysis, ended, self.clocks()
-        )
-
-    def _from_worktree(self, child: Child) -> Child:
-        """An absolute path into the worker's own copy means the same path in the mission's."""
-        unit = units.resolve(child.unit, self.mission.created.directory)
-        return replace(child, unit=units.shown(unit, self.directory)) if unit else child
-
-    def _masked(self, text: Any) -> Any:
-        return self.mask(text) if self.mask and isinstance(text, str) else text
-
-    def _masked_child(self, child: Child) -> Child:
-        given = child.title, child.description, child.context
-        title, description, context = masked = tuple(map(self._masked, given))
-        if masked == given:
-            return child
-        return replace(child, title=title, description=description, context=context)
-
     def _signal(self, *events: e.Event) -> None:
-        if events and not self._journal.stopped.done():
-            self._journal.record(self.mission.id, events)
+        self._services.signal(self.node, *events)
 
     async def _request(self, events: list[e.Event]) -> None:
         self.progress()
         self._journal.record(self.mission.id, events)
         await self._journal.durable()
-        self.busy()
+        self.liveness.busy()  # a slow commit is not the worker's silence
+
+
+async def decomposition_events(
+    claim: Claim,
+    services: Services,
+    children: Sequence[Child],
+    analysis: str | None,
+    *,
+    ended: bool,
+) -> list[e.Event]:
+    """Decide a worker's decomposition. The caller records the events before it next awaits.
+
+    `ended` says that the worker has exited, as when it returned a `Split`.
+    """
+    node, setup, ids = claim.node, claim.setup, services.ids
+    decomposition.check_shape(node, claim.number, children)
+    await ids.reserve(len(children), while_away=claim.liveness.busy)
+    if setup.directory != claim.mission.created.directory:
+        children = [_with_unit_outside_copy(claim, child) for child in children]
+    if setup.mask:
+        analysis, children = setup.masked(analysis), [setup.masked_child(c) for c in children]
+    clocks = claim.liveness.snapshot()
+    return decomposition.decompose(node, claim.number, children, ids.take, analysis, ended, clocks)
+
+
+def _with_unit_outside_copy(claim: Claim, child: Child) -> Child:
+    """An absolute path into the worker's private copy means the same path in the mission's."""
+    unit = units.resolve(child.unit, claim.mission.created.directory)
+    return replace(child, unit=units.shown(unit, claim.setup.directory)) if unit else child

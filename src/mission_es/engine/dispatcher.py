@@ -2,14 +2,13 @@
 
 import asyncio
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
 from mission_es.domain import budget
 from mission_es.domain import events as e
 from mission_es.domain.decide import providers, recovery, work
-from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.evolve import Touched
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import GiveUp, Split
@@ -17,16 +16,16 @@ from mission_es.domain.scheduling import admission, measures
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node
 from mission_es.domain.values import Evidence
-from mission_es.engine.claim import Claim
+from mission_es.engine.claim import Claim, EnvironmentSource, decomposition_events
 from mission_es.engine.ids import IdPool
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.memory import MemoryGauge
 from mission_es.engine.ports import Probe
+from mission_es.engine.services import Services
 from mission_es.engine.timeline import Timeline
 from mission_es.engine.tokens import ClaimTokens
+from mission_es.engine.waiters import Waiters
 from mission_es.engine.worker import Returned, Setback, Worker
-
-WorkerEnvironment = Callable[[Claim], Awaitable[dict[str, str]]]
 
 
 class Dispatcher:
@@ -36,7 +35,7 @@ class Dispatcher:
         workers: Mapping[str, Worker],
         probe: Probe,
         ids: IdPool,
-        worker_environment: WorkerEnvironment,
+        worker_environment: EnvironmentSource,
     ) -> None:
         self.journal, self.workers, self.ids, self.worker_environment = (
             journal,
@@ -47,6 +46,10 @@ class Dispatcher:
         self.timeline = Timeline()
         self.memory = MemoryGauge(probe, self.timeline)
         self.tokens = ClaimTokens()
+        self.waiters = Waiters(journal)
+        self._services = Services(
+            journal, self.timeline, ids, self.tokens, self.memory, self.waiters
+        )
         self.queue = Queue(journal.world)
         self.claims: dict[Node, Claim] = {}
         """One for each live worker."""
@@ -72,7 +75,10 @@ class Dispatcher:
         """Rejoin the workers of an earlier engine, or end them and take their rounds back."""
         journal = self.journal
         lost: dict[str, list[Claim]] = {}
-        for claim in [Claim(self, node) for node in journal.world.load.holders]:
+        for claim in [
+            Claim(self._services, node, self.worker_environment)
+            for node in journal.world.load.holders
+        ]:
             worker = self.workers.get(claim.kind)
             if worker and claim.held and await worker.reach(claim):
                 claim.rejoined = True
@@ -139,15 +145,15 @@ class Dispatcher:
     def _dispatch(self, node: Node, now: int) -> None:
         events = admission.dispatch(self.journal.world, node, now, self.queue.waited(node, now))
         self.journal.record(node.mission.id, events, now)
-        claim = self.claims[node] = Claim(self, node)
-        self.memory.expect(claim, self.workers[claim.kind].memory)
+        claim = self.claims[node] = Claim(self._services, node, self.worker_environment)
+        self.memory.expect(claim.attempt, self.workers[claim.kind].memory)
         self.journal.after_commit(partial(self._start, claim))
 
     # A worker's life.
 
     def _start(self, claim: Claim) -> None:
         if claim.held:
-            claim.pulse = LivenessClocks(self.timeline.now())
+            claim.liveness.restart()
             self._tasks[claim] = self._loop.create_task(self._run(claim))
         else:
             self._ended(claim, recovery.release(claim.node, claim.number))
@@ -171,11 +177,13 @@ class Dispatcher:
         if node.provider and returned is not None:
             claim.progress()
         if isinstance(returned, str):
-            return work.submit(node, number, returned, True, claim.clocks())
+            return work.submit(node, number, returned, True, claim.liveness.snapshot())
         if isinstance(returned, Split):
-            return await claim.split(returned.children, returned.analysis or "", ended=True)
+            return await decomposition_events(
+                claim, self._services, returned.children, returned.analysis or "", ended=True
+            )
         if isinstance(returned, GiveUp):
-            return work.give_up(node, number, returned.reason, True, claim.clocks())
+            return work.give_up(node, number, returned.reason, True, claim.liveness.snapshot())
         error = f"The worker returned {type(returned).__name__}, not text, a Split or a GiveUp."
         raise Setback("vanished", Evidence(error=error))
 
@@ -196,7 +204,7 @@ class Dispatcher:
             now,
             ended=True,
             evidence=evidence,
-            clocks=claim.clocks(),
+            clocks=claim.liveness.snapshot(),
             outage=setback.outage,
             crashed=setback.cause == "restart",
         )
@@ -205,7 +213,7 @@ class Dispatcher:
         del self.claims[claim.node]
         self._tasks.pop(claim, None)
         self._cancelled.discard(claim)
-        self.memory.forget(claim)
+        self.memory.forget(claim.attempt)
         if timer := self._stops.pop(claim, None):
             timer.cancel()
         if not self.journal.stopped.done():
@@ -219,7 +227,6 @@ class Dispatcher:
             claim = self.claims.get(node)
             if claim is None:
                 continue
-            claim.touch()
             if not claim.held and (claim not in self._stops or node.mission.paused):
                 # A worker that ended its own round gets time to say goodbye, but not on a pause.
                 taken = isinstance(claim.attempt.ending, e.Reclaimed | e.Failed)

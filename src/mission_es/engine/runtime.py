@@ -8,13 +8,12 @@ from contextlib import suppress
 from typing import Self
 
 from mission_es.domain import events as e
-from mission_es.domain.evolve import Touched
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import CapacityConfig
 from mission_es.domain.world import World
-from mission_es.engine.claim import Claim
-from mission_es.engine.dispatcher import Dispatcher, WorkerEnvironment
+from mission_es.engine.claim import Claim, EnvironmentSource
+from mission_es.engine.dispatcher import Dispatcher
 from mission_es.engine.ids import IdPool, random_id
 from mission_es.engine.journal import Journal
 from mission_es.engine.notifier import Notifier
@@ -48,8 +47,7 @@ class Runtime:
         self.projector = Projector(journal, store)
         self._notifier = notifier
         self._watch = Watchdog(dispatcher, self._notifier, probe)
-        self._awaited: dict[str, dict[Callable[[], None], Callable[[Mission], object]]] = {}
-        journal.observers.append(self._observe)
+        journal.observers.append(dispatcher.waiters.on_event)
 
     @classmethod
     async def start(
@@ -63,7 +61,7 @@ class Runtime:
         ids: Callable[[], str] = random_id,
         listeners: Sequence[Listener] = (),
         url_senders: Couriers = lambda _: (),
-        worker_environment: WorkerEnvironment = _bare,
+        worker_environment: EnvironmentSource = _bare,
         store_id: str | None = None,
         release: str = "",
     ) -> Self:
@@ -161,24 +159,4 @@ class Runtime:
 
     async def until(self, mission: Mission, condition: Callable[[Mission], object]) -> None:
         """Wait for an event after which the condition holds. It is not committed yet."""
-        waiters = self._awaited.setdefault(mission.id, {})
-        mine: list[Callable[[], None]] = []
-
-        def register(wake: Callable[[], None]) -> None:
-            mine.append(wake)
-            waiters[wake] = condition
-
-        try:
-            await self.journal.signal(register)
-        finally:
-            for wake in mine:
-                del waiters[wake]
-            if not waiters:
-                self._awaited.pop(mission.id, None)
-
-    def _observe(self, record: e.Record, touched: Touched) -> None:
-        if waiters := self._awaited.get(record.stream):
-            mission = self.world.missions[record.stream]
-            for wake, condition in waiters.items():
-                if condition(mission):
-                    wake()
+        await self.dispatcher.waiters.until(mission, condition)

@@ -120,18 +120,18 @@ class Watchdog:
             if not claim.held:
                 continue
             window_ms = min(window_ms, node.mission.limits.stale_after_ms, node.longest_round_ms)
-            if judgement := liveness.judge(node, claim.pulse, now):
+            if judgement := liveness.judge(node, claim.liveness.clocks, now):
                 self._loop.call_later(LAST_WORD_S, self._enforce, claim, judgement)
             else:
-                soonest_ms = min(soonest_ms, claim.pulse.next_look(node, now) - now)
+                soonest_ms = min(soonest_ms, claim.liveness.clocks.next_look(node, now) - now)
         self._shortest_window_ms = window_ms
         return min(soonest_ms, window_ms // LOOKS_PER_WINDOW)
 
     def _enforce(self, claim: Claim, judgement: liveness.TimeoutFinding) -> None:
         if claim.held and not self._journal.stopped.done():
-            evidence = reading(claim.witness) if claim.witness else None
+            evidence = claim.liveness.evidence()
             now = self._journal.now()
-            events = liveness.enforce(claim.node, judgement, claim.pulse, now, evidence)
+            events = liveness.enforce(claim.node, judgement, claim.liveness.clocks, now, evidence)
             self._journal.record(claim.mission.id, events)
 
     def _expire(self) -> int:

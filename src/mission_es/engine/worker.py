@@ -1,16 +1,11 @@
 """The one interface behind which every kind of worker stands."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from mission_es.domain.requests import GiveUp, Split
 from mission_es.domain.values import Cause, Evidence, OutageKind
-
-if TYPE_CHECKING:
-    from mission_es.engine.claim import Claim
+from mission_es.engine.claim import Claim
 
 Returned = str | Split | GiveUp | None
 

@@ -39,10 +39,10 @@ class SupervisedWorker(Worker):
                 return await self._cluster.start(claim, command, environment)
             return await ProcessTree.start(
                 command,
-                cwd=claim.directory,
+                cwd=claim.setup.directory,
                 env=environment,
                 marker=claim.id,
-                confirm=claim.confirm,
+                confirm=claim.builtin.confirm,
             )
         except StartError as error:
             raise Setback("spawn-failed", Evidence(error=str(error))) from None
@@ -51,14 +51,14 @@ class SupervisedWorker(Worker):
 async def measure(claim: Claim, tree: Tree, counts: Callable[[Usage], bool]) -> None:
     """Report a tree's load until cancelled. A sample that `counts` excuses the worker's silence."""
     while True:
-        await asyncio.sleep(claim.sample_interval_s)
+        await asyncio.sleep(claim.liveness.sample_interval_s)
         usage = tree.sample()
         if usage is None:
-            claim.measured(None)
+            claim.builtin.measured(None)
             continue
-        claim.measured(usage.cores, usage.memory_bytes)
+        claim.builtin.measured(usage.cores, usage.memory_bytes)
         if counts(usage):
-            claim.busy()
+            claim.liveness.busy()
 
 
 def evidence(tail: OutputTail, ending: Exit | None = None, error: str | None = None) -> Evidence:

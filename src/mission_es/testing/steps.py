@@ -52,9 +52,9 @@ def silence(duration: Duration | None = None, *, awaits_model: bool = False) -> 
     seconds = _seconds(duration)
 
     async def step(claim: Claim) -> None:
-        claim.pulse.awaits_model = awaits_model
+        claim.liveness.set_awaits_model(awaits_model)
         await asyncio.sleep(seconds)
-        claim.pulse.awaits_model = False
+        claim.liveness.set_awaits_model(False)
 
     return step
 

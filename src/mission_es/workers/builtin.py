@@ -64,7 +64,7 @@ class _Deferred(Worker):
 
     async def run(self, claim: Claim) -> Returned:
         if self._worker is None:
-            with claim.excused():
+            with claim.liveness.paused():
                 kind = await asyncio.to_thread(pkgutil.resolve_name, self._name)
             self._worker = self._worker or kind(self._settings, self._cluster)
             self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s

@@ -70,7 +70,7 @@ class CommandWorker(SupervisedWorker):
         environment = await claim.environment()
         path = environment.get("PATH", os.defpath)
         environment["PATH"] = f"{_directory_with_mission(self.settings.home)}{os.pathsep}{path}"
-        secrets = Secrets(environment, claim.token, also=claim.mask)
+        secrets = Secrets(environment, claim.builtin.token, also=claim.setup.mask)
         with self.transcript(claim, secrets) as transcript:
             output = Output(claim, transcript, secrets)
             tree = await self.start(claim, self.command(claim), environment)
@@ -79,7 +79,7 @@ class CommandWorker(SupervisedWorker):
             )
             measuring = asyncio.create_task(measure(claim, tree, self.is_working))
             try:
-                claim.witness = output.so_far
+                claim.liveness.set_evidence_source(output.so_far)
                 claim.started(pid=tree.pid, transcript=str(transcript.path))
                 brief = claim.brief()
                 transcript.write("prompt", brief.text)
@@ -107,7 +107,7 @@ class CommandWorker(SupervisedWorker):
             said = output.tail.last_error or output.tail.last_line
             error = _SHELL_COMPLAINTS[ending.status] + (f" ({said})." if said else ".")
         elif ending.status == 0:
-            if claim.called:
+            if claim.builtin.called_api:
                 error = "The command called the task API, then exited without submitting."
             elif printed is None:
                 error = f"The command printed more than the {MAX_RESULT:,} bytes of a result."

@@ -16,7 +16,7 @@ MERGES = 5
 class ReviewWorker(SupervisedWorker):
     async def run(self, claim: Claim) -> Returned:
         proposal = claim.node.proposal
-        with claim.excused():
+        with claim.liveness.paused():
             if not claim.mission.created.workspace:
                 await self._check(claim, Errands(self, claim))
                 return proposal
@@ -43,7 +43,7 @@ class ReviewWorker(SupervisedWorker):
                 return
             if ref := await to_the_end(desk.branch.advance, tip, commit):
                 if not (landed and claim.node.saved and claim.node.saved.merged):
-                    claim.saved(ref, landed or commit, merged=True)
+                    claim.builtin.saved(ref, landed or commit, merged=True)
                 await to_the_end(desk.clear)
                 await to_the_end(desk.branch.forget, claim.node.id)
                 return
@@ -54,7 +54,7 @@ class ReviewWorker(SupervisedWorker):
         errands.shown_as = {str(desk.bench.path): str(desk.worktree.path)}
         try:
             await to_the_end(desk.bench.create, commit)
-            claim.directory = desk.directory_in(desk.bench)
+            claim.setup.directory = desk.directory_in(desk.bench)
             if workspace and workspace.setup:
                 await errands.run("set-up", workspace.setup, "check-failed")
             await self._check(claim, errands)

@@ -37,7 +37,7 @@ async def to_the_end(step: Callable[..., T], *arguments: object) -> T:
 
 
 class Errands:
-    """Runs the owner's commands in `claim.directory`, without the claim's authority."""
+    """Runs the owner's commands in `claim.setup.directory`, without the claim's authority."""
 
     def __init__(self, worker: SupervisedWorker, claim: Claim) -> None:
         self._worker, self._claim = worker, claim
@@ -48,7 +48,7 @@ class Errands:
         """Raises a setback of that `cause` unless the command passes within the time limit."""
         claim, limit_ms = self._claim, self._claim.mission.limits.check_limit_ms
         environment = await claim.environment()
-        secrets = Secrets(environment, claim.token, also=claim.mask)
+        secrets = Secrets(environment, claim.builtin.token, also=claim.setup.mask)
         for name in ("MISSION_TOKEN", "MISSION_URL"):
             environment.pop(name, None)
         with self._worker.transcript(claim, secrets) as transcript:

@@ -30,11 +30,11 @@ def turn(subject: Node | Mission) -> asyncio.Lock:
 async def run_isolated(worker: SupervisedWorker, claim: Claim) -> Returned:
     async with turn(claim.node):
         try:
-            with claim.excused():
+            with claim.liveness.paused():
                 await _prepare(worker, claim)
             return await worker.run(claim)
         finally:
-            with claim.excused():
+            with claim.liveness.paused():
                 await put_away(worker.settings, claim)
 
 
@@ -44,7 +44,7 @@ async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
     try:
         desk = Desk(worker.settings.home, claim.node, claim.id)
         conflict = await to_the_end(desk.open)
-        claim.directory = desk.directory_in(desk.worktree)
+        claim.setup.directory = desk.directory_in(desk.worktree)
         if not desk.worktree.whole:
             if workspace.setup:
                 await Errands(worker, claim).run("set-up", workspace.setup, "spawn-failed")
@@ -52,7 +52,7 @@ async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
     except (GitError, OSError) as error:
         raise Setback("spawn-failed", Evidence(error=f"It got no worktree. {error}")) from None
     if conflict:  # it may have arisen only now, so the log can't tell of it
-        claim.remarks = (
+        claim.setup.remarks = (
             f"\n## Your work conflicts with what others have merged\n\n{described(conflict)}\n\n"
             "Edit each file so that it keeps the intent of both sides and has no conflict "
             "markers. That is all: there is no git command to run.\n"
@@ -69,7 +69,7 @@ def described(conflict: Conflict) -> str:
 
 async def put_away(settings: Settings, claim: Claim) -> None:
     """Once its worker has ended, however that was."""
-    await _put_away(settings, claim.node, claim.saved)
+    await _put_away(settings, claim.node, claim.builtin.saved)
 
 
 async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from mission_es.domain.decide.liveness import LivenessClocks
+from mission_es.engine.round_liveness import RoundLiveness
+from mission_es.engine.round_setup import RoundSetup
 from mission_es.engine.worker import Setback
 from mission_es.processes.ray import placement
 from mission_es.processes.ray.link import Machine
@@ -21,15 +22,12 @@ PLACED = {"machine": "small", "error": None}
 
 
 class Claim:
-    sample_interval_s = 0.01
-
     def __init__(self, weight):
         self.attempt = SimpleNamespace(dispatch=SimpleNamespace(weight=weight))
         self.node = SimpleNamespace(id="1234abcd", longest_round_ms=1_000)
-        self.pulse = LivenessClocks(0)
-
-    def busy(self):
-        self.pulse.progress(time.monotonic_ns())
+        self.node.mission = SimpleNamespace(limits=SimpleNamespace(stale_after_ms=40))
+        self.liveness = RoundLiveness(self.node, SimpleNamespace(now=time.monotonic_ns))
+        self.setup = RoundSetup(".")
 
 
 @pytest.fixture
@@ -76,7 +74,7 @@ async def test_a_waiting_request_shrinks_when_the_largest_machine_leaves(link):
     fewer, second = await link.asked.get()
     second.say(PLACED)
     await placing
-    assert (cpus, fewer, claim.machine) == (8, 2, "small")
+    assert (cpus, fewer, claim.setup.machine) == (8, 2, "small")
     assert first.writer.is_closing()
 
 
@@ -95,8 +93,8 @@ async def test_a_node_that_has_waited_long_for_ray_holds_back_the_next(link, cap
     await until(lambda: "others now wait" in caplog.text)
     later = asyncio.create_task(waiting.place(light, None))
     for _ in range(3):
-        began_at = light.pulse.began_at
-        await until(lambda before=began_at: light.pulse.began_at > before)
+        began_at = light.liveness.clocks.began_at
+        await until(lambda before=began_at: light.liveness.clocks.began_at > before)
     assert link.asked.empty()
     channel.say(PLACED)
     (await link.asked.get())[1].say(PLACED)

@@ -23,7 +23,7 @@ async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
 
         def asked():  # on a busy machine, getting that far takes longer than the stale window
             for claim in engine.runtime.dispatcher.claims.values():
-                claim.busy()
+                claim.liveness.busy()
             return agent.model.requests
 
         await until(asked, 90)

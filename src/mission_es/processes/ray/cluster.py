@@ -62,17 +62,21 @@ class Cluster:
     ) -> RemoteTree:
         """Wait for room on a machine, and start a tree there. Call it inside `forgiving`."""
         station = await self._placement.place(claim, _home(claim))
-        tree = self._latest[claim] = RemoteTree(station, claim.sample_interval_s, claim.busy)
+        tree = self._latest[claim] = RemoteTree(
+            station, claim.liveness.sample_interval_s, claim.liveness.busy
+        )
         try:
             await tree.start(
                 command,
-                cwd=claim.directory,
+                cwd=claim.setup.directory,
                 env=environment,
                 marker=claim.id,
-                confirm=claim.confirm,
+                confirm=claim.builtin.confirm,
             )
         except StartError as error:
-            raise StartError(f"{str(error).removesuffix('.')} (on {claim.machine}).") from None
+            raise StartError(
+                f"{str(error).removesuffix('.')} (on {claim.setup.machine})."
+            ) from None
         return tree
 
     @contextmanager
@@ -84,7 +88,7 @@ class Cluster:
             if claim not in self._latest or not self._latest[claim].lost:
                 raise
             output = setback.evidence.output if setback.evidence else None
-            error = f"Contact with its machine, {claim.machine}, was lost."
+            error = f"Contact with its machine, {claim.setup.machine}, was lost."
             raise Setback("restart", Evidence(error=error, output=output)) from None
         finally:
             self._latest.pop(claim, None)

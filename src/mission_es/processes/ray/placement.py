@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.values import Cause, Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import log
@@ -50,12 +49,14 @@ class Placement:
         """Wait for a station, with the round's clocks held at their start."""
         loop = asyncio.get_running_loop()
         overdue_at = loop.time() + self._patience_s
-        tick_s = min(MAX_TICK_S, claim.sample_interval_s, claim.node.longest_round_ms / 4000)
+        tick_s = min(
+            MAX_TICK_S, claim.liveness.sample_interval_s, claim.node.longest_round_ms / 4000
+        )
         asked: Request | None = None
         asking: asyncio.Task[Channel | None] | None = None
         try:
             while True:
-                _start_clocks(claim)
+                claim.liveness.restart()
                 if asking and asking.done():
                     answered, asking = asking, None
                     if station := answered.result():
@@ -87,7 +88,7 @@ class Placement:
         """None if the link broke meanwhile."""
         for tries_left in reversed(range(TRIES)):
             try:
-                station, claim.machine = await open_station(self._link, wanted)
+                station, claim.setup.machine = await open_station(self._link, wanted)
                 return station
             except ConnectionError:
                 break
@@ -116,11 +117,6 @@ async def open_station(link: Link, wanted: Request) -> tuple[Channel, str]:
         station.writer.close()
         raise
     return station, said["machine"]
-
-
-def _start_clocks(claim: Claim) -> None:
-    claim.busy()
-    claim.pulse = LivenessClocks(claim.pulse.progress_at)
 
 
 def _hang_up(asking: asyncio.Task[Channel | None]) -> None:

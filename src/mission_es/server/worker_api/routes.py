@@ -52,7 +52,7 @@ async def serving(find: FindClaim) -> AsyncIterator[str]:
             return JSONResponse({"ok": True})
         if name not in _CALLS:
             raise Refusal("not-found", f"The calls are progress, {', '.join(_CALLS)}.")
-        claim.called = True
+        claim.builtin.called_api = True
         answer = await _CALLS[name](claim, await json_body(request))
         return JSONResponse(answer or {"ok": True})
 

@@ -104,7 +104,7 @@ class Faults:
         async def call() -> None:
             before, refused = world.position, False
             claim.progress()
-            claim.denied("late")
+            claim.builtin.denied("late")
             try:
                 await request()
             except Refusal:

@@ -167,11 +167,11 @@ class Erratic(Script):
 
 
 async def _saving(claim: Claim) -> None:
-    claim.saved(f"refs/mission/{claim.node.id}", f"commit {claim.number}")
+    claim.builtin.saved(f"refs/mission/{claim.node.id}", f"commit {claim.number}")
 
 
 async def _using_cores(claim: Claim) -> None:
     for _ in range(4):
-        claim.measured(3)
-        claim.busy()
+        claim.builtin.measured(3)
+        claim.liveness.busy()
         await asyncio.sleep(4)

@@ -7,7 +7,6 @@ from functools import partial
 
 from mission_es.domain import events as e
 from mission_es.domain.decide import decomposition, recovery, work
-from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
@@ -55,17 +54,18 @@ class AttemptPlayer:
     async def _show_signs(self, late_ms: int) -> None:
         claim, ending, loop = self.claim, self.take.ending, asyncio.get_running_loop()
         signs = Signs(self.take, claim.node, self._known[claim.node.id].longest_round_ms)
-        origin_ms, origin_s = claim.pulse.began_at - late_ms, loop.time() - late_ms / 1000
-        pulse = claim.pulse = LivenessClocks(origin_ms + signs.start)
+        origin_ms, origin_s = claim.liveness.clocks.began_at - late_ms, loop.time() - late_ms / 1000
+        claim.liveness.restart(at=origin_ms + signs.start)
+        clocks = claim.liveness.clocks
         if isinstance(ending, e.Reclaimed):
-            pulse.awaits_model = ending.verdict == "model"
+            claim.liveness.set_awaits_model(ending.verdict == "model")
             if evidence := ending.evidence:
-                claim.witness = lambda: evidence
+                claim.liveness.set_evidence_source(lambda: evidence)
         for time, output in signs:
             if not claim.held:
                 return
             await asyncio.sleep(origin_s + time / 1000 - loop.time())
-            (pulse.progress if output else pulse.activity)(origin_ms + time)
+            (clocks.progress if output else clocks.activity)(origin_ms + time)
 
     def act(self, event: e.Event) -> None:
         claim, node = self.claim, self.claim.node

@@ -67,12 +67,12 @@ class Observer:
                 self._heard_model()
         self._calls.clear()
         self._at_boundary, self._at_output = [], []
-        self._claim.pulse.awaits_model = True
+        self._claim.liveness.set_awaits_model(True)
         self._recorder.end_speech()
 
     def hear(self, method: str, params: Any) -> None:
         # The bookkeeping that trails real output must not make a silence look like mere activity.
-        if time.monotonic() - self._output_at > self._claim.sample_interval_s:
+        if time.monotonic() - self._output_at > self._claim.liveness.sample_interval_s:
             self._claim.activity()
         if not self.live:
             return
@@ -81,7 +81,7 @@ class Observer:
         elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
             self._usage_tracker.hear_update(update)
             self._hear_update(update)
-            self._claim.pulse.awaits_model = not self.tool_is_running
+            self._claim.liveness.set_awaits_model(not self.tool_is_running)
 
     def retrying(self, error: str, wait_s: float = 0) -> None:
         self._claim.activity()
@@ -138,7 +138,7 @@ class Observer:
         if trusted:
             self._claim.progress()
         else:
-            self._claim.busy()
+            self._claim.liveness.busy()
 
     def _heard_model(self) -> None:
         self.outputs += 1

@@ -31,7 +31,7 @@ class PermissionHandler:
         """The agent wants to act, but its round is over, if only in order to ask the owner."""
 
     async def answer(self, request: Any) -> Json:
-        self._claim.busy()
+        self._claim.liveness.busy()
         asked = dig(request, "toolCall")
         call = self._observer.call(dig(asked, "toolCallId"))
         call.learn(asked if isinstance(asked, dict) else {})
@@ -40,7 +40,7 @@ class PermissionHandler:
         allowed = self._claim.held and (self._policy.allows(call) or await self._ask_owner(call))
         if allowed:
             call.status = "in_progress"
-            self._claim.pulse.awaits_model = not self._observer.tool_is_running
+            self._claim.liveness.set_awaits_model(not self._observer.tool_is_running)
         elif not self._claim.held:
             self.wanted_after_round.set()
         # Never "always": agents write that into the user's own configuration.
@@ -62,7 +62,7 @@ class PermissionHandler:
         action = self._policy.describe(call)
         allowed = False
         if LEFT_OUT in action:  # the owner can't judge what they can't see
-            self._claim.denied(action)
+            self._claim.builtin.denied(action)
         else:
             with suppress(Refusal):
                 allowed = await self._claim.permit(action)

@@ -54,7 +54,7 @@ class Round:
 
     async def run(self, transcript: str) -> None:
         """Raises a `Setback` if the round comes to nothing. Either way the processes are gone."""
-        self._claim.witness = self._witness
+        self._claim.liveness.set_evidence_source(self._witness)
         errors = asyncio.create_task(self._recorder.read_errors(self._tree.stderr))
         self._help(measure(self._claim, self._tree, self._is_working))
         try:
@@ -92,7 +92,7 @@ class Round:
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
                 servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
                 meta = launch.session_meta(cost_is_limited=limited)
-                await session.open(claim.conversation, claim.directory, servers, meta)
+                await session.open(claim.conversation, claim.setup.directory, servers, meta)
                 if mode := unrestricted or preset.asking_mode:
                     await session.set_mode(mode)
                 if launch.model:
@@ -111,7 +111,7 @@ class Round:
     async def _await_tools(self) -> None:
         """The gateway loads them on its first request. An agent kept waiting does without them."""
         async with loopback_client(START_LIMIT_S) as client:
-            with self._claim.excused():
+            with self._claim.liveness.paused():
                 await asyncio.wait([self._help(client.get(self._launch.tools_url))])
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:

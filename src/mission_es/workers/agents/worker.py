@@ -18,7 +18,7 @@ class AgentWorker(SupervisedWorker):
     """Its model has the last word after the tool call that ends the round."""
 
     async def run(self, claim: Claim) -> None:
-        claim.pulse.awaits_model = True  # a slow start is no stall either
+        claim.liveness.set_awaits_model(True)  # a slow start is no stall either
         spec = claim.node.worker
         settings = mission_settings.load(self.settings.home, claim.mission.id, self.settings)
         environment = await claim.environment()
@@ -29,10 +29,10 @@ class AgentWorker(SupervisedWorker):
         launch = Launch(agent, environment, self.settings.home, spec.model)
         allow = (*settings.allow, *agent.profile.allow)
         policy = Policy(
-            spec.permissions or "edit", claim.directory, allow, agent.preset.tools_server
+            spec.permissions or "edit", claim.setup.directory, allow, agent.preset.tools_server
         )
-        secrets = launch.secrets(also=claim.mask)
-        claim.mask = secrets.mask
+        secrets = launch.secrets(also=claim.setup.mask)
+        claim.setup.mask = secrets.mask
         with self.transcript(claim, secrets) as transcript:
             recorder = AgentRecorder(transcript, secrets)
             async with await self.start(claim, launch.command, launch.env) as tree:

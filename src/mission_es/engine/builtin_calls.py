@@ -1,0 +1,57 @@
+"""The calls on a claim that only the built-in workers and the workers' HTTP API make."""
+
+from mission_es.domain import events as e
+from mission_es.domain.decide import work
+from mission_es.domain.scheduling import measures
+from mission_es.domain.state import Node
+from mission_es.engine.round_setup import RoundSetup
+from mission_es.engine.services import Services
+
+
+class BuiltinCalls:
+    """Reached as `claim.builtin`. Unlike `Claim` itself, it may change between releases."""
+
+    __slots__ = ("_attempt", "_node", "_services", "_setup", "_trend", "called_api")
+
+    def __init__(self, services: Services, node: Node, setup: RoundSetup) -> None:
+        self._services, self._node, self._setup = services, node, setup
+        self._attempt = node.attempts[-1]
+        self._trend: measures.Trend | None = None
+        self.called_api = False
+        """The worker has sent a POST to the task API, so what it prints is no longer its result."""
+
+    @property
+    def token(self) -> str:
+        """The bearer token with which the worker's process reaches this claim over HTTP."""
+        return self._services.tokens.issue(self._node.id, self._attempt.number)
+
+    def measured(self, cores: float | None, memory: int | None = None) -> None:
+        """Report a sample of the CPU and the bytes that the worker's whole process tree uses."""
+        services, node = self._services, self._node
+        self._trend = self._trend or measures.Trend()
+        services.memory.taken(self._attempt, memory)
+        if self._attempt.outcome is None:
+            now = services.timeline.now()
+            services.signal(node, *measures.weigh(node, self._trend, cores, now))
+
+    def denied(self, action: str) -> None:
+        """Record that the worker was not allowed an action."""
+        if self._attempt.outcome is None:
+            events = work.deny(self._node, self._attempt.number, self._setup.masked(action))
+            self._services.signal(self._node, *events)
+
+    def saved(self, ref: str, commit: str, merged: bool = False) -> None:
+        """Record that the work is safe under a git ref. Counts after the round has ended too."""
+        if self._attempt.alive:
+            node, number = self._node, self._attempt.number
+            saved = e.WorkSaved(node=node.id, attempt=number, ref=ref, commit=commit, merged=merged)
+            self._services.signal(node, saved)
+
+    async def confirm(self) -> None:
+        """Wait until it is certain that no other engine has taken over the store.
+
+        Call it once a process carries its marker, and before it does any work. An engine that
+        takes over later finds the process by that marker and ends it, so it never runs beside
+        the worker that replaces it.
+        """
+        await self._services.journal.confirm()

@@ -1,0 +1,32 @@
+"""What the built-in workers arrange for a round before its worker starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mission_es.domain.requests import Child
+
+
+@dataclass(slots=True)
+class RoundSetup:
+    """Reached as `claim.setup`. It lives in memory only, and a restart begins with the defaults."""
+
+    directory: str
+    """Where the worker works: the mission's directory, or the same place in a private copy."""
+    remarks: str | None = None
+    """Text that is appended to the prompt, such as the merge conflicts to resolve."""
+    machine: str | None = None
+    """The machine of the Ray cluster that the worker was placed on."""
+    mask: Callable[[str], str] | None = None
+    """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
+
+    def masked(self, text: Any) -> Any:
+        """Anything but text is passed through, for the domain to refuse."""
+        return self.mask(text) if self.mask and isinstance(text, str) else text
+
+    def masked_child(self, child: Child) -> Child:
+        given = child.title, child.description, child.context
+        title, description, context = masked = tuple(map(self.masked, given))
+        if masked == given:
+            return child
+        return replace(child, title=title, description=description, context=context)
