@@ -16,8 +16,10 @@ from mission_es.config import mission_settings
 from mission_es.config import settings as configuration
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import text, views
+from mission_es.domain.commands import LOCAL_OWNER, Command, Orphan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
+from mission_es.domain.state import Mission
 from mission_es.domain.values import EMBEDDED
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
@@ -38,7 +40,6 @@ from mission_es.workers.function import Function, FunctionWorker
 
 T = TypeVar("T")
 
-LOCAL_OWNER = "local"
 OWNERS_PERIOD_S = 60
 PRUNE_PERIOD_S = 3_600
 
@@ -208,29 +209,23 @@ class Engine(OwnerCommands):
             self._requests.note(order.owner, key, id)
         return await self.begin(created)
 
-    async def adjust(
-        self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
-    ) -> None:
-        """Correct a node and all below it. With `replan`, also cancel below it."""
-        mission = (await self.find(id, owner)).mission
-        self._keep_out(self._worker_environment.secrets(mission.id), "correction", correction)
-        await super().adjust(id, correction, replan=replan, owner=owner)
+    def _check_command(self, command: Command, mission: Mission) -> None:
+        """Refuse free text that contains a secret, since the log would keep it for good."""
+        for field in command.own_fields():
+            if field.parameter.free_text:
+                secrets = self._worker_environment.secrets(mission.id)
+                name = field.parameter.tool_name or field.name
+                self._keep_out(secrets, name, getattr(command, field.name))
 
-    async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
-        mission = (await self.find(id, owner)).mission
-        self._keep_out(self._worker_environment.secrets(mission.id), "answer", text)
-        await super().answer(id, text, owner=owner)
+    def _after_command(self, mission: Mission) -> None:
+        if mission.deleted:
+            mission_settings.discard(self.settings.home, mission.id)
 
     def _keep_out(self, secrets: Secrets, name: str, words: object) -> None:
         """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
         if words:
             secrets.keep_out(name, words)
             self._secrets.keep_out(name, words)
-
-    async def delete(self, id: str, *, owner: str | None = None) -> None:
-        id = (await self.find(id, owner, deleted_too=True)).id
-        await super().delete(id, owner=owner)
-        mission_settings.discard(self.settings.home, id)
 
     async def query(self, question: Callable[[Queries], T]) -> T:
         """Ask the read models, on a thread. They hold every change made before this call."""
@@ -275,8 +270,7 @@ class Engine(OwnerCommands):
     async def remove_owner(self, owner: str) -> None:
         """Cancel and delete all the missions of an owner who no longer exists."""
         for mission in await self.missions(owner=owner, archived=True):
-            await self.orphan(mission["id"])
-            mission_settings.discard(self.settings.home, mission["id"])
+            await self.execute(Orphan(mission["id"]))
 
     async def check_owners(self) -> dict[str, bool | None]:
         """Ask the owner probe about each owner, and remove the missing. Done once a minute."""

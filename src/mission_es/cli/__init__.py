@@ -4,14 +4,17 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
+from mission_es.domain.commands import COMMANDS as OWNER_COMMANDS
 from mission_es.domain.refusal import Refusal
 
 DONE, FAILED, REFUSED, WAITING = 0, 1, 2, 3
 
 # Each command is a function in its module, with a function `NAME_arguments` beside it.
+# Those in `steer` are the exception: they are generated from the table of the owner's commands.
 COMMANDS = {
     "run": ("run", "give a goal to a worker, and follow it to its end"),
     "wait": ("run", "follow a mission to its end"),
@@ -22,14 +25,7 @@ COMMANDS = {
     "diff": ("overnight", "print what a mission or a node changed"),
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
-    "adjust": ("steer", "correct a mission or a node while it runs"),
-    "answer": ("steer", "answer a worker's question"),
-    "pause": ("steer", "stop a mission's workers, at no charge"),
-    "resume": ("steer", "carry on with a paused mission"),
-    "retry": ("steer", "run a failed node again"),
-    "cancel": ("steer", "cancel a mission, or what is below one node"),
-    "finish": ("steer", "archive a mission that has ended"),
-    "delete": ("steer", "hide a mission that has ended; the log keeps it"),
+    **{name: ("steer", kind.summary) for name, kind in OWNER_COMMANDS.items()},
     "export": ("export_import", "write a mission and what it waited on to one file"),
     "import": ("export_import", "take an exported mission into this store"),
     "replay": ("replay", "look into an export, play it under other settings, or make it a test"),
@@ -106,6 +102,9 @@ def parse(
     module, summary = COMMANDS[name]
     commands = import_module(f"mission_es.cli.commands.{module}")
     parser = Parser(f"mission {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+    if kind := OWNER_COMMANDS.get(name):
+        commands.add_arguments(kind, parser)
+        return partial(commands.execute, kind), parser.parse_args(words[1:])
     getattr(commands, f"{name}_arguments")(parser)
     command = getattr(commands, f"{name}_", None) or getattr(commands, name)
     return command, parser.parse_args(words[1:])

@@ -10,6 +10,7 @@ from mission_es.cli.display import display
 from mission_es.cli.tree import View
 from mission_es.client.session import Session, mission_path
 from mission_es.client.watching import EngineStopped, watch
+from mission_es.domain.commands import Answer, Pause
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import NoAnswer
 
@@ -21,7 +22,7 @@ def follow(session: Session, id: str, as_json: bool) -> int:
             follower.run()
     except KeyboardInterrupt:
         with suppress(Refusal):  # it ended at that very moment
-            follower.mission |= session.steer(follower.id, "pause")
+            follower.mission |= session.execute(Pause(follower.id))
         follower.take(session.read("show", id=follower.id))
     except EngineStopped:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
@@ -133,7 +134,7 @@ class _Follower:
             if not (line := sys.stdin.readline()):
                 raise KeyboardInterrupt
             try:
-                self._session.steer(node["id"], "answer", text=line.strip())
+                self._session.execute(Answer(node["id"], line.strip()))
             except Refusal as refusal:
                 terminal.print_err(refusal.message)
         return None

@@ -4,6 +4,8 @@ import inspect
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import MISSING
+from functools import partial
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
@@ -12,7 +14,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import Field, TypeAdapter, ValidationError
 
-from mission_es.client.session import Session, mission_path
+from mission_es.client.session import Session
+from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line, repair
 
@@ -30,7 +33,10 @@ INSTRUCTIONS = (
 
 
 class OwnerTools:
-    """Each public method is a tool, and its docstring is what the model reads."""
+    """The tools that create and read missions. `_command_tool` makes those that steer them.
+
+    Each public method is a tool, and its docstring is what the model reads.
+    """
 
     def __init__(self, session: Session, defaults: Mapping[str, object]) -> None:
         self._session, self._defaults = session, defaults
@@ -70,7 +76,7 @@ class OwnerTools:
         give_up_at = time.monotonic() + wait_seconds
         while True:
             try:
-                outcome = self._session.call("GET", mission_path(id, "/result"))
+                outcome = self._session.result(id)
                 break
             except Refusal as refusal:
                 if refusal.code != "not-finished":
@@ -86,46 +92,6 @@ class OwnerTools:
     def why_mission(self, id: Id) -> str:
         """Explain why a mission or node failed, waits or is taking long, and what to do."""
         return str(self._session.read("why", id=id)["summary"])
-
-    def adjust_mission(
-        self,
-        id: Id,
-        correction: str,
-        replan: Annotated[bool, Field(description="Cancel its unfinished children too.")] = True,
-    ) -> str:
-        """Correct an unfinished mission or node. Running workers are told at once."""
-        self._session.steer(id, "adjust", text=correction, replan=replan)
-        return "The correction is recorded."
-
-    def answer_mission(self, id: Id, answer: str) -> str:
-        """Answer a worker's question. Answer a request for a permission only as your user says."""
-        self._session.steer(id, "answer", text=answer)
-        return "The answer is recorded."
-
-    def pause_mission(self, id: Id) -> str:
-        """Stop a mission's workers for now. Nothing is lost."""
-        return f"Mission {self._session.steer(id, 'pause')['id']} is paused."
-
-    def resume_mission(self, id: Id) -> str:
-        """Carry on with a paused mission. Only your user can raise its budget."""
-        return f"Mission {self._session.steer(id, 'resume')['id']} carries on."
-
-    def retry_mission(self, id: Id) -> str:
-        """Run a failed mission or node again. What is done stays done."""
-        return f"Mission {self._session.steer(id, 'retry')['id']} runs again."
-
-    def cancel_mission(
-        self,
-        id: Id,
-        below: Annotated[bool, Field(description="Cancel only the node's descendants.")] = False,
-    ) -> str:
-        """Cancel a mission, and stop its workers."""
-        self._session.steer(id, "cancel", below=below)
-        return "It is cancelled."
-
-    def finish_mission(self, id: Id) -> str:
-        """Archive a mission that has ended, after reading it with mission_result."""
-        return f"Mission {self._session.steer(id, 'finish')['id']} is archived."
 
     def _progress(self, id: str) -> str:
         mission = self._session.read("show", id=id)
@@ -149,7 +115,43 @@ def _state(mission: dict[str, Any]) -> str:
     return ", ".join(["unfinished", *(sign for sign, shown in signs.items() if shown)])
 
 
-_NAMES = [name for name in vars(OwnerTools) if not name.startswith("_")]
+def _command_tool(kind: type[Command], session: Session) -> Callable[..., str]:
+    """The tool for one of the owner's commands, with a signature from which its schema follows."""
+    offered = {
+        field.parameter.tool_name or field.name: field
+        for field in kind.own_fields()
+        if field.parameter.for_models
+    }
+
+    def tool(id: str, **arguments: Any) -> str:
+        command = kind(id, **{offered[name].name: value for name, value in arguments.items()})
+        return command.confirm(session.execute(command)["id"])
+
+    keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    parameters = [keyword("id", annotation=Id)]
+    for name, field in offered.items():
+        default = field.parameter.tool_default
+        default = field.default if default is MISSING else default
+        parameters.append(
+            keyword(
+                name,
+                annotation=Annotated[field.type, Field(description=field.parameter.help)],
+                default=inspect.Parameter.empty if default is MISSING else default,
+            )
+        )
+    tool.__name__, tool.__doc__ = f"{kind.name}_mission", kind.tool_description
+    tool.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    tool.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return tool
+
+
+def _tools(session: Session, defaults: Mapping[str, object]) -> dict[str, Callable[..., str]]:
+    methods = OwnerTools(session, defaults)
+    tools = [getattr(methods, name) for name in vars(OwnerTools) if not name.startswith("_")]
+    tools += [_command_tool(kind, session) for kind in COMMANDS.values() if kind.tool_description]
+    return {tool.__name__: tool for tool in tools}
+
+
 _READ_ONLY = {"list_missions", "why_mission"}
 
 
@@ -161,8 +163,8 @@ def server(
     threads = CapacityLimiter(CALLS_AT_ONCE)
 
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        tools = OwnerTools(session_for(context), defaults)
-        return types.ListToolsResult(tools=[_described(getattr(tools, name)) for name in _NAMES])
+        tools = _tools(session_for(context), defaults)
+        return types.ListToolsResult(tools=[_described(tool) for tool in tools.values()])
 
     async def call_tool(
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -191,9 +193,10 @@ def _call(
     session: Session, defaults: Mapping[str, object], params: types.CallToolRequestParams
 ) -> tuple[str, bool]:
     try:
-        if params.name not in _NAMES:
-            raise Refusal("not-found", f"The tools are {', '.join(_NAMES)}.")
-        tool = TypeAdapter(getattr(OwnerTools(session, defaults), params.name))
+        tools = _tools(session, defaults)
+        if params.name not in tools:
+            raise Refusal("not-found", f"The tools are {', '.join(tools)}.")
+        tool: TypeAdapter[str] = TypeAdapter(tools[params.name])  # type: ignore[arg-type]
         text, refused = str(tool.validate_python(params.arguments or {})), False
     except ValidationError as invalid:
         error = invalid.errors()[0]

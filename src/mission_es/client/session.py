@@ -17,6 +17,7 @@ from urllib.parse import quote
 from mission_es.client.address import AddressFile
 from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings, Settings
+from mission_es.domain.commands import Command
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
 from mission_es.queries.reads import READS
@@ -107,8 +108,14 @@ class Session:
                 self.address.wait_until_gone(address)
         return self.engine().call(method, path, body, **options)
 
-    def steer(self, id: str, action: str, **body: object) -> Any:
-        return self.call("POST", mission_path(id, f"/{action}"), body)
+    def execute(self, command: Command) -> Any:
+        """Give a command to the store's engine, and return the mission's summary."""
+        path = mission_path(command.id, command.http_suffix())
+        return self.call(command.http_method, path, command.arguments() or None)
+
+    def result(self, id: str) -> Any:
+        """Read a whole result from the store's engine, which marks it as read."""
+        return self.call("GET", mission_path(id, "/result"))
 
     def create(self, order: Mapping[str, object]) -> Any:
         """A local mission takes this process's directory, environment and settings."""

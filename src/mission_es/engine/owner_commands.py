@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from mission_es.config.settings import BudgetSettings
 from mission_es.domain import events as e
 from mission_es.domain import views
+from mission_es.domain.commands import Command, CommandMethods, Resume
 from mission_es.domain.decide import owner as owners
-from mission_es.domain.decide import recovery, retry
+from mission_es.domain.decide import recovery
 from mission_es.domain.evolve import fold
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.scheduling import admission
@@ -43,7 +45,7 @@ class MissionHandle:
         return await self._owner_commands.wait(self.id)
 
 
-class OwnerCommands:
+class OwnerCommands(CommandMethods):
     """An `id` is a node's or a mission's, or a unique prefix of one.
 
     `owner` is who asks. Left out, it is the store's operator, who may steer every mission.
@@ -57,6 +59,34 @@ class OwnerCommands:
         if self._runtime is None:
             raise Refusal("closed", "The engine is not running; enter it with `async with`.")
         return self._runtime
+
+    async def execute(self, command: Command) -> None:
+        """The one handler of the owner's commands: find the node, decide, record and commit.
+
+        It returns once the events are committed, or raises a `Refusal` and records nothing.
+        """
+        if isinstance(command, Resume):  # check its limits as the settings of the same names are
+            limits = BudgetSettings().changed(command.arguments())
+            command = replace(command, **limits.model_dump())
+        self.check_store()
+        node = await self.find(command.id, command.owner, deleted_too=command.accepts_deleted)
+        try:
+            self._check_command(command, node.mission)
+            events = owners.decide(command, node, self.runtime.journal.now())
+        except Refusal:
+            await self._seen({})  # a refusal reveals state too, so that must be committed first
+            raise
+        await self._commit(node.mission.id, events)
+        self._after_command(node.mission)
+
+    def _call_command(self, kind: type[Command], /, *arguments: Any, **keywords: Any) -> object:
+        return self.execute(kind(*arguments, **keywords))
+
+    def _check_command(self, command: Command, mission: Mission) -> None:
+        """A hook in which a subclass may refuse a command before it is decided."""
+
+    def _after_command(self, mission: Mission) -> None:
+        """A hook that runs once a command's events are committed."""
 
     async def new_id(self) -> str:
         self.check_store()
@@ -82,41 +112,6 @@ class OwnerCommands:
         if not node.terminal:
             raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
         return await self._read(node, mark)
-
-    async def adjust(
-        self, id: str, correction: str, *, replan: bool = False, owner: str | None = None
-    ) -> None:
-        """Correct a node and all below it. With `replan`, also cancel below it."""
-        await self._steer(id, owner, lambda node, by: owners.adjust(node, correction, by, replan))
-
-    async def cancel(self, id: str, *, below: bool = False, owner: str | None = None) -> None:
-        await self._steer(id, owner, owners.cancel_below if below else owners.cancel)
-
-    async def pause(self, id: str, *, owner: str | None = None) -> None:
-        await self._steer(id, owner, owners.pause)
-
-    async def resume(self, id: str, *, owner: str | None = None, **budget: object) -> None:
-        """Carry on after a pause. `max_cost`, `max_tokens` and `deadline` replace the mission's."""
-        new, now = BudgetSettings().changed(budget).budget(), self.runtime.journal.now
-        await self._steer(id, owner, lambda root, by: owners.resume(root, by, now(), new))
-
-    async def retry(self, id: str, *, owner: str | None = None) -> None:
-        await self._steer(id, owner, retry.retry)
-
-    async def answer(self, id: str, text: str, *, owner: str | None = None) -> None:
-        await self._steer(id, owner, lambda node, by: owners.answer(node, text, by))
-
-    async def finish(self, id: str, *, owner: str | None = None) -> None:
-        """Archive a mission whose result has been read."""
-        await self._steer(id, owner, owners.finish)
-
-    async def delete(self, id: str, *, owner: str | None = None) -> None:
-        """Hide a mission that has ended. The log keeps its history."""
-        await self._steer(id, owner, owners.delete, deleted_too=True)
-
-    async def orphan(self, id: str) -> None:
-        """Cancel and delete a mission whose owner no longer exists."""
-        await self._steer(id, None, lambda root, _: owners.orphan(root.mission), deleted_too=True)
 
     async def adopt(self, records: Sequence[e.Record]) -> MissionHandle:
         """Take in the whole stream of another store's mission, in one commit. No worker starts."""
@@ -195,22 +190,6 @@ class OwnerCommands:
         if not deleted_too:
             owners.visible(node.mission)
         return node
-
-    async def _steer(
-        self,
-        id: str,
-        owner: str | None,
-        decide: Callable[[Node, str], list[e.Event]],
-        deleted_too: bool = False,
-    ) -> None:
-        self.check_store()
-        node = await self.find(id, owner, deleted_too=deleted_too)
-        try:
-            events = decide(node, node.mission.owner)
-        except Refusal:
-            await self._seen({})  # a refusal, too, speaks of the state
-            raise
-        await self._commit(node.mission.id, events)
 
     async def _read(self, node: Node, mark: bool = True) -> Outcome:
         outcome = Outcome(node.id, node.status, node.result or "")

@@ -1,7 +1,10 @@
 """Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
 
+from typing import Any
+
 from mission_es.config.settings import MissionSettings
 from mission_es.domain import events as e
+from mission_es.domain.commands import Command, CommandMethods
 from mission_es.domain.decide import new_node
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
@@ -14,7 +17,7 @@ from mission_es.simulation.host import PATIENCE, Host
 from mission_es.testing.inspection import Inspection
 
 
-class Scenario(Host, Inspection):
+class Scenario(Host, Inspection, CommandMethods):
     """A `name` is a node's id or its title. Left out, it is the mission created last."""
 
     @property
@@ -67,30 +70,14 @@ class Scenario(Host, Inspection):
         """Run until the node has ended, and read its result."""
         return self.run(self.engine.wait(self.id(name)), within)
 
-    def adjust(self, name: str | None, correction: str, *, replan: bool = False) -> None:
-        self.run(self.engine.adjust(self.id(name), correction, replan=replan))
+    def execute(self, command: Command) -> None:
+        """Give one of the owner's commands. `pause(name)` and its siblings are short for this."""
+        self.run(self.engine.execute(command))
 
-    def answer(self, name: str | None, text: str) -> None:
-        self.run(self.engine.answer(self.id(name), text))
-
-    def cancel(self, name: str | None = None, *, below: bool = False) -> None:
-        self.run(self.engine.cancel(self.id(name), below=below))
-
-    def pause(self, name: str | None = None) -> None:
-        self.run(self.engine.pause(self.id(name)))
-
-    def resume(self, name: str | None = None, **budget: object) -> None:
-        """Takes a new `max_cost`, `max_tokens` or `deadline`."""
-        self.run(self.engine.resume(self.id(name), owner=None, **budget))
-
-    def retry(self, name: str | None = None) -> None:
-        self.run(self.engine.retry(self.id(name)))
-
-    def finish(self, name: str | None = None) -> None:
-        self.run(self.engine.finish(self.id(name)))
-
-    def delete(self, name: str | None = None) -> None:
-        self.run(self.engine.delete(self.id(name)))
+    def _call_command(
+        self, kind: type[Command], /, name: str | None = None, *arguments: Any, **keywords: Any
+    ) -> None:
+        self.execute(kind(self.id(name), *arguments, **keywords))
 
     def claim(self, name: str | None = None) -> Claim:
         """The claim of the node's live worker, to act in its place."""

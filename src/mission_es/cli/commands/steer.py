@@ -1,120 +1,74 @@
-"""Steering a mission. Each of these starts the store's engine if none runs."""
+"""The subcommands that steer a mission, generated from the table in `domain/commands.py`.
+
+Each of them starts the store's engine if none runs.
+"""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any
 
 from mission_es.cli import options, terminal
+from mission_es.domain.commands import Command, CommandField
 from mission_es.domain.refusal import Refusal
 
+_PARSERS_BY_METAVAR: dict[str | None, Callable[[str], object]] = {
+    "USD": options.dollars,
+    "N": options.count,
+}
 
-def _done(arguments: Namespace, mission: dict[str, Any], sentence: str) -> None:
-    terminal.print_err(sentence.format(id=mission["id"]))
-    if arguments.json:
-        terminal.document(mission)
+
+def add_arguments(kind: type[Command], parser: ArgumentParser) -> None:
+    options.common(parser, kind.target)
+    for field in kind.own_fields():
+        _add_field(field, parser)
+    if kind.starts_work:
+        parser.add_argument(
+            "--wait", action="store_true", help="then follow the mission to its end"
+        )
 
 
-def _steer(arguments: Namespace, action: str, sentence: str, **body: object) -> int | None:
+def _add_field(field: CommandField, parser: ArgumentParser) -> None:
+    """A required field is a positional argument, and any other is an option."""
+    parameter = field.parameter
+    name = field.name if field.required else f"--{field.name.replace('_', '-')}"
+    help = parameter.help + ("; - reads standard input" if parameter.free_text else "")
+    if field.type is bool:
+        parser.add_argument(name, action="store_true", help=help)
+        return
+    parser.add_argument(
+        name,
+        metavar=parameter.metavar or field.name.upper(),
+        type=_PARSERS_BY_METAVAR.get(parameter.metavar, str),
+        default=None if field.required else field.default,
+        help=help,
+    )
+
+
+def execute(kind: type[Command], arguments: Namespace) -> int | None:
+    command = kind(arguments.id, **{f.name: _value(f, arguments) for f in kind.own_fields()})
     session = options.session(arguments)
-    mission = session.steer(arguments.id, action, **body)
-    if getattr(arguments, "wait", False):
-        from mission_es.cli.follow import follow
-
-        return follow(session, mission["id"], arguments.json)
-    _done(arguments, mission, sentence)
-    return None
-
-
-def _wait_argument(parser: ArgumentParser) -> None:
-    parser.add_argument("--wait", action="store_true", help="then follow the mission to its end")
-
-
-def adjust_arguments(parser: ArgumentParser) -> None:
-    options.common(parser, "a mission or a node")
-    parser.add_argument("text", metavar="TEXT", help="the correction, or - for standard input")
-    parser.add_argument("--replan", action="store_true", help="also cancel what is below it")
-
-
-def adjust(arguments: Namespace) -> int | None:
-    text = terminal.words(arguments.text)
-    return _steer(
-        arguments, "adjust", "The correction is recorded.", text=text, replan=arguments.replan
-    )
-
-
-def answer_arguments(parser: ArgumentParser) -> None:
-    options.common(parser, "the node that asks, or its mission")
-    parser.add_argument("text", metavar="TEXT", help="the answer; for a permission, yes or no")
-    _wait_argument(parser)
-
-
-def answer(arguments: Namespace) -> int | None:
-    return _steer(
-        arguments, "answer", "The answer is recorded.", text=terminal.words(arguments.text)
-    )
-
-
-def pause_arguments(parser: ArgumentParser) -> None:
-    options.common(parser, "the mission")
-
-
-def pause(arguments: Namespace) -> int | None:
-    return _steer(arguments, "pause", "Mission {id} is paused. To carry on: mission resume {id}")
-
-
-def resume_arguments(parser: ArgumentParser) -> None:
-    options.budget(parser)
-    _wait_argument(parser)
-    options.common(parser, "the mission")
-
-
-def resume(arguments: Namespace) -> int | None:
-    budget = {name: getattr(arguments, name) for name in ("max_cost", "max_tokens", "deadline")}
-    sentence = "Mission {id} carries on. To follow it: mission wait {id}"
-    return _steer(arguments, "resume", sentence, **budget)
-
-
-def retry_arguments(parser: ArgumentParser) -> None:
-    _wait_argument(parser)
-    options.common(parser, "a failed node or mission")
-
-
-def retry(arguments: Namespace) -> int | None:
-    return _steer(arguments, "retry", "It runs again. To follow it: mission wait {id}")
-
-
-def cancel_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--below", action="store_true", help="only what the node waits for")
-    options.common(parser, "the mission, or with --below any node")
-
-
-def cancel(arguments: Namespace) -> int | None:
-    sentence = (
-        "What was below it is cancelled." if arguments.below else "Mission {id} is cancelled."
-    )
-    return _steer(arguments, "cancel", sentence, below=arguments.below)
-
-
-finish_arguments = delete_arguments = pause_arguments
-
-
-def finish(arguments: Namespace) -> None:
-    from mission_es.client.session import mission_path
-
-    session, unread = options.session(arguments), {}
+    unread_result = {}
     try:
-        mission = session.steer(arguments.id, "finish")
+        mission = session.execute(command)
     except Refusal as refusal:
         if refusal.code != "unread-result":
             raise
-        unread = session.call("GET", mission_path(arguments.id, "/result"))
+        # Print the result, which marks it as read, and try again.
+        unread_result = dict(session.result(command.id))
         if not arguments.json:
-            terminal.deliver(unread["result"])
-        mission = session.steer(arguments.id, "finish")
-    _done(arguments, mission | unread, "Mission {id} is archived.")
+            terminal.deliver(str(unread_result["result"]))
+        mission = session.execute(command)
+    if kind.starts_work and arguments.wait:
+        from mission_es.cli.follow import follow
+
+        return follow(session, mission["id"], arguments.json)
+    hint = kind.hint.format(id=mission["id"])
+    terminal.print_err(f"{command.confirm(mission['id'])} {hint}".rstrip())
+    if arguments.json:
+        terminal.document({**mission, **unread_result})
+    return None
 
 
-def delete(arguments: Namespace) -> None:
-    from mission_es.client.session import mission_path
-
-    mission = options.session(arguments).call("DELETE", mission_path(arguments.id))
-    _done(arguments, mission, "Mission {id} is hidden. The log keeps its history: mission log {id}")
+def _value(field: CommandField, arguments: Namespace) -> Any:
+    value = getattr(arguments, field.name)
+    return terminal.words(value) if field.parameter.free_text and value else value

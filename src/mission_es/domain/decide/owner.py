@@ -1,9 +1,16 @@
-"""What the owner of a mission may do. `by` names who does it, for the log."""
+"""The decisions for the owner's commands: which events each one records, or why it is refused.
+
+`decide` is the entry point. The commands themselves are in `domain/commands.py`. A parameter `by`
+is the name of whoever gave the command, which its events record.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from mission_es.domain import budget as budgets
+from mission_es.domain import commands, quantities, text
 from mission_es.domain import events as e
-from mission_es.domain import text
-from mission_es.domain.decide import failure, recovery
+from mission_es.domain.decide import failure, recovery, retry
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
 from mission_es.domain.values import Budget
@@ -13,6 +20,76 @@ MAX_CORRECTIONS = 1_000
 
 _YES = {"yes", "y", "allow", "ok"}
 _NO = {"no", "n", "deny"}
+
+C = TypeVar("C", bound=commands.Command)
+Decision = Callable[[C, Node, int], list[e.Event]]
+"""Takes the command, the node that its id names, and the time."""
+
+DECISIONS: dict[type[commands.Command], Decision[Any]] = {}
+
+
+def decide(command: commands.Command, node: Node, now: int) -> list[e.Event]:
+    """The events that a command records. The caller has checked that its owner may see `node`."""
+    return DECISIONS[type(command)](command, node, now)
+
+
+def decides(kind: type[C]) -> Callable[[Decision[C]], Decision[C]]:
+    """Register a function as the decision for one kind of command."""
+
+    def register(decision: Decision[C]) -> Decision[C]:
+        DECISIONS[kind] = decision
+        return decision
+
+    return register
+
+
+@decides(commands.Adjust)
+def _adjust(command: commands.Adjust, node: Node, now: int) -> list[e.Event]:
+    return adjust(node, command.text, command.by, command.replan)
+
+
+@decides(commands.Answer)
+def _answer(command: commands.Answer, node: Node, now: int) -> list[e.Event]:
+    return answer(node, command.text, command.by)
+
+
+@decides(commands.Pause)
+def _pause(command: commands.Pause, node: Node, now: int) -> list[e.Event]:
+    return pause(node, command.by)
+
+
+@decides(commands.Resume)
+def _resume(command: commands.Resume, node: Node, now: int) -> list[e.Event]:
+    deadline_ms = quantities.milliseconds(command.deadline) if command.deadline else None
+    budget = Budget(
+        max_cost=command.max_cost, max_tokens=command.max_tokens, deadline_ms=deadline_ms
+    )
+    return resume(node, command.by, now, None if budget == Budget() else budget)
+
+
+@decides(commands.Retry)
+def _retry(command: commands.Retry, node: Node, now: int) -> list[e.Event]:
+    return retry.retry(node, command.by)
+
+
+@decides(commands.Cancel)
+def _cancel(command: commands.Cancel, node: Node, now: int) -> list[e.Event]:
+    return cancel_below(node, command.by) if command.below else cancel(node, command.by)
+
+
+@decides(commands.Finish)
+def _finish(command: commands.Finish, node: Node, now: int) -> list[e.Event]:
+    return finish(node, command.by)
+
+
+@decides(commands.Delete)
+def _delete(command: commands.Delete, node: Node, now: int) -> list[e.Event]:
+    return delete(node, command.by)
+
+
+@decides(commands.Orphan)
+def _orphan(command: commands.Orphan, node: Node, now: int) -> list[e.Event]:
+    return orphan(node.mission, command.by)
 
 
 def authorise(mission: Mission, owner: str | None) -> None:
@@ -29,7 +106,7 @@ def visible(mission: Mission) -> None:
         )
 
 
-def _unfinished(node: Node) -> None:
+def _require_unfinished(node: Node) -> None:
     if node.mission.archived or node.mission.deleted:
         raise Refusal("closed", f"Mission {node.mission.id} is closed; start a new one.")
     if node.terminal:
@@ -39,7 +116,7 @@ def _unfinished(node: Node) -> None:
         )
 
 
-def _whole(node: Node, instead: str = "") -> Mission:
+def _require_root(node: Node, instead: str = "") -> Mission:
     if node.parents:
         raise Refusal(
             "not-root",
@@ -49,7 +126,7 @@ def _whole(node: Node, instead: str = "") -> Mission:
 
 
 def adjust(node: Node, correction: object, by: str, replan: bool = False) -> list[e.Event]:
-    _unfinished(node)
+    _require_unfinished(node)
     words = text.required(correction, "correction", MAX_CORRECTION)
     events: list[e.Event] = []
     if Correction(words, node.id) not in node.corrections:
@@ -62,15 +139,15 @@ def adjust(node: Node, correction: object, by: str, replan: bool = False) -> lis
 
 
 def cancel(root: Node, by: str) -> list[e.Event]:
-    mission = _whole(root, ", or cancel below the node's parent")
-    _unfinished(root)
+    mission = _require_root(root, ", or cancel below the node's parent")
+    _require_unfinished(root)
     unfinished = (node for node in mission.nodes.values() if not node.terminal)
     return failure.cancelled(mission, unfinished, "Cancelled by the owner.", by)
 
 
 def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -> list[e.Event]:
     """Fail what only this node needs. What others need too goes on without it."""
-    _unfinished(node)
+    _require_unfinished(node)
     if not node.awaited:
         raise Refusal(
             "nothing-to-cancel", f"Node {node.id} has no unfinished children; adjust it instead."
@@ -88,8 +165,8 @@ def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -
 
 
 def pause(root: Node, by: str) -> list[e.Event]:
-    mission = _whole(root)
-    _unfinished(root)
+    mission = _require_root(root)
+    _require_unfinished(root)
     if mission.paused:
         return []
     return recovery.halt(mission, e.Paused(cause="owner", reason="The owner paused it.", by=by))
@@ -97,8 +174,8 @@ def pause(root: Node, by: str) -> list[e.Event]:
 
 def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
     """Carry on. The parts of `budget` that are given replace the mission's."""
-    mission = _whole(root)
-    _unfinished(root)
+    mission = _require_root(root)
+    _require_unfinished(root)
     if budget and mission.budget:
         budget = mission.budget.model_copy(update=budget.model_dump(exclude_none=True))
     if reason := budgets.spent(mission, budget or mission.budget, now):
@@ -108,7 +185,7 @@ def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[
 
 def answer(node: Node, words: object, by: str) -> list[e.Event]:
     """Answer a node's question. A mission's id will do while only one of its nodes asks."""
-    _unfinished(node)
+    _require_unfinished(node)
     reply = text.required(words, "answer", MAX_CORRECTION)
     asking = [node.id] if node.question or node.parents else sorted(node.mission.asking)
     questions = [asked for id in asking if (asked := node.mission.nodes[id].question)]
@@ -132,7 +209,7 @@ def read_result(root: Node, by: str) -> list[e.Event]:
 
 
 def finish(root: Node, by: str) -> list[e.Event]:
-    mission = _whole(root)
+    mission = _require_root(root)
     if not root.terminal:
         raise Refusal(
             "not-finished", f"Mission {root.id} is still {root.status}; wait for it or cancel it."
@@ -143,7 +220,7 @@ def finish(root: Node, by: str) -> list[e.Event]:
 
 
 def delete(root: Node, by: str) -> list[e.Event]:
-    mission = _whole(root, ", which is deleted whole")
+    mission = _require_root(root, ", which is deleted whole")
     if not root.terminal:
         raise Refusal(
             "not-deletable", f"Mission {root.id} is still {root.status}; cancel it first."
@@ -151,7 +228,7 @@ def delete(root: Node, by: str) -> list[e.Event]:
     return [] if mission.deleted else [e.Deleted(by=by)]
 
 
-def orphan(mission: Mission, by: str = "operator") -> list[e.Event]:
+def orphan(mission: Mission, by: str = commands.LOCAL_OWNER) -> list[e.Event]:
     """The owner no longer exists."""
     unfinished = (node for node in mission.nodes.values() if not node.terminal)
     ended = failure.cancelled(mission, unfinished, "Its owner no longer exists.", by)

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from mission_es.app.engine import LOCAL_OWNER, Engine
+from mission_es.app.engine import Engine
+from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
 from mission_es.server.owner_api import privacy
 from mission_es.server.owner_api.keys import Key, Keys, Role, digest, new_secret

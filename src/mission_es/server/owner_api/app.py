@@ -11,7 +11,15 @@ from starlette.exceptions import HTTPException
 
 from mission_es.app.engine import Engine
 from mission_es.domain.refusal import Code, Refusal
-from mission_es.server.owner_api import feed, identity, imports, missions, operation, reads
+from mission_es.server.owner_api import (
+    commands,
+    feed,
+    identity,
+    imports,
+    missions,
+    operation,
+    reads,
+)
 from mission_es.server.owner_api.access import Access
 from mission_es.server.owner_api.guard import Guard
 from mission_es.server.panel import routes as panel
@@ -20,6 +28,7 @@ from mission_es.server.worker_api.server import DeferredApp
 
 ROUTERS = [
     missions.router,
+    commands.router,
     reads.router,
     imports.router,
     feed.router,

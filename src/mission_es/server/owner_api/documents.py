@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from mission_es.domain.commands import COMMANDS
 from mission_es.domain.refusal import Code
 from mission_es.domain.state import Status
 from mission_es.domain.values import Budget, Permissions
@@ -196,9 +197,7 @@ class Health(Shape):
     ok: bool
 
 
-_STEERING = ("adjust", "cancel", "pause", "resume", "retry", "answer", "finish", "delete")
-
-BY_ROUTE: dict[str, Any] = dict.fromkeys(_STEERING, Summary) | {
+BY_ROUTE: dict[str, Any] = dict.fromkeys(COMMANDS, Summary) | {
     "create": Mission,
     "show": Mission,
     "watch": News,

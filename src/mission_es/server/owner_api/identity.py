@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request
 
-from mission_es.app.engine import LOCAL_OWNER
+from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
 from mission_es.server.owner_api import orders
 from mission_es.server.owner_api.access import Operator, Reader, TheAccess, TheEngine

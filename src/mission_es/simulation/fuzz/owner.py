@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from random import Random
+from typing import Any
 
 from mission_es.domain import events as e
 from mission_es.domain.decide import new_node
@@ -18,7 +19,7 @@ from mission_es.simulation.host import Host
 Command = Callable[[str], Awaitable[object]]
 
 DIRECTORY = "/project"
-BOUNDLESS = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
+BOUNDLESS: dict[str, Any] = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
 _BUDGETS = (Budget(max_cost=0.3), Budget(max_tokens=1_500), Budget(deadline_ms=60_000))
 _WORKERS = (
     WorkerSpec(kind=EMBEDDED),

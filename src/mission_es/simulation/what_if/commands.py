@@ -1,19 +1,26 @@
-"""The owner's commands: finding them in a log, and giving them again."""
+"""Rebuilding the owner's commands from a log, so that a what-if run can give them again."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from mission_es.domain import commands
 from mission_es.domain import events as e
-from mission_es.domain.decide import owner, recovery, retry
+from mission_es.domain.decide import owner, recovery
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node, walk
+from mission_es.domain.values import Budget
 from mission_es.domain.world import World
 
 Decide = Callable[[Node, int], list[e.Event]]
 
+_BY_EVENT_NAME = {kind.recorded_as: kind for kind in commands.COMMANDS.values() if kind.recorded_as}
+
 
 class Command(e.Event):
+    """One of the owner's commands, as an entry in a recording."""
+
     verb: str
     mission: str
     node: str
@@ -31,49 +38,67 @@ def read(log: Sequence[e.Record], index: int, world: World) -> Found | None:
     """The command that made this record, if one did. `world` is as it was just before."""
     stream = log[index].stream
 
-    def found(verb: str, node: str, decide: Decide, length: int = 1) -> Found:
-        return Found(Command(verb=verb, mission=stream, node=node, decide=decide), length)
+    def found(command: commands.Command, length: int = 1, decide: Decide | None = None) -> Found:
+        decide = decide or partial(owner.decide, command)
+        entry = Command(verb=command.name, mission=stream, node=command.id, decide=decide)
+        return Found(entry, length)
 
     match event := log[index].event:
         case e.Created():
             return Found(event, 1)
-        case e.Corrected(text=text, by=by):
-            return found("adjust", event.node, lambda node, _: owner.adjust(node, text, by))
-        case e.Retried(by=by):
-            return found("retry", event.node, lambda node, _: retry.retry(node, by))
         case e.Answered(by=str(by)):
             reply = {None: event.text, True: "yes", False: "no"}[event.granted]
-            return found("answer", event.node, lambda node, _: owner.answer(node, reply, by))
-        case e.Resumed(by=by, budget=budget):
-            return found("resume", stream, lambda root, now: owner.resume(root, by, now, budget))
-        case e.Paused() as paused if paused.cause == "owner" or _unseen_budget(
-            paused, world, stream
-        ):
-            return found("pause", stream, lambda root, _: _pause(root, paused))
+            return found(commands.Answer(event.node, reply, owner=by))
+        case e.Resumed(by=by):
+            budget = event.budget or Budget()
+            deadline = budget.deadline_ms and budget.deadline_ms / 1000
+            return found(
+                commands.Resume(stream, budget.max_cost, budget.max_tokens, deadline, owner=by)
+            )
+        case e.Paused() if event.cause == "owner" or _unseen_budget(event, world, stream):
+            return found(commands.Pause(stream, owner=event.by), decide=partial(_pause, event))
         case e.Failed(cause="cancelled", by=str(by)) | e.Detached(by=by):
-            # The log names what was cancelled, and not where the owner pointed.
-            above = walk([world.nodes[event.node]], lambda n: (*n.parents, *n.after, *n.followers))
-            ways: list[tuple[Node, Decide]] = [
-                (world.missions[stream].root, lambda root, _: owner.cancel(root, by)),
-                *((node, lambda node, _: owner.cancel_below(node, by)) for node in above),
-            ]
-            for node, decide in ways:
-                with suppress(Refusal):
-                    made = decide(node, 0)
-                    recorded = [record.event for record in log[index : index + len(made)]]
-                    at_once = len({x.cancel for x in recorded if isinstance(x, e.Failed)}) <= 1
-                    if at_once and list(map(_target, made)) == list(map(_target, recorded)):
-                        return found("cancel", node.id, decide, len(made))
+            cancel = _find_cancel(log, index, world.nodes[event.node], by)
+            return cancel and found(*cancel)
+    if kind := _BY_EVENT_NAME.get(event.name):
+        values = dict(event)
+        arguments = {f.name: values[f.name] for f in kind.own_fields() if f.name in values}
+        return found(kind(values.get("node") or stream, owner=values["by"], **arguments))
+    return None
+
+
+def _find_cancel(
+    log: Sequence[e.Record], index: int, first: Node, by: str
+) -> tuple[commands.Cancel, int] | None:
+    """The cancel whose events begin at `index`, and how many they are.
+
+    The log names the nodes that were cancelled, but not the node that the command named. So each
+    cancel that could have reached `first` is tried, until one gives the recorded events.
+    """
+    mission = first.mission
+    related = walk([first], lambda node: (*node.parents, *node.after, *node.followers))
+    for cancel in (
+        commands.Cancel(mission.id, owner=by),
+        *(commands.Cancel(node.id, below=True, owner=by) for node in related),
+    ):
+        with suppress(Refusal):
+            made = owner.decide(cancel, mission.nodes[cancel.id], 0)
+            recorded = [record.event for record in log[index : index + len(made)]]
+            at_once = len({x.cancel for x in recorded if isinstance(x, e.Failed)}) <= 1
+            if at_once and list(map(_target, made)) == list(map(_target, recorded)):
+                return cancel, len(made)
     return None
 
 
 def _unseen_budget(paused: e.Paused, world: World, mission: str) -> bool:
-    """An export leaves out the budgets of other missions."""
+    """An export leaves out other missions' budgets, so their budget pauses count as commands."""
     return paused.cause == "budget" and world.missions[mission].budget is None
 
 
-def _pause(root: Node, paused: e.Paused) -> list[e.Event]:
-    return recovery.halt(root.mission, paused) if owner.pause(root, root.mission.owner) else []
+def _pause(paused: e.Paused, root: Node, now: int) -> list[e.Event]:
+    """Pause as the command would, but with the recorded cause and reason."""
+    would_pause = owner.decide(commands.Pause(root.id), root, now)
+    return recovery.halt(root.mission, paused) if would_pause else []
 
 
 def _target(event: e.Event) -> tuple[str, object]:

@@ -1,0 +1,56 @@
+"""A route for each of the owner's commands, generated from the table in `domain/commands.py`."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import Field, create_model
+
+from mission_es.domain import views
+from mission_es.domain.commands import COMMANDS, Command, Resume
+from mission_es.server.owner_api.access import TheEngine, Writer
+from mission_es.server.owner_api.missions import Document
+from mission_es.server.owner_api.orders import Body, Limit
+
+router = APIRouter(prefix="/v1/missions", tags=["missions"])
+
+
+def _endpoint(kind: type[Command]) -> Callable[..., Any]:
+    async def endpoint(
+        id: str, caller: Writer, engine: TheEngine, body: Body | None = None
+    ) -> Document:
+        arguments = dict(body or {})
+        if kind is Resume:  # an owner's new budget must stay within the server's
+            arguments = Limit(**arguments).within(engine.settings, caller)
+        await engine.execute(kind(id, owner=caller.owner, **arguments))
+        summary = views.summary((await engine.find(id, caller.owner, deleted_too=True)).mission)
+        await engine.runtime.journal.durable()
+        return Document(summary)
+
+    # FastAPI reads the body's type from the signature.
+    *common, body = inspect.signature(endpoint).parameters.values()
+    if own_fields := list(kind.own_fields()):
+        definitions: dict[str, Any] = {
+            field.name: (
+                field.type,
+                Field(... if field.required else field.default, description=field.parameter.help),
+            )
+            for field in own_fields
+        }
+        model = create_model(kind.__name__, __base__=Body, **definitions)
+        required = any(field.required for field in own_fields)
+        common.append(
+            body.replace(annotation=model, default=body.empty)
+            if required
+            else body.replace(annotation=model | None)
+        )
+    endpoint.__signature__ = inspect.Signature(common)  # type: ignore[attr-defined]
+    endpoint.__doc__ = kind.__doc__
+    return endpoint
+
+
+for _name, _kind in COMMANDS.items():
+    router.add_api_route(
+        "/{id}" + _kind.http_suffix(), _endpoint(_kind), methods=[_kind.http_method], name=_name
+    )
