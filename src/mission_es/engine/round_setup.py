@@ -1,10 +1,15 @@
 """What the built-in workers arrange for a round before its worker starts."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mission_es.domain.requests import Child
+
+if TYPE_CHECKING:
+    from mission_es.workspace.private_copy import PrivateCopy
 
 
 @dataclass(slots=True)
@@ -13,6 +18,8 @@ class RoundSetup:
 
     directory: str
     """Where the worker works: the mission's directory, or the same place in a private copy."""
+    copy: PrivateCopy | None = None
+    """The private copy that `directory` is in, unless the mission works in place."""
     remarks: str | None = None
     """Text that is appended to the prompt, such as the merge conflicts to resolve."""
     machine: str | None = None

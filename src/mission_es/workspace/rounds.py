@@ -12,9 +12,10 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.worker import Returned, Setback, Worker
 from mission_es.processes.supervised import SupervisedWorker
+from mission_es.workspace.check_runner import CheckRunner
 from mission_es.workspace.desk import DIRECTORY, Conflict, Desk
-from mission_es.workspace.errands import Errands, to_the_end
 from mission_es.workspace.git import GitError
+from mission_es.workspace.threads import run_uncancellable
 
 SHOWN_CONFLICTS = 30
 POLL_S = 0.1
@@ -43,12 +44,11 @@ async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
     assert workspace
     try:
         desk = Desk(worker.settings.home, claim.node, claim.id)
-        conflict = await to_the_end(desk.open)
+        conflict = await run_uncancellable(desk.open)
         claim.setup.directory = desk.directory_in(desk.worktree)
         if not desk.worktree.whole:
-            if workspace.setup:
-                await Errands(worker, claim).run("set-up", workspace.setup, "spawn-failed")
-            await to_the_end(desk.worktree.hand_over)
+            await CheckRunner(worker, claim).set_up("spawn-failed")
+            await run_uncancellable(desk.worktree.hand_over)
     except (GitError, OSError) as error:
         raise Setback("spawn-failed", Evidence(error=f"It got no worktree. {error}")) from None
     if conflict:  # it may have arisen only now, so the log can't tell of it
@@ -107,6 +107,6 @@ async def _put_away(settings: Settings, node: Node, record: Callable[[str, str],
 
     try:
         desk = Desk(settings.home, node)
-        await to_the_end(save)
+        await run_uncancellable(save)
     except (GitError, OSError) as error:
         log.warning("The worktree of node %s stays as it is. %s", node.id, error)

@@ -1,10 +1,6 @@
-"""What the engine itself does in a round: git's work, a set-up command, a check."""
+"""Running the owner's set-up command and checks."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import TypeVar
 
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
@@ -16,33 +12,30 @@ from mission_es.processes.output import Lines, OutputTail, chunks
 from mission_es.processes.supervised import SupervisedWorker, evidence, measure
 from mission_es.processes.transcript import Transcript
 
-T = TypeVar("T")
-
 SHOWN_CHARACTERS = 3_800
 """What a prompt has room for."""
 _ONE_STREAM = ("/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1')
-# Of their own, so that long checkouts can't keep the store's commits waiting.
-_threads = ThreadPoolExecutor(8, "git")
 
 
-async def to_the_end(step: Callable[..., T], *arguments: object) -> T:
-    """Run a blocking step on a thread. A cancellation is held back until it is over."""
-    future = asyncio.get_running_loop().run_in_executor(_threads, step, *arguments)
-    try:
-        return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        with suppress(Exception):
-            await future
-        raise
-
-
-class Errands:
+class CheckRunner:
     """Runs the owner's commands in `claim.setup.directory`, without the claim's authority."""
 
     def __init__(self, worker: SupervisedWorker, claim: Claim) -> None:
         self._worker, self._claim = worker, claim
         self.shown_as: dict[str, str] = {}
         """Paths to replace in the evidence."""
+
+    async def set_up(self, cause: Cause) -> bool:
+        """Prepare a copy that is new to its node or check. Returns whether a command ran in it."""
+        workspace = self._claim.mission.created.workspace
+        if not (workspace and workspace.setup):
+            return False
+        await self.run("set-up", workspace.setup, cause)
+        return True
+
+    async def refresh(self, cause: Cause) -> bool:
+        """Prepare a copy that was brought up to date. Returns whether a command ran in it."""
+        return False
 
     async def run(self, role: str, command: str, cause: Cause) -> None:
         """Raises a setback of that `cause` unless the command passes within the time limit."""

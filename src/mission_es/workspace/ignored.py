@@ -1,0 +1,103 @@
+"""Telling dependencies, caches and build output from files that somebody wrote."""
+
+import os
+import re
+from fnmatch import translate
+from pathlib import Path
+from typing import Literal
+
+Kind = Literal["dependency", "cache", "build", "other"]
+
+INSTALL_DIRECTORIES = frozenset(
+    {"node_modules", "bower_components", "jspm_packages", "site-packages", "__pypackages__"}
+)
+"""Only a package manager fills these."""
+INSTALL_MARKERS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
+"""A directory that has one of these was filled by a package manager, whatever its name."""
+TOOL_CACHES = frozenset(
+    {
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+        *(".tox", ".nox", ".parcel-cache", ".sass-cache", ".nyc_output", ".ipynb_checkpoints"),
+    }
+)
+"""Directories that no project commits, even if it forgot to ignore them."""
+
+
+def _names(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())))
+
+
+# A project may well commit these, so they mean something only for a path that git ignores.
+_DEPENDENCIES = _names(
+    ".venv venv vendor deps Pods Carthage .bundle .yarn .pnp.* .pnpm-store .pixi .eggs *.egg-info "
+    "*.dist-info .terraform .dart_tool elm-stuff"
+)
+_CACHES = _names(
+    ".cache .*[-_]cache .eslintcache .stylelintcache .gradle .turbo .vite .angular .ccache .deps "
+    "autom4te.cache zig-cache .pytype .pyre .benchmarks .coverage .coverage.* .dmypy.json "
+    "*.pyc *.pyo *.tsbuildinfo *.gcda *.gcno .DS_Store"
+)
+_BUILD_DIRECTORIES = _names(
+    "build _build .build dist out target obj cmake-build-* bazel-* dist-newstyle .stack-work "
+    ".next .nuxt .svelte-kit .output htmlcov coverage"
+)
+_COMPILED = _names("*.o *.obj *.lo *.la *.a *.so *.so.* *.dylib *.dll *.pyd *.exe *.class *.d")
+_EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+
+# The header alone also occurs in code that parses keys, so the key's own text must follow it.
+_PRIVATE_KEY = re.compile(
+    rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+    rb"(?:[^\w]|\\[rn]|[A-Z][\w-]{1,20}: [^\n\\]{0,100}+){1,200}+[A-Za-z0-9+/]{40}"
+    rb"|PuTTY-User-Key-File-\d: [\s\S]{0,4000}?Private-Lines: \d+\s+[A-Za-z0-9+/]{40}"
+    rb"|AGE-SECRET-KEY-1[0-9A-Z]{58}"
+    rb"|\A\x00GITCRYPTKEY"
+)
+_KEY_HINTS = (b"PRIVATE KEY", b"PuTTY-User-Key", b"AGE-SECRET-KEY", b"GITCRYPTKEY")
+
+
+def kind_of(relative_path: str, place_on_disk: Path) -> Kind:
+    """What an ignored file or directory is. It also is whatever the directories above it are."""
+    names = relative_path.strip("/").split("/")
+    for name in names:
+        if name in INSTALL_DIRECTORIES or _DEPENDENCIES.match(name):
+            return "dependency"
+        if name in TOOL_CACHES or _CACHES.match(name):
+            return "cache"
+    is_directory = place_on_disk.is_dir() and not place_on_disk.is_symlink()
+    if is_directory and is_installed(place_on_disk):
+        return "dependency"
+    directories = names if is_directory else names[:-1]
+    if is_directory and os.path.lexists(place_on_disk / "CACHEDIR.TAG"):
+        return "cache"
+    if any(map(_BUILD_DIRECTORIES.match, directories)):
+        return "build"
+    return "build" if not is_directory and is_compiled(place_on_disk) else "other"
+
+
+def is_installed(directory: Path) -> bool:
+    """Whether a package manager filled the directory."""
+    return directory.name in INSTALL_DIRECTORIES or any(
+        os.path.lexists(directory / marker) for marker in INSTALL_MARKERS
+    )
+
+
+def is_compiled(file: Path) -> bool:
+    """Whether a compiler or a linker wrote the file."""
+    if _COMPILED.match(file.name):
+        return True
+    try:
+        with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
+            return opened.read(4) in _EXECUTABLE_MAGIC
+    except OSError:
+        return False
+
+
+def holds_private_key(content: bytes) -> bool:
+    return bool(private_keys(content))
+
+
+def private_keys(content: bytes) -> set[bytes]:
+    """Enough of each private key in the content to tell it from another."""
+    if not any(hint in content for hint in _KEY_HINTS):
+        return set()
+    return {content[found.start() : found.end() + 200] for found in _PRIVATE_KEY.finditer(content)}
