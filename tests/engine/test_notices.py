@@ -54,6 +54,25 @@ def test_a_notice_comes_again_under_one_id_until_it_gets_through_even_past_a_cra
         assert s.events(e.Notified) == [e.Notified(notice=received[0].id)]
 
 
+def test_a_notice_that_gets_through_does_not_acknowledge_an_earlier_one_that_did_not():
+    refusing, received = {"troubled"}, []
+
+    def listener(notice):
+        if notice.kind in refusing:
+            raise ConnectionError
+        received.append(notice.kind)
+
+    with Scenario(Script([silence(), silence(), "done"]), listeners=[listener]) as s:
+        s.create()
+        s.until(lambda: "ended" in received)
+        s.advance("1m")
+        s.crash()
+        refusing.clear()
+        s.start()
+        s.settle()
+        assert "troubled" in received and len(s.events(e.Notified)) == 2
+
+
 def test_no_notice_leaves_before_its_event_is_committed():
     committed = []
     with Scenario(listeners=[lambda notice: committed.append(s.node().status)]) as s:

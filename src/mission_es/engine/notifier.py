@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Sequence
 from functools import partial
+from itertools import takewhile
 
 from mission_es.domain import events as e
 from mission_es.domain import notices
@@ -30,6 +31,8 @@ class Notifier:
         self._journal, self._listeners, self._url_senders = journal, listeners, url_senders
         self._with_post = dict.fromkeys(m for m in journal.world.missions.values() if m.notices)
         self._under_way: set[str] = set()
+        self._delivered: set[str] = set()
+        """Notices that got through while an earlier one of their mission is still being tried."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._deferred_at: dict[str, int] = {}
         journal.observers.append(self._observe)
@@ -90,8 +93,13 @@ class Notifier:
     async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
         await asyncio.gather(*(self._tell(each, notice, durable) for each in to))
         if durable and not self._journal.stopped.done():
-            self._under_way.discard(notice.id)
-            self._journal.record(notice.mission, [e.Notified(notice=notice.id)])
+            # `Notified` also covers the mission's earlier notices, so record them in order.
+            self._delivered.add(notice.id)
+            owed = self._journal.world.missions[notice.mission].notices
+            done = list(takewhile(self._delivered.__contains__, owed))
+            self._delivered.difference_update(done)
+            self._under_way.difference_update(done)
+            self._journal.record(notice.mission, [e.Notified(notice=id) for id in done])
 
     async def _tell(self, listener: Listener, notice: Notice, durable: bool) -> None:
         delay_s, waited_s = 1, 0

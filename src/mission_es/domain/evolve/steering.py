@@ -107,5 +107,12 @@ def _deleted(mission: Mission, event: e.Deleted, record: e.Record) -> Touched:
 
 @on(e.Notified)
 def _notified(mission: Mission, event: e.Notified, record: e.Record) -> Touched:
-    del mission.notices[event.notice]
+    """Deliveries are recorded in the order of the notices, so this one covers all before it.
+
+    That keeps an old log independent of today's rules for notices. A notice that only today's
+    rules raise is dropped at the next recorded delivery, and the delivery of one that they no
+    longer raise is ignored.
+    """
+    while event.notice in mission.notices:
+        del mission.notices[next(iter(mission.notices))]
     return ()
