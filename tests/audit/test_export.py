@@ -156,8 +156,8 @@ def test_an_edited_removed_or_repeated_line_is_refused_with_its_number():
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        (b'export","version":1', b'export","version":2', "version 2"),
-        (b"reserved.v1", b"reserved.v2", "unknown to this release"),
+        (b'export","version":1', b'export","version":0', "version 0"),
+        (b"reserved.v1", b"reserved", "not the type of an event"),
         (b'"waited_ms":60000', b'"waited_ms":"long"', "waited_ms"),
         (b'"waited_ms":60000', b'"waited_ms":' + b"[" * 100_000, "recursion limit"),
         (b'"input_tokens":1000', b'"input_tokens":' + b"9" * 30, "out of range"),

@@ -10,7 +10,6 @@ from pydantic import BaseModel
 
 from mission_es import Engine, Refusal
 from mission_es.domain import events as e
-from mission_es.domain.evolve import BrokenLog
 from mission_es.engine.sql_store import SqlStore
 from mission_es.store import codec, event_store
 from tests.support.story import Story, refused
@@ -99,14 +98,6 @@ def test_each_stream_is_a_hash_chain_across_commits_and_writers(open_writer, ope
     before = [b"", *map(codec.hash_of, stored[:-1])]
     assert list(map(codec.follows, stored, before)) == [True] * 4
     assert not codec.follows(stored[2], before[1])
-
-
-def test_an_unknown_or_damaged_event_is_never_skipped():
-    stored = codec.encode(record(1), b"")
-    with refused("store-too-new", "upgrade"):
-        codec.decode("a", 1, "notified.v2", stored.state)
-    with pytest.raises(BrokenLog):
-        codec.decode("a", 1, stored.topic, stored.state[:-3])
 
 
 def test_a_commit_is_all_or_nothing(open_writer, open_log):

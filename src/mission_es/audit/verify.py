@@ -17,6 +17,7 @@ from mission_es.projections.read_models import ReadModels
 from mission_es.projections.rebuild import Progress
 from mission_es.store import codec
 from mission_es.store.event_store import EventStore
+from mission_es.store.upcasting import NewerFormat
 
 MAX_PROBLEMS = 100
 RESTING_NODES = 20_000
@@ -79,7 +80,8 @@ class _Replay:
             yield "it was edited"
             self._broken.add(stream)
             return
-        if not codec.follows(stored, self._previous_hash(stream, version)):
+        intact = codec.follows(stored, self._previous_hash(stream, version))
+        if not intact:
             yield "it was edited, or the one before it in its stream was removed or replaced"
         self._hashes[stream] = codec.hash_of(stored)
         if stream in self._broken:
@@ -89,6 +91,10 @@ class _Replay:
             if record.position != stored.id:
                 yield f"it was written at position {record.position}"
             yield from self._apply(record)
+        except NewerFormat:
+            if intact:  # nothing is damaged, but this release can't judge the log
+                raise
+            self._broken.add(stream)
         except (BrokenLog, Refusal) as error:
             self._broken.add(stream)
             yield str(error).rstrip(".")

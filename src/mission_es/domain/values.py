@@ -2,7 +2,8 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema
+from pydantic_core import core_schema
 
 from mission_es.domain.text import one_line, repair
 
@@ -39,8 +40,18 @@ def _excerpt(text: object) -> object:
     return repair(text if len(text) <= MAX_EVIDENCE else f"{text[:half]}\n…\n{text[-half:]}")
 
 
-Excerpt = Annotated[str, BeforeValidator(_excerpt)]
-"""Text that was observed rather than submitted: never refused, but repaired and bounded."""
+def _excerpt_schema(source: object, handler: object) -> core_schema.CoreSchema:
+    text = core_schema.str_schema()
+    shortened = core_schema.no_info_before_validator_function(_excerpt, text)
+    return core_schema.json_or_python_schema(json_schema=text, python_schema=shortened)
+
+
+Excerpt = Annotated[str, GetPydanticSchema(_excerpt_schema)]
+"""Text that was observed rather than submitted, and so is never refused.
+
+It is repaired and cut to `MAX_EVIDENCE` when a new value is built in Python. Read from JSON, as
+stored events are, it stays exactly as it was written, whatever the limit was then.
+"""
 
 
 _NONE_GIVEN: set[str] = set()

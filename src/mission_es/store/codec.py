@@ -12,11 +12,10 @@ from typing import Any
 
 from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import Mapper, StoredEvent
-from pydantic import ValidationError
 
-from mission_es.domain.events import BY_TOPIC, Record
+from mission_es.domain.events import Record
 from mission_es.domain.evolve import BrokenLog
-from mission_es.domain.refusal import Refusal
+from mission_es.store.upcasting import decode_event
 
 _HASH = slice(9, 73)
 _ENVELOPE = re.compile(rb'(?s)\{"hash":".{64}","position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
@@ -33,20 +32,14 @@ def encode(record: Record, previous: bytes) -> StoredEvent:
 
 
 def decode(stream: str, version: int, topic: str, state: bytes) -> Record:
-    kind, envelope = BY_TOPIC.get(topic), _ENVELOPE.match(state)
-    if kind is None:
-        raise Refusal(
-            "store-too-new",
-            f"The log has an event of the unknown type {topic!r:.60}; upgrade mission-es.",
-        )
     try:
-        if envelope:
-            position, at, body = envelope.groups()
-            event = kind.__pydantic_validator__.validate_json(body)
-            return Record(int(position), stream, version, int(at), event)
-    except ValidationError:
-        pass
-    raise BrokenLog(f"event {version} of {stream} can't be read")
+        envelope = _ENVELOPE.match(state)
+        if not envelope:
+            raise BrokenLog("it is not in the stored format")
+        position, at, body = envelope.groups()
+        return Record(int(position), stream, version, int(at), decode_event(topic, body))
+    except BrokenLog as error:
+        raise BrokenLog(f"event {version} of {stream} can't be read: {error}") from None
 
 
 def hash_of(stored: StoredEvent) -> bytes:

@@ -121,7 +121,7 @@ class EventStore(Application[str]):
         log = stored_events.c
         query = (
             sa.select(log.originator_version)
-            .where(log.originator_id == ENGINE, log.topic == EngineStarted.topic)
+            .where(log.originator_id == ENGINE, log.topic.like(f"{EngineStarted.name}.%"))
             .where(self.database.position + 0 <= until)
             .order_by(log.originator_version.desc())
             .limit(1)

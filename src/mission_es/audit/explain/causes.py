@@ -93,9 +93,7 @@ def _failed(case: MissionHistory, node: Node) -> Statement:
         text = f"{name} failed: its worker gave up, saying {quoted(event.reason, 500)}"
     elif event.cause == "cancelled":
         when = "" if node.attempts else " before it ran"
-        by_owner = event.reason.startswith("Cancelled by")
-        why = event.reason.removeprefix("Cancelled") if by_owner else f": {event.reason}"
-        text = f"{name} was cancelled{when} {one_line(why, 200)}".replace(" : ", ": ")
+        text = f"{name} was cancelled{when}, with the reason {quoted(event.reason, 200)}"
     elif event.cause == "prerequisite":
         text = f"{name} failed without running: its prerequisite {event.prerequisite} failed"
     elif event.cause == "failed-starts":

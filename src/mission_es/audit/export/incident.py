@@ -19,6 +19,7 @@ from mission_es.domain.scheduling import units
 from mission_es.domain.text import MAX_NAME
 from mission_es.domain.values import NewNode, Value
 from mission_es.domain.world import World
+from mission_es.store.upcasting import NewerFormat, decode_event, describe_error
 
 FORMAT, VERSION = "mission-es-export", 1
 LAST_INSTANT = 253_370_764_800_000
@@ -132,6 +133,8 @@ def read(source: IO[bytes]) -> Incident:
             world.apply(record)
         except BrokenLog as error:
             raise lines.refusal(number, f"{error!s:.200}") from None
+        except NewerFormat as newer:
+            raise NewerFormat(newer.unknown, f"Line {number} of the export") from None
         (incident.records if record.stream == incident.mission else incident.context).append(record)
     else:
         raise lines.refusal(number + 1, "the file is cut short, and has no trailer")
@@ -150,6 +153,8 @@ def _check_version(line: bytes) -> None:
         raise lines.refusal(1, "it was edited or reformatted, and its hashes need it as written")
     if not found:
         raise lines.refusal(1, "this is not the header that `mission export` writes")
+    if int(found[1]) > VERSION:
+        raise NewerFormat(f"the format version {int(found[1])}", "Line 1 of the export")
     if int(found[1]) != VERSION:
         raise lines.refusal(1, f"it has version {int(found[1])}, and this release reads {VERSION}")
 
@@ -158,7 +163,7 @@ def _begin(line: bytes) -> Incident:
     try:
         header = _Header.model_validate_json(line, strict=True)
     except ValidationError as error:
-        raise lines.refusal(1, _complaint(error)) from None
+        raise lines.refusal(1, describe_error(error)) from None
     if not 0 <= header.at <= LAST_INSTANT:
         raise lines.refusal(1, "its time is out of range")
     return Incident(header.mission, [], [], header.position, header.at, header.redacted)
@@ -169,22 +174,11 @@ def _decode(line: bytes) -> e.Record:
     if not found or (at := int(found[4])) > LAST_INSTANT:
         raise BrokenLog("it is neither an event nor the right trailer")
     position, stream, version, _, topic = found.groups()
-    if not (kind := e.BY_TOPIC.get(topic.decode())):
-        raise BrokenLog(f"the event type {topic.decode()} is unknown to this release")
     body = line[found.end() : -1]
-    try:
-        event = kind.__pydantic_validator__.validate_json(body, strict=True)
-    except ValidationError as error:
-        raise BrokenLog(_complaint(error)) from None
+    event = decode_event(topic.decode(), body, strict=True)
     if b"\\u0000" in body or _SUSPECT.search(body):
         _check_values(event)
     return e.Record(int(position), stream.decode(), int(version), at, event)
-
-
-def _complaint(error: ValidationError) -> str:
-    first = error.errors(include_input=False)[0]
-    place = ".".join(map(str, first["loc"]))
-    return f"{place!a:.60} is not valid ({first['msg']:.100})" if place else first["msg"]
 
 
 def _check_values(event: e.Event) -> None:
