@@ -203,3 +203,16 @@ def test_an_engine_that_decides_otherwise_does_not_reproduce(monkeypatch):
 def test_what_cannot_be_played_is_refused(settings, complaint):
     with pytest.raises(Refusal, match=complaint):
         unnoticed_hang().what_if(**settings)
+
+
+def test_a_dispatch_that_closed_the_memory_gate_is_reproduced():
+    script = Script(TREE)
+    script.memory = 2**30
+    with Scenario(script, capacity=3) as s:
+        s.probe.free_bytes = 2**30
+        s.create("root")
+        s.settle()
+        assert s.events(e.GateClosed)
+        found = exported(s.incident()).what_if()
+    assert (found.unreproduced, found.runs_out) == (None, None)
+    assert found.replayed.total_ms == pytest.approx(found.recorded.total_ms, abs=100)

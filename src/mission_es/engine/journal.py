@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from typing import Protocol
 
 from mission_es.domain.events import Event, Record
 from mission_es.domain.evolve import Touched
@@ -16,6 +17,14 @@ SLOW_COMMIT_S = 1.0
 MAX_RETRY_S = 1.0
 
 
+class JournalHooks(Protocol):
+    """The engine's reactions to what is recorded. `flow.py` has them, in order."""
+
+    def on_event(self, record: Record, touched: Touched) -> None: ...
+
+    def before_commit(self) -> None: ...
+
+
 class Journal:
     """`world` is ahead of the log by the pending events, so no effect may come before `durable`."""
 
@@ -25,9 +34,7 @@ class Journal:
         self.trouble: Refusal | None = None
         """Why commits are failing, while they are."""
         self.observers: list[Callable[[Record, Touched], None]] = []
-        """Told of each event as it is applied. They record nothing themselves."""
-        self.before_commit: list[Callable[[], None]] = []
-        """The last chance to add to a commit."""
+        """For metrics, traces and logs: told of each event after the hooks. They only read."""
         self._store, self._clock = store, clock
         self._loop = asyncio.get_running_loop()
         self.stopped: asyncio.Future[Refusal] = self._loop.create_future()
@@ -40,6 +47,10 @@ class Journal:
         self._moved = asyncio.Event()
         """Pulses at each commit, and at the stop."""
         self._wanted = asyncio.Event()
+
+    def start(self, hooks: JournalHooks) -> None:
+        """Start the writer task. Nothing may be recorded before this."""
+        self._hooks = hooks
         self._writer = self._loop.create_task(self._write())
 
     def now(self) -> int:
@@ -61,6 +72,7 @@ class Journal:
                 record = world.next_record(stream, event, at)
                 touched = world.apply(record)
                 self._pending.append(record)
+                self._hooks.on_event(record, touched)
                 for observe in self.observers:
                     observe(record, touched)
                 self._wanted.set()
@@ -128,8 +140,7 @@ class Journal:
         try:
             while True:
                 await self._wanted.wait()
-                for prepare in self.before_commit:
-                    prepare()
+                self._hooks.before_commit()
                 self._wanted.clear()
                 if self._pending or self._effects:
                     await self._commit()

@@ -23,6 +23,7 @@ def reading(read: Callable[[], T | None]) -> T | None:
 class MemoryGauge:
     def __init__(self, probe: Probe, timeline: Timeline) -> None:
         self._probe, self._timeline = probe, timeline
+        self.has_signal = probe.has_memory_signal
         self._free: int | None = None
         self._read_at: int | None = None
         self._starting: dict[Hashable, tuple[int, int, int]] = {}

@@ -35,8 +35,6 @@ class Notifier:
         """Notices that got through while an earlier one of their mission is still being tried."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._deferred_at: dict[str, int] = {}
-        journal.observers.append(self._observe)
-        journal.before_commit.append(self._collect)
 
     async def stop(self, patience_s: float) -> None:
         """What isn't delivered by then stays in the log for the next engine."""
@@ -56,7 +54,7 @@ class Notifier:
                 recent[node.id] = now
                 self._mention("deferred", node, f"waits: {admission.in_words(waiting)}.", now)
 
-    def _observe(self, record: e.Record, touched: Touched) -> None:
+    def on_event(self, record: e.Record, touched: Touched) -> None:
         if not touched:
             return
         node, event = touched[0], record.event
@@ -75,7 +73,7 @@ class Notifier:
             notice = Notice(f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at)
             self._journal.after_commit(partial(self._send, notice, self._listeners, durable=False))
 
-    def _collect(self) -> None:
+    def send_new_notices(self) -> None:
         missions, self._with_post = self._with_post, {}
         for mission in missions:
             for notice in [n for n in mission.notices.values() if n.id not in self._under_way]:

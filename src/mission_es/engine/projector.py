@@ -26,7 +26,6 @@ class Projector:
         self._stale = asyncio.Event()
         self._rest_s = PERIOD_S
         self._follower = self._loop.create_task(self._follow())
-        journal.observers.append(self._observe)
 
     def stop(self) -> None:
         self._follower.cancel()
@@ -49,7 +48,7 @@ class Projector:
                 self._stale.set()
             return world.missions[id]
 
-    def _observe(self, record: e.Record, touched: Touched) -> None:
+    def on_event(self, record: e.Record, touched: Touched) -> None:
         for node in touched:
             self._nodes[node] = None
         if record.stream != e.ENGINE:

@@ -9,16 +9,25 @@ from typing import Self
 
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import CapacityConfig
 from mission_es.domain.world import World
+from mission_es.engine.admitter import Admitter
 from mission_es.engine.claim import Claim, EnvironmentSource
 from mission_es.engine.dispatcher import Dispatcher
+from mission_es.engine.flow import Flow
 from mission_es.engine.ids import IdPool, random_id
 from mission_es.engine.journal import Journal
+from mission_es.engine.memory import MemoryGauge
 from mission_es.engine.notifier import Notifier
+from mission_es.engine.playback import Playback
 from mission_es.engine.ports import Clock, Couriers, Listener, Probe, Store
 from mission_es.engine.projector import Projector
+from mission_es.engine.services import Services
+from mission_es.engine.timeline import Timeline
+from mission_es.engine.tokens import ClaimTokens
+from mission_es.engine.waiters import Waiters
 from mission_es.engine.watchdog import Watchdog
 from mission_es.engine.worker import Worker
 
@@ -38,16 +47,29 @@ class Runtime:
         self,
         journal: Journal,
         store: Store,
-        dispatcher: Dispatcher,
+        workers: Mapping[str, Worker],
         probe: Probe,
+        ids: IdPool,
         notifier: Notifier,
+        environment: EnvironmentSource,
+        playback: Playback | None,
     ) -> None:
-        self.journal, self.store, self.dispatcher = journal, store, dispatcher
+        self.journal, self.store, self.ids = journal, store, ids
         self.world: World = journal.world
+        timeline = Timeline()
+        memory, waiters = MemoryGauge(probe, timeline), Waiters(journal)
+        services = Services(journal, timeline, ids, ClaimTokens(), memory, waiters)
+        self.queue = queue = Queue(self.world)
+        self.dispatcher = dispatcher = Dispatcher(services, workers, environment, queue)
         self.projector = Projector(journal, store)
-        self._notifier = notifier
-        self._watch = Watchdog(dispatcher, self._notifier, probe)
-        journal.observers.append(dispatcher.waiters.on_event)
+        self._notifier, self._waiters = notifier, waiters
+        self._watchdog = Watchdog(services, queue, dispatcher.claims, notifier, probe)
+        may_admit = playback.may_admit if playback else None
+        admitter = Admitter(journal, queue, memory, dispatcher, may_admit)
+        self._flow = Flow(
+            queue, admitter, dispatcher, notifier, self.projector, self._watchdog, waiters
+        )
+        journal.start(self._flow)
 
     @classmethod
     async def start(
@@ -64,6 +86,7 @@ class Runtime:
         worker_environment: EnvironmentSource = _bare,
         store_id: str | None = None,
         release: str = "",
+        playback: Playback | None = None,
     ) -> Self:
         """`store_id` names a new store. `release` is recorded, for whoever reads the log later.
 
@@ -85,10 +108,8 @@ class Runtime:
             raise
         journal = Journal(world, store, clock)
         opened.append(journal)
-        dispatcher = Dispatcher(
-            journal, workers, probe, IdPool(world, store, ids), worker_environment
-        )
-        self = cls(journal, store, dispatcher, probe, Notifier(journal, listeners, url_senders))
+        id_pool, notifier = IdPool(world, store, ids), Notifier(journal, listeners, url_senders)
+        self = cls(journal, store, workers, probe, id_pool, notifier, worker_environment, playback)
         machine, crashed = world.machine, world.machine.running
         started = e.EngineStarted(
             store=machine.store or store_id or secrets.token_hex(6),
@@ -101,7 +122,13 @@ class Runtime:
             # This event is the fence: it takes the position at which an older engine would write.
             journal.record(e.ENGINE, [started])
             await journal.durable()
-            await dispatcher.recover(crashed)
+            if playback:
+                playback.prepare(journal)
+            await self.dispatcher.recover(crashed)
+            for node in world.nodes.values():
+                self.queue.update(node, journal.now())
+            self._flow.phase = "running"
+            journal.nudge()
             await journal.durable()
         except BaseException:
             await self._close()
@@ -110,9 +137,10 @@ class Runtime:
 
     async def stop(self) -> None:
         try:
-            self._watch.stop()
+            self._watchdog.stop()
             with suppress(Refusal):
-                self._watch.note_gap()
+                self._watchdog.note_gap()
+            self._flow.phase = "stopping"
             await self.dispatcher.shut_down(SHUTDOWN_GRACE_S)
             await self._notifier.stop(SHUTDOWN_GRACE_S)
             with suppress(Refusal, TimeoutError):  # the next start makes up for it
@@ -125,14 +153,14 @@ class Runtime:
 
     async def _close(self) -> None:
         self.journal.stop(Refusal("closed", "The engine has stopped; unfinished work is kept."))
-        self._watch.stop()
+        self._watchdog.stop()
         self.projector.stop()
         await self._notifier.stop(0)
         await self.store.close()
 
     def look(self) -> None:
         """For an embedder who has moved the clock: act on the new time now."""
-        self._watch.look_now()
+        self._watchdog.look_now()
 
     @property
     def idle(self) -> bool:
@@ -159,4 +187,4 @@ class Runtime:
 
     async def until(self, mission: Mission, condition: Callable[[Mission], object]) -> None:
         """Wait for an event after which the condition holds. It is not committed yet."""
-        await self.dispatcher.waiters.until(mission, condition)
+        await self._waiters.until(mission, condition)

@@ -1,6 +1,7 @@
 """The engine's one timer: verdicts, gaps, time-outs, and whatever else time alone decides."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Literal
 
 from mission_es.domain import budget
@@ -8,12 +9,13 @@ from mission_es.domain import events as e
 from mission_es.domain.decide import liveness, work
 from mission_es.domain.evolve import Touched
 from mission_es.domain.scheduling import measures
-from mission_es.domain.state import Mission
+from mission_es.domain.scheduling.queue import Queue
+from mission_es.domain.state import Mission, Node
 from mission_es.engine.claim import Claim
-from mission_es.engine.dispatcher import Dispatcher
 from mission_es.engine.memory import reading
 from mission_es.engine.notifier import Notifier
 from mission_es.engine.ports import Probe
+from mission_es.engine.services import Services
 
 MAX_REST_MS = 5_000
 GATE_POLL_MS = 500
@@ -25,9 +27,16 @@ LAST_WORD_S = 0.01
 
 
 class Watchdog:
-    def __init__(self, dispatcher: Dispatcher, notifier: Notifier, probe: Probe) -> None:
-        self._dispatcher, self._notifier, self._probe = dispatcher, notifier, probe
-        self._journal, self._timeline = dispatcher.journal, dispatcher.timeline
+    def __init__(
+        self,
+        services: Services,
+        queue: Queue,
+        claims: Mapping[Node, Claim],
+        notifier: Notifier,
+        probe: Probe,
+    ) -> None:
+        self._queue, self._claims, self._notifier, self._probe = queue, claims, notifier, probe
+        self._journal, self._timeline = services.journal, services.timeline
         self._loop = asyncio.get_running_loop()
         self._timed = {m.id: m for m in self._journal.world.missions.values() if self._due(m)}
         """The missions with a deadline or an open question."""
@@ -37,8 +46,6 @@ class Watchdog:
         self._timer: asyncio.TimerHandle | None = None
         self._next_ms = 0
         self._shortest_window_ms = LOOKS_PER_WINDOW * MAX_REST_MS
-        self._journal.observers.append(self._observe)
-        self._journal.before_commit.append(self._schedule_for_queue)
         self.look_now()
 
     def look_now(self) -> None:
@@ -48,7 +55,7 @@ class Watchdog:
         if self._timer:
             self._timer.cancel()
 
-    def _observe(self, record: e.Record, touched: Touched) -> None:
+    def on_event(self, record: e.Record, touched: Touched) -> None:
         kind = type(record.event)
         if kind is e.Dispatched:
             limits = touched[0].mission.limits
@@ -62,9 +69,9 @@ class Watchdog:
                 self._timed[mission.id] = mission
                 self._look_in(due - self._journal.now())
 
-    def _schedule_for_queue(self) -> None:
+    def schedule_for_queue(self) -> None:
         now = self._journal.now()
-        if (due := self._dispatcher.queue.due(now)) is not None:
+        if (due := self._queue.due(now)) is not None:
             self._look_in(due - now)
         if self._journal.world.machine.gate:
             self._look_in(GATE_POLL_MS)
@@ -92,8 +99,8 @@ class Watchdog:
             self.note_gap()
             self._look_in(min(self._judge(), self._expire()))
             self._read_pressure()
-            self._notifier.report_deferrals(self._dispatcher.queue)
-            if self._dispatcher.queue.tickets:
+            self._notifier.report_deferrals(self._queue)
+            if self._queue.tickets:
                 journal.nudge()
         except Exception as error:
             journal.crash(error)
@@ -106,8 +113,8 @@ class Watchdog:
             self._journal.record(e.ENGINE, [e.GapObserved(gap_ms=gap_ms, cause=cause)])
 
     def _time_matters(self) -> bool:
-        queued = (node for node in self._dispatcher.queue.tickets if not node.mission.paused)
-        return bool(self._dispatcher.claims or self._timed or any(queued))
+        queued = (node for node in self._queue.tickets if not node.mission.paused)
+        return bool(self._claims or self._timed or any(queued))
 
     def _judge(self) -> int:
         """Pass verdicts, and return the time to the next look."""
@@ -116,7 +123,7 @@ class Watchdog:
             LOOKS_PER_WINDOW * MAX_REST_MS,
             MAX_REST_MS,
         )
-        for node, claim in self._dispatcher.claims.items():
+        for node, claim in self._claims.items():
             if not claim.held:
                 continue
             window_ms = min(window_ms, node.mission.limits.stale_after_ms, node.longest_round_ms)
@@ -156,7 +163,7 @@ class Watchdog:
 
     def _read_pressure(self) -> None:
         machine = self._journal.world.machine
-        wanted = self._dispatcher.claims or machine.share < 1
+        wanted = self._claims or machine.share < 1
         pressure = reading(self._probe.pressure) if wanted else None
         events = measures.narrow(machine, self._pressure, pressure, self._timeline.now())
         self._journal.record(e.ENGINE, events)

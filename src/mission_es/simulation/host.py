@@ -14,6 +14,7 @@ from mission_es.domain.values import EMBEDDED, CapacityConfig
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.memory import reading
 from mission_es.engine.owner_commands import OwnerCommands
+from mission_es.engine.playback import Playback
 from mission_es.engine.ports import Listener
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.worker import Worker
@@ -64,6 +65,7 @@ class Host:
         now: int = BEGINNING_MS,
         seed: int = 0,
         started: bool = True,
+        playback: Playback | None = None,
         **settings: object,
     ) -> None:
         self.settings = Settings().changed(settings)
@@ -79,6 +81,7 @@ class Host:
         self.loop = VirtualLoop()
         self._listeners = [self.notices.append, *listeners]
         self._clock_s = now / 1000
+        self._playback = playback
         self._random = Random(seed)
         self._runtime: Runtime | None = None
         self._background: set[asyncio.Future[None]] = set()
@@ -149,6 +152,7 @@ class Host:
             ids=lambda: f"{self._random.getrandbits(32):08x}",
             listeners=[while_alive(listener) for listener in self._listeners],
             store_id="virtual",
+            playback=self._playback,
         )
         self.journal = runtime.journal
 

@@ -6,6 +6,7 @@ dispatch as it was, since what it finds when it looks decides who runs next.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
@@ -18,6 +19,7 @@ from mission_es.domain.state import QUEUED
 from mission_es.domain.values import CapacityConfig
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
+from mission_es.engine.journal import Journal
 from mission_es.engine.worker import Worker
 from mission_es.simulation.changes import Changes
 from mission_es.simulation.host import Host, quiet
@@ -55,11 +57,13 @@ class RecordingPlayer(Worker):
         self._running: dict[str, AttemptPlayer] = {}
         self._commands_left = 0
         self._rejoining, self._lagging = True, False
+        self._awaits_gate = False
         self.host = Host(
             probe=SettableProbe(stalled_percent=None, has_memory_signal=False),
             store=MemoryStore(checked=False),
             now=recording.began_at,
             started=False,
+            playback=self,
         )
 
     @property
@@ -97,32 +101,38 @@ class RecordingPlayer(Worker):
     def _boot(
         self, room: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
     ) -> None:
-        """Start an engine that lags. It gets its workers once it can be kept from dispatching."""
-        host, room = self.host, self._changes.room(room)
-        host.workers = {}
-        host.start(room)
-        journal, dispatcher = host.journal, host.runtime.dispatcher
-        dispatcher.workers = dict.fromkeys(kinds, self)
-        for record in prologue:
+        """Start an engine, which dispatches nothing until a `Lag` cue lets it."""
+        self._lagging, self._awaits_gate = True, False
+        room, supplied = self._changes.room(room), {"kinds": tuple(kinds)}
+        self._history = [
+            replace(record, event=record.event.model_copy(update=supplied))
+            if isinstance(record.event, e.EngineStarted)
+            else record
+            for record in prologue
+        ]
+        self._room = room
+        self.host.workers = dict.fromkeys(kinds, self)
+        self.host.start(room)
+
+    # The engine's `Playback`.
+
+    def prepare(self, journal: Journal) -> None:
+        self._journal = journal
+        for record in self._history:
             journal.record(record.stream, [record.event], record.at)
-        machine = journal.world.machine
-        machine.kinds = tuple(kinds)
-        journal.record(e.ENGINE, [e.Resized(room=room)])
-        journal.observers.append(self._close_gate)
-        self._lag(True)
+        if journal.world.machine.room != self._room:  # the history has the recorded capacity
+            journal.record(e.ENGINE, [e.Resized(room=self._room)])
+        journal.observers.append(self._expect_gate)
 
-        async def rejoin() -> None:
-            await dispatcher.recover(crashed=False)
-            self._lag(True)
+    def may_admit(self) -> bool:
+        return not (self._lagging or self._awaits_gate)
 
-        host.run(rejoin())
-
-    def _close_gate(self, record: e.Record, touched: Touched) -> None:
-        """Within one pass of admission, before the cue can record it."""
+    def _expect_gate(self, record: e.Record, touched: Touched) -> None:
+        """If a recorded dispatch closed the memory gate, admit no more until that cue is played."""
         if isinstance(event := record.event, e.Dispatched) and self.in_step:
             take = self._recording.takes.get((event.node, event.attempt))
             if take and take.closed_gate:
-                self.host.journal.world.machine.gate = take.closed_gate
+                self._awaits_gate = True
 
     def _over(self) -> bool:
         mission = self.host.store.world.missions.get(self._recording.mission)
@@ -199,6 +209,9 @@ class RecordingPlayer(Worker):
                 node = host.journal.world.nodes.get(event.node)
                 if node and node.status in QUEUED and not node.reserved and self.in_step:
                     host.journal.record(node.mission.id, [event])
+            case e.GateClosed() | e.GateOpened():
+                self._awaits_gate = False
+                host.journal.record(e.ENGINE, [event])
             case e.Resized():
                 host.journal.record(e.ENGINE, [e.Resized(room=changes.room(event.room))])
             case _:
@@ -207,7 +220,6 @@ class RecordingPlayer(Worker):
     def _lag(self, behind: bool) -> None:
         self._lagging = behind
         if self.host.running:
-            self.host.runtime.dispatcher.admitting = not behind
             self.host.journal.nudge()
 
     async def _give(self, command: Command) -> None:
@@ -232,7 +244,7 @@ class RecordingPlayer(Worker):
             self.runs_out = self.runs_out or (unlike if take else f"There is no {name} in it.")
             await self.host.loop.create_future()  # the play is over
             return
-        performance = AttemptPlayer(claim, take, self.host.journal, recording.world.nodes)
+        performance = AttemptPlayer(claim, take, self._journal, recording.world.nodes)
         self._running[claim.node.id] = performance
         self.performances.append(performance)
         shift_ms = 0 if self.in_step else self.time_ms - take.began_ms
