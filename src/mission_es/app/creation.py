@@ -96,12 +96,20 @@ def _workspace(order: CreateMission, worker: WorkerSpec) -> Workspace | None:
     """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
     settings = order.settings
     asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
-    if settings.in_place or not (asked or worker.kind == "agent"):
-        return None
-    from mission_es.workspace import checkout
+    wanted = asked or worker.kind == "agent" or (settings.protect and worker.kind in _ISOLABLE)
+    workspace = None
+    if wanted and not settings.in_place:
+        from mission_es.workspace import checkout
 
-    workspace = checkout.workspace(order.directory, text.optional(settings.setup, "set-up"))
-    if workspace is None and asked:
+        setup = text.optional(settings.setup, "set-up")
+        workspace = checkout.workspace(order.directory, setup, settings.protect)
+    if workspace is None and settings.protect:
+        raise Refusal(
+            "bad-setting",
+            "`protect` can only be kept for work in private copies, and this mission would work "
+            "in place; run it in a git repository without --in-place, or leave `protect` empty.",
+        )
+    if workspace is None and asked and not settings.in_place:
         raise Refusal(
             "bad-setting",
             f"in_place is false, but git tracks nothing in {order.directory}; "

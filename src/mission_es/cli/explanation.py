@@ -11,6 +11,7 @@ from mission_es.cli.terminal import safe, styled
 from mission_es.cli.tree import View
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
+from mission_es.domain.values import REJECTIONS
 
 WIDEST = 100
 OUTPUT_LINES = 12
@@ -86,7 +87,7 @@ def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
     )
     when = f"{safe(last['worker'])}, from {_local(first['dispatched_at'])}{took}"
     yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
-    subject = "The result" if outcome in ("check-failed", "conflict") else "It"
+    subject = "The result" if outcome in REJECTIONS else "It"
     subject = f"All {len(run)} ended alike. The last" if len(run) > 1 else subject
     yield from _wrapped(f"{subject} {_cited(last)}", " " * 8)
     for fact in last["facts"]:

@@ -206,6 +206,7 @@ class MissionSettings(BudgetSettings):
     in_place: bool = False
     setup: str | None = Field(default=None, max_length=8_000)
     check: str | None = Field(default=None, max_length=8_000)
+    protect: Words = ()
     notify: Words = Field(default=(), repr=False)
     webhook_secret: str | None = Field(default=None, repr=False)
 

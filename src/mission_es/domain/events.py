@@ -12,9 +12,11 @@ from mission_es.domain.values import (
     Budget,
     CapacityConfig,
     Cause,
+    CheckChange,
     Clocks,
     Evidence,
     Excerpt,
+    Kept,
     Limits,
     NewNode,
     Outage,
@@ -227,6 +229,12 @@ class WorkSaved(AttemptEvent, name="work-saved"):
     ref: str
     commit: str
     merged: bool = False
+    empty: bool | None = None
+    """If merged: the branch has no change at all. If not: the commit has none that it lacks."""
+    left: tuple[Kept, ...] | None = None
+    """All else that the node has left by now."""
+    check_changes: tuple[CheckChange, ...] | None = None
+    """All that are on the mission's branch by now. None: the same as before."""
 
 
 # A round ends.
@@ -288,6 +296,9 @@ _COUNTS: dict[Cause, tuple[str, ...]] = {
     "spawn-failed": ("spawn_failures",),
     "check-failed": ("failures",),
     "conflict": ("uncharged",),
+    "refused": ("failures",),
+    "unconfirmed": ("uncharged",),
+    "copy-lost": ("uncharged",),
 }
 
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
 from mission_es.domain.text import identity
-from mission_es.domain.values import Baseline, Budget, Limits, WorkerSpec
+from mission_es.domain.values import Baseline, Budget, CheckChange, Limits, WorkerSpec
 
 Status = Literal["ready", "running", "blocked", "interrupted", "done", "failed"]
 
@@ -146,6 +146,10 @@ class Node:
         return self.attempts[-1] if self.attempts and self.attempts[-1].alive else None
 
     @property
+    def has_unmerged_work(self) -> bool:
+        return self.saved is not None and not (self.saved.merged or self.saved.empty)
+
+    @property
     def troubled(self) -> bool:
         limits = self.mission.limits
         return (
@@ -228,6 +232,7 @@ class Mission:
     refused: set[str] = field(default_factory=set)
     owner_away: bool = False
     """A permission went unanswered, so later ones are denied without waiting."""
+    check_changes: tuple[CheckChange, ...] = ()
     login_told: bool = False
     notices: dict[str, Notice] = field(default_factory=dict)
     """Those not yet delivered."""

@@ -18,9 +18,12 @@ Cause = Literal[
     "provider",
     "check-failed",
     "conflict",
+    "refused",
+    "unconfirmed",
+    "copy-lost",
 ]
 """Why an attempt was taken back."""
-REJECTIONS = ("check-failed", "conflict")
+REJECTIONS = ("check-failed", "conflict", "refused", "unconfirmed", "copy-lost")
 """The causes for which a review sends a result back."""
 
 Verdict = Literal["silence", "round", "output", "model"]
@@ -136,12 +139,34 @@ class Budget(Value):
 
 
 class Workspace(Value):
-    """The git repository in which a mission's nodes get worktrees of their own."""
+    """The git repository in which a mission's nodes get private copies."""
 
     repository: str
     base: str
     """The commit that the mission's branch starts from."""
     setup: Excerpt | None = None
+    protect: tuple[Excerpt, ...] | None = None
+    """Patterns, from the top of the repository, of the paths that no worker may change."""
+
+
+class Kept(Value):
+    """Something that a worker left and that is not merged with its work."""
+
+    kind: Literal["ignored", "submodule", "repository", "stash", "branch", "tag", "commit"]
+    name: Excerpt
+    """A path from the top of the repository, or what the worker's git called it."""
+    place: Excerpt
+    """The git ref, or the path in the state directory, at which it is kept."""
+
+
+class CheckChange(Value):
+    """A merged change that may have made a test, a check script or a test setting weaker."""
+
+    path: Excerpt
+    change: Excerpt
+    node: str
+    reason: Excerpt | None = None
+    """What that node's worker said of it."""
 
 
 class NewNode(Value):
@@ -190,6 +215,8 @@ class Evidence(Value):
     signal: str | None = None
     out_of_memory: bool | None = None
     last_tool_call: Excerpt | None = None
+    findings: tuple[Excerpt, ...] | None = None
+    """For an `unconfirmed` result: what the worker was told of, so that it is told only once."""
 
 
 class Baseline(Value):

@@ -1,5 +1,7 @@
 """The calls on a claim that only the built-in workers and the workers' HTTP API make."""
 
+from typing import Any
+
 from mission_es.domain import events as e
 from mission_es.domain.decide import work
 from mission_es.domain.scheduling import measures
@@ -40,11 +42,13 @@ class BuiltinCalls:
             events = work.deny(self._node, self._attempt.number, self._setup.masked(action))
             self._services.signal(self._node, *events)
 
-    def saved(self, ref: str, commit: str, merged: bool = False) -> None:
+    def saved(self, ref: str, commit: str, merged: bool = False, **details: Any) -> None:
         """Record that the work is safe under a git ref. Counts after the round has ended too."""
         if self._attempt.alive:
             node, number = self._node, self._attempt.number
-            saved = e.WorkSaved(node=node.id, attempt=number, ref=ref, commit=commit, merged=merged)
+            saved = e.WorkSaved(
+                node=node.id, attempt=number, ref=ref, commit=commit, merged=merged, **details
+            )
             self._services.signal(node, saved)
 
     async def confirm(self) -> None:

@@ -72,6 +72,10 @@ class Secrets:
             text = text.replace(secret, MASK)
         return OWNER_TOKEN.sub(MASK, text)
 
+    def sources(self) -> dict[str, str]:
+        """Where each secret comes from, by its value. One that is also a plain word is left out."""
+        return {s: name for s, name in self._sources.items() if not _PLAIN_WORD.fullmatch(s)}
+
     def keep_out(self, name: str, text: object) -> None:
         """Refuse an owner's text with a secret in it: masked, it would mean something else."""
         if not isinstance(text, str):

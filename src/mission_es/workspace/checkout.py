@@ -1,6 +1,8 @@
 """The user's own checkout, which is only ever read."""
 
+import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from mission_es.domain.refusal import Refusal
@@ -11,12 +13,12 @@ OLDEST_GIT = (2, 38)
 """The first that merges without a working tree."""
 
 
-def workspace(directory: str, setup: str | None) -> Workspace | None:
+def workspace(directory: str, setup: str | None, protect: Sequence[str]) -> Workspace | None:
     """Where a mission in `directory` would branch off. None if git doesn't track that place."""
     if not any((place / ".git").exists() for place in (Path(directory), *Path(directory).parents)):
         return None
     try:
-        return _workspace(Git(directory), setup)
+        return _workspace(Git(directory), setup, protect)
     except GitError as error:
         if "not a git repository (or any" in str(error):
             return None
@@ -27,7 +29,7 @@ def workspace(directory: str, setup: str | None) -> Workspace | None:
         ) from None
 
 
-def _workspace(git: Git, setup: str | None) -> Workspace | None:
+def _workspace(git: Git, setup: str | None, protect: Sequence[str]) -> Workspace | None:
     repository = git("rev-parse", "--show-toplevel")
     if git("rev-parse", "--show-prefix") and git.ask("check-ignore", "--quiet", ".") is not None:
         return None
@@ -37,7 +39,20 @@ def _workspace(git: Git, setup: str | None) -> Workspace | None:
     if git.resolve("refs/heads/mission"):
         raise GitError("A branch named `mission` is in the way of `mission/ID`")
     base = git.resolve("HEAD^{commit}") or git.commit(git("mktree"), [], "Begin the repository\n")
-    return Workspace(repository=repository, base=base, setup=setup)
+    patterns = tuple(_from_top(pattern, str(git.directory), repository) for pattern in protect)
+    return Workspace(repository=repository, base=base, setup=setup, protect=patterns or None)
+
+
+def _from_top(pattern: str, directory: str, repository: str) -> str:
+    """A pattern of `protect`, which is given from the mission's directory."""
+    inside = os.path.relpath(os.path.join(os.path.realpath(directory), pattern), repository)
+    if not pattern.strip() or pattern.startswith("!") or inside.split("/")[0] == "..":
+        raise Refusal(
+            "bad-setting",
+            f"`protect` has {pattern!r:.200}, which is no path in {repository}; "
+            "give paths from the mission's directory, such as `tests` or `*.lock`.",
+        )
+    return inside
 
 
 def uncommitted(git: Git) -> list[str]:

@@ -105,4 +105,6 @@ def _denied(mission: Mission, event: e.Denied, record: e.Record) -> Touched:
 def _work_saved(mission: Mission, event: e.WorkSaved, record: e.Record) -> Touched:
     node = mission.nodes[event.node]
     node.saved = event
+    if event.check_changes is not None:
+        mission.check_changes = event.check_changes
     return [node]

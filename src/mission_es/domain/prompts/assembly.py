@@ -23,6 +23,13 @@ OLDER_CHILDREN, OLDER_TEXT = 100, 120
 OUTPUT_TEXT = 4_000
 LAST_ATTEMPT = "How the last attempt ended"
 _FAULTS = ("vanished", "stalled", "hung", *REJECTIONS)
+_MEND = "The work is still in your working directory. Mend it, and submit again."
+_AFTER_REVIEW = {
+    "refused": _MEND,
+    "unconfirmed": "The work is still in your working directory, so don't do it again. See to "
+    "each of those points, and submit your whole result again.",
+    "copy-lost": "Your working directory has what was saved before that round. Do the rest again.",
+}
 
 
 def prompt(node: Node) -> str:
@@ -85,13 +92,18 @@ def _assignment(node: Node) -> Iterator[str]:
     if node.unit:
         unit = units.shown(node.unit, node.mission.created.directory)
         yield f"Your unit is `{unit}`. Change nothing outside it: other workers may be there."
-    if node.mission.created.workspace:
+    if workspace := node.mission.created.workspace:
         yield (
-            "Your working directory is a git worktree of your own, with all that is on the branch "
-            f"{node.mission.branch}. It stands for {node.mission.created.directory}, which you "
-            "must leave alone; name files by relative paths. What you change is committed and "
-            "merged for you, except for ignored files. Don't push, and don't switch branches."
+            "Your working directory is a private copy of the project, with all that is on the "
+            f"branch {node.mission.branch}. Work only there, and name files by relative paths. "
+            "What you change is committed and merged for you, except for files that git ignores. "
+            "Don't push, and don't switch branches. If you change or delete an existing test, a "
+            "check script or a test setting, give your result a line for each file, of the form "
+            '"PATH: because REASON".'
         )
+        if workspace.protect:
+            paths = truncate(", ".join(f"`{path}`" for path in workspace.protect), OUTPUT_TEXT)
+            yield f"You may not change these paths, from the top of the repository: {paths}"
     yield _results(node, "Work that ran before this node", node.after)
 
 
@@ -211,9 +223,10 @@ def _last_attempt(node: Node) -> str:
     if denials := node.attempts[ending.attempt - 1].denials:
         lines.append("It was denied: " + "; ".join(one_line(d, OLDER_TEXT) for d in denials[-5:]))
     if output := ending.evidence and ending.evidence.output:
-        lines += ["", "The end of its output:", _quoted(output[-OUTPUT_TEXT:])]
+        heading = "In detail:" if ending.cause in _AFTER_REVIEW else "The end of its output:"
+        lines += ["", heading, _quoted(output[-OUTPUT_TEXT:])]
     if subject == "The result":
-        lines += ["", "The work is still in your working directory. Mend it, and submit again."]
+        lines += ["", _AFTER_REVIEW.get(ending.cause, _MEND)]
     return _section(LAST_ATTEMPT, lines)
 
 
