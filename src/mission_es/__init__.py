@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from mission_es.engine.owner_commands import MissionHandle, Outcome
     from mission_es.engine.worker import Setback, Worker
     from mission_es.projections.own import Projection
+    from mission_es.store.application import MissionApplication
 
 __all__ = [
     "Child",
     "Engine",
     "GiveUp",
+    "MissionApplication",
     "MissionHandle",
     "Notice",
     "Outcome",
@@ -32,6 +34,7 @@ __all__ = [
 # A worker's process and the command line import this package too, and should start at once.
 _HEAVY = {
     "Engine": "mission_es.app",
+    "MissionApplication": "mission_es.store.application",
     "MissionHandle": "mission_es.engine.owner_commands",
     "Notice": "mission_es.domain.state",
     "Outcome": "mission_es.engine.owner_commands",

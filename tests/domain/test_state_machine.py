@@ -195,10 +195,7 @@ class Core(RuleBasedStateMachine):
     @invariant()
     def the_stored_log_folds_to_the_live_state(self):
         for record in self.story.records[self.folded.position :]:
-            stored = codec.encode(record, b"")
-            self.folded.apply(
-                codec.decode(record.stream, record.version, stored.topic, stored.state)
-            )
+            self.folded.apply(codec.decode_stored(codec.encode(record)))
         assert snapshot(self.folded) == snapshot(self.world)
 
     def teardown(self):

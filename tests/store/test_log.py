@@ -95,7 +95,7 @@ def test_each_stream_is_a_hash_chain_across_commits_and_writers(open_writer, ope
         writer.append([record(position + 1)])
         writer.close()
     stored = list(open_log().stored())
-    before = [b"", *map(codec.hash_of, stored[:-1])]
+    before = [b"", *(codec.hash_of(each.state) for each in stored[:-1])]
     assert list(map(codec.follows, stored, before)) == [True] * 4
     assert not codec.follows(stored[2], before[1])
 
@@ -169,7 +169,7 @@ def test_a_commit_without_an_answer_is_stored_once_when_tried_again(
     open_writer, open_log, monkeypatch, landed
 ):
     writer, batch = open_writer(), [record(1), record(2)]
-    insert = writer._lease.insert
+    insert = writer.recorder.lease.insert
 
     def unanswered(*arguments):
         if landed:
@@ -177,7 +177,7 @@ def test_a_commit_without_an_answer_is_stored_once_when_tried_again(
         raise OSError("The answer was lost.")
 
     with monkeypatch.context() as patch, refused("store-unavailable"):
-        patch.setattr(writer._lease, "insert", unanswered)
+        patch.setattr(writer.recorder.lease, "insert", unanswered)
         writer.append(batch)
     writer.append(batch)
     writer.append([record(3)])

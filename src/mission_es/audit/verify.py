@@ -83,11 +83,11 @@ class _Replay:
         intact = codec.follows(stored, self._previous_hash(stream, version))
         if not intact:
             yield "it was edited, or the one before it in its stream was removed or replaced"
-        self._hashes[stream] = codec.hash_of(stored)
+        self._hashes[stream] = codec.hash_of(stored.state)
         if stream in self._broken:
             return
         try:
-            record = codec.decode(stream, version, stored.topic, stored.state)
+            record = codec.decode_stored(stored)
             if record.position != stored.id:
                 yield f"it was written at position {record.position}"
             yield from self._apply(record)
@@ -103,7 +103,7 @@ class _Replay:
         if stream in self._hashes or version <= 1:
             return self._hashes.get(stream, b"")
         before = self._log.recorder.select_events(stream, gt=version - 2, limit=1)
-        return codec.hash_of(before[0]) if isinstance(before[0].state, bytes) else b""
+        return codec.hash_of(before[0].state) if isinstance(before[0].state, bytes) else b""
 
     def _apply(self, record: e.Record) -> Iterator[str]:
         world, event, stream = self._world, record.event, record.stream

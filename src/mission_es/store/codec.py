@@ -3,12 +3,13 @@
     {"hash":"<64 hex>","position":7,"at":1767225600000,"event":{...}}
 
 The hash is the SHA-256 of the stream's previous hash (empty at first), then `stream version topic`,
-then the bytes after the hash's closing quote.
+then the bytes after the hash's closing quote. `encode` gives the object without the hash, and the
+writer's recorder, which knows each stream's previous hash, adds it with `add_hash`.
 """
 
 import re
 from hashlib import sha256
-from typing import Any
+from typing import Any, cast
 
 from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import Mapper, StoredEvent
@@ -18,20 +19,18 @@ from mission_es.domain.evolve import BrokenLog
 from mission_es.store.upcasting import decode_event
 
 _HASH = slice(9, 73)
-_ENVELOPE = re.compile(rb'(?s)\{"hash":".{64}","position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
+_ENVELOPE = re.compile(rb'(?s)\{(?:"hash":".{64}",)?"position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
 
 
-def encode(record: Record, previous: bytes) -> StoredEvent:
+def encode(record: Record) -> StoredEvent:
     event = record.event
     body = event.__pydantic_serializer__.to_json(event, exclude_none=True)
-    rest = b',"position":%d,"at":%d,"event":%b}' % (record.position, record.at, body)
-    digest = _digest(previous, record.stream, record.version, event.topic, rest)
-    return StoredEvent(
-        record.stream, record.version, event.topic, b'{"hash":"%b"%b' % (digest, rest)
-    )
+    state = b'{"position":%d,"at":%d,"event":%b}' % (record.position, record.at, body)
+    return StoredEvent(record.stream, record.version, event.topic, state)
 
 
 def decode(stream: str, version: int, topic: str, state: bytes) -> Record:
+    """Takes the columns of `stored_events`, so that a bulk read makes no `StoredEvent`."""
     try:
         envelope = _ENVELOPE.match(state)
         if not envelope:
@@ -42,28 +41,44 @@ def decode(stream: str, version: int, topic: str, state: bytes) -> Record:
         raise BrokenLog(f"event {version} of {stream} can't be read: {error}") from None
 
 
-def hash_of(stored: StoredEvent) -> bytes:
-    return stored.state[_HASH]
+def decode_stored(stored: StoredEvent) -> Record:
+    return decode(str(stored.originator_id), stored.originator_version, stored.topic, stored.state)
 
 
-def follows(stored: StoredEvent, previous: bytes) -> bool:
-    """Whether the event is intact, and is the one that came after the hash `previous`."""
-    stream, rest = str(stored.originator_id), stored.state[_HASH.stop + 1 :]
-    return hash_of(stored) == _digest(
-        previous, stream, stored.originator_version, stored.topic, rest
-    )
+def add_hash(encoded: StoredEvent, previous_hash: bytes) -> bytes:
+    """The state to store for an event that `encode` gave."""
+    rest = b"," + encoded.state[1:]
+    return b'{"hash":"%b"%b' % (_digest(previous_hash, encoded, rest), rest)
 
 
-def _digest(previous: bytes, stream: str, version: int, topic: str, rest: bytes) -> bytes:
-    return sha256(previous + f"{stream} {version} {topic}".encode() + rest).hexdigest().encode()
+def hash_of(state: bytes) -> bytes:
+    return state[_HASH]
+
+
+def position_of(state: bytes) -> int:
+    envelope = _ENVELOPE.match(state)
+    assert envelope
+    return int(envelope[1])
+
+
+def follows(stored: StoredEvent, previous_hash: bytes) -> bool:
+    """Whether the event is intact, and is the one that came after `previous_hash`."""
+    return hash_of(stored.state) == _digest(previous_hash, stored, stored.state[_HASH.stop + 1 :])
+
+
+def _digest(previous_hash: bytes, event: StoredEvent, rest: bytes) -> bytes:
+    key = f"{event.originator_id} {event.originator_version} {event.topic}".encode()
+    return sha256(previous_hash + key + rest).hexdigest().encode()
 
 
 class RecordMapper(Mapper[str]):
-    """Reads records for the eventsourcing library. Writing needs the chain: see `Writer`."""
+    """Gives the eventsourcing library this format. Its domain events are our `Record`s."""
 
     def __init__(self) -> None:
-        pass
+        """The library's transcoder, compressor and cipher are not used."""
 
-    def to_domain_event(self, stored_event: StoredEvent) -> DomainEventProtocol[Any]:
-        stream, version = str(stored_event.originator_id), stored_event.originator_version
-        return decode(stream, version, stored_event.topic, stored_event.state)
+    def to_stored_event(self, domain_event: DomainEventProtocol[Any]) -> StoredEvent:
+        return encode(cast(Record, domain_event))
+
+    def to_domain_event(self, stored_event: StoredEvent) -> Record:
+        return decode_stored(stored_event)

@@ -1,4 +1,4 @@
-"""What the two databases have in common, and how to get the right one."""
+"""The interface that PostgreSQL and SQLite both implement, and `connect`, which picks one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,54 +8,60 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import sqlalchemy as sa
-from eventsourcing.persistence import ApplicationRecorder, PersistenceError, StoredEvent
 
 from mission_es.domain.refusal import Refusal
 
 EMBEDDED_FILE = "missions.sqlite3"
 
 Row = tuple[Any, ...]
-"""In the order of its table's columns."""
+"""The values of a table's row, in the order of its columns."""
+EventRow = tuple[str, int, str, bytes]
+"""A row of `stored_events`: stream, version, topic and state."""
 
 
 class WriterLease(Protocol):
-    """The right to append. One process has it at a time."""
+    """The lock that gives the right to append. One process holds it at a time."""
 
     def take(self) -> bool:
-        """Get the right, or get it back. False if somebody else has it."""
+        """Get the lock, or get it back. False if somebody else holds it."""
 
     def check(self) -> None:
-        """Raise if the right has been lost since it was taken."""
+        """Raise if the lock has been lost since it was taken."""
 
-    def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
-        """Commit the events at exactly these positions."""
+    def insert(self, first_position: int, events: Sequence[EventRow]) -> None:
+        """Commit the events at consecutive positions, and wake the listeners."""
+
+    def close(self) -> None: ...
+
+
+class CommitListener(Protocol):
+    """Tells a follower of the log when to read again."""
+
+    def wait(self, timeout_s: float) -> bool:
+        """True if events may have been committed since the last call."""
 
     def close(self) -> None: ...
 
 
 class Database(ABC):
     name: str
-    """For messages. It has no password in it."""
+    """The subject of a sentence about this database. It has no password in it."""
     home: Path
-    """The state directory, which has what lives outside the log."""
+    """The state directory, which holds what is not in the database, such as transcripts."""
     sql: sa.Engine
     position: sa.ColumnElement[int]
     """The log's column of positions."""
     one_write_at_a_time: bool
-    errors: tuple[type[Exception], ...] = (
-        sa.exc.DBAPIError,
-        sa.exc.TimeoutError,
-        PersistenceError,
-        OSError,
-    )
-
-    @abstractmethod
-    def recorder(self) -> ApplicationRecorder:
-        """For reading the log."""
+    """A write to a read model blocks a commit to the log, and the other way round."""
+    errors: tuple[type[Exception], ...] = (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError)
+    """What `translating_errors` takes for a failure of the database."""
 
     @abstractmethod
     def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
-        """`on_doubt` is called, from any thread, when the right may have been lost."""
+        """`on_doubt` is called, from any thread, when the lock may have been lost."""
+
+    @abstractmethod
+    def listen(self) -> CommitListener: ...
 
     @abstractmethod
     def writing(self, exclusive: bool = False) -> AbstractContextManager[sa.Connection]:
@@ -65,24 +71,29 @@ class Database(ABC):
     def upsert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[Row], adding: bool = False
     ) -> None:
-        """Insert whole rows. Each replaces the one with its key, or is added to it."""
+        """Insert whole rows. Each replaces the one with its key or, if `adding`, is added to it."""
 
     @abstractmethod
     def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
         """Like `in_`, but the ids travel as one value, however many they are."""
 
     def weakness(self) -> str | None:
-        """How the database is set up to lose commits in a crash, if it is."""
+        """The setting by which the database could lose commits in a crash, if there is one."""
         return None
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self.translating(), self.sql.connect() as connection:
+        with self.translating_errors(), self.sql.connect() as connection:
             yield connection
 
+    def fetch(self, query: sa.Executable) -> Sequence[Sequence[Any]]:
+        """The rows of a query on the log. PostgreSQL sends them in binary, which is faster."""
+        with self.reading() as connection:
+            return connection.execute(query, execution_options={"binary": True}).all()
+
     @contextmanager
-    def translating(self) -> Iterator[None]:
-        """Turn a driver's error into one sentence."""
+    def translating_errors(self) -> Iterator[None]:
+        """Turn a driver's error into a `store-unavailable` refusal of one sentence."""
         try:
             yield
         except self.errors as error:
@@ -96,6 +107,7 @@ class Database(ABC):
 
 @cache
 def on_conflict(table: sa.Table, adding: bool) -> str:
+    """The clause that makes an INSERT an upsert. Both databases write it the same way."""
     keys = ", ".join(column.name for column in table.primary_key)
     update = "{1} = {0}.{1} + excluded.{1}" if adding else "{1} = excluded.{1}"
     updates = (update.format(table.name, c.name) for c in table.columns if not c.primary_key)

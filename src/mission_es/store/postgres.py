@@ -5,24 +5,31 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import psycopg
 import sqlalchemy as sa
-from eventsourcing.persistence import ApplicationRecorder, StoredEvent
-from eventsourcing.postgres import PostgresApplicationRecorder, PostgresDatastore
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import DictRow, dict_row, tuple_row
 from pydantic_core import to_json
 
 from mission_es.domain.refusal import Refusal
-from mission_es.store.database import Database, Row, WriterLease, on_conflict
+from mission_es.store.database import (
+    CommitListener,
+    Database,
+    EventRow,
+    Row,
+    WriterLease,
+    on_conflict,
+)
 
 WRITER_LOCK, EXCLUSIVE_LOCK, TRANSACTION_LOCK = 0x6D697301, 0x6D697302, 0x6D697303
+"""Advisory locks: the engine's, that of exclusive transactions, and the mark on all of ours."""
+COMMIT_CHANNEL = "stored_events"
+"""Notified by each commit. The eventsourcing library's own recorder listens on it too."""
 ROWS_AT_ONCE = 2_000
 PING_S = 0.5
-SILENCE_MS = 2_500
-"""The server ends a writer's session after this long without a word, which frees the lock."""
+IDLE_SESSION_MS = 2_500
+"""The server ends a writer's session after this long without a query, which frees the lock."""
 
 _TYPES = {str: "text", int: "bigint", float: "double precision", bool: "boolean"}
 _DEFAULTS = {
@@ -39,7 +46,7 @@ _BEGIN = f"""
     SELECT set_config('idle_in_transaction_session_timeout', '10s', true),
            pg_advisory_xact_lock_shared({TRANSACTION_LOCK}, hashtext(current_schema()))
 """
-_END_SILENT_TRANSACTIONS = f"""
+_END_FROZEN_TRANSACTIONS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND datname = current_database() AND usename = current_user
       AND classid = {TRANSACTION_LOCK} AND objid = hashtext(current_schema())::oid
@@ -70,7 +77,7 @@ class Postgres(Database):
         self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
         self.sql = sa.create_engine(
             "postgresql+psycopg://",
-            # A plan kept from when a table was small would scan it once it is large.
+            # No prepared statements: a plan made for a small table would scan it once it is large.
             creator=partial(self.connect, prepare_threshold=None),
             pool_pre_ping=True,
             use_native_hstore=False,
@@ -80,15 +87,15 @@ class Postgres(Database):
     def connect(self, **options: Any) -> psycopg.Connection[Any]:
         return psycopg.connect(**options, **self._parameters)
 
-    def recorder(self) -> ApplicationRecorder:
-        return PostgresApplicationRecorder(_Datastore(self))
+    def listen(self) -> CommitListener:
+        return _CommitListener(self)
 
     def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
         return _WriterLease(self, on_doubt)
 
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
-        with self.translating(), self.sql.begin() as connection:
+        with self.translating_errors(), self.sql.begin() as connection:
             connection.exec_driver_sql(_BEGIN)
             if exclusive:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(EXCLUSIVE_LOCK)))
@@ -126,7 +133,7 @@ def _is_misread(given: Mapping[str, object]) -> bool:
 
 @cache
 def _insert(table: sa.Table) -> str:
-    """The rows travel as one JSON value: binding each costs ten times as much."""
+    """An INSERT that takes all its rows as one JSON array. Binding each costs ten times as much."""
     types = (_TYPES[column.type.python_type] for column in table.columns)
     cells = (f"CAST(row ->> {place} AS {type})" for place, type in enumerate(types))
     return (
@@ -138,43 +145,34 @@ def _insert(table: sa.Table) -> str:
 def _choose_format(
     cursor: psycopg.Cursor[Any], context: sa.engine.ExecutionContext, **_: Any
 ) -> None:
-    """As text, an event's bytes would travel in hex. But not every type can be read in binary."""
+    """Fetch in binary if the query asks for it: as text, an event's bytes would travel in hex.
+
+    It isn't the default, since not every type can be read in binary.
+    """
     if context.execution_options.get("binary"):
         cursor.format = psycopg.pq.Format.BINARY
 
 
-class _Datastore(PostgresDatastore):
-    """Lends the library our connections, since its own would drop the URL's parameters."""
-
+class _CommitListener:
     def __init__(self, database: Postgres) -> None:
-        self._sql = database.sql
-        with database.reading() as connection:
-            schema = connection.scalar(sa.select(sa.func.current_schema()))
-        super().__init__("", "", "", "", "", schema=schema or "", originator_id_type="text")
+        self._connection = database.connect(autocommit=True)
+        self._connection.execute(f"LISTEN {COMMIT_CHANNEL}")
 
-    def register_type_adapters(self) -> None:
-        """The library's insert, which needs them, is not used: see `_Pen.insert`."""
+    def wait(self, timeout_s: float) -> bool:
+        return bool(list(self._connection.notifies(timeout=timeout_s, stop_after=1)))
 
-    @contextmanager
-    def get_connection(self) -> Iterator[psycopg.Connection[DictRow]]:
-        with self._sql.connect() as pooled:
-            connection = cast(psycopg.Connection[Any], pooled.connection.driver_connection)
-            connection.row_factory = dict_row
-            try:
-                yield connection
-            finally:
-                connection.row_factory = tuple_row
-                if connection.broken:  # the pool did not see it fail, and would roll it back
-                    pooled.invalidate()
+    def close(self) -> None:
+        self._connection.close()
 
 
 class _WriterLease:
     # Neither JSON nor the other columns can hold a raw tab or line break, so a batch can travel
     # as one text value, in one round trip.
-    _INSERT = r"""
+    _INSERT = rf"""
         INSERT INTO stored_events (notification_id, originator_id, originator_version, topic, state)
         SELECT %s + n - 1, f[1], f[2]::bigint, f[3], convert_to(f[4], 'UTF8')
-        FROM unnest(string_to_array(convert_from(%b, 'UTF8'), E'\n'))
+        FROM pg_notify('{COMMIT_CHANNEL}', ''),
+             unnest(string_to_array(convert_from(%b, 'UTF8'), E'\n'))
              WITH ORDINALITY AS lines (line, n),
              string_to_array(line, E'\t') AS f
     """
@@ -187,18 +185,18 @@ class _WriterLease:
 
     def take(self) -> bool:
         if self._connection is None or self._connection.closed:
-            with ExitStack() as unless_taken:
+            with ExitStack() as close_unless_locked:
                 connection = self._database.connect(autocommit=True)
-                unless_taken.callback(connection.close)
-                # First, or a process that froze just after taking the lock would keep it.
+                close_unless_locked.callback(connection.close)
+                # Set before locking, or a process that froze in between would keep the lock.
                 if connection.info.server_version >= 140_000:
-                    connection.execute(f"SET idle_session_timeout = {SILENCE_MS}")
+                    connection.execute(f"SET idle_session_timeout = {IDLE_SESSION_MS}")
                 lock = "SELECT pg_try_advisory_lock(%s, hashtext(current_schema()))"
                 if connection.execute(lock, (WRITER_LOCK,)).fetchone() != (True,):
                     return False
-                if self._connection is None:
-                    connection.execute(_END_SILENT_TRANSACTIONS)
-                unless_taken.pop_all()
+                if self._connection is None:  # the first time: clear up after the last engine
+                    connection.execute(_END_FROZEN_TRANSACTIONS)
+                close_unless_locked.pop_all()
             self._connection = connection
         return True
 
@@ -206,12 +204,12 @@ class _WriterLease:
         assert self._connection
         self._connection.execute("")
 
-    def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
+    def insert(self, first_position: int, events: Sequence[EventRow]) -> None:
         assert self._connection
         lines = b"\n".join(
             [
-                f"{e.originator_id}\t{e.originator_version}\t{e.topic}\t".encode() + e.state
-                for e in events
+                f"{stream}\t{version}\t{topic}\t".encode() + state
+                for stream, version, topic, state in events
             ]
         )
         self._connection.execute(self._INSERT, (first_position, lines), prepare=True)
@@ -219,13 +217,13 @@ class _WriterLease:
     def close(self) -> None:
         self._closed.set()
         if connection := self._connection:
-            # Closing alone frees the lock a moment later, which a restart would run into.
+            # Closing frees the lock only a moment later, and a quick restart would be refused.
             with suppress(psycopg.Error):
                 connection.execute("SELECT pg_advisory_unlock_all()")
             connection.close()
 
     def _keep_alive(self) -> None:
-        """On a thread of its own, so that a busy event loop doesn't lose the lock."""
+        """Ping the server from a thread, so that a busy event loop doesn't lose the lock."""
         while not self._closed.wait(PING_S):
             if (connection := self._connection) and not connection.closed:
                 try:

@@ -2,18 +2,24 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
-from eventsourcing.persistence import ApplicationRecorder, StoredEvent
-from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
 from mission_es.config.private_files import atomic_write
-from mission_es.store.database import Database, Row, WriterLease, on_conflict
+from mission_es.store.database import (
+    CommitListener,
+    Database,
+    EventRow,
+    Row,
+    WriterLease,
+    on_conflict,
+)
 
-BUSY_S = 30
+BUSY_TIMEOUT_S = 30
 
 
 class Sqlite(Database):
@@ -24,39 +30,39 @@ class Sqlite(Database):
     def __init__(self, path: Path, home: Path) -> None:
         self.path, self.home = path.expanduser().absolute(), home
         self.name = f"The store {self.path}"
-        with self.translating():
+        with self.translating_errors():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.path.exists():
                 self._create()
-        self.sql = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool)
-        self.datastore = SQLiteDatastore(
-            self.path.as_uri(), lock_timeout=BUSY_S, originator_id_type="text"
-        )
+        self.sql = sa.create_engine("sqlite://", creator=self.connect, poolclass=sa.QueuePool)
 
     def _create(self) -> None:
-        """Switching to WAL fails at once beside another connection, so do it out of sight."""
+        """Make the file under another name and rename it, already in WAL mode.
+
+        Switching to WAL fails at once if another process has the file open.
+        """
         with (
             atomic_write(self.path, replace=False) as draft,
             closing(sqlite3.connect(draft)) as made,
         ):
             made.execute("PRAGMA journal_mode = WAL")
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            self.path, timeout=BUSY_S, isolation_level=None, check_same_thread=False
+            self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA synchronous = FULL")
         return connection
 
-    def recorder(self) -> ApplicationRecorder:
-        return SQLiteApplicationRecorder(self.datastore)
+    def listen(self) -> CommitListener:
+        return _PollingListener()
 
     def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
         return _WriterLease(self)
 
     @contextmanager
     def writing(self, exclusive: bool = False) -> Iterator[sa.Connection]:
-        with self.translating(), self.sql.begin() as connection:
+        with self.translating_errors(), self.sql.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -75,16 +81,29 @@ class Sqlite(Database):
         listed = sa.func.json_each(json.dumps(list(ids))).table_valued("value")
         return column.in_(sa.select(listed))
 
+
+class _PollingListener:
+    """SQLite can't notify another process, so a follower reads again after every wait."""
+
+    def wait(self, timeout_s: float) -> bool:
+        time.sleep(timeout_s)
+        return True
+
     def close(self) -> None:
-        self.datastore.close()
-        super().close()
+        pass
 
 
-class _WriterLease(SQLiteApplicationRecorder):
+class _WriterLease:
+    _INSERT = """
+        INSERT INTO stored_events (rowid, originator_id, originator_version, topic, state)
+        VALUES (?, ?, ?, ?, ?)
+    """
+
     def __init__(self, database: Sqlite) -> None:
         from filelock import FileLock
 
-        super().__init__(database.datastore)
+        self._database = database
+        self._connection: sqlite3.Connection | None = None
         self._lock = FileLock(f"{database.path.resolve()}.lock", mode=0o600, thread_local=False)
 
     def take(self) -> bool:
@@ -95,23 +114,15 @@ class _WriterLease(SQLiteApplicationRecorder):
     def check(self) -> None:
         """A file lock lasts as long as its process."""
 
-    def insert(self, first_position: int, events: Sequence[StoredEvent]) -> None:
-        with self.datastore.transaction(commit=True) as cursor:
-            cursor.executemany(
-                "INSERT INTO stored_events "
-                "(rowid, originator_id, originator_version, topic, state) "
-                "VALUES (?, ?, ?, ?, ?)",
-                [
-                    (
-                        position,
-                        event.originator_id,
-                        event.originator_version,
-                        event.topic,
-                        event.state,
-                    )
-                    for position, event in enumerate(events, first_position)
-                ],
-            )
+    def insert(self, first_position: int, events: Sequence[EventRow]) -> None:
+        rows = [(position, *event) for position, event in enumerate(events, first_position)]
+        self._connection = connection = self._connection or self._database.connect()
+        with connection:  # commits, or rolls back on an error
+            connection.execute("BEGIN IMMEDIATE")
+            connection.executemany(self._INSERT, rows)
 
     def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
         self._lock.release(force=True)

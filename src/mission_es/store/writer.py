@@ -1,4 +1,4 @@
-"""Appending to the log.
+"""Appending to the log, through the eventsourcing library's `save` and a recorder of ours.
 
 The engine gives each event its position, and the database refuses a position twice. That one
 constraint fences an engine that has been replaced, and makes a commit safe to try again when its
@@ -6,97 +6,147 @@ answer was lost.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from eventsourcing.persistence import StoredEvent
 
 from mission_es.domain.events import Record
 from mission_es.domain.refusal import Refusal
 from mission_es.store import codec
+from mission_es.store.application import MissionApplication
+from mission_es.store.database import Database, EventRow
 from mission_es.store.event_store import EventStore
+from mission_es.store.recorder import LogRecorder
 
-MAX_HEADS = 50_000
+MAX_CACHED_HASHES = 50_000
 
 
 class Writer:
+    """The one appender of a store."""
+
     def __init__(self, log: EventStore, on_doubt: Callable[[], None] = lambda: None) -> None:
-        self._log, self._database = log, log.database
-        self._lease = log.database.lease(on_doubt)
-        self._heads: dict[str, bytes] = {}
-        """The latest hash of the streams that were written lately."""
-        self._position = 0
-        self._unsure = False
+        """`on_doubt` is called, from any thread, when the writer's lock may have been lost."""
+        self.recorder = FencedRecorder(log.database, on_doubt)
+        self._application = MissionApplication(recorder=self.recorder)
 
     def take(self) -> None:
-        with self._database.translating():
-            if not self._lease.take():
+        """Get the writer's lock, or refuse because another engine has it."""
+        with self.recorder.database.translating_errors():
+            if not self.recorder.lease.take():
                 raise Refusal(
                     "store-busy",
-                    f"{self._database.name} has an engine already; use it, or end it with "
+                    f"{self.recorder.database.name} has an engine already; use it, or end it with "
                     "`mission stop`.",
                 )
 
     def append(self, records: Sequence[Record]) -> None:
-        if not records:
-            self._confirm()
-            return
-        with self._database.translating():
-            heads: dict[str, bytes] = {}
-            events = [self._encode(record, heads) for record in records]
-            if not (self._unsure and self._is_committed(records, events[-1])):
-                self._unsure = True
-                self._lease.insert(records[0].position, events)
-        self._unsure, self._position = False, records[-1].position
-        if len(self._heads) > MAX_HEADS:
-            self._heads.clear()
-        self._heads |= heads
+        """Commit the records, of any streams, at once. With none, only check the writer's lock."""
+        self._application.save(_PendingEvents(records))
 
     def close(self) -> None:
-        self._lease.close()
+        self.recorder.lease.close()
 
-    def _confirm(self) -> None:
-        with self._database.translating():
-            if self._unsure:
-                have_pen = self._lease.take()
-                if self._log.head() != self._position:
-                    raise self._fenced()
-                if not have_pen:
-                    raise self._locked()
-            self._unsure = True
-            self._lease.check()
-        self._unsure = False
 
-    def _encode(self, record: Record, heads: dict[str, bytes]) -> StoredEvent:
-        stream = record.stream
-        previous = heads.get(stream) or self._heads.get(stream) or self._stored_head(record)
-        stored = codec.encode(record, previous)
-        heads[stream] = codec.hash_of(stored)
-        return stored
+@dataclass(slots=True)
+class _PendingEvents:
+    """The events of one commit, in the form in which `save` collects an aggregate's.
 
-    def _stored_head(self, record: Record) -> bytes:
-        if record.version == 1:
+    `save` also takes events one by one, but checks each against a runtime protocol, which on
+    Python 3.11 costs more than encoding it.
+    """
+
+    records: Sequence[Record]
+    id: str = "commit"
+    version: int = 0
+
+    def collect_events(self) -> Sequence[Record]:
+        return self.records
+
+
+class FencedRecorder(LogRecorder):
+    """Inserts events at the positions that they carry, each linked to its stream's hash chain."""
+
+    def __init__(self, database: Database, on_doubt: Callable[[], None]) -> None:
+        super().__init__(database)
+        self.lease = database.lease(on_doubt)
+        self._hashes: dict[str, bytes] = {}
+        """The latest committed hash of each stream that was written lately."""
+        self._position = 0
+        """That of the last event that this recorder committed."""
+        self._in_doubt = False
+        """The last call failed, so the lock may be lost and its commit may or may not be there."""
+
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """One transaction. After a failure, it must be called again with the same events.
+
+        It returns no positions: the engine has them, and the library would copy every event.
+        """
+        with self.database.translating_errors():
+            if stored_events:
+                self._commit(stored_events)
+            else:
+                self._confirm_lease()
+        self._in_doubt = False
+
+    def _commit(self, events: Sequence[StoredEvent]) -> None:
+        rows: list[EventRow] = []
+        hashes: dict[str, bytes] = {}
+        for event in events:
+            stream, version = str(event.originator_id), event.originator_version
+            previous = hashes.get(stream) or self._committed_hash(stream, version - 1)
+            state = codec.add_hash(event, previous)
+            hashes[stream] = codec.hash_of(state)
+            rows.append((stream, version, event.topic, state))
+        first = codec.position_of(events[0].state)
+        last = first + len(events) - 1
+        if not (self._in_doubt and self._is_committed(first, last, state)):
+            self._in_doubt = True
+            self.lease.insert(first, rows)
+        self._position = last
+        if len(self._hashes) > MAX_CACHED_HASHES:
+            self._hashes.clear()
+        self._hashes |= hashes
+
+    def _confirm_lease(self) -> None:
+        if self._in_doubt:
+            has_lease = self.lease.take()
+            if (self.max_notification_id() or 0) != self._position:
+                raise self._fenced()
+            if not has_lease:
+                raise self._still_locked()
+        self._in_doubt = True
+        self.lease.check()
+
+    def _committed_hash(self, stream: str, version: int) -> bytes:
+        if version == 0:
             return b""
-        before = self._log.recorder.select_events(record.stream, gt=record.version - 2, limit=1)
-        if not before:
+        if cached := self._hashes.get(stream):
+            return cached
+        found = self.select_events(stream, gt=version - 1, limit=1)
+        if not found:  # the engine has seen an event that the log lacks
             raise self._fenced()
-        return codec.hash_of(before[0])
+        return codec.hash_of(found[0].state)
 
-    def _is_committed(self, records: Sequence[Record], last: StoredEvent) -> bool:
-        """After a failure: what became of the batch. With the pen back, none is still in flight."""
-        have_pen, head = self._lease.take(), self._log.head()
-        if head == records[0].position - 1:
-            if have_pen:
-                return False
-        elif head != records[-1].position or next(self._log.stored(head - 1)).state != last.state:
+    def _is_committed(self, first: int, last: int, last_state: bytes) -> bool:
+        """Whether the batch whose commit failed is in the log after all.
+
+        Holding the writer's lock again proves that no earlier commit is in flight. Until then,
+        the log can only show that another engine has taken over.
+        """
+        has_lease, head = self.lease.take(), self.max_notification_id() or 0
+        committed = head == last and self.select_notifications(last, 1)[0].state == last_state
+        if not committed and head != first - 1:
             raise self._fenced()
-        elif have_pen:
-            return True
-        raise self._locked()
+        if not has_lease:
+            raise self._still_locked()
+        return committed
 
-    def _locked(self) -> Refusal:
-        return Refusal("store-unavailable", f"{self._database.name} is still locked.")
+    def _still_locked(self) -> Refusal:
+        return Refusal("store-unavailable", f"{self.database.name} is still locked.")
 
     def _fenced(self) -> Refusal:
         return Refusal(
             "store-busy",
-            f"{self._database.name} was taken over by another engine, or restored; this one stops.",
+            f"{self.database.name} was taken over by another engine, or restored; this one stops.",
         )

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from mission_es import Refusal
 from mission_es.store.database import connect
@@ -78,11 +79,7 @@ def test_a_connection_lost_while_the_log_is_read_leaves_no_traceback(
     postgres_url, mission_home, caplog
 ):
     with closing(connect(postgres_url, mission_home)) as database:
-        datastore = database.recorder().datastore
-        with (
-            pytest.raises(Refusal, match="terminating connection"),
-            database.translating(),
-            datastore.get_connection() as connection,
-        ):
-            connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+        terminate = sa.select(sa.func.pg_terminate_backend(sa.func.pg_backend_pid()))
+        with pytest.raises(Refusal, match="terminating connection"):
+            database.fetch(terminate)
     assert caplog.records == []

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
-from typing import Annotated, cast
+from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.types import Receive, Scope, Send
@@ -20,6 +20,7 @@ from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.views import event_view
 from mission_es.server.owner_api.access import Caller, Reader, TheEngine
+from mission_es.store.codec import decode_stored
 from mission_es.store.event_store import EventStore
 
 PAGE_EVENTS = 500
@@ -145,7 +146,7 @@ class Feed(Response):
         page = bytearray()
         for stored in self._log.stored(self._position, end):
             if self._wanted(str(stored.originator_id)):
-                record = cast(e.Record, self._log.mapper.to_domain_event(stored))
+                record = decode_stored(stored)
                 # In ASCII, since some clients also end a line at U+2028 and the like.
                 page += f"id: {stored.id}\ndata: {json.dumps(event_view(record))}\n\n".encode()
             self._position = stored.id
