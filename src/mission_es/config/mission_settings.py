@@ -10,7 +10,7 @@ from pathlib import Path
 from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings
 
-PRIVATE = {"agents", "allow", "notify", "webhook_secret"}
+PRIVATE = {"agents", "allow", "pass_env", "notify", "webhook_secret"}
 
 
 def _path(home: Path, mission: str) -> Path:

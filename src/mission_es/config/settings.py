@@ -20,7 +20,7 @@ from pydantic import (
     ValidationError,
 )
 
-from mission_es.domain import quantities
+from mission_es.domain import access, quantities
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Budget, CapacityConfig, Limits, Permissions
 
@@ -42,7 +42,28 @@ def _no_flag(value: object) -> object:
 
 
 def _words(value: object) -> object:
-    return value.split() if isinstance(value, str) else value
+    """URLs may hold commas, so spaces separate these."""
+    plain = isinstance(value, str) and not value.lstrip().startswith("[")
+    return str(value).split() if plain else _entries(value)
+
+
+def _entries(value: object) -> object:
+    """A list that was given as one text: in JSON, or with commas between its entries."""
+    if not isinstance(value, str):
+        return value
+    if not value.lstrip().startswith("["):
+        return [entry.strip() for entry in value.split(",") if entry.strip()]
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        raise ValueError('it must be like a,b or like ["a", "b"]') from None
+
+
+def _allowance(entry: str) -> str:
+    for address in access.targets([entry], "fetch"):
+        if access.host_of(address) is None:
+            raise ValueError(f"{entry!r:.80} must name a host or a URL, like fetch:example.com")
+    return entry
 
 
 def _origin(url: str) -> str:
@@ -89,6 +110,10 @@ Size = Annotated[int, BeforeValidator(quantities.size)]
 Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1)]
 Amount = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Entries = Annotated[tuple[str, ...], BeforeValidator(_entries)]
+AllowList = Annotated[
+    tuple[Annotated[str, AfterValidator(_allowance)], ...], BeforeValidator(_entries)
+]
 Directory = Annotated[Path, AfterValidator(_directory)]
 
 _DEFAULT = Limits.model_fields
@@ -148,7 +173,7 @@ class Profile(Section):
     model: str | None = None
     provider: str | None = None
     mcp_servers: dict[str, McpServer] = {}
-    allow: tuple[str, ...] = ()
+    allow: AllowList = ()
     check: str | None = None
     prices: Prices | None = None
 
@@ -200,13 +225,16 @@ class MissionSettings(BudgetSettings):
     agent: str | None = None
     model: str | None = None
     permissions: Permissions = "edit"
-    allow: tuple[str, ...] = ()
+    allow: AllowList = ()
+    sandbox: bool | None = None
+    """Not set: agents are confined, and the owner's own commands and functions are not."""
+    pass_env: Entries = ()
     agents: dict[str, Profile] = {}
     guidance: str | None = Field(default=None, max_length=8_000)
     in_place: bool = False
     setup: str | None = Field(default=None, max_length=8_000)
     check: str | None = Field(default=None, max_length=8_000)
-    protect: Words = ()
+    protect: Entries = ()
     notify: Words = Field(default=(), repr=False)
     webhook_secret: str | None = Field(default=None, repr=False)
 
@@ -239,7 +267,7 @@ class Settings(MissionSettings):
     public_urls: Annotated[tuple[Origin, ...], BeforeValidator(_words)] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     otlp_endpoint: Url | None = Field(default=None, repr=False)
-    directories: tuple[Directory, ...] = ()
+    directories: Annotated[tuple[Directory, ...], BeforeValidator(_entries)] = ()
     commands: dict[str, str] = {}
     checks: dict[str, str] = {}
     server: Url | None = None

@@ -108,7 +108,7 @@ class Retried(Event, name="retried"):
 
 
 class Paused(Event, name="paused"):
-    cause: Literal["owner", "budget", "looping"]
+    cause: Literal["owner", "budget", "looping", "trial", "environment"]
     reason: str
     node: str | None = None
     by: str | None = None
@@ -223,6 +223,18 @@ class Used(AttemptEvent, name="used"):
 
 class Denied(AttemptEvent, name="denied"):
     action: Excerpt
+    access: Excerpt | None = None
+    """If the sandbox blocked it: the entry of `allow` that would let it through."""
+
+
+class TrialEnded(Event, name="trial-ended"):
+    """The set-up and the checks have run on the commit that the mission starts from."""
+
+    outcome: Literal["passed", "failed", "unable"]
+    """`unable`: the set-up failed, or a check could not even start."""
+    evidence: Evidence | None = None
+    blocked: tuple[Excerpt, ...] = ()
+    """The entries of `allow` for what the sandbox blocked meanwhile."""
 
 
 class WorkSaved(AttemptEvent, name="work-saved"):
@@ -270,6 +282,8 @@ class Asked(Ending, name="asked"):
     assumption: str | None = None
     """What the worker will go by if nobody answers. None: it asks for a permission."""
     until: int
+    access: Excerpt | None = None
+    """If it asks to cross the sandbox: the entry of `allow` that a yes adds to the mission."""
 
 
 class Reclaimed(Ending, name="reclaimed"):

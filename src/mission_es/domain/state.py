@@ -230,6 +230,11 @@ class Mission:
     cost: float | None = None
     granted: set[str] = field(default_factory=set)
     refused: set[str] = field(default_factory=set)
+    access: tuple[str, ...] = ()
+    """The entries of `allow` that the owner has granted on request."""
+    blocked: tuple[str, ...] = ()
+    """The entries of `allow` for what the sandbox has blocked, oldest first."""
+    trial: e.TrialEnded | None = None
     owner_away: bool = False
     """A permission went unanswered, so later ones are denied without waiting."""
     check_changes: tuple[CheckChange, ...] = ()

@@ -122,6 +122,8 @@ class WorkerSpec(Value):
     """Workers with the same provider share its outages."""
     checks: tuple[Excerpt, ...] = ()
     """Commands that must pass before any result of this worker counts."""
+    sandbox: bool | None = None
+    """True: the worker, its set-ups and its checks are confined."""
 
     @property
     def label(self) -> str:

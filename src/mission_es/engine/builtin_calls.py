@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from mission_es.domain import access, text
 from mission_es.domain import events as e
-from mission_es.domain.decide import work
+from mission_es.domain.decide import recovery, work
 from mission_es.domain.scheduling import measures
 from mission_es.domain.state import Node
 from mission_es.engine.round_setup import RoundSetup
@@ -41,6 +42,35 @@ class BuiltinCalls:
         if self._attempt.outcome is None:
             events = work.deny(self._node, self._attempt.number, self._setup.masked(action))
             self._services.signal(self._node, *events)
+
+    def blocked(self, entry: str) -> None:
+        """Record that the sandbox blocked what this entry of `allow` would let through."""
+        if self._attempt.alive:
+            entry = self._setup.masked(entry)
+            events = work.deny(self._node, self._attempt.number, access.in_words(entry), entry)
+            self._services.signal(self._node, *events)
+
+    async def request_access(self, wanted: object, reason: object) -> bool:
+        """As `Claim.permit`, for a host or a path outside the sandbox."""
+        node, journal = self._node, self._services.journal
+        entry = access.requested(self._setup.masked(wanted))
+        reason = text.one_line(text.required(self._setup.masked(reason), "reason"), 500)
+        action = f"{access.in_words(entry)}. Its reason: {reason}"
+        events = work.permit(node, self._attempt.number, action, journal.now(), access=entry)
+        journal.record(node.mission.id, events or [])
+        await journal.durable()
+        return events is None
+
+    def trial_ended(self, event: e.TrialEnded) -> None:
+        """The trial belongs to the mission, so this counts after the round has ended too."""
+        if not self._node.mission.root.terminal:
+            self._services.signal(self._node, event)
+
+    def pause_mission(self, paused: e.Paused) -> None:
+        """For what only the owner can mend. Every round ends at no charge, this one too."""
+        mission = self._node.mission
+        if not (mission.paused or mission.root.terminal):
+            self._services.signal(self._node, *recovery.halt(mission, paused))
 
     def saved(self, ref: str, commit: str, merged: bool = False, **details: Any) -> None:
         """Record that the work is safe under a git ref. Counts after the round has ended too."""

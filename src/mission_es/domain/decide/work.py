@@ -88,12 +88,20 @@ def ask(
 
 
 def permit(
-    node: Node, claim: int, action: str, now: int, clocks: Clocks | None = None
+    node: Node,
+    claim: int,
+    action: str,
+    now: int,
+    clocks: Clocks | None = None,
+    access: str | None = None,
 ) -> list[e.Event] | None:
-    """None if the owner has allowed the action; else a denial, or the end of the round to ask."""
+    """None if the owner has allowed the action; else a denial, or the end of the round to ask.
+
+    `access` is the entry of `allow` that the action amounts to, if it is to cross the sandbox.
+    """
     authorise(node, claim)
     mission, action = node.mission, text.repair(action)
-    if action in mission.granted:
+    if action in mission.granted or access in mission.access:
         return None
     patience = mission.limits.answer_within_ms
     # The owner must see all that they allow.
@@ -103,14 +111,18 @@ def permit(
         or action in mission.refused
         or len(action) > MAX_QUESTION
     ):
-        return deny(node, claim, action)
+        return deny(node, claim, action, access)
     until = now + patience
-    return [e.Asked(node=node.id, attempt=claim, question=action, until=until, clocks=clocks)]
+    asked = e.Asked(
+        node=node.id, attempt=claim, question=action, until=until, clocks=clocks, access=access
+    )
+    return [asked]
 
 
-def deny(node: Node, claim: int, action: str) -> list[e.Event]:
-    attempt = authorise(node, claim)
-    denied = e.Denied(node=node.id, attempt=claim, action=action)
+def deny(node: Node, claim: int, action: str, access: str | None = None) -> list[e.Event]:
+    """The sandbox may report a block after the round has ended, while its worker still lives."""
+    attempt = node.attempts[claim - 1]
+    denied = e.Denied(node=node.id, attempt=claim, action=action, access=access)
     return (
         [] if denied.action in attempt.denials or len(attempt.denials) >= MAX_DENIALS else [denied]
     )

@@ -4,6 +4,8 @@ from mission_es.domain import events as e
 from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
 from mission_es.domain.state import Attempt, Mission, Note
 
+MAX_BLOCKED = 50
+
 
 @on(e.Reserved)
 def _reserved(mission: Mission, event: e.Reserved, record: e.Record) -> Touched:
@@ -98,7 +100,20 @@ def _used(mission: Mission, event: e.Used, record: e.Record) -> Touched:
 def _denied(mission: Mission, event: e.Denied, record: e.Record) -> Touched:
     node, attempt = latest(mission, event)
     attempt.denials += (event.action,)
+    if event.access:
+        note_blocked(mission, event.access)
     return [node]
+
+
+@on(e.TrialEnded)
+def _trial_ended(mission: Mission, event: e.TrialEnded, record: e.Record) -> Touched:
+    mission.trial = event
+    note_blocked(mission, *event.blocked)
+    return [mission.root]
+
+
+def note_blocked(mission: Mission, *entries: str) -> None:
+    mission.blocked = tuple(dict.fromkeys((*mission.blocked, *entries)))[:MAX_BLOCKED]
 
 
 @on(e.WorkSaved)

@@ -3,6 +3,7 @@
 from mission_es.domain import events as e
 from mission_es.domain import notices
 from mission_es.domain.evolve.growth import count_awaited, pass_down
+from mission_es.domain.evolve.rounds import note_blocked
 from mission_es.domain.evolve.steps import BrokenLog, Touched, move, on, review_trouble
 from mission_es.domain.state import Correction, Mission
 
@@ -36,6 +37,10 @@ def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
         mission.owner_away = False
         if event.granted is not None:
             (mission.granted if event.granted else mission.refused).add(asked.question)
+        if event.granted and asked.access:
+            mission.access += (asked.access,)
+    if asked.access and not event.granted:
+        note_blocked(mission, asked.access)
     return [node]
 
 

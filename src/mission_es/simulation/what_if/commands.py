@@ -28,6 +28,10 @@ class Command(e.Event):
     """Takes the node and the time."""
 
 
+_OUTSIDE_CAUSES = ("owner", "trial", "environment")
+"""Pauses that no rule of the engine decides, so a re-run has to be given them."""
+
+
 class Found(NamedTuple):
     command: Command | e.Created
     length: int
@@ -55,7 +59,7 @@ def read(log: Sequence[e.Record], index: int, world: World) -> Found | None:
             return found(
                 commands.Resume(stream, budget.max_cost, budget.max_tokens, deadline, owner=by)
             )
-        case e.Paused() if event.cause == "owner" or _unseen_budget(event, world, stream):
+        case e.Paused() if event.cause in _OUTSIDE_CAUSES or _unseen_budget(event, world, stream):
             return found(commands.Pause(stream, owner=event.by), decide=partial(_pause, event))
         case e.Failed(cause="cancelled", by=str(by)) | e.Detached(by=by):
             cancel = _find_cancel(log, index, world.nodes[event.node], by)
