@@ -16,6 +16,7 @@ from tests.support import logs
 
 STORED = Path(__file__).with_name("stored")
 DOCS = Path(__file__).parents[2] / "docs"
+ADDED_SINCE = {"trial-ended.v1"}
 
 
 def holds_the_stored_nodes(shown):
@@ -32,7 +33,7 @@ def test_the_stored_store_has_every_event_and_verifies(mission_home):
     with closing(sqlite3.connect(mission_home / EMBEDDED_FILE)) as connection:
         connection.executescript((STORED / "v1.sql").read_text())
     with logs.store_of(None, mission_home) as queries:
-        assert {record.event.topic for record in queries.log.read()} == set(BY_TOPIC)
+        assert set(BY_TOPIC) - {record.event.topic for record in queries.log.read()} == ADDED_SINCE
         assert verify(queries.read_models)["ok"]
         assert holds_the_stored_nodes(queries.show(logs.MINE))
 

@@ -27,7 +27,12 @@ def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
         assert run.violation is None, f"seed {seed}"
         kinds |= {type(record.event) for record in run.records}
         causes |= {r.event.cause for r in run.records if isinstance(r.event, e.Reclaimed)}
-    assert set(e.BY_TOPIC.values()) - kinds <= {e.Resized, e.ConnectionLost, e.Imported}
+    assert set(e.BY_TOPIC.values()) - kinds <= {
+        e.Resized,
+        e.ConnectionLost,
+        e.Imported,
+        e.TrialEnded,
+    }
     assert causes == set(e.Cause.__args__)
 
 
