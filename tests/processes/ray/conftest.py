@@ -3,19 +3,20 @@ import socket
 
 import pytest
 
-from mission_es.processes.ray.tunnel import Channel
+from mission_es.processes.ray import rpc
 
 
 @pytest.fixture
-async def socket_pair():
-    """Makes the two ends of a connection."""
+async def driver():
+    """Makes a client whose calls go to the given handlers, which stand in for Ray's driver."""
     made = []
 
-    async def make():
-        for end in socket.socketpair():
-            made.append(Channel(*await asyncio.open_connection(sock=end)))
-        return made[-2:]
+    async def make(**handlers):
+        near, far = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
+        made.append((rpc.RpcClient(*near), asyncio.create_task(rpc.serve(*far, handlers))))
+        return made[-1][0]
 
     yield make
-    for end in made:
-        end.writer.close()
+    for client, serving in made:
+        client.close()
+        await serving

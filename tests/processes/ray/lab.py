@@ -126,12 +126,12 @@ class Lab:
         self.second.run(self._ip, "link", "set", "wire", "down")
 
     def leftovers(self):
-        """The command lines of workers, supervisors and stations, on both machines."""
+        """The command lines of workers, supervisors and actors, on both machines."""
         return [
             command
             for machine in (self.head, self.second)
             for _, command, environment in machine.processes()
-            if MARKER in environment or any("ray.remote_supervisor" in word for word in command)
+            if MARKER in environment or any("RemoteSupervisor" in word for word in command)
         ]
 
     def close(self):

@@ -1,20 +1,20 @@
-"""A tree behind a station, with a plain socket in the place of Ray."""
+"""A `RemoteTree` and its `RemoteSupervisor` in one process, with direct calls in place of Ray."""
 
 import asyncio
 import os
 import random
 import shlex
 import signal
+import socket
 import sys
-from types import SimpleNamespace
 
 import pytest
 
 from mission_es import Refusal
-from mission_es.processes.ray import port_forward
-from mission_es.processes.ray.remote import RemoteTree
-from mission_es.processes.ray.remote_supervisor import RemoteSupervisor
-from mission_es.processes.ray.tunnel import WINDOW_BYTES, Tunnel
+from mission_es.processes.ray.actor import Actor
+from mission_es.processes.ray.remote_supervisor import CHUNK_BYTES, RemoteSupervisor
+from mission_es.processes.ray.remote_tree import RemoteTree
+from mission_es.processes.sweep import sweep
 from mission_es.processes.tree import Exit, StartError
 from tests.support.processes import alive, pids_in, until
 
@@ -22,34 +22,39 @@ STUBBORN = "trap '' TERM; setsid sleep 600 & echo $$ $! > pids; wait"
 
 
 @pytest.fixture
-async def start(tmp_path, socket_pair):
-    """Starts a shell command. The tree gains `cut()`, after which no byte gets through."""
-    made = []
+async def start(tmp_path, driver):
+    """Starts a shell command. While the tree's `wire` is cleared, no call gets through."""
+    supervisors = []
 
     async def start(command, lease_s=15, cwd=tmp_path, confirm=None, **env):
-        (engine, near), (far, station) = await socket_pair(), await socket_pair()
-        wire = asyncio.gather(
-            port_forward.copy(near.reader, far.writer), port_forward.copy(far.reader, near.writer)
-        )
-        excuses = []
-        tree = RemoteTree(engine, 0.05, lambda: excuses.append(True), lease_s)
-        tree.cut, tree.excuses = wire.cancel, excuses
-        running = asyncio.create_task(RemoteSupervisor(station, lease_s).run())
-        made.append(SimpleNamespace(wire=wire, ends=(near, far), running=running))
+        supervisors.append(supervisor := RemoteSupervisor(lease_s, exit=lambda: None))
+        wire, excuses = asyncio.Event(), []
+        wire.set()
+
+        async def call(key, method, *arguments):
+            await wire.wait()
+            result = await getattr(supervisor, method)(*arguments)
+            await wire.wait()
+            return result
+
+        async def kill(key):
+            await wire.wait()
+            supervisor.expire()
+
+        actor = Actor(await driver(call=call, kill=kill))
+        tree = RemoteTree(actor, 0.05, lambda: excuses.append(True), lease_s)
+        tree.wire, tree.excuses, tree.supervisor = wire, excuses, supervisor
         order = {"cwd": str(cwd), "env": os.environ | env, "marker": tmp_path.name}
         await tree.start(["/bin/sh", "-c", command], confirm=confirm, **order)
         return tree
 
     yield start
-    for each in made:
-        for end in each.ends:
-            end.writer.close()
-        await asyncio.gather(each.wire, return_exceptions=True)
-        await each.running
+    for supervisor in supervisors:
+        await supervisor.expire()
 
 
 async def test_bytes_pass_unchanged_in_both_directions(start):
-    sent = random.Random(1).randbytes(6 * WINDOW_BYTES)
+    sent = random.Random(1).randbytes(48 * CHUNK_BYTES)
     tree = await start('cat; printf "$ODD" >&2; exit 3', ODD="caf\udce9")
     tree.stdin.write(sent)
     tree.stdin.close()
@@ -62,7 +67,7 @@ async def test_output_that_nobody_reads_is_bounded_and_holds_up_no_ending(start)
     tree = await start("exec yes")
     await until(lambda: tree.sample() and not tree.sample().busy)
     assert (await tree.end()).signal == signal.SIGTERM
-    assert WINDOW_BYTES < len(await tree.stdout.read()) < 5 * WINDOW_BYTES
+    assert 2 * CHUNK_BYTES < len(await tree.stdout.read()) < 40 * CHUNK_BYTES
 
 
 async def test_a_silent_computation_is_seen(start):
@@ -94,7 +99,7 @@ async def test_an_engine_that_has_been_replaced_starts_nothing(start, tmp_path):
 async def test_a_tree_that_is_cut_off_ends_by_itself_and_its_silence_is_excused(start, tmp_path):
     tree = await start("echo $$ > pids; exec sleep 600", lease_s=2)
     (pid,) = await pids_in(tmp_path / "pids")
-    tree.cut()
+    tree.wire.clear()
     tree.excuses.clear()
     assert await tree.wait() == Exit(lost=True)
     assert not alive(pid)
@@ -134,20 +139,44 @@ input()"""
         writer.close()
 
 
-async def test_a_station_gets_to_no_port_of_the_engines_machine_but_the_gateway(socket_pair):
-    visitors = []
+async def test_a_port_where_nothing_listens_closes_the_connection(start):
+    async with await start("cat") as tree:
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            url = await tree.url_outside(f"http://127.0.0.1:{closed.getsockname()[1]}")
+            reader, writer = await asyncio.open_connection("127.0.0.1", url.rpartition(":")[2])
+            assert await reader.read() == b""
+            writer.close()
 
-    async def start(channel, **order):
-        stray = station.open("connect", port=private.sockets[0].getsockname()[1])
-        await stray.reader.read()
-        channel.say({"error": "Turned away."})
 
-    async with await asyncio.start_server(lambda *_: visitors.append(1), "127.0.0.1") as private:
-        near, far = await socket_pair()
-        station = Tunnel(far, {"start": start}, leads=False)
-        running = asyncio.create_task(station.run())
-        with pytest.raises(StartError, match="Turned away"):
-            order = {"cwd": "/", "env": {"MISSION_URL": "http://127.0.0.1:1"}, "marker": "none"}
-            await RemoteTree(near, 1, lambda: None).start(["true"], **order)
-        await running
-    assert not visitors
+async def test_the_last_input_arrives_before_an_ending(start):
+    tree = await start("cat")
+    tree.stdin.write(b"goodbye")
+    assert await tree.end(patience_s=30) == Exit(status=0)
+    assert await tree.stdout.read() == b"goodbye"
+
+
+async def test_an_ending_by_the_lease_is_a_loss_and_not_the_workers_exit(start):
+    tree = await start("exec sleep 600", lease_s=1)
+    await tree.supervisor.expire()
+    assert await tree.wait() == Exit(lost=True)
+
+
+async def test_one_failed_read_is_a_loss_and_not_the_end_of_the_output(start):
+    async def fail(stream):
+        raise ConnectionError("The actor is unavailable.")
+
+    tree = await start("read line; echo $line; exec sleep 600", lease_s=1)
+    tree.supervisor.read = fail
+    tree.stdin.write(b"first\n")
+    assert await tree.wait() == Exit(lost=True)
+
+
+async def test_a_start_that_is_cancelled_leaves_no_process(start, tmp_path):
+    async def confirm():
+        starting.cancel()
+
+    starting = asyncio.create_task(start("exec sleep 600", confirm=confirm))
+    await asyncio.wait([starting])
+    assert starting.cancelled()
+    assert await sweep(tmp_path.name.__eq__) == 0

@@ -39,6 +39,6 @@ async def main():
     async with Engine(memory_floor=0) as engine:
         print((await (await engine.create("a", "b", command="echo done")).wait()).result)
 asyncio.run(main())
-print([name for name in sys.modules if name == "ray" or ".cluster" in name])"""
+print([name for name in sys.modules if name == "ray" or ".ray" in name])"""
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert said.split() == ["done", "[]"]

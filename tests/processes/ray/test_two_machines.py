@@ -6,9 +6,11 @@ import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
+import mission_es
 from mission_es.processes.sweep import MARKER
 from tests.processes.ray.lab import ADDRESS, HEAD, SECOND, Lab, Server
 from tests.support.agents import FakeAgent, decompose, note, submit
@@ -113,6 +115,20 @@ def test_a_function_heavier_than_any_machine_runs_on_the_largest_and_is_checked_
     words = ["--worker", "where:work", "--weight", 8, "--check", "hostname > checked"]
     assert mission("run", "Where?", *words, GREETING="hello").stdout == "second hello\n"
     assert written(tmp_path / "checked") == "second"
+
+
+def test_a_machine_that_lacks_the_package_is_named_in_a_failed_start(lab, mission):
+    package = Path(mission_es.__file__).parent
+    lab.second.run("mount", "-t", "tmpfs", "none", package)  # in that machine's mounts only
+    try:
+        id = mission.detach("Here", "--command", "hostname", "--weight", 2)
+        failed = eventually(lambda: mission.events(id, "reclaimed"), 60)[0]
+        mission("cancel", id)
+    finally:
+        lab.second.run("umount", package)
+    assert failed["cause"] == "spawn-failed"
+    assert f"The machine {SECOND} can't run mission-es" in failed["evidence"]["error"]
+    assert "No module named" in failed["evidence"]["error"]
 
 
 def test_waiting_for_ray_to_find_room_charges_nothing(mission, tmp_path):

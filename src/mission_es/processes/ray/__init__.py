@@ -1,8 +1,9 @@
-"""Process trees on the machines of a Ray cluster.
+"""Running workers' processes on the machines of a Ray cluster.
 
-    engine: Cluster, RemoteTree ── ray_driver ══ Ray ══ Pipe (an actor)
-        ── remote_supervisor ── supervisor ── worker
+    the engine's process                  the driver's process     a Ray actor on any machine
+    Cluster, RemoteTree ── rpc.py ──────► ray_driver ── Ray ─────► RemoteSupervisor ── worker
 
-Ray does two things: it picks a machine with the CPUs free, and carries bytes to a process there.
-Rounds run in the engine as they always do, and only the liaison's process imports Ray.
+Each process tree gets one actor. Ray places it on a machine with the CPUs free, and everything
+after that is a call of one of its methods. The round itself runs in the engine, as it does for a
+local worker. Only the driver's process imports Ray, and it does nothing but forward calls.
 """

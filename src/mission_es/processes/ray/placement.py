@@ -1,4 +1,4 @@
-"""Getting a station from Ray: what to ask for, and how to wait."""
+"""Getting an actor from Ray: what to ask for, and how to wait."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from mission_es.domain.values import Cause, Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import log
 from mission_es.engine.worker import Setback
-from mission_es.processes.ray.link import Link, Machine
-from mission_es.processes.ray.tunnel import Channel
+from mission_es.processes.ray.actor import Actor
+from mission_es.processes.ray.connection import ClusterConnection, Machine
 
 MAX_TICK_S = 0.5
 TRIES = 3
@@ -39,29 +39,35 @@ def request(weight: float, machines: Sequence[Machine], home: str | None) -> Req
 
 
 class Placement:
-    """After `patience_s` a worker reserves the cluster, and a conversation is given up."""
+    """Once a request has waited `patience_s`, Ray is asked for nothing else until it is met.
 
-    def __init__(self, link: Link, patience_s: float) -> None:
-        self._link, self._patience_s = link, patience_s
+    A request for the machine that has a conversation is given up then, and a fresh worker follows.
+    """
+
+    def __init__(self, connection: ClusterConnection, patience_s: float) -> None:
+        self._connection, self._patience_s = connection, patience_s
         self._overdue: set[Claim] = set()
 
-    async def place(self, claim: Claim, home: str | None) -> Channel:
-        """Wait for a station, with the round's clocks held at their start."""
+    async def place(self, claim: Claim, home: str | None) -> Actor:
+        """Wait for an actor. The round's clocks are restarted meanwhile, so the wait costs nothing.
+
+        `home` names the only machine that will do: the one with the conversation to wake.
+        """
         loop = asyncio.get_running_loop()
         overdue_at = loop.time() + self._patience_s
         tick_s = min(
             MAX_TICK_S, claim.liveness.sample_interval_s, claim.node.longest_round_ms / 4000
         )
         asked: Request | None = None
-        asking: asyncio.Task[Channel | None] | None = None
+        asking: asyncio.Task[Actor | None] | None = None
         try:
             while True:
                 claim.liveness.restart()
                 if asking and asking.done():
                     answered, asking = asking, None
-                    if station := answered.result():
-                        return station
-                wanted = request(claim.attempt.dispatch.weight, self._link.machines, home)
+                    if actor := answered.result():
+                        return actor
+                wanted = request(claim.attempt.dispatch.weight, self._connection.machines, home)
                 if wanted is None:
                     raise _setback("wake-failed", f"Its machine, {home}, has left the cluster.")
                 if loop.time() > overdue_at and home:
@@ -72,57 +78,57 @@ class Placement:
                 if asking and loop.time() > overdue_at and claim not in self._overdue:
                     self._overdue.add(claim)
                     log.warning("Ray has no room for node %s; others now wait.", claim.node.id)
-                if not asking and self._link.tunnel and self._has_turn(claim):
+                if not asking and self._connection.driver and self._has_turn(claim):
                     asked, asking = wanted, asyncio.create_task(self._ask(claim, wanted))
                 await (asyncio.wait([asking], timeout=tick_s) if asking else asyncio.sleep(tick_s))
         finally:
             self._overdue.discard(claim)
             if asking:
                 asking.cancel()
-                asking.add_done_callback(_hang_up)
+                asking.add_done_callback(_kill_if_placed)
 
     def _has_turn(self, claim: Claim) -> bool:
         return not self._overdue or claim in self._overdue
 
-    async def _ask(self, claim: Claim, wanted: Request) -> Channel | None:
-        """None if the link broke meanwhile."""
+    async def _ask(self, claim: Claim, wanted: Request) -> Actor | None:
+        """None if the connection broke meanwhile."""
         for tries_left in reversed(range(TRIES)):
             try:
-                station, claim.setup.machine = await open_station(self._link, wanted)
-                return station
+                actor, claim.setup.machine = await create_actor(self._connection, wanted)
+                return actor
             except ConnectionError:
                 break
             except Setback as setback:
                 if setback.cause != "restart" or not tries_left:
                     raise
-            # Ray knows of a machine's end before the link does, and the request may change then.
+            # The machine may have died. The next poll shows that, and the request then changes.
             await asyncio.sleep(RETRY_PAUSE_S)
         await asyncio.sleep(MAX_TICK_S)
         return None
 
 
-async def open_station(link: Link, wanted: Request) -> tuple[Channel, str]:
-    """The way to a new station, and the name of its machine."""
-    if link.tunnel is None:
+async def create_actor(connection: ClusterConnection, wanted: Request) -> tuple[Actor, str]:
+    """A new actor, and the name of its machine."""
+    if connection.driver is None:
         raise ConnectionError("The cluster is out of reach.")
-    station = link.tunnel.open("place", **wanted._asdict())
+    actor = Actor(connection.driver)
     try:
-        said = await station.hear()
-        if "lost" in said:
-            raise _setback("restart", f"Ray could not start its worker: {said['lost']}.")
-        if said["error"]:
-            problem = f"The machine {said['machine']} can't run mission-es as this one does"
-            raise _setback("spawn-failed", f"{problem} ({said['error']}).")
+        answer = await actor.create(wanted.cpus, wanted.machine)
+        if "lost" in answer:
+            raise _setback("restart", f"Ray could not start its worker: {answer['lost']}.")
+        if "error" in answer:
+            problem = f"The machine {answer['machine']} can't run mission-es as this one does"
+            raise _setback("spawn-failed", f"{problem} ({answer['error']}).")
     except BaseException:
-        station.writer.close()
+        actor.kill()
         raise
-    return station, said["machine"]
+    return actor, answer["machine"]
 
 
-def _hang_up(asking: asyncio.Task[Channel | None]) -> None:
-    """For an answer that came as the wait was given up."""
-    if not asking.cancelled() and not asking.exception() and (station := asking.result()):
-        station.writer.close()
+def _kill_if_placed(asking: asyncio.Task[Actor | None]) -> None:
+    """For an actor that arrived just as the wait for it was given up."""
+    if not asking.cancelled() and not asking.exception() and (actor := asking.result()):
+        actor.kill()
 
 
 def _setback(cause: Cause, error: str) -> Setback:

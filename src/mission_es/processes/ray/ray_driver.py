@@ -1,4 +1,4 @@
-"""The engine's Ray driver. Its standard input is a socket, with a tunnel to the engine.
+"""The engine's Ray driver. Its standard input is a socket, on which it serves the engine's calls.
 
 It is a process of its own because a driver takes over its process: it changes the environment,
 can't be interrupted while it connects, and exits when the cluster's head is gone.
@@ -6,114 +6,102 @@ can't be interrupted while it connects, and exits when the cluster's head is gon
 
 import asyncio
 import os
+import re
 import socket
 import sys
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import ray
-from ray import cloudpickle
-from ray.exceptions import RayError
+from ray.exceptions import RayActorError, RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from mission_es.processes.ray import pipe
-from mission_es.processes.ray.tunnel import CHUNK_BYTES, Channel, Tunnel
+from mission_es.processes.ray import rpc
+from mission_es.processes.ray.remote_supervisor import RemoteSupervisor
 
-LOOK_EVERY_S = 2
-_STATION = [sys.executable, "-P", "-m", f"{__package__}.remote_supervisor"]
+_ACTOR_ENVIRONMENT = {
+    # Ray may have been started by a Python that lacks this package.
+    "PYTHONPATH": str(Path(__file__).parents[3]),
+    # Ray would kill an actor's children outright, and a supervisor has its tree to end first.
+    "RAY_kill_child_processes_on_worker_exit": "false",
+}
+_Actor: Any = ray.remote(RemoteSupervisor)
 
-cloudpickle.register_pickle_by_value(pipe)  # type: ignore[no-untyped-call]
-_Pipe: Any = ray.remote(pipe.Pipe)
 
+class RayDriver:
+    """The engine names each actor by a `key` of its own choosing."""
 
-async def watch(channel: Channel, address: str) -> None:
-    """Join the cluster, then say what machines it has whenever that changes."""
-    try:
-        await asyncio.to_thread(ray.init, address, log_to_driver=False)
-    except Exception as error:
-        channel.say({"error": _cause(error)})
-        return
-    said = None
-    while True:
-        machines = [
-            {
-                "id": node["NodeID"],
-                "name": node["NodeName"],
-                "cpus": node["Resources"].get("CPU", 0),
-            }
+    def __init__(self) -> None:
+        self._actors: dict[int, asyncio.Task[Any]] = {}
+
+    async def join(self, address: str) -> None:
+        try:
+            await asyncio.to_thread(ray.init, address, log_to_driver=False)
+        except Exception as error:
+            raise ConnectionError(_first_sentence(error)) from None
+
+    async def machines(self) -> list[tuple[str, str, float]]:
+        """The id, name and CPUs of each living machine."""
+        return [
+            (node["NodeID"], node["NodeName"], node["Resources"].get("CPU", 0))
             for node in await asyncio.to_thread(_nodes)
             if node["Alive"]
         ]
-        if machines != said:
-            channel.say({"machines": (said := machines)})
-        await asyncio.sleep(LOOK_EVERY_S)
 
+    async def create(self, key: int, cpus: float, machine: str | None) -> dict[str, str]:
+        """Wait for an actor with these CPUs, on the machine with this id or on any.
 
-async def place(channel: Channel, cpus: float, machine: str | None) -> None:
-    """Say where a station has started, then be the way to it until either end closes."""
-    options = _Pipe.options(
-        num_cpus=cpus,
-        scheduling_strategy=machine and NodeAffinitySchedulingStrategy(machine, soft=False),
-        max_concurrency=2,  # a read and a write
-        enable_task_events=False,
-    )
-    actor = await asyncio.to_thread(options.remote)
-    directions = [asyncio.create_task(each(actor, channel)) for each in (_to_engine, _to_station)]
-    try:
-        await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for direction in directions:
-            direction.cancel()
-        channel.writer.close()
-        await asyncio.to_thread(ray.kill, actor)
+        The answer has the name of its `machine`, with an `error` if the actor can't run there.
+        Or it has `lost`, with Ray's reason, if the actor died before it answered.
+        """
+        options = _Actor.options(
+            num_cpus=cpus,
+            scheduling_strategy=machine and NodeAffinitySchedulingStrategy(machine, soft=False),
+            runtime_env={"env_vars": _ACTOR_ENVIRONMENT},
+            enable_task_events=False,
+        )
+        creating = self._actors[key] = asyncio.create_task(asyncio.to_thread(options.remote))
+        try:
+            actor = await creating
+            await actor.renew.remote()
+            id = await actor.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id())
+        except RayError as error:
+            if isinstance(error, RayActorError) and error.actor_init_failed:
+                address = re.search(r"\bip=([^,)]+)", str(error))
+                last_line = str(error).strip().rpartition("\n")[2]
+                return {"machine": address[1] if address else "that Ray chose", "error": last_line}
+            return {"lost": _first_sentence(error)}
+        nodes = await asyncio.to_thread(_nodes)
+        return {"machine": next(node["NodeName"] for node in nodes if node["NodeID"] == id)}
 
+    async def call(self, key: int, method: str, *arguments: object) -> object:
+        if key not in self._actors:
+            raise ConnectionError("The actor has been killed.")
+        try:
+            return await getattr(await self._actors[key], method).remote(*arguments)
+        except RayError as error:
+            raise ConnectionError(_first_sentence(error)) from None
 
-async def _to_engine(actor: Any, channel: Channel) -> None:
-    try:
-        problem = await actor.open.remote(_STATION)
-        name = await _name_of(await actor.__ray_call__.remote(_own_machine))
-    except RayError as error:
-        channel.say({"lost": _cause(error)})
-        return
-    channel.say({"machine": name, "error": problem})
-    with suppress(RayError, OSError):
-        while chunk := await actor.read.remote():
-            channel.writer.write(chunk)
-            await channel.writer.drain()
-
-
-async def _to_station(actor: Any, channel: Channel) -> None:
-    with suppress(RayError, OSError):
-        while chunk := await channel.reader.read(CHUNK_BYTES):
-            await actor.write.remote(chunk)
-
-
-def _own_machine(_: pipe.Pipe) -> str:
-    return ray.get_runtime_context().get_node_id()
-
-
-async def _name_of(id: str) -> str:
-    nodes = await asyncio.to_thread(_nodes)
-    return str(next(node["NodeName"] for node in nodes if node["NodeID"] == id))
+    async def kill(self, key: int) -> None:
+        if creating := self._actors.pop(key, None):
+            await asyncio.to_thread(ray.kill, await creating)
 
 
 def _nodes() -> list[dict[str, Any]]:
     return ray.nodes()  # type: ignore[no-any-return, no-untyped-call]
 
 
-def _cause(error: Exception) -> str:
-    """Ray's first sentence."""
+def _first_sentence(error: Exception) -> str:
     return " ".join(str(error).split()).partition(". ")[0].rstrip(".") or type(error).__name__
 
 
 async def main() -> None:
-    engine = Channel(*await asyncio.open_connection(sock=socket.socket(fileno=sys.stdin.fileno())))
-    running = asyncio.create_task(
-        Tunnel(engine, {"watch": watch, "place": place}, leads=False).run()
-    )
-    closed = asyncio.create_task(engine.writer.wait_closed())
-    await asyncio.wait([running, closed], return_when=asyncio.FIRST_COMPLETED)
-    os._exit(0)  # past any thread that waits for Ray, which ends a driver's actors with it
+    reader, writer = await asyncio.open_connection(sock=socket.socket(fileno=sys.stdin.fileno()))
+    driver = RayDriver()
+    methods = (driver.join, driver.machines, driver.create, driver.call, driver.kill)
+    await rpc.serve(reader, writer, {method.__name__: method for method in methods})
+    # A normal exit would wait for threads that wait for Ray. Ray ends a driver's actors with it.
+    os._exit(0)
 
 
 if __name__ == "__main__":
