@@ -17,8 +17,8 @@ from benchmarks.installation import installed
 from mission_es import gc_tuning
 from mission_es.domain.world import World
 from mission_es.projections.queries import Queries
-from mission_es.projections.sql_views import DATED_BY
 from mission_es.queries.reads import READS
+from mission_es.queries.sql_views import DATED_BY
 from tests.support.tools import TOOLS
 
 NODES, LIVE_MISSIONS = 100, 10
@@ -31,10 +31,10 @@ PATHS = [
     *(f"/v1/missions?{query}" for query in ("state=unfinished", "state=attention", "search=none")),
     *(f"/v1/missions/{{id}}/{name}" for name in ("result", "watch")),
     *(f"/v1/missions/{{live}}{name}" for name in ("", "/why", "/export")),
-    *(f"/v1/panel/{{id}}/{name}" for name in ("scene", "past", "why", "task", "events")),
+    *(f"/v1/panel/{{id}}/{name}" for name in ("tree", "past", "why", "task", "events")),
     "/v1/panel/{running}/prompt?node={running}",
     *(f"/v1/stats/rows?view={view}&limit=100" for view in DATED_BY),
-    *("/v1/stats?since=1h", "/v1/panel/{live}/scene", "/v1/load", "/v1/me", "/metrics"),
+    *("/v1/stats?since=1h", "/v1/panel/{live}/tree", "/v1/load", "/v1/me", "/metrics"),
 ]
 
 

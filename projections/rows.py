@@ -52,13 +52,16 @@ def waiting_reason(world: World, node: Node) -> str | None:
 
 
 def _mission(mission: Mission) -> views.View:
-    return views.summary(mission) | {
+    row: views.View = {
+        **views.summary(mission),
         "created_at": mission.root.created_at,
         "ended_at": mission.root.ended_at,
         "first_position": mission.first_position,
         "settled": mission.settled,
         "request_key": mission.created.request_key,
     }
+    del row["state"]  # it follows from the other columns
+    return row
 
 
 def _node(world: World, node: Node) -> views.View:

@@ -16,6 +16,7 @@ from mission_es.domain.values import Value
 from mission_es.domain.world import World
 from mission_es.projections import rows
 from mission_es.queries import audit
+from mission_es.queries.mission import tree
 from mission_es.testing import MemoryStore, Scenario, Script
 from tests.support import logs
 from tests.support.logs import MINE, THEIRS
@@ -55,7 +56,7 @@ def test_replay_gives_what_the_store_gave_at_every_position(database_url, missio
         taken = read(b"".join(audit.export(queries, None, MINE[:7] + "0")))
         for record in taken.records:
             at = record.position
-            assert replay.show(taken, at) == queries.show(MINE, position=at)
+            assert replay.show(taken, at) == tree(queries, None, MINE, position=at)
             assert replay.why(taken, at) == audit.why(queries, None, MINE, str(at))
 
 

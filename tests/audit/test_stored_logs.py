@@ -11,6 +11,7 @@ import pytest
 from mission_es.audit.export import replay
 from mission_es.audit.verify import verify
 from mission_es.domain.events import BY_TOPIC
+from mission_es.queries.mission import tree
 from mission_es.store.database import EMBEDDED_FILE
 from tests.support import logs
 
@@ -35,7 +36,7 @@ def test_the_stored_store_has_every_event_and_verifies(mission_home):
     with logs.store_of(None, mission_home) as queries:
         assert set(BY_TOPIC) - {record.event.topic for record in queries.log.read()} == ADDED_SINCE
         assert verify(queries.read_models)["ok"]
-        assert holds_the_stored_nodes(queries.show(logs.MINE))
+        assert holds_the_stored_nodes(tree(queries, None, logs.MINE))
 
 
 @pytest.mark.parametrize("topic", BY_TOPIC)

@@ -3,18 +3,19 @@
 import pytest
 
 from mission_es.domain import events as e
-from mission_es.domain import views
+from mission_es.domain import visibility
 from mission_es.domain.decide import decomposition, owner
 from mission_es.domain.prompts import continuation
+from mission_es.queries.mission_list import progress_line
 from tests.support.story import OWNER, child, refused, statuses, told
 
 
 def test_only_the_owner_or_the_operator_may_steer(story):
     mission = story.mission().mission
-    owner.authorise(mission, OWNER)
-    owner.authorise(mission, None)
+    visibility.require_access(mission, OWNER)
+    visibility.require_access(mission, None)
     with refused("no-authority"):
-        owner.authorise(mission, "other")
+        visibility.require_access(mission, "other")
 
 
 def test_a_correction_reaches_the_node_and_all_below_it_now_and_later(story):
@@ -177,7 +178,7 @@ def test_deleting_hides_an_ended_mission_and_says_that_its_history_is_kept(story
     story.submit(root)
     assert story.owner(owner.delete, root) == [e.Deleted(by=OWNER)]
     with refused("not-found", "has its history"):
-        owner.visible(root.mission)
+        visibility.require_not_deleted(root.mission)
 
 
 def test_a_missing_owners_mission_is_cancelled_and_deleted(story):
@@ -203,6 +204,6 @@ def test_pausing_stops_workers_at_no_charge_and_resuming_wakes_them(story):
 
 
 def test_the_progress_line_is_dated_bounded_and_names_no_node():
-    assert views.progress_line(2, [], False) == "Your missions as of this call: 2 unfinished."
-    line = views.progress_line(0, [f"m{n}" for n in range(12)], True)
+    assert progress_line(2, [], False) == "Your missions as of this call: 2 unfinished."
+    line = progress_line(0, [f"m{n}" for n in range(12)], True)
     assert "m9 and 2 more" in line and line.endswith("at least one has had trouble.")

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from mission_es.domain import events as e
+from mission_es.queries import live
 from mission_es.testing import Scenario, Script, SettableProbe
 from mission_es.testing.steps import work
 
@@ -43,7 +44,7 @@ def test_workers_that_are_still_starting_count_against_free_memory():
 @pytest.mark.parametrize(("cores", "capacity"), [(8, 7), (None, 3), (OSError(), 3)])
 def test_capacity_comes_from_the_probe(cores, capacity):
     with Scenario(probe=SettableProbe(usable_cores=cores)) as s:
-        assert s.run(s.engine.load())["capacity"] == capacity
+        assert s.run(live.load(s.engine))["capacity"] == capacity
 
 
 def test_sustained_pressure_narrows_admission_and_stops_nobody():

@@ -9,6 +9,7 @@ from mission_es.audit.verify import verify
 from mission_es.projections import rebuild as rebuilding
 from mission_es.projections import tables, tallies
 from mission_es.projections.rebuild import differences, rebuild
+from mission_es.queries import mission_list
 from tests.support import logs
 
 LOG = logs.every_event()
@@ -94,7 +95,7 @@ def test_what_is_written_between_a_fold_and_its_rows_is_kept(
 
         monkeypatch.setattr(queries.database, "writing", overtaken)
         rebuild(queries.read_models)
-        assert queries.missions(archived=True)[0]["archived"]
+        assert mission_list.select(queries, archived=True)[0]["archived"]
         assert list(differences(queries.read_models)) == []
 
 

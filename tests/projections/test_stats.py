@@ -8,10 +8,10 @@ import pytest
 from mission_es import Refusal
 from mission_es.domain import events as e
 from mission_es.domain.world import World
-from mission_es.projections import sql_views, tallies
-from mission_es.projections.stats import stats
+from mission_es.projections import tallies
 from mission_es.projections.tallies import HOUR_MS
-from mission_es.queries import audit
+from mission_es.queries import audit, sql_views
+from mission_es.queries.stats import stats_between
 from mission_es.simulation.fuzz.run import simulate
 from tests.support import logs
 
@@ -40,7 +40,7 @@ def view(queries, name, **options):
 
 
 def test_the_figures_are_those_of_the_log(queries):
-    found, world = stats(queries, None, None, END, END), World(LOG)
+    found, world = stats_between(queries, None, None, END, END), World(LOG)
     attempts = [attempt for node in world.nodes.values() for attempt in node.attempts]
     totals = found["totals"]
     assert (totals["missions_done"], totals["nodes_done"], totals["success_rate"]) == (2, 5, 1)
@@ -62,7 +62,7 @@ def test_the_figures_are_those_of_the_log(queries):
 
 
 def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
-    [usage] = stats(queries, "theirs-owner", None, END, END)["usage"]
+    [usage] = stats_between(queries, "theirs-owner", None, END, END)["usage"]
     assert (usage["worker"], usage["attempts"], usage["cost"]) == ("command ./theirs.sh", 1, None)
     with pytest.raises(Refusal, match="every owner"):
         audit.view(queries, "theirs-owner", "missions")
@@ -70,20 +70,20 @@ def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
 
 def test_a_period_counts_what_ended_in_it(queries):
     middle = logs.BEGAN_AT + HOUR_MS
-    late = stats(queries, None, middle + 5, END, END)
-    early = stats(queries, None, logs.BEGAN_AT, middle, END)
+    late = stats_between(queries, None, middle + 5, END, END)
+    early = stats_between(queries, None, logs.BEGAN_AT, middle, END)
     assert (early["totals"]["missions_done"], late["totals"]["missions_done"]) == (1, 1)
     assert early["totals"]["nodes_done"] + late["totals"]["nodes_done"] == 5
     assert early["until"] == late["since"] == "2026-01-01T01:00:00.000Z"
-    assert stats(queries, None, END, END + 1, END)["totals"]["success_rate"] is None
+    assert stats_between(queries, None, END, END + 1, END)["totals"]["success_rate"] is None
 
 
 def test_an_attempt_that_still_runs_counts_as_busy_up_to_now(database_url, mission_home):
     log = LOG[: logs.position_of(LOG, e.Dispatched)]
     began, now = log[-1].at, log[-1].at + 3 * HOUR_MS
     with logs.store_of(database_url, mission_home, log) as queries:
-        found = stats(queries, None, None, now, now)
-        late = stats(queries, None, now - HOUR_MS, now, now)
+        found = stats_between(queries, None, None, now, now)
+        late = stats_between(queries, None, now - HOUR_MS, now, now)
     weight = log[-1].event.weight
     assert found["totals"]["utilisation"] == round(
         weight * (now - began) / 4 / (now - log[0].at), 4
@@ -124,7 +124,7 @@ def test_attempts_of_years_take_few_rows_and_count_in_each_hour(database_url, mi
     log = LOG[:first] + [replace(record, at=record.at + years_ms) for record in LOG[first:]]
     day = logs.BEGAN_AT + years_ms - 48 * HOUR_MS
     with logs.store_of(database_url, mission_home, log) as queries:
-        found = stats(queries, None, day, day + 24 * HOUR_MS, log[-1].at)
+        found = stats_between(queries, None, day, day + 24 * HOUR_MS, log[-1].at)
         assert len(logs.select(queries, "SELECT * FROM tally_rows")) < 100
     assert [hour["utilisation"] for hour in found["throughput"]] == [
         log[first - 1].event.weight / 4
@@ -136,9 +136,9 @@ def test_an_absurd_cost_that_is_corrected_leaves_no_trace(database_url, mission_
     last = LOG[used - 1]
     again = replace(last, position=used + 1, version=last.version + 1)
     with logs.store_of(database_url, mission_home, changed(LOG[:used], e.Used, cost=1e300)) as q:
-        assert stats(q, None, None, END, END)["totals"]["cost"] == 100_000
+        assert stats_between(q, None, None, END, END)["totals"]["cost"] == 100_000
         logs.append(q, [again])
-        assert stats(q, None, None, END, END)["totals"]["cost"] == 0.25
+        assert stats_between(q, None, None, END, END)["totals"]["cost"] == 0.25
 
 
 def test_postgresql_keeps_no_plan_from_when_the_tables_were_small(postgres_url, mission_home):

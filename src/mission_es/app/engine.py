@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from importlib.metadata import version
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from mission_es import notify
 from mission_es.app import creation, idempotency
@@ -21,6 +21,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Mission
 from mission_es.domain.values import EMBEDDED
+from mission_es.domain.view_types import EventView, MissionSummary, MissionView, WaitingView
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
 from mission_es.engine.memory import reading
@@ -35,8 +36,13 @@ from mission_es.processes.probe import SystemProbe
 from mission_es.projections.follower import following
 from mission_es.projections.own import Given
 from mission_es.projections.queries import Queries
+from mission_es.queries import live, mission_list
 from mission_es.workers.builtin import built_in, cluster_for, janitors
 from mission_es.workers.function import Function, FunctionWorker
+
+if TYPE_CHECKING:
+    from mission_es.audit.explain.view_types import WhyView
+    from mission_es.queries.stats import StatsView
 
 T = TypeVar("T")
 
@@ -233,22 +239,44 @@ class Engine(OwnerCommands):
         await self.runtime.projector.sync()
         return await self._store.read(question)
 
+    async def show(self, id: str, *, owner: str | None = None) -> MissionView:
+        """The mission that the id belongs to, with all its nodes."""
+        return await live.show(self, id, owner)
+
+    async def watch(
+        self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
+    ) -> live.MissionChanges:
+        """Like `show`, but with only the nodes that may have changed after a position.
+
+        It first waits up to `patience_s` for the log to pass that position. Pass the answer's
+        `seen` back as `after`.
+        """
+        return await live.watch(self, id, after, patience_s, owner)
+
+    async def waiting_for(self, id: str, *, owner: str | None = None) -> WaitingView | None:
+        """Why a queued node isn't running."""
+        return await live.waiting_for(self, id, owner)
+
+    async def load(self, *, owner: str | None = None) -> live.LoadView:
+        """The capacity, what is used of it, and how many nodes are queued."""
+        return await live.load(self, owner)
+
     async def missions(
         self, *, owner: str | None = None, archived: bool = False
-    ) -> list[views.View]:
-        return await self.query(lambda queries: queries.missions(owner, archived=archived))
+    ) -> list[MissionSummary]:
+        return await self.query(lambda queries: mission_list.select(queries, owner, archived))
 
-    async def summary(self, *, owner: str | None = None) -> views.View:
-        return await self.query(lambda queries: queries.summary(owner))
+    async def summary(self, *, owner: str | None = None) -> mission_list.ProgressView:
+        return await self.query(lambda queries: mission_list.summary(queries, owner))
 
-    async def events(self, id: str, *, owner: str | None = None) -> list[views.View]:
+    async def events(self, id: str, *, owner: str | None = None) -> list[EventView]:
         """The log of the mission that the id belongs to."""
         from mission_es.audit import loader
 
         _, _, records = await self.query(lambda queries: loader.stream(queries, id, owner))
         return [views.event_view(record) for record in records]
 
-    async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> views.View:
+    async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> "WhyView":
         """Why a mission or node is as it is, now or at a position or time."""
         from mission_es.queries import audit
 
@@ -256,10 +284,10 @@ class Engine(OwnerCommands):
 
     async def stats(
         self, since: str | None = None, until: str | None = None, *, owner: str | None = None
-    ) -> views.View:
-        from mission_es.queries import audit
+    ) -> "StatsView":
+        from mission_es.queries.stats import stats
 
-        return await self.query(lambda queries: audit.stats(queries, owner, since, until))
+        return await self.query(lambda queries: stats(queries, owner, since, until))
 
     async def export(self, id: str, *, redact: bool = False, owner: str | None = None) -> bytes:
         """The file that `mission export` writes."""
@@ -275,7 +303,7 @@ class Engine(OwnerCommands):
     async def check_owners(self) -> dict[str, bool | None]:
         """Ask the owner probe about each owner, and remove the missing. Done once a minute."""
         answers: dict[str, bool | None] = {}
-        for owner in await self.query(Queries.owners) if self._owner_probe else ():
+        for owner in await self.query(mission_list.owners) if self._owner_probe else ():
             answers[owner] = await self._owner_exists(owner)
             if answers[owner] is False:
                 await self.remove_owner(owner)

@@ -8,7 +8,7 @@ from mission_es.audit.explain import moments
 from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.export import redaction
 from mission_es.domain import events as e
-from mission_es.domain.decide import owner as owners
+from mission_es.domain import visibility
 from mission_es.domain.evolve import begin
 from mission_es.domain.state import QUEUED, Node
 from mission_es.projections.queries import Queries
@@ -64,7 +64,7 @@ def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequ
     mission, id = queries.locate(id, owner)
     position = queries.read_models.position()
     found = list(queries.log.streams([mission], position))
-    owners.authorise(begin(found[0]), owner)
+    visibility.require_access(begin(found[0]), owner)
     return id, position, found
 
 

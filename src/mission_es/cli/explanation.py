@@ -10,6 +10,7 @@ from datetime import datetime
 from mission_es.cli.terminal import safe, styled
 from mission_es.cli.tree import View
 from mission_es.domain.quantities import format_duration
+from mission_es.domain.status import is_failure
 from mission_es.domain.text import one_line
 from mission_es.domain.values import REJECTIONS
 
@@ -20,7 +21,6 @@ CITED = 4
 
 _CITATION = re.compile(r"\[#\d+(?:,#\d+)*(?:,…)?\]")
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
-_FINE = {"submitted", "decomposed"}
 
 
 def lines(why: View) -> Iterator[str]:
@@ -81,7 +81,8 @@ def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
     first, last = run[0], run[-1]
     numbers = f"{first['number']}" + f"-{last['number']}" * (len(run) > 1)
     outcome = last["outcome"] or "running"
-    colour = "green" if outcome in _FINE else "red" if last["charged"] else "yellow"
+    ended_well = last["outcome"] and not is_failure(last["outcome"])
+    colour = "green" if ended_well else "red" if last["charged"] else "yellow"
     took = (
         "" if last["run_ms"] is None else f", for {format_duration(sum(a['run_ms'] for a in run))}"
     )

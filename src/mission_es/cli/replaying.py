@@ -20,7 +20,7 @@ def plain(
         case = replay.case(incident, at)
         given = prompting.prompt(case, case.node(node), prompt or None)
         return terminal.document(given) if json else terminal.deliver(given["prompt"])
-    view = replay.why(incident, at, node) if why else replay.show(incident, at)
+    view = dict(replay.why(incident, at, node) if why else replay.show(incident, at))
     if json:
         return terminal.document(view)
     return print(*explanation.lines(view), sep="\n") if why else print_tree(view, node or "")

@@ -19,17 +19,6 @@ _MARKS = {
 }
 
 
-def status(mission: View) -> str:
-    """What a person would call the state of a whole mission."""
-    if mission["paused"]:
-        return "paused"
-    if mission["questions"]:
-        return "asking"
-    return {"blocked": "running", "interrupted": "queued", "ready": "queued"}.get(
-        mission["status"], str(mission["status"])
-    )
-
-
 def remark(node: View) -> str:
     """What there is to know of a node besides its status."""
     if node["status"] == "failed":

@@ -107,10 +107,11 @@ class OwnerTools:
 
 
 def _state(mission: dict[str, Any]) -> str:
-    if mission["paused"]:
+    """A mission's state in words for a model."""
+    if mission["state"] == "paused":
         return f"paused ({mission['paused']})"
-    if mission["status"] in ("done", "failed"):
-        return str(mission["status"]) + ("" if mission["read"] else ", unread")
+    if mission["state"] in ("done", "failed"):
+        return str(mission["state"]) + ("" if mission["read"] else ", unread")
     signs = {"has a question": mission["questions"], "in trouble": mission["troubled"]}
     return ", ".join(["unfinished", *(sign for sign, shown in signs.items() if shown)])
 

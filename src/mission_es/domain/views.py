@@ -1,19 +1,35 @@
-"""Missions and nodes as plain JSON data: the one shape that every interface shows."""
+"""Missions and nodes as plain JSON data: the one shape that every interface shows.
+
+The types of that data are in `view_types.py`. A `viewer` is as in `visibility.py`.
+"""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from mission_es.domain import events as e
-from mission_es.domain import text
+from mission_es.domain import text, visibility
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import durations
 from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
 from mission_es.domain.scheduling import admission, units
 from mission_es.domain.state import Mission, Node
+from mission_es.domain.status import mission_state
+from mission_es.domain.view_types import (
+    BudgetView,
+    ConclusionView,
+    EventView,
+    MissionSummary,
+    MissionView,
+    NodeView,
+    TaskView,
+    WaitingView,
+)
+from mission_es.domain.visibility import NODE_ID_FIELDS
 from mission_es.domain.world import World
 
 View = dict[str, Any]
+"""JSON data with no declared type."""
 
 
 def inline_result(node: Node) -> str | None:
@@ -24,13 +40,15 @@ def inline_result(node: Node) -> str | None:
     return text.truncate(node.result, node.mission.limits.inline_result, hint)
 
 
-def summary(mission: Mission) -> View:
+def summary(mission: Mission) -> MissionSummary:
     """A mission without its nodes."""
     root = mission.root
+    queue_ms, run_ms, total_ms = durations(root)
     return {
         "id": mission.id,
         "title": root.title,
         "status": root.status,
+        "state": mission_state(root.status, mission.paused is not None, len(mission.asking)),
         "result": inline_result(root),
         "troubled": mission.troubled,
         "had_trouble": mission.had_trouble,
@@ -49,24 +67,35 @@ def summary(mission: Mission) -> View:
         "created_at": instant(root.created_at),
         "ended_at": None if root.ended_at is None else instant(root.ended_at),
         "position": mission.last_position,
-        **durations(root)._asdict(),
+        "queue_ms": queue_ms,
+        "run_ms": run_ms,
+        "total_ms": total_ms,
     }
 
 
-def tree(world: World, mission: Mission, now: int, nodes: Iterable[Node] | None = None) -> View:
+def tree(
+    world: World,
+    mission: Mission,
+    now: int,
+    nodes: Iterable[Node] | None = None,
+    viewer: str | None = None,
+) -> MissionView:
     """A mission with its nodes, or with some of them."""
-    return summary(mission) | {
+    budget = mission.budget
+    return {
+        **summary(mission),
         "branch": mission.branch,
-        "budget": mission.budget and mission.budget.model_dump(),
+        "budget": None if budget is None else cast(BudgetView, budget.model_dump()),
         "nodes": [
-            node_view(world, node, now)
+            node_view(world, node, now, viewer)
             for node in (mission.nodes.values() if nodes is None else nodes)
         ],
     }
 
 
-def node_view(world: World, node: Node, now: int) -> View:
-    asked, waiting = node.question, admission.waiting_for(world, node, now)
+def node_view(world: World, node: Node, now: int, viewer: str | None = None) -> NodeView:
+    asked = node.question
+    queue_ms, run_ms, total_ms = durations(node)
     return {
         "id": node.id,
         "title": node.title,
@@ -85,10 +114,25 @@ def node_view(world: World, node: Node, now: int) -> View:
         "spawn_failures": node.spawn_failures,
         "troubled": node.troubled,
         "last_problem": _last_problem(node),
-        "waiting_for": waiting and waiting | {"words": admission.in_words(waiting)},
-        "question": asked and asked.model_dump(include={"question", "assumption"}),
-        **durations(node)._asdict(),
+        "waiting_for": waiting_view(world, node, now, viewer),
+        "question": None
+        if asked is None
+        else {"question": asked.question, "assumption": asked.assumption},
+        "queue_ms": queue_ms,
+        "run_ms": run_ms,
+        "total_ms": total_ms,
     }
+
+
+def waiting_view(world: World, node: Node, now: int, viewer: str | None) -> WaitingView | None:
+    """Why a queued node waits, also in `words`. The id of another owner's node is null in it."""
+    waiting = visibility.waiting_for(world, node, now, viewer)
+    if waiting is None:
+        return None
+    view = waiting | {"words": admission.in_words(waiting)}
+    if viewer is not None:
+        view |= {f: None for f in NODE_ID_FIELDS if waiting.get(f) == visibility.HIDDEN_NODE}
+    return view
 
 
 def _unit(node: Node) -> str | None:
@@ -96,7 +140,7 @@ def _unit(node: Node) -> str | None:
 
 
 def _last_problem(node: Node) -> str | None:
-    """How the latest round that ended was taken back, while the node is unfinished."""
+    """For an unfinished node whose latest round was taken back: how that round ended."""
     if node.terminal:
         return None
     ending = next((a.ending for a in reversed(node.attempts) if a.ending), None)
@@ -105,8 +149,8 @@ def _last_problem(node: Node) -> str | None:
     return f"Attempt {ending.attempt} {recovery.how_it_ended(ending)}"
 
 
-def task(node: Node) -> View:
-    """A node with nothing cut, as workers read it."""
+def task(node: Node) -> TaskView:
+    """A node with none of its texts truncated, as workers read it."""
     return {
         "id": node.id,
         "mission": node.mission.id,
@@ -132,11 +176,11 @@ def task(node: Node) -> View:
     }
 
 
-def _conclusion(node: Node) -> View:
+def _conclusion(node: Node) -> ConclusionView:
     return {"id": node.id, "title": node.title, "status": node.status, "result": node.result}
 
 
-def event_view(record: e.Record) -> View:
+def event_view(record: e.Record) -> EventView:
     """An event as `mission log` prints it."""
     return {
         "position": record.position,
@@ -146,30 +190,3 @@ def event_view(record: e.Record) -> View:
         "version": record.version,
         **record.event.model_dump(mode="json", exclude_none=True),
     }
-
-
-def load_view(world: World) -> View:
-    machine, load = world.machine, world.load
-    return {
-        "capacity": machine.capacity,
-        "used": load.weight,
-        "workers": load.workers,
-        "max_concurrent": machine.room.max_concurrent,
-        "memory_gate": "closed" if machine.gate else "open",
-        "reserved_by": [node.id for node in load.reservers],
-        "outages": [
-            outage.model_dump() | {"until": instant(outage.until)}
-            for outage in machine.outages.values()
-        ],
-    }
-
-
-def progress_line(unfinished: int, unread: list[str], trouble: bool) -> str:
-    """One line for an owning agent. It names no node, and is worded to stay true when read late."""
-    parts = [f"{unfinished} unfinished"]
-    if unread:
-        more = f" and {len(unread) - 10} more" if len(unread) > 10 else ""
-        parts.append(f"ended and unread: {', '.join(unread[:10])}{more}")
-    if trouble:
-        parts.append("at least one has had trouble")
-    return f"Your missions as of this call: {'; '.join(parts)}."

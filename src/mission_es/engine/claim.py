@@ -80,7 +80,7 @@ class Claim:
         return await self._environment(self)
 
     def task(self) -> views.View:
-        return views.task(self.node)
+        return dict(views.task(self.node))
 
     def read(self, id: str) -> views.View:
         """Any node of the claim's own mission, with nothing cut."""
@@ -89,7 +89,7 @@ class Claim:
         found = [nodes[id]] if id in nodes else [nodes[n] for n in nodes if n.startswith(id)]
         if len(found) != 1:
             raise Refusal("not-found", f"No single node of this mission has the id {id!r:.40}.")
-        return views.task(found[0])
+        return dict(views.task(found[0]))
 
     def brief(self) -> Brief:
         """The prompt, from the latest state. Call `started` first."""

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from mission_es.config.settings import BudgetSettings
 from mission_es.domain import events as e
-from mission_es.domain import views
+from mission_es.domain import visibility
 from mission_es.domain.commands import Command, CommandMethods, Resume
 from mission_es.domain.decide import owner as owners
 from mission_es.domain.decide import recovery
 from mission_es.domain.evolve import fold
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.scheduling import admission
-from mission_es.domain.state import QUEUED, Mission, Node, Status
+from mission_es.domain.state import Mission, Node, Status
 from mission_es.engine.runtime import Runtime
 
 PATIENCE_S = 20.0
-NEXT_IN_LINE = 200
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +72,9 @@ class OwnerCommands(CommandMethods):
             self._check_command(command, node.mission)
             events = owners.decide(command, node, self.runtime.journal.now())
         except Refusal:
-            await self._seen({})  # a refusal reveals state too, so that must be committed first
+            await self.once_committed(
+                None
+            )  # a refusal reveals state too, so that must be committed first
             raise
         await self._commit(node.mission.id, events)
         self._after_command(node.mission)
@@ -144,51 +144,14 @@ class OwnerCommands(CommandMethods):
             record(mission.id, recovery.release(node, len(node.attempts)))
         record(mission.id, [e.Notified(notice=notice) for notice in mission.notices])
 
-    async def show(self, id: str, *, owner: str | None = None) -> views.View:
-        """The mission that the id belongs to, with all its nodes."""
-        node = await self.find(id, owner)
-        return await self._seen(
-            views.tree(self.runtime.world, node.mission, self.runtime.journal.now())
-        )
-
-    async def watch(
-        self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
-    ) -> views.View:
-        """Like `show`, but with only the nodes that may have changed after a position.
-
-        It first waits a while for the log to pass that position. Pass `seen` back as `after`.
-        """
-        world, journal = self.runtime.world, self.runtime.journal
-        id = (await self.find(id, owner)).id
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience_s):
-                await journal.beyond(after)
-        mission = (await self.find(id, owner)).mission
-        # Why a node waits changes with other nodes' events, so the next in line are always sent.
-        queued = (node for node in mission.nodes.values() if node.status in QUEUED)
-        again = set(islice(queued, NEXT_IN_LINE))
-        nodes = [node for node in mission.nodes.values() if node.position > after or node in again]
-        view = views.tree(world, mission, journal.now(), nodes)
-        return await self._seen(view | {"seen": world.position})
-
-    async def waiting_for(self, id: str, *, owner: str | None = None) -> admission.Waiting | None:
-        node = await self.find(id, owner)
-        waiting = admission.waiting_for(self.runtime.world, node, self.runtime.journal.now())
-        return await self._seen(waiting or {}) or None
-
-    async def load(self) -> views.View:
-        """The capacity, what is used of it, and how many nodes are queued."""
-        queued = len(self.runtime.dispatcher.queue.tickets)
-        return await self._seen(views.load_view(self.runtime.world) | {"queued": queued})
-
     async def find(self, id: str, owner: str | None = None, *, deleted_too: bool = False) -> Node:
         """The live state of a node. It may be ahead of the log, and is only good until an await."""
         if id not in self.runtime.world.nodes:
             self.check_store()
         node = await self.runtime.node(id, owner)
-        owners.authorise(node.mission, owner)
+        visibility.require_access(node.mission, owner)
         if not deleted_too:
-            owners.visible(node.mission)
+            visibility.require_not_deleted(node.mission)
         return node
 
     async def _read(self, node: Node, mark: bool = True) -> Outcome:
@@ -201,10 +164,10 @@ class OwnerCommands(CommandMethods):
             self.runtime.journal.record(mission.id, owners.read_result(node, mission.owner))
         return outcome
 
-    async def _seen(self, view: views.View) -> views.View:
-        """Nothing is shown before it is committed."""
+    async def once_committed(self, answer: T) -> T:
+        """Return an answer that was built from memory, once all that it may show is committed."""
         await self._durable("")
-        return view
+        return answer
 
     async def _commit(self, mission: str, events: list[e.Event]) -> None:
         self.runtime.journal.record(mission, events)

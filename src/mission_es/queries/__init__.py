@@ -1,1 +1,4 @@
-"""Every read of a store. None of them needs a running engine."""
+"""Every read, each with a typed answer from which its OpenAPI schema follows.
+
+`reads.py` lists those that need only a store. `live.py` has those that look at a running engine.
+"""

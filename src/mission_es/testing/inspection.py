@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import TypeVar, overload
 
+from mission_es.audit.explain.view_types import WhyView
 from mission_es.audit.export import replay
 from mission_es.audit.export.incident import Incident, write
 from mission_es.domain import events as e
@@ -11,6 +12,7 @@ from mission_es.domain import views
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Node
+from mission_es.domain.view_types import MissionView
 from mission_es.domain.world import World
 
 E = TypeVar("E", bound=e.Event)
@@ -50,14 +52,14 @@ class Inspection(ABC):
     def id(self, name: str | None = None) -> str:
         return self.node(name).id
 
-    def show(self, name: str | None = None) -> views.View:
+    def show(self, name: str | None = None) -> MissionView:
         """What `mission show --json` prints."""
         return views.tree(self.world, self.node(name).mission, self.now)
 
     def waiting_for(self, name: str | None = None) -> admission.Waiting | None:
         return admission.waiting_for(self.world, self.node(name), self.now)
 
-    def why(self, name: str | None = None) -> views.View:
+    def why(self, name: str | None = None) -> WhyView:
         """What `mission why --json` prints."""
         return replay.why(self.incident(name), node=self.id(name))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mission_es.domain.decide import owner as owners
+from mission_es.domain import visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
 from mission_es.domain.text import repair
@@ -56,7 +56,7 @@ def unseen(queries: Queries, owner: str | None, id: str) -> list[str]:
 def _opened(queries: Queries, owner: str | None, id: str) -> Iterator[tuple[Node, Branch]]:
     _, node = queries.node(id, owner)
     mission = node.mission
-    owners.visible(mission)
+    visibility.require_not_deleted(mission)
     if not mission.created.workspace:
         raise Refusal(
             "bad-input",

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mission_es.audit.export import incident
 from mission_es.queries import audit
+from mission_es.queries.mission import tree
 from tests.support import logs
 
 HERE = Path(__file__).parent
@@ -25,7 +26,7 @@ def main():
         name = f"v{incident.VERSION}"
         (HERE / f"{name}.jsonl").write_bytes(logs.exported(list(queries.log.read())))
         (HERE / f"{name}.sql").write_text("\n".join(connection.iterdump()) + "\n")
-        nodes = queries.show(logs.MINE)["nodes"]
+        nodes = tree(queries, None, logs.MINE)["nodes"]
         (HERE / f"{name}.nodes.json").write_text(json.dumps(nodes, indent=1) + "\n")
         assert audit.why(queries, None, logs.MINE)["status"] == "done"
 

@@ -102,19 +102,21 @@ async def test_nothing_is_sent_before_it_is_committed(server, alice, monkeypatch
 async def test_a_reader_that_stops_holds_up_nothing_and_is_read_for_no_further(
     server, alice, monkeypatch
 ):
-    pages, read = [], feed.Feed._read
-    monkeypatch.setattr(feed.Feed, "_read", lambda *given: pages.append(read(*given)) or pages[-1])
+    pages, read = [], feed.Feed._read_page
+    monkeypatch.setattr(
+        feed.Feed, "_read_page", lambda *given: pages.append(read(*given)) or pages[-1]
+    )
     await server.worker_token(await alice.start("hold"))
     with socket.socket() as stuck:
         stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4_096)
         stuck.connect(("127.0.0.1", server.port))
         request = f"GET /v1/feed HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {alice.token}"
         stuck.sendall(f"{request}\r\n\r\n".encode())
-        await until(lambda: feed._open["alice"])
+        await until(lambda: feed._open_feeds["alice"])
         for _ in range(30):
             await alice.start(description="x" * 900_000)
         assert 0 < sum(map(len, pages)) < 15_000_000
-    await until(lambda: not feed._open["alice"])
+    await until(lambda: not feed._open_feeds["alice"])
 
 
 async def test_a_feed_ends_cleanly_at_shutdown(server, alice):

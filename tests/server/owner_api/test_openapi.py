@@ -6,7 +6,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from mission_es.server.owner_api import documents
+from mission_es.domain.commands import COMMANDS
+from mission_es.queries.reads import READS
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES", "8")
 PHASES = "coverage,fuzzing" if "FUZZ_EXAMPLES" in os.environ else "fuzzing"
@@ -21,32 +22,48 @@ async def test_the_document_says_how_to_log_in_and_how_refusals_look(server):
     assert document["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
     operations = [each for path in document["paths"].values() for each in path.values()]
     names = [operation["operationId"] for operation in operations]
-    assert len(set(names)) == len(names) and set(names) >= documents.BY_ROUTE.keys()
+    assert len(set(names)) == len(names) and set(names) >= {*COMMANDS, *READS}
     for operation in operations:
         assert operation["description"]
         if operation.get("security") != []:
             assert "application/problem+json" in operation["responses"]["401"]["content"]
 
 
-async def test_the_main_documents_have_exactly_the_fields_that_are_described(server, alice):
-    await alice.start("hold")
-    id = await alice.start(deadline="1h")
-    document = await alice.read("/v1/openapi.json")
-    mission = await alice.read(f"/v1/missions/{id}")
-    for shape, answer in {
-        "Mission": mission,
-        "Node": mission["nodes"][0],
-        "News": await alice.read(f"/v1/missions/{id}/watch"),
-        "Summary": (await alice.read("/v1/missions"))[0],
-        "Events": await alice.read(f"/v1/missions/{id}/events"),
-        "Progress": await alice.read("/v1/summary"),
-        "Load": await alice.read("/v1/load"),
-        "Me": await alice.read("/v1/me"),
-        "Problem": (await alice.get("/v1/missions/none")).json(),
-    }.items():
-        schema = document["components"]["schemas"][shape]
-        assert answer.keys() == schema["properties"].keys(), shape
-        jsonschema.validate(answer, schema | {"components": document["components"]})
+def closed(schema):
+    """The schema, changed to refuse every field that it does not describe."""
+    if isinstance(schema, list):
+        return [closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    inner = {name: closed(part) for name, part in schema.items()}
+    return {"additionalProperties": False} | inner if "properties" in schema else inner
+
+
+async def test_every_json_answer_has_exactly_the_fields_that_are_described(server, alice):
+    failed = await alice.start("fail")
+    await server.ended(failed)
+    await server.worker_token(running := await alice.start("hold"))
+    queued = await alice.start(deadline="1h")
+    await alice.post(f"/v1/missions/{running}/adjust", json={"text": "so"})
+    document = closed(await alice.read("/v1/openapi.json"))
+    answered = set()
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            responses = operation["responses"]
+            described = responses[min(responses)]["content"].get("application/json")
+            assert described is None or described["schema"], f"{path} has no answer type"
+            if method != "get" or described is None:
+                continue
+            for id in (failed, running, queued):
+                answer = await alice.get(path.format(id=id, source=id))
+                [content] = responses.get(str(answer.status_code), responses.get("4XX"))[
+                    "content"
+                ].values()
+                schema = content["schema"] | {"components": document["components"]}
+                jsonschema.validate(answer.json(), schema)
+                if answer.is_success:
+                    answered.add(operation["operationId"])
+    assert answered >= {"show", "watch", "list", "why", "stats", "load", "me", "tree", "past"}
 
 
 @pytest.mark.timeout(120 + 10 * int(EXAMPLES))

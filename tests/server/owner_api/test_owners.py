@@ -47,7 +47,7 @@ async def test_a_waiting_reason_names_a_holder_only_to_those_who_may_see_it(serv
     }
     for path in ("watch", "why", "export"):
         assert holder not in (await bob.get(f"/v1/missions/{his}/{path}")).text
-    assert holder not in (await bob.get(f"/v1/panel/{his}/scene")).text
+    assert holder not in (await bob.get(f"/v1/panel/{his}/tree")).text
     assert holder not in (await bob.get(f"/v1/panel/{his}/why")).text
     assert (await bob.read("/v1/load"))["queued"] == 1
     assert (await server.operator.read("/v1/load"))["queued"] == 2

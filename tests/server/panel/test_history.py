@@ -126,7 +126,7 @@ def unordered(rows):
     return {row["id"]: row | {"children": set(row["children"])} for row in rows}
 
 
-def test_a_large_tree_opens_from_a_sketch_with_only_the_rows_in_sight(
+def test_a_large_tree_opens_from_a_preview_with_only_the_rows_in_sight(
     stranger, own_server, tmp_path
 ):
     async def worker(task):
@@ -140,10 +140,10 @@ def test_a_large_tree_opens_from_a_sketch_with_only_the_rows_in_sight(
     records = recorded(lambda scenario: scenario.create("T"), worker=worker, **limits)
     history.store(records, None, home)
     server = own_server()
-    path = f"/v1/panel/{server.call('GET', '/v1/missions')[0]['id']}/scene"
-    sketch, scene = server.call("GET", f"{path}?quick=true"), server.call("GET", path)
-    assert sketch["seen"] == 0 < scene["seen"]
-    assert unordered(sketch["nodes"]) == unordered(scene["nodes"])
+    path = f"/v1/panel/{server.call('GET', '/v1/missions')[0]['id']}/tree"
+    preview, exact = server.call("GET", f"{path}?quick=true"), server.call("GET", path)
+    assert preview["seen"] == 0 < exact["seen"]
+    assert unordered(preview["nodes"]) == unordered(exact["nodes"])
 
     stranger.log_in(server).page.get_by_role("link", name="1,057 nodes").click()
     expect(stranger.why).to_contain_text("is done")

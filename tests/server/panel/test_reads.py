@@ -76,12 +76,12 @@ def test_an_owner_learns_nothing_of_anothers_missions_or_incidents(server):
     with client("ann") as ann, client("bob") as bob:
         order = {"title": "Mine", "description": "Mine", "command": "planned", "unit": "guarded"}
         mine = ann.post("/v1/missions", json=order).json()["id"]
-        for read in "scene", "past", "why":
+        for read in "tree", "past", "why":
             text = ann.get(f"/v1/panel/{mine}/{read}").text
             assert "another owner's node" in text
             assert theirs not in text
         incident = ann.post("/v1/panel/incidents", content=export).json()["source"]
         assert ann.get(f"/v1/panel/{incident}/why").json()["id"] == theirs
         for source in mine, incident:
-            for read in "scene", "past", "why", "task", "prompt", "events":
+            for read in "tree", "past", "why", "task", "prompt", "events":
                 assert bob.get(f"/v1/panel/{source}/{read}").status_code == 404

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
+from mission_es.audit.explain.view_types import AttemptView
 from mission_es.domain import events as e
-from mission_es.domain import views
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import span
 from mission_es.domain.quantities import format_duration, instant
@@ -108,7 +108,7 @@ def alike(one: Attempt, other: Attempt) -> bool:
     return marks(first, one) == marks(second, other)
 
 
-def account(case: MissionHistory, node: Node, attempt: Attempt) -> views.View:
+def account(case: MissionHistory, node: Node, attempt: Attempt) -> AttemptView:
     event, usage = attempt.ending, attempt.usage
     taken = event if isinstance(event, e.Reclaimed) else None
     clocks = event.clocks if isinstance(event, e.Ending) else None
@@ -121,13 +121,13 @@ def account(case: MissionHistory, node: Node, attempt: Attempt) -> views.View:
         "run_ms": span(attempt.dispatched_at, attempt.ended_at),
         "waited": attempt.dispatch.waited or {},
         "like_the_last": attempt.number > 1 and alike(node.attempts[attempt.number - 2], attempt),
-        "verdict": taken and taken.verdict,
+        "verdict": taken.verdict if taken else None,
         "charged": list(taken.counts) if taken else [],
-        "evidence": taken and taken.evidence and taken.evidence.model_dump(),
-        "clocks": clocks and clocks.model_dump(mode="json"),
+        "evidence": taken.evidence.model_dump() if taken and taken.evidence else None,
+        "clocks": clocks.model_dump(mode="json") if clocks else None,
         "denials": list(attempt.denials),
-        "tokens": usage and usage.tokens,
-        "cost": usage and usage.cost,
+        "tokens": usage.tokens if usage else None,
+        "cost": usage.cost if usage else None,
         "conversation": attempt.conversation,
         "transcript": attempt.transcript,
         "facts": [{"label": label, **fact.view()} for label, fact in _facts(case, node, attempt)],

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from mission_es.audit.explain.attempts import quoted, sentence
 from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.explain.view_types import CorrectionView, TimedStatement, TimeSpent
 from mission_es.domain import events as e
-from mission_es.domain import views
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.text import one_line
@@ -15,14 +15,14 @@ from mission_es.domain.text import one_line
 MAX_ENTRIES = 30
 
 
-def corrections(case: MissionHistory, node: Node) -> list[views.View]:
+def corrections(case: MissionHistory, node: Node) -> list[CorrectionView]:
     """Each correction that applies to the node, and the first attempt that read it."""
     marks = [
         (event.count if isinstance(event, e.CorrectionsRead) else event.baseline.corrections, event)
         for event in case.about(node, e.AttemptEvent)
         if isinstance(event, e.CorrectionsRead | e.BaselineRecorded)
     ]
-    found = []
+    found: list[CorrectionView] = []
     for index, correction in enumerate(node.corrections):
         made = case.about(case.mission.nodes[correction.node], e.Corrected)
         source = next(event for event in made if event.text == correction.text)
@@ -30,18 +30,23 @@ def corrections(case: MissionHistory, node: Node) -> list[views.View]:
         fate = f"was read by attempt {read.attempt}" if read else "has not been read by any attempt"
         said = case.say(f"{quoted(correction.text)} {fate}.", source, read)
         found.append(
-            {"correction": correction.text, "node": correction.node, "read": read is not None}
-            | {"read_by": read and read.attempt, **said.view()}
+            {
+                "correction": correction.text,
+                "node": correction.node,
+                "read": read is not None,
+                "read_by": read.attempt if read else None,
+                **said.view(),
+            }
         )
     return found
 
 
-def meanwhile(case: MissionHistory, node: Node) -> list[views.View]:
+def meanwhile(case: MissionHistory, node: Node) -> list[TimedStatement]:
     """What the owner and the engine did in the node's lifetime. The latest, if there is much."""
     first = case.changes[node][0].record.position
     last = case.since(node).position if node.terminal else None
     records = sorted((*case.records, *case.engine), key=lambda record: record.position)
-    entries = [
+    entries: list[TimedStatement] = [
         {"at": instant(record.at), **case.say(sentence(text), record).view()}
         for record in records
         if first < record.position <= (last or record.position)
@@ -49,7 +54,7 @@ def meanwhile(case: MissionHistory, node: Node) -> list[views.View]:
     ]
     if (cut := len(entries) - MAX_ENTRIES) > 1:
         note = f"{cut:,} earlier entries are left out; `mission log` has them."
-        entries[:cut] = [entries[0] | {"text": note}]
+        entries[:cut] = [{**entries[0], "text": note}]
     return entries
 
 
@@ -120,7 +125,7 @@ _SPENT = {
 }
 
 
-def time_spent(case: MissionHistory, node: Node) -> list[views.View]:
+def time_spent(case: MissionHistory, node: Node) -> list[TimeSpent]:
     """Where its time went, the most first. The parts add up to the node's whole life."""
     spent: Counter[str] = Counter()
     cited: dict[str, list[e.Record]] = {}
@@ -129,7 +134,7 @@ def time_spent(case: MissionHistory, node: Node) -> list[views.View]:
             spent[reason] += span_ms
             cited.setdefault(reason, []).append(record)
 
-    def part(key: str, spent_ms: int) -> views.View:
+    def part(key: str, spent_ms: int) -> TimeSpent:
         reason = key.removeprefix("now-")
         words = "in the queue, and at present " * (reason != key) + _SPENT.get(reason, reason)
         return {"reason": reason, "spent_ms": spent_ms, **case.say(words, *cited[key]).view()}

@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
+from mission_es.audit.explain.view_types import StatementView
 from mission_es.domain import events as e
-from mission_es.domain import views
+from mission_es.domain import views, visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Node, Status
 from mission_es.domain.values import Limits
+from mission_es.domain.view_types import MissionView
 from mission_es.domain.world import World
 
 E = TypeVar("E", bound=e.Event)
@@ -25,7 +27,7 @@ class Statement(NamedTuple):
         cited = ", ".join(f"#{position}" for position in self.events)
         return f"{self.text} [{cited}]" if cited else self.text
 
-    def view(self) -> views.View:
+    def view(self) -> StatementView:
         return {"text": self.text, "events": list(self.events)}
 
 
@@ -97,17 +99,13 @@ class MissionHistory:
         return nodes[found[0]]
 
     def called(self, node: Node) -> str:
-        return node.id if self.viewer in (None, node.mission.owner) else admission.STRANGER
+        return visibility.node_name(node, self.viewer)
 
     def waiting_for(self, node: Node) -> admission.Waiting | None:
-        waiting = admission.waiting_for(self.world, node, self.now)
-        for role in admission.NAMING:
-            if waiting and waiting.get(role):
-                waiting[role] = self.called(self.world.nodes[waiting[role]])
-        return waiting
+        return visibility.waiting_for(self.world, node, self.now, self.viewer)
 
-    def tree(self) -> views.View:
-        return views.tree(self.world, self.mission, self.now)
+    def tree(self) -> MissionView:
+        return views.tree(self.world, self.mission, self.now, viewer=self.viewer)
 
     def place(self, event: e.Event) -> e.Record:
         return self._places[id(event)]

@@ -1,15 +1,15 @@
 """The prompt that an attempt was given, built again from the events that it was built from."""
 
 from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.explain.view_types import PromptView
 from mission_es.domain import events as e
-from mission_es.domain import views
 from mission_es.domain.prompts import assembly
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
 from mission_es.domain.world import World
 
 
-def prompt(case: MissionHistory, node: Node, attempt: int | None = None) -> views.View:
+def prompt(case: MissionHistory, node: Node, attempt: int | None = None) -> PromptView:
     """Without a number: of the latest attempt that was given one."""
     delivered = case.about(node, e.BaselineRecorded, attempt)
     if not delivered:

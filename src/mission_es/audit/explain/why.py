@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from mission_es.audit.explain import attempts, causes, history
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
 from mission_es.audit.explain.next_step import next_step
+from mission_es.audit.explain.view_types import NodeEvidence, NodeMention, WhyView
 from mission_es.domain import views
 from mission_es.domain.events import GaveUp
 from mission_es.domain.state import Node
@@ -15,7 +16,7 @@ from mission_es.domain.state import Node
 MAX_LISTED = 10
 
 
-def why(case: MissionHistory, node: Node) -> views.View:
+def why(case: MissionHistory, node: Node) -> WhyView:
     trail = causes.trail(node)
     focus, ahead = trail[-1], next_step(case, trail)
     failures = causes.failures_below(node)
@@ -65,20 +66,20 @@ def _lowered(text: str) -> str:
     return text[:1].lower() + text[1:]
 
 
-def _mention(case: MissionHistory, node: Node, whole: bool = False) -> views.View:
+def _mention(case: MissionHistory, node: Node, whole: bool = False) -> NodeMention:
     said = causes.cause(case, node)[: 2 if whole else 1]
     events = sorted({position for statement in said for position in statement.events})
     text = " ".join(statement.text for statement in said)
     return {"id": node.id, "status": node.status, "text": text, "events": events}
 
 
-def _dossier(case: MissionHistory, node: Node) -> views.View:
+def _dossier(case: MissionHistory, node: Node) -> NodeEvidence:
     return {
         "id": node.id,
         "title": node.title,
         "status": node.status,
         "troubled": node.troubled,
-        "waiting_for": case.waiting_for(node),
+        "waiting_for": views.waiting_view(case.world, node, case.now, case.viewer),
         "attempts": [attempts.account(case, node, attempt) for attempt in node.attempts],
         "corrections": history.corrections(case, node),
         "meanwhile": history.meanwhile(case, node),

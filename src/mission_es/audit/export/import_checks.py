@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from typing_extensions import TypedDict
+
 from mission_es.audit.export.incident import Incident
-from mission_es.domain import invariants, views
+from mission_es.domain import invariants
 from mission_es.domain.events import Created, Record, WorkSaved
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
@@ -35,7 +37,12 @@ def _git_names(stream: list[Record]) -> Iterator[str]:
             yield from (event.ref, event.commit)
 
 
-def would_run(mission: Mission) -> views.View:
+class WouldRun(TypedDict):
+    directory: str
+    commands: list[str]
+
+
+def would_run(mission: Mission) -> WouldRun:
     """All that the file's author, who may be anybody, has chosen for a resume or a retry."""
     created = mission.created
     open_nodes = [node for node in mission.nodes.values() if node.status != "done"]

@@ -16,6 +16,7 @@ from mission_es.domain.prompts import continuation
 from mission_es.domain.scheduling import units
 from mission_es.domain.state import Node
 from mission_es.domain.values import Baseline, NewNode, Outage, Value, WorkerSpec, Workspace
+from mission_es.domain.visibility import may_see
 
 V = TypeVar("V", bound=Value)
 
@@ -150,7 +151,7 @@ def disguised(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
         return ids[old] if name in IDS and isinstance(old, str) else old
 
     for record in records:
-        if isinstance(record.event, e.Created) and record.event.owner != viewer:
+        if isinstance(record.event, e.Created) and not may_see(viewer, record.event.owner):
             strangers.add(record.stream)
         if record.stream in strangers:
             yield replace(record, stream=ids[record.stream], event=renamed("", record.event))

@@ -7,10 +7,12 @@ from itertools import takewhile
 from mission_es.audit.explain import moments
 from mission_es.audit.explain import why as explaining
 from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.explain.view_types import WhyView
 from mission_es.audit.export import incident as incidents
 from mission_es.audit.export.incident import Incident
 from mission_es.domain import views
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.view_types import MissionView
 
 
 def load(path: str | os.PathLike[str]) -> Incident:
@@ -44,7 +46,7 @@ def case(incident: Incident, at: str | int | None = None) -> MissionHistory:
     return found
 
 
-def show(incident: Incident, at: str | int | None = None) -> views.View:
+def show(incident: Incident, at: str | int | None = None) -> MissionView:
     """What `mission show` gave at that point."""
     if at is not None:
         return case(incident, at).tree()
@@ -52,7 +54,7 @@ def show(incident: Incident, at: str | int | None = None) -> views.View:
     return views.tree(world, world.missions[incident.mission], world.at)
 
 
-def why(incident: Incident, at: str | int | None = None, node: str | None = None) -> views.View:
+def why(incident: Incident, at: str | int | None = None, node: str | None = None) -> WhyView:
     """What `mission why` gave at that point, for the mission or one node."""
     found = case(incident, at)
     return explaining.why(found, found.node(node))

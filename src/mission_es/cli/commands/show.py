@@ -35,7 +35,7 @@ def list_(arguments: Namespace) -> None:
         return terminal.print_err('No missions to list. To start one: mission run "GOAL"')
     print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}TITLE", "bold"))
     for mission in missions:
-        status, count = tree.status(mission), mission["node_count"]
+        status, count = mission["state"], mission["node_count"]
         started = datetime.fromisoformat(mission["created_at"]).astimezone()
         nodes = f"{count - mission['unfinished']}/{count}"
         flags = [f"  [{flag}]" for flag in ("troubled", "archived") if mission[flag]]
@@ -80,7 +80,7 @@ def print_tree(mission: tree.View, id: str = "") -> None:
     """The tree below the node that `id` names, or all of it."""
     nodes = {node["id"]: node for node in mission["nodes"]}
     top = next((each for each in nodes if each.startswith(id.strip().lower())), mission["id"])
-    heading = f"Mission {mission['id']} is {tree.status(mission)}".replace("is failed", "failed")
+    heading = f"Mission {mission['id']} is {mission['state']}".replace("is failed", "failed")
     print(styled(f"{heading}: {tree.totals(mission)}", "bold"))
     print(safe(f"{mission['worker']}, in {mission['directory']}"))
     if mission["paused"]:

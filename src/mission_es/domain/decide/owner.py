@@ -92,20 +92,6 @@ def _orphan(command: commands.Orphan, node: Node, now: int) -> list[e.Event]:
     return orphan(node.mission, command.by)
 
 
-def authorise(mission: Mission, owner: str | None) -> None:
-    """With no owner named it is the store's operator who asks, and who may do anything."""
-    if owner is not None and owner != mission.owner:
-        raise Refusal("no-authority", f"Only its owner may see or steer mission {mission.id}.")
-
-
-def visible(mission: Mission) -> None:
-    if mission.deleted:
-        raise Refusal(
-            "not-found",
-            f"Mission {mission.id} was deleted; `mission log {mission.id}` has its history.",
-        )
-
-
 def _require_unfinished(node: Node) -> None:
     if node.mission.archived or node.mission.deleted:
         raise Refusal("closed", f"Mission {node.mission.id} is closed; start a new one.")

@@ -13,9 +13,6 @@ from mission_es.domain.world import World
 
 Waiting = dict[str, Any]
 """`reason`, and whatever else that reason can say."""
-NAMING = ("holder", "reserved_by", "probe")
-"""Its fields that can name a node of any mission."""
-STRANGER = "another owner's node"
 
 
 def waiting_for(world: World, node: Node, now: int) -> Waiting | None:

@@ -17,15 +17,13 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 
 from mission_es.domain import events as e
 from mission_es.domain.state import Attempt, Node
+from mission_es.domain.status import is_failure
 from mission_es.domain.text import one_line
 from mission_es.engine.journal import Journal
 from mission_es.server.observability import happenings
 
 EXPORT_LIMIT_S = 3
 MAX_UNSENT = 16_384
-
-_SOUND = ("submitted", "decomposed", "asked", "paused", "restart", "cancelled")
-"""Outcomes that are no error of the attempt."""
 
 
 class _Chosen(IdGenerator):
@@ -77,7 +75,7 @@ class Traces:
             attributes=_attributes(node, attempt),
             start_time=attempt.dispatched_at * 10**6,
         )
-        if attempt.outcome not in _SOUND:
+        if is_failure(attempt.outcome):
             span.set_status(trace.StatusCode.ERROR, attempt.outcome)
         span.end(max(attempt.dispatched_at, attempt.ended_at or 0) * 10**6)
 

@@ -10,7 +10,9 @@ from fastapi import Depends, Request
 from mission_es.app.engine import Engine
 from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
-from mission_es.server.owner_api import privacy
+from mission_es.domain.text import one_line
+from mission_es.domain.visibility import may_see
+from mission_es.queries.access import may_see_id
 from mission_es.server.owner_api.keys import Key, Keys, Role, digest, new_secret
 from mission_es.server.worker_api.problems import bearer
 
@@ -79,6 +81,17 @@ class Access:
         return Caller(key.owner, key.role, key)
 
 
+async def require_visible(engine: Engine, id: str, viewer: str | None) -> None:
+    """Refuse another owner's id with the very answer that an unknown id gets."""
+    node = engine.runtime.world.nodes.get(id)
+    if viewer is None or (node and may_see(viewer, node.mission.owner)):
+        return
+    if not await engine.query(lambda queries: may_see_id(queries, id, viewer)):
+        raise Refusal(
+            "not-found", f"No mission or node has the id {one_line(id, 40)}; see `mission list`."
+        )
+
+
 async def _engine(request: Request) -> Engine:
     engine: Engine = request.app.state.engine
     return engine
@@ -92,8 +105,8 @@ async def _access(request: Request) -> Access:
 async def _reader(request: Request) -> Caller:
     """The guard has asked already, but a token may be revoked while a body arrives."""
     caller: Caller = request.app.state.access.caller(request)
-    if caller.owner is not None and "id" in request.path_params:
-        await privacy.check_own(request.app.state.engine, request.path_params["id"], caller.owner)
+    if "id" in request.path_params:
+        await require_visible(request.app.state.engine, request.path_params["id"], caller.owner)
     return caller
 
 

@@ -42,7 +42,7 @@ _EXPECTED = (Refusal, RequestValidationError, HTTPException, OSError)
 
 class Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        from mission_es.server.owner_api.description import describe
+        from mission_es.server.owner_api.openapi import describe
 
         self.openapi_schema = self.openapi_schema or describe(self)
         return self.openapi_schema

@@ -4,32 +4,32 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from fastapi import APIRouter
 from pydantic import Field, create_model
 
 from mission_es.domain import views
 from mission_es.domain.commands import COMMANDS, Command, Resume
+from mission_es.domain.view_types import MissionSummary
 from mission_es.server.owner_api.access import TheEngine, Writer
-from mission_es.server.owner_api.missions import Document
-from mission_es.server.owner_api.orders import Body, Limit
+from mission_es.server.owner_api.mission_request import Body, Limit
+from mission_es.server.owner_api.routing import Json, api_router
 
-router = APIRouter(prefix="/v1/missions", tags=["missions"])
+router = api_router("missions", "/v1/missions")
 
 
 def _endpoint(kind: type[Command]) -> Callable[..., Any]:
     async def endpoint(
         id: str, caller: Writer, engine: TheEngine, body: Body | None = None
-    ) -> Document:
+    ) -> Json[MissionSummary]:
         arguments = dict(body or {})
         if kind is Resume:  # an owner's new budget must stay within the server's
             arguments = Limit(**arguments).within(engine.settings, caller)
         await engine.execute(kind(id, owner=caller.owner, **arguments))
         summary = views.summary((await engine.find(id, caller.owner, deleted_too=True)).mission)
-        await engine.runtime.journal.durable()
-        return Document(summary)
+        return Json(await engine.once_committed(summary))
 
     # FastAPI reads the body's type from the signature.
-    *common, body = inspect.signature(endpoint).parameters.values()
+    signature = inspect.signature(endpoint)
+    *common, body = signature.parameters.values()
     if own_fields := list(kind.own_fields()):
         definitions: dict[str, Any] = {
             field.name: (
@@ -45,7 +45,7 @@ def _endpoint(kind: type[Command]) -> Callable[..., Any]:
             if required
             else body.replace(annotation=model | None)
         )
-    endpoint.__signature__ = inspect.Signature(common)  # type: ignore[attr-defined]
+    endpoint.__signature__ = signature.replace(parameters=common)  # type: ignore[attr-defined]
     endpoint.__doc__ = kind.__doc__
     return endpoint
 

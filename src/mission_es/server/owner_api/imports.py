@@ -3,20 +3,26 @@
 import asyncio
 from tempfile import SpooledTemporaryFile
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 
 from mission_es.audit.export import import_checks, incident
 from mission_es.domain import views
+from mission_es.domain.view_types import MissionSummary
 from mission_es.server.owner_api.access import Operator, TheEngine
-from mission_es.server.owner_api.missions import Document
+from mission_es.server.owner_api.routing import Json, api_router
 
 IN_MEMORY_BYTES = 16 * 2**20
 
-router = APIRouter(tags=["missions"])
+router = api_router("missions")
+
+
+class ImportedMission(MissionSummary):
+    would_run: import_checks.WouldRun
+    """What a resume or a retry would run. The author of the file has chosen it."""
 
 
 @router.post("/v1/import", status_code=201)
-async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Document:
+async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Json[ImportedMission]:
     """Take in the export in the body, all or nothing. If it is unfinished, it is paused.
 
     Only the operator may, since a file can name any command and any directory.
@@ -28,5 +34,8 @@ async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Docume
         records = await asyncio.to_thread(lambda: import_checks.records(incident.read(body)))
     id = (await engine.adopt(records)).id
     mission = (await engine.find(id, deleted_too=True)).mission
-    view = views.summary(mission) | {"would_run": import_checks.would_run(mission)}
-    return Document(view, 201, {"Location": f"/v1/missions/{id}"})
+    view: ImportedMission = {
+        **views.summary(mission),
+        "would_run": import_checks.would_run(mission),
+    }
+    return Json(view, 201, {"Location": f"/v1/missions/{id}"})

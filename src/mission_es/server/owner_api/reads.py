@@ -1,42 +1,45 @@
-"""Serving each of `READS` at its path."""
+"""A route for each read in the table of `queries/reads.py`."""
 
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from mission_es.queries.reads import READS
-from mission_es.server.owner_api import privacy
-from mission_es.server.owner_api.access import Reader, TheEngine
-from mission_es.server.owner_api.missions import Document
+from mission_es.server.owner_api.access import Reader, TheEngine, require_visible
+from mission_es.server.owner_api.routing import Json, api_router
 
-router = APIRouter(tags=["reads"])
+router = api_router("reads")
 
 
 def _endpoint(name: str, read: Callable[..., Any]) -> Callable[..., Any]:
     async def endpoint(
         caller: Reader, engine: TheEngine, request: Request, **parameters: Any
     ) -> Response:
-        if caller.owner is not None and parameters.get("before"):
-            await privacy.check_own(engine, parameters["before"], caller.owner)
+        if parameters.get("before"):
+            await require_visible(engine, parameters["before"], caller.owner)
+        answer: object
         if name == "show" and parameters.get("at") is None:  # no need to fold what is in memory
             answer = await engine.show(parameters["id"], owner=caller.owner)
         else:
             answer = await engine.query(lambda queries: read(queries, caller.owner, **parameters))
         if isinstance(answer, Iterator):
             return StreamingResponse(answer, media_type=READS[name].media_type)
-        response = Document(await privacy.discreet(engine, answer, caller.owner))
+        response = Json(answer)
         if onward := _next_page(name, answer, parameters):
             url = request.url.include_query_params(**onward)
             response.headers["Link"] = f'<?{url.query}>; rel="next"'
         return response
 
-    ours = list(inspect.signature(endpoint).parameters.values())[:3]
-    theirs = list(inspect.signature(read, eval_str=True).parameters.values())[2:]
-    endpoint.__signature__ = inspect.Signature([*ours, *theirs])  # type: ignore[attr-defined]
+    # FastAPI and OpenAPI see the read's own parameters, after `queries` and `owner`, and its type.
+    signature = inspect.signature(read, eval_str=True)
+    dependencies = list(inspect.signature(endpoint).parameters.values())[:3]
+    endpoint.__signature__ = signature.replace(  # type: ignore[attr-defined]
+        parameters=[*dependencies, *list(signature.parameters.values())[2:]]
+    )
     endpoint.__doc__ = read.__doc__
     return endpoint
 

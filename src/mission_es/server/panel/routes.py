@@ -1,31 +1,39 @@
-"""The panel's own reads. Their shapes follow the page, and are no stable interface."""
+"""The routes that only the panel uses. Their answers follow the page, and may change with it.
+
+A `source` is the id of a mission or of one of its nodes, or the key of an uploaded incident.
+"""
 
 import asyncio
 import io
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request
+from typing_extensions import TypedDict
 
 from mission_es.app.engine import Engine
 from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.explain.prompt import prompt
+from mission_es.audit.explain.view_types import PromptView, WhyView
 from mission_es.audit.explain.why import why
 from mission_es.audit.export import incident as incidents
-from mission_es.domain import views
-from mission_es.domain.decide import owner as owners
+from mission_es.domain import views, visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
-from mission_es.server.owner_api import privacy
-from mission_es.server.owner_api.access import Caller, Reader, TheEngine
-from mission_es.server.owner_api.missions import Document
+from mission_es.domain.view_types import TaskView
+from mission_es.queries import live
+from mission_es.queries.panel.history import LatestEvents, PastTreeView, latest_events, past_tree
+from mission_es.queries.panel.preview import preview
+from mission_es.queries.panel.tree_view import TreeView, tree_view
+from mission_es.server.owner_api.access import Caller, Reader, TheEngine, require_visible
+from mission_es.server.owner_api.routing import Json, api_router
 from mission_es.server.panel import files
-from mission_es.server.panel.cases import INCIDENT, Cases
-from mission_es.server.panel.sketch import sketch
-from mission_es.server.panel.tree_view import tree_view
+from mission_es.server.panel.history_cache import INCIDENT_PREFIX, HistoryCache
 from mission_es.server.worker_api import bodies
 
-reads = APIRouter(prefix="/v1/panel", tags=["panel"])
+reads = api_router("panel", "/v1/panel")
+
+T = TypeVar("T")
 
 MAX_INCIDENT_BYTES = 64 * 2**20
 
@@ -33,164 +41,147 @@ Count = Annotated[int, Query(ge=0, lt=2**31)]
 Position = Annotated[int | None, Query(ge=1, lt=10**18)]
 
 
-async def _cases(request: Request, engine: TheEngine) -> Cases:
+class HeldIncident(TypedDict):
+    source: str
+
+
+async def _cache(request: Request, engine: TheEngine) -> HistoryCache:
     state = request.app.state
-    if not hasattr(state, "cases"):
-        state.cases = Cases(engine)
-    cases: Cases = state.cases
-    return cases
+    if not hasattr(state, "history_cache"):
+        state.history_cache = HistoryCache(engine)
+    cache: HistoryCache = state.history_cache
+    return cache
 
 
 async def _source(source: str, caller: Reader, engine: TheEngine) -> str:
-    if caller.owner is not None and not source.startswith(INCIDENT):
-        await privacy.check_own(engine, source, caller.owner)
+    if not source.startswith(INCIDENT_PREFIX):
+        await require_visible(engine, source, caller.owner)
     return source
 
 
-TheCases = Annotated[Cases, Depends(_cases)]
+TheCache = Annotated[HistoryCache, Depends(_cache)]
 Source = Annotated[str, Depends(_source)]
 
 
 @reads.post("/incidents", status_code=201)
-async def open_incident(request: Request, caller: Reader, cases: TheCases) -> Document:
+async def open_incident(request: Request, caller: Reader, cache: TheCache) -> Json[HeldIncident]:
     """Hold an export in memory for a while, and answer with its `source`. Nothing is imported."""
     body = await Request(request.scope, bodies.limited(request, MAX_INCIDENT_BYTES)).body()
     incident = await asyncio.to_thread(incidents.read, io.BytesIO(body))
-    return Document({"source": cases.hold(caller, incident)}, 201)
+    return Json({"source": cache.hold(caller, incident)}, 201)
 
 
-@reads.get("/{source}/scene")
-async def present(
+@reads.get("/{source}/tree")
+async def tree(
     request: Request,
     source: Source,
     caller: Reader,
     engine: TheEngine,
-    cases: TheCases,
+    cache: TheCache,
     after: Position = None,
     wait: Annotated[float, Query(ge=0, le=30)] = 0,
     quick: bool = False,
-) -> Document:
+) -> Json[TreeView]:
     """The tree and its timeline. Pass `seen` back as `after` for what has changed since.
 
-    It waits up to `wait` seconds for a new event. A `quick` answer may be rough: its `seen` is 0.
+    It waits up to `wait` seconds for a new event. A `quick` answer may be a preview, whose `seen`
+    is 0.
     """
 
-    def folded(case: MissionHistory) -> views.View:
-        if not source.startswith(INCIDENT):
-            owners.visible(case.mission)
-        view = tree_view(case.world, case.mission, case.now, case.viewer, after or 0)
-        return view | {"seen": max(committed, case.mission.last_position)}
+    def from_history(history: MissionHistory) -> TreeView:
+        if not source.startswith(INCIDENT_PREFIX):
+            visibility.require_not_deleted(history.mission)
+        seen = max(committed, history.mission.last_position)
+        return tree_view(
+            history.world, history.mission, history.now, history.viewer, seen, after or 0
+        )
 
-    if after and not source.startswith(INCIDENT):
-        await _news(engine, request.app.state.stop, after, wait)
+    if after and not source.startswith(INCIDENT_PREFIX):
+        await live.wait_for_events(engine.runtime.journal, after, wait, request.app.state.stop)
+        if request.app.state.stop.is_set():
+            raise Refusal("store-unavailable", "The engine is stopping.")
     committed = engine.runtime.journal.committed
     if source in engine.runtime.world.nodes:
-        return Document(await _in_memory(engine, caller, source, after or 0))
-    if quick and (rough := await engine.query(lambda store: sketch(store, caller.owner, source))):
-        return Document(rough)
-    return Document(await cases.ask(caller, source, None, folded))
+        return Json(await _in_memory(engine, caller, source, after or 0))
+    if quick and (
+        previewed := await engine.query(lambda store: preview(store, caller.owner, source))
+    ):
+        return Json(previewed)
+    return Json(await cache.ask(caller, source, None, from_history))
 
 
-async def _news(engine: Engine, stop: asyncio.Event, after: int, patience_s: float) -> None:
-    """Wait for the log to pass a position, without holding up a server that is to stop."""
-    waits = {asyncio.ensure_future(w) for w in (engine.runtime.journal.beyond(after), stop.wait())}
-    try:
-        ended, _ = await asyncio.wait(waits, timeout=patience_s, return_when="FIRST_COMPLETED")
-    finally:
-        for each in waits:
-            each.cancel()
-    for each in ended:
-        each.result()
-    if stop.is_set():
-        raise Refusal("store-unavailable", "The engine is stopping.")
-
-
-async def _in_memory(engine: Engine, caller: Caller, id: str, after: int) -> views.View:
+async def _in_memory(engine: Engine, caller: Caller, id: str, after: int) -> TreeView:
     engine.check_store()
     mission = (await engine.find(id, caller.owner)).mission
     world, journal = engine.runtime.world, engine.runtime.journal
-    view = tree_view(world, mission, journal.now(), caller.owner, after) | {"seen": world.position}
-    await journal.durable()
-    return view
+    view = tree_view(world, mission, journal.now(), caller.owner, world.position, after)
+    return await engine.once_committed(view)
 
 
 @reads.get("/{source}/past")
 async def past(
     source: Source,
     caller: Reader,
-    cases: TheCases,
+    cache: TheCache,
     at: Position = None,
     version: Annotated[int, Query(ge=1, lt=2**31)] = 1,
-) -> Document:
-    """The scene and its `why`, `at` a position of the log or else at the mission's n-th event."""
+) -> Json[PastTreeView]:
+    """The tree and its `why`, `at` a position of the log or else at the mission's n-th event."""
 
-    def then(case: MissionHistory) -> views.View:
-        view = tree_view(case.world, case.mission, case.now, case.viewer)
-        event = views.event_view(case.records[-1])
-        return view | {"at": position, "event": event, "why": why(case, case.mission.root)}
-
-    position = at or await cases.position(caller, source, version)
-    return Document(await cases.ask(caller, source, position, then))
+    position = at or await cache.position(caller, source, version)
+    return Json(
+        await cache.ask(caller, source, position, lambda history: past_tree(history, position))
+    )
 
 
-class _Subject:
+class _NodeQuery:
     """One node of a source, now or `at` a position. Without `node`, the root."""
 
     def __init__(
         self,
         source: Source,
         caller: Reader,
-        cases: TheCases,
+        cache: TheCache,
         node: str | None = None,
         at: Position = None,
     ) -> None:
-        self._source, self._caller, self._cases = source, caller, cases
+        self._source, self._caller, self._cache = source, caller, cache
         self._node, self._at = node, at
 
-    async def ask(self, question: Callable[[MissionHistory, Node], Any]) -> Document:
-        def of_node(case: MissionHistory) -> Document:
-            return Document(question(case, case.node(self._node)))
+    async def ask(self, question: Callable[[MissionHistory, Node], T]) -> Json[T]:
+        def of_node(history: MissionHistory) -> Json[T]:
+            return Json(question(history, history.node(self._node)))
 
-        return await self._cases.ask(self._caller, self._source, self._at, of_node)
+        return await self._cache.ask(self._caller, self._source, self._at, of_node)
 
 
-Subject = Annotated[_Subject, Depends()]
+NodeQuery = Annotated[_NodeQuery, Depends()]
 
 
 @reads.get("/{source}/why")
-async def explanation(subject: Subject) -> Document:
+async def explanation(query: NodeQuery) -> Json[WhyView]:
     """Why a node is as it is."""
-    return await subject.ask(why)
+    return await query.ask(why)
 
 
 @reads.get("/{source}/task")
-async def task(subject: Subject) -> Document:
-    """A node's description, notes and result, with nothing cut."""
-    return await subject.ask(lambda _, node: views.task(node))
+async def task(query: NodeQuery) -> Json[TaskView]:
+    """A node's description, notes and result, with nothing truncated."""
+    return await query.ask(lambda _, node: views.task(node))
 
 
 @reads.get("/{source}/prompt")
-async def given_prompt(subject: Subject, attempt: Count = 0) -> Document:
+async def given_prompt(query: NodeQuery, attempt: Count = 0) -> Json[PromptView]:
     """What an attempt was told. Without a number: the latest that was told anything."""
-    return await subject.ask(lambda case, node: prompt(case, node, attempt or None))
+    return await query.ask(lambda history, node: prompt(history, node, attempt or None))
 
 
 @reads.get("/{source}/events")
-async def events(subject: Subject, limit: Annotated[int, Query(ge=1, le=10_000)] = 100) -> Document:
+async def events(
+    query: NodeQuery, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+) -> Json[LatestEvents]:
     """A node's latest events, newest first. The root's are those of the whole mission."""
-
-    def latest(case: MissionHistory, node: Node) -> views.View:
-        moved = {change.record.position for change in case.changes[node]}
-        own = [
-            record
-            for record in reversed(case.records)
-            if not node.parents
-            or record.position in moved
-            or getattr(record.event, "node", None) == node.id
-        ]
-        return {"events": [views.event_view(record) for record in own[:limit]], "total": len(own)}
-
-    return await subject.ask(latest)
+    return await query.ask(lambda history, node: latest_events(history, node, limit))
 
 
 router = APIRouter()

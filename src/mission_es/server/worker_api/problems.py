@@ -6,8 +6,9 @@ from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
+from typing_extensions import TypedDict
 
-from mission_es.domain.refusal import Refusal
+from mission_es.domain.refusal import Code, Refusal
 from mission_es.domain.text import repair
 from mission_es.server.worker_api.bodies import checked_json
 
@@ -27,10 +28,22 @@ _STATUS = {
 }
 
 
+class Problem(TypedDict):
+    """A refusal, as RFC 9457 has it."""
+
+    type: str
+    title: str
+    status: int
+    code: Code
+    """Stable, for programs."""
+    detail: str
+    """The cause, and what to do instead."""
+
+
 def problem(refusal: Refusal, status: int | None = None) -> JSONResponse:
     """An RFC 9457 problem document. Any other refusal is a conflict with the state."""
     status = status or _STATUS.get(refusal.code, 409)
-    document = {
+    document: Problem = {
         "type": "about:blank",
         "title": HTTPStatus(status).phrase,
         "status": status,

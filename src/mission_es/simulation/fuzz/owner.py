@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -12,6 +13,7 @@ from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
 from mission_es.domain.values import EMBEDDED, Budget, WorkerSpec, Workspace
 from mission_es.engine.owner_commands import OwnerCommands
+from mission_es.queries import live
 from mission_es.simulation.fuzz.oracle import Oracle
 from mission_es.simulation.fuzz.workers import PROFILE, UNITS, WEIGHTS
 from mission_es.simulation.host import Host
@@ -66,7 +68,12 @@ class Owner:
         self._count += 1
         words, replan = f"correction {self._count}", dice.random() < 0.4
         reply, raised = dice.choice(["yes", "no"]), dice.choice([{}, BOUNDLESS])
-        closing: list[Command] = [engine.result, engine.finish, engine.delete, engine.show]
+        closing: list[Command] = [
+            engine.result,
+            engine.finish,
+            engine.delete,
+            partial(live.show, engine),
+        ]
         commands: list[tuple[Callable[[Node], object], Command, type[e.Event] | None]] = [
             (_unfinished, lambda id: engine.adjust(id, words, replan=replan), e.Corrected),
             (lambda n: n.awaited, lambda id: engine.adjust(id, words, replan=True), e.Corrected),

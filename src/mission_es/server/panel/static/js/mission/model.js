@@ -37,7 +37,7 @@ export function follow(source, once, signal, changed) {
     do {
       const began = performance.now();
       const parameters = { after, wait: PATIENCE_S, quick: !scene && !once };
-      const news = await get(panelPath(source, "scene"), parameters, signal);
+      const news = await get(panelPath(source, "tree"), parameters, signal);
       scene = (after ? scene : new Scene()).take(news);
       after = news.seen || null;
       changed(scene);

@@ -4,6 +4,7 @@ import { h } from "../core/dom.js";
 import { icon } from "./icons.js";
 
 const STATES = {
+  queued: ["Queued", "ready", "idle"],
   ready: ["Queued", "ready", "idle"],
   interrupted: ["Queued again", "retry", "warn"],
   running: ["Running", "running", "busy"],
@@ -32,10 +33,6 @@ export const mark = (state) =>
 export const badge = (state) =>
   h("span.badge", { class: tone(state) }, icon(STATES[state][1]), word(state));
 
-/** What to say first of a whole mission. */
-export function headline(mission) {
-  if (hasEnded(mission.status)) return mission.status;
-  if (mission.questions) return "asking";
-  if (mission.paused) return "paused";
-  return mission.troubled ? "troubled" : mission.status;
-}
+/** The server's word for a whole mission, except that trouble outranks "queued" and "running". */
+export const headline = ({ state, troubled }) =>
+  troubled && ["queued", "running"].includes(state) ? "troubled" : state;

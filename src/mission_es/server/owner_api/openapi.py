@@ -1,17 +1,23 @@
-"""The OpenAPI document. It is made when it is first asked for, so that it costs a start nothing."""
+"""The OpenAPI document, generated from the routes' parameters and return types.
+
+It is built when it is first asked for, so it adds nothing to the time that a server takes to start.
+"""
 
 import inspect
-import pkgutil
 from collections.abc import Iterator
-from typing import Any, get_origin
+from types import GenericAlias
+from typing import Any, get_args, get_origin
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
-from pydantic import TypeAdapter
+from fastapi.routing import iter_route_contexts
+from pydantic import ConfigDict, TypeAdapter
+from sse_starlette import EventSourceResponse
 
 from mission_es.queries.reads import READS
-from mission_es.server.owner_api import documents
 from mission_es.server.owner_api.guard import UPLOADS, is_open
+from mission_es.server.owner_api.routing import Json
+from mission_es.server.worker_api.problems import Problem
 
 INTRODUCTION = """\
 Start, follow and steer missions. Send a token from `mission owners add` as the bearer.
@@ -29,11 +35,6 @@ _REFUSALS = {
     "4XX": "409: the state does not allow it. 413: too large. 400 and 422: bad input.",
     "503": "The store is away; try again.",
 }
-_STREAMS = {
-    "feed": ["text/event-stream"],
-    "mission_feed": ["text/event-stream"],
-    "metrics": ["text/plain", "application/openmetrics-text"],
-}
 _FILE = {
     "description": "A file from `mission export`, as it is.",
     "required": True,
@@ -46,14 +47,12 @@ def describe(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=app.title, version=app.version, description=INTRODUCTION, routes=app.routes
     )
-    shapes = documents.BY_ROUTE | {"problem": documents.Problem}
-    found, definitions = TypeAdapter.json_schemas(
-        [(name, "validation", TypeAdapter(shape)) for name, shape in shapes.items()],
-        ref_template="#/components/schemas/{model}",
-    )
-    schemas = {name: schema for (name, _), schema in found.items()}
+    routes = [route for route in iter_route_contexts(app.routes) if route.path in document["paths"]]
+    answers = {str(route.name): _answer_type(route.endpoint) for route in routes}
+    json_types = {name: kind for name, kind in answers.items() if not _media_types(name, kind)}
+    schemas, definitions = _schemas(json_types | {"problem": Problem})
     components = document["components"]
-    components["schemas"] |= definitions["$defs"]
+    components["schemas"] |= definitions
     for unused in ("HTTPValidationError", "ValidationError"):
         del components["schemas"][unused]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -64,16 +63,18 @@ def describe(app: FastAPI) -> dict[str, Any]:
                 operation["security"] = []
             if path in UPLOADS:
                 operation["requestBody"] = _FILE
-            operation["responses"] = _responses(operation, schemas)
+            operation["responses"] = _responses(operation, schemas, answers)
     return document
 
 
-def _responses(operation: dict[str, Any], schemas: dict[str, Any]) -> dict[str, Any]:
+def _responses(
+    operation: dict[str, Any], schemas: dict[str, Any], answers: dict[str, Any]
+) -> dict[str, Any]:
     name = operation["operationId"]
     answer: dict[str, Any] = {
         "description": "Done.",
-        "content": {kind: {} for kind in _media_types(name)}
-        or {"application/json": {"schema": schemas.get(name, {})}},
+        "content": {kind: {} for kind in _media_types(name, answers[name])}
+        or {"application/json": {"schema": schemas[name]}},
     }
     if name in ("list", "log"):
         answer["headers"] = {"Link": _NEXT}
@@ -88,9 +89,25 @@ def _responses(operation: dict[str, Any], schemas: dict[str, Any]) -> dict[str, 
     return responses
 
 
-def _media_types(name: str) -> list[str]:
-    """Those of an answer that is not one JSON document."""
-    if read := READS.get(name):
-        signature = inspect.signature(pkgutil.resolve_name(read.function), eval_str=True)
-        return [read.media_type] if get_origin(signature.return_annotation) is Iterator else []
-    return _STREAMS.get(name, [])
+def _answer_type(endpoint: Any) -> Any:
+    """The return type of a route's function, without any `Json[...]` around it."""
+    annotation = inspect.signature(endpoint, eval_str=True).return_annotation
+    return get_args(annotation)[0] if get_origin(annotation) is Json else annotation
+
+
+def _schemas(types: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The JSON schema of each type, and the definitions that those refer to."""
+    # Wrapped in one tuple, the types share their definitions and take over this configuration.
+    together: Any = GenericAlias(tuple, tuple(types.values()))
+    adapter = TypeAdapter(together, config=ConfigDict(use_attribute_docstrings=True))
+    schema = adapter.json_schema(ref_template="#/components/schemas/{model}")
+    return dict(zip(types, schema["prefixItems"], strict=True)), schema["$defs"]
+
+
+def _media_types(name: str, answer_type: Any) -> list[str]:
+    """The media types of a route that does not answer with one JSON document."""
+    if answer_type is EventSourceResponse:
+        return ["text/event-stream"]
+    if get_origin(answer_type) is Iterator:
+        return [READS[name].media_type]
+    return ["text/plain", "application/openmetrics-text"] if name == "metrics" else []

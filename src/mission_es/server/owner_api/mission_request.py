@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
 
 from mission_es.config.settings import BudgetSettings, MissionSettings, Settings
 from mission_es.domain.refusal import Refusal
@@ -79,7 +80,20 @@ class MissionRequest(Limit):
         return keywords | {"directory": directory}
 
 
-def choices(caller: Caller, server: Settings) -> dict[str, Any]:
+class Choices(TypedDict):
+    agents: list[str]
+    default_agent: str | None
+    commands: list[str]
+    checks: list[str]
+    directories: list[str]
+    permissions: list[Permissions]
+    max_cost: float | None
+    max_tokens: int | None
+    deadline: float | None
+    """In seconds."""
+
+
+def choices(caller: Caller, server: Settings) -> Choices:
     """What a caller may name in an order, and the most that they may spend."""
     levels = get_args(Permissions)
     directories = [os.path.normpath(path) for path in server.directories]
@@ -89,8 +103,10 @@ def choices(caller: Caller, server: Settings) -> dict[str, Any]:
         "commands": list(server.commands),
         "checks": list(server.checks),
         "directories": directories or ([os.getcwd()] if caller.role == "operator" else []),
-        "permissions": levels[: levels.index(server.permissions) + 1],
-        **server.model_dump(include=set(Limit.model_fields)),
+        "permissions": list(levels[: levels.index(server.permissions) + 1]),
+        "max_cost": server.max_cost,
+        "max_tokens": server.max_tokens,
+        "deadline": server.deadline,
     }
 
 

@@ -1,7 +1,7 @@
-"""The first sight of a large mission that has ended, from the read models.
+"""A quick preview of the tree of a large mission that has ended, from the read models.
 
-Its log takes about a second to fold. The sketch lacks shared children, and the order in which
-siblings were given, so the page asks for the real scene as soon as it has drawn this one.
+Folding such a mission's log takes about a second. The preview lacks shared children and the order
+of siblings, so the page asks for the exact tree as soon as it has drawn the preview.
 """
 
 import json
@@ -9,21 +9,22 @@ from collections import defaultdict
 
 import sqlalchemy as sa
 
+from mission_es.domain.status import node_state
 from mission_es.domain.text import one_line
-from mission_es.domain.views import View
 from mission_es.projections import tables
 from mission_es.projections.queries import Queries
-from mission_es.server.panel.spans import Round, spans
-from mission_es.server.panel.tree_view import NOTE, state
+from mission_es.queries import mission_list
+from mission_es.queries.panel.timeline import AttemptTimes, spans
+from mission_es.queries.panel.tree_view import MAX_NOTE, TreeRow, TreeView
 
-LARGE = 1_000
+MIN_NODES = 1_000
 
 
-def sketch(queries: Queries, owner: str | None, id: str) -> View | None:
+def preview(queries: Queries, owner: str | None, id: str) -> TreeView | None:
     """None if the mission is small, or is not one that has ended."""
     mission, node, attempt = tables.missions.c, tables.nodes.c, tables.attempts.c
-    wanted = (mission.id == id) & mission.settled & (mission.node_count > LARGE)
-    if not (found := queries.missions(owner, archived=True, where=wanted)):
+    wanted = (mission.id == id) & mission.settled & (mission.node_count > MIN_NODES)
+    if not (found := mission_list.select(queries, owner, archived=True, where=wanted)):
         return None
     own = node.mission == id
     columns = (node.id, node.parent, node.title, node.status, node.cause, node.reason)
@@ -37,24 +38,26 @@ def sketch(queries: Queries, owner: str | None, id: str) -> View | None:
     with queries.database.reading() as connection:
         nodes = connection.execute(of_nodes.order_by(node.created_at, node.title)).all()
         attempts = connection.execute(of_attempts).all()
-    rounds, children = defaultdict(list), defaultdict(list)
-    for whose, start, end, outcome, waited in attempts:
-        rounds[whose].append(Round(start, end, outcome, json.loads(waited) if waited else {}))
+    times, children = defaultdict(list), defaultdict(list)
+    for node_id, start, end, outcome, waited in attempts:
+        times[node_id].append(
+            AttemptTimes(start, end, outcome, json.loads(waited) if waited else {})
+        )
     for each in nodes:
         children[each[1]].append(each[0])
     root = next(each for each in nodes if each[0] == id)
     origin = root.created_at
-    rows = [
+    rows: list[TreeRow] = [
         {
-            "id": whose,
+            "id": node_id,
             "title": title,
-            "state": state(status, cause),
+            "state": node_state(status, cause),
             "troubled": troubled,
             "parent": parent,
-            "children": children.get(whose, ()),
-            "note": reason and one_line(reason, NOTE),
-            "spans": spans(origin, created_at, rounds[whose], ended_at),
+            "children": children.get(node_id, ()),
+            "note": reason and one_line(reason, MAX_NOTE),
+            "spans": spans(origin, created_at, times[node_id], ended_at),
         }
-        for whose, parent, title, status, cause, reason, troubled, created_at, ended_at in nodes
+        for node_id, parent, title, status, cause, reason, troubled, created_at, ended_at in nodes
     ]
     return {"mission": found[0], "now": root.ended_at, "questions": [], "nodes": rows, "seen": 0}

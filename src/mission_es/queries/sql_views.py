@@ -1,13 +1,21 @@
 """Reading the documented SQL views, with the same values on both databases."""
 
 import json
+import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import sqlalchemy as sa
+from pydantic import Field
+from pydantic_core import to_json
 
+from mission_es.audit.explain import moments
 from mission_es.domain.quantities import instant
+from mission_es.domain.refusal import Refusal
+from mission_es.projections.queries import Queries
+from mission_es.queries.stats import When
+from mission_es.queries.streaming import chunked
 from mission_es.store.database import Database
 
 DATED_BY = {
@@ -25,6 +33,24 @@ DATED_BY = {
 
 _FLAGS = {"troubled", "archived", "deleted"}
 _STEP_MS = {"day": 86_400_000, "hour": 3_600_000}
+
+
+def view(
+    queries: Queries,
+    owner: str | None,
+    view: str,
+    since: When = None,
+    until: When = None,
+    limit: Annotated[int, Field(ge=1, le=2**62)] | None = None,
+) -> Iterator[bytes]:
+    """One of the SQL views, newest first: a JSON array a line, the first with the columns."""
+    if owner is not None:
+        raise Refusal("no-authority", "The SQL views hold every owner's missions; ask for stats.")
+    if view not in DATED_BY:
+        known = ", ".join(DATED_BY)
+        raise Refusal("not-found", f"There is no view {view!r:.40}; choose from {known}.")
+    period = moments.period(since, until, round(time.time() * 1000))
+    return chunked(to_json(row) + b"\n" for row in rows(queries.database, view, *period, limit))
 
 
 def rows(

@@ -1,4 +1,4 @@
-"""The missions and incidents that are open in some page, kept folded between requests."""
+"""A cache of the histories that open pages look at, so that a request need not fold the log."""
 
 import asyncio
 import secrets
@@ -12,7 +12,7 @@ from mission_es.audit import loader
 from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.export import replay
 from mission_es.audit.export.incident import Incident
-from mission_es.domain.decide import owner as owners
+from mission_es.domain import visibility
 from mission_es.domain.events import ENGINE
 from mission_es.domain.evolve import begin
 from mission_es.domain.refusal import Refusal
@@ -23,34 +23,37 @@ from mission_es.server.owner_api.access import Caller
 K = TypeVar("K")
 T = TypeVar("T")
 
-INCIDENT = "incident-"
-MAX_CASES = 6
+INCIDENT_PREFIX = "incident-"
+MAX_HISTORIES = 6
 MAX_INCIDENTS = 3
-"""For each caller."""
-LIFETIME = 50_000
-"""In events of the whole log, which the case of an unfinished mission gathers as its context."""
+"""How many uploaded incidents are held for each caller."""
+MAX_AGE_EVENTS = 50_000
+"""An unfinished mission's history keeps gathering other missions' events as its context. It is
+folded afresh once the whole log has grown by this many events, which bounds its memory."""
 
 
-class _Kept(NamedTuple):
-    case: MissionHistory
+class _Entry(NamedTuple):
+    history: MissionHistory
     folded_at: int = 0
+    """The position of the log when the history was first folded."""
     head: int = 0
-    """It holds all that it needs of the log up to here."""
+    """The position of the log up to which the history is complete."""
 
 
-class Cases:
+class HistoryCache:
     """A `source` is the id of a mission or of one of its nodes, or the key of an incident."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._cases: OrderedDict[tuple[str, int | None], _Kept] = OrderedDict()
+        self._entries: OrderedDict[tuple[str, int | None], _Entry] = OrderedDict()
         self._incidents: defaultdict[str, OrderedDict[str, Incident]] = defaultdict(OrderedDict)
-        # Cases change as they are used, and pages must not take all the engine's threads.
-        self._turn = asyncio.Lock()
+        # One read at a time: reading updates a history, and pages must not take all of the
+        # engine's threads.
+        self._lock = asyncio.Lock()
 
     def hold(self, caller: Caller, incident: Incident) -> str:
-        key = INCIDENT + secrets.token_hex(8)
-        _keep(self._incidents[caller.name], key, incident, MAX_INCIDENTS)
+        key = INCIDENT_PREFIX + secrets.token_hex(8)
+        _put_lru(self._incidents[caller.name], key, incident, MAX_INCIDENTS)
         return key
 
     async def ask(
@@ -62,10 +65,10 @@ class Cases:
         def answer(queries: Queries) -> T:
             if incident is None:
                 return question(self._of_mission(queries, caller.owner, source, at))
-            kept = self._cases.get((source, at)) or _Kept(replay.case(incident, at))
-            return question(_keep(self._cases, (source, at), kept, MAX_CASES).case)
+            entry = self._entries.get((source, at)) or _Entry(replay.case(incident, at))
+            return question(_put_lru(self._entries, (source, at), entry, MAX_HISTORIES).history)
 
-        async with self._turn:
+        async with self._lock:
             return await self._engine.query(answer)
 
     async def position(self, caller: Caller, source: str, version: int) -> int:
@@ -75,7 +78,7 @@ class Cases:
         else:
             found = await self._engine.query(
                 lambda queries: queries.log.stream(
-                    _located(queries, caller.owner, source), version - 1, 1
+                    _visible_mission(queries, caller.owner, source), version - 1, 1
                 )
             )
         if not found:
@@ -83,7 +86,7 @@ class Cases:
         return found[0].position
 
     def _incident(self, caller: Caller, source: str) -> Incident | None:
-        if not source.startswith(INCIDENT):
+        if not source.startswith(INCIDENT_PREFIX):
             return None
         if source not in (held := self._incidents[caller.name]):
             raise Refusal("not-found", "The server no longer holds this incident; open it again.")
@@ -93,45 +96,47 @@ class Cases:
     def _of_mission(
         self, queries: Queries, owner: str | None, id: str, at: int | None
     ) -> MissionHistory:
-        id, head = _located(queries, owner, id), queries.read_models.position()
-        kept = self._cases.pop((id, at), None)
-        if kept is None or (at is None and not _caught_up(queries, kept, head)):
-            kept = _Kept(loader.case(queries, id, owner, at)[0], head)
-        case = _keep(self._cases, (id, at), kept._replace(head=head), MAX_CASES).case
-        case.viewer = owner
-        return case
+        id, head = _visible_mission(queries, owner, id), queries.read_models.position()
+        entry = self._entries.pop((id, at), None)
+        if entry is None or (at is None and not _catch_up(queries, entry, head)):
+            entry = _Entry(loader.case(queries, id, owner, at)[0], head)
+        history = _put_lru(
+            self._entries, (id, at), entry._replace(head=head), MAX_HISTORIES
+        ).history
+        history.viewer = owner
+        return history
 
 
-def _located(queries: Queries, owner: str | None, id: str) -> str:
+def _visible_mission(queries: Queries, owner: str | None, id: str) -> str:
     """The id of the mission, if this owner may see it."""
     mission, _ = queries.locate(id, owner)
-    owners.authorise(begin(queries.log.stream(mission, 0, 1)[0]), owner)
+    visibility.require_access(begin(queries.log.stream(mission, 0, 1)[0]), owner)
     return mission
 
 
-def _caught_up(queries: Queries, kept: _Kept, head: int) -> bool:
-    """Bring a case up to the present, unless it is better to begin again."""
-    case, log = kept.case, queries.log
-    mission, world, had_ended = case.mission, case.world, not case.mission.unfinished
-    if not had_ended and head - kept.folded_at > LIFETIME:
+def _catch_up(queries: Queries, entry: _Entry, head: int) -> bool:
+    """Bring a history up to the present. False means that it must be folded afresh instead."""
+    history, log = entry.history, queries.log
+    mission, world, had_ended = history.mission, history.world, not history.mission.unfinished
+    if not had_ended and head - entry.folded_at > MAX_AGE_EVENTS:
         return False
     for record in log.stream(mission.id, mission.version):
-        case.follow(record)
-    case.now = round(time.time() * 1000)
+        history.follow(record)
+    history.now = round(time.time() * 1000)
     if had_ended:
         return not mission.unfinished
-    case.surround(log.stream(ENGINE, world.machine.version))
-    for other in (log.changed(kept.head, head) - {mission.id}) & world.missions.keys():
-        case.surround(log.stream(other, world.missions[other].version))
+    history.surround(log.stream(ENGINE, world.machine.version))
+    for other in (log.changed(entry.head, head) - {mission.id}) & world.missions.keys():
+        history.surround(log.stream(other, world.missions[other].version))
     if any(node.status in QUEUED for node in mission.nodes.values()):
         newcomers = set(queries.read_models.in_play(head)) - world.missions.keys()
-        case.surround(log.streams(sorted(newcomers), head))
+        history.surround(log.streams(sorted(newcomers), head))
     return True
 
 
-def _keep(recent: OrderedDict[K, T], key: K, value: T, most: int) -> T:
+def _put_lru(recent: OrderedDict[K, T], key: K, value: T, capacity: int) -> T:
     recent[key] = value
     recent.move_to_end(key)
-    if len(recent) > most:
+    if len(recent) > capacity:
         recent.popitem(last=False)
     return value

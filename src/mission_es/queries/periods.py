@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from mission_es.projections import tables
 from mission_es.projections.tallies import CORE_PARTS, HOUR_MS
+from mission_es.queries.access import may_see_row
 
 _tally = tables.tallies.c
 
@@ -51,4 +52,4 @@ def busy(connection: sa.Connection, owner: str | None, hours: range, now: int) -
 
 
 def _theirs(owner: str | None) -> sa.ColumnElement[bool]:
-    return sa.true() if owner is None else _tally.owner == owner
+    return may_see_row(owner, _tally.owner)

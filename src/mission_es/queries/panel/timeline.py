@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 Span = tuple[str, int, int | None, int]
-"""A waiting reason or an outcome; from; to, unless it goes on; the attempt, or 0 for a wait."""
+"""One bar of the timeline: a waiting reason or an attempt's outcome, its start, its end (None while
+it lasts), and the attempt's number (0 for a wait)."""
 
+# What a node is doing between an attempt with this outcome and its next time in the queue.
 _IDLE_AFTER = {"decomposed": "children", "gave-up": "failed", "cancelled": "failed"}
 
 
-class Round(NamedTuple):
+class AttemptTimes(NamedTuple):
     dispatched_at: int
     ended_at: int | None
     outcome: str | None
@@ -19,11 +21,14 @@ class Round(NamedTuple):
 def spans(
     origin: int,
     created_at: int,
-    rounds: Iterable[Round],
+    attempts: Iterable[AttemptTimes],
     ended_at: int | None,
     waiting: tuple[str, int] | None = None,
 ) -> list[Span]:
-    """Times count from `origin`. `waiting` is why it waits now, and since when."""
+    """A node's spans, in milliseconds from `origin`.
+
+    For a queued node, `waiting` is the reason for which it waits now and the time it was queued.
+    """
     found: list[Span] = []
     at, idle = created_at, "queued"
 
@@ -33,7 +38,7 @@ def spans(
             found.append((reason, at - origin, until - origin, 0))
             at = until
 
-    for number, (start, end, outcome, waited) in enumerate(rounds, 1):
+    for number, (start, end, outcome, waited) in enumerate(attempts, 1):
         # A dispatch says how long its node was queued, and for what.
         wait(idle, start - sum(waited.values()))
         for reason, waited_ms in waited.items():

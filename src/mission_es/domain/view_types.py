@@ -1,0 +1,164 @@
+"""The types of the JSON data that `views.py` builds. The OpenAPI document is generated from them.
+
+To add a field to a view, add it here and in the function that builds the view.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, GetPydanticSchema, with_config
+from typing_extensions import TypedDict
+
+from mission_es.domain.state import Status
+from mission_es.domain.status import MissionState
+
+
+def _described_by(common_fields: type) -> GetPydanticSchema:
+    """For a dict whose fields vary: OpenAPI lists the fields that every variant has."""
+    return GetPydanticSchema(lambda _, handler: handler(common_fields))
+
+
+_OPEN = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+@with_config(_OPEN)
+class WaitingReason(TypedDict):
+    """Why a queued node isn't running. Each reason has further fields of its own."""
+
+    reason: Literal[
+        "capacity", "slot", "unit", "aging", "cooldown", "after",
+        "paused", "provider", "owner", "stopping", "worker",
+    ]  # fmt: skip
+    words: str
+
+
+@with_config(_OPEN)
+class EventEnvelope(TypedDict):
+    """An event of the log. Each type has further fields of its own."""
+
+    position: int
+    type: str
+    at: str
+    stream: str
+    """The mission's id, or `engine`."""
+    version: int
+
+
+WaitingView = Annotated[dict[str, Any], _described_by(WaitingReason)]
+EventView = Annotated[dict[str, Any], _described_by(EventEnvelope)]
+
+
+class _MissionOrNode(TypedDict):
+    id: str
+    title: str
+    status: Status
+    result: str | None
+    """The head of a long result; `/result` has it whole."""
+    troubled: bool
+    queue_ms: int | None
+    run_ms: int | None
+    total_ms: int | None
+
+
+class MissionSummary(_MissionOrNode):
+    """A mission without its nodes. Its `status` is that of its root."""
+
+    state: MissionState
+    """The one word for the whole mission, which every display uses."""
+    had_trouble: bool
+    paused: str | None
+    """Why, if it is paused."""
+    questions: int
+    owner: str
+    worker: str
+    directory: str
+    node_count: int
+    unfinished: int
+    tokens: int | None
+    cost: float | None
+    """In US dollars; null if no worker reported any."""
+    read: bool
+    archived: bool
+    deleted: bool
+    created_at: str
+    ended_at: str | None
+    position: int
+    """The position of its latest event. Pass it to a feed as `after`."""
+
+
+class QuestionView(TypedDict):
+    question: str
+    assumption: str | None
+    """What the worker goes by without an answer. Null: it asks for a permission."""
+
+
+class NodeView(_MissionOrNode):
+    children: list[str]
+    parents: list[str]
+    after: list[str]
+    depth: int
+    unit: str | None
+    weight: float
+    attempts: int
+    failures: int
+    stalls: int
+    hangs: int
+    spawn_failures: int
+    last_problem: str | None
+    waiting_for: WaitingView | None
+    question: QuestionView | None
+
+
+class BudgetView(TypedDict):
+    max_cost: float | None
+    max_tokens: int | None
+    deadline_ms: int | None
+
+
+class MissionView(MissionSummary):
+    """A mission with its nodes."""
+
+    branch: str | None
+    budget: BudgetView | None
+    nodes: list[NodeView]
+
+
+class ConclusionView(TypedDict):
+    """How another node ended, with its whole result."""
+
+    id: str
+    title: str
+    status: Status
+    result: str | None
+
+
+class AnswerView(TypedDict):
+    question: str
+    answer: str
+
+
+class TaskLimits(TypedDict):
+    max_children: int
+    max_depth: int
+    nodes_left: int
+
+
+class TaskView(TypedDict):
+    """A node with none of its texts truncated, as workers read it."""
+
+    id: str
+    mission: str
+    title: str
+    description: str
+    context: str | None
+    status: Status
+    result: str | None
+    unit: str | None
+    weight: float
+    depth: int
+    attempt: int
+    notes: list[str]
+    corrections: list[str]
+    answers: list[AnswerView]
+    children: list[ConclusionView]
+    after: list[ConclusionView]
+    limits: TaskLimits

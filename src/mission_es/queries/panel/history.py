@@ -1,0 +1,46 @@
+"""The panel's reads of a mission's history."""
+
+from typing_extensions import TypedDict
+
+from mission_es.audit.explain.mission_history import MissionHistory
+from mission_es.audit.explain.view_types import WhyView
+from mission_es.audit.explain.why import why
+from mission_es.domain import views
+from mission_es.domain.state import Node
+from mission_es.domain.view_types import EventView
+from mission_es.queries.panel.tree_view import TreeView, tree_view
+
+
+class PastTreeView(TreeView):
+    at: int
+    event: EventView
+    """The mission's latest event at that position."""
+    why: WhyView
+
+
+class LatestEvents(TypedDict):
+    events: list[EventView]
+    total: int
+
+
+def past_tree(history: MissionHistory, position: int) -> PastTreeView:
+    """The tree and its `why`, from a history that ends at `position`."""
+    return {
+        **tree_view(history.world, history.mission, history.now, history.viewer, position),
+        "at": position,
+        "event": views.event_view(history.records[-1]),
+        "why": why(history, history.mission.root),
+    }
+
+
+def latest_events(history: MissionHistory, node: Node, limit: int) -> LatestEvents:
+    """The events that name a node or changed its status, newest first. The root gets them all."""
+    status_changes = {change.record.position for change in history.changes[node]}
+    own = [
+        record
+        for record in reversed(history.records)
+        if not node.parents
+        or record.position in status_changes
+        or getattr(record.event, "node", None) == node.id
+    ]
+    return {"events": [views.event_view(record) for record in own[:limit]], "total": len(own)}
