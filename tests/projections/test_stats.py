@@ -2,15 +2,19 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import pytest
+import sqlalchemy as sa
 
 from mission_es import Refusal
 from mission_es.domain import events as e
+from mission_es.domain.status import is_failure
+from mission_es.domain.values import Cause
 from mission_es.domain.world import World
-from mission_es.projections import tallies
+from mission_es.projections import tables, tallies
 from mission_es.projections.tallies import HOUR_MS
-from mission_es.queries import audit, sql_views
+from mission_es.queries import sql_views
 from mission_es.queries.stats import stats_between
 from mission_es.simulation.fuzz.run import simulate
 from tests.support import logs
@@ -34,7 +38,7 @@ def queries(database_url, mission_home):
 
 def view(queries, name, **options):
     names, *rows = map(
-        json.loads, b"".join(audit.view(queries, None, name, **options)).splitlines()
+        json.loads, b"".join(sql_views.view(queries, None, name, **options)).splitlines()
     )
     return [dict(zip(names, row, strict=True)) for row in rows]
 
@@ -65,7 +69,7 @@ def test_an_owner_sees_their_own_and_an_unreported_cost_is_unknown(queries):
     [usage] = stats_between(queries, "theirs-owner", None, END, END)["usage"]
     assert (usage["worker"], usage["attempts"], usage["cost"]) == ("command ./theirs.sh", 1, None)
     with pytest.raises(Refusal, match="every owner"):
-        audit.view(queries, "theirs-owner", "missions")
+        sql_views.view(queries, "theirs-owner", "missions")
 
 
 def test_a_period_counts_what_ended_in_it(queries):
@@ -194,3 +198,14 @@ def test_the_reference_lists_each_view_with_its_columns(queries):
     for name in sql_views.DATED_BY:
         row = re.search(rf"^\| `{name}` \|.*\|(.*)\|$", page, re.MULTILINE)
         assert re.findall(r"`(\w+)`", row[1]) == list(view(queries, name)[0])
+
+
+def test_the_sql_view_of_failure_causes_follows_the_one_definition(queries):
+    """The view is stored in the database, so a change of `is_failure` needs a migration."""
+    outcomes = {*get_args(Cause), "submitted", "decomposed", "asked", "gave-up", "cancelled"}
+    failures = set()
+    for outcome in outcomes:
+        with queries.database.writing() as connection:
+            connection.execute(tables.attempts.update().values(outcome=outcome))
+            failures |= set(connection.scalars(sa.text("SELECT cause FROM failure_causes")))
+    assert failures == set(filter(is_failure, outcomes))
