@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from mission_es.domain import events as e
 from mission_es.domain.scheduling.units import Leases
 from mission_es.domain.state import Mission, Node
+from mission_es.domain.transitions import ASKING, IN_REVIEW
 from mission_es.domain.world import World
 
 
@@ -35,6 +36,11 @@ def _of_node(node: Node) -> Iterator[str]:
         node.awaited != awaited or (node.status == "blocked") != bool(awaited)
     ):
         yield f"is {node.status} with {awaited} unfinished children"
+    if (node.state in IN_REVIEW, node.state in ASKING) != (
+        node.proposal is not None,
+        node.question is not None,
+    ):
+        yield f"is {node.state}, which its proposal or question contradicts"
     if node.terminal != (node.result is not None):
         yield "has a result exactly when it should not"
     if (node.status == "running") != bool(attempts and attempts[-1].outcome is None):

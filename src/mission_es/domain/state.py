@@ -9,21 +9,29 @@ from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
 from mission_es.domain.text import identity
+from mission_es.domain.transitions import IN_REVIEW, AttemptState, MissionState, NodeState
 from mission_es.domain.values import Baseline, Budget, CheckChange, Limits, WorkerSpec
 
 Status = Literal["ready", "running", "blocked", "interrupted", "done", "failed"]
+"""What users see of a node's state. `transitions.py` has the states themselves."""
+
+STATUS: dict[NodeState, Status] = {
+    "ready": "ready",
+    "asking": "ready",
+    "proposed": "ready",
+    "review-asking": "ready",
+    "interrupted": "interrupted",
+    "review-interrupted": "interrupted",
+    "running": "running",
+    "reviewing": "running",
+    "blocked": "blocked",
+    "blocked-asking": "blocked",
+    "done": "done",
+    "failed": "failed",
+}
 
 QUEUED: frozenset[Status] = frozenset({"ready", "interrupted"})
 TERMINAL: frozenset[Status] = frozenset({"done", "failed"})
-
-TRANSITIONS: dict[Status, frozenset[Status]] = {
-    "ready": frozenset({"running", "blocked", "failed"}),
-    "interrupted": frozenset({"running", "blocked", "failed"}),
-    "running": frozenset({"done", "failed", "blocked", "interrupted", "ready"}),
-    "blocked": frozenset({"ready", "failed"}),
-    "failed": frozenset({"ready"}),
-    "done": frozenset(),
-}
 
 REVIEW = "review"
 """The kind of worker that merges and checks a proposed result."""
@@ -74,9 +82,16 @@ class Attempt:
     outcome: str | None = None
     ending: e.Ending | e.Failed | None = None
     ended_at: int | None = None
-    alive: bool = True
-    """Its worker has not ended, though its round may have."""
-    abandoned: bool = False
+    state: AttemptState = "open"
+
+    @property
+    def alive(self) -> bool:
+        """Its worker has not ended, though its round may have."""
+        return self.state != "ended"
+
+    @property
+    def abandoned(self) -> bool:
+        return self.state == "abandoned"
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -101,7 +116,9 @@ class Node:
     """Its own and those from above. They only ever grow at the end, so a count marks a place."""
     maker: Attempt | None = None
     """The parent's attempt that made it."""
+    state: NodeState = "ready"
     status: Status = "ready"
+    """Always `STATUS[state]`. It is a field because it is read far more often than it changes."""
     children: tuple[Node, ...] = ()
     awaited: int = 0
     """How many children it still waits for."""
@@ -112,8 +129,6 @@ class Node:
     attempts: tuple[Attempt, ...] = ()
     memory: Attempt | None = None
     """The attempt whose conversation may be woken."""
-    parked: bool = False
-    """That conversation ended its round in good order, and expects to go on."""
     failures: int = 0
     stalls: int = 0
     hangs: int = 0
@@ -143,7 +158,13 @@ class Node:
     @property
     def live(self) -> Attempt | None:
         """The attempt whose worker has not ended."""
-        return self.attempts[-1] if self.attempts and self.attempts[-1].alive else None
+        attempts = self.attempts
+        return attempts[-1] if attempts and attempts[-1].state != "ended" else None
+
+    @property
+    def parked(self) -> bool:
+        """The conversation that may be woken ended its round itself, and expects to go on."""
+        return self.memory is not None and not isinstance(self.memory.ending, e.Reclaimed)
 
     @property
     def has_unmerged_work(self) -> bool:
@@ -157,7 +178,7 @@ class Node:
             or self.hangs >= limits.troubled_hangs
             or self.failures >= limits.troubled_failures
             or self.spawn_failures >= limits.troubled_failed_starts
-            or (bool(self.attempts) and self.attempts[-1].abandoned and self.attempts[-1].alive)
+            or (bool(self.attempts) and self.attempts[-1].state == "abandoned")
         )
 
     @property
@@ -168,23 +189,23 @@ class Node:
     @property
     def worker_kind(self) -> str:
         """The kind of worker that its next round needs."""
-        return self.worker.kind if self.proposal is None else REVIEW
+        return REVIEW if self.state in IN_REVIEW else self.worker.kind
 
     @property
     def provider(self) -> str | None:
         """The provider that its next round needs."""
-        return self.worker.provider if self.proposal is None else None
+        return None if self.state in IN_REVIEW else self.worker.provider
 
     @property
     def round_weight(self) -> float:
         """An agent mostly waits on its model, but a check works."""
-        return max(self.weight, 1) if self.proposal is not None and self.checks else self.weight
+        return max(self.weight, 1) if self.state in IN_REVIEW and self.checks else self.weight
 
     @property
     def longest_round_ms(self) -> int:
         limits = self.mission.limits
         # A review may run the set-up and each check, and those have a limit of their own.
-        commands = 0 if self.proposal is None else 1 + len(self.checks)
+        commands = 1 + len(self.checks) if self.state in IN_REVIEW else 0
         own_ms = max(self.round_limit_ms or 0, limits.round_limit_ms)
         return own_ms + commands * limits.check_limit_ms
 
@@ -212,6 +233,7 @@ class Mission:
     limits: Limits
     budget: Budget | None
     first_position: int
+    state: MissionState = "active"
     last_position: int = 0
     version: int = 0
     updated_at: int = 0
@@ -241,8 +263,6 @@ class Mission:
     login_told: bool = False
     notices: dict[str, Notice] = field(default_factory=dict)
     """Those not yet delivered."""
-    read: bool = False
-    archived: bool = False
     deleted: bool = False
     _identities: set[int] = field(default_factory=set)
     _identified: int = 0
@@ -253,6 +273,14 @@ class Mission:
     @property
     def root(self) -> Node:
         return self.nodes[self.id]
+
+    @property
+    def read(self) -> bool:
+        return self.state in ("read", "archived")
+
+    @property
+    def archived(self) -> bool:
+        return self.state == "archived"
 
     @property
     def owner(self) -> str:

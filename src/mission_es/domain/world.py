@@ -78,7 +78,7 @@ class Load:
 
     def update(self, node: Node) -> None:
         attempt = node.live
-        weight = None if attempt is None else 0 if attempt.abandoned else attempt.weight
+        weight = None if attempt is None else 0 if attempt.state == "abandoned" else attempt.weight
         before = self.holders.get(node)
         if weight != before:
             self._millionths += round(1e6 * ((weight or 0) - (before or 0)))

@@ -2,8 +2,17 @@
 
 from mission_es.domain import events as e
 from mission_es.domain import notices
-from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
-from mission_es.domain.state import Attempt, Mission, Node, Status
+from mission_es.domain.evolve.steps import (
+    Touched,
+    latest,
+    move,
+    move_attempt,
+    move_mission,
+    on,
+    review_trouble,
+)
+from mission_es.domain.state import Attempt, Mission, Node
+from mission_es.domain.transitions import NodeTrigger
 from mission_es.domain.values import REJECTIONS
 
 
@@ -11,12 +20,8 @@ def _end_round(
     mission: Mission, event: e.Ending, record: e.Record, outcome: str
 ) -> tuple[Node, Attempt]:
     node, attempt = latest(mission, event)
-    if attempt.outcome:
-        raise BrokenLog(f"attempt {attempt.number} of node {node.id} ends twice")
+    move_attempt(node, "worker-exited" if event.worker_ended else "round-ended")
     attempt.outcome, attempt.ending, attempt.ended_at = outcome, event.kept(), record.at
-    if event.worker_ended:
-        attempt.alive = False
-        mission.workers -= 1
     return node, attempt
 
 
@@ -34,14 +39,14 @@ def finish_round(
 
 def park(node: Node, attempt: Attempt) -> None:
     if attempt.conversation:
-        node.memory, node.parked = attempt, True
+        node.memory = attempt
 
 
-def _end_node(node: Node, status: Status, result: str, record: e.Record) -> Touched:
+def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -> Touched:
     mission = node.mission
-    move(node, status, record.at)
+    move(node, trigger, record.at)
     node.result, node.ended_at, node.ended_version = result, record.at, record.version
-    node.proposal = node.question = node.cooldown_until = None
+    node.cooldown_until = None
     node.awaited = 0
     mission.unfinished -= 1
     mission.troubled_nodes.discard(node.id)
@@ -51,10 +56,10 @@ def _end_node(node: Node, status: Status, result: str, record: e.Record) -> Touc
         if parent.awaited and node not in parent.detached:
             parent.awaited -= 1
             if not parent.awaited:
-                move(parent, "ready", record.at)
+                move(parent, "children-ended", record.at)
                 touched.append(parent)
     if not node.parents:
-        mission.paused = None
+        move_mission(mission, "root-ended")
         mission.halted_at = mission.halted_at or record.at
         notices.post("ended", node, notices.ending(node), record)
     return touched
@@ -63,7 +68,7 @@ def _end_node(node: Node, status: Status, result: str, record: e.Record) -> Touc
 @on(e.Submitted)
 def _submitted(mission: Mission, event: e.Submitted, record: e.Record) -> Touched:
     node, _ = finish_round(mission, event, record, "submitted")
-    return _end_node(node, "done", event.result, record)
+    return _end_node(node, "submitted", event.result, record)
 
 
 @on(e.GaveUp)
@@ -78,7 +83,7 @@ def _proposed(mission: Mission, event: e.Proposed, record: e.Record) -> Touched:
     node, attempt = finish_round(mission, event, record, "submitted")
     park(node, attempt)
     node.proposal = event.result
-    move(node, "ready", record.at)
+    move(node, "proposed", record.at)
     return [node]
 
 
@@ -88,7 +93,7 @@ def _asked(mission: Mission, event: e.Asked, record: e.Record) -> Touched:
     park(node, attempt)
     node.question = event
     mission.asking.add(node.id)
-    move(node, "ready", record.at)
+    move(node, "asked", record.at)
     notices.post("question", node, notices.question(node, event), record)
     return [node]
 
@@ -100,12 +105,13 @@ def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touche
         setattr(node, counter, getattr(node, counter) + 1)
     if event.cause in ("vanished", "stalled", "hung"):
         node.spawn_failures = 0
-    if event.cause in REJECTIONS:
-        node.proposal = None
     if event.remembered:
-        node.memory, node.parked = attempt, False
+        node.memory = attempt
     node.cooldown_until = event.cooldown_until
-    move(node, "ready" if event.cause == "wake-failed" else "interrupted", record.at)
+    if event.cause in REJECTIONS:
+        move(node, "rejected", record.at)
+    else:
+        move(node, "wake-failed" if event.cause == "wake-failed" else "taken-back", record.at)
     review_trouble(node, record)
     if event.outage == "login" and not mission.login_told:
         mission.login_told = True
@@ -117,6 +123,7 @@ def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touche
 def _failed(mission: Mission, event: e.Failed, record: e.Record) -> Touched:
     node = mission.nodes[event.node]
     if node.status == "running":
+        move_attempt(node, "round-ended")
         attempt = node.attempts[-1]
         attempt.outcome, attempt.ending, attempt.ended_at = "cancelled", event, record.at
     node.failure = event
@@ -125,18 +132,15 @@ def _failed(mission: Mission, event: e.Failed, record: e.Record) -> Touched:
 
 @on(e.Abandoned)
 def _abandoned(mission: Mission, event: e.Abandoned, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
-    attempt.abandoned = True
+    node, _ = latest(mission, event)
+    move_attempt(node, "abandoned")
     review_trouble(node, record)
     return [node]
 
 
 @on(e.Released)
 def _released(mission: Mission, event: e.Released, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
-    if not (attempt.alive and attempt.outcome):
-        raise BrokenLog(f"attempt {attempt.number} of node {node.id} had no lingering worker")
-    attempt.alive = False
-    mission.workers -= 1
+    node, _ = latest(mission, event)
+    move_attempt(node, "released")
     review_trouble(node, record)
     return [node, *node.children] if mission.created.workspace else [node]

@@ -58,10 +58,9 @@ def pass_down(tops: Iterable[Node], corrections: Sequence[Correction]) -> list[N
 def count_awaited(node: Node, at: int) -> None:
     node.awaited = sum(not c.terminal and c not in node.detached for c in node.children)
     if node.awaited and node.status != "blocked":
-        node.proposal = None
-        move(node, "blocked", at)
+        move(node, "children-pending", at)
     elif not node.awaited and node.status == "blocked":
-        move(node, "ready", at)
+        move(node, "children-ended", at)
 
 
 @on(e.Created)

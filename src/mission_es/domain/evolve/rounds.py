@@ -19,14 +19,14 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
     node = mission.nodes[event.node]
     if node.live or event.attempt != len(node.attempts) + 1:
         raise BrokenLog(f"node {node.id} is dispatched out of turn")
-    move(node, "running", record.at)
+    move(node, "dispatched", record.at)
     attempt = Attempt(event.attempt, event.kept(), record.at, record.version, event.weight)
     if event.conversation and node.memory:
         attempt.conversation = event.conversation
         attempt.baseline = node.memory.baseline
         attempt.corrections_read = node.memory.corrections_read
     if not event.review:
-        node.memory, node.parked = None, False
+        node.memory = None
     node.attempts += (attempt,)
     node.cooldown_until = None
     mission.workers += 1

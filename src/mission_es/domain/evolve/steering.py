@@ -4,7 +4,14 @@ from mission_es.domain import events as e
 from mission_es.domain import notices
 from mission_es.domain.evolve.growth import count_awaited, pass_down
 from mission_es.domain.evolve.rounds import note_blocked
-from mission_es.domain.evolve.steps import BrokenLog, Touched, move, on, review_trouble
+from mission_es.domain.evolve.steps import (
+    BrokenLog,
+    Touched,
+    move,
+    move_mission,
+    on,
+    review_trouble,
+)
 from mission_es.domain.state import Correction, Mission
 
 
@@ -25,9 +32,10 @@ def _detached(mission: Mission, event: e.Detached, record: e.Record) -> Touched:
 @on(e.Answered)
 def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
     node = mission.nodes[event.node]
-    asked, node.question = node.question, None
+    asked = node.question
     if asked is None:
         raise BrokenLog(f"node {node.id} asked nothing")
+    move(node, "answered", record.at)
     mission.asking.remove(node.id)
     node.answers += ((asked, event),)
     if event.by is None:
@@ -54,7 +62,7 @@ def _restart_clock(mission: Mission, at: int) -> None:
 def _retried(mission: Mission, event: e.Retried, record: e.Record) -> Touched:
     reopened = [mission.nodes[node] for node in event.reopened]
     for node in reopened:
-        move(node, "ready", record.at)
+        move(node, "retried", record.at)
         node.result = node.failure = node.ended_at = None
         node.failures = node.stalls = node.hangs = node.spawn_failures = node.uncharged = 0
         node.trouble_told = False
@@ -64,7 +72,9 @@ def _retried(mission: Mission, event: e.Retried, record: e.Record) -> Touched:
     touched = list(dict.fromkeys(reopened + parents))
     for node in touched:
         count_awaited(node, record.at)
-    mission.read = mission.owner_away = False
+    if mission.root in reopened:
+        move_mission(mission, "root-retried")
+    mission.owner_away = False
     if not mission.paused:
         _restart_clock(mission, record.at)
     return touched
@@ -72,6 +82,7 @@ def _retried(mission: Mission, event: e.Retried, record: e.Record) -> Touched:
 
 @on(e.Paused)
 def _paused(mission: Mission, event: e.Paused, record: e.Record) -> Touched:
+    move_mission(mission, "paused")
     mission.paused, mission.halted_at = event, record.at
     if event.cause != "owner":
         notices.post("paused", mission.root, notices.pause(mission, event), record)
@@ -83,7 +94,8 @@ def _paused(mission: Mission, event: e.Paused, record: e.Record) -> Touched:
 
 @on(e.Resumed)
 def _resumed(mission: Mission, event: e.Resumed, record: e.Record) -> Touched:
-    mission.paused, mission.owner_away = None, False
+    move_mission(mission, "resumed")
+    mission.owner_away = False
     mission.budget = event.budget or mission.budget
     _restart_clock(mission, record.at)
     touched = [node for node in mission.nodes.values() if not node.terminal]
@@ -94,13 +106,13 @@ def _resumed(mission: Mission, event: e.Resumed, record: e.Record) -> Touched:
 
 @on(e.ResultRead)
 def _result_read(mission: Mission, event: e.ResultRead, record: e.Record) -> Touched:
-    mission.read = True
+    move_mission(mission, "read")
     return ()
 
 
 @on(e.Archived)
 def _archived(mission: Mission, event: e.Archived, record: e.Record) -> Touched:
-    mission.archived = True
+    move_mission(mission, "archived")
     return ()
 
 

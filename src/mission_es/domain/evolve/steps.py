@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from mission_es.domain import events as e
-from mission_es.domain import notices
-from mission_es.domain.state import QUEUED, TRANSITIONS, Attempt, Mission, Node, Status
+from mission_es.domain import notices, transitions
+from mission_es.domain.state import QUEUED, STATUS, Attempt, Mission, Node
 
 Touched = Sequence[Node]
 _Step = TypeVar("_Step", bound=Callable[[Mission, Any, e.Record], Touched])
@@ -24,13 +24,40 @@ def on(kind: type[e.Event]) -> Callable[[_Step], _Step]:
     return register
 
 
-def move(node: Node, status: Status, at: int) -> None:
-    if status not in TRANSITIONS[node.status]:
-        raise BrokenLog(f"node {node.id} can't go from {node.status} to {status}")
-    node.status = status
-    node.reserved = False
-    if status in QUEUED:
-        node.queued_at = at
+def move(node: Node, trigger: transitions.NodeTrigger, at: int) -> None:
+    state = transitions.NODE[node.state].get(trigger)
+    if state is None:
+        raise BrokenLog(f"node {node.id} is {node.state}, and can't go on by {trigger}")
+    node.state, status = state, STATUS[state]
+    if state not in transitions.IN_REVIEW:
+        node.proposal = None
+    if state not in transitions.ASKING:
+        node.question = None
+    if status != node.status:
+        node.status, node.reserved = status, False
+        if status in QUEUED:
+            node.queued_at = at
+
+
+def move_attempt(node: Node, trigger: transitions.AttemptTrigger) -> None:
+    """Only a node's latest attempt can change."""
+    attempt = node.attempts[-1]
+    state = transitions.ATTEMPT[attempt.state].get(trigger)
+    if state is None:
+        name = f"attempt {attempt.number} of node {node.id}"
+        raise BrokenLog(f"{name} is {attempt.state}, and can't go on by {trigger}")
+    attempt.state = state
+    if state == "ended":
+        node.mission.workers -= 1
+
+
+def move_mission(mission: Mission, trigger: transitions.MissionTrigger) -> None:
+    state = transitions.MISSION[mission.state].get(trigger)
+    if state is None:
+        raise BrokenLog(f"mission {mission.id} is {mission.state}, and can't go on by {trigger}")
+    mission.state = state
+    if state != "paused":
+        mission.paused = None
 
 
 def latest(mission: Mission, event: e.AttemptEvent) -> tuple[Node, Attempt]:
