@@ -40,6 +40,12 @@ def wait_for(path):
     return f"until [ -e {shlex.quote(str(path))} ]; do sleep 0.02; done"
 
 
+def wait_for_landing(repo, title):
+    """Until the node with that title is on a mission's branch in the owner's repository."""
+    log = f"git -C {shlex.quote(str(repo.path))} log --branches='mission/*' --format=%s"
+    return f"until {log} | grep -qx {title}; do sleep 0.02; done"
+
+
 def touch(path):
     return f"touch {shlex.quote(str(path))}"
 

@@ -106,7 +106,7 @@ def stall_merges(mission, signals):
     shim.parent.mkdir()
     shim.write_text(f"""#!/bin/sh
 case "$*" in *update-ref*--stdin) orders=$(cat);; *) exec {git} "$@";; esac
-case "$orders" in update*) ;; *) echo "$orders" | {git} "$@"; exit;; esac
+case "$orders" in "update refs/missions/"*/latest*) ;; *) echo "$orders" | {git} "$@"; exit;; esac
 {stall(signals / "locked", after=lock)}
 echo "$orders" | {git} "$@" || exit
 {stall(signals / "moved")}

@@ -1,7 +1,5 @@
-"""Worktrees and the mission's branch, with commands as workers."""
+"""Private copies and the mission's branch, with commands as workers."""
 
-import os
-import subprocess
 
 import pytest
 
@@ -9,7 +7,7 @@ from mission_es import Engine, Refusal
 from tests.support.agents import submit
 from tests.support.processes import until
 from tests.support.watching import events
-from tests.workspace.plays import finished, play, setbacks, split, touch, wait_for
+from tests.workspace.plays import finished, play, setbacks, split, touch, wait_for, wait_for_landing
 
 START = {"shared.txt", "lib/code.txt", ".gitignore"}
 
@@ -56,19 +54,18 @@ async def test_children_see_the_work_before_the_split_and_what_they_run_after(re
 
     assert repo.read(f"mission/{outcome.id}", "all.txt").split() == ["revised", "revised", "b"]
     assert sorted(repo.landed(outcome.id)) == ["a", "b", "c", "root"]
-    assert await setbacks(engine, outcome.id) == []
+    assert await setbacks(engine, outcome.id) == ["unconfirmed"]  # the root hears of kept.log
 
 
 async def test_a_conflict_goes_back_until_no_marker_is_left(repo, engine, tmp_path):
-    landed = "until [ \"$(git show \"$(git branch --list --format='%(refname)' 'mission/*')\":shared.txt)\" = a ]"  # noqa: E501
     command = play(
         root=[split("a", "b"), "true"],
         a=f"{wait_for(tmp_path / 'b')}; echo a > shared.txt",
         b=[
-            f"{touch(tmp_path / 'b')}; echo b > shared.txt; {landed}; do sleep 0.05; done",
+            f"{touch(tmp_path / 'b')}; echo b > shared.txt; {wait_for_landing(repo, 'a')}",
             'grep -q "^<<<<<<<" shared.txt; echo "$prompt" | grep -q "Unresolved.*shared.txt"',
             "sed -i.log '/^>>>>>>>/d' shared.txt",
-            "echo a and b > shared.txt",
+            "echo a and b > shared.txt; rm *.log",
         ],
     )
     outcome = await finished(engine, command)
@@ -80,7 +77,7 @@ async def test_a_conflict_goes_back_until_no_marker_is_left(repo, engine, tmp_pa
 
 async def test_a_conflict_that_arises_between_rounds_is_in_the_prompt(repo, engine):
     ask = "echo mine > shared.txt; mission task ask Go? --assume yes"
-    command = play(root=[ask, 'echo "$prompt" | grep CONFLICT; exit'])
+    command = play(root=[ask, 'cp .mission-conflicts/1/yours shared.txt; echo "$prompt"; exit'])
     mission = await engine.create("root", "Do it", command=command)
     await until(lambda: events(engine, mission.id, "work-saved"))
     repo.git("rm", "--quiet", "shared.txt")
@@ -100,17 +97,19 @@ async def test_markers_of_a_workers_own_merge_are_not_merged_but_a_text_about_th
         f"echo x > shared.txt; {git} stash -q; echo y > shared.txt; {git} commit -qam Mine; "
         f"{git} stash pop || true; printf '<<<<<<< HEAD\\n' > about.txt"
     )
-    outcome = await finished(engine, play(root=[own_merge, "echo xy > shared.txt"]))
+    outcome = await finished(engine, play(root=[own_merge, "echo xy > shared.txt; git stash drop"]))
 
     assert await setbacks(engine, outcome.id) == ["conflict"]
     assert repo.read(f"mission/{outcome.id}", "about.txt") == "<<<<<<< HEAD"
     assert "Mine" in repo.git("log", "--format=%s", f"mission/{outcome.id}").splitlines()
 
 
-async def test_the_work_of_a_failed_node_survives_and_a_retry_goes_on_from_it(repo, engine):
+async def test_the_work_of_a_failed_node_survives_and_a_retry_goes_on_from_it(
+    repo, engine, mission_home
+):
     command = play(root=["echo half > half.txt; exit 1", "cp half.txt whole.txt"])
     outcome = await finished(engine, command, max_failures=1)
-    await until(lambda: not repo.worktrees())
+    await until(lambda: not (mission_home / "copies" / outcome.id).exists())
 
     [saved] = await events(engine, outcome.id, "work-saved")
     assert outcome.status == "failed" and not saved["merged"]
@@ -128,17 +127,17 @@ async def test_clean_up_keeps_uncommitted_work_under_a_logged_ref_and_pushes_not
     remote = tmp_path / "remote.git"
     repo.git("init", "--quiet", "--bare", remote)
     repo.git("remote", "add", "origin", remote)
-    command = play(root=split("a"), a=f"echo a > a.txt; {touch(tmp_path / 'a')}; sleep 100")
+    first = f"touch root.txt; {split('a')}"
+    command = play(root=first, a=f"echo a > a.txt; {touch(tmp_path / 'a')}; sleep 100")
     mission = await engine.create("root", "Do it", command=command)
     await until((tmp_path / "a").exists)
-    (mission_home / "worktrees" / mission.id / mission.id / "by hand.txt").write_text("late\n")
 
     await engine.cancel(mission.id)
-    await until(lambda: not (mission_home / "worktrees" / mission.id).exists())
+    await until(lambda: not (mission_home / "copies" / mission.id).exists())
 
     saved = await events(engine, mission.id, "work-saved")
-    kept = [repo.files(event["ref"]) - START for event in saved]
-    assert sorted(kept, key=sorted) == [{"a.txt"}, {"by hand.txt"}]
+    kept = [repo.files(event["ref"]) - START for event in saved[:2]]
+    assert kept == [{"root.txt"}, {"root.txt", "a.txt"}]
     assert repo.worktrees() == [] and repo.git("ls-remote", "origin") == ""
 
 
@@ -204,7 +203,7 @@ async def test_a_branch_that_the_user_has_checked_out_is_not_moved(repo, engine,
 
 async def test_a_worker_that_switches_branch_or_deletes_dot_git_moves_no_other_ref(repo, engine):
     repo.git("branch", "other")
-    outcome = await finished(engine, "git switch -q other; touch new.txt; rm .git; echo ok")
+    outcome = await finished(engine, "git switch -q other; touch new.txt; rm -r .git; echo ok")
 
     assert repo.git("rev-parse", "other") == repo.git("rev-parse", "main")
     assert "new.txt" in repo.files(f"mission/{outcome.id}")
@@ -222,9 +221,10 @@ async def test_odd_changes_are_committed_as_they_are(repo, engine):
     assert repo.files(f"mission/{outcome.id}") == expected
 
 
-async def test_locks_that_a_killed_git_left_wedge_nothing(repo, engine):
+async def test_locks_that_a_killed_git_left_wedge_nothing(repo, engine, monkeypatch):
+    monkeypatch.setenv("OWNERS", str(repo.path))
     command = """touch new.txt
-        here=$(git rev-parse --git-dir); all=$(git rev-parse --git-common-dir)
+        here=.git; all="$OWNERS/.git"; mkdir -p "$all/refs/missions/$MISSION_NODE/nodes"
         for lock in "$here/index" "$here/HEAD" "$all/refs/heads/mission/$MISSION_NODE" \
             "$all/refs/missions/$MISSION_NODE/nodes/$MISSION_NODE"; do touch "$lock.lock"; done
         echo ok"""
@@ -243,7 +243,7 @@ async def test_what_the_set_up_and_the_check_generate_is_not_committed(repo, eng
     outcome = await finished(engine, command, setup=setup, check="test -e deps/a && touch out.xml")
 
     branch = f"mission/{outcome.id}"
-    assert await setbacks(engine, outcome.id) == []
+    assert await setbacks(engine, outcome.id) == ["unconfirmed"]  # the root hears of its .env
     assert repo.files(branch) == START | {"a.txt", "deps/own"}
     assert [repo.read(branch, name) for name in ("shared.txt", "lib/code.txt")] == ["one", "new"]
 
@@ -261,7 +261,7 @@ async def test_a_silent_set_up_is_no_stall(repo, engine):
     assert outcome.status == "done" and await setbacks(engine, outcome.id) == []
 
 
-async def test_a_failed_set_up_is_a_failed_start_with_its_output(repo, engine):
+async def test_a_failed_set_up_is_a_failed_start_with_its_output(repo, engine, mission_home):
     setup = "touch half; echo no such package >&2; exit 7"
     outcome = await finished(engine, "echo ok", setup=setup, max_failed_starts=2)
 
@@ -269,19 +269,7 @@ async def test_a_failed_set_up_is_a_failed_start_with_its_output(repo, engine):
     assert [event["cause"] for event in reclaimed] == ["spawn-failed"] * 2
     assert reclaimed[0]["evidence"]["output"] == "no such package"
     assert "status 7" in outcome.result and await events(engine, outcome.id, "work-saved") == []
-    await until(lambda: not repo.worktrees())
-
-
-async def test_work_inside_a_submodule_keeps_its_worktree(repo, engine, tmp_path):
-    subprocess.run(["git", "clone", "--quiet", repo.path, tmp_path / "inner"], check=True)
-    repo.git("-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "inner", "sub")
-    repo.git("commit", "--quiet", "--message=Add a submodule")
-    setup = "git -c protocol.file.allow=always submodule update --init"
-
-    untouched = await finished(engine, "touch new.txt; echo ok")
-    assert "sub" in repo.files(f"mission/{untouched.id}") and repo.worktrees() == []
-    edited = await finished(engine, "echo two > sub/shared.txt; pwd", setup=setup)
-    assert os.path.exists(f"{edited.result}/sub/shared.txt")
+    await until(lambda: not (mission_home / "copies" / outcome.id).exists())
 
 
 async def test_isolation_that_can_not_be_had_is_refused(repo, engine, tmp_path):

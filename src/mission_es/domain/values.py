@@ -154,7 +154,7 @@ class Workspace(Value):
 class Kept(Value):
     """Something that a worker left and that is not merged with its work."""
 
-    kind: Literal["ignored", "submodule", "repository", "stash", "branch", "tag", "commit"]
+    kind: Literal["ignored", "submodule", "repository", "stash", "branch", "tag", "commit", "copy"]
     name: Excerpt
     """A path from the top of the repository, or what the worker's git called it."""
     place: Excerpt

@@ -5,9 +5,10 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workspace.check_runner import CheckRunner
-from mission_es.workspace.desk import Conflict, Desk
 from mission_es.workspace.git import GitError
-from mission_es.workspace.rounds import described, turn
+from mission_es.workspace.landing import Candidate, Landing
+from mission_es.workspace.node_workspace import NodeWorkspace
+from mission_es.workspace.rounds import check_copy, turn
 from mission_es.workspace.threads import run_uncancellable
 
 MERGES = 5
@@ -24,43 +25,47 @@ class ReviewWorker(SupervisedWorker):
             try:
                 # One at a time, so that what was checked is what lands.
                 async with turn(claim.node), turn(claim.mission):
-                    await self._land(claim, Desk(self.settings.home, claim.node, claim.id))
+                    await self._land(claim)
             except (GitError, OSError) as error:
                 seen = Evidence(error=f"Its work could not be merged. {error}")
                 raise Setback("vanished" if claim.attempt.pid else "spawn-failed", seen) from None
         return proposal
 
-    async def _land(self, claim: Claim, desk: Desk) -> None:
+    async def _land(self, claim: Claim) -> None:
+        workspace = await run_uncancellable(NodeWorkspace, self.settings, claim.node, claim.id)
+        landing = Landing(workspace)
         for _ in range(MERGES):
-            tip = await run_uncancellable(desk.branch.tip)
-            landed = await run_uncancellable(desk.landed)
-            commit = tip if landed else await run_uncancellable(desk.candidate, tip)
-            if isinstance(commit, Conflict):
-                error, _, account = described(commit).partition("\n")
-                raise Setback("conflict", Evidence(error=error, output=account or None))
-            if claim.node.checks and not landed:
-                await self._check_commit(claim, desk, commit)
+            candidate = await run_uncancellable(landing.candidate)
+            if claim.node.checks and not candidate.landed:
+                await self._check_commit(claim, workspace, candidate.commit)
             if not claim.held:
                 return
-            if ref := await run_uncancellable(desk.branch.advance, tip, commit):
-                if not (landed and claim.node.saved and claim.node.saved.merged):
-                    claim.builtin.saved(ref, landed or commit, merged=True)
-                await run_uncancellable(desk.clear)
-                await run_uncancellable(desk.branch.forget, claim.node.id)
+            if ref := await run_uncancellable(landing.land, candidate):
+                await self._record(claim, landing, candidate, ref)
+                await run_uncancellable(landing.finish, candidate)
                 return
-        raise GitError(f"Something else keeps moving {desk.branch.name}.")
+        raise GitError(f"Something else keeps moving {workspace.branch.name}.")
 
-    async def _check_commit(self, claim: Claim, desk: Desk, commit: str) -> None:
-        errands = CheckRunner(self, claim)
-        errands.shown_as = {str(desk.bench.path): str(desk.worktree.path)}
-        try:
-            await run_uncancellable(desk.bench.create, commit)
-            claim.setup.directory = desk.directory_in(desk.bench)
-            await errands.set_up("check-failed")
-            await self._check(claim, errands)
-        finally:
-            await run_uncancellable(desk.bench.remove)
+    async def _record(self, claim: Claim, landing: Landing, candidate: Candidate, ref: str) -> None:
+        node, changes = claim.node, candidate.check_changes
+        if not (candidate.landed and node.saved and node.saved.merged):
+            is_empty = not node.parents and await run_uncancellable(landing.is_empty, candidate)
+            claim.builtin.saved(
+                ref,
+                candidate.landed or candidate.commit,
+                merged=True,
+                empty=is_empty or None,
+                left=candidate.left or None,
+                check_changes=None if changes == claim.mission.check_changes else changes,
+            )
 
-    async def _check(self, claim: Claim, errands: CheckRunner) -> None:
+    async def _check_commit(self, claim: Claim, workspace: NodeWorkspace, commit: str) -> None:
+        runner = CheckRunner(self, claim)
+        async with check_copy(self.settings, claim, commit) as copy:
+            runner.shown_as = {str(copy.path): str(workspace.path)}
+            await runner.set_up("check-failed")
+            await self._check(claim, runner)
+
+    async def _check(self, claim: Claim, runner: CheckRunner) -> None:
         for check in claim.node.checks:
-            await errands.run("check", check, "check-failed")
+            await runner.run("check", check, "check-failed")

@@ -1,1 +1,1 @@
-"""A git worktree for each node, and one branch on which the accepted work comes together."""
+"""A private copy of the project for each node, and one branch for all accepted work."""

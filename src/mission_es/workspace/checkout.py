@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Workspace
-from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.git import Git, GitError, identity
 
 OLDEST_GIT = (2, 38)
 """The first that merges without a working tree."""
@@ -38,9 +38,14 @@ def _workspace(git: Git, setup: str | None, protect: Sequence[str]) -> Workspace
         raise GitError("It needs git {}.{} or newer, and this is {}".format(*OLDEST_GIT, version))
     if git.resolve("refs/heads/mission"):
         raise GitError("A branch named `mission` is in the way of `mission/ID`")
-    base = git.resolve("HEAD^{commit}") or git.commit(git("mktree"), [], "Begin the repository\n")
+    base = git.resolve("HEAD^{commit}") or _first_commit(git)
     patterns = tuple(_from_top(pattern, str(git.directory), repository) for pattern in protect)
     return Workspace(repository=repository, base=base, setup=setup, protect=patterns or None)
+
+
+def _first_commit(git: Git) -> str:
+    who = (f"{name}={value}" for name, value in identity(git.config()).items())
+    return git.configured(*who).commit(git("mktree"), [], "Begin the repository\n")
 
 
 def _from_top(pattern: str, directory: str, repository: str) -> str:

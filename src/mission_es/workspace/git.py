@@ -2,10 +2,12 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import IO, Any, Self
 
 LIMIT_S = 1_800
 _OVERRIDES = (
@@ -17,10 +19,9 @@ _OVERRIDES = (
     "i18n.commitEncoding=UTF-8",
     "log.showSignature=false",
     "submodule.recurse=false",
-    "worktree.useRelativePaths=false",
 )
 CHECKOUT_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-"""A git hook or alias sets them for the user's checkout, so they would lead out of a worktree."""
+"""A git hook or alias sets them for the user's checkout, so they would lead out of a copy."""
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 
 
@@ -32,6 +33,12 @@ class GitError(Exception):
 class Git:
     directory: str | Path
     variables: Mapping[str, str] = field(default_factory=dict)
+    """Added to the environment."""
+    environment: Mapping[str, str] | None = None
+    """None: this process's."""
+    umask: int = -1
+    settings: tuple[str, ...] = ()
+    """Overrides of the user's configuration, each as `name=value`."""
 
     def __call__(self, *arguments: str, feed: str = "") -> str:
         """What the command prints, without its last line end."""
@@ -40,12 +47,13 @@ class Git:
     def raw(self, *arguments: str) -> bytes:
         return os.fsencode(self.run(*arguments)[1])
 
-    def paths(self, command: str, *arguments: str) -> list[str]:
-        return self(command, "-z", *arguments).split("\0")[:-1]
+    def paths(self, command: str, *arguments: str, feed: Iterable[str] = ()) -> list[str]:
+        """For commands that take and print lists, with `-z`."""
+        return self(command, "-z", *arguments, feed=nul_terminated(feed)).split("\0")[:-1]
 
-    def ask(self, *arguments: str) -> str | None:
+    def ask(self, *arguments: str, feed: str = "") -> str | None:
         """For commands that say "no" or "none" by exiting with 1."""
-        no, printed = self.run(*arguments, may_decline=True)
+        no, printed = self.run(*arguments, feed=feed, may_decline=True)
         return None if no else printed.removesuffix("\n")
 
     def resolve(self, revision: str) -> str | None:
@@ -60,36 +68,79 @@ class Git:
             or self.ask("merge-base", "--is-ancestor", ancestor, commit) is not None
         )
 
+    def config(self) -> dict[str, str]:
+        """Every setting that applies. Of one that is given twice, the last."""
+        entries = (entry.partition("\n") for entry in self.paths("config", "--list"))
+        return {name: value if given else "true" for name, given, value in entries}
+
     def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
         """Moves no ref, runs no hook and is never signed: nobody is there to give a passphrase."""
-        known = (self.ask("config", "--get-regexp", r"^user\.(name|email)$", ".") or "").split()
-        stand_ins = {"user.name": "mission", "user.email": "mission@localhost"}
-        options = [f for k, v in stand_ins.items() if k not in known for f in ("-c", f"{k}={v}")]
-        lineage = [word for parent in parents for word in ("-p", parent)]
-        return self(*options, "commit-tree", "--no-gpg-sign", *lineage, tree, feed=message)
+        lineage = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+        return self("commit-tree", "--no-gpg-sign", *lineage, tree, feed=message)
 
     def at(self, directory: str | Path, **variables: str) -> Self:
         return replace(self, directory=directory, variables={**self.variables, **variables})
 
+    def configured(self, *settings: str) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
+
     def run(self, *arguments: str, feed: str = "", may_decline: bool = False) -> tuple[bool, str]:
         """Whether it declined, and what it printed."""
-        name = next(word for word in arguments if word != "-c" and "=" not in word)
-        inherited = {k: v for k, v in os.environ.items() if k not in CHECKOUT_VARIABLES}
-        overrides = [word for override in _OVERRIDES for word in ("-c", override)]
         try:
             ended = subprocess.run(
-                ["git", "-C", self.directory, *overrides, *arguments],
-                env={**inherited, **_QUIET, **self.variables},
                 input=os.fsencode(feed),
                 capture_output=True,
                 timeout=LIMIT_S,
-                start_new_session=True,
+                **self._invocation(arguments),
             )
         except OSError as error:
             raise GitError(f"Cannot run git: {error.strerror}.") from None
         except subprocess.TimeoutExpired:
-            raise GitError(f"`git {name}` did not end within {LIMIT_S} s.") from None
+            raise GitError(f"`git {arguments[0]}` did not end within {LIMIT_S} s.") from None
         if ended.returncode not in (0, int(may_decline)):
-            said = " ".join(ended.stderr.decode(errors="replace").split())
-            raise GitError(f"`git {name}` failed: {said or f'exit status {ended.returncode}'}")
+            raise _failure(arguments[0], ended.returncode, ended.stderr)
         return bool(ended.returncode), os.fsdecode(ended.stdout)
+
+    @contextmanager
+    def stream(self, *arguments: str, feed: str) -> Iterator[IO[bytes]]:
+        """For output that may not fit in memory. Read it to its end."""
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+            given.write(os.fsencode(feed))
+            given.seek(0)
+            with subprocess.Popen(
+                stdin=given, stdout=subprocess.PIPE, stderr=errors, **self._invocation(arguments)
+            ) as process:
+                assert process.stdout
+                yield process.stdout
+            if process.returncode:
+                errors.seek(0)
+                raise _failure(arguments[0], process.returncode, errors.read())
+
+    def _invocation(self, arguments: Iterable[str]) -> dict[str, Any]:
+        given = os.environ if self.environment is None else self.environment
+        environment = {k: v for k, v in given.items() if k not in CHECKOUT_VARIABLES}
+        # A relative entry would find a worker's programs when git runs in its copy.
+        places = filter(os.path.isabs, os.get_exec_path(environment))
+        environment["PATH"] = os.pathsep.join(places)
+        overrides = [word for each in (*_OVERRIDES, *self.settings) for word in ("-c", each)]
+        return {
+            "args": ["git", "-C", self.directory, *overrides, *arguments],
+            "env": {**environment, **_QUIET, **self.variables},
+            "umask": self.umask,
+            "start_new_session": True,
+        }
+
+
+def nul_terminated(items: Iterable[str]) -> str:
+    return "".join(f"{item}\0" for item in items)
+
+
+def identity(config: Mapping[str, str]) -> dict[str, str]:
+    """The user's name and address, or stand-ins: git makes no commit without them."""
+    stand_ins = {"user.name": "mission", "user.email": "mission@localhost"}
+    return {name: config.get(name) or stand_in for name, stand_in in stand_ins.items()}
+
+
+def _failure(command: str, status: int, said: bytes) -> GitError:
+    words = " ".join(said.decode(errors="replace").split())
+    return GitError(f"`git {command}` failed: {words or f'exit status {status}'}")

@@ -8,6 +8,7 @@ from typing import Literal
 
 Kind = Literal["dependency", "cache", "build", "other"]
 
+MAX_KEY_BYTES = 16_384
 INSTALL_DIRECTORIES = frozenset(
     {"node_modules", "bower_components", "jspm_packages", "site-packages", "__pypackages__"}
 )
@@ -97,7 +98,13 @@ def holds_private_key(content: bytes) -> bool:
 
 
 def private_keys(content: bytes) -> set[bytes]:
-    """Enough of each private key in the content to tell it from another."""
+    """For each private key in the content, a line of it that tells it from other keys."""
     if not any(hint in content for hint in _KEY_HINTS):
         return set()
-    return {content[found.start() : found.end() + 200] for found in _PRIVATE_KEY.finditer(content)}
+    found = set()
+    for key in _PRIVATE_KEY.finditer(content):
+        # Keys of one type begin alike, and some end in a comment, so take a line in the middle.
+        text = content[key.start() : key.end() + MAX_KEY_BYTES].partition(b"-----END")[0]
+        lines = re.findall(rb"[A-Za-z0-9+/]{40,}", text) or [b"GITCRYPTKEY"]
+        found.add(lines[len(lines) * 2 // 3])
+    return found

@@ -1,81 +1,94 @@
-"""A worker's round in its node's worktree, and the clean-up after it."""
+"""A worker's round in its node's private copy, and the clean-up after it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
 from weakref import WeakValueDictionary
 
 from mission_es.config.settings import Settings
 from mission_es.domain import events as e
+from mission_es.domain.decide import confirmation
 from mission_es.domain.state import Mission, Node
-from mission_es.domain.values import Evidence
+from mission_es.domain.values import Evidence, Kept
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.worker import Returned, Setback, Worker
 from mission_es.processes.supervised import SupervisedWorker
+from mission_es.workspace import pool, remarks, worktree_upgrade
 from mission_es.workspace.check_runner import CheckRunner
-from mission_es.workspace.desk import DIRECTORY, Conflict, Desk
 from mission_es.workspace.git import GitError
+from mission_es.workspace.mission_workspace import MissionWorkspace
+from mission_es.workspace.node_workspace import NodeWorkspace, Opened, Standing
+from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.threads import run_uncancellable
 
-SHOWN_CONFLICTS = 30
 POLL_S = 0.1
 
 _turns: WeakValueDictionary[Node | Mission, asyncio.Lock] = WeakValueDictionary()
 
 
 def turn(subject: Node | Mission) -> asyncio.Lock:
-    """Held to use a node's worktree, or to merge into a mission's branch."""
+    """Held to use a node's copy, or to merge into a mission's branch."""
     return _turns.setdefault(subject, asyncio.Lock())
 
 
 async def run_isolated(worker: SupervisedWorker, claim: Claim) -> Returned:
+    returned: Returned = None
+    setback: Setback | None = None
     async with turn(claim.node):
         try:
             with claim.liveness.paused():
                 await _prepare(worker, claim)
-            return await worker.run(claim)
+            returned = await worker.run(claim)
+        except Setback as raised:
+            setback = raised
         finally:
             with claim.liveness.paused():
-                await put_away(worker.settings, claim)
+                is_lost = await put_away(worker.settings, claim, returned is not None)
+    if is_lost and claim.attempt.pid:
+        raise Setback("copy-lost", Evidence(error=remarks.LOST))
+    if setback:
+        raise setback
+    return returned
 
 
-async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
-    workspace = claim.mission.created.workspace
-    assert workspace
+@asynccontextmanager
+async def check_copy(settings: Settings, claim: Claim, commit: str) -> AsyncIterator[PrivateCopy]:
+    """Lend a copy with exactly the commit, and make it the place where the claim's commands run."""
+    lent: list[tuple[NodeWorkspace, PrivateCopy]] = []
+
+    def borrow() -> None:  # a cancelled wait would drop a return value
+        workspace = NodeWorkspace(settings, claim.node, claim.id)
+        lent.append((workspace, workspace.check_copy(commit)))
+
+    before = claim.setup.copy, claim.setup.directory
     try:
-        desk = Desk(worker.settings.home, claim.node, claim.id)
-        conflict = await run_uncancellable(desk.open)
-        claim.setup.directory = desk.directory_in(desk.worktree)
-        if not desk.worktree.whole:
-            await CheckRunner(worker, claim).set_up("spawn-failed")
-            await run_uncancellable(desk.worktree.hand_over)
-    except (GitError, OSError) as error:
-        raise Setback("spawn-failed", Evidence(error=f"It got no worktree. {error}")) from None
-    if conflict:  # it may have arisen only now, so the log can't tell of it
-        claim.setup.remarks = (
-            f"\n## Your work conflicts with what others have merged\n\n{described(conflict)}\n\n"
-            "Edit each file so that it keeps the intent of both sides and has no conflict "
-            "markers. That is all: there is no git command to run.\n"
-        )
+        await run_uncancellable(borrow)
+        _work_in(claim, lent[0][1])
+        yield lent[0][1]
+    finally:
+        claim.setup.copy, claim.setup.directory = before
+        for workspace, copy in lent:
+            await run_uncancellable(workspace.give_back, copy.place.name)
 
 
-def described(conflict: Conflict) -> str:
-    more = len(conflict.paths) - SHOWN_CONFLICTS
-    paths = ", ".join(conflict.paths[:SHOWN_CONFLICTS]) + (f" and {more} more" * (more > 0))
-    account = conflict.account.splitlines()[:SHOWN_CONFLICTS]
-    text = "\n".join([f"Unresolved, from the top of the worktree: {paths}", *account])
-    return text.encode(errors="replace").decode()
-
-
-async def put_away(settings: Settings, claim: Claim) -> None:
-    """Once its worker has ended, however that was."""
-    await _put_away(settings, claim.node, claim.builtin.saved)
+async def put_away(settings: Settings, claim: Claim, has_returned: bool = False) -> bool:
+    """Once its worker has ended, however that was. Returns whether its copy was lost."""
+    ending = claim.attempt.ending
+    deliberate = has_returned if ending is None else not isinstance(ending, e.Reclaimed | e.Failed)
+    had_copy = claim.attempt.pid is not None
+    return await _put_away(settings, claim.node, claim.builtin.saved, deliberate, had_copy)
 
 
 async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
-    """Clear the worktrees of nodes that ended while they had no worker."""
-    for path in list((settings.home / DIRECTORY / mission.id).glob("*/")):
-        node = mission.nodes.get(path.name.removeprefix("check-"))
+    """Once a mission has ended: close the nodes that had no worker then, and delete its copies."""
+    places = [
+        settings.home / top / mission.id for top in (pool.DIRECTORY, worktree_upgrade.DIRECTORY)
+    ]
+    for name in {path.stem for place in places for path in place.glob("*")}:
+        node = mission.nodes.get(name)
         if node is None:
             continue
         for _ in range(round(Worker.stop_s / POLL_S)):
@@ -84,29 +97,98 @@ async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
         if node.live or not node.terminal:
             continue
 
-        def record(ref: str, commit: str, node: Node = node) -> None:
-            saved = e.WorkSaved(node=node.id, attempt=len(node.attempts), ref=ref, commit=commit)
+        def record(ref: str, commit: str, node: Node = node, **details: Any) -> None:
+            attempt = len(node.attempts)
+            saved = e.WorkSaved(node=node.id, attempt=attempt, ref=ref, commit=commit, **details)
             journal.record(mission.id, [saved])
 
         async with turn(node):
-            await _put_away(settings, node, record)
+            await _put_away(settings, node, record, deliberate=False, had_copy=False)
+    if any(place.exists() for place in places):
+        try:
+            await run_uncancellable(lambda: MissionWorkspace.of(settings, mission).close())
+        except (GitError, OSError) as error:
+            log.warning("The copies of mission %s stay as they are. %s", mission.id, error)
 
 
-async def _put_away(settings: Settings, node: Node, record: Callable[[str, str], None]) -> None:
+async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
+    try:
+        workspace = await run_uncancellable(NodeWorkspace, worker.settings, claim.node, claim.id)
+        opened = await run_uncancellable(workspace.open)
+        _work_in(claim, opened.copy)
+        runner = CheckRunner(worker, claim)
+        command_ran = await (runner.set_up if opened.is_new else runner.refresh)("spawn-failed")
+        await run_uncancellable(workspace.hand_over, opened, command_ran)
+    except (GitError, OSError) as error:
+        raise Setback("spawn-failed", Evidence(error=f"It got no private copy. {error}")) from None
+    text = remarks.for_prompt(opened.conflicts, _points(claim.node, opened))
+    claim.setup.remarks = "".join(filter(None, [claim.setup.remarks, text])) or None
+
+
+def _work_in(claim: Claim, copy: PrivateCopy) -> None:
+    claim.setup.copy = copy
+    claim.setup.directory = copy.directory_for(claim.mission.created.directory)
+
+
+def _points(node: Node, opened: Opened) -> Iterator[str]:
+    """What the worker must know of its copy, and has not been told with a returned result."""
+    told = confirmation.told(node)
+    if opened.last_round.lost:
+        yield "It was removed during your last round, and has only what was saved before that."
+    elif opened.is_new and any(attempt.baseline for attempt in node.attempts[:-1]):
+        yield "It was made again from your saved work. Packages that you installed may be missing."
+    yield from (text for key, text in opened.last_round.notices.items() if key not in told)
+    for each in opened.left:
+        if each.kind in ("stash", "branch") and f"{each.kind} {each.name}" not in told:
+            yield remarks.not_merged(each)
+
+
+async def _put_away(
+    settings: Settings, node: Node, record: Callable[..., None], deliberate: bool, had_copy: bool
+) -> bool:
     loop = asyncio.get_running_loop()
 
-    def save() -> None:
-        # On the thread, so that the ref is recorded even if the wait for this is cancelled.
-        work = desk.unmerged() if node.status != "done" else None
-        if work and not (node.saved and node.saved.commit == work):
-            loop.call_soon_threadsafe(record, desk.ref, work)
+    def note(standing: Standing) -> None:
+        # From the thread, so that it is recorded even if the wait for this is cancelled.
+        known = node.saved
+        is_news = (known.left or () if known else ()) != standing.left or (
+            not (known and known.commit == standing.commit and node.has_unmerged_work)
+            if standing.is_unmerged
+            else node.has_unmerged_work
+        )
+        if is_news and node.status != "done":
+            details = {"empty": not standing.is_unmerged or None, "left": standing.left or None}
+            loop.call_soon_threadsafe(partial(record, standing.ref, standing.commit, **details))
+
+    def save() -> bool:
+        workspace = NodeWorkspace(settings, node)
+        if had_copy and not node.terminal and not workspace.has_record():
+            workspace.note_lost()
+        workspace.give_back_unused()
+        standing = workspace.save(deliberate) or workspace.standing()
+        note(standing)
+        is_lost = workspace.record.lost
         if node.terminal:
-            desk.clear()
-            if not work:
-                desk.branch.forget(node.id)
+            workspace.close(keep_work=standing.is_unmerged)
+            if node.mission.root.terminal:
+                workspace.mission.close()
+        return is_lost
 
     try:
-        desk = Desk(settings.home, node)
-        await run_uncancellable(save)
+        return await run_uncancellable(save)
     except (GitError, OSError) as error:
-        log.warning("The worktree of node %s stays as it is. %s", node.id, error)
+        log.warning("The copy of node %s stays as it is. %s", node.id, error)
+        place = settings.home / pool.DIRECTORY / node.mission.id / node.id / "work"
+        if place.exists():
+            _note_unsaved(node, record, Kept(kind="copy", name=".", place=str(place)))
+        return False
+
+
+def _note_unsaved(node: Node, record: Callable[..., None], copy: Kept) -> None:
+    """The report must say where work is that git could not take."""
+    workspace, known = node.mission.created.workspace, node.saved
+    assert workspace
+    if known is None:
+        record("HEAD", workspace.base, empty=True, left=(copy,))
+    elif copy not in (known.left or ()) and not known.merged:
+        record(known.ref, known.commit, empty=known.empty, left=(*(known.left or ()), copy))

@@ -1,0 +1,144 @@
+"""Writing the git directory that a worker gets. It borrows the owner's objects, and nothing else.
+
+The files are written directly: that takes a fraction of the time of `git clone`, and runs nothing
+in a directory that a worker has had.
+"""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from mission_es.workspace import files
+from mission_es.workspace.git import identity
+from mission_es.workspace.repository import Repository
+
+_BORROWED = "borrowed"
+_INHERITED = ("core.autocrlf", "core.eol", "core.ignorecase", "core.precomposeunicode")
+_FIXED = {
+    "core.filemode": "true",
+    "core.logallrefupdates": "true",
+    "core.fsmonitor": "false",
+    "commit.gpgsign": "false",
+    "tag.gpgsign": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+
+
+def borrowed(repository: Repository) -> dict[Path, str]:
+    """The owner's directories that the worker's git reads, and the place for each in `.git`."""
+    places = {repository.objects: f"{_BORROWED}/objects"}
+    with suppress(FileNotFoundError):
+        lines = os.fsdecode((repository.objects / "info/alternates").read_bytes()).split("\n")
+        for number, line in enumerate(line for line in lines if line and line[0] != "#"):
+            places[(repository.objects / line).resolve()] = f"{_BORROWED}/{number}/objects"
+    if repository.lfs_objects.is_dir():
+        places[repository.lfs_objects] = f"{_BORROWED}/lfs/objects"
+    return places
+
+
+def write(
+    directory: Path,
+    repository: Repository,
+    head: str,
+    index: Path,
+    refs: Mapping[str, str],
+    stashes: Sequence[str] = (),
+) -> None:
+    """Replace the directory. `head` is a commit or the name of a ref; `stashes` are oldest first.
+
+    Only `modules` stays, which holds the submodules that a set-up or the worker has cloned.
+    """
+    if files.is_directory(directory):
+        directory.chmod(0o700)
+        for name in {*os.listdir(directory)} - {"modules"}:
+            files.delete(directory / name)
+    else:
+        files.delete(directory)
+    texts = {
+        "HEAD": f"ref: {head}\n" if head.startswith("refs/") else f"{head}\n",
+        "config": "".join(_config_lines(repository)),
+        "packed-refs": "".join(f"{id} {name}\n" for name, id in refs.items()),
+        "info/exclude": _excludes(repository),
+        "info/attributes": _text_of(repository.common_directory / "info/attributes"),
+        **_alternates(repository),
+    }
+    if shallow := _text_of(repository.common_directory / "shallow"):
+        texts["shallow"] = shallow
+    if stashes:
+        pairs = zip(["0" * len(stashes[0]), *stashes], stashes, strict=False)
+        entry = "{} {} mission <mission@localhost> 1 +0000\tFrom an earlier round\n"
+        texts["logs/refs/stash"] = "".join(entry.format(*pair) for pair in pairs)
+        texts["refs/stash"] = f"{stashes[-1]}\n"
+    empty = ["hooks", "refs/heads", "refs/tags", *borrowed(repository).values()]
+    for name in sorted({*empty, *map(os.path.dirname, texts)}):
+        os.makedirs(directory / name, exist_ok=True)
+    for name, text in texts.items():
+        (directory / name).write_bytes(os.fsencode(text))
+    shutil.copy2(index, directory / "index")  # git compares the index's time with the files'
+    if (keys := repository.git_directory / "git-crypt").is_dir():
+        # Without them the worker's commits would have the decrypted files.
+        shutil.copytree(keys, directory / "git-crypt")
+
+
+def _alternates(repository: Repository) -> dict[str, str]:
+    """Each borrowed directory points to the owner's, until a sandbox mounts that on top of it."""
+    stores = {
+        owners: place
+        for owners, place in borrowed(repository).items()
+        if owners != repository.lfs_objects
+    }
+    texts = {f"{place}/info/alternates": f"{owners}\n" for owners, place in stores.items()}
+    return texts | {"objects/info/alternates": "".join(f"../{p}\n" for p in stores.values())}
+
+
+def _config_lines(repository: Repository) -> Iterator[str]:
+    for name, value in _config(repository).items():
+        section, _, rest = name.partition(".")
+        subsection, _, key = rest.rpartition(".")
+        yield f"[{section}{f' {_quoted(subsection)}' if subsection else ''}]\n"
+        yield f"\t{key} = {_quoted(value)}\n"
+
+
+def _config(repository: Repository) -> dict[str, str]:
+    """Only settings that are known to hold no credentials."""
+    owners = repository.config
+    config = {"core.repositoryformatversion": "0", **_FIXED, **identity(owners)}
+    if algorithm := owners.get("extensions.objectformat"):
+        config |= {"core.repositoryformatversion": "1", "extensions.objectformat": algorithm}
+    variables = repository.environment.variables if repository.environment else os.environ
+    for key in ("name", "email"):
+        config[f"user.{key}"] = variables.get(f"GIT_AUTHOR_{key.upper()}") or config[f"user.{key}"]
+    for name, value in owners.items():
+        if name in _INHERITED or name.startswith(("filter.git-crypt", "diff.git-crypt")):
+            config[name] = value
+    if "lfs" in repository.filters:
+        # Git LFS looks for its objects beside each alternate, but resolves no relative one.
+        stores = f'"$PWD"/.git/{_BORROWED}/objects:{shlex.quote(str(repository.objects))}'
+        command = f"GIT_ALTERNATE_OBJECT_DIRECTORIES={stores} git-lfs filter-process"
+        config |= {"filter.lfs.process": command, "filter.lfs.required": "true"}
+    return config
+
+
+def _excludes(repository: Repository) -> str:
+    """With the owner's global ones, since a confined worker can't read their home directory."""
+    variables = repository.environment.variables if repository.environment else os.environ
+    home = variables.get("HOME", "")
+    usual = f"{variables.get('XDG_CONFIG_HOME') or '~/.config'}/git/ignore"
+    named = repository.config.get("core.excludesfile", usual)
+    personal = repository.top / (home + named[1:] if named.startswith("~/") else named)
+    return f"{_text_of(personal)}\n{_text_of(repository.common_directory / 'info/exclude')}\n"
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes())
+    except OSError:
+        return ""
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

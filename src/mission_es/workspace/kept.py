@@ -1,0 +1,127 @@
+"""What a node left that can't be merged: files in the state directory, and refs of its own git."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mission_es.domain.values import Kept
+from mission_es.workspace import files, ignored, trees
+from mission_es.workspace.capture import Captured
+from mission_es.workspace.private_copy import PrivateCopy
+
+DIRECTORY = "kept"
+MAX_NAMED = 20
+"""More files than this are named by their directories."""
+DELETED = "deleted-files.txt"
+"""Lists the files that were deleted in submodules."""
+_HISTORY = ("HEAD", "packed-refs", "refs/", "objects/")
+"""The parts of a nested `.git` to keep. Its settings and hooks would run if the owner looked."""
+
+
+class KeptFiles:
+    """They outlast the node's copy, and are put back when the node gets another."""
+
+    def __init__(self, home: Path, mission: str, node: str) -> None:
+        self._place = home / DIRECTORY / mission / node
+        self._ignored, self._submodules = self._place / "ignored", self._place / "submodules"
+        self._repositories = self._place / "repositories"
+
+    def update(self, copy: PrivateCopy, captured: Captured) -> bool:
+        """Returns whether it linked any file, which moves that file's change time."""
+        if self._place.exists():
+            for store in (self._ignored, self._submodules):
+                _drop(store, captured.settled)
+            _drop(self._repositories, {*captured.settled, *captured.repositories})
+        history = [
+            path
+            for directory in captured.repositories
+            for path in files.walk(copy.path, directory)
+            if path[len(directory) + 1 :].startswith(_HISTORY)
+            and "/objects/info/" not in path[len(directory) :]
+        ]
+        wanted = {
+            self._ignored: captured.ignored,
+            self._submodules: captured.submodule_edits,
+            self._repositories: history,
+        }
+        for store, paths in wanted.items():
+            if paths:
+                self._make(store)
+                _duplicate(copy.path, store, paths, replace_files=True)
+        if captured.submodule_deletions:
+            self._make(self._submodules)
+            listed = "".join(f"{path}\n" for path in captured.submodule_deletions)
+            (self._submodules / DELETED).unlink(missing_ok=True)
+            (self._submodules / DELETED).write_bytes(os.fsencode(listed))
+        return any(wanted.values())
+
+    def restore(self, copy: PrivateCopy) -> None:
+        for store in (self._ignored, self._submodules):
+            paths = {*files.walk(store, links=True)} - copy.tracked - {DELETED}
+            _duplicate(
+                store, copy.path, (p for p in paths if not files.is_directory(copy.path / p))
+            )
+
+    def named(self) -> Iterator[Kept]:
+        for name in _summary(files.walk(self._ignored, links=True)):
+            yield Kept(kind="ignored", name=name or ".", place=str(self._ignored / name))
+        for name in _summary(files.walk(self._submodules, links=True)):
+            yield Kept(kind="submodule", name=name or ".", place=str(self._submodules / name))
+        nested = {path.partition("/.git/")[0] for path in files.walk(self._repositories)}
+        for name in sorted(nested)[:MAX_NAMED]:
+            yield Kept(kind="repository", name=name, place=str(self._repositories / name))
+
+    def is_compiled(self, kept: Kept) -> bool:
+        """Whether it is nothing but a compiler's output, which no worker means to hand in."""
+        place = Path(kept.place)
+        inner = files.walk(place, links=True) if files.is_directory(place) else [""]
+        return kept.kind == "ignored" and all(ignored.is_compiled(place / path) for path in inner)
+
+    def _make(self, store: Path) -> None:
+        self._place.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        store.mkdir(parents=True, exist_ok=True)
+
+
+def named_refs(prefix: str, refs: Mapping[str, str]) -> Iterator[Kept]:
+    """`refs` are those below the prefix, by the rest of their names."""
+    for name in sorted(refs):
+        group, _, rest = name.partition("/")
+        place = f"{prefix}/{name}"
+        if group in ("heads", "tags"):
+            yield Kept(kind="branch" if group == "heads" else "tag", name=rest, place=place)
+        else:
+            yield Kept(
+                kind="stash" if group == "stash" else "commit", name=refs[name][:12], place=place
+            )
+
+
+def _duplicate(
+    source: Path, target: Path, paths: Iterable[str], replace_files: bool = False
+) -> None:
+    """`replace_files`: a file gives way where a directory is needed."""
+    for path in paths:
+        for above in reversed(list(trees.directories_above(path))) if replace_files else ():
+            if not files.is_directory(target / above):
+                files.delete(target / above)
+        if files.make_parents(target, path):
+            files.duplicate(source / path, target / path)
+
+
+def _drop(store: Path, paths: Iterable[str]) -> None:
+    for path in paths if store.exists() else ():
+        if os.path.lexists(store / path) and files.is_reachable(store, path):
+            files.delete(store / path)
+            with suppress(OSError):
+                for above in trees.directories_above(path):
+                    (store / above).rmdir()
+
+
+def _summary(paths: Iterable[str]) -> list[str]:
+    """The paths, or if there are too many, their directories down to some depth."""
+    split = [path.split("/") for path in paths]
+    for depth in range(max(map(len, split), default=0), 0, -1):
+        names = {"/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in split}
+        if len(names) <= MAX_NAMED:
+            return sorted(names)
+    return [""] if split else []

@@ -1,0 +1,91 @@
+"""A mission's private copies. There are never more than were once in use at the same time."""
+
+import threading
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from mission_es.domain.state import Node
+from mission_es.workspace import files
+from mission_es.workspace.private_copy import PrivateCopy
+from mission_es.workspace.record import RoundRecord
+from mission_es.workspace.repository import Repository
+
+DIRECTORY = "copies"
+
+
+class CopyPool:
+    """A copy's directory is named after its user, since an agent finds its history by that path."""
+
+    def __init__(self, place: Path) -> None:
+        self.place = place
+        self._lock = threading.Lock()
+        self._in_use: dict[str, PrivateCopy] = {}
+        self._idle: dict[str, tuple[PrivateCopy, Node | None]] = {}
+        """Longest idle first, each with the node that would like it back. Their work is saved."""
+        for directory in list(place.glob("*/")):
+            record = RoundRecord.load(self.record_file(directory.name))
+            if not (record and record.unsaved):  # nothing is known of an earlier engine's files
+                files.delete(directory)
+
+    def record_file(self, name: str) -> Path:
+        return self.place / f"{name}.json"
+
+    def in_use(self, name: str) -> PrivateCopy | None:
+        return self._in_use.get(name)
+
+    def take(self, name: str, repository: Repository) -> tuple[PrivateCopy, bool]:
+        """A copy, and whether it still is as this user left it."""
+        with self._lock:
+            self.place.parent.mkdir(mode=0o700, exist_ok=True)
+            self.place.mkdir(mode=0o700, exist_ok=True)
+            copy, is_own = PrivateCopy(repository, self.place / name), False
+            if name in self._idle:
+                copy, node = self._idle.pop(name)
+                is_own = node is not None
+            elif spare := self._least_wanted():
+                with suppress(OSError):  # if it is gone, the new copy will do
+                    taken = self._idle.pop(spare)[0]
+                    taken.place = taken.place.rename(self.place / name)
+                    copy = taken
+            copy.repository, self._in_use[name] = repository, copy
+            return copy, is_own
+
+    def adopt(self, name: str, copy: PrivateCopy) -> None:
+        self._in_use[name] = copy
+
+    def abandon(self, name: str) -> None:
+        """Forget a copy, and leave its files where they are."""
+        self._in_use.pop(name, None)
+
+    def give_back(self, name: str, waiting: Node | None = None) -> None:
+        """A `waiting` node gets it again for its next round, unless another needs it first."""
+        with self._lock:
+            if copy := self._in_use.pop(name, None):
+                self._idle[name] = copy, waiting
+            elif name in self._idle and waiting is None:
+                self._idle[name] = self._idle[name][0], None
+
+    def clear(self) -> bool:
+        """Delete the copies that nobody is using. Returns whether there is no other."""
+        with self._lock:
+            doomed = []
+            for copy, _ in self._idle.values():
+                with suppress(OSError):
+                    doomed.append(copy.place.rename(self.place / f"old-{uuid.uuid4().hex}"))
+            self._idle.clear()
+        for place in doomed:
+            files.delete(place)
+        with self._lock, suppress(OSError):
+            if not self._in_use:
+                self.place.rmdir()
+        return not self._in_use
+
+    def _least_wanted(self) -> str | None:
+        """A node whose result is under review may be sent back at once, and so comes last."""
+        ranks = {
+            name: 0 if node is None or node.terminal else 1 + (node.proposal is not None)
+            for name, (_, node) in self._idle.items()
+            if node is None or node.terminal or not node.live
+        }
+        return min(ranks, key=ranks.__getitem__, default=None)
