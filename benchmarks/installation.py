@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from benchmarks.harness import PATIENCE_S, until
 from mission_es.client.address import AddressFile
@@ -67,7 +67,7 @@ class Installation:
         address = AddressFile(settings.load({"home": self.home, "database_url": self.url}))
         self._served(address.read)
         url, token, _ = address.read()
-        return httpx.Client(
+        return httpx2.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token}"},
             event_hooks={"response": [_insist]},

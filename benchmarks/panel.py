@@ -19,7 +19,7 @@ from datetime import datetime
 from math import ceil
 from pathlib import Path
 
-import httpx
+import httpx2
 import uvloop
 
 from mission_es import Child, Engine, Split
@@ -78,7 +78,7 @@ def server():
         try:
             url, token = process.stdout.readline().decode().split()
             headers = {"Authorization": f"Bearer {token}"}
-            with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as api:
+            with httpx2.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as api:
                 yield api
         finally:
             process.terminate()

@@ -100,6 +100,6 @@ async def main():
         await (await engine.create("a", "b")).wait()
 
 asyncio.run(main())
-print({"apprise", "httpx", "mission_es.notify.url_sender"} & sys.modules.keys())
+print({"apprise", "httpx2", "mission_es.notify.url_sender"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

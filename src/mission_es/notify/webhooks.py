@@ -25,12 +25,12 @@ def takes(url: str) -> bool:
 
 
 def is_valid(url: str) -> bool:
-    import httpx
+    import httpx2
 
     try:
-        parsed = httpx.URL(url)
+        parsed = httpx2.URL(url)
         return bool(parsed.host) and 0 < (parsed.port or 1) < 65_536
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         return False
 
 
@@ -59,7 +59,7 @@ async def send(
     url: str, secret: str, notice: Notice, mission: Mission, outcome: str | None
 ) -> str | None:
     """What went wrong, if anything."""
-    import httpx
+    import httpx2
 
     body, now = json.dumps(_payload(notice, mission, outcome)).encode(), int(time.time())
     signature = hmac.digest(key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
@@ -69,8 +69,8 @@ async def send(
         "webhook-timestamp": str(now),
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-    client = await asyncio.to_thread(httpx.AsyncClient, timeout=LIMIT_S)  # it reads certificates
-    with unlogged("httpx", "httpcore.connection", "httpcore.http11"):
+    client = await asyncio.to_thread(httpx2.AsyncClient, timeout=LIMIT_S)  # it reads certificates
+    with unlogged("httpx2", "httpcore2.connection", "httpcore2.http11"):
         async with (
             asyncio.timeout(LIMIT_S),
             client,

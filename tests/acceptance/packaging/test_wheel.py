@@ -9,7 +9,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 ROOT = Path(__file__).parents[3]
@@ -44,7 +44,7 @@ def test_it_has_every_file_and_runs_a_mission_and_the_panel(installed, mission):
     )
     server = mission.serve()
     assert mission("run", "Where?", "--worker", "where:work").stdout.startswith(str(installed))
-    assert "<script" in httpx.get(server.url, trust_env=False).text
+    assert "<script" in httpx2.get(server.url, trust_env=False).text
 
 
 def test_the_dependencies_are_what_the_code_imports():

@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 
 from mission_es.config import settings
 from mission_es.server.owner_api.service import Service
@@ -25,7 +25,7 @@ def write_settings(home, directory):
     )
 
 
-class Caller(httpx.AsyncClient):
+class Caller(httpx2.AsyncClient):
     async def start(self, command="echo", title="a goal", **order):
         order = {"title": title, "description": "do it", "command": command, **order}
         answer = await self.post("/v1/missions", json=order)
@@ -50,7 +50,7 @@ class Server:
         if self._task.done():
             self._task.result()
         self.url, self.engine = self.service.url, self.service.engine
-        self.port, self.keys = httpx.URL(self.url).port, self.service.access.keys
+        self.port, self.keys = httpx2.URL(self.url).port, self.service.access.keys
         self.operator = self.caller(self.service.access.operator_token)
         return self
 

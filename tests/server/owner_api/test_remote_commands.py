@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.cli import Mission, eventually
@@ -81,7 +81,7 @@ def test_the_printed_links_log_in_as_whoever_asked(served, remote):
     printed = eventually(lambda: re.search(r"Panel: (\S+)", served.log.read_text()))[1]
     for link, name in ((printed, "local"), (remote("panel").stdout.strip(), "alice")):
         url, _, code = link.partition("/#login=")
-        with httpx.Client(base_url=url, trust_env=False) as browser:
+        with httpx2.Client(base_url=url, trust_env=False) as browser:
             browser.post("/v1/login", headers={"Authorization": f"Bearer {code}"})
             assert browser.get("/v1/me").json()["name"] == name
 

@@ -3,7 +3,7 @@ import shlex
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -35,7 +35,7 @@ class Server:
 
     def call(self, method, path, body=None):
         headers = {"Authorization": f"Bearer {self.mission.address()['token']}"}
-        answer = httpx.request(
+        answer = httpx2.request(
             method, self.url + path, json=body, headers=headers, timeout=60, trust_env=False
         )
         assert answer.is_success, answer.text

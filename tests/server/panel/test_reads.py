@@ -1,6 +1,6 @@
 """What the page is sent, without a browser."""
 
-import httpx
+import httpx2
 import pytest
 
 from mission_es.server.panel.spans import Round, spans
@@ -71,7 +71,7 @@ def test_an_owner_learns_nothing_of_anothers_missions_or_incidents(server):
     def client(name):
         token = server.mission.json("owners", "add", name)["token"]
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
+        return httpx2.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
 
     with client("ann") as ann, client("bob") as bob:
         order = {"title": "Mine", "description": "Mine", "command": "planned", "unit": "guarded"}

@@ -3,7 +3,7 @@
 import asyncio
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import pytest
 
 from mission_es import Engine
@@ -37,7 +37,7 @@ async def worker():
     worker.linger_s = 0.5
     async with (
         Engine(worker=worker, capacity=8, memory_floor=0) as worker.engine,
-        httpx.AsyncClient(trust_env=False, verify=False, timeout=30) as worker.http,
+        httpx2.AsyncClient(trust_env=False, verify=False, timeout=30) as worker.http,
     ):
         environment = {"API_KEY": "a-long-secret-value"}
         worker.mission = await worker.engine.create("root", "Do it.", environment=environment)

@@ -11,7 +11,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import httpx
+import httpx2
 
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.transport import dig, listed, loopback_client
@@ -85,7 +85,7 @@ class Status:
         await self._client.aclose()
 
     async def _get(self, path: str) -> Any:
-        with suppress(httpx.HTTPError, ValueError):
+        with suppress(httpx2.HTTPError, ValueError):
             answer = await self._client.get(self._address.url + path, auth=self._address.login)
             return answer.raise_for_status().json()
         return None

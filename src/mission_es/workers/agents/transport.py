@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import httpx
+import httpx2
 
 Json = dict[str, Any]
 
@@ -27,9 +27,9 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def loopback_client(timeout_s: float) -> httpx.AsyncClient:
+def loopback_client(timeout_s: float) -> httpx2.AsyncClient:
     """Without proxies, and without certificates, whose loading would block the event loop."""
-    return httpx.AsyncClient(timeout=timeout_s, trust_env=False, verify=False)
+    return httpx2.AsyncClient(timeout=timeout_s, trust_env=False, verify=False)
 
 
 class AgentTransport:
