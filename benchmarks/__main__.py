@@ -26,6 +26,7 @@ BENCHMARKS = {
     "idle": "idle:measure",
     "schedule": "schedule:measure",
     "features": "features:measure",
+    "repository": "repository:measure",
     "panel": "screen:measure",
 }
 # The user's own settings would spoil the defaults, or lead to the user's own store.

@@ -136,8 +136,8 @@ async def test_clean_up_keeps_uncommitted_work_under_a_logged_ref_and_pushes_not
     await until(lambda: not (mission_home / "copies" / mission.id).exists())
 
     saved = await events(engine, mission.id, "work-saved")
-    kept = [repo.files(event["ref"]) - START for event in saved[:2]]
-    assert kept == [{"root.txt"}, {"root.txt", "a.txt"}]
+    kept = [repo.files(ref) - START for ref in {event["ref"] for event in saved}]
+    assert sorted(kept, key=len) == [{"root.txt"}, {"root.txt", "a.txt"}]
     assert repo.worktrees() == [] and repo.git("ls-remote", "origin") == ""
 
 

@@ -10,7 +10,7 @@ from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.processes.masking import Secrets
 from mission_es.workspace import screening, worktree_upgrade
-from mission_es.workspace.pool import DIRECTORY, CopyPool
+from mission_es.workspace.pool import CopyPool, directory
 from mission_es.workspace.repository import Repository
 
 _open: dict[Path, "MissionWorkspace"] = {}
@@ -21,7 +21,7 @@ class MissionWorkspace:
     def __init__(self, settings: Settings, mission: Mission) -> None:
         self.mission, self.home = mission, settings.home.resolve()
         self._take_environment(settings, mission_environment.load(self.home, mission.id))
-        self.pool = CopyPool(_place(settings, mission))
+        self.pool = CopyPool(directory(self.home, mission.id))
         self.node_refs = threading.RLock()
         """Held to move a node's ref, which its children do too when they take over its work."""
         worktree_upgrade.convert(self.home, mission, self.repository, self.pool)
@@ -29,7 +29,7 @@ class MissionWorkspace:
     @classmethod
     def of(cls, settings: Settings, mission: Mission) -> "MissionWorkspace":
         """It blocks. A new engine folds new `Mission` objects, and so starts from the disk."""
-        place = _place(settings, mission)
+        place = directory(settings.home, mission.id)
         with _opening:
             known = _open.get(place)
             if known is None or known.mission is not mission:
@@ -56,7 +56,3 @@ class MissionWorkspace:
         secrets = screening.dotenv_secrets({self.repository.top, Path(mission.created.directory)})
         secrets |= Secrets.with_settings(own, variables).sources()
         self.screen = screening.Screen(secrets, workspace.protect or (), mission.branch)
-
-
-def _place(settings: Settings, mission: Mission) -> Path:
-    return settings.home.resolve() / DIRECTORY / mission.id

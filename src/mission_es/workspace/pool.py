@@ -1,9 +1,14 @@
 """A mission's private copies. There are never more than were once in use at the same time."""
 
+import hashlib
+import os
+import sys
 import threading
 import uuid
 from contextlib import suppress
 from pathlib import Path
+
+import platformdirs
 
 from mission_es.domain.state import Node
 from mission_es.workspace import files
@@ -11,7 +16,15 @@ from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.record import RoundRecord
 from mission_es.workspace.repository import Repository
 
-DIRECTORY = "copies"
+
+def directory(home: Path, mission: str) -> Path:
+    """Where a mission's copies are."""
+    home = home.resolve()
+    if sys.platform == "darwin" and " " in str(home):
+        # Without mounts a worker sees this path, and a space in it breaks make and node-gyp.
+        store = hashlib.sha256(os.fsencode(home)).hexdigest()[:8]
+        return platformdirs.user_cache_path("mission-es") / f"copies-{store}" / mission
+    return home / "copies" / mission
 
 
 class CopyPool:
@@ -37,7 +50,7 @@ class CopyPool:
     def take(self, name: str, repository: Repository) -> tuple[PrivateCopy, bool]:
         """A copy, and whether it still is as this user left it."""
         with self._lock:
-            self.place.parent.mkdir(mode=0o700, exist_ok=True)
+            self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.place.mkdir(mode=0o700, exist_ok=True)
             copy, is_own = PrivateCopy(repository, self.place / name), False
             if name in self._idle:

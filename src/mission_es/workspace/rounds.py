@@ -84,9 +84,8 @@ async def put_away(settings: Settings, claim: Claim, has_returned: bool = False)
 
 async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
     """Once a mission has ended: close the nodes that had no worker then, and delete its copies."""
-    places = [
-        settings.home / top / mission.id for top in (pool.DIRECTORY, worktree_upgrade.DIRECTORY)
-    ]
+    worktrees = settings.home / worktree_upgrade.DIRECTORY / mission.id
+    places = [pool.directory(settings.home, mission.id), worktrees]
     for name in {path.stem for place in places for path in place.glob("*")}:
         node = mission.nodes.get(name)
         if node is None:
@@ -178,7 +177,7 @@ async def _put_away(
         return await run_uncancellable(save)
     except (GitError, OSError) as error:
         log.warning("The copy of node %s stays as it is. %s", node.id, error)
-        place = settings.home / pool.DIRECTORY / node.mission.id / node.id / "work"
+        place = pool.directory(settings.home, node.mission.id) / node.id / "work"
         if place.exists():
             _note_unsaved(node, record, Kept(kind="copy", name=".", place=str(place)))
         return False

@@ -6,6 +6,7 @@ Each becomes a copy with unsaved work, as after a crash. Every step can be cut s
 import hashlib
 import json
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,10 @@ def _convert(worktree: Path, ledger: dict[str, Any], branch: Branch, pool: CopyP
     generated: dict[str, str] = {}
     for key, digest in ledger["generated"].items():
         generated |= _fingerprints(worktree, os.fsdecode(bytes.fromhex(key)), digest)
-    pool.place.parent.mkdir(mode=0o700, exist_ok=True)
+    pool.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     RoundRecord(start, True, generated).write(pool.record_file(worktree.name))
     (pool.place / worktree.name).mkdir(exist_ok=True)
-    worktree.rename(pool.place / worktree.name / "work")
+    shutil.move(worktree, pool.place / worktree.name / "work")
 
 
 def _fingerprints(worktree: Path, path: str, digest: str | None) -> dict[str, str]:
