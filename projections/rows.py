@@ -59,6 +59,7 @@ def _mission(mission: Mission) -> views.View:
         "first_position": mission.first_position,
         "settled": mission.settled,
         "request_key": mission.created.request_key,
+        "caveats": None,
     }
     del row["state"]  # it follows from the other columns
     return row

@@ -1,4 +1,7 @@
-"""The read models' tables, as the migrations make them: keys first. Instants are milliseconds."""
+"""The read models' tables. A change here needs a migration: `alembic revision --autogenerate`.
+
+Each table's key columns come first. Instants are milliseconds since the epoch.
+"""
 
 from typing import Any
 
@@ -6,6 +9,7 @@ import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
+# Compared by bytes, so that a prefix of an id is a range of its index.
 Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
@@ -31,6 +35,7 @@ missions = sa.Table(
     *_columns(sa.BigInteger, "tokens created_at ended_at first_position position"),
     *_columns(sa.BigInteger, "queue_ms run_ms total_ms"),
     sa.Column("cost", sa.Double),
+    sa.Column("caveats", sa.Text),  # one on each line
     sa.Index("missions_by_age", "first_position"),
     sa.Index("missions_by_settled", "settled", "position"),
     sa.Index("missions_by_request", "request_key"),
@@ -67,3 +72,14 @@ tallies = sa.Table(
     *(sa.Column(name, Id, primary_key=True) for name in ("owner", "worker", "kind", "name")),
     sa.Column("amount", sa.Double, nullable=False),
 )
+
+VIEWS = (
+    *("missions", "nodes", "attempts", "waits", "failure_causes"),
+    *("throughput", "timing", "usage", "events"),
+)
+"""The documented SQL views. The migrations define them."""
+
+
+def is_declared(name: str | None) -> bool:
+    """False for what only the migrations define: the log, and the views' indexes on time."""
+    return name != "stored_events" and not str(name).endswith("_by_time")

@@ -9,12 +9,12 @@ from alembic.script import ScriptDirectory
 
 from mission_es import Engine
 from mission_es.projections import tables
-from mission_es.store import schema
+from mission_es.store import ddl, schema
 from tests.support.story import refused
 
 
-def test_the_stated_head_is_the_latest_migration():
-    assert ScriptDirectory(schema.MIGRATIONS).get_heads() == [schema.HEAD]
+def test_the_head_that_the_file_names_give_is_the_latest_migration():
+    assert ScriptDirectory(ddl.MIGRATIONS).get_heads() == [schema.HEAD]
 
 
 @pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
@@ -22,10 +22,7 @@ def test_the_migrations_give_exactly_the_declared_tables(open_log):
     database = open_log().database
     options = {
         "version_table": schema.VERSION_TABLE,
-        "include_name": lambda name, *_: (
-            # The indexes on time belong to the views.
-            name != schema.stored_events.name and not str(name).endswith("_by_time")
-        ),
+        "include_name": lambda name, *_: tables.is_declared(name),
     }
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts=options)
@@ -34,6 +31,7 @@ def test_the_migrations_give_exactly_the_declared_tables(open_log):
         for table in (*tables.metadata.tables.values(), schema.stored_events):
             columns = [column["name"] for column in inspector.get_columns(table.name)]
             assert [c for c in columns if c != "notification_id"] == table.columns.keys()
+        assert set(inspector.get_view_names()) == set(tables.VIEWS)
     assert schema.revision(database) == schema.HEAD
 
 

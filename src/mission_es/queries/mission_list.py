@@ -17,7 +17,7 @@ from mission_es.queries.access import may_see_row
 
 StateFilter = Literal["unfinished", "done", "failed", "paused", "attention"]
 
-_INTERNAL_COLUMNS = {"settled", "first_position", "request_key"}
+_INTERNAL_COLUMNS = {"settled", "first_position", "request_key", "caveats"}
 
 
 class ProgressView(TypedDict):

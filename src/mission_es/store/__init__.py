@@ -5,5 +5,6 @@ writer       the engine's right to append, and the recorder that fences it
 recorder     reading the log for the library, and following it live
 event_store  the reads that the rest of this project needs
 codec        an event as it is stored, with its hash; `upcasting` decodes its fields
-database     the interface of `postgres` and `sqlite`; `schema` runs the migrations
+database     the interface of `postgres` and `sqlite`
+schema       runs the migrations; `ddl` makes again what was dropped
 """

@@ -19,6 +19,10 @@ EventRow = tuple[str, int, str, bytes]
 """A row of `stored_events`: stream, version, topic and state."""
 
 
+class MissingTable(Refusal):
+    """A statement named a table or view that the database doesn't have."""
+
+
 class WriterLease(Protocol):
     """The lock that gives the right to append. One process holds it at a time."""
 
@@ -51,6 +55,8 @@ class Database(ABC):
     sql: sa.Engine
     position: sa.ColumnElement[int]
     """The log's column of positions."""
+    is_local: bool
+    """Only processes on this machine can use it."""
     one_write_at_a_time: bool
     """A write to a read model blocks a commit to the log, and the other way round."""
     errors: tuple[type[Exception], ...] = (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError)
@@ -77,6 +83,10 @@ class Database(ABC):
     def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
         """Like `in_`, but the ids travel as one value, however many they are."""
 
+    @abstractmethod
+    def is_missing_table(self, error: Exception) -> bool:
+        """Whether the driver's error says that a table or view doesn't exist."""
+
     def weakness(self) -> str | None:
         """The setting by which the database could lose commits in a crash, if there is one."""
         return None
@@ -97,9 +107,11 @@ class Database(ABC):
         try:
             yield
         except self.errors as error:
-            lines = str(getattr(error, "orig", None) or error).strip().splitlines() or [repr(error)]
+            original = getattr(error, "orig", None) or error
+            lines = str(original).strip().splitlines() or [repr(error)]
             cause = " ".join(lines[0].split()).rstrip(".")
-            raise Refusal("store-unavailable", f"{self.name} can't be used: {cause}.") from error
+            kind = MissingTable if self.is_missing_table(original) else Refusal
+            raise kind("store-unavailable", f"{self.name} can't be used: {cause}.") from error
 
     def close(self) -> None:
         self.sql.dispose()

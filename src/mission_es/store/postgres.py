@@ -56,7 +56,7 @@ _END_FROZEN_TRANSACTIONS = f"""
 
 class Postgres(Database):
     position = sa.column("notification_id", sa.BigInteger)
-    one_write_at_a_time = False
+    is_local = one_write_at_a_time = False
     errors = (*Database.errors, psycopg.Error)
 
     def __init__(self, url: str, home: Path) -> None:
@@ -110,6 +110,9 @@ class Postgres(Database):
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = to_json(rows[start : start + ROWS_AT_ONCE])
             connection.exec_driver_sql(statement, (some.decode(),))
+
+    def is_missing_table(self, error: Exception) -> bool:
+        return isinstance(error, psycopg.errors.UndefinedTable)
 
     def weakness(self) -> str | None:
         with self.reading() as connection:

@@ -24,7 +24,7 @@ BUSY_TIMEOUT_S = 30
 
 class Sqlite(Database):
     position = sa.literal_column("rowid", sa.Integer)
-    one_write_at_a_time = True
+    is_local = one_write_at_a_time = True
     errors = (*Database.errors, sqlite3.Error)
 
     def __init__(self, path: Path, home: Path) -> None:
@@ -76,6 +76,9 @@ class Sqlite(Database):
                 f"VALUES ({', '.join('?' * len(columns))}) {on_conflict(table, adding)}",
                 list(rows),
             )
+
+    def is_missing_table(self, error: Exception) -> bool:
+        return str(error).startswith("no such table")  # SQLite has no error code for it
 
     def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
         listed = sa.func.json_each(json.dumps(list(ids))).table_valued("value")
