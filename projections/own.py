@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from mission_es.domain.events import Record
 from mission_es.domain.text import one_line, repair
 from mission_es.projections import tables
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import NAME, Checkpoint, ReadModels, read_checkpoint
 from mission_es.projections.rebuild import Progress
 
 BATCH_EVENTS = 200
@@ -55,16 +55,21 @@ class Runner:
         self.name = name_of(given)
         self._models, self._database, self._given = models, models.database, given
         self._projection: Projection | None = None
+        self._tables_checked = False
 
     def advance(self) -> int:
         """Apply one batch, and return the position after it. Raises `ProjectionFailed`."""
-        projection, models = self._prepared(), self._models
-        position = models.position(name=self.name)
-        records = list(islice(models.log.read(position, position + BATCH_EVENTS), BATCH_EVENTS))
+        with self._database.reading() as connection:
+            checkpoint = read_checkpoint(connection, self.name)
+        if not (checkpoint and self._tables_checked) and not self._create_tables():
+            return self.rebuild()
+        projection, position = self._loaded(), checkpoint.position if checkpoint else 0
+        batch = self._models.log.read(position, position + BATCH_EVENTS)
+        records = list(islice(batch, BATCH_EVENTS))
         try:
             return self._commit(projection, position, records)
         except (Exception, SystemExit):
-            for record in records:  # to get as far as the event that is at fault
+            for record in records:  # one by one, to get as far as the event that is at fault
                 try:
                     if (position := self._commit(projection, position, [record])) < record.position:
                         break
@@ -77,23 +82,28 @@ class Runner:
             return position
         statements = [each for record in records for each in projection.apply(record) or ()]
         with self._database.writing() as connection:
-            if (found := self._models.position(connection, self.name)) != position:
-                return found
+            checkpoint = read_checkpoint(connection, self.name, lock=True)
+            if checkpoint is None or checkpoint.position != position:
+                return checkpoint.position if checkpoint else 0
             for statement in statements:
                 connection.execute(statement)
-            self._models.move(connection, records[-1].position, self.name)
+            self._models.save_checkpoint(connection, self.name, Checkpoint(records[-1].position))
         return records[-1].position
 
-    def rebuild(self, progress: Progress = lambda _: None) -> None:
-        """Fill temporary tables, which hide the real ones from this connection, then copy them."""
-        projection, log, place = self._prepared(), self._models.log, "as it began"
+    def rebuild(self, progress: Progress = lambda _: None) -> int:
+        """Fill temporary tables, which hide the real ones from this connection, then copy them.
+
+        Returns the position that they have reached.
+        """
+        self._create_tables()
+        projection, log, place = self._loaded(), self._models.log, "as it began"
         with self._database.reading() as connection:
             sqlite = connection.dialect.name == "sqlite"
             real = "main" if sqlite else connection.scalar(sa.select(sa.func.current_schema()))
             try:
-                drafts = _copies(projection, "temp" if sqlite else "pg_temp")
-                for draft in drafts:
-                    draft.create(connection)
+                temporary = _copies(projection, "temp" if sqlite else "pg_temp")
+                for table in temporary:
+                    table.create(connection)
                 head = log.head()
                 for record in log.read(0, head):
                     place = f"at event {record.position}"
@@ -104,35 +114,60 @@ class Runner:
                 place = "as its tables were replaced"
                 if sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
-                self._models.position(connection, self.name)
-                _replace(connection, _copies(projection, real), drafts)
-                self._models.move(connection, head, self.name)
+                read_checkpoint(connection, self.name, lock=True)
+                _replace(connection, _copies(projection, real), temporary)
+                self._models.save_checkpoint(connection, self.name, Checkpoint(head))
                 connection.commit()
             except (Exception, SystemExit) as error:
                 connection.rollback()
                 raise ProjectionFailed(self._sentence(place, error)) from error
             finally:
                 connection.invalidate()  # which drops the temporary tables
+        return head
 
-    def _prepared(self) -> Projection:
-        if self._projection is None:
-            try:
-                projection = _load(self._given)
-                with self._database.writing(exclusive=True) as connection:
-                    for table in sa.schema.sort_tables(projection.tables):
-                        table.create(connection, checkfirst=True)
-                    position = self._models.position(connection, self.name)
-                    self._models.move(connection, position, self.name)
-            except (Exception, SystemExit) as error:
-                raise self._failure("as it was set up", error) from error
-            self._projection = projection
+    def _loaded(self) -> Projection:
+        self._projection = self._projection or _load(self._given)
         return self._projection
 
+    def _create_tables(self) -> bool:
+        """Make the tables that are missing. False if the tables and the position don't agree.
+
+        That is so when a table was dropped, or when there are rows but no position. The
+        position is then left out, so that no runner goes on before a rebuild has set it again.
+        """
+        try:
+            declared = sa.schema.sort_tables(self._loaded().tables)
+            with self._database.writing(exclusive=True) as connection:
+                checkpoint = read_checkpoint(connection, self.name, lock=True)
+                has_table = sa.inspect(connection).has_table
+                missing = [table for table in declared if not has_table(table.name, table.schema)]
+                if checkpoint and checkpoint.position:
+                    agree = not missing
+                elif checkpoint and not checkpoint.error:  # set up, and nothing applied yet
+                    agree = True
+                else:
+                    agree = not any(_has_rows(connection, t) for t in declared if t not in missing)
+                for table in missing:
+                    table.create(connection)
+                if agree:
+                    position = checkpoint.position if checkpoint else 0
+                    self._models.save_checkpoint(connection, self.name, Checkpoint(position))
+                else:
+                    connection.execute(
+                        tables.positions.delete().where(tables.positions.c.name == self.name)
+                    )
+        except (Exception, SystemExit) as error:
+            raise self._failure("as it was set up", error) from error
+        self._tables_checked = agree
+        return agree
+
     def _failure(self, place: str, error: BaseException) -> ProjectionFailed:
-        sentence = self._sentence(place, error)
+        """Store the error for `mission db verify`. The next try looks at the tables again."""
+        sentence, self._tables_checked = self._sentence(place, error), False
         with self._database.writing() as connection:
-            position = self._models.position(connection, self.name)
-            self._models.move(connection, position, self.name, sentence)
+            checkpoint = read_checkpoint(connection, self.name, lock=True)
+            position = checkpoint.position if checkpoint else 0
+            self._models.save_checkpoint(connection, self.name, Checkpoint(position, sentence))
         return ProjectionFailed(sentence)
 
     def _sentence(self, place: str, error: BaseException) -> str:
@@ -146,7 +181,11 @@ def failures(models: ReadModels) -> dict[str, str]:
     column = tables.positions.c
     with models.database.reading() as connection:
         found = connection.execute(tables.positions.select().where(column.error.is_not(None)))
-        return {row.name: row.error for row in found}
+        return {row.name: row.error for row in found if row.name != NAME}
+
+
+def _has_rows(connection: sa.Connection, table: sa.Table) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().select_from(table))))
 
 
 def _load(given: Given) -> Projection:
@@ -168,7 +207,7 @@ def _copies(projection: Projection, schema: str | None) -> list[sa.Table]:
     return [table.to_metadata(metadata, schema=schema or "") for table in ordered]
 
 
-def _replace(connection: sa.Connection, real: list[sa.Table], drafts: list[sa.Table]) -> None:
+def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa.Table]) -> None:
     for table in reversed(real):
         found = sa.inspect(connection).get_columns(table.name, table.schema)
         if {column["name"] for column in found} == set(table.columns.keys()):
@@ -176,8 +215,8 @@ def _replace(connection: sa.Connection, real: list[sa.Table], drafts: list[sa.Ta
         else:
             table.drop(connection)
             table.create(connection)
-    for table, draft in zip(real, drafts, strict=True):
-        connection.execute(table.insert().from_select(table.columns.keys(), draft.select()))
+    for table, filled in zip(real, temporary, strict=True):
+        connection.execute(table.insert().from_select(table.columns.keys(), filled.select()))
         serial = table.autoincrement_column
         if serial is not None and connection.dialect.name == "postgresql":
             name = connection.dialect.identifier_preparer.format_table(table)

@@ -10,7 +10,7 @@ from mission_es.domain import text, visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.world import World
-from mission_es.projections import tables
+from mission_es.projections import repair, tables
 from mission_es.projections.capacity import Capacity
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
@@ -32,8 +32,12 @@ class Queries:
         database = connect(url, home)
         schema.prepare(database, upgrade=False)
         self = cls(database)
-        self.read_models.catch_up()
+        self.catch_up()
         return self
+
+    def catch_up(self) -> None:
+        """Bring the read models up to the end of the log, rebuilding them if they lost rows."""
+        repair.catch_up(self.read_models)
 
     def close(self) -> None:
         self.database.close()

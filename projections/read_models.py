@@ -2,54 +2,106 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from mission_es.domain.world import World
 from mission_es.projections import rows, tables, tallies
+from mission_es.store import ddl, schema
 from mission_es.store.event_store import EventStore
 
 NAME = "missions"
+"""Their row in `projection_positions`. A user's projection has a row under a name of its own."""
+
+_TABLES = set(tables.metadata.tables)
+_TABLES_AND_TRIGGERS = _TABLES | {f"{name}_deleted" for name in _TABLES - {tables.positions.name}}
+
+
+@dataclass(slots=True)
+class Checkpoint:
+    """A row of `projection_positions`."""
+
+    position: int
+    """The projection holds every event up to this one."""
+    error: str | None = None
+    """Why the read models must be rebuilt, or why a user's projection is stuck."""
+
+
+def read_checkpoint(connection: sa.Connection, name: str, lock: bool = False) -> Checkpoint | None:
+    """`lock` keeps every other writer of that projection waiting until the transaction ends."""
+    column = tables.positions.c
+    query = sa.select(column.position, column.error).where(column.name == name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    return Checkpoint(*row) if row else None
 
 
 class ReadModels:
-    """Any process may move them forward: a write counts only if it moves their position."""
+    """Any process may move them forward: a write counts only if it moves their position.
+
+    These methods trust the tables. `repair` finds out first whether rows were lost.
+    """
 
     def __init__(self, log: EventStore) -> None:
         self.log, self.database = log, log.database
 
-    def position(self, connection: sa.Connection | None = None, name: str = NAME) -> int:
-        """Given a transaction, also keep the position from moving until that ends."""
-        if connection:
-            return connection.scalar(_position(name).with_for_update()) or 0
+    def checkpoint(self) -> Checkpoint:
         with self.database.reading() as connection:
-            return connection.scalar(_position(name)) or 0
+            return _own_checkpoint(connection)
 
-    def move(
-        self, connection: sa.Connection, position: int, name: str = NAME, error: str | None = None
-    ) -> None:
-        self.database.upsert(connection, tables.positions, [(name, position, error)])
+    def position(self) -> int:
+        return self.checkpoint().position
+
+    def save_checkpoint(self, connection: sa.Connection, name: str, checkpoint: Checkpoint) -> None:
+        row = (name, checkpoint.position, checkpoint.error)
+        self.database.upsert(connection, tables.positions, [row])
+
+    @contextmanager
+    def updating(self) -> Iterator[tuple[sa.Connection, Checkpoint]]:
+        """A transaction that locks the checkpoint, and saves it as the caller leaves it.
+
+        Saving also takes back the error that a trigger sets for this transaction's own deletes.
+        """
+        with self.database.writing() as connection:
+            checkpoint = _own_checkpoint(connection, lock=True)
+            yield connection, checkpoint
+            self.save_checkpoint(connection, NAME, checkpoint)
 
     @contextmanager
     def snapshot(self) -> Iterator[tuple[sa.Connection, int]]:
-        """A connection that sees them as of one position, and that position. It holds nobody up."""
+        """A connection that sees them as of one position, and that position. It blocks nobody."""
         with self.database.reading() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield connection, connection.scalar(_position(NAME)) or 0
+            yield connection, _own_checkpoint(connection).position
 
-    def write(self, changed: rows.Rows, position: int) -> int:
-        """Store all that changed since their position, as of a later one. Returns the old one."""
-        with self.database.writing() as connection:
-            before = self.position(connection)
-            if before < position:
+    def recreate_dropped(self) -> None:
+        """Make dropped tables and views again. If a table was gone, a rebuild is then due."""
+        with self.database.reading() as connection:
+            if ddl.existing_names(connection) >= {*_TABLES_AND_TRIGGERS, *tables.VIEWS}:
+                return
+        with self.database.writing(exclusive=True) as connection:
+            dropped = _TABLES_AND_TRIGGERS - ddl.existing_names(connection)
+            ddl.recreate_missing(connection, schema.HEAD)
+            if dropped:
+                position = _own_checkpoint(connection, lock=True).position
+                self.save_checkpoint(connection, NAME, Checkpoint(position, "a table was dropped"))
+
+    def write(self, changed: rows.Rows, position: int) -> Checkpoint:
+        """Store all that changed since their position, as of a later one.
+
+        Returns the checkpoint as it was before.
+        """
+        with self.updating() as (connection, checkpoint):
+            before = replace(checkpoint)
+            if checkpoint.position < position:
                 nodes = [row[0] for row in changed.nodes]
                 with tallies.following(self.database, connection, nodes):
                     for table, some in changed.by_table():
                         self.database.upsert(connection, table, some)
-                self.move(connection, position)
+                checkpoint.position = position
         return before
 
     def catch_up(self) -> None:
@@ -90,5 +142,5 @@ class ReadModels:
             return list(connection.scalars(query))
 
 
-def _position(name: str) -> sa.Select[tuple[int]]:
-    return sa.select(tables.positions.c.position).where(tables.positions.c.name == name)
+def _own_checkpoint(connection: sa.Connection, lock: bool = False) -> Checkpoint:
+    return read_checkpoint(connection, NAME, lock) or Checkpoint(0, "their position was lost")

@@ -12,31 +12,53 @@ from operator import attrgetter
 import sqlalchemy as sa
 
 from mission_es.domain.events import ENGINE
-from mission_es.domain.evolve import fold
+from mission_es.domain.evolve import BrokenLog, fold
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.world import World
 from mission_es.projections import rows, tables, tallies
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import Checkpoint, ReadModels, read_checkpoint
 from mission_es.store.database import Row
 from mission_es.store.event_store import STREAMS_AT_ONCE, EventStore, chunks
 from mission_es.store.schema import stored_events
 
 BATCH_EVENTS = 5_000
 REBUILDS = "rebuilds"
-"""Counted among the positions."""
+"""A row of `projection_positions` whose position counts the rebuilds."""
+REBUILDING = "a rebuild has not finished"
 
 Progress = Callable[[int], None]
 """Told how many more events are dealt with."""
 
 
 def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
-    """Each mission's rows are replaced in one transaction, so no reader sees a part of them."""
-    log, database = models.log, models.database
-    with database.writing(exclusive=True) as connection:
-        tables.metadata.create_all(connection)
-        position, head = models.position(connection), log.head()
-        if not 0 < position <= head:  # lost, so nothing is gained by catching up from there
-            models.move(connection, head)
+    """Each mission's rows are replaced in one transaction, so no reader sees a part of them.
+
+    An error in the checkpoint is cleared only at the end, and only if no rows were lost meanwhile.
+    """
+    models.recreate_dropped()
+    with models.updating() as (_, checkpoint):
+        head = models.log.head()
+        if checkpoint.error:
+            checkpoint.error = REBUILDING
+        # Catching up from a lost position would fold the whole log in memory, for nothing.
+        if not 0 < checkpoint.position <= head:
+            checkpoint.position, checkpoint.error = head, REBUILDING
+    try:
+        _replace_all_rows(models, progress)
+    except BrokenLog as error:
+        raise Refusal(
+            "store-unavailable", f"The log is damaged ({error}); see `mission db verify`."
+        ) from None
+    _delete_orphans(models)
+    _correct_tallies(models)
+    with models.updating() as (_, checkpoint):
+        if checkpoint.error == REBUILDING:
+            checkpoint.error = None
+
+
+def _replace_all_rows(models: ReadModels, progress: Progress) -> None:
+    log = models.log
     models.catch_up()
     start, in_play = models.position(), set[str]()
     with ThreadPoolExecutor(1) as writer:  # the database writes a batch while the next is folded
@@ -50,38 +72,44 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
         writing.result()
     position = models.position()
     world = models.fold(position, in_play | log.changed(start, position))
-    with database.writing() as connection:
-        for record in log.read(position, models.position(connection)):
+    with models.updating() as (connection, checkpoint):
+        for record in log.read(position, checkpoint.position):
             if record.stream != ENGINE and record.stream not in world.missions:
                 for earlier in log.stream(record.stream)[: record.version - 1]:
                     world.apply(earlier)
             world.apply(record)
         _replace(models, connection, rows.whole(world, world.missions.values()))
-    for table, stray in _strays():
-        with database.reading() as connection:
-            found = connection.scalar(sa.select(sa.exists().select_from(table).where(stray)))
+
+
+def _delete_orphans(models: ReadModels) -> None:
+    for table, orphan in _orphans():
+        with models.database.reading() as connection:  # look first, without the lock
+            found = connection.scalar(sa.select(sa.exists().select_from(table).where(orphan)))
         if found:
-            with database.writing() as connection:
-                connection.execute(table.delete().where(stray))
-    _recount(models)
+            with models.updating() as (connection, _):
+                connection.execute(table.delete().where(orphan))
 
 
-def _recount(models: ReadModels) -> None:
-    """Later writes only add to the tallies, so a correction stays right and needs no long lock."""
-    rebuilds = models.position(name=REBUILDS)
+def _correct_tallies(models: ReadModels) -> None:
+    """Count in a snapshot, without a lock, and then add the difference to the stored sums.
+
+    Other writes only add to the sums too, so the difference stays right. But it must be added only
+    once, so it is dropped if another rebuild has corrected them since the snapshot.
+    """
     with models.snapshot() as (connection, _):
+        rebuilds = read_checkpoint(connection, REBUILDS)
         corrections = tallies.corrections(connection)
-    with models.database.writing() as connection:
-        models.position(connection)  # for its lock, which every writer of the tallies holds
-        if models.position(connection, REBUILDS) == rebuilds:  # or another has just made them
+    with models.updating() as (connection, _):
+        if read_checkpoint(connection, REBUILDS) == rebuilds:
             tallies.add(models.database, connection, corrections)
-            models.move(connection, rebuilds + 1, REBUILDS)
+            count = rebuilds.position + 1 if rebuilds else 1
+            models.save_checkpoint(connection, REBUILDS, Checkpoint(count))
 
 
 def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows) -> None:
-    """Write the rows that were taken at a position, but for missions that have moved on since."""
-    with models.database.writing() as connection:
-        moved = models.log.changed(position, models.position(connection))
+    """Write the rows that were made at a position, except for missions that have changed since."""
+    with models.updating() as (connection, checkpoint):
+        moved = models.log.changed(position, checkpoint.position)
         still = [mission for mission in settled if mission.id not in moved]
         if len(still) < len(settled):
             fresh = rows.whole(World(), still)
@@ -101,8 +129,8 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
         stored = _stored(connection, in_play)
         if (connection.scalar(sa.select(sa.func.max(tables.missions.c.position))) or 0) > position:
             yield f"{tables.missions.name} is ahead of the read models' position, {position}"
-        for table, stray in _strays():
-            count = connection.scalar(sa.select(sa.func.count()).select_from(table).where(stray))
+        for table, orphan in _orphans():
+            count = connection.scalar(sa.select(sa.func.count()).select_from(table).where(orphan))
             if count:
                 yield f"{table.name} has rows that the log knows nothing of: {count:,}"
         if count := len(tallies.corrections(connection)):
@@ -147,7 +175,7 @@ def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) ->
         models.database.upsert(connection, table, some)
 
 
-def _strays() -> list[tuple[sa.Table, sa.ColumnElement[bool]]]:
+def _orphans() -> list[tuple[sa.Table, sa.ColumnElement[bool]]]:
     """The rows that no mission's rows would replace."""
     log, node, attempt = stored_events.c, tables.nodes.c, tables.attempts.c
 

@@ -114,3 +114,15 @@ def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home):
         logs.execute(queries, "CREATE TABLE seen (old integer)")
         Runner(queries.read_models, Seen).rebuild()
         assert len(positions(queries)) == len(LOG)
+
+
+@pytest.mark.parametrize("loss", ["DROP TABLE seen", "DELETE FROM projection_positions"])
+def test_a_lost_table_or_position_neither_skips_nor_repeats_events(
+    database_url, mission_home, loss
+):
+    with logs.store_of(database_url, mission_home, LOG[:-1]) as queries:
+        Runner(queries.read_models, Seen).advance()
+        logs.append(queries, LOG[-1:])
+        logs.execute(queries, loss)
+        assert Runner(queries.read_models, Seen).advance() == len(LOG)
+        assert positions(queries) == [record.position for record in LOG]

@@ -13,9 +13,10 @@ from mission_es.domain.state import Mission
 from mission_es.domain.views import View
 from mission_es.domain.world import World
 from mission_es.projections import own, rebuild
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import Checkpoint, ReadModels
 from mission_es.projections.rebuild import Progress
 from mission_es.store import codec
+from mission_es.store.database import MissingTable
 from mission_es.store.event_store import EventStore
 from mission_es.store.upcasting import NewerFormat
 
@@ -26,15 +27,24 @@ RESTING_NODES = 20_000
 
 def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
     """It reads the log twice, and changes nothing."""
-    projected, head = models.position(), models.log.head()
+    try:
+        checkpoint = models.checkpoint()
+    except MissingTable:
+        checkpoint = Checkpoint(0, "their position was lost")
+    head = models.log.head()
     log = list(islice(_Replay(models.log).problems(head, progress), MAX_PROBLEMS))
-    if projected > head:
+    if checkpoint.position > head:
         log.append(
-            f"the log ends at {head}, and the read models have seen {projected}: "
+            f"the log ends at {head}, and the read models have seen {checkpoint.position}: "
             "events were removed from its end, or it was restored alone"
         )
-    rows = [] if log else list(islice(rebuild.differences(models, progress), MAX_PROBLEMS))
-    stuck = list(own.failures(models).values())
+    rows = [f"a rebuild is due: {checkpoint.error}"] if checkpoint.error else []
+    stuck: list[str] = []
+    try:
+        stuck += own.failures(models).values()
+        rows += [] if log else islice(rebuild.differences(models, progress), MAX_PROBLEMS)
+    except MissingTable as missing:
+        rows.append(missing.message)
     return {
         "ok": not (log or rows),
         "events": head,

@@ -94,7 +94,7 @@ class Session:
         return lines
 
     def _read_here(self, name: str, parameters: Mapping[str, Any]) -> Any:
-        self.queries.read_models.catch_up()
+        self.queries.catch_up()
         given = {key: value for key, value in parameters.items() if value is not None}
         return pkgutil.resolve_name(READS[name].function)(self.queries, None, **given)
 

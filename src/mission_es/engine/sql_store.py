@@ -4,17 +4,18 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from mission_es.domain.events import Record
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.world import World
-from mission_es.projections import rows
+from mission_es.projections import repair, rows
 from mission_es.projections.queries import Queries
 from mission_es.projections.reasons import Reasons
 from mission_es.store import schema
-from mission_es.store.database import connect
+from mission_es.store.database import MissingTable, connect
 from mission_es.store.writer import Writer
 
 T = TypeVar("T")
@@ -56,7 +57,7 @@ class SqlStore:
         self._writer = Writer(self.queries.log, on_doubt)
         self._writer.take()
         schema.prepare(self.database, upgrade=True)
-        return self.queries.read_models.current_world()
+        return repair.current_world(self.queries.read_models)
 
     async def append(self, records: Sequence[Record]) -> None:
         assert self._writer
@@ -72,16 +73,27 @@ class SqlStore:
         self._ours = False  # until this write has succeeded
 
         async def write() -> None:
-            threads = self._commits if self.database.one_write_at_a_time else self._reads
-            store = self.queries.read_models.write
-            before = await self._loop.run_in_executor(threads, store, changed, position)
+            before = await self._write_rows(changed, position)
             self._ours = before == self._projected
             self._projected = max(before, position)
 
         return write
 
+    async def _write_rows(self, changed: rows.Rows, position: int) -> int:
+        """Returns the position that the read models had before."""
+        models, run = self.queries.read_models, self._loop.run_in_executor
+        threads = self._commits if self.database.one_write_at_a_time else self._reads
+        with suppress(MissingTable):
+            before = await run(threads, models.write, changed, position)
+            if not before.error:
+                return before.position
+        # Not on the commit thread, since a rebuild may take long. It takes these rows in too.
+        await run(self._reads, repair.catch_up, models)
+        return (await run(threads, models.write, changed, position)).position
+
     async def read(self, query: Callable[[Queries], T]) -> T:
-        return await self._loop.run_in_executor(self._reads, query, self.queries)
+        models, bound = self.queries.read_models, partial(query, self.queries)
+        return await self._loop.run_in_executor(self._reads, repair.run_query, models, bound)
 
     async def locate(self, prefix: str, owner: str | None) -> tuple[str, str]:
         return await self.read(lambda queries: queries.locate(prefix, owner))

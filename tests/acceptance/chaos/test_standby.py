@@ -8,6 +8,7 @@ import psycopg
 import pytest
 
 from mission_es import Engine, Refusal
+from mission_es.projections import read_models
 from mission_es.projections.queries import Queries
 from mission_es.workers.command import CommandWorker
 from tests.acceptance.chaos.fleet import frozen
@@ -95,7 +96,7 @@ async def test_a_transaction_that_a_frozen_engine_left_open_is_ended(postgres_ur
         pytest.raises(Refusal, match="administrator command"),
         database.writing() as connection,
     ):
-        queries.read_models.position(connection)
+        read_models.read_checkpoint(connection, read_models.NAME, lock=True)
         await asyncio.sleep(1.5)  # less than that is not taken for frozen
         async with Engine(postgres_url) as successor:
             assert await successor.missions() == []

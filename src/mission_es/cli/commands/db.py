@@ -8,9 +8,8 @@ from contextlib import closing, contextmanager
 from mission_es.cli import DONE, FAILED, options, terminal
 from mission_es.cli.terminal import safe
 from mission_es.config import settings as configuration
-from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
-from mission_es.projections import own, rebuild
+from mission_es.projections import own, rebuild, repair
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
 from mission_es.store.database import Database, connect
@@ -45,6 +44,9 @@ def db(arguments: Namespace) -> int:
 def _upgrade(database: Database, json: bool) -> int:
     before = schema.revision(database)
     schema.prepare(database, upgrade=True)
+    models = ReadModels(EventStore(database))
+    with _bar("Updating the read models", models.log.head()) as progress:
+        repair.catch_up(models, progress)
     verb = "has" if before == schema.HEAD else "now has"
     terminal.print_err(f"{database.name} {verb} the schema of this release, {schema.HEAD}.")
     if json:
@@ -54,13 +56,8 @@ def _upgrade(database: Database, json: bool) -> int:
 
 def _rebuild(models: ReadModels, projections: tuple[str, ...], json: bool) -> int:
     events, failures = models.log.head(), []
-    try:
-        with _bar("Rebuilding", events) as progress:
-            rebuild.rebuild(models, progress)
-    except BrokenLog as error:
-        raise Refusal(
-            "store-unavailable", f"The log is damaged ({error}); see `mission db verify`."
-        ) from None
+    with _bar("Rebuilding", events) as progress:
+        rebuild.rebuild(models, progress)
     terminal.print_err(f"The read models are rebuilt from {events:,} events.")
     for name in projections:
         try:
