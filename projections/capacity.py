@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 
 from mission_es.domain import events as e
-from mission_es.domain.world import Machine
+from mission_es.domain.world import EngineState
 from mission_es.projections.tallies import HOUR_MS
 from mission_es.store.event_store import EventStore
 
@@ -14,26 +14,26 @@ MAX_SPAN_HOURS = 24 * 366
 class Capacity:
     def __init__(self, log: EventStore) -> None:
         self._log, self._lock = log, threading.Lock()
-        self._machine, self._at = Machine(), 0
+        self._engine, self._at = EngineState(), 0
         self._offered: Counter[int] = Counter()
 
     def offered(self, now: int) -> tuple[Counter[int], int]:
         """Core-milliseconds by hour, and the time up to which an engine has run."""
         with self._lock:
-            log, machine = self._log, self._machine
-            for record in log.stream(e.ENGINE, machine.version):
-                if machine.running:
+            log, engine = self._log, self._engine
+            for record in log.stream(e.ENGINE, engine.version):
+                if engine.running:
                     crashed = isinstance(record.event, e.EngineStarted)
                     end = log.time(record.position - 1) if crashed else record.at
                     self._offered.update(self._until(end))
-                machine.evolve(record)
+                engine.evolve(record)
                 self._at = record.at
-            if machine.running:
+            if engine.running:
                 return self._offered + self._until(now), now
             return self._offered.copy(), self._at
 
     def _until(self, end: int) -> Counter[int]:
-        start, last, cores = self._at, end // HOUR_MS, self._machine.room.capacity
+        start, last, cores = self._at, end // HOUR_MS, self._engine.capacity_config.capacity
         offered: Counter[int] = Counter()
         for hour in range(max(start // HOUR_MS, last - MAX_SPAN_HOURS), last + 1):
             inside_ms = min(end, (hour + 1) * HOUR_MS) - max(start, hour * HOUR_MS)

@@ -50,6 +50,6 @@ class Reasons:
 
 
 def _likeness(world: World, node: Node) -> Hashable:
-    hold = admission.held(world, node, world.at)
+    hold = admission.own_reason(world, node, world.at)
     own = (hold["reason"] if hold else None, node.cooldown_until, node if node.reserved else None)
     return (*own, node.worker_kind, node.provider, node.round_weight, node.unit)

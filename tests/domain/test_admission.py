@@ -3,9 +3,10 @@
 import pytest
 
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.decide import owner, recovery
 from mission_es.domain.quantities import instant
-from mission_es.domain.scheduling import admission, measures, units
+from mission_es.domain.scheduling import admission, measures
 from mission_es.domain.values import WorkerSpec
 from mission_es.domain.world import World
 from tests.support.story import HOUR, MINUTE, SECOND, WORKSPACE, Story, child, refused
@@ -169,11 +170,11 @@ def test_a_child_inherits_its_parents_unit_unless_it_names_one_or_none(story):
 def test_nothing_is_dispatched_below_the_memory_floor_or_while_memory_is_unknown(free):
     story = Story(memory_floor=100)
     root = story.mission()
-    story.engine(measures.gate(story.world.machine, free))
-    assert story.admit() == measures.gate(story.world.machine, free) == []
+    story.engine(measures.memory_gate(story.world.engine, free))
+    assert story.admit() == measures.memory_gate(story.world.engine, free) == []
     memory = {"reason": "capacity", "resource": "memory", "needed": 100, "available": free}
     assert story.waiting(root) == memory
-    story.engine(measures.gate(story.world.machine, 100))
+    story.engine(measures.memory_gate(story.world.engine, 100))
     assert story.admit() == [root]
 
 

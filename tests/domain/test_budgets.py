@@ -1,8 +1,7 @@
 import pytest
 
-from mission_es.domain import budget
 from mission_es.domain import events as e
-from mission_es.domain.decide import owner, work
+from mission_es.domain.decide import budget, owner, work
 from mission_es.domain.decide.retry import retry
 from mission_es.domain.values import Budget
 from tests.support.story import HOUR, MINUTE, refused, statuses, told

@@ -213,9 +213,9 @@ def test_only_an_agents_vanished_attempt_cools_down(story):
 
 def outage(story, node, kind="rate-limit", reset_at=None):
     story.claim(node)
-    story.engine(providers.pause(story.world.machine, node, kind, "429", reset_at, story.now))
+    story.engine(providers.pause(story.world.engine, node, kind, "429", reset_at, story.now))
     story.lose(node, "provider", outage=kind)
-    return story.world.machine.outages["provider"].until - story.now
+    return story.world.engine.outages["provider"].until - story.now
 
 
 def test_an_outage_pauses_one_provider_until_its_reset_at_no_charge(story):
@@ -230,7 +230,7 @@ def test_one_worker_probes_before_the_rest_follow(story):
     first, *rest = (story.mission(worker=AGENT) for _ in range(3))
     assert story.wait(outage(story, first)) == [first]
     assert story.waiting(rest[0])["probe"] == first.id
-    story.engine(providers.recover(story.world.machine, first))
+    story.engine(providers.recover(story.world.engine, first))
     assert story.admit() == rest
 
 
@@ -238,7 +238,7 @@ def test_failed_probes_back_off_and_workers_that_meet_one_outage_count_once(stor
     first, second, third = (story.mission(worker=AGENT) for _ in range(3))
     story.admit()
     assert [outage(story, first), outage(story, second)] == [30 * SECOND] * 2
-    assert providers.recover(story.world.machine, third) == []
+    assert providers.recover(story.world.engine, third) == []
     story.now += 30 * SECOND
     assert outage(story, first) == MINUTE
 

@@ -5,19 +5,19 @@ from tests.support.story import AGENT, SECOND, Story
 
 
 def weigh(story, node, samples):
-    trend, weights = measures.Trend(), []
+    trend, weights = measures.SampleWindow(), []
     for cores in samples:
         story.now += 2 * SECOND
-        events = story.record(node, measures.weigh(node, trend, cores, story.now))
+        events = story.record(node, measures.correct_weight(node, trend, cores, story.now))
         weights += [event.weight for event in events]
     return weights
 
 
 def press(story, samples):
-    trend, shares = measures.Trend(), []
+    trend, shares = measures.SampleWindow(), []
     for pressure in samples:
         story.now += 5 * SECOND
-        events = story.engine(measures.narrow(story.world.machine, trend, pressure, story.now))
+        events = story.engine(measures.narrow(story.world.engine, trend, pressure, story.now))
         shares += [event.share for event in events]
     return shares
 

@@ -42,7 +42,7 @@ def plain(value, top=False):
 def snapshot(world):
     load = world.load
     things = [plain(each, top=True) for each in (*world.missions.values(), *world.nodes.values())]
-    return things, vars(world.machine), load.weight, plain(tuple(load.reservers))
+    return things, vars(world.engine), load.weight, plain(tuple(load.reservers))
 
 
 class CheckedStory(Story):
@@ -129,13 +129,13 @@ class Core(RuleBasedStateMachine):
         self.story.admit()
         assert self.story.oldest_that_may_run() is None
         queued = {node for node in self.world.nodes.values() if node.status in QUEUED}
-        assert self.story.queue.tickets.keys() == queued
+        assert self.story.queue.entries.keys() == queued
 
     # Disturbances.
 
     @rule(deed=st.sampled_from(["give up", "ask", "swell", "meet an outage", "get an answer"]))
     def act(self, deed):
-        story, machine = self.story, self.world.machine
+        story, machine = self.story, self.world.engine
         for node in self.working():
             if deed == "give up":
                 story.give_up(node)
@@ -189,7 +189,7 @@ class Core(RuleBasedStateMachine):
 
     @rule(free=st.sampled_from([1, 1, 1, None]), share=st.sampled_from([1, 1, 0.5]))
     def measure_machine(self, free, share):
-        self.story.engine(measures.gate(self.world.machine, free))
+        self.story.engine(measures.memory_gate(self.world.engine, free))
         self.story.engine([e.Narrowed(share=share, pressure=0)])
 
     @invariant()
@@ -216,7 +216,7 @@ class Core(RuleBasedStateMachine):
                 story.release(node)
             if not any(mission.unfinished for mission in missions):
                 return
-        raise AssertionError([(node, story.waiting(node)) for node in story.queue.tickets])
+        raise AssertionError([(node, story.waiting(node)) for node in story.queue.entries])
 
 
 TestCore = Core.TestCase

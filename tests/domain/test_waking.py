@@ -98,7 +98,7 @@ def test_corrections_that_it_read_and_its_own_notes_are_not_material(story):
 
 def test_another_workers_note_or_a_new_wording_is_material(story):
     root = remembered(story, story.mission())
-    first = root.memory
+    first = root.resumable
     reworded = replace(first, baseline=first.baseline.model_copy(update={"fingerprint": "old"}))
     assert not continuation.delta(root, first).material
     assert continuation.delta(root, reworded).material
@@ -112,7 +112,7 @@ def test_children_ending_is_never_material(story):
     story.prompt(root, "talk")
     [a] = story.split(root, "a")
     story.submit(a)
-    delta = continuation.delta(root, root.memory)
+    delta = continuation.delta(root, root.resumable)
     assert (delta.children, delta.material) == ((a,), False)
 
 

@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.scheduling import units
 from mission_es.engine.journal import Journal
 from mission_es.engine.notifier import Notifier
-from mission_es.engine.timeline import Timeline
+from mission_es.engine.observed_clock import ObservedClock
 from mission_es.simulation.fuzz import simulate
 from mission_es.simulation.fuzz.workers import Erratic
 from mission_es.testing import Replay
@@ -68,7 +68,7 @@ def a_failed_commit_is_taken_for_done(patch):
 
 
 def time_that_the_engine_missed_counts_against_workers(patch):
-    patch.setattr(Timeline, "now", Timeline.loop_ms)
+    patch.setattr(ObservedClock, "now", ObservedClock.loop_ms)
 
 
 def workers_of_a_killed_engine_are_left_running(patch):

@@ -34,7 +34,7 @@ def every_event():
     def run(id, **more):
         target = world.nodes[id]
         claim = {"node": id, "attempt": len(target.attempts) + 1}
-        load = {"weight": 1, "load": world.load.weight, "capacity": world.machine.capacity}
+        load = {"weight": 1, "load": world.load.weight, "capacity": world.engine.capacity}
         add(target.mission.id, e.Dispatched(**claim, **load, **more))
         return claim
 

@@ -67,7 +67,7 @@ class Story:
     def mission(self, title="root", *, worker=EMBEDDED, created=None, **given):
         """A new root. Keywords are limits, or fields of the node."""
         limits = Limits(**{k: given.pop(k) for k in list(given) if k in Limits.model_fields})
-        root = new_node.plant(self.new_id(), child(title, **given), worker, limits, "/project")
+        root = new_node.create(self.new_id(), child(title, **given), worker, limits, "/project")
         fields = {"owner": OWNER, "directory": "/project", **(created or {})}
         self.append(root.id, [e.Created(root=root, worker=worker, limits=limits, **fields)])
         return self.world.nodes[root.id]
@@ -78,7 +78,7 @@ class Story:
     # Admission.
 
     def dispatch(self, node):
-        waited = self.queue.waited(node, self.now) if node in self.queue.tickets else None
+        waited = self.queue.waited(node, self.now) if node in self.queue.entries else None
         return self.record(node, admission.dispatch(self.world, node, self.now, waited))[0]
 
     def admit(self):

@@ -58,7 +58,7 @@ def creation(order: CreateMission, id: str, kinds: Collection[str]) -> e.Created
 
         url_sender.check(settings)
     return e.Created(
-        root=new_node.plant(id, order.root, worker, limits, order.directory),
+        root=new_node.create(id, order.root, worker, limits, order.directory),
         owner=text.required(order.owner, "owner", text.MAX_NAME),
         directory=order.directory,
         worker=worker,

@@ -24,9 +24,8 @@ from mission_es.domain.values import EMBEDDED
 from mission_es.domain.view_types import EventView, MissionSummary, MissionView, WaitingView
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
-from mission_es.engine.memory import reading
 from mission_es.engine.owner_commands import MissionHandle, OwnerCommands
-from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe
+from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe, or_unknown
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
 from mission_es.engine.worker import Worker
@@ -103,7 +102,7 @@ class Engine(OwnerCommands):
                 resources.push_async_callback(cluster.leave)
             self._runtime = await Runtime.start(
                 self._store,
-                cluster.join if cluster else settings.room(reading(self._probe.cores)),
+                cluster.join if cluster else settings.room(or_unknown(self._probe.cores)),
                 self._workers,
                 self._probe,
                 clock=self._clock,

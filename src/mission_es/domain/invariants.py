@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from mission_es.domain import events as e
-from mission_es.domain.scheduling.units import Leases
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.transitions import ASKING, IN_REVIEW
+from mission_es.domain.units import Leases
 from mission_es.domain.world import World
 
 
@@ -77,12 +77,12 @@ def of_world(world: World) -> Iterator[str]:
 
 def of_dispatch(world: World, event: e.Dispatched) -> Iterator[str]:
     """What holds of the world just before a dispatch. Later, measured load may exceed capacity."""
-    load, machine = world.load, world.machine
-    if load.workers and load.weight + event.weight > machine.capacity + 1e-9:
+    load, engine = world.load, world.engine
+    if load.workers and load.weight + event.weight > engine.capacity + 1e-9:
         yield f"node {event.node} is dispatched beyond the capacity"
-    if load.workers >= machine.room.max_concurrent:
+    if load.workers >= engine.capacity_config.max_concurrent:
         yield f"node {event.node} is dispatched without a free slot"
-    if machine.gate:
+    if engine.gate:
         yield f"node {event.node} is dispatched through the closed memory gate"
     node = world.nodes.get(event.node)
     if node and node.unit and any(load.leases.overlapping(node.unit)):

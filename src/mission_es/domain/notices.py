@@ -5,7 +5,7 @@ from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.text import one_line
 
 
-def post(kind: str, node: Node, text: str, record: e.Record) -> None:
+def add(kind: str, node: Node, text: str, record: e.Record) -> None:
     """The id comes from the event, so it is the same however often delivery is tried."""
     mission = node.mission
     notice = Notice(
@@ -19,13 +19,13 @@ def post(kind: str, node: Node, text: str, record: e.Record) -> None:
     mission.notices[notice.id] = notice
 
 
-def named(node: Node) -> str:
+def label(node: Node) -> str:
     return f'{"Node" if node.parents else "Mission"} {node.id} "{one_line(node.title, 80)}"'
 
 
 def ending(root: Node) -> str:
     verb = "is done" if root.status == "done" else "failed"
-    return f"{named(root)} {verb}: {one_line(root.result or '', 300)}"
+    return f"{label(root)} {verb}: {one_line(root.result or '', 300)}"
 
 
 def trouble(node: Node) -> str:
@@ -38,10 +38,10 @@ def trouble(node: Node) -> str:
     signs = [f"{name}: {count}" for name, count in counts.items() if count]
     if node.live and node.live.abandoned:
         signs.append("its worker can't be stopped")
-    return f"{named(node)} is in trouble ({', '.join(signs)}). See `mission why {node.id}`."
+    return f"{label(node)} is in trouble ({', '.join(signs)}). See `mission why {node.id}`."
 
 
-def answering(asked: e.Asked) -> str:
+def answer_command(asked: e.Asked) -> str:
     """The command that answers it."""
     return f"mission answer {asked.node} {'TEXT' if asked.assumption else 'yes|no'}"
 
@@ -49,16 +49,16 @@ def answering(asked: e.Asked) -> str:
 def question(node: Node, asked: e.Asked) -> str:
     verb = "asks" if asked.assumption else "asks for permission to"
     words = one_line(asked.question, 500)
-    return f"{named(node)} {verb}: {words} Answer with `{answering(asked)}`."
+    return f"{label(node)} {verb}: {words} Answer with `{answer_command(asked)}`."
 
 
 def pause(mission: Mission, paused: e.Paused) -> str:
     return (
-        f"{named(mission.root)} is paused. {paused.reason} "
+        f"{label(mission.root)} is paused. {paused.reason} "
         f"Carry on with `mission resume {mission.id}`."
     )
 
 
 def login(node: Node, reclaimed: e.Reclaimed) -> str:
     error = (reclaimed.evidence and reclaimed.evidence.error) or "no detail"
-    return f"{named(node)} waits until {node.worker.provider} can log in: {one_line(error, 300)}"
+    return f"{label(node)} waits until {node.worker.provider} can log in: {one_line(error, 300)}"

@@ -114,7 +114,7 @@ class Node:
     """The first made it; the others reused it."""
     corrections: tuple[Correction, ...]
     """Its own and those from above. They only ever grow at the end, so a count marks a place."""
-    maker: Attempt | None = None
+    created_by: Attempt | None = None
     """The parent's attempt that made it."""
     state: NodeState = "ready"
     status: Status = "ready"
@@ -127,7 +127,7 @@ class Node:
     followers: tuple[Node, ...] = ()
     notes: tuple[Note, ...] = ()
     attempts: tuple[Attempt, ...] = ()
-    memory: Attempt | None = None
+    resumable: Attempt | None = None
     """The attempt whose conversation may be woken."""
     failures: int = 0
     stalls: int = 0
@@ -164,7 +164,7 @@ class Node:
     @property
     def parked(self) -> bool:
         """The conversation that may be woken ended its round itself, and expects to go on."""
-        return self.memory is not None and not isinstance(self.memory.ending, e.Reclaimed)
+        return self.resumable is not None and not isinstance(self.resumable.ending, e.Reclaimed)
 
     @property
     def has_unmerged_work(self) -> bool:

@@ -63,7 +63,7 @@ _NONE_GIVEN: set[str] = set()
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
-    def kept(self) -> Self:
+    def compact(self) -> Self:
         """For a value that state holds on to: drops pydantic's note of which fields were given.
 
         Nothing here reads that note, and it is larger than the value.

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from mission_es.domain import events as e
-from mission_es.domain import text, visibility
+from mission_es.domain import text, units, visibility
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import durations
 from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
-from mission_es.domain.scheduling import admission, units
+from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.status import mission_state
 from mission_es.domain.view_types import (
@@ -166,7 +166,7 @@ def task(node: Node) -> TaskView:
         "notes": [note.text for note in node.notes],
         "corrections": [correction.text for correction in node.corrections],
         "answers": [{"question": a.question, "answer": b.text} for a, b in node.answers],
-        "children": [_conclusion(child) for child in continuation.conclusions(node)],
+        "children": [_conclusion(child) for child in continuation.ended_children(node)],
         "after": [_conclusion(first) for first in node.after],
         "limits": {
             "max_children": node.mission.limits.max_children,

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 
 from mission_es.domain import events as e
 from mission_es.domain.evolve import BrokenLog, Touched, begin, evolve
-from mission_es.domain.scheduling.units import Leases
 from mission_es.domain.state import Mission, Node
+from mission_es.domain.units import Leases
 from mission_es.domain.values import CapacityConfig, Outage
 
 
-class Machine:
+class EngineState:
     """The fold of the engine's own stream."""
 
     def __init__(self) -> None:
         self.version = 0
         self.store: str | None = None
         self.running = False
-        self.room = CapacityConfig(capacity=1, max_concurrent=6)
+        self.capacity_config = CapacityConfig(capacity=1, max_concurrent=6)
         self.kinds: tuple[str, ...] = ()
         self.share = 1.0
         self.gate: e.GateClosed | None = None
@@ -28,13 +28,13 @@ class Machine:
         self.version = record.version
         match event := record.event:
             case e.EngineStarted():
-                self.store, self.room, self.kinds = event.store, event.room, event.kinds
+                self.store, self.capacity_config, self.kinds = event.store, event.room, event.kinds
                 self.outages = {outage.provider: outage for outage in event.outages}
                 self.running, self.share, self.gate = True, 1.0, None
             case e.EngineStopped():
                 self.running = False
             case e.Resized():
-                self.room = event.room
+                self.capacity_config = event.room
             case e.GateClosed():
                 self.gate = event
             case e.GateOpened():
@@ -49,7 +49,7 @@ class Machine:
                 pass
             case _:
                 raise BrokenLog(f"{event.name} does not belong in the engine's stream")
-        self.capacity = self.room.capacity * self.share
+        self.capacity = self.capacity_config.capacity * self.share
 
 
 class Load:
@@ -106,7 +106,7 @@ class World:
         """The time of the latest event."""
         self.missions: dict[str, Mission] = {}
         self.nodes: dict[str, Node] = {}
-        self.machine = Machine()
+        self.engine = EngineState()
         self.load = Load()
         for record in records:
             self.apply(record)
@@ -115,7 +115,7 @@ class World:
         if record.position > self.position:
             self.position, self.at = record.position, record.at
         if record.stream == e.ENGINE:
-            self.machine.evolve(record)
+            self.engine.evolve(record)
             return ()
         mission = self.missions.get(record.stream)
         if mission is None:
@@ -129,7 +129,7 @@ class World:
 
     def next_record(self, stream: str, event: e.Event, at: int) -> e.Record:
         """The place that an event would take at the end of the log."""
-        aggregate = self.machine if stream == e.ENGINE else self.missions.get(stream)
+        aggregate = self.engine if stream == e.ENGINE else self.missions.get(stream)
         version = aggregate.version if aggregate else 0
         return e.Record(self.position + 1, stream, version + 1, at, event)
 

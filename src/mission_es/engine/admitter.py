@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from mission_es.domain import budget
 from mission_es.domain import events as e
+from mission_es.domain.decide import budget
 from mission_es.domain.scheduling import admission, measures
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.engine.dispatcher import Dispatcher
@@ -30,7 +30,7 @@ class Admitter:
             return
         journal, queue, world = self._journal, self._queue, self._journal.world
         now = journal.now()
-        if world.machine.gate:  # a closed gate leaves no candidate, so look whether it can open
+        if world.engine.gate:  # a closed gate leaves no candidate, so look whether it can open
             self._update_memory_gate(now)
         for overdue, reserved in queue.overdue(now):
             journal.record(overdue.mission.id, [reserved], now)
@@ -47,7 +47,7 @@ class Admitter:
 
     def _update_memory_gate(self, now: int) -> bool:
         """Close or open the gate according to the free memory, and return whether it is open."""
-        machine = self._journal.world.machine
-        if self._memory.has_signal and machine.room.memory_floor:
-            self._journal.record(e.ENGINE, measures.gate(machine, self._memory.free()), now)
-        return machine.gate is None
+        engine = self._journal.world.engine
+        if self._memory.has_signal and engine.capacity_config.memory_floor:
+            self._journal.record(e.ENGINE, measures.memory_gate(engine, self._memory.free()), now)
+        return engine.gate is None

@@ -14,12 +14,12 @@ from mission_es.engine.services import Services
 class BuiltinCalls:
     """Reached as `claim.builtin`. Unlike `Claim` itself, it may change between releases."""
 
-    __slots__ = ("_attempt", "_node", "_services", "_setup", "_trend", "called_api")
+    __slots__ = ("_attempt", "_cpu_samples", "_node", "_services", "_setup", "called_api")
 
     def __init__(self, services: Services, node: Node, setup: RoundSetup) -> None:
         self._services, self._node, self._setup = services, node, setup
         self._attempt = node.attempts[-1]
-        self._trend: measures.Trend | None = None
+        self._cpu_samples: measures.SampleWindow | None = None
         self.called_api = False
         """The worker has sent a POST to the task API, so what it prints is no longer its result."""
 
@@ -31,11 +31,11 @@ class BuiltinCalls:
     def measured(self, cores: float | None, memory: int | None = None) -> None:
         """Report a sample of the CPU and the bytes that the worker's whole process tree uses."""
         services, node = self._services, self._node
-        self._trend = self._trend or measures.Trend()
+        self._cpu_samples = self._cpu_samples or measures.SampleWindow()
         services.memory.taken(self._attempt, memory)
         if self._attempt.outcome is None:
-            now = services.timeline.now()
-            services.signal(node, *measures.weigh(node, self._trend, cores, now))
+            now = services.observed_clock.now()
+            services.signal(node, *measures.correct_weight(node, self._cpu_samples, cores, now))
 
     def denied(self, action: str) -> None:
         """Record that the worker was not allowed an action."""
@@ -70,7 +70,7 @@ class BuiltinCalls:
         """For what only the owner can mend. Every round ends at no charge, this one too."""
         mission = self._node.mission
         if not (mission.paused or mission.root.terminal):
-            self._services.signal(self._node, *recovery.halt(mission, paused))
+            self._services.signal(self._node, *recovery.pause_mission(mission, paused))
 
     def saved(self, ref: str, commit: str, merged: bool = False, **details: Any) -> None:
         """Record that the work is safe under a git ref. Counts after the round has ended too."""

@@ -6,13 +6,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mission_es.domain import budget, views
 from mission_es.domain import events as e
-from mission_es.domain.decide import decomposition, providers, work
+from mission_es.domain import units, views
+from mission_es.domain.decide import budget, decomposition, providers, work
 from mission_es.domain.prompts import assembly, continuation
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.scheduling import units
 from mission_es.domain.state import REVIEW, Node
 from mission_es.domain.values import Baseline, Reuse
 from mission_es.engine.builtin_calls import BuiltinCalls
@@ -59,7 +58,7 @@ class Claim:
         self.rejoined = False
         """The worker outlived a restart, and `Worker.reach` found it."""
         self.setup = RoundSetup(node.mission.created.directory)
-        self.liveness = RoundLiveness(node, services.timeline)
+        self.liveness = RoundLiveness(node, services.observed_clock)
         self.builtin = BuiltinCalls(services, node, self.setup)
         self._services, self._journal, self._environment = services, services.journal, environment
 
@@ -73,7 +72,7 @@ class Claim:
     @property
     def id(self) -> str:
         """Unique to this dispatch, across stores and restarts. It is not a secret."""
-        return f"{self._journal.world.machine.store}-{self.node.id}-{self.number}"
+        return f"{self._journal.world.engine.store}-{self.node.id}-{self.number}"
 
     async def environment(self) -> dict[str, str]:
         """The whole environment for the worker's process, with its address and token."""
@@ -143,9 +142,9 @@ class Claim:
         self.liveness.busy()
         if self.held and self.node.hangs:
             self._signal(e.Progressed(node=self.node.id, attempt=self.number))
-        machine = self._journal.world.machine
-        if self.held and machine.outages and not self._journal.stopped.done():
-            self._journal.record(e.ENGINE, providers.recover(machine, self.node))
+        engine = self._journal.world.engine
+        if self.held and engine.outages and not self._journal.stopped.done():
+            self._journal.record(e.ENGINE, providers.recover(engine, self.node))
 
     def used(self, input_tokens: int | None, output_tokens: int | None, cost: float | None) -> None:
         """This attempt's totals so far, None where unknown. Counts until the worker has ended."""

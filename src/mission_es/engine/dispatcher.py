@@ -10,7 +10,6 @@ from mission_es.domain import events as e
 from mission_es.domain.decide import providers, recovery, work
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import GiveUp, Split
-from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim, EnvironmentSource, decomposition_events
@@ -26,9 +25,7 @@ class Dispatcher:
         services: Services,
         workers: Mapping[str, Worker],
         environment: EnvironmentSource,
-        queue: Queue,
     ) -> None:
-        self.ids, self.queue = services.ids, queue
         self.claims: dict[Node, Claim] = {}
         """One for each worker that has been dispatched and has not ended."""
         self._services, self._journal = services, services.journal
@@ -105,8 +102,8 @@ class Dispatcher:
         if setback.outage:
             reset_at = round(setback.reset_at * 1000) if setback.reset_at else None
             detail = (evidence and evidence.error) or ""
-            machine = journal.world.machine
-            pause = providers.pause(machine, claim.node, setback.outage, detail, reset_at, now)
+            engine = journal.world.engine
+            pause = providers.pause(engine, claim.node, setback.outage, detail, reset_at, now)
             journal.record(e.ENGINE, pause)
         return recovery.reclaim(
             claim.node,

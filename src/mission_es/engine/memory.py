@@ -1,28 +1,17 @@
 """The memory gate's reading: what is free, less what starting workers are about to take."""
 
-from collections.abc import Callable, Hashable
-from typing import TypeVar
+from collections.abc import Hashable
 
-from mission_es.engine.ports import Probe
-from mission_es.engine.timeline import Timeline
-
-T = TypeVar("T")
+from mission_es.engine.observed_clock import ObservedClock
+from mission_es.engine.ports import Probe, or_unknown
 
 FRESH_MS = 250
 STARTING_MS = 15_000
 
 
-def reading(read: Callable[[], T | None]) -> T | None:
-    """A probe that raises has answered "unknown"."""
-    try:
-        return read()
-    except Exception:
-        return None
-
-
 class MemoryGauge:
-    def __init__(self, probe: Probe, timeline: Timeline) -> None:
-        self._probe, self._timeline = probe, timeline
+    def __init__(self, probe: Probe, observed_clock: ObservedClock) -> None:
+        self._probe, self._observed_clock = probe, observed_clock
         self.has_signal = probe.has_memory_signal
         self._free: int | None = None
         self._read_at: int | None = None
@@ -31,7 +20,7 @@ class MemoryGauge:
 
     def expect(self, worker: Hashable, memory: int) -> None:
         if memory:
-            self._starting[worker] = (self._timeline.loop_ms() + STARTING_MS, memory, 0)
+            self._starting[worker] = (self._observed_clock.loop_ms() + STARTING_MS, memory, 0)
 
     def taken(self, worker: Hashable, memory: int | None) -> None:
         if memory is not None and worker in self._starting:
@@ -42,9 +31,9 @@ class MemoryGauge:
         self._starting.pop(worker, None)
 
     def free(self) -> int | None:
-        now = self._timeline.loop_ms()
+        now = self._observed_clock.loop_ms()
         if self._read_at is None or now - self._read_at >= FRESH_MS:
-            self._free, self._read_at = reading(self._probe.free_memory), now
+            self._free, self._read_at = or_unknown(self._probe.free_memory), now
         if self._free is None or not self._starting:
             return self._free
         owed = (max(0, need - has) for until, need, has in self._starting.values() if until > now)

@@ -14,7 +14,7 @@ from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node, Notice
 from mission_es.engine.journal import Journal, log
-from mission_es.engine.ports import Couriers, Listener
+from mission_es.engine.ports import Listener, MissionListeners
 
 MAX_RETRY_S = 300
 GIVE_UP_S = 86_400
@@ -26,7 +26,7 @@ _PASSING = {"hung": "hung", "spawn-failed": "start-failed"}
 
 class Notifier:
     def __init__(
-        self, journal: Journal, listeners: Sequence[Listener], url_senders: Couriers
+        self, journal: Journal, listeners: Sequence[Listener], url_senders: MissionListeners
     ) -> None:
         self._journal, self._listeners, self._url_senders = journal, listeners, url_senders
         self._with_post = dict.fromkeys(m for m in journal.world.missions.values() if m.notices)
@@ -47,7 +47,7 @@ class Notifier:
         world, now = self._journal.world, self._journal.now()
         recent = {id: at for id, at in self._deferred_at.items() if now - at < DEFERRAL_PERIOD_MS}
         self._deferred_at = recent
-        for node, _ in zip(queue.tickets, range(MAX_DEFERRALS), strict=False):
+        for node, _ in zip(queue.entries, range(MAX_DEFERRALS), strict=False):
             if node.id in recent or node.mission.paused:
                 continue
             if waiting := admission.waiting_for(world, node, now):
@@ -63,11 +63,11 @@ class Notifier:
         if type(event) is e.Reclaimed and event.cause in _PASSING:
             self._mention(_PASSING[event.cause], node, recovery.how_it_ended(event), record.at)
         elif type(event) is e.Reserved:
-            log.info("%s reserves, and goes next.", notices.named(node))
+            log.info("%s reserves, and goes next.", notices.label(node))
 
     def _mention(self, kind: str, node: Node, words: str, at: int) -> None:
         """Something for the diagnostic log and for listeners, told once at most."""
-        text = f"{notices.named(node)} {words}"
+        text = f"{notices.label(node)} {words}"
         log.info("%s", text)
         if self._listeners:
             notice = Notice(f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at)

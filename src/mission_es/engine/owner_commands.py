@@ -90,8 +90,8 @@ class OwnerCommands(CommandMethods):
 
     async def new_id(self) -> str:
         self.check_store()
-        await self.runtime.dispatcher.ids.reserve(1)
-        return self.runtime.dispatcher.ids.take()
+        await self.runtime.ids.reserve(1)
+        return self.runtime.ids.take()
 
     async def begin(self, created: e.Created) -> MissionHandle:
         """Record a new mission, whose root has a `new_id`."""
@@ -120,14 +120,14 @@ class OwnerCommands(CommandMethods):
         if mission is None:
             raise Refusal("bad-input", "There is no mission in this; export one first.")
         runtime, journal = self.runtime, self.runtime.journal
-        async with runtime.dispatcher.ids.lock:
+        async with runtime.ids.lock:
             taken = mission.nodes.keys() & runtime.world.nodes.keys()
             taken |= await runtime.store.known(mission.nodes)
             taken |= mission.nodes.keys() & runtime.world.nodes.keys()
             if taken:
                 first = mission.id if mission.id in taken else min(taken)
                 raise Refusal("already-exists", f"This store has a node {first} already.")
-            runtime.dispatcher.ids.discard()
+            runtime.ids.discard()
             journal.record(e.ENGINE, [e.Imported(events=len(records))])
             for record in records:
                 journal.record(mission.id, [record.event], record.at)
@@ -139,7 +139,7 @@ class OwnerCommands(CommandMethods):
         record = self.runtime.journal.record
         if not (mission.root.terminal or mission.paused):
             paused = e.Paused(cause="owner", reason="It was imported.", by=mission.owner)
-            record(mission.id, recovery.halt(mission, paused))
+            record(mission.id, recovery.pause_mission(mission, paused))
         for node in mission.nodes.values():
             record(mission.id, recovery.release(node, len(node.attempts)))
         record(mission.id, [e.Notified(notice=notice) for notice in mission.notices])

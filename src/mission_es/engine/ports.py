@@ -1,11 +1,13 @@
 """What the engine needs of a store and of the machine."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from mission_es.domain.events import Record
 from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.world import World
+
+T = TypeVar("T")
 
 Clock = Callable[[], float]
 """Seconds since the epoch."""
@@ -13,7 +15,7 @@ Clock = Callable[[], float]
 Listener = Callable[[Notice], Awaitable[object] | None]
 """Told of each notice. One for the owner comes again, under the same id, until it returns."""
 
-Couriers = Callable[[Mission], Sequence[Listener]]
+MissionListeners = Callable[[Mission], Sequence[Listener]]
 """The listeners that one mission has of its own."""
 
 OwnerProbe = Callable[[str], Awaitable[bool | None]]
@@ -65,3 +67,11 @@ class Probe(Protocol):
 
     def pressure(self) -> float | None:
         """The share of recent time, 0 to 100, in which work was stalled for CPU or memory."""
+
+
+def or_unknown(read: Callable[[], T | None]) -> T | None:
+    """Take a reading, and treat an exception as the answer "unknown"."""
+    try:
+        return read()
+    except Exception:
+        return None

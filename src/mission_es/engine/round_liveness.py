@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from mission_es.domain.decide.liveness import LivenessClocks
 from mission_es.domain.state import Node
 from mission_es.domain.values import Clocks, Evidence
-from mission_es.engine.memory import reading
-from mission_es.engine.timeline import Timeline
+from mission_es.engine.observed_clock import ObservedClock
+from mission_es.engine.ports import or_unknown
 
 MIN_MEASURED_ROUND_MS = 100
 """A shorter round ends without its clocks in the event, which keeps the log of quick work small."""
@@ -17,12 +17,12 @@ MIN_MEASURED_ROUND_MS = 100
 class RoundLiveness:
     """Reached as `claim.liveness`. Nothing here writes to the log."""
 
-    __slots__ = ("_evidence_source", "_node", "_timeline", "clocks")
+    __slots__ = ("_evidence_source", "_node", "_observed_clock", "clocks")
 
-    def __init__(self, node: Node, timeline: Timeline) -> None:
-        self._node, self._timeline = node, timeline
+    def __init__(self, node: Node, observed_clock: ObservedClock) -> None:
+        self._node, self._observed_clock = node, observed_clock
         self._evidence_source: Callable[[], Evidence] | None = None
-        self.clocks = LivenessClocks(timeline.now())
+        self.clocks = LivenessClocks(observed_clock.now())
 
     @property
     def sample_interval_s(self) -> float:
@@ -31,14 +31,14 @@ class RoundLiveness:
 
     def restart(self, at: int | None = None) -> None:
         """Count the round from now, or from `at` on the timeline: the time before was a wait."""
-        self.clocks = LivenessClocks(self._timeline.now() if at is None else at)
+        self.clocks = LivenessClocks(self._observed_clock.now() if at is None else at)
 
     def activity(self) -> None:
-        self.clocks.activity(self._timeline.now())
+        self.clocks.activity(self._observed_clock.now())
 
     def busy(self) -> None:
         """Count as progress what prints nothing, such as a command or tool call that uses CPU."""
-        self.clocks.progress(self._timeline.now())
+        self.clocks.progress(self._observed_clock.now())
 
     def set_awaits_model(self, awaits_model: bool) -> None:
         """True while an agent has no tool call open. Its silence is then `hung`, not `stalled`."""
@@ -68,11 +68,11 @@ class RoundLiveness:
         self._evidence_source = source
 
     def evidence(self) -> Evidence | None:
-        return reading(self._evidence_source) if self._evidence_source else None
+        return or_unknown(self._evidence_source) if self._evidence_source else None
 
     def snapshot(self) -> Clocks | None:
         """The clocks as the event that ends the round records them."""
-        now = self._timeline.now()
+        now = self._observed_clock.now()
         if now - self.clocks.began_at < MIN_MEASURED_ROUND_MS:
             return None
         return self.clocks.read(self._node, now)

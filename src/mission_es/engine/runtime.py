@@ -21,11 +21,11 @@ from mission_es.engine.ids import IdPool, random_id
 from mission_es.engine.journal import Journal
 from mission_es.engine.memory import MemoryGauge
 from mission_es.engine.notifier import Notifier
+from mission_es.engine.observed_clock import ObservedClock
 from mission_es.engine.playback import Playback
-from mission_es.engine.ports import Clock, Couriers, Listener, Probe, Store
+from mission_es.engine.ports import Clock, Listener, MissionListeners, Probe, Store
 from mission_es.engine.projector import Projector
 from mission_es.engine.services import Services
-from mission_es.engine.timeline import Timeline
 from mission_es.engine.tokens import ClaimTokens
 from mission_es.engine.waiters import Waiters
 from mission_es.engine.watchdog import Watchdog
@@ -56,11 +56,11 @@ class Runtime:
     ) -> None:
         self.journal, self.store, self.ids = journal, store, ids
         self.world: World = journal.world
-        timeline = Timeline()
-        memory, waiters = MemoryGauge(probe, timeline), Waiters(journal)
-        services = Services(journal, timeline, ids, ClaimTokens(), memory, waiters)
+        observed_clock = ObservedClock()
+        memory, waiters = MemoryGauge(probe, observed_clock), Waiters(journal)
+        services = Services(journal, observed_clock, ids, ClaimTokens(), memory, waiters)
         self.queue = queue = Queue(self.world)
-        self.dispatcher = dispatcher = Dispatcher(services, workers, environment, queue)
+        self.dispatcher = dispatcher = Dispatcher(services, workers, environment)
         self.projector = Projector(journal, store)
         self._notifier, self._waiters = notifier, waiters
         self._watchdog = Watchdog(services, queue, dispatcher.claims, notifier, probe)
@@ -82,7 +82,7 @@ class Runtime:
         clock: Clock = time.time,
         ids: Callable[[], str] = random_id,
         listeners: Sequence[Listener] = (),
-        url_senders: Couriers = lambda _: (),
+        url_senders: MissionListeners = lambda _: (),
         worker_environment: EnvironmentSource = _bare,
         store_id: str | None = None,
         release: str = "",
@@ -110,12 +110,12 @@ class Runtime:
         opened.append(journal)
         id_pool, notifier = IdPool(world, store, ids), Notifier(journal, listeners, url_senders)
         self = cls(journal, store, workers, probe, id_pool, notifier, worker_environment, playback)
-        machine, crashed = world.machine, world.machine.running
+        engine, crashed = world.engine, world.engine.running
         started = e.EngineStarted(
-            store=machine.store or store_id or secrets.token_hex(6),
+            store=engine.store or store_id or secrets.token_hex(6),
             room=room,
             kinds=tuple(sorted(workers)),
-            outages=tuple(machine.outages.values()),
+            outages=tuple(engine.outages.values()),
             release=release,
         )
         try:
@@ -165,7 +165,7 @@ class Runtime:
     @property
     def idle(self) -> bool:
         """Nothing will happen unless somebody asks for it."""
-        kinds = self.world.machine.kinds
+        kinds = self.world.engine.kinds
         return not self.dispatcher.claims and not any(
             mission.notices
             or (not mission.paused and any(self._can_run(n, kinds) for n in mission.nodes.values()))

@@ -7,7 +7,7 @@ from mission_es.domain.state import Node
 from mission_es.engine.ids import IdPool
 from mission_es.engine.journal import Journal
 from mission_es.engine.memory import MemoryGauge
-from mission_es.engine.timeline import Timeline
+from mission_es.engine.observed_clock import ObservedClock
 from mission_es.engine.tokens import ClaimTokens
 from mission_es.engine.waiters import Waiters
 
@@ -15,7 +15,7 @@ from mission_es.engine.waiters import Waiters
 @dataclass(frozen=True, slots=True)
 class Services:
     journal: Journal
-    timeline: Timeline
+    observed_clock: ObservedClock
     ids: IdPool
     tokens: ClaimTokens
     memory: MemoryGauge

@@ -4,17 +4,15 @@ import asyncio
 from collections.abc import Mapping
 from typing import Literal
 
-from mission_es.domain import budget
 from mission_es.domain import events as e
-from mission_es.domain.decide import liveness, work
+from mission_es.domain.decide import budget, liveness, work
 from mission_es.domain.evolve import Touched
 from mission_es.domain.scheduling import measures
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Mission, Node
 from mission_es.engine.claim import Claim
-from mission_es.engine.memory import reading
 from mission_es.engine.notifier import Notifier
-from mission_es.engine.ports import Probe
+from mission_es.engine.ports import Probe, or_unknown
 from mission_es.engine.services import Services
 
 MAX_REST_MS = 5_000
@@ -36,12 +34,12 @@ class Watchdog:
         probe: Probe,
     ) -> None:
         self._queue, self._claims, self._notifier, self._probe = queue, claims, notifier, probe
-        self._journal, self._timeline = services.journal, services.timeline
+        self._journal, self._observed_clock = services.journal, services.observed_clock
         self._loop = asyncio.get_running_loop()
         self._timed = {m.id: m for m in self._journal.world.missions.values() if self._due(m)}
         """The missions with a deadline or an open question."""
-        self._pressure = measures.Trend()
-        self._last_look = self._journal.now(), self._timeline.now()
+        self._pressure = measures.SampleWindow()
+        self._last_look = self._journal.now(), self._observed_clock.now()
         self._blind: Literal["clock", "store"] = "clock"
         self._timer: asyncio.TimerHandle | None = None
         self._next_ms = 0
@@ -73,18 +71,18 @@ class Watchdog:
         now = self._journal.now()
         if (due := self._queue.due(now)) is not None:
             self._look_in(due - now)
-        if self._journal.world.machine.gate:
+        if self._journal.world.engine.gate:
             self._look_in(GATE_POLL_MS)
 
     def _look_in(self, delay_ms: int) -> None:
         """Look after this delay at the latest."""
         delay_ms = max(1, min(delay_ms, MAX_REST_MS))
-        at_ms = self._timeline.loop_ms() + delay_ms
+        at_ms = self._observed_clock.loop_ms() + delay_ms
         if self._timer is None or at_ms < self._next_ms:
             self.stop()
             self._next_ms, self._timer = at_ms, self._loop.call_later(delay_ms / 1000, self._look)
             if not self._journal.stalled:
-                self._timeline.expect(delay_ms)
+                self._observed_clock.expect(delay_ms)
 
     def _look(self) -> None:
         self._timer = None
@@ -100,26 +98,26 @@ class Watchdog:
             self._look_in(min(self._judge(), self._expire()))
             self._read_pressure()
             self._notifier.report_deferrals(self._queue)
-            if self._queue.tickets:
+            if self._queue.entries:
                 journal.nudge()
         except Exception as error:
             journal.crash(error)
 
     def note_gap(self) -> None:
         (wall_before, observed_before), cause = self._last_look, self._blind
-        self._last_look, self._blind = (self._journal.now(), self._timeline.now()), "clock"
+        self._last_look, self._blind = (self._journal.now(), self._observed_clock.now()), "clock"
         gap_ms = (self._last_look[0] - wall_before) - (self._last_look[1] - observed_before)
         if abs(gap_ms) >= NOTABLE_GAP_MS and self._time_matters():
             self._journal.record(e.ENGINE, [e.GapObserved(gap_ms=gap_ms, cause=cause)])
 
     def _time_matters(self) -> bool:
-        queued = (node for node in self._queue.tickets if not node.mission.paused)
+        queued = (node for node in self._queue.entries if not node.mission.paused)
         return bool(self._claims or self._timed or any(queued))
 
     def _judge(self) -> int:
         """Pass verdicts, and return the time to the next look."""
         now, window_ms, soonest_ms = (
-            self._timeline.now(),
+            self._observed_clock.now(),
             LOOKS_PER_WINDOW * MAX_REST_MS,
             MAX_REST_MS,
         )
@@ -127,18 +125,18 @@ class Watchdog:
             if not claim.held:
                 continue
             window_ms = min(window_ms, node.mission.limits.stale_after_ms, node.longest_round_ms)
-            if judgement := liveness.judge(node, claim.liveness.clocks, now):
-                self._loop.call_later(LAST_WORD_S, self._enforce, claim, judgement)
+            if finding := liveness.judge(node, claim.liveness.clocks, now):
+                self._loop.call_later(LAST_WORD_S, self._enforce, claim, finding)
             else:
-                soonest_ms = min(soonest_ms, claim.liveness.clocks.next_look(node, now) - now)
+                soonest_ms = min(soonest_ms, claim.liveness.clocks.next_check(node, now) - now)
         self._shortest_window_ms = window_ms
         return min(soonest_ms, window_ms // LOOKS_PER_WINDOW)
 
-    def _enforce(self, claim: Claim, judgement: liveness.TimeoutFinding) -> None:
+    def _enforce(self, claim: Claim, finding: liveness.TimeoutFinding) -> None:
         if claim.held and not self._journal.stopped.done():
             evidence = claim.liveness.evidence()
             now = self._journal.now()
-            events = liveness.enforce(claim.node, judgement, claim.liveness.clocks, now, evidence)
+            events = liveness.enforce(claim.node, finding, claim.liveness.clocks, now, evidence)
             self._journal.record(claim.mission.id, events)
 
     def _expire(self) -> int:
@@ -162,8 +160,8 @@ class Watchdog:
         return min(filter(None, times), default=None)
 
     def _read_pressure(self) -> None:
-        machine = self._journal.world.machine
-        wanted = self._claims or machine.share < 1
-        pressure = reading(self._probe.pressure) if wanted else None
-        events = measures.narrow(machine, self._pressure, pressure, self._timeline.now())
+        engine = self._journal.world.engine
+        wanted = self._claims or engine.share < 1
+        pressure = or_unknown(self._probe.pressure) if wanted else None
+        events = measures.narrow(engine, self._pressure, pressure, self._observed_clock.now())
         self._journal.record(e.ENGINE, events)

@@ -24,7 +24,7 @@ def why(
     `engine_gone` is for a caller who knows that the engine died without saying so.
     """
     history, node = loader.case(queries, id, owner, at)
-    history.engine_gone = engine_gone and at is None and history.world.machine.running
+    history.engine_gone = engine_gone and at is None and history.world.engine.running
     return explaining.why(history, node)
 
 

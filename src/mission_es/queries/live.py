@@ -82,15 +82,15 @@ async def load(engine: OwnerCommands, owner: str | None = None) -> LoadView:
     def is_visible(node: Node) -> bool:
         return visibility.may_see(owner, node.mission.owner)
 
-    machine, used = engine.runtime.world.machine, engine.runtime.world.load
-    queued = engine.runtime.dispatcher.queue.tickets
+    state, used = engine.runtime.world.engine, engine.runtime.world.load
+    queued = engine.runtime.queue.entries
     view: LoadView = {
-        "capacity": machine.capacity,
+        "capacity": state.capacity,
         "used": used.weight,
         "workers": used.workers,
-        "max_concurrent": machine.room.max_concurrent,
+        "max_concurrent": state.capacity_config.max_concurrent,
         "queued": len(queued) if owner is None else sum(map(is_visible, queued)),
-        "memory_gate": "closed" if machine.gate else "open",
+        "memory_gate": "closed" if state.gate else "open",
         "reserved_by": [node.id for node in used.reservers if is_visible(node)],
         "outages": [
             {
@@ -101,7 +101,7 @@ async def load(engine: OwnerCommands, owner: str | None = None) -> LoadView:
                 # The provider's message may have been given to another owner's worker.
                 "detail": outage.detail if owner is None else "",
             }
-            for outage in machine.outages.values()
+            for outage in state.outages.values()
         ],
     }
     return await engine.once_committed(view)

@@ -12,10 +12,9 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Notice
 from mission_es.domain.values import EMBEDDED, CapacityConfig
 from mission_es.engine.journal import Journal, log
-from mission_es.engine.memory import reading
 from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.engine.playback import Playback
-from mission_es.engine.ports import Listener
+from mission_es.engine.ports import Listener, or_unknown
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.worker import Worker
 from mission_es.simulation.functions import Duration, TimedFunction
@@ -133,7 +132,7 @@ class Host:
         if self._runtime:
             raise Refusal("store-busy", "The engine is running already; stop it or crash it.")
         self.settings = self.settings.changed(settings)
-        self.run(self._start(room or self.settings.room(reading(self.probe.cores))))
+        self.run(self._start(room or self.settings.room(or_unknown(self.probe.cores))))
 
     async def _start(self, room: CapacityConfig) -> None:
         runtime: Runtime | None = None

@@ -115,7 +115,7 @@ class Replay(Inspection):
             started=False,
         )
         scenario.mission = self.mission
-        scenario.start(changes.room(self.world.machine.room))
+        scenario.start(changes.room(self.world.engine.capacity_config))
         return scenario
 
     def _whole_decision(self) -> list[e.Record]:

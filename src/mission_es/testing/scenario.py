@@ -53,7 +53,7 @@ class Scenario(Host, Inspection, CommandMethods):
         root = Child(title, description or title, context, unit, weight, round_limit)
         id, limits = self.run(self.engine.new_id()), own.limits()
         created = e.Created(
-            root=new_node.plant(id, root, spec, limits, directory),
+            root=new_node.create(id, root, spec, limits, directory),
             owner=owner,
             directory=directory,
             worker=spec,

@@ -60,7 +60,7 @@ def test_every_command_is_listed():
         ("correction", "domain.decide.owner:MAX_CORRECTION"),
         ("correction", "domain.decide.owner:MAX_CORRECTIONS"),
         ("command", "domain.values:MAX_EVIDENCE"),
-        ("unit", "domain.scheduling.units:MAX_UNIT"),
+        ("unit", "domain.units:MAX_UNIT"),
         ("texts of one decomposition", "domain.decide.decomposition:MAX_CHARACTERS"),
         ("`after`", "domain.decide.decomposition:MAX_PREREQUISITES"),
         ("`mission.toml`", "config.settings:MAX_FILE_BYTES"),

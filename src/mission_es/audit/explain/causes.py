@@ -7,7 +7,7 @@ from mission_es.audit.explain import attempts
 from mission_es.audit.explain.attempts import counted, quoted, sentence
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
 from mission_es.domain import events as e
-from mission_es.domain.notices import named
+from mission_es.domain.notices import label
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import QUEUED, Attempt, Node, walk
@@ -87,7 +87,7 @@ def cause(case: MissionHistory, node: Node) -> list[Statement]:
 
 
 def _failed(case: MissionHistory, node: Node) -> Statement:
-    event, name = node.failure, named(node)
+    event, name = node.failure, label(node)
     assert event
     if isinstance(event, e.GaveUp):
         text = f"{name} failed: its worker gave up, saying {quoted(event.reason, 500)}"
@@ -104,7 +104,7 @@ def _failed(case: MissionHistory, node: Node) -> Statement:
 
 
 def _standing(case: MissionHistory, node: Node) -> Statement:
-    name, since = named(node), case.since(node)
+    name, since = label(node), case.since(node)
     if node.status == "done":
         tries = counted(len(node.attempts), "attempt")
         lost = sum(isinstance(attempt.ending, e.Reclaimed) for attempt in node.attempts)
@@ -126,7 +126,7 @@ def _standing(case: MissionHistory, node: Node) -> Statement:
 
 def _queued(case: MissionHistory, node: Node) -> Statement:
     since, world = case.since(node), case.world
-    queued = f"{named(node)} has been queued for {format_duration(max(0, case.now - since.at))}"
+    queued = f"{label(node)} has been queued for {format_duration(max(0, case.now - since.at))}"
     waiting = case.waiting_for(node)
     if waiting is None:
         return case.say(f"{queued}, and nothing in the log holds it back.", since)
@@ -144,7 +144,7 @@ def _queued(case: MissionHistory, node: Node) -> Statement:
                 and record.event.outage.provider == node.provider
             ][-1:]
         case "memory":
-            sources = [world.machine.gate]
+            sources = [world.engine.gate]
         case "worker":
             sources = [case.last_of_engine(e.EngineStarted)]
         case "unit" if node.unit:

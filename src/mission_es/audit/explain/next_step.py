@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
-from mission_es.domain import budget, notices
 from mission_es.domain import events as e
-from mission_es.domain.decide import retry
+from mission_es.domain import notices
+from mission_es.domain.decide import budget, retry
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node
@@ -31,8 +31,8 @@ def next_step(case: MissionHistory, trail: list[Node]) -> NextStep:
     if asked := focus.question:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
         text = f"Without an answer by {instant(asked.until)}, {then}."
-        return NextStep(case.say(text, asked), notices.answering(asked), "answer")
-    if case.engine_gone or (case.engine and not case.world.machine.running):
+        return NextStep(case.say(text, asked), notices.answer_command(asked), "answer")
+    if case.engine_gone or (case.engine and not case.world.engine.running):
         last = case.last_of_engine(e.EngineStopped, e.EngineStarted)
         how = "The engine has ended without a word" if case.engine_gone else "No engine is running"
         text = f"{how}, so nothing moves until one starts."
@@ -72,7 +72,8 @@ def _raised(case: MissionHistory, mission: Mission) -> str:
     return "".join(
         f" {flag}"
         for name, flag in flags.items()
-        if given and budget.spent(mission, type(given)(**{name: getattr(given, name)}), case.now)
+        if given
+        and budget.reached_limit(mission, type(given)(**{name: getattr(given, name)}), case.now)
     )
 
 

@@ -13,9 +13,9 @@ from pydantic_core import to_json
 
 from mission_es.audit.export import lines, redaction
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.evolve import BrokenLog
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.scheduling import units
 from mission_es.domain.text import MAX_NAME
 from mission_es.domain.values import NewNode, Value
 from mission_es.domain.world import World

@@ -12,8 +12,8 @@ from itertools import count
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.prompts import continuation
-from mission_es.domain.scheduling import units
 from mission_es.domain.state import Node
 from mission_es.domain.values import Baseline, NewNode, Outage, Value, WorkerSpec, Workspace
 from mission_es.domain.visibility import may_see

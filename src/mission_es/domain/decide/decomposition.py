@@ -20,7 +20,7 @@ MAX_PREREQUISITES = 100_000
 
 def decompose(
     node: Node,
-    claim: int,
+    attempt_number: int,
     children: Sequence[Child],
     new_id: Callable[[], str],
     analysis: str | None = None,
@@ -28,31 +28,31 @@ def decompose(
     clocks: Clocks | None = None,
 ) -> list[e.Event]:
     """Create the children and block the node, or refuse whole. `analysis` is noted on the way."""
-    check_shape(node, claim, children)
-    noted = [] if analysis is None else work.note(node, claim, analysis)
+    check_shape(node, attempt_number, children)
+    noted = [] if analysis is None else work.note(node, attempt_number, analysis)
     if analysis is None and not node.attempts[-1].noted:
         raise Refusal(
             "analysis-missing",
             "Write down your analysis as a note in this attempt first, then decompose.",
         )
-    identities = [text.identity(*new_node.wording(child)) for child in children]
+    identities = [text.identity(*new_node.title_and_description(child)) for child in children]
     existing = _reusable(node, identities)
 
     ids: list[str] = []
     made: dict[Identity, str] = {}
     new: set[int] = set()
     for index, (child, identity) in enumerate(zip(children, identities, strict=True)):
-        twin = existing[identity].id if identity in existing else made.get(identity)
-        if twin is None or child.fresh or child.after:
-            twin = new_id()
-            made.setdefault(identity, twin)
+        match = existing[identity].id if identity in existing else made.get(identity)
+        if match is None or child.fresh or child.after:
+            match = new_id()
+            made.setdefault(identity, match)
             new.add(index)
-        ids.append(twin)
+        ids.append(match)
     _check_growth(node, len(new), existing)
 
     after = _prerequisites(children, identities, ids)
-    planted = tuple(
-        _plant(node, child, id, after.get(id, ()))
+    entries = tuple(
+        _new_child(node, child, id, after.get(id, ()))
         if index in new
         else Reuse(reused=id, context=text.optional(child.context, "context"))
         for index, (child, id) in enumerate(zip(children, ids, strict=True))
@@ -60,14 +60,18 @@ def decompose(
     return [
         *noted,
         e.Decomposed(
-            node=node.id, attempt=claim, children=planted, worker_ended=ended, clocks=clocks
+            node=node.id,
+            attempt=attempt_number,
+            children=entries,
+            worker_ended=ended,
+            clocks=clocks,
         ),
     ]
 
 
-def check_shape(node: Node, claim: int, children: Sequence[Child]) -> None:
+def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> None:
     """What can be refused without a look at the tree."""
-    work.authorise(node, claim)
+    work.authorise(node, attempt_number)
     limits = node.mission.limits
     if not isinstance(children, Sequence) or not all(isinstance(c, Child) for c in children):
         raise Refusal("bad-input", "The children must be a list of Child.")
@@ -172,7 +176,7 @@ def _prerequisites(
     return {id: tuple(first) for id, first in after.items()}
 
 
-def _plant(parent: Node, child: Child, id: str, after: tuple[str, ...]) -> NewNode:
+def _new_child(parent: Node, child: Child, id: str, after: tuple[str, ...]) -> NewNode:
     worker, profiles = parent.worker, parent.mission.created.profiles or {}
     if child.profile:
         if child.profile not in profiles:
@@ -185,7 +189,7 @@ def _plant(parent: Node, child: Child, id: str, after: tuple[str, ...]) -> NewNo
         profile = profiles[child.profile]
         checks = tuple(dict.fromkeys((*worker.checks, *profile.checks)))
         worker = profile.model_copy(update={"permissions": worker.permissions, "checks": checks})
-    return new_node.plant(
+    return new_node.create(
         id,
         child,
         worker,

@@ -7,28 +7,31 @@ from mission_es.domain.state import Mission, Node, walk
 from mission_es.domain.text import one_line
 
 
-def around(event: e.Submitted | e.GaveUp | e.Failed, node: Node) -> list[e.Event]:
+def with_consequences(event: e.Submitted | e.GaveUp | e.Failed, node: Node) -> list[e.Event]:
     """The event that ends `node`, with whatever else ends because of it."""
     if not node.parents:
-        return [*cancelled(node.mission, _strays(node), "The mission ended without it."), event]
+        return [
+            *cancelled(node.mission, _unfinished_others(node), "The mission ended without it."),
+            event,
+        ]
     if not node.followers or isinstance(event, e.Submitted):
         return [event]
     events: list[e.Event] = [event]
-    doomed = {node}
+    failed = {node}
     for follower in walk([node], lambda n: (f for f in n.followers if not f.terminal)):
         if follower is not node:
-            first = next(other for other in follower.after if other in doomed)
+            first = next(other for other in follower.after if other in failed)
             reason = f'It runs after "{one_line(first.title, 80)}" ({first.id}), which failed.'
             events.append(
                 e.Failed(
                     node=follower.id, cause="prerequisite", reason=reason, prerequisite=first.id
                 )
             )
-            doomed.add(follower)
+            failed.add(follower)
     return events
 
 
-def _strays(root: Node) -> list[Node]:
+def _unfinished_others(root: Node) -> list[Node]:
     """Shared work can outlast the last node that waited for it."""
     if root.mission.unfinished == 1:
         return []

@@ -52,54 +52,54 @@ class LivenessClocks:
         """The first moment with a verdict, if nothing more is heard."""
         window_ms = node.mission.limits.stale_after_ms
         # A last gasp just after the last output doesn't make a dead worker a live one.
-        gasp_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
-        gasped = self.active_at - self.progress_at <= gasp_ms
-        stale_at = (self.active_at if gasped else self.progress_at) + window_ms
+        trailing_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
+        only_trailing = self.active_at - self.progress_at <= trailing_ms
+        stale_at = (self.active_at if only_trailing else self.progress_at) + window_ms
         return min(stale_at, self.began_at + node.longest_round_ms) + 1
 
-    def next_look(self, node: Node, now: int) -> int:
+    def next_check(self, node: Node, now: int) -> int:
         """The first moment that may have a verdict: more activity ends a last gasp's delay."""
         idle_at = self.progress_at + node.mission.limits.stale_after_ms + 1
         return min(idle_at, self.due(node)) if idle_at > now else self.due(node)
 
 
 class TimeoutFinding(NamedTuple):
-    claim: int
+    attempt_number: int
     verdict: Verdict
     clocks: Clocks
     progress_at: int
 
 
-def judge(node: Node, pulse: LivenessClocks, now: int) -> TimeoutFinding | None:
-    if now < pulse.due(node):
+def judge(node: Node, live: LivenessClocks, now: int) -> TimeoutFinding | None:
+    if now < live.due(node):
         return None
-    clocks = pulse.read(node, now)
+    clocks = live.read(node, now)
     verdict: Verdict
     if clocks.silent_ms > clocks.stale_after_ms:
-        verdict = "model" if pulse.awaits_model else "silence"
+        verdict = "model" if live.awaits_model else "silence"
     elif clocks.round_ms > clocks.round_limit_ms:
         verdict = "round"
     else:
         verdict = "output"
-    return TimeoutFinding(len(node.attempts), verdict, clocks, pulse.progress_at)
+    return TimeoutFinding(len(node.attempts), verdict, clocks, live.progress_at)
 
 
 def enforce(
     node: Node,
-    judgement: TimeoutFinding,
-    pulse: LivenessClocks,
+    finding: TimeoutFinding,
+    live: LivenessClocks,
     now: int,
     evidence: Evidence | None = None,
 ) -> list[e.Event]:
     """Take the round back, unless its claim has changed or it has made progress since."""
-    if pulse.progress_at > judgement.progress_at and judgement.verdict != "round":
+    if live.progress_at > finding.progress_at and finding.verdict != "round":
         return []
     return recovery.reclaim(
         node,
-        judgement.claim,
-        "stalled" if judgement.verdict == "silence" else "hung",
+        finding.attempt_number,
+        "stalled" if finding.verdict == "silence" else "hung",
         now,
         evidence=evidence,
-        clocks=judgement.clocks,
-        verdict=judgement.verdict,
+        clocks=finding.clocks,
+        verdict=finding.verdict,
     )

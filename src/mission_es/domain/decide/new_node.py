@@ -2,10 +2,9 @@
 
 import math
 
-from mission_es.domain import quantities, text
+from mission_es.domain import quantities, text, units
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.scheduling import units
 from mission_es.domain.values import Limits, NewNode, WorkerSpec
 
 MAX_WEIGHT = 64
@@ -13,14 +12,14 @@ AGENT_WEIGHT = 0.25
 """A coding agent mostly waits on its model."""
 
 
-def wording(child: Child) -> tuple[str, str]:
+def title_and_description(child: Child) -> tuple[str, str]:
     return (
         text.required(child.title, "title", text.MAX_TITLE),
         text.required(child.description, "description"),
     )
 
 
-def plant(
+def create(
     id: str,
     child: Child,
     worker: WorkerSpec,
@@ -31,7 +30,7 @@ def plant(
     after: tuple[str, ...] = (),
     own_worker: bool = False,
 ) -> NewNode:
-    title, description = wording(child)
+    title, description = title_and_description(child)
     return NewNode(
         id=id,
         title=title,

@@ -7,9 +7,9 @@ is the name of whoever gave the command, which its events record.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mission_es.domain import budget as budgets
 from mission_es.domain import commands, quantities, text
 from mission_es.domain import events as e
+from mission_es.domain.decide import budget as budgets
 from mission_es.domain.decide import failure, recovery, retry
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
@@ -155,7 +155,9 @@ def pause(root: Node, by: str) -> list[e.Event]:
     _require_unfinished(root)
     if mission.paused:
         return []
-    return recovery.halt(mission, e.Paused(cause="owner", reason="The owner paused it.", by=by))
+    return recovery.pause_mission(
+        mission, e.Paused(cause="owner", reason="The owner paused it.", by=by)
+    )
 
 
 def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
@@ -164,7 +166,7 @@ def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[
     _require_unfinished(root)
     if budget and mission.budget:
         budget = mission.budget.model_copy(update=budget.model_dump(exclude_none=True))
-    if reason := budgets.spent(mission, budget or mission.budget, now):
+    if reason := budgets.reached_limit(mission, budget or mission.budget, now):
         raise Refusal("budget-spent", f"{reason} Raise the limit as you resume.")
     return [e.Resumed(by=by, budget=budget)] if mission.paused or budget else []
 

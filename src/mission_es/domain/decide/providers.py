@@ -3,19 +3,19 @@
 from mission_es.domain import events as e
 from mission_es.domain.state import Node
 from mission_es.domain.values import Outage, OutageKind
-from mission_es.domain.world import Machine
+from mission_es.domain.world import EngineState
 
 MAX_PAUSE_MS = 31 * 86_400_000
 """A reset time further off than this is taken for a misreading."""
 
 
 def pause(
-    machine: Machine, node: Node, kind: OutageKind, detail: str, reset_at: int | None, now: int
+    engine: EngineState, node: Node, kind: OutageKind, detail: str, reset_at: int | None, now: int
 ) -> list[e.Event]:
     """The node's worker has met an outage."""
     if node.provider is None:
         return []
-    known = machine.outages.get(node.provider)
+    known = engine.outages.get(node.provider)
     stated = reset_at if reset_at and now < reset_at <= now + MAX_PAUSE_MS else None
     if known and node.attempts[-1].dispatched_at < known.until and (stated or 0) <= known.until:
         return []  # the same outage, met by another worker
@@ -25,9 +25,9 @@ def pause(
     return [e.ProviderPaused(outage=outage)]
 
 
-def recover(machine: Machine, node: Node) -> list[e.Event]:
+def recover(engine: EngineState, node: Node) -> list[e.Event]:
     """The node's worker has real output. If it was the probe, the rest may follow."""
-    known = machine.outages.get(node.provider or "")
+    known = engine.outages.get(node.provider or "")
     if known is None or node.attempts[-1].dispatched_at < known.until:
         return []
     return [e.ProviderRecovered(provider=known.provider)]

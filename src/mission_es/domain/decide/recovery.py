@@ -10,7 +10,7 @@ from mission_es.domain.values import Cause, Clocks, Evidence, OutageKind, Verdic
 
 def reclaim(
     node: Node,
-    claim: int,
+    attempt_number: int,
     cause: Cause,
     now: int,
     *,
@@ -22,7 +22,7 @@ def reclaim(
     crashed: bool = False,
 ) -> list[e.Event]:
     """Take back the round of `claim`. If that round is over already, nothing is charged twice."""
-    if node.status != "running" or claim != len(node.attempts):
+    if node.status != "running" or attempt_number != len(node.attempts):
         return []
     limits = node.mission.limits
     if cause == "wake-failed" and not node.attempts[-1].dispatch.conversation:
@@ -38,7 +38,7 @@ def reclaim(
         cooldown = now + limits.backoff_ms(node.failures + 1)
     event = e.Reclaimed(
         node=node.id,
-        attempt=claim,
+        attempt=attempt_number,
         cause=cause,
         worker_ended=ended,
         evidence=evidence,
@@ -49,25 +49,29 @@ def reclaim(
         cooldown_until=cooldown,
         remembered=blameless and node.attempts[-1].conversation is not None,
     )
-    return [event, *_verdict_on_node(node, event)]
+    return [event, *_enforce_limits(node, event)]
 
 
-def _verdict_on_node(node: Node, event: e.Reclaimed) -> list[e.Event]:
+def _enforce_limits(node: Node, event: e.Reclaimed) -> list[e.Event]:
     limits = node.mission.limits
     if "failures" in event.counts and node.failures + 1 >= limits.max_failures:
         reason = f"Failed {_times(node.failures + 1)}. The last attempt {how_it_ended(event)}"
-        return failure.around(e.Failed(node=node.id, cause="failures", reason=reason), node)
+        return failure.with_consequences(
+            e.Failed(node=node.id, cause="failures", reason=reason), node
+        )
     if "spawn_failures" in event.counts and node.spawn_failures + 1 >= limits.max_failed_starts:
         reason = f"Failed to start {_times(node.spawn_failures + 1)}. It {how_it_ended(event)}"
-        return failure.around(e.Failed(node=node.id, cause="failed-starts", reason=reason), node)
-    return unless_looping(node) if "uncharged" in event.counts else []
+        return failure.with_consequences(
+            e.Failed(node=node.id, cause="failed-starts", reason=reason), node
+        )
+    return pause_if_looping(node) if "uncharged" in event.counts else []
 
 
 def _times(count: int) -> str:
     return "once" if count == 1 else f"{count} times"
 
 
-def unless_looping(node: Node) -> list[e.Event]:
+def pause_if_looping(node: Node) -> list[e.Event]:
     """One more uncharged round is being recorded. Past the limit, the owner has to decide."""
     rounds = node.uncharged + 1
     if rounds < node.mission.limits.max_uncharged_rounds or node.mission.paused:
@@ -76,10 +80,12 @@ def unless_looping(node: Node) -> list[e.Event]:
         f"Node {node.id} has had {rounds} rounds that came to nothing and were not charged "
         "(hangs, engine crashes, lost machines, conflicts or unanswered questions)."
     )
-    return halt(node.mission, e.Paused(cause="looping", reason=reason, node=node.id), but=node)
+    return pause_mission(
+        node.mission, e.Paused(cause="looping", reason=reason, node=node.id), but=node
+    )
 
 
-def halt(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.Event]:
+def pause_mission(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.Event]:
     """Pause a mission, and take back its rounds at no charge."""
     events: list[e.Event] = [paused]
     for node in mission.nodes.values():
@@ -88,19 +94,19 @@ def halt(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.
     return events
 
 
-def release(node: Node, claim: int) -> list[e.Event]:
+def release(node: Node, attempt_number: int) -> list[e.Event]:
     """The worker of a round that is over has ended."""
     attempt = node.live
-    if attempt is None or attempt.number != claim or attempt.outcome is None:
+    if attempt is None or attempt.number != attempt_number or attempt.outcome is None:
         return []
-    return [e.Released(node=node.id, attempt=claim)]
+    return [e.Released(node=node.id, attempt=attempt_number)]
 
 
-def abandon(node: Node, claim: int) -> list[e.Event]:
+def abandon(node: Node, attempt_number: int) -> list[e.Event]:
     """The worker of a round that is over can't be stopped."""
-    if not release(node, claim) or node.attempts[-1].abandoned:
+    if not release(node, attempt_number) or node.attempts[-1].abandoned:
         return []
-    return [e.Abandoned(node=node.id, attempt=claim)]
+    return [e.Abandoned(node=node.id, attempt=attempt_number)]
 
 
 _ENDINGS = {

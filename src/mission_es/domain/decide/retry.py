@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from mission_es.domain import budget
 from mission_es.domain import events as e
+from mission_es.domain.decide import budget
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node, walk
 
@@ -19,11 +19,11 @@ def retry(node: Node, by: str) -> list[e.Event]:
 
     cancels: defaultdict[int | None, list[Node]] = defaultdict(list)
     for other in mission.nodes.values():
-        if _cancel(other):
-            cancels[_cancel(other)].append(other)
+        if _cancel_id(other):
+            cancels[_cancel_id(other)].append(other)
     reopened: set[Node] = set()
 
-    def with_it(other: Node) -> list[Node]:
+    def failed_with(other: Node) -> list[Node]:
         reopened.add(other)
         # What can't run without another failure being mended stays as it is.
         followers = (
@@ -33,11 +33,11 @@ def retry(node: Node, by: str) -> list[e.Event]:
             and follower.failure.cause == "prerequisite"
             and all(first in reopened or first.status != "failed" for first in follower.after)
         )
-        mates = cancels.pop(_cancel(other), ())
-        related = (*_waiting_parents(other), *other.after, *followers, *mates)
+        same_cancel = cancels.pop(_cancel_id(other), ())
+        related = (*_waiting_parents(other), *other.after, *followers, *same_cancel)
         return [relative for relative in related if relative.status == "failed"]
 
-    nodes = sorted(walk([node], with_it), key=lambda other: other.order)
+    nodes = sorted(walk([node], failed_with), key=lambda other: other.order)
     for other in nodes:
         for parent in _waiting_parents(other):
             if parent.status in ("running", "done"):
@@ -52,11 +52,13 @@ def retry(node: Node, by: str) -> list[e.Event]:
         raise Refusal("not-retryable", f"Nothing waits for node {node.id}; retry the mission.")
     retried = e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)
     # An ending lifts a pause, but a retry must not be a way around the limit that caused it.
-    spent = mission.root.terminal and budget.spent(mission, mission.budget, mission.updated_at)
+    spent = mission.root.terminal and budget.reached_limit(
+        mission, mission.budget, mission.updated_at
+    )
     return [retried, e.Paused(cause="budget", reason=spent)] if spent else [retried]
 
 
-def _cancel(node: Node) -> int | None:
+def _cancel_id(node: Node) -> int | None:
     return node.failure.cancel if isinstance(node.failure, e.Failed) else None
 
 

@@ -13,16 +13,16 @@ MAX_QUESTION = 8_000
 MAX_DENIALS = 50
 
 
-def holds(node: Node, claim: int) -> bool:
-    return node.status == "running" and claim == len(node.attempts)
+def holds(node: Node, attempt_number: int) -> bool:
+    return node.status == "running" and attempt_number == len(node.attempts)
 
 
-def authorise(node: Node, claim: int) -> Attempt:
-    if holds(node, claim):
+def authorise(node: Node, attempt_number: int) -> Attempt:
+    if holds(node, attempt_number):
         return node.attempts[-1]
-    if claim == len(node.attempts) and node.terminal:
+    if attempt_number == len(node.attempts) and node.terminal:
         raise Refusal("terminal", f"Node {node.id} is {node.status} already; stop here.")
-    if claim == len(node.attempts) and node.awaited:
+    if attempt_number == len(node.attempts) and node.awaited:
         raise Refusal(
             "has-children",
             f"Node {node.id} has unfinished children; stop here, and it runs again when they end.",
@@ -30,8 +30,8 @@ def authorise(node: Node, claim: int) -> Attempt:
     raise Refusal("not-owner", f"This claim no longer holds node {node.id}; stop here.")
 
 
-def note(node: Node, claim: int, analysis: object) -> list[e.Event]:
-    attempt = authorise(node, claim)
+def note(node: Node, attempt_number: int, analysis: object) -> list[e.Event]:
+    attempt = authorise(node, attempt_number)
     written = text.required(analysis, "analysis").splitlines()
     known = {note.text for note in node.notes}
     lines = [line for line in dict.fromkeys(map(str.strip, written)) if line and line not in known]
@@ -43,42 +43,54 @@ def note(node: Node, claim: int, analysis: object) -> list[e.Event]:
         )
     if attempt.noted and not lines:
         return []
-    return [e.Noted(node=node.id, attempt=claim, lines=tuple(lines))]
+    return [e.Noted(node=node.id, attempt=attempt_number, lines=tuple(lines))]
 
 
 def submit(
-    node: Node, claim: int, result: object, ended: bool = False, clocks: Clocks | None = None
+    node: Node,
+    attempt_number: int,
+    result: object,
+    ended: bool = False,
+    clocks: Clocks | None = None,
 ) -> list[e.Event]:
-    attempt = authorise(node, claim)
+    attempt = authorise(node, attempt_number)
     result = text.required(result, "result", text.MAX_RESULT)
     review = not attempt.dispatch.review and (node.mission.created.workspace or node.checks)
     kind: type[e.Proposed | e.Submitted] = e.Proposed if review else e.Submitted
-    event = kind(node=node.id, attempt=claim, result=result, worker_ended=ended, clocks=clocks)
-    return [event] if isinstance(event, e.Proposed) else failure.around(event, node)
+    event = kind(
+        node=node.id, attempt=attempt_number, result=result, worker_ended=ended, clocks=clocks
+    )
+    return [event] if isinstance(event, e.Proposed) else failure.with_consequences(event, node)
 
 
 def give_up(
-    node: Node, claim: int, reason: object, ended: bool = False, clocks: Clocks | None = None
+    node: Node,
+    attempt_number: int,
+    reason: object,
+    ended: bool = False,
+    clocks: Clocks | None = None,
 ) -> list[e.Event]:
-    authorise(node, claim)
+    authorise(node, attempt_number)
     reason = text.required(reason, "reason")
-    event = e.GaveUp(node=node.id, attempt=claim, reason=reason, worker_ended=ended, clocks=clocks)
-    return failure.around(event, node)
+    event = e.GaveUp(
+        node=node.id, attempt=attempt_number, reason=reason, worker_ended=ended, clocks=clocks
+    )
+    return failure.with_consequences(event, node)
 
 
 def ask(
     node: Node,
-    claim: int,
+    attempt_number: int,
     question: object,
     assumption: object,
     now: int,
     clocks: Clocks | None = None,
 ) -> list[e.Event]:
     """End the round with a question. The node alone waits, and holds nothing meanwhile."""
-    authorise(node, claim)
+    authorise(node, attempt_number)
     asked = e.Asked(
         node=node.id,
-        attempt=claim,
+        attempt=attempt_number,
         question=text.required(question, "question", MAX_QUESTION),
         assumption=text.required(assumption, "assumption", MAX_QUESTION),
         until=now + node.mission.limits.answer_within_ms,
@@ -89,7 +101,7 @@ def ask(
 
 def permit(
     node: Node,
-    claim: int,
+    attempt_number: int,
     action: str,
     now: int,
     clocks: Clocks | None = None,
@@ -99,30 +111,30 @@ def permit(
 
     `access` is the entry of `allow` that the action amounts to, if it is to cross the sandbox.
     """
-    authorise(node, claim)
+    authorise(node, attempt_number)
     mission, action = node.mission, text.repair(action)
     if action in mission.granted or access in mission.access:
         return None
-    patience = mission.limits.answer_within_ms
+    wait_ms = mission.limits.answer_within_ms
     # The owner must see all that they allow.
-    if (
-        not patience
-        or mission.owner_away
-        or action in mission.refused
-        or len(action) > MAX_QUESTION
-    ):
-        return deny(node, claim, action, access)
-    until = now + patience
+    if not wait_ms or mission.owner_away or action in mission.refused or len(action) > MAX_QUESTION:
+        return deny(node, attempt_number, action, access)
+    until = now + wait_ms
     asked = e.Asked(
-        node=node.id, attempt=claim, question=action, until=until, clocks=clocks, access=access
+        node=node.id,
+        attempt=attempt_number,
+        question=action,
+        until=until,
+        clocks=clocks,
+        access=access,
     )
     return [asked]
 
 
-def deny(node: Node, claim: int, action: str, access: str | None = None) -> list[e.Event]:
+def deny(node: Node, attempt_number: int, action: str, access: str | None = None) -> list[e.Event]:
     """The sandbox may report a block after the round has ended, while its worker still lives."""
-    attempt = node.attempts[claim - 1]
-    denied = e.Denied(node=node.id, attempt=claim, action=action, access=access)
+    attempt = node.attempts[attempt_number - 1]
+    denied = e.Denied(node=node.id, attempt=attempt_number, action=action, access=access)
     return (
         [] if denied.action in attempt.denials or len(attempt.denials) >= MAX_DENIALS else [denied]
     )
@@ -135,7 +147,7 @@ def time_out(node: Node, now: int) -> list[e.Event]:
         return []
     granted = None if asked.assumption else False
     answered = e.Answered(node=node.id, text=asked.assumption or "no", granted=granted)
-    return [answered, *recovery.unless_looping(node)]
+    return [answered, *recovery.pause_if_looping(node)]
 
 
 def report_usage(node: Node, usage: e.Used) -> list[e.Event]:

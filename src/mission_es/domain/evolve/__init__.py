@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mission_es.domain import events as e
-from mission_es.domain.evolve import endings, growth, rounds, steering  # noqa: F401 (their steps)
+from mission_es.domain.evolve import endings, owner, rounds, tree  # noqa: F401 (their steps)
 from mission_es.domain.evolve.steps import STEPS, BrokenLog, Touched
 from mission_es.domain.state import Mission
 
@@ -16,7 +16,7 @@ def begin(record: e.Record) -> Mission:
     if not isinstance(created, e.Created) or created.root.id != record.stream:
         raise BrokenLog(f"mission {record.stream} does not begin with its creation")
     return Mission(
-        record.stream, created.kept(), created.limits.kept(), created.budget, record.position
+        record.stream, created.compact(), created.limits.compact(), created.budget, record.position
     )
 
 

@@ -4,12 +4,12 @@ from mission_es.domain import events as e
 from mission_es.domain import notices
 from mission_es.domain.evolve.steps import (
     Touched,
-    latest,
+    latest_attempt,
     move,
     move_attempt,
     move_mission,
     on,
-    review_trouble,
+    update_trouble,
 )
 from mission_es.domain.state import Attempt, Mission, Node
 from mission_es.domain.transitions import NodeTrigger
@@ -19,9 +19,9 @@ from mission_es.domain.values import REJECTIONS
 def _end_round(
     mission: Mission, event: e.Ending, record: e.Record, outcome: str
 ) -> tuple[Node, Attempt]:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     move_attempt(node, "worker-exited" if event.worker_ended else "round-ended")
-    attempt.outcome, attempt.ending, attempt.ended_at = outcome, event.kept(), record.at
+    attempt.outcome, attempt.ending, attempt.ended_at = outcome, event.compact(), record.at
     return node, attempt
 
 
@@ -33,13 +33,13 @@ def finish_round(
     mission.login_told = False
     if node.hangs or node.spawn_failures:
         node.hangs = node.spawn_failures = 0
-        review_trouble(node, record)
+        update_trouble(node, record)
     return node, attempt
 
 
 def park(node: Node, attempt: Attempt) -> None:
     if attempt.conversation:
-        node.memory = attempt
+        node.resumable = attempt
 
 
 def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -> Touched:
@@ -61,7 +61,7 @@ def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -
     if not node.parents:
         move_mission(mission, "root-ended")
         mission.halted_at = mission.halted_at or record.at
-        notices.post("ended", node, notices.ending(node), record)
+        notices.add("ended", node, notices.ending(node), record)
     return touched
 
 
@@ -94,7 +94,7 @@ def _asked(mission: Mission, event: e.Asked, record: e.Record) -> Touched:
     node.question = event
     mission.asking.add(node.id)
     move(node, "asked", record.at)
-    notices.post("question", node, notices.question(node, event), record)
+    notices.add("question", node, notices.question(node, event), record)
     return [node]
 
 
@@ -106,16 +106,16 @@ def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touche
     if event.cause in ("vanished", "stalled", "hung"):
         node.spawn_failures = 0
     if event.remembered:
-        node.memory = attempt
+        node.resumable = attempt
     node.cooldown_until = event.cooldown_until
     if event.cause in REJECTIONS:
         move(node, "rejected", record.at)
     else:
         move(node, "wake-failed" if event.cause == "wake-failed" else "taken-back", record.at)
-    review_trouble(node, record)
+    update_trouble(node, record)
     if event.outage == "login" and not mission.login_told:
         mission.login_told = True
-        notices.post("login", node, notices.login(node, event), record)
+        notices.add("login", node, notices.login(node, event), record)
     return [node]
 
 
@@ -132,15 +132,15 @@ def _failed(mission: Mission, event: e.Failed, record: e.Record) -> Touched:
 
 @on(e.Abandoned)
 def _abandoned(mission: Mission, event: e.Abandoned, record: e.Record) -> Touched:
-    node, _ = latest(mission, event)
+    node, _ = latest_attempt(mission, event)
     move_attempt(node, "abandoned")
-    review_trouble(node, record)
+    update_trouble(node, record)
     return [node]
 
 
 @on(e.Released)
 def _released(mission: Mission, event: e.Released, record: e.Record) -> Touched:
-    node, _ = latest(mission, event)
+    node, _ = latest_attempt(mission, event)
     move_attempt(node, "released")
-    review_trouble(node, record)
+    update_trouble(node, record)
     return [node, *node.children] if mission.created.workspace else [node]

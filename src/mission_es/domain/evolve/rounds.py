@@ -1,7 +1,14 @@
 """A round is admitted, and runs."""
 
 from mission_es.domain import events as e
-from mission_es.domain.evolve.steps import BrokenLog, Touched, latest, move, on, review_trouble
+from mission_es.domain.evolve.steps import (
+    BrokenLog,
+    Touched,
+    latest_attempt,
+    move,
+    on,
+    update_trouble,
+)
 from mission_es.domain.state import Attempt, Mission, Note
 
 MAX_BLOCKED = 50
@@ -20,13 +27,13 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
     if node.live or event.attempt != len(node.attempts) + 1:
         raise BrokenLog(f"node {node.id} is dispatched out of turn")
     move(node, "dispatched", record.at)
-    attempt = Attempt(event.attempt, event.kept(), record.at, record.version, event.weight)
-    if event.conversation and node.memory:
+    attempt = Attempt(event.attempt, event.compact(), record.at, record.version, event.weight)
+    if event.conversation and node.resumable:
         attempt.conversation = event.conversation
-        attempt.baseline = node.memory.baseline
-        attempt.corrections_read = node.memory.corrections_read
+        attempt.baseline = node.resumable.baseline
+        attempt.corrections_read = node.resumable.corrections_read
     if not event.review:
-        node.memory = None
+        node.resumable = None
     node.attempts += (attempt,)
     node.cooldown_until = None
     mission.workers += 1
@@ -35,7 +42,7 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
 
 @on(e.Started)
 def _started(mission: Mission, event: e.Started, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     if event.conversation and event.conversation != attempt.conversation:
         attempt.conversation = event.conversation
         attempt.baseline, attempt.corrections_read = None, 0
@@ -43,13 +50,13 @@ def _started(mission: Mission, event: e.Started, record: e.Record) -> Touched:
     attempt.machine = event.machine or attempt.machine
     attempt.transcript = event.transcript or attempt.transcript
     node.spawn_failures = 0
-    review_trouble(node, record)
+    update_trouble(node, record)
     return [node]
 
 
 @on(e.BaselineRecorded)
 def _baseline_recorded(mission: Mission, event: e.BaselineRecorded, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     attempt.baseline = event.baseline
     attempt.corrections_read = max(attempt.corrections_read, event.baseline.corrections)
     return [node]
@@ -57,14 +64,14 @@ def _baseline_recorded(mission: Mission, event: e.BaselineRecorded, record: e.Re
 
 @on(e.CorrectionsRead)
 def _corrections_read(mission: Mission, event: e.CorrectionsRead, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     attempt.corrections_read = event.count
     return [node]
 
 
 @on(e.Noted)
 def _noted(mission: Mission, event: e.Noted, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     node.notes += tuple(Note(line, attempt.number, attempt.conversation) for line in event.lines)
     attempt.noted = True
     return [node]
@@ -72,22 +79,22 @@ def _noted(mission: Mission, event: e.Noted, record: e.Record) -> Touched:
 
 @on(e.Progressed)
 def _progressed(mission: Mission, event: e.Progressed, record: e.Record) -> Touched:
-    node, _ = latest(mission, event)
+    node, _ = latest_attempt(mission, event)
     node.hangs = 0
-    review_trouble(node, record)
+    update_trouble(node, record)
     return [node]
 
 
 @on(e.Measured)
 def _measured(mission: Mission, event: e.Measured, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     attempt.weight = event.weight
     return [node]
 
 
 @on(e.Used)
 def _used(mission: Mission, event: e.Used, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     before, attempt.usage = attempt.usage, event
     if event.tokens is not None:
         mission.tokens = (mission.tokens or 0) + event.tokens - ((before and before.tokens) or 0)
@@ -98,7 +105,7 @@ def _used(mission: Mission, event: e.Used, record: e.Record) -> Touched:
 
 @on(e.Denied)
 def _denied(mission: Mission, event: e.Denied, record: e.Record) -> Touched:
-    node, attempt = latest(mission, event)
+    node, attempt = latest_attempt(mission, event)
     attempt.denials += (event.action,)
     if event.access:
         note_blocked(mission, event.access)

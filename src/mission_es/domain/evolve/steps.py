@@ -60,14 +60,14 @@ def move_mission(mission: Mission, trigger: transitions.MissionTrigger) -> None:
         mission.paused = None
 
 
-def latest(mission: Mission, event: e.AttemptEvent) -> tuple[Node, Attempt]:
+def latest_attempt(mission: Mission, event: e.AttemptEvent) -> tuple[Node, Attempt]:
     node = mission.nodes[event.node]
     if event.attempt != len(node.attempts):
         raise BrokenLog(f"attempt {event.attempt} is not the latest of node {node.id}")
     return node, node.attempts[-1]
 
 
-def review_trouble(node: Node, record: e.Record) -> None:
+def update_trouble(node: Node, record: e.Record) -> None:
     mission = node.mission
     if node.terminal or not node.troubled:
         mission.troubled_nodes.discard(node.id)
@@ -76,4 +76,4 @@ def review_trouble(node: Node, record: e.Record) -> None:
     mission.had_trouble = True
     if not node.trouble_told:
         node.trouble_told = True
-        notices.post("troubled", node, notices.trouble(node), record)
+        notices.add("troubled", node, notices.trouble(node), record)

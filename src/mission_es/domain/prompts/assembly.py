@@ -5,10 +5,10 @@ from itertools import takewhile
 from typing import cast
 
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import capacity_wait_ms
 from mission_es.domain.prompts import continuation, guidance
-from mission_es.domain.scheduling import units
 from mission_es.domain.state import Correction, Node, Note
 from mission_es.domain.text import one_line, truncate
 from mission_es.domain.values import REJECTIONS
@@ -57,7 +57,7 @@ def _fresh(node: Node) -> Iterator[str]:
     yield _corrections(node, own)
     yield _answers(node, node.answers)
     yield _notes(node, node.notes)
-    yield _results(node, "What your children concluded", continuation.conclusions(node))
+    yield _results(node, "What your children concluded", continuation.ended_children(node))
     yield _last_attempt(node)
     yield _how_to_work(node)
     yield _what_now(node)

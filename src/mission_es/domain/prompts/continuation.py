@@ -26,7 +26,7 @@ def fingerprint(node: Node) -> str:
     return sha256(f"{node.title}\0{node.description}".encode()).hexdigest()[:16]
 
 
-def conclusions(node: Node) -> tuple[Node, ...]:
+def ended_children(node: Node) -> tuple[Node, ...]:
     """The children that have ended, in order."""
     return tuple([child for child in node.children if child.terminal])
 
@@ -37,7 +37,7 @@ def baseline(node: Node, remarks: str | None = None) -> Baseline:
         version=node.mission.version,
         corrections=len(node.corrections),
         notes=len(node.notes),
-        children=tuple(child.id for child in conclusions(node)),
+        children=tuple(child.id for child in ended_children(node)),
         fingerprint=fingerprint(node),
         attempt=len(node.attempts),
         holder=node.attempts[-1].conversation,
@@ -49,13 +49,13 @@ def delta(node: Node, attempt: Attempt) -> Delta:
     unread = node.corrections[attempt.corrections_read :]
     seen = attempt.baseline
     if seen is None:
-        return Delta(unread, node.notes, conclusions(node), False, known=False, material=False)
+        return Delta(unread, node.notes, ended_children(node), False, known=False, material=False)
     newer = node.notes[seen.notes :]
     notes = tuple(note for note in newer if note.author != attempt.conversation)
     shown = set(seen.children)
     children = tuple(
         child
-        for child in conclusions(node)
+        for child in ended_children(node)
         if child.id not in shown or child.ended_version > seen.version
     )
     reworded = seen.fingerprint != fingerprint(node)
@@ -63,12 +63,12 @@ def delta(node: Node, attempt: Attempt) -> Delta:
     return Delta(unread, notes, children, reworded, True, bool(unread or overtaken or reworded))
 
 
-def address(node: Node) -> str | None:
+def conversation_to_wake(node: Node) -> str | None:
     """The conversation to wake: a parked one, or a remembered one that is still on course."""
-    memory = node.memory
-    if memory is None or (not node.parked and delta(node, memory).material):
+    earlier = node.resumable
+    if earlier is None or (not node.parked and delta(node, earlier).material):
         return None
-    return memory.conversation
+    return earlier.conversation
 
 
 def record_baseline(node: Node, shown: Baseline) -> list[e.Event]:
@@ -77,9 +77,9 @@ def record_baseline(node: Node, shown: Baseline) -> list[e.Event]:
     return [e.BaselineRecorded(node=node.id, attempt=shown.attempt, baseline=shown)]
 
 
-def mark_read(node: Node, claim: int, count: int) -> list[e.Event]:
+def mark_read(node: Node, attempt_number: int, count: int) -> list[e.Event]:
     """The mark only rises, and never passes the number of corrections."""
     count = min(count, len(node.corrections))
-    if not work.holds(node, claim) or count <= node.attempts[-1].corrections_read:
+    if not work.holds(node, attempt_number) or count <= node.attempts[-1].corrections_read:
         return []
-    return [e.CorrectionsRead(node=node.id, attempt=claim, count=count)]
+    return [e.CorrectionsRead(node=node.id, attempt=attempt_number, count=count)]

@@ -3,10 +3,10 @@
 from typing import Any
 
 from mission_es.domain import events as e
+from mission_es.domain import units
 from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Code, Refusal
-from mission_es.domain.scheduling import units
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.values import Outage
 from mission_es.domain.world import World
@@ -20,15 +20,15 @@ def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
     if node.status not in QUEUED:
         return None
     return (
-        held(world, node, now)
+        own_reason(world, node, now)
         or _unit_busy(world, node)
         or _memory_short(world)
-        or _passed_over(world, node, now)
-        or no_room(world, node.round_weight)
+        or _behind_reservation(world, node, now)
+        or capacity_reason(world, node.round_weight)
     )
 
 
-def held(world: World, node: Node, now: int) -> Waiting | None:
+def own_reason(world: World, node: Node, now: int) -> Waiting | None:
     """A reason of the node's own, for which it would wait on an empty machine too."""
     if paused := node.mission.paused:
         return {"reason": "paused", "cause": paused.cause, "detail": paused.reason}
@@ -38,21 +38,21 @@ def held(world: World, node: Node, now: int) -> Waiting | None:
         return {"reason": "after", "nodes": unmet}
     if node.live:
         return {"reason": "stopping", "node": node.id}
-    if node.mission.created.workspace and node.maker and node.maker.alive:
+    if node.mission.created.workspace and node.created_by and node.created_by.alive:
         # What the parent did before it split is saved when its worker ends.
         return {"reason": "stopping", "node": node.parents[0].id}
     if node.cooldown_until is not None and now < node.cooldown_until:
         return {"reason": "cooldown", "until": instant(node.cooldown_until)}
-    if node.worker_kind not in world.machine.kinds:
+    if node.worker_kind not in world.engine.kinds:
         return {"reason": "worker", "kind": node.worker_kind}
-    return _provider_away(world, node, now) if world.machine.outages else None
+    return _provider_paused(world, node, now) if world.engine.outages else None
 
 
-def _provider_away(world: World, node: Node, now: int) -> Waiting | None:
-    outage = world.machine.outages.get(node.provider or "")
+def _provider_paused(world: World, node: Node, now: int) -> Waiting | None:
+    outage = world.engine.outages.get(node.provider or "")
     if outage is None:
         return None
-    prober = probe(world, outage)
+    prober = probing_node(world, outage)
     if now >= outage.until and prober is None:
         return None
     return {
@@ -65,7 +65,7 @@ def _provider_away(world: World, node: Node, now: int) -> Waiting | None:
     }
 
 
-def probe(world: World, outage: Outage) -> str | None:
+def probing_node(world: World, outage: Outage) -> str | None:
     """The one node that tries a provider again before the rest follow."""
     for node in world.load.holders:
         late = node.attempts[-1].dispatched_at >= outage.until
@@ -82,8 +82,8 @@ def _unit_busy(world: World, node: Node) -> Waiting | None:
 
 
 def _memory_short(world: World) -> Waiting | None:
-    if gate := world.machine.gate:
-        return _capacity("memory", world.machine.room.memory_floor, gate.free_memory)
+    if gate := world.engine.gate:
+        return _capacity("memory", world.engine.capacity_config.memory_floor, gate.free_memory)
     return None
 
 
@@ -94,10 +94,12 @@ def reservations(world: World, now: int) -> list[tuple[Node, str | None]]:
     """
     found: list[tuple[Node, str | None]] = []
     for node in world.load.reservers:
-        if held(world, node, now) or _behind_abandoned(world, node):
+        if own_reason(world, node, now) or _behind_abandoned(world, node):
             continue
-        fenced = node.unit and any(unit and units.overlap(unit, node.unit) for _, unit in found)
-        if not fenced and not _unit_busy(world, node):
+        reserved_by_earlier = node.unit and any(
+            unit and units.overlap(unit, node.unit) for _, unit in found
+        )
+        if not reserved_by_earlier and not _unit_busy(world, node):
             return [*found, (node, None)]
         found.append((node, node.unit))
     return found
@@ -109,7 +111,7 @@ def _behind_abandoned(world: World, node: Node) -> bool:
     return any(holder.attempts[-1].abandoned for holder in holders)
 
 
-def _passed_over(world: World, node: Node, now: int) -> Waiting | None:
+def _behind_reservation(world: World, node: Node, now: int) -> Waiting | None:
     for reserver, unit in reservations(world, now) if world.load.reservers else ():
         if reserver is node:
             break
@@ -118,14 +120,14 @@ def _passed_over(world: World, node: Node, now: int) -> Waiting | None:
     return None
 
 
-def no_room(world: World, weight: float) -> Waiting | None:
-    load, machine = world.load, world.machine
+def capacity_reason(world: World, weight: float) -> Waiting | None:
+    load, engine = world.load, world.engine
     if not load.workers:
         return None  # so a node heavier than the machine runs, alone
-    if load.weight + weight > machine.capacity + 1e-9:
-        return _capacity("cpu", weight, max(0, round(machine.capacity - load.weight, 6)))
-    if load.workers >= machine.room.max_concurrent:
-        return {"reason": "slot", "limit": machine.room.max_concurrent}
+    if load.weight + weight > engine.capacity + 1e-9:
+        return _capacity("cpu", weight, max(0, round(engine.capacity - load.weight, 6)))
+    if load.workers >= engine.capacity_config.max_concurrent:
+        return {"reason": "slot", "limit": engine.capacity_config.max_concurrent}
     return None
 
 
@@ -157,9 +159,9 @@ def dispatch(
             attempt=len(node.attempts) + 1,
             weight=node.round_weight,
             load=world.load.weight,
-            capacity=world.machine.capacity,
+            capacity=world.engine.capacity,
             waited=waited or None,
-            conversation=None if review else continuation.address(node),
+            conversation=None if review else continuation.conversation_to_wake(node),
             review=review or None,
         )
     ]

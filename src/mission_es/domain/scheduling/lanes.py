@@ -12,14 +12,14 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
 
-from mission_es.domain.scheduling.units import Leases, lineage
 from mission_es.domain.state import Node
+from mission_es.domain.units import Leases, lineage
 
 _serial = count()  # breaks ties in the heaps, and never decides an order
 
 
 @dataclass(slots=True, eq=False)
-class Ticket:
+class QueueEntry:
     """One stay of a node in the queue."""
 
     node: Node
@@ -27,7 +27,7 @@ class Ticket:
     waited: dict[str, int] = field(default_factory=dict)
     """Time up to `since`, by reason."""
     hold: str | None = None
-    branch: Branch | None = None
+    place: PathNode | None = None
     lane_clocks: dict[str, int] | None = None
     unit_clock: int = 0
 
@@ -47,52 +47,52 @@ class Stopwatch:
             self.total, self.since = self.read(now), now if running else None
 
 
-class Branch:
+class PathNode:
     __slots__ = ("below", "best", "crowded", "held", "here", "parent", "path", "size", "waiting")
 
-    def __init__(self, path: str, parent: Branch | None) -> None:
+    def __init__(self, path: str, parent: PathNode | None) -> None:
         self.path, self.parent = path, parent
         self.size = 0
-        self.waiting: dict[Ticket, None] = {}
+        self.waiting: dict[QueueEntry, None] = {}
         """The tickets for exactly this path, longest wait first."""
-        self.here: list[tuple[int, int, Ticket]] = []
-        self.below: list[tuple[int, int, Ticket, Branch]] = []
-        self.best: Ticket | None = None
+        self.here: list[tuple[int, int, QueueEntry]] = []
+        self.below: list[tuple[int, int, QueueEntry, PathNode]] = []
+        self.best: QueueEntry | None = None
         self.held = Stopwatch()
         self.crowded = Stopwatch()
         """Runs while a narrower unit is held."""
 
 
 class Lane:
-    def __init__(self, weight: float, leases: Leases, fences: Leases) -> None:
+    def __init__(self, weight: float, leases: Leases, reserved_units: Leases) -> None:
         self.weight = weight
-        self.root = Branch("", None)  # nodes without a unit wait here
-        self.branches = {"": self.root}
-        self._leases, self._fences = leases, fences
+        self.root = PathNode("", None)  # nodes without a unit wait here
+        self.places = {"": self.root}
+        self._leases, self._reserved_units = leases, reserved_units
         self._reason: str | None = None
         self._since = 0
         self._clocks: dict[str, int] = {}
 
-    def enter(self, ticket: Ticket, now: int) -> None:
-        branch = self._grow(ticket.node.unit) if ticket.node.unit else self.root
-        ticket.branch = branch
-        ticket.lane_clocks = self._read(now)
-        ticket.unit_clock = self._unit_clock(branch, now)
-        branch.waiting[ticket] = None
-        heappush(branch.here, (ticket.node.order, next(_serial), ticket))
-        self._climb(branch, now, +1)
+    def enter(self, entry: QueueEntry, now: int) -> None:
+        place = self._place_for(entry.node.unit) if entry.node.unit else self.root
+        entry.place = place
+        entry.lane_clocks = self._read(now)
+        entry.unit_clock = self._unit_clock(place, now)
+        place.waiting[entry] = None
+        heappush(place.here, (entry.node.order, next(_serial), entry))
+        self._update_upward(place, now, +1)
 
-    def leave(self, ticket: Ticket, now: int) -> None:
-        assert ticket.branch
-        branch, ticket.branch = ticket.branch, None
-        del branch.waiting[ticket]
-        self._climb(branch, now, -1)
+    def leave(self, entry: QueueEntry, now: int) -> None:
+        assert entry.place
+        place, entry.place = entry.place, None
+        del place.waiting[entry]
+        self._update_upward(place, now, -1)
 
     def refresh(self, unit: str, now: int) -> None:
         """The unit was taken, freed, reserved or given up."""
         for path in lineage(unit):
-            if branch := self.branches.get(path):
-                return self._climb(branch, now, 0)
+            if place := self.places.get(path):
+                return self._update_upward(place, now, 0)
         return None
 
     def wait_for(self, reason: str | None, now: int) -> None:
@@ -101,15 +101,15 @@ class Lane:
             self._clocks = self._read(now)
             self._reason, self._since = reason, now
 
-    def waited(self, ticket: Ticket, now: int) -> dict[str, int]:
+    def waited(self, entry: QueueEntry, now: int) -> dict[str, int]:
         """The ticket's time in this lane, by reason. A busy unit outranks the lane's reasons."""
-        if now <= ticket.since:
+        if now <= entry.since:
             return {}
-        assert ticket.branch and ticket.lane_clocks is not None
-        before = ticket.lane_clocks
+        assert entry.place and entry.lane_clocks is not None
+        before = entry.lane_clocks
         spans = {reason: span - before.get(reason, 0) for reason, span in self._read(now).items()}
-        whole = now - ticket.since
-        unit = min(whole, self._unit_clock(ticket.branch, now) - ticket.unit_clock)
+        whole = now - entry.since
+        unit = min(whole, self._unit_clock(entry.place, now) - entry.unit_clock)
         share = min(1, (whole - unit) / max(1, sum(spans.values())))
         waited = {reason: int(span * share) for reason, span in spans.items()} | {"unit": unit}
         return {reason: span for reason, span in waited.items() if span > 0}
@@ -121,49 +121,49 @@ class Lane:
             self._clocks, self._since = self._clocks | {self._reason: total}, now
         return self._clocks
 
-    def _unit_clock(self, branch: Branch, now: int) -> int:
+    def _unit_clock(self, place: PathNode, now: int) -> int:
         # Leases never overlap, so at most one of these stopwatches runs at a time.
-        total = branch.crowded.read(now)
-        while branch.parent:
-            total += branch.held.read(now)
-            branch = branch.parent
+        total = place.crowded.read(now)
+        while place.parent:
+            total += place.held.read(now)
+            place = place.parent
         return total
 
-    def _grow(self, unit: str) -> Branch:
-        branch = self.root
+    def _place_for(self, unit: str) -> PathNode:
+        place = self.root
         for path in reversed(lineage(unit)):
-            if path not in self.branches:
-                self.branches[path] = Branch(path, branch)
-            branch = self.branches[path]
-        return branch
+            if path not in self.places:
+                self.places[path] = PathNode(path, place)
+            place = self.places[path]
+        return place
 
-    def _climb(self, start: Branch, now: int, growth: int) -> None:
-        branch: Branch | None = start
-        while branch:
-            branch.size += growth
-            best = self._best(branch, now)
-            if best is not branch.best:
-                branch.best = best
-                if best and branch.parent:
-                    heappush(branch.parent.below, (best.node.order, next(_serial), best, branch))
-            if branch.parent and not branch.size:
-                del self.branches[branch.path]
-            branch = branch.parent
+    def _update_upward(self, start: PathNode, now: int, growth: int) -> None:
+        place: PathNode | None = start
+        while place:
+            place.size += growth
+            best = self._best(place, now)
+            if best is not place.best:
+                place.best = best
+                if best and place.parent:
+                    heappush(place.parent.below, (best.node.order, next(_serial), best, place))
+            if place.parent and not place.size:
+                del self.places[place.path]
+            place = place.parent
 
-    def _best(self, branch: Branch, now: int) -> Ticket | None:
-        here, below, path = branch.here, branch.below, branch.path
-        while here and here[0][2].branch is not branch:
+    def _best(self, place: PathNode, now: int) -> QueueEntry | None:
+        here, below, path = place.here, place.below, place.path
+        while here and here[0][2].place is not place:
             heappop(here)
         while below and below[0][3].best is not below[0][2]:
             heappop(below)
         own = here[0][2] if here else None
         if path:
             held, crowded = path in self._leases.at, path in self._leases.below
-            branch.held.run(held, now)
-            branch.crowded.run(crowded, now)
-            if held or path in self._fences.at:
+            place.held.run(held, now)
+            place.crowded.run(crowded, now)
+            if held or path in self._reserved_units.at:
                 return None
-            if crowded or path in self._fences.below:
+            if crowded or path in self._reserved_units.below:
                 own = None
         if below and (own is None or below[0][0] < own.node.order):
             return below[0][2]

@@ -6,17 +6,17 @@ from collections import deque
 from mission_es.domain import events as e
 from mission_es.domain.decide.new_node import MAX_WEIGHT
 from mission_es.domain.state import Node
-from mission_es.domain.world import Machine
+from mission_es.domain.world import EngineState
 
 SUSTAINED_MS = 10_000
 HIGH_PRESSURE = 60.0
 LOW_PRESSURE = 20.0
-NARROWEST = 0.25
+MIN_SHARE = 0.25
 MAX_CORRECTIONS = 20
 """For each attempt; after that its weight can only rise."""
 
 
-class Trend:
+class SampleWindow:
     """The recent samples of one signal. A missing sample starts it afresh."""
 
     def __init__(self) -> None:
@@ -42,9 +42,11 @@ class Trend:
         self.corrections += 1
 
 
-def weigh(node: Node, trend: Trend, cores: float | None, now: int) -> list[e.Event]:
+def correct_weight(
+    node: Node, window: SampleWindow, cores: float | None, now: int
+) -> list[e.Event]:
     """A worker counts for the whole cores that it keeps using, and never for less than declared."""
-    attempt, span = node.live, trend.sustained(cores, now)
+    attempt, span = node.live, window.sustained(cores, now)
     if attempt is None or span is None:
         return []
     least, most = (
@@ -52,30 +54,32 @@ def weigh(node: Node, trend: Trend, cores: float | None, now: int) -> list[e.Eve
     )
     if least > attempt.weight:
         weight = least
-    elif most < attempt.weight and trend.corrections < MAX_CORRECTIONS:
+    elif most < attempt.weight and window.corrections < MAX_CORRECTIONS:
         weight = most
     else:
         return []
-    trend.corrected()
+    window.corrected()
     return [e.Measured(node=node.id, attempt=attempt.number, weight=weight)]
 
 
-def narrow(machine: Machine, trend: Trend, pressure: float | None, now: int) -> list[e.Event]:
+def narrow(
+    engine: EngineState, window: SampleWindow, pressure: float | None, now: int
+) -> list[e.Event]:
     """Halve the usable capacity under sustained pressure, and restore it once that has passed."""
-    span = trend.sustained(pressure, now)
-    if span and span[0] >= HIGH_PRESSURE and machine.share > NARROWEST:
-        event = e.Narrowed(share=machine.share / 2, pressure=span[0])
-    elif span and span[1] <= LOW_PRESSURE and machine.share < 1:
+    span = window.sustained(pressure, now)
+    if span and span[0] >= HIGH_PRESSURE and engine.share > MIN_SHARE:
+        event = e.Narrowed(share=engine.share / 2, pressure=span[0])
+    elif span and span[1] <= LOW_PRESSURE and engine.share < 1:
         event = e.Narrowed(share=1, pressure=span[1])
     else:
         return []
-    trend.corrected()
+    window.corrected()
     return [event]
 
 
-def gate(machine: Machine, free_memory: int | None) -> list[e.Event]:
+def memory_gate(engine: EngineState, free_memory: int | None) -> list[e.Event]:
     """Close or open the memory gate. Unknown is never enough."""
-    enough = free_memory is not None and free_memory >= machine.room.memory_floor
-    if enough == (machine.gate is None):
+    enough = free_memory is not None and free_memory >= engine.capacity_config.memory_floor
+    if enough == (engine.gate is None):
         return []
     return [(e.GateOpened if enough else e.GateClosed)(free_memory=free_memory)]

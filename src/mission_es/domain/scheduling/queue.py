@@ -5,70 +5,70 @@ from heapq import heappop, heappush
 
 from mission_es.domain import events as e
 from mission_es.domain.scheduling import admission
-from mission_es.domain.scheduling.lanes import Lane, Ticket
-from mission_es.domain.scheduling.units import Leases
+from mission_es.domain.scheduling.lanes import Lane, QueueEntry
 from mission_es.domain.state import QUEUED, Node
+from mission_es.domain.units import Leases
 from mission_es.domain.world import World
 
-_BRANCHES_PER_MS = 10
+_PATHS_PER_MS = 10
 """Spaces out the search for overdue nodes, so that it takes a small share of the time."""
 
 
 class Queue:
     def __init__(self, world: World) -> None:
-        self.tickets: dict[Node, Ticket] = {}
+        self.entries: dict[Node, QueueEntry] = {}
         self._world = world
         self._lanes: dict[float, Lane] = {}
-        self._lane_of: dict[Ticket, Lane] = {}
+        self._lane_of: dict[QueueEntry, Lane] = {}
         self._leased: set[Node] = set()
-        self._fences = Leases()
-        self._fenced: dict[Node, str] = {}
-        self._fenced_until = 0
+        self._reserved_units = Leases()
+        self._unit_reservations: dict[Node, str] = {}
+        self._reservations_changed_at = 0
         self._cooling: list[tuple[int, int, str]] = []
         self._outages: object = []
         self._reservers: set[Node] = set()
         self._search_at: int | None = None
-        self._rest_until = 0
+        self._no_search_before = 0
 
     def update(self, node: Node, now: int) -> None:
         """An event has touched the node."""
         if node.unit and (node in self._leased) != (node in self._world.load.holders):
             self._leased ^= {node}
             self._refresh(node.unit, now)
-        ticket = self.tickets.get(node)
+        entry = self.entries.get(node)
         if node.status not in QUEUED:
-            if ticket:
-                self._withdraw(self.tickets.pop(node), now)
+            if entry:
+                self._withdraw(self.entries.pop(node), now)
                 if node in self._reservers:  # the next in line may be overdue already
-                    self._search_at = max(now, self._rest_until)
+                    self._search_at = max(now, self._no_search_before)
             return
-        waiting = admission.held(self._world, node, now)
+        waiting = admission.own_reason(self._world, node, now)
         hold = waiting["reason"] if waiting else None
-        if ticket is None:
-            ticket = self.tickets[node] = Ticket(node, now)
-        elif hold == ticket.hold and (hold or self._lane_of[ticket].weight == node.round_weight):
+        if entry is None:
+            entry = self.entries[node] = QueueEntry(node, now)
+        elif hold == entry.hold and (hold or self._lane_of[entry].weight == node.round_weight):
             return
         else:
-            ticket.waited = self.waited(node, now)
-            self._withdraw(ticket, now)
-        ticket.since, ticket.hold = now, hold
+            entry.waited = self.waited(node, now)
+            self._withdraw(entry, now)
+        entry.since, entry.hold = now, hold
         if hold is None:
-            self._enter(ticket, now)
+            self._enter(entry, now)
         elif hold == "cooldown" and node.cooldown_until:
             heappush(self._cooling, (node.cooldown_until, node.order, node.id))
 
     def candidate(self, now: int) -> Node | None:
         """The node to dispatch next, if any can run."""
         world = self._world
-        self._lift_holds(now)
-        if world.machine.gate:
+        self._release_expired_holds(now)
+        if world.engine.gate:
             return None
-        if world.load.reservers or self._fenced:
+        if world.load.reservers or self._unit_reservations:
             reservations = admission.reservations(world, now)
-            self._fence({node: unit for node, unit in reservations if unit}, now)
+            self._set_unit_reservations({node: unit for node, unit in reservations if unit}, now)
             if reservations and reservations[-1][1] is None:
                 reserver = reservations[-1][0]
-                return None if admission.no_room(world, reserver.round_weight) else reserver
+                return None if admission.capacity_reason(world, reserver.round_weight) else reserver
         # A clock that is set back can return a node to its cooldown.
         while (best := self._oldest_that_fits()) and now < (best.cooldown_until or now):
             self.update(best, now)
@@ -79,10 +79,10 @@ class Queue:
         reservations = admission.reservations(self._world, now)
         reserver = reservations[-1][0] if reservations and not reservations[-1][1] else None
         for weight, lane in list(self._lanes.items()):
-            full = admission.no_room(self._world, weight)
+            full = admission.capacity_reason(self._world, weight)
             if not lane.root.size:
                 del self._lanes[weight]
-            elif self._world.machine.gate:
+            elif self._world.engine.gate:
                 lane.wait_for("memory", now)
             elif reserver and reserver.round_weight != weight:
                 lane.wait_for("aging", now)
@@ -93,44 +93,48 @@ class Queue:
         """Nodes that have waited long enough to reserve, one at a time: record each in turn."""
         if self._search_at is None or now < self._search_at:
             return
-        patience = self._world.machine.room.reserve_after_ms
+        reserve_after_ms = self._world.engine.capacity_config.reserve_after_ms
         oldest = [
-            next(iter(branch.waiting))
+            next(iter(place.waiting))
             for lane in self._lanes.values()
-            for branch in lane.branches.values()
-            if branch.waiting
+            for place in lane.places.values()
+            if place.waiting
         ]
-        oldest.sort(key=lambda ticket: (ticket.node.queued_at, ticket.node.order))
-        soonest = patience
-        for node in (ticket.node for ticket in oldest if not ticket.node.reserved):
+        oldest.sort(key=lambda entry: (entry.node.queued_at, entry.node.order))
+        soonest = reserve_after_ms
+        for node in (entry.node for entry in oldest if not entry.node.reserved):
             waited = self._starved_ms(node, now)
-            if waited is not None and waited >= patience:
+            if waited is not None and waited >= reserve_after_ms:
                 yield node, e.Reserved(node=node.id, waited_ms=waited)
             else:
-                soonest = min(soonest, patience // 10 if waited is None else patience - waited)
+                soonest = min(
+                    soonest, reserve_after_ms // 10 if waited is None else reserve_after_ms - waited
+                )
         self._reservers = set(self._world.load.reservers)
-        self._rest_until = now + len(oldest) // _BRANCHES_PER_MS
-        self._search_at = max(now + max(soonest, 1), self._rest_until) if oldest else None
+        self._no_search_before = now + len(oldest) // _PATHS_PER_MS
+        self._search_at = max(now + max(soonest, 1), self._no_search_before) if oldest else None
 
     def waited(self, node: Node, now: int) -> dict[str, int]:
         """The time that a queued node has waited so far, by reason."""
-        ticket = self.tickets[node]
-        whole = now - ticket.since
+        entry = self.entries[node]
+        whole = now - entry.since
         if whole <= 0:
-            return ticket.waited
-        if ticket.hold:
-            spans = {ticket.hold: whole}
+            return entry.waited
+        if entry.hold:
+            spans = {entry.hold: whole}
         else:
-            spans = self._lane_of[ticket].waited(ticket, now)
-            if node.unit and (self._fenced or self._fenced_until > ticket.since):
+            spans = self._lane_of[entry].waited(entry, now)
+            if node.unit and (
+                self._unit_reservations or self._reservations_changed_at > entry.since
+            ):
                 spans["aging"] = spans.get("aging", 0) + whole - sum(spans.values())
-        for reason, span in ticket.waited.items():
+        for reason, span in entry.waited.items():
             spans[reason] = spans.get(reason, 0) + span
         return {reason: span for reason, span in spans.items() if span}
 
     def due(self, now: int) -> int | None:
         """When time alone may next let a node run or reserve."""
-        times = [o.until for o in self._world.machine.outages.values() if o.until > now]
+        times = [o.until for o in self._world.engine.outages.values() if o.until > now]
         if self._cooling:
             times.append(self._cooling[0][0])
         if self._search_at is not None and self._lanes:
@@ -140,10 +144,10 @@ class Queue:
     def _oldest_that_fits(self) -> Node | None:
         best: Node | None = None
         for lane in self._lanes.values():
-            ticket = lane.root.best
-            older = ticket and (best is None or ticket.node.order < best.order)
-            if ticket and older and not admission.no_room(self._world, lane.weight):
-                best = ticket.node
+            entry = lane.root.best
+            older = entry and (best is None or entry.node.order < best.order)
+            if entry and older and not admission.capacity_reason(self._world, lane.weight):
+                best = entry.node
         return best
 
     def _starved_ms(self, node: Node, now: int) -> int | None:
@@ -156,42 +160,44 @@ class Queue:
             return self.waited(node, now).get("unit", 0)
         return None
 
-    def _enter(self, ticket: Ticket, now: int) -> None:
-        weight = ticket.node.round_weight
+    def _enter(self, entry: QueueEntry, now: int) -> None:
+        weight = entry.node.round_weight
         if weight not in self._lanes:
-            self._lanes[weight] = Lane(weight, self._world.load.leases, self._fences)
-        lane = self._lane_of[ticket] = self._lanes[weight]
-        lane.enter(ticket, now)
+            self._lanes[weight] = Lane(weight, self._world.load.leases, self._reserved_units)
+        lane = self._lane_of[entry] = self._lanes[weight]
+        lane.enter(entry, now)
         if self._search_at is None:
-            self._search_at = now + self._world.machine.room.reserve_after_ms
+            self._search_at = now + self._world.engine.capacity_config.reserve_after_ms
 
-    def _withdraw(self, ticket: Ticket, now: int) -> None:
-        if lane := self._lane_of.pop(ticket, None):
-            lane.leave(ticket, now)
+    def _withdraw(self, entry: QueueEntry, now: int) -> None:
+        if lane := self._lane_of.pop(entry, None):
+            lane.leave(entry, now)
 
     def _refresh(self, unit: str, now: int) -> None:
         for lane in self._lanes.values():
             lane.refresh(unit, now)
 
-    def _fence(self, fenced: dict[Node, str], now: int) -> None:
-        before, self._fenced = self._fenced, fenced
-        for node, unit in (before | fenced).items():
-            if (node in before) != (node in fenced):
-                (self._fences.add if node in fenced else self._fences.remove)(node, unit)
+    def _set_unit_reservations(self, reservations: dict[Node, str], now: int) -> None:
+        before, self._unit_reservations = self._unit_reservations, reservations
+        for node, unit in (before | reservations).items():
+            if (node in before) != (node in reservations):
+                (self._reserved_units.add if node in reservations else self._reserved_units.remove)(
+                    node, unit
+                )
                 self._refresh(unit, now)
-                self._fenced_until = now
+                self._reservations_changed_at = now
 
-    def _lift_holds(self, now: int) -> None:
+    def _release_expired_holds(self, now: int) -> None:
         while self._cooling and self._cooling[0][0] <= now:
             if node := self._world.nodes.get(heappop(self._cooling)[2]):
                 self.update(node, now)
         # An outage begins, ends or gets its probe rarely enough to look at every node again.
-        if self._outages or self._world.machine.outages:
+        if self._outages or self._world.engine.outages:
             outages = [
-                (outage, now >= outage.until, admission.probe(self._world, outage))
-                for outage in self._world.machine.outages.values()
+                (outage, now >= outage.until, admission.probing_node(self._world, outage))
+                for outage in self._world.engine.outages.values()
             ]
             if outages != self._outages:
                 self._outages = outages
-                for node in list(self.tickets):
+                for node in list(self.entries):
                     self.update(node, now)

@@ -46,7 +46,7 @@ class Cluster:
         def resize() -> None:
             if (
                 not journal.stopped.done()
-                and (room := self._capacity()) != journal.world.machine.room
+                and (room := self._capacity()) != journal.world.engine.capacity_config
             ):
                 journal.record(e.ENGINE, [e.Resized(room=room)])
 

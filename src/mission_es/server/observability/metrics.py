@@ -110,21 +110,21 @@ class Gauges(Collector):
 
     def collect(self) -> Iterator[Metric]:
         world, journal = self._runtime.world, self._runtime.journal
-        machine, load, now = world.machine, world.load, journal.now()
+        state, load, now = world.engine, world.load, journal.now()
         missions = [mission for mission in world.missions.values() if mission.unfinished]
-        queued = self._runtime.dispatcher.queue.tickets
+        queued = self._runtime.queue.entries
         for name, help, value in (
-            ("capacity_cores", "The weight that may run at once.", machine.capacity),
+            ("capacity_cores", "The weight that may run at once.", state.capacity),
             ("used_cores", "The weight that is running.", load.weight),
             ("workers", "Workers that are running.", load.workers),
-            ("worker_slots", "Workers that may run at once.", machine.room.max_concurrent),
+            ("worker_slots", "Workers that may run at once.", state.capacity_config.max_concurrent),
             ("queued_nodes", "Nodes in the queue.", len(queued)),
             ("unfinished_missions", "Missions that have not ended.", len(missions)),
             ("paused_missions", "Missions that are paused.", sum(bool(m.paused) for m in missions)),
             ("troubled_missions", "Missions in trouble.", sum(m.troubled for m in missions)),
             ("open_questions", "Questions to owners.", sum(len(m.asking) for m in missions)),
-            ("paused_providers", "Providers with an outage.", len(machine.outages)),
-            ("memory_gate_closed", "1 while memory is too short.", bool(machine.gate)),
+            ("paused_providers", "Providers with an outage.", len(state.outages)),
+            ("memory_gate_closed", "1 while memory is too short.", bool(state.gate)),
             ("store_stalled", "1 while commits fail or are slow.", journal.stalled),
         ):
             yield GaugeMetricFamily(f"mission_{name}", help, float(value))

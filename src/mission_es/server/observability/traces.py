@@ -53,7 +53,7 @@ class Traces:
         self._tracer = self._provider.get_tracer("mission_es")
 
     def follow(self, journal: Journal, since: int) -> None:
-        self._store = journal.world.machine.store or ""
+        self._store = journal.world.engine.store or ""
         happenings.endings(
             journal, since, lambda *ended: journal.after_commit(partial(self._send, *ended))
         )

@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
 
 from mission_es.config.settings import BudgetSettings, MissionSettings, Settings
+from mission_es.domain import units
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.scheduling import units
 from mission_es.domain.values import Permissions
 from mission_es.server.owner_api.access import Caller
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from posixpath import commonpath
 
-from mission_es.domain import budget, views
 from mission_es.domain import events as e
+from mission_es.domain import views
+from mission_es.domain.decide import budget
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Node, Notice
 from mission_es.domain.world import World
@@ -96,10 +97,10 @@ class Oracle:
         mission = node.mission
         if node.question or at < (node.cooldown_until or at):
             yield f"node {node.id} is dispatched during a question or a cooldown"
-        outage = self._store.world.machine.outages.get(node.provider or "")
+        outage = self._store.world.engine.outages.get(node.provider or "")
         if outage and at < outage.until:
             yield f"node {node.id} is dispatched while its provider is paused"
-        if budget.spent(mission, mission.budget, at):
+        if budget.reached_limit(mission, mission.budget, at):
             yield f"node {node.id} is dispatched though the budget is spent"
 
     def _check_reclaim(self, event: e.Reclaimed) -> Iterator[str]:

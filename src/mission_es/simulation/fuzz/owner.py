@@ -48,7 +48,7 @@ class Owner:
 
         async def create(engine: OwnerCommands) -> None:
             created = e.Created(
-                root=new_node.plant(await engine.new_id(), root, worker, limits, DIRECTORY),
+                root=new_node.create(await engine.new_id(), root, worker, limits, DIRECTORY),
                 owner="local",
                 directory=DIRECTORY,
                 worker=worker,

@@ -102,7 +102,7 @@ def _unseen_budget(paused: e.Paused, world: World, mission: str) -> bool:
 def _pause(paused: e.Paused, root: Node, now: int) -> list[e.Event]:
     """Pause as the command would, but with the recorded cause and reason."""
     would_pause = owner.decide(commands.Pause(root.id), root, now)
-    return recovery.halt(root.mission, paused) if would_pause else []
+    return recovery.pause_mission(root.mission, paused) if would_pause else []
 
 
 def _target(event: e.Event) -> tuple[str, object]:

@@ -93,7 +93,7 @@ class Recording:
                 self._blind = True
                 self._lag(True, moment, before)
         if not self._behind and (next_up := self._queue.candidate(record.at)):
-            outage = world.machine.outages.get(next_up.provider or "")
+            outage = world.engine.outages.get(next_up.provider or "")
             due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
             self._lag(True, max(since, time - max(0, record.at - due) - 1), before)
 
@@ -142,9 +142,9 @@ class Recording:
                 self._stop(cue)
             case e.GateClosed() | e.GateOpened() | e.Narrowed() | e.Resized():
                 self.cues.append(cue)
-            case e.ProviderRecovered() if event.provider in self.world.machine.outages:
-                outage = self.world.machine.outages[event.provider]
-                if prober := admission.probe(self.world, outage):
+            case e.ProviderRecovered() if event.provider in self.world.engine.outages:
+                outage = self.world.engine.outages[event.provider]
+                if prober := admission.probing_node(self.world, outage):
                     self._take(self.world.nodes[prober]).during.append(cue)
 
     def _stop(self, cue: Cue) -> None:
@@ -196,7 +196,7 @@ def _start(log: Sequence[e.Record], created: int) -> int:
         # The events of one decision share their time.
         between = record.at != world.at or record.position == created
         lingering = any(node.status != "running" for node in world.load.holders)
-        if between and world.machine.running and not lingering:
+        if between and world.engine.running and not lingering:
             start = index
         if record.position == created:
             return index if start is None else start

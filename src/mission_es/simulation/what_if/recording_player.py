@@ -91,9 +91,9 @@ class RecordingPlayer(Worker):
 
     def _set_scene(self) -> None:
         prologue = self._recording.prologue
-        machine = World(r for r in prologue if r.stream == e.ENGINE).machine
-        kinds = {*machine.kinds, *(n.worker.kind for n in self._recording.world.nodes.values())}
-        self._boot(machine.room, sorted(kinds), prologue)
+        engine = World(r for r in prologue if r.stream == e.ENGINE).engine
+        kinds = {*engine.kinds, *(n.worker.kind for n in self._recording.world.nodes.values())}
+        self._boot(engine.capacity_config, sorted(kinds), prologue)
         self._rejoining = False
         self.host.store.checks.append(self._see)
         self._at(Cue(0, 0, Lag(behind=False)), partial(self._lag, False))
@@ -120,7 +120,9 @@ class RecordingPlayer(Worker):
         self._journal = journal
         for record in self._history:
             journal.record(record.stream, [record.event], record.at)
-        if journal.world.machine.room != self._room:  # the history has the recorded capacity
+        if (
+            journal.world.engine.capacity_config != self._room
+        ):  # the history has the recorded capacity
             journal.record(e.ENGINE, [e.Resized(room=self._room)])
         journal.observers.append(self._expect_gate)
 

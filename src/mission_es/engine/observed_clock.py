@@ -6,7 +6,7 @@ SLACK_MS = 100
 """How late a look may come before the delay counts against no worker."""
 
 
-class Timeline:
+class ObservedClock:
     def __init__(self) -> None:
         self._time = asyncio.get_running_loop().time
         self._lost_ms = 0

@@ -14,8 +14,8 @@ from mission_es.domain.state import (
 from mission_es.domain.values import NewNode, Reuse
 
 
-def _plant(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
-    new.kept()  # by the event that made it
+def _add_node(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
+    new.compact()  # by the event that made it
     node = mission.nodes[new.id] = Node(
         new.id,
         mission,
@@ -38,7 +38,7 @@ def _plant(mission: Mission, new: NewNode, parent: Node | None, order: int, at: 
     return node
 
 
-def _adopt(parent: Node, reuse: Reuse) -> Node:
+def _reuse(parent: Node, reuse: Reuse) -> Node:
     child = parent.mission.nodes[reuse.reused]
     if reuse.context and reuse.context not in child.contexts:
         child.contexts += (reuse.context,)
@@ -48,7 +48,7 @@ def _adopt(parent: Node, reuse: Reuse) -> Node:
     return child
 
 
-def pass_down(tops: Iterable[Node], corrections: Sequence[Correction]) -> list[Node]:
+def propagate_corrections(tops: Iterable[Node], corrections: Sequence[Correction]) -> list[Node]:
     below = list(walk(tops, lambda node: node.children)) if corrections else []
     for node in below:
         node.corrections += tuple(c for c in corrections if c not in node.corrections)
@@ -65,7 +65,7 @@ def count_awaited(node: Node, at: int) -> None:
 
 @on(e.Created)
 def _created(mission: Mission, event: e.Created, record: e.Record) -> Touched:
-    return [_plant(mission, event.root, None, record.position << 16, record.at)]
+    return [_add_node(mission, event.root, None, record.position << 16, record.at)]
 
 
 @on(e.Decomposed)
@@ -73,9 +73,9 @@ def _decomposed(mission: Mission, event: e.Decomposed, record: e.Record) -> Touc
     node, attempt = finish_round(mission, event, record, "decomposed")
     park(node, attempt)
     children = [
-        _adopt(node, child)
+        _reuse(node, child)
         if isinstance(child, Reuse)
-        else _plant(mission, child, node, (record.position << 16) + index, record.at)
+        else _add_node(mission, child, node, (record.position << 16) + index, record.at)
         for index, child in enumerate(event.children)
     ]
     for child, new in zip(children, event.children, strict=True):
@@ -85,5 +85,5 @@ def _decomposed(mission: Mission, event: e.Decomposed, record: e.Record) -> Touc
                 prerequisite.followers += (child,)
     node.children = tuple(dict.fromkeys((*node.children, *children)))
     count_awaited(node, record.at)
-    reused = (child for child in children if child.maker is not attempt)
-    return [node, *children, *pass_down(reused, node.corrections)]
+    reused = (child for child in children if child.created_by is not attempt)
+    return [node, *children, *propagate_corrections(reused, node.corrections)]

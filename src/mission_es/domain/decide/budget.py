@@ -7,7 +7,7 @@ from mission_es.domain.state import Mission
 from mission_es.domain.values import Budget
 
 
-def spent(mission: Mission, budget: Budget | None, now: int) -> str | None:
+def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | None:
     """Which limit of the budget is reached, as a sentence."""
     if budget is None:
         return None
@@ -35,7 +35,7 @@ def due(mission: Mission) -> int | None:
 
 
 def enforce(mission: Mission, now: int) -> list[e.Event]:
-    reason = spent(mission, mission.budget, now)
+    reason = reached_limit(mission, mission.budget, now)
     if not reason or mission.paused or mission.root.terminal:
         return []
-    return recovery.halt(mission, e.Paused(cause="budget", reason=reason))
+    return recovery.pause_mission(mission, e.Paused(cause="budget", reason=reason))

@@ -2,7 +2,6 @@
 
 from mission_es.domain import events as e
 from mission_es.domain import notices
-from mission_es.domain.evolve.growth import count_awaited, pass_down
 from mission_es.domain.evolve.rounds import note_blocked
 from mission_es.domain.evolve.steps import (
     BrokenLog,
@@ -10,15 +9,16 @@ from mission_es.domain.evolve.steps import (
     move,
     move_mission,
     on,
-    review_trouble,
+    update_trouble,
 )
+from mission_es.domain.evolve.tree import count_awaited, propagate_corrections
 from mission_es.domain.state import Correction, Mission
 
 
 @on(e.Corrected)
 def _corrected(mission: Mission, event: e.Corrected, record: e.Record) -> Touched:
     mission.owner_away = False
-    return pass_down([mission.nodes[event.node]], [Correction(event.text, event.node)])
+    return propagate_corrections([mission.nodes[event.node]], [Correction(event.text, event.node)])
 
 
 @on(e.Detached)
@@ -67,7 +67,7 @@ def _retried(mission: Mission, event: e.Retried, record: e.Record) -> Touched:
         node.failures = node.stalls = node.hangs = node.spawn_failures = node.uncharged = 0
         node.trouble_told = False
         mission.unfinished += 1
-        review_trouble(node, record)
+        update_trouble(node, record)
     parents = [p for node in reopened for p in node.parents if not p.terminal]
     touched = list(dict.fromkeys(reopened + parents))
     for node in touched:
@@ -85,7 +85,7 @@ def _paused(mission: Mission, event: e.Paused, record: e.Record) -> Touched:
     move_mission(mission, "paused")
     mission.paused, mission.halted_at = event, record.at
     if event.cause != "owner":
-        notices.post("paused", mission.root, notices.pause(mission, event), record)
+        notices.add("paused", mission.root, notices.pause(mission, event), record)
     touched = [node for node in mission.nodes.values() if not node.terminal or node.live]
     for node in touched:
         node.reserved = False
