@@ -1,6 +1,5 @@
 """Private copies and the mission's branch, with commands as workers."""
 
-
 import pytest
 
 from mission_es import Engine, Refusal

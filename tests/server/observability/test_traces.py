@@ -76,6 +76,6 @@ def test_the_background_engine_loads_nothing_that_it_may_not_need():
         "prometheus_client",
         "opentelemetry.sdk",
         "mcp",
-        "mission_es.server.owner_api.documents",
+        "mission_es.server.owner_api.openapi",
     }
     assert not heavy.intersection(loaded)

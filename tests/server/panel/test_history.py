@@ -82,7 +82,7 @@ def test_the_charts_numbers_equal_sql_on_the_views(stranger, own_server, databas
     assert [row for row in table("Throughput") if set(row[1:]) != {"0"}] == [
         [f"{date.fromisoformat(day):%b %-d}", *map(str, counts)] for day, *counts in days
     ]
-    bars = page.get_by_role("region", name="Throughput").locator(".column .look-ok")
+    bars = page.get_by_role("region", name="Throughput").locator(".column .category-ok")
     heights = [bar.bounding_box()["height"] for bar in bars.all()]
     done = [int(row[1]) for row in days if row[1]]
     assert heights == pytest.approx([max(heights) * n / max(done) for n in done], abs=0.5)

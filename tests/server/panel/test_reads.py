@@ -3,15 +3,15 @@
 import httpx2
 import pytest
 
-from mission_es.server.panel.spans import Round, spans
+from mission_es.queries.panel.timeline import AttemptTimes, spans
 from tests.support.cli import eventually
 
 
 def test_a_timeline_tells_each_wait_by_reason_from_each_attempt():
     rounds = [
-        Round(130, 150, "vanished", {"unit": 10, "capacity": 20}),
-        Round(160, 170, "decomposed", {"cooldown": 10}),
-        Round(205, None, None, {"slot": 5}),
+        AttemptTimes(130, 150, "vanished", {"unit": 10, "capacity": 20}),
+        AttemptTimes(160, 170, "decomposed", {"cooldown": 10}),
+        AttemptTimes(205, None, None, {"slot": 5}),
     ]
     assert spans(100, 100, rounds, None) == [
         ("unit", 0, 10, 0),
@@ -34,7 +34,7 @@ def test_a_timeline_tells_each_wait_by_reason_from_each_attempt():
     ],
 )
 def test_a_timeline_runs_to_the_present_or_to_the_end(ended_at, waiting, tail):
-    assert spans(0, 0, [Round(0, 10, "decomposed", {})], ended_at, waiting)[1:] == tail
+    assert spans(0, 0, [AttemptTimes(0, 10, "decomposed", {})], ended_at, waiting)[1:] == tail
 
 
 def test_a_kept_case_explains_as_a_fresh_fold_does(server):

@@ -1,16 +1,17 @@
-// Choosing the page from the address and the login.
+// The entry point. It picks the page to show from the URL, or the login page without a login.
 
 import { AnalyticsPage } from "./analytics/page.js";
-import { identify, logIn, session } from "./core/api.js";
-import { persist } from "./core/pacing.js";
-import { current, link } from "./core/route.js";
+import { loadIdentity, logIn, session } from "./core/api.js";
+import { retryTransient } from "./core/polling.js";
+import { currentRoute, link } from "./core/route.js";
 import { IncidentPage } from "./incident/page.js";
 import { ListPage } from "./list/page.js";
 import { MissionPage } from "./mission/page.js";
 import { drawBar } from "./shell/bar.js";
 import { LoginPage } from "./shell/login.js";
 
-// A page is made with `(root, signal, argument)`, and told of each change of its parameters.
+// A page is constructed with `(root, signal, argument)`. Its `navigate` is called whenever the
+// URL's parameters change, and `signal` aborts when the user leaves it.
 const PAGES = [
   [/^\/missions\/([^/]+)$/, MissionPage],
   [/^\/analytics$/, AnalyticsPage],
@@ -19,11 +20,11 @@ const PAGES = [
 ];
 
 const root = document.getElementById("page");
-const forever = new AbortController().signal;
+const neverAborted = new AbortController().signal;
 let shown = null;
 
 function render() {
-  const { path, parameters } = current();
+  const { path, parameters } = currentRoute();
   drawBar(path);
   if (session.me === undefined) return;
   if (shown?.path !== path || shown.me !== session.me) {
@@ -39,17 +40,17 @@ function render() {
   shown.page.navigate?.(parameters);
 }
 
-/** A link's code leaves the address, and so the history, before it is used. */
-async function enter() {
+/** Log in with the one-time code in the URL, if any, after removing it from the history. */
+async function handleUrl() {
   const code = location.hash.match(/^#login=(.+)/)?.[1];
   if (code) history.replaceState(null, "", link("/"));
-  const refusal = code && (await persist(forever, () => logIn(code)));
-  if (code || session.me === undefined) await persist(forever, identify);
+  const refusal = code && (await retryTransient(neverAborted, () => logIn(code)));
+  if (code || session.me === undefined) await retryTransient(neverAborted, loadIdentity);
   render();
-  if (refusal) shown?.page.complain?.(refusal);
+  if (refusal) shown?.page.showRefusal?.(refusal);
 }
 
-addEventListener("hashchange", enter);
+addEventListener("hashchange", handleUrl);
 session.addEventListener("change", render);
 render();
-enter();
+handleUrl();

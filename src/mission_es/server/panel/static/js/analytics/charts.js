@@ -1,11 +1,11 @@
-// Charts made of plain elements. Each has its numbers as a table too, which is what is read aloud.
+// Charts made of plain elements. Each has its numbers as a table too, for screen readers.
 
 import { h } from "../core/dom.js";
 
 const GRID_LINES = 4;
-const MOST_LABELS = 6;
+const MAX_LABELS = 6;
 
-/** The first cell of a row names it. */
+/** A table in which each row's first cell is its header. */
 export const table = (label, names, rows) =>
   h(
     "div.scrolls",
@@ -57,7 +57,7 @@ export function columns(series, points, format, { whole = false, axis = format }
     whole,
   );
   const share = (value) => ({ "--share": value / lines.at(-1) });
-  const labelled = Math.ceil(points.length / MOST_LABELS);
+  const labelled = Math.ceil(points.length / MAX_LABELS);
   const column = ([label, ...values], index) =>
     h(
       "div.column",
@@ -77,12 +77,12 @@ export function columns(series, points, format, { whole = false, axis = format }
     ),
     h(
       "ul.legend",
-      series.map(([name, look]) => h("li", h("i.swatch", { class: look }), name)),
+      series.map(([name, category]) => h("li", h("i.swatch", { class: category }), name)),
     ),
   );
 }
 
-/** A table that is its own chart. `rows` are `[name, value, class]`. */
+/** A table with a bar in each row. `rows` are `[name, value, class]`. */
 export function ranking(label, rows, format) {
   const most = Math.max(...rows.map(([, value]) => value)) || 1;
   return h(
@@ -90,14 +90,14 @@ export function ranking(label, rows, format) {
     { "aria-label": label },
     h(
       "tbody",
-      rows.map(([name, value, look]) =>
+      rows.map(([name, value, category]) =>
         h(
           "tr",
           h("th", { scope: "row" }, name),
           h(
             "td.share",
             { "aria-hidden": true },
-            h("i", { class: look, style: { "--share": value / most } }),
+            h("i", { class: category, style: { "--share": value / most } }),
           ),
           h("td", format(value)),
         ),

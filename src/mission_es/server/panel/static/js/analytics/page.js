@@ -2,9 +2,9 @@
 
 import { get } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { Resource, every, tick } from "../core/pacing.js";
-import { link, shift } from "../core/route.js";
-import { empty, segments, shown } from "../parts/widgets.js";
+import { Resource, every, tick } from "../core/polling.js";
+import { link, replaceParameters } from "../core/route.js";
+import { empty, segments, resourceView } from "../parts/widgets.js";
 import { report } from "./report.js";
 
 const PERIODS = {
@@ -14,7 +14,7 @@ const PERIODS = {
   "90d": "90 days",
   all: "All",
 };
-const USUAL = "7d";
+const DEFAULT_PERIOD = "7d";
 const REFRESH_MS = 15_000;
 
 export class AnalyticsPage {
@@ -27,7 +27,7 @@ export class AnalyticsPage {
         label,
         h("input", {
           type: "date",
-          onchange: (event) => shift({ [name]: event.target.value, period: null }),
+          onchange: (event) => replaceParameters({ [name]: event.target.value, period: null }),
         }),
       );
     this.days = { from: day("from", "From"), to: day("to", "To") };
@@ -55,11 +55,11 @@ export class AnalyticsPage {
   }
 
   #draw() {
-    const { from, to, period = from || to ? null : USUAL } = this.parameters;
+    const { from, to, period = from || to ? null : DEFAULT_PERIOD } = this.parameters;
     const range = period
       ? { since: period === "all" ? null : period }
       : { since: from && `${from}T00:00:00Z`, until: to && `${to}T23:59:59Z` };
-    this.stats.want(JSON.stringify(range), tick(REFRESH_MS), () =>
+    this.stats.request(JSON.stringify(range), tick(REFRESH_MS), () =>
       get("/stats", range, this.signal),
     );
     update(
@@ -75,7 +75,7 @@ export class AnalyticsPage {
     );
     update(
       this.body,
-      shown(this.stats, (stats) =>
+      resourceView(this.stats, (stats) =>
         stats.workers.length
           ? report(stats)
           : h(

@@ -1,13 +1,13 @@
-// The server's statistics as figures and charts. Nothing is computed here but gaps and sums of days.
+// The server's statistics as figures and charts. It only fills in empty steps, and sums days.
 
 import { h } from "../core/dom.js";
 import { capital, compact, counted, duration, money, number, percent } from "../core/format.js";
-import { outcomeLook, waitLook } from "../mission/timeline.js";
+import { outcomeCategory, waitCategory } from "../mission/timeline.js";
 import { figure } from "../parts/widgets.js";
 import { asTable, card, columns, ranking, table } from "./charts.js";
 
 const STEP_MS = { hour: 3_600_000, day: 86_400_000 };
-const MOST_STEPS = 400;
+const MAX_STEPS = 400;
 const COLOURS = 5;
 const RANKS = ["p50", "p90", "p99", "max"];
 
@@ -26,7 +26,7 @@ function label(at, step) {
 function steps({ since, until }, step) {
   const size = STEP_MS[step];
   const end = Math.ceil(Date.parse(until) / size);
-  const first = Math.max(Math.floor(Date.parse(since) / size), end - MOST_STEPS);
+  const first = Math.max(Math.floor(Date.parse(since) / size), end - MAX_STEPS);
   return Array.from({ length: Math.max(0, end - first) }, (_, index) => (first + index) * size);
 }
 
@@ -90,8 +90,8 @@ function overTime(stats) {
       `Nodes that ended, by ${step} (UTC)`,
       columns(
         [
-          ["Done", "look-ok"],
-          ["Failed", "look-lost"],
+          ["Done", "category-ok"],
+          ["Failed", "category-lost"],
         ],
         points("nodes_done", "nodes_failed"),
         number,
@@ -106,7 +106,7 @@ function overTime(stats) {
     card(
       "Utilisation",
       `The share of the capacity that workers held, by ${step} (UTC)`,
-      columns([["In use", "look-live"]], points("utilisation"), percent, {
+      columns([["In use", "category-live"]], points("utilisation"), percent, {
         axis: (share) => `${number(share * 100)}%`,
       }),
       asTable("Utilisation", [capital(step), "In use"], rows(percent, "utilisation")),
@@ -121,7 +121,11 @@ const causes = ({ failure_causes: found }) =>
     found.length
       ? ranking(
           "Failure causes",
-          found.map(({ cause, attempts }) => [cause, attempts, `look-${outcomeLook(cause)}`]),
+          found.map(({ cause, attempts }) => [
+            cause,
+            attempts,
+            `category-${outcomeCategory(cause)}`,
+          ]),
           number,
         )
       : none("No attempt went wrong."),
@@ -134,7 +138,7 @@ const waits = ({ waits: found }) =>
     found.length
       ? ranking(
           "Waiting",
-          found.map(({ reason, wait_ms }) => [reason, wait_ms, `look-${waitLook(reason)}`]),
+          found.map(({ reason, wait_ms }) => [reason, wait_ms, `category-${waitCategory(reason)}`]),
           duration,
         )
       : none("No node had to wait."),
@@ -143,7 +147,7 @@ const waits = ({ waits: found }) =>
 function cost(stats) {
   const priced = stats.workers.filter((each) => each.cost != null).sort((a, b) => b.cost - a.cost);
   const series = priced.slice(0, COLOURS).map(({ worker }, index) => [worker, `series-${index}`]);
-  if (priced.length > COLOURS) series.push(["Others", "look-idle"]);
+  if (priced.length > COLOURS) series.push(["Others", "category-idle"]);
   const days = new Map(steps(stats, "day").map((at) => [at, series.map(() => 0)]));
   for (const { day, worker, cost: spent } of stats.usage) {
     const place = Math.min(
@@ -181,13 +185,13 @@ const percentiles = (all) =>
     "Queue and run times",
     "Percentiles over the nodes that ended",
     [
-      ["Queue time", all.queue_ms, "look-machine"],
-      ["Run time", all.run_ms, "look-live"],
-    ].map(([name, times, look]) => [
+      ["Queue time", all.queue_ms, "category-machine"],
+      ["Run time", all.run_ms, "category-live"],
+    ].map(([name, times, category]) => [
       h("h3", name),
       ranking(
         name,
-        RANKS.map((rank) => [rank, times[rank], look]),
+        RANKS.map((rank) => [rank, times[rank], category]),
         duration,
       ),
     ]),

@@ -1,26 +1,29 @@
-// Requests to the server, and what their fate says about the connection and the login.
+// Requests to the server. Each response also updates `session`: the connection and the login.
 
 import { query } from "./route.js";
 
 export class Refusal extends Error {
-  constructor(code, message, passing = false) {
+  constructor(code, message, transient = false) {
     super(message);
     this.code = code;
-    /** The same request may work in a moment. */
-    this.passing = passing;
+    /** Whether the same request may succeed if it is retried. */
+    this.transient = transient;
   }
 }
 
-/** Fires "change". `me` is null without a login. `trouble` is why the server is of no use now. */
-export const session = Object.assign(new EventTarget(), { me: undefined, trouble: null });
+/**
+ * Fires "change". `me` is undefined until it is known, and null without a login.
+ * `connectionError` says why the server can't be used at the moment.
+ */
+export const session = Object.assign(new EventTarget(), { me: undefined, connectionError: null });
 
-function report(changes) {
+function updateSession(changes) {
   if (Object.entries(changes).every(([name, value]) => session[name] === value)) return;
   Object.assign(session, changes).dispatchEvent(new Event("change"));
 }
 
 const CSRF = "mission.csrf";
-const AWAY = "The engine does not answer.";
+const NO_ANSWER = "The engine does not answer.";
 
 async function request(path, options, read = (response) => response.json()) {
   let problem;
@@ -28,19 +31,19 @@ async function request(path, options, read = (response) => response.json()) {
     const response = await fetch(`/v1${path}`, options);
     if (response.ok) {
       const answer = await read(response);
-      report({ trouble: null });
+      updateSession({ connectionError: null });
       return answer;
     }
     const detail = `The server answered ${response.status}.`;
     problem = { detail, ...(await response.json().catch(() => ({}))), status: response.status };
   } catch (error) {
     if (options.signal?.aborted) throw error;
-    problem = { status: 503, code: "away", detail: AWAY };
+    problem = { status: 503, code: "away", detail: NO_ANSWER };
   }
-  const passing = problem.status > 500;
-  report({ trouble: passing ? problem.detail : null });
-  if (problem.status === 401) report({ me: null });
-  throw new Refusal(problem.code, problem.detail, passing);
+  const transient = problem.status > 500;
+  updateSession({ connectionError: transient ? problem.detail : null });
+  if (problem.status === 401) updateSession({ me: null });
+  throw new Refusal(problem.code, problem.detail, transient);
 }
 
 export const get = (path, parameters = {}, signal) => request(path + query(parameters), { signal });
@@ -73,10 +76,10 @@ export async function logIn(secret) {
 export async function logOut() {
   await send("/login", null, { method: "DELETE" });
   localStorage.removeItem(CSRF);
-  report({ me: null });
+  updateSession({ me: null });
 }
 
-export const identify = async () => report({ me: await get("/me") });
+export const loadIdentity = async () => updateSession({ me: await get("/me") });
 
 export const missionPath = (id, rest = "") => `/missions/${encodeURIComponent(id)}${rest}`;
 

@@ -1,4 +1,4 @@
-// Making elements, and bringing the page up to date with them. Strings only ever become text nodes.
+// Creating elements, and patching the page to match them. Strings only ever become text nodes.
 
 const SVG = "http://www.w3.org/2000/svg";
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
@@ -6,15 +6,15 @@ const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
 /** `tag` may carry classes, as in "p.note.quiet". The attributes may be left out. */
 export function h(tag, ...rest) {
   const [name, ...classes] = tag.split(".");
-  return filled(document.createElement(name), classes, rest);
+  return populate(document.createElement(name), classes, rest);
 }
 
 export function svg(tag, ...rest) {
   const [name, ...classes] = tag.split(".");
-  return filled(document.createElementNS(SVG, name), classes, rest);
+  return populate(document.createElementNS(SVG, name), classes, rest);
 }
 
-function filled(element, classes, rest) {
+function populate(element, classes, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value === undefined || value === null) continue;
@@ -28,12 +28,13 @@ function filled(element, classes, rest) {
     else if (value !== false) element.setAttribute(name, value === true ? "" : value);
   }
   if (classes.length) element.setAttribute("class", classes.join(" ").trim());
-  for (const child of nodes(rest)) element.append(child);
+  for (const child of toNodes(rest)) element.append(child);
   return element;
 }
 
-// What is left out keeps a place, so that its neighbours are matched with their former selves.
-function nodes(children) {
+// An absent child becomes an empty comment. So its siblings keep their positions, by which `update`
+// matches new nodes with old ones.
+function toNodes(children) {
   return children.flat(Infinity).map((child) => {
     if (child instanceof Node) return child;
     const absent = child === undefined || child === null || child === false;
@@ -41,9 +42,9 @@ function nodes(children) {
   });
 }
 
-/** Change as little as possible, so that focus, selection, scrolling and typed text stay. */
+/** Patch the children of `parent` in place, which keeps focus, selection, scrolling and input. */
 export function update(parent, ...children) {
-  const wanted = nodes(children);
+  const wanted = toNodes(children);
   const keys = new Set(wanted.map((node) => node.key));
   const keyed = new Map();
   for (const old of [...parent.childNodes]) {
@@ -74,9 +75,10 @@ function morph(old, fresh) {
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue; // the reader's to open
-    if (name === "style")
-      old.style.cssText = fresh.style.cssText; // as the content policy allows
+    // Whether a <details> is open is the user's choice.
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    // The content security policy forbids setting the style attribute, but allows this.
+    if (name === "style") old.style.cssText = fresh.style.cssText;
     else if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }

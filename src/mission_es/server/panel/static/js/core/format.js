@@ -1,4 +1,4 @@
-// Numbers and times for people.
+// Formatting numbers, durations and times for display.
 
 const NOTHING = "–";
 

@@ -1,4 +1,4 @@
-// Where the reader is. It is all in the address, so that every view can be linked to.
+// Routing. All of the view's state is in the URL's fragment, so that every view can be linked to.
 
 export function query(parameters) {
   const given = Object.entries(parameters).filter(([, value]) => value != null && value !== "");
@@ -7,23 +7,23 @@ export function query(parameters) {
 
 export const link = (path, parameters = {}) => `#${path}${query(parameters)}`;
 
-export function current() {
+export function currentRoute() {
   const [path, search] = location.hash.slice(1).split("?");
   return { path: path || "/", parameters: Object.fromEntries(new URLSearchParams(search)) };
 }
 
 /** A link to this page with some parameters changed. */
-export function here(changes) {
-  const { path, parameters } = current();
+export function linkWith(changes) {
+  const { path, parameters } = currentRoute();
   return link(path, { ...parameters, ...changes });
 }
 
-export function go(address) {
+export function navigateTo(address) {
   location.hash = address;
 }
 
-/** Like `go(here(changes))`, for steps too small for the Back button. */
-export function shift(changes) {
-  history.replaceState(null, "", here(changes));
+/** Change parameters without a new history entry, for steps too small for the Back button. */
+export function replaceParameters(changes) {
+  history.replaceState(null, "", linkWith(changes));
   dispatchEvent(new HashChangeEvent("hashchange"));
 }

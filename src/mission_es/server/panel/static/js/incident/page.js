@@ -2,8 +2,8 @@
 
 import { Refusal, send } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { go, link } from "../core/route.js";
-import { empty, loading, refused } from "../parts/widgets.js";
+import { navigateTo, link } from "../core/route.js";
+import { empty, loading, refusalAlert } from "../parts/widgets.js";
 
 const MAX_MIB = 64;
 
@@ -22,7 +22,11 @@ export class IncidentPage {
           "p",
           "It opens with its tree, timeline, slider and explanations. Nothing is imported, and nothing runs.",
         ),
-        h("label.button.primary", "Choose a file", h("input.unseen", { type: "file", onchange })),
+        h(
+          "label.button.primary",
+          "Choose a file",
+          h("input.visually-hidden", { type: "file", onchange }),
+        ),
         h(
           "p",
           "Make one with Export on a mission's page, or with ",
@@ -52,10 +56,10 @@ export class IncidentPage {
         );
       }
       const { source } = await send("/panel/incidents", file);
-      if (!this.signal.aborted) go(link(`/missions/${source}`));
+      if (!this.signal.aborted) navigateTo(link(`/missions/${source}`));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      update(this.outcome, refused(error));
+      update(this.outcome, refusalAlert(error));
     }
   }
 }

@@ -1,4 +1,4 @@
-// How full the machine is, and what holds everything back.
+// The machine's load, and banners for what holds up all missions: low memory and outages.
 
 import { h } from "../core/dom.js";
 import { counted, moment, number } from "../core/format.js";

@@ -3,11 +3,11 @@
 import { get, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { ago, counted, duration, moment, money, number } from "../core/format.js";
-import { Resource, every, tick } from "../core/pacing.js";
-import { here, link, shift } from "../core/route.js";
+import { Resource, every, tick } from "../core/polling.js";
+import { linkWith, link, replaceParameters } from "../core/route.js";
 import { icon } from "../parts/icons.js";
 import { badge, hasEnded, headline, tone } from "../parts/states.js";
-import { button, empty, meter, segments, shown } from "../parts/widgets.js";
+import { button, empty, meter, segments, resourceView } from "../parts/widgets.js";
 import { load } from "./load.js";
 import { start } from "./start.js";
 
@@ -31,7 +31,7 @@ export class ListPage {
       missions: new Resource(signal, draw),
       load: new Resource(signal, draw),
     });
-    const oninput = (event) => shift({ search: event.target.value, limit: null });
+    const oninput = (event) => replaceParameters({ search: event.target.value, limit: null });
     const words = "Search by title or id";
     this.search = h("input", {
       type: "search",
@@ -64,12 +64,12 @@ export class ListPage {
     const { search, state, archived } = this.parameters;
     const limit = Number(this.parameters.limit) || PAGE;
     const ask = (path, parameters) => get(path, parameters, this.signal);
-    this.load.want("load", tick(REFRESH_MS), () => Promise.all([ask("/load"), ask("/summary")]));
-    this.missions.want(
+    this.load.request("load", tick(REFRESH_MS), () => Promise.all([ask("/load"), ask("/summary")]));
+    this.missions.request(
       "list",
       [search, state, archived, limit, tick(REFRESH_MS)].join(),
       async () => {
-        // What needs the owner comes first however old it is.
+        // Missions that need the owner are fetched separately, so that old ones are listed too.
         const [latest, urgent] = await Promise.all([
           ask("/missions", { search, state, archived, limit }),
           state ? [] : ask("/missions", { search, state: "attention" }),
@@ -84,7 +84,7 @@ export class ListPage {
     );
     update(
       this.gauges,
-      shown(this.load, (answers) => load(...answers)),
+      resourceView(this.load, (answers) => load(...answers)),
     );
     update(
       this.filters,
@@ -92,15 +92,20 @@ export class ListPage {
         "Filter",
         Object.entries(FILTERS).map(([label, value]) => [
           label,
-          here({ state: value, limit: null }),
+          linkWith({ state: value, limit: null }),
           value === state,
         ]),
       ),
-      button("Archived too", "archive", () => shift({ archived: archived ? null : true }), {
-        "aria-pressed": Boolean(archived),
-      }),
+      button(
+        "Archived too",
+        "archive",
+        () => replaceParameters({ archived: archived ? null : true }),
+        {
+          "aria-pressed": Boolean(archived),
+        },
+      ),
     );
-    update(this.groups, shown(this.missions, listing));
+    update(this.groups, resourceView(this.missions, listing));
   }
 }
 
@@ -145,7 +150,7 @@ function listing({ all, next, filtered }) {
           h("ul.card.missions", missions.map(row)),
         ),
       ),
-    next && button("Show older missions", null, () => shift({ limit: next })),
+    next && button("Show older missions", null, () => replaceParameters({ limit: next })),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { send, session } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { go, link } from "../core/route.js";
+import { navigateTo, link } from "../core/route.js";
 import { budgetFields } from "../mission/actions.js";
 import { dialog } from "../parts/dialog.js";
 import { field } from "../parts/widgets.js";
@@ -41,7 +41,7 @@ function workers({ agents, commands, default_agent }) {
 
 export function start() {
   const { choices } = session.me;
-  // The same order is never started twice, however often its answer is lost.
+  // One key for the dialog, so a second submit after a lost response starts no second mission.
   const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
   const goal = { name: "goal", rows: 6, required: true, autofocus: true };
   dialog({
@@ -75,8 +75,8 @@ export function start() {
     async submit({ goal: description, worker, ...rest }) {
       const title = [...description.trim().split("\n")[0]].slice(0, TITLE).join("");
       const [, kind, name] = worker?.match(/^(\w+):(.*)/s) ?? [];
-      const order = { title, description, ...(kind && { [kind]: name }), ...rest };
-      go(link(`/missions/${(await send("/missions", order, { headers })).id}`));
+      const request = { title, description, ...(kind && { [kind]: name }), ...rest };
+      navigateTo(link(`/missions/${(await send("/missions", request, { headers })).id}`));
     },
   });
 }

@@ -1,27 +1,27 @@
-// What an owner can do. The server has the last word, and its refusals are shown as they come.
+// The owner's commands, with their dialogs. Only the server validates them.
 
 import { get, getFile, missionPath, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
-import { go, link } from "../core/route.js";
+import { navigateTo, link } from "../core/route.js";
 import { dialog } from "../parts/dialog.js";
-import { field, plainly, toast } from "../parts/widgets.js";
+import { field, toastOnRefusal, toast } from "../parts/widgets.js";
 
-async function post(id, action, body, said) {
+async function post(id, action, body, confirmation) {
   await send(missionPath(id, `/${action}`), body);
-  toast(said);
+  toast(confirmation);
 }
 
-const naming = (subject, ...words) => h("p", h("strong", subject.title), h("br"), words);
+const subjectLine = (subject, ...words) => h("p", h("strong", subject.title), h("br"), words);
 
 const correction = (label) =>
   field(label, h("textarea", { name: "text", rows: 5, required: true, autofocus: true }));
 
-export const pause = ({ id }) => plainly(post(id, "pause", null, "Paused, at no charge."));
+export const pause = ({ id }) => toastOnRefusal(post(id, "pause", null, "Paused, at no charge."));
 
-export const retry = ({ id }) => plainly(post(id, "retry", null, "Queued again."));
+export const retry = ({ id }) => toastOnRefusal(post(id, "retry", null, "Queued again."));
 
-export const answer = (id, text) => plainly(post(id, "answer", { text }, "Answer sent."));
+export const answer = (id, text) => toastOnRefusal(post(id, "answer", { text }, "Answer sent."));
 
 export const budgetFields = () =>
   h(
@@ -33,13 +33,13 @@ export const budgetFields = () =>
 
 export function resume(mission) {
   const submit = (budget) => post(mission.id, "resume", budget, "Resumed.");
-  if (!mission.budget) return plainly(submit(null));
+  if (!mission.budget) return toastOnRefusal(submit(null));
   const words = "A limit that you leave empty stays as it is.";
   dialog({
     title: "Resume",
     confirm: "Resume",
     submit,
-    body: [naming(mission, words), budgetFields()],
+    body: [subjectLine(mission, words), budgetFields()],
   });
 }
 
@@ -47,7 +47,7 @@ export const correct = (node) =>
   dialog({
     title: "Correct",
     body: [
-      naming(node, "It reaches this node and all below it. Work under way goes on."),
+      subjectLine(node, "It reaches this node and all below it. Work under way goes on."),
       correction("What should be done differently?"),
     ],
     confirm: "Send correction",
@@ -58,7 +58,7 @@ export const replan = (node) =>
   dialog({
     title: "Replan",
     body: [
-      naming(
+      subjectLine(
         node,
         "Unfinished work below it is cancelled, and it plans again. What is done stays.",
       ),
@@ -72,7 +72,7 @@ export const replan = (node) =>
 export const cancelBelow = (node) =>
   dialog({
     title: "Cancel the work below this node?",
-    body: naming(node, "Its unfinished descendants fail, and it goes on with what is done."),
+    body: subjectLine(node, "Its unfinished descendants fail, and it goes on with what is done."),
     confirm: "Cancel below",
     danger: true,
     submit: () => post(node.id, "cancel", { below: true }, "Cancelled below."),
@@ -81,7 +81,7 @@ export const cancelBelow = (node) =>
 export const cancel = (mission) =>
   dialog({
     title: "Cancel this mission?",
-    body: naming(
+    body: subjectLine(
       mission,
       `Its workers stop, and ${counted(mission.unfinished, "unfinished node")} will fail.`,
     ),
@@ -95,7 +95,10 @@ async function readAndFinish(mission) {
   dialog({
     title: "Finish this mission?",
     body: [
-      naming(mission, "It moves to the archive, and can't be retried. This is its whole result."),
+      subjectLine(
+        mission,
+        "It moves to the archive, and can't be retried. This is its whole result.",
+      ),
       h("pre.block", { tabindex: 0 }, result),
     ],
     confirm: "Finish and archive",
@@ -103,18 +106,18 @@ async function readAndFinish(mission) {
   });
 }
 
-export const finish = (mission) => plainly(readAndFinish(mission));
+export const finish = (mission) => toastOnRefusal(readAndFinish(mission));
 
 export const remove = (mission) =>
   dialog({
     title: "Delete this mission?",
-    body: naming(mission, "It is hidden for good. The log keeps its history."),
+    body: subjectLine(mission, "It is hidden for good. The log keeps its history."),
     confirm: "Delete mission",
     danger: true,
     async submit() {
       await send(missionPath(mission.id), null, { method: "DELETE" });
       toast("Deleted.");
-      go(link("/"));
+      navigateTo(link("/"));
     },
   });
 
@@ -122,7 +125,7 @@ export const exportFile = (mission) =>
   dialog({
     title: "Export",
     body: [
-      naming(mission, "One file with its events, which any panel can open as an incident."),
+      subjectLine(mission, "One file with its events, which any panel can open as an incident."),
       h(
         "label.check",
         h("input", { type: "checkbox", name: "redact", value: "true" }),

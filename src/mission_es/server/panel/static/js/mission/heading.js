@@ -1,4 +1,4 @@
-// A mission's name and figures, and what can be done to the whole of it.
+// A mission's title and figures, and the buttons for commands on the whole mission.
 
 import { h } from "../core/dom.js";
 import { compact, duration, moment, money, number } from "../core/format.js";
@@ -6,17 +6,17 @@ import { badge, hasEnded, headline } from "../parts/states.js";
 import { button } from "../parts/widgets.js";
 import * as actions from "./actions.js";
 
-export const standing = ({ root, mission }) =>
+export const displayState = ({ root, mission }) =>
   hasEnded(root.state) ? root.state : headline(mission);
 
-export function heading({ scene, maySteer, isIncident, ticking }) {
-  const { mission } = scene;
+export function heading({ snapshot, maySteer, isIncident, isLive }) {
+  const { mission } = snapshot;
   const ended = mission.node_count - mission.unfinished;
   const limit = mission.budget?.max_cost;
   const facts = {
     Id: h("span.id", mission.id),
     Started: moment(mission.created_at),
-    [mission.ended_at ? "Took" : "Elapsed"]: duration(scene.elapsed(ticking)),
+    [mission.ended_at ? "Took" : "Elapsed"]: duration(snapshot.elapsed(isLive)),
     Nodes: mission.unfinished
       ? `${number(ended)} of ${number(mission.node_count)} ended`
       : number(ended),
@@ -29,14 +29,14 @@ export function heading({ scene, maySteer, isIncident, ticking }) {
     h(
       "div.named",
       h("h1", { title: mission.title }, mission.title),
-      badge(standing(scene)),
+      badge(displayState(snapshot)),
       mission.archived && h("span.tag", "Archived"),
       isIncident && h("span.tag", "Incident, read-only"),
     ),
     h(
       "div.actions",
       { role: "group", "aria-label": "Mission actions" },
-      maySteer && steering(mission, scene.root),
+      maySteer && commandButtons(mission, snapshot.root),
       !isIncident &&
         button("Export", "download", () => actions.exportFile(mission), { key: "export" }),
     ),
@@ -49,7 +49,7 @@ export function heading({ scene, maySteer, isIncident, ticking }) {
   ];
 }
 
-function steering(mission, root) {
+function commandButtons(mission, root) {
   const offer = (label, symbol, action) =>
     button(label, symbol, () => action(mission), { key: label });
   if (hasEnded(mission.status)) {

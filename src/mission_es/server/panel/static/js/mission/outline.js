@@ -21,17 +21,17 @@ export class Outline {
     this.#everything = open;
   }
 
-  reveal(scene, id) {
-    for (const above of ancestors(scene, id)) this.#opened.set(above, true);
+  reveal(snapshot, id) {
+    for (const above of ancestors(snapshot, id)) this.#opened.set(above, true);
   }
 
-  /** A node that has several parents is whole under its first, and a reference under the others. */
-  rows(scene) {
-    const kept = this.#matching(scene);
-    // Decided once, so that a growing tree does not fold up under the reader.
-    this.small ??= scene.nodes.size <= ALL_OPEN_UP_TO;
+  /** The visible rows. A shared node's subtree is shown only under its first parent. */
+  rows(snapshot) {
+    const kept = this.#matching(snapshot);
+    // Decided once, so that a growing tree does not collapse while the user looks at it.
+    this.small ??= snapshot.nodes.size <= ALL_OPEN_UP_TO;
     const rows = [];
-    const stack = [{ node: scene.root, parent: null, level: 1, place: 1, of: 1 }];
+    const stack = [{ node: snapshot.root, parent: null, level: 1, place: 1, of: 1 }];
     while (stack.length) {
       const row = stack.pop();
       const { node, parent, level } = row;
@@ -43,7 +43,7 @@ export class Outline {
       row.open = children.length ? (this.#opened.get(node.id) ?? (usual || level === 1)) : null;
       rows.push(row);
       for (let place = row.open ? children.length : 0; place > 0; place--) {
-        const child = scene.nodes.get(children[place - 1]);
+        const child = snapshot.nodes.get(children[place - 1]);
         stack.push({ node: child, parent: row, level: level + 1, place, of: children.length });
       }
     }
@@ -51,23 +51,23 @@ export class Outline {
   }
 
   /** The nodes that pass the filters, and those above them. Null without a filter. */
-  #matching(scene) {
+  #matching(snapshot) {
     const words = this.search.trim().toLowerCase();
     if (!words && !this.problemsOnly) return null;
     const kept = new Set();
-    for (const node of scene.nodes.values()) {
+    for (const node of snapshot.nodes.values()) {
       if (this.problemsOnly && !isProblem(node)) continue;
       if (!node.title.toLowerCase().includes(words) && !node.id.startsWith(words)) continue;
-      for (let id = node.id; id && !kept.has(id); id = scene.nodes.get(id).parent) kept.add(id);
+      for (let id = node.id; id && !kept.has(id); id = snapshot.nodes.get(id).parent) kept.add(id);
     }
     return kept;
   }
 }
 
-/** Nearest first. */
-export function ancestors(scene, id) {
+/** The ids of a node's ancestors, nearest first. */
+export function ancestors(snapshot, id) {
   const found = [];
-  for (let node = scene.nodes.get(id); node?.parent; node = scene.nodes.get(node.parent)) {
+  for (let node = snapshot.nodes.get(id); node?.parent; node = snapshot.nodes.get(node.parent)) {
     found.push(node.parent);
   }
   return found;

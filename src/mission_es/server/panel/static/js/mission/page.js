@@ -3,35 +3,35 @@
 import { get, panelPath, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { moment } from "../core/format.js";
-import { Resource, every, tick } from "../core/pacing.js";
-import { go, here, link, shift } from "../core/route.js";
+import { Resource, every, tick } from "../core/polling.js";
+import { navigateTo, linkWith, link, replaceParameters } from "../core/route.js";
 import { Inspector } from "../node/inspector.js";
 import { tone } from "../parts/states.js";
-import { empty, loading, shown, toast } from "../parts/widgets.js";
-import { heading, standing } from "./heading.js";
-import { Scene, follow } from "./model.js";
+import { empty, loading, resourceView, toast } from "../parts/widgets.js";
+import { heading, displayState } from "./heading.js";
+import { Snapshot, follow } from "./snapshot.js";
 import { question } from "./questions.js";
 import { Slider } from "./slider.js";
 import { Tree } from "./tree.js";
-import { verdict } from "./verdict.js";
+import { explanation } from "./explanation.js";
 
-const WORDS_GO_STALE_MS = 10_000;
+const EXPLANATION_REFRESH_MS = 10_000;
 
 export class MissionPage {
   #present = null;
-  /** The earlier scene on the screen. It stays until the next one has come. */
+  /** The past snapshot on the screen, if any. It stays there while the next one loads. */
   #past = null;
-  #sought = null;
+  #requestedVersion = null;
 
   constructor(root, signal, source) {
     Object.assign(this, { root, signal, source, isIncident: source.startsWith("incident-") });
     const draw = () => this.#draw();
-    this.earlier = new Resource(signal, () => this.#arrive(), 0);
+    this.pastResource = new Resource(signal, () => this.#onPastLoaded(), 0);
     this.why = new Resource(signal, draw);
-    this.tree = new Tree(signal, (node) => go(here({ node, attempt: null })));
+    this.tree = new Tree(signal, (node) => navigateTo(linkWith({ node, attempt: null })));
     this.slider = new Slider((version) => this.#seek(version));
     this.inspector = new Inspector(signal, draw, () => {
-      go(here({ node: null, tab: null, attempt: null }));
+      navigateTo(linkWith({ node: null, tab: null, attempt: null }));
       this.tree.view.focus();
     });
     this.heading = h("header.heading");
@@ -51,48 +51,49 @@ export class MissionPage {
     );
     root.replaceChildren(h("div.page", loading()));
     every(1_000, signal, draw);
-    follow(source, this.isIncident, signal, (scene) => {
+    follow(source, this.isIncident, signal, (snapshot) => {
       if (!this.#present) root.replaceChildren(this.layout);
-      this.#present = scene;
+      this.#present = snapshot;
       draw();
-    }).then((refusal) => refusal && this.#refuse(refusal));
+    }).then((refusal) => refusal && this.#showRefusal(refusal));
   }
 
   navigate(parameters) {
     this.parameters = parameters;
     const { at } = parameters;
-    if (!at) this.#past = this.#sought = null;
+    if (!at) this.#past = this.#requestedVersion = null;
     else if (at !== String(this.#past?.at)) this.#fetchPast({ at });
     this.#draw();
   }
 
   #seek(version) {
-    this.#sought = version;
-    if (version === null) return shift({ at: null });
+    this.#requestedVersion = version;
+    if (version === null) return replaceParameters({ at: null });
     this.#fetchPast({ version });
     this.#draw();
   }
 
   #fetchPast(where) {
-    this.earlier.want("past", Symbol(), async () =>
-      new Scene().take(await get(panelPath(this.source, "past"), where, this.signal)),
+    this.pastResource.request("past", Symbol(), async () =>
+      new Snapshot().merge(await get(panelPath(this.source, "past"), where, this.signal)),
     );
   }
 
-  #arrive() {
-    const { value, refusal } = this.earlier;
-    if (this.#sought === null && !this.parameters.at) return; // the reader has gone back to live
+  #onPastLoaded() {
+    const { value, refusal } = this.pastResource;
+    // The user may have gone back to the present meanwhile.
+    if (this.#requestedVersion === null && !this.parameters.at) return;
     if (refusal) {
       toast(refusal.message, true);
-      return shift({ at: null });
+      return replaceParameters({ at: null });
     }
     this.#past = value;
-    if (this.#sought === null) return this.#draw();
-    if (this.#sought === value.version) this.#sought = null;
-    shift({ at: value.at });
+    if (this.#requestedVersion === null) return this.#draw();
+    if (this.#requestedVersion === value.version) this.#requestedVersion = null;
+    replaceParameters({ at: value.at });
   }
 
-  #refuse(refusal) {
+  #showRefusal(refusal) {
     this.#present = null;
     this.root.replaceChildren(
       h(
@@ -110,36 +111,40 @@ export class MissionPage {
   #draw() {
     if (!this.#present) return;
     const [present, past, { source, isIncident }] = [this.#present, this.#past, this];
-    const scene = past ?? present;
-    const ticking = !past && !isIncident && scene.mission.unfinished > 0;
+    const snapshot = past ?? present;
+    const isLive = !past && !isIncident && snapshot.mission.unfinished > 0;
     const context = {
       source,
-      scene,
+      snapshot,
       isIncident,
-      ticking,
+      isLive,
       at: past?.at,
       maySteer: !past && !isIncident && session.me.may_write,
-      stamp: `${scene.mission.position} ${ticking && tick(WORDS_GO_STALE_MS)}`,
+      revision: `${snapshot.mission.position} ${isLive && tick(EXPLANATION_REFRESH_MS)}`,
     };
     if (!past)
-      this.why.want("why", context.stamp, () => get(panelPath(source, "why"), {}, this.signal));
-    document.title = `${scene.mission.title} · mission`;
+      this.why.request("why", context.revision, () =>
+        get(panelPath(source, "why"), {}, this.signal),
+      );
+    document.title = `${snapshot.mission.title} · mission`;
     this.layout.classList.toggle("past", Boolean(past));
     update(this.heading, heading(context));
     update(
       this.answer,
       h(
-        "section.card.verdict",
-        { class: tone(standing(scene)), "aria-label": "Why" },
+        "section.card.explanation",
+        { class: tone(displayState(snapshot)), "aria-label": "Why" },
         past && h("p.eyebrow", `As it was on ${moment(past.now)}, at #${past.at}`),
-        scene.mission.status === "done" &&
-          h("p.prose.outcome", { tabindex: 0 }, scene.mission.result),
-        past ? verdict(past.why, context) : shown(this.why, (why) => verdict(why, context)),
+        snapshot.mission.status === "done" &&
+          h("p.prose.outcome", { tabindex: 0 }, snapshot.mission.result),
+        past
+          ? explanation(past.why, context)
+          : resourceView(this.why, (why) => explanation(why, context)),
       ),
-      scene.questions.map((asked) => question(asked, context.maySteer)),
+      snapshot.questions.map((asked) => question(asked, context.maySteer)),
     );
     this.inspector.show(context, this.parameters);
-    this.tree.show(scene, this.parameters.node, ticking);
-    this.slider.show({ present, past, sought: this.#sought, isIncident });
+    this.tree.show(snapshot, this.parameters.node, isLive);
+    this.slider.show({ present, past, requestedVersion: this.#requestedVersion, isIncident });
   }
 }

@@ -1,9 +1,9 @@
-// What workers have asked, each with the means to answer it.
+// Workers' open questions, each with a form or buttons to answer it.
 
 import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
-import { here } from "../core/route.js";
-import { submitOnChord } from "../parts/dialog.js";
+import { linkWith } from "../core/route.js";
+import { submitOnCtrlEnter } from "../parts/dialog.js";
 import { mark } from "../parts/states.js";
 import { button } from "../parts/widgets.js";
 import { answer } from "./actions.js";
@@ -19,7 +19,7 @@ export function question(asked, maySteer) {
       "div.asked",
       h(
         "p.quiet",
-        h("a", { href: here({ node, tab: null }) }, asked.title),
+        h("a", { href: linkWith({ node, tab: null }) }, asked.title),
         assumption ? " asks" : " asks for permission to",
       ),
       h("p.words", asked.question),
@@ -36,7 +36,7 @@ function reply(node) {
   }
   return h(
     "form.reply",
-    { onsubmit, onkeydown: submitOnChord },
+    { onsubmit, onkeydown: submitOnCtrlEnter },
     h("textarea", {
       name: "text",
       rows: 2,

@@ -1,4 +1,4 @@
-// Going back to any event of the mission.
+// The slider that shows the mission as it was at any of its events.
 
 import { h, update } from "../core/dom.js";
 import { moment, number } from "../core/format.js";
@@ -25,10 +25,10 @@ export class Slider {
     this.seek(version < Number(this.range.max) ? version : null);
   }
 
-  /** `sought` is where the reader has put it, while that scene is on its way. */
-  show({ present, past, sought, isIncident }) {
+  /** `requestedVersion` is where the user has dragged it, while that snapshot is still loading. */
+  show({ present, past, requestedVersion, isIncident }) {
     const last = present.version ?? 1;
-    const version = sought ?? past?.version ?? last;
+    const version = requestedVersion ?? past?.version ?? last;
     const place = `Event ${number(version)} of ${number(last)}`;
     Object.assign(this.range, { max: last, value: version, disabled: !present.version });
     this.range.ariaValueText = place;
@@ -42,7 +42,7 @@ export class Slider {
         h("strong", present.version && place),
         h("span", event ? `${event.type} · ${moment(event.at)}` : "Drag to go back in time"),
       ),
-      past || sought
+      past || requestedVersion
         ? button(moving ? "Back to live" : "To the end", null, () => this.seek(null), {
             class: "primary",
           })

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { capital, duration } from "../core/format.js";
 
-const LOOKS = {
+const CATEGORIES = {
   live: "Running",
   ok: "Ended well",
   lost: "Went wrong",
@@ -39,13 +39,14 @@ const OUTCOMES = {
   spared: ["restart", "paused", "provider", "wake-failed", "cancelled"],
 };
 
-export const outcomeLook = (outcome) =>
-  Object.keys(OUTCOMES).find((look) => OUTCOMES[look].includes(outcome ?? "running")) ?? "lost";
+export const outcomeCategory = (outcome) =>
+  Object.keys(OUTCOMES).find((category) => OUTCOMES[category].includes(outcome ?? "running")) ??
+  "lost";
 
-export const waitLook = (reason) =>
+export const waitCategory = (reason) =>
   reason === "running" ? "live" : (WAITS[reason]?.[0] ?? "idle");
 
-const look = ([kind, , , attempt]) => (attempt ? outcomeLook(kind) : waitLook(kind));
+const category = ([kind, , , attempt]) => (attempt ? outcomeCategory(kind) : waitCategory(kind));
 
 export function bars(node, now) {
   return node.spans.map((span) => {
@@ -56,13 +57,13 @@ export function bars(node, now) {
     const style = { "--from": from, "--to": to ?? "var(--now)" };
     return h(
       "span.span",
-      { class: `${attempt ? "attempt" : "wait"} look-${look(span)}`, style, title },
+      { class: `${attempt ? "attempt" : "wait"} category-${category(span)}`, style, title },
       kind !== "children" && h("b", attempt ? kind : (WAITS[kind]?.[1] ?? "")),
     );
   });
 }
 
-/** From the start of a node's life to its end. */
+/** The times at which a node's bars start and end. */
 export function extent(node, now) {
   return [node.spans[0]?.[1] ?? 0, node.spans.at(-1)?.[2] ?? now];
 }
@@ -82,13 +83,14 @@ export function ticks(from, to, width) {
   return found;
 }
 
-/** What rows have used so far. It is gathered in `used`, so that scrolling never shrinks it. */
+/** The legend of the categories seen so far. `used` collects them, so scrolling never drops one. */
 export function legend(used, rows) {
   for (const span of rows.flatMap((row) => row.node.spans))
-    used.set(look(span), span[3] ? "attempt" : "wait");
+    used.set(category(span), span[3] ? "attempt" : "wait");
   return Object.entries({ attempt: "Attempts", wait: "Waiting for" }).map(([kind, title]) => {
-    const names = Object.keys(LOOKS).filter((name) => used.get(name) === kind);
-    const entry = (name) => h("li", h("i.swatch", { class: `${kind} look-${name}` }), LOOKS[name]);
+    const names = Object.keys(CATEGORIES).filter((name) => used.get(name) === kind);
+    const entry = (name) =>
+      h("li", h("i.swatch", { class: `${kind} category-${name}` }), CATEGORIES[name]);
     return names.length > 0 && [h("li", h("strong", title)), names.map(entry)];
   });
 }

@@ -1,4 +1,4 @@
-// The tree beside its timeline. Only the rows in sight exist.
+// The tree beside its timeline. It is virtualised: only the rows in view are in the DOM.
 
 import { h, update } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
@@ -8,15 +8,15 @@ import { button, iconButton } from "../parts/widgets.js";
 import { Outline } from "./outline.js";
 import { bars, extent, legend, ticks } from "./timeline.js";
 
-const SPARE_ROWS = 8;
+const OVERSCAN_ROWS = 8;
 
 export class Tree {
   #outline = new Outline();
   #rows = [];
   #cursor = null;
   #zoomed = false;
-  #looks = new Map();
-  #cursorInSight = false;
+  #categories = new Map();
+  #cursorInView = false;
 
   /** `choose` is given the id of a node to open. */
   constructor(signal, choose) {
@@ -26,7 +26,7 @@ export class Tree {
     this.sheet = h("div.sheet", { role: "presentation" });
     this.nothing = h("p.nothing", { hidden: true }, "No node matches.");
     this.legend = h("ul.legend", { "aria-label": "Legend" });
-    const onkeydown = (event) => this.#press(event);
+    const onkeydown = (event) => this.#onKeyDown(event);
     this.view = h(
       "div.rows",
       { role: "tree", tabindex: 0, "aria-label": "Nodes", onkeydown },
@@ -47,22 +47,22 @@ export class Tree {
       this.legend,
     );
     this.view.addEventListener("scroll", () => {
-      this.#cursorInSight = this.#scrollFor(this.#row()) === this.view.scrollTop;
+      this.#cursorInView = this.#scrollFor(this.#row()) === this.view.scrollTop;
       this.#paint();
     });
-    // What is above the tree arrives later, and must not push the reader's row out of sight.
-    const settle = () =>
-      this.#cursorInSight && this.#row() ? this.#moveTo(this.#row()) : this.#paint();
-    const watcher = new ResizeObserver(() => requestAnimationFrame(settle));
+    // Content above the tree loads later and resizes it. Keep the cursor's row in view.
+    const onResize = () =>
+      this.#cursorInView && this.#row() ? this.#moveTo(this.#row()) : this.#paint();
+    const watcher = new ResizeObserver(() => requestAnimationFrame(onResize));
     watcher.observe(this.view);
     signal.addEventListener("abort", () => watcher.disconnect());
   }
 
-  show(scene, selected, ticking) {
-    const moved = selected !== this.selected && scene.nodes.has(selected);
-    const changed = scene !== this.scene || scene.receivedAt !== this.receivedAt;
-    Object.assign(this, { scene, selected, ticking, receivedAt: scene.receivedAt });
-    if (moved) this.#outline.reveal(scene, selected);
+  show(snapshot, selected, isLive) {
+    const moved = selected !== this.selected && snapshot.nodes.has(selected);
+    const changed = snapshot !== this.snapshot || snapshot.receivedAt !== this.receivedAt;
+    Object.assign(this, { snapshot, selected, isLive, receivedAt: snapshot.receivedAt });
+    if (moved) this.#outline.reveal(snapshot, selected);
     if (moved || changed) this.#layOut();
     else this.#paint();
     const row = moved && this.#rows.find((each) => each.node.id === selected && !each.shared);
@@ -71,21 +71,24 @@ export class Tree {
 
   #layOut(change) {
     change?.();
-    this.#rows = this.#outline.rows(this.scene);
+    this.#rows = this.#outline.rows(this.snapshot);
     this.nothing.hidden = this.#rows.length > 0;
     this.sheet.style.setProperty("--rows", this.#rows.length);
     this.#paint();
   }
 
   #paint() {
-    if (!this.scene) return;
-    const now = this.scene.elapsed(this.ticking);
-    const subject = this.#zoomed && this.scene.nodes.get(this.selected);
+    if (!this.snapshot) return;
+    const now = this.snapshot.elapsed(this.isLive);
+    const subject = this.#zoomed && this.snapshot.nodes.get(this.selected);
     const [from, to] = subject ? extent(subject, now) : [0, now];
     const { scrollTop, clientHeight } = this.view;
     const [height, width] = [this.#rowHeight(), this.axis.clientWidth];
-    const first = Math.max(0, Math.floor(scrollTop / height) - SPARE_ROWS);
-    const rows = this.#rows.slice(first, first + Math.ceil(clientHeight / height) + 2 * SPARE_ROWS);
+    const first = Math.max(0, Math.floor(scrollTop / height) - OVERSCAN_ROWS);
+    const rows = this.#rows.slice(
+      first,
+      first + Math.ceil(clientHeight / height) + 2 * OVERSCAN_ROWS,
+    );
     for (const [name, value] of Object.entries({ start: from, range: to - from || 1, now })) {
       this.element.style.setProperty(`--${name}`, value);
     }
@@ -95,7 +98,7 @@ export class Tree {
       this.sheet,
       rows.map((row, index) => this.#render(row, first + index, now)),
     );
-    update(this.legend, legend(this.#looks, rows));
+    update(this.legend, legend(this.#categories, rows));
     if (rows.some((row) => row.key === this.#cursor)) {
       this.view.setAttribute("aria-activedescendant", `row-${this.#cursor}`);
     } else this.view.removeAttribute("aria-activedescendant");
@@ -119,7 +122,7 @@ export class Tree {
       button("Problems", "trouble", () => filter({ problemsOnly: !outline.problemsOnly }), {
         "aria-pressed": outline.problemsOnly,
       }),
-      h("span.spring"),
+      h("span.spacer"),
       iconButton(
         "Fit the timeline to the open node",
         "zoom",
@@ -136,7 +139,7 @@ export class Tree {
     const [from, to] = extent(node, now);
     const onclick = (event) => {
       this.#cursor = row.key;
-      if (row.open !== null && event.target.closest(".twist")) this.#toggle(row);
+      if (row.open !== null && event.target.closest(".toggle")) this.#toggle(row);
       else this.choose(node.id);
     };
     return h(
@@ -157,7 +160,7 @@ export class Tree {
       h(
         "span.name",
         { title: node.note ? `${node.title}\n${node.note}` : node.title },
-        h("span.twist", row.open !== null && icon("chevron"), row.shared && icon("link")),
+        h("span.toggle", row.open !== null && icon("chevron"), row.shared && icon("link")),
         mark(node.state),
         h("span.title", node.title),
         node.troubled && mark("troubled"),
@@ -190,12 +193,12 @@ export class Tree {
   }
 
   #moveTo(row) {
-    [this.#cursor, this.#cursorInSight] = [row.key, true];
+    [this.#cursor, this.#cursorInView] = [row.key, true];
     this.view.scrollTop = this.#scrollFor(row);
     this.#paint();
   }
 
-  #press(event) {
+  #onKeyDown(event) {
     const [rows, row] = [this.#rows, this.#row()];
     if (!rows.length || event.altKey || event.ctrlKey || event.metaKey) return;
     const page = Math.floor(this.view.clientHeight / this.#rowHeight());

@@ -4,14 +4,14 @@ import { get, getText, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
 
-const MOST_FILES = 200;
-const MOST_LINES = 5_000;
+const MAX_FILES = 200;
+const MAX_LINES = 5_000;
 const LINES = { "+": "added", "-": "removed", "@": "hunk" };
 
 export const diff = {
-  absent({ isIncident, scene, at }) {
+  absent({ isIncident, snapshot, at }) {
     if (isIncident) return "An export holds no files.";
-    if (!scene.mission.branch)
+    if (!snapshot.mission.branch)
       return "This mission has no branch: it works in its directory itself.";
     return at && "A diff is of the branch as it is now. Go to the end of the slider to see it.";
   },
@@ -35,11 +35,11 @@ export const diff = {
       h(
         "p.quiet",
         `${counted(files.length, "file")} changed. `,
-        (cut || files.length > MOST_FILES) && "Only the beginning is shown. ",
+        (cut || files.length > MAX_FILES) && "Only the beginning is shown. ",
         download,
       ),
       files
-        .slice(0, Math.min(MOST_FILES, hunks.length))
+        .slice(0, Math.min(MAX_FILES, hunks.length))
         .map((each, index) => file(each, hunks[index])),
     ];
   },
@@ -47,7 +47,7 @@ export const diff = {
 
 /** Each file's lines from its first hunk on. A file that changes its type has two headers. */
 function split(patch) {
-  const lines = patch.split("\n", MOST_LINES + 1);
+  const lines = patch.split("\n", MAX_LINES + 1);
   const hunks = [];
   let header;
   for (const line of lines) {
@@ -56,7 +56,7 @@ function split(patch) {
       header = line;
     } else if (line.startsWith("@@") || (line && hunks.at(-1)?.length)) hunks.at(-1).push(line);
   }
-  return { hunks, cut: lines.length > MOST_LINES };
+  return { hunks, cut: lines.length > MAX_LINES };
 }
 
 const file = ({ path, was, added, removed }, lines) =>

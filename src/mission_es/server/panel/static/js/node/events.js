@@ -1,14 +1,14 @@
-// The log itself, for when the answer is not enough.
+// The Events tab: a node's raw events from the log.
 
 import { h } from "../core/dom.js";
 import { clock, counted } from "../core/format.js";
-import { shift } from "../core/route.js";
-import { citation } from "../mission/verdict.js";
+import { replaceParameters } from "../core/route.js";
+import { citation } from "../mission/explanation.js";
 import { button } from "../parts/widgets.js";
-import { read } from "./reading.js";
+import { read } from "./query.js";
 
 const PAGE = 100;
-const MOST = 10_000;
+const MAX_EVENTS = 10_000;
 
 export const events = {
   load: (context) => read("events", context, { limit: context.parameters.limit ?? PAGE }),
@@ -21,17 +21,17 @@ export const events = {
         latest.map((each) => event(each, context)),
       ),
       earlier > 0 &&
-        latest.length < MOST &&
+        latest.length < MAX_EVENTS &&
         button(`Show more of ${counted(earlier, "earlier event")}`, null, () =>
-          shift({ limit: Math.min(MOST, latest.length + PAGE) }),
+          replaceParameters({ limit: Math.min(MAX_EVENTS, latest.length + PAGE) }),
         ),
     ];
   },
 };
 
-function event({ position, type, at, stream, version, ...fields }, { scene, node }) {
-  const gist = [
-    fields.node !== node.id && scene.nodes.get(fields.node)?.title,
+function event({ position, type, at, stream, version, ...fields }, { snapshot, node }) {
+  const details = [
+    fields.node !== node.id && snapshot.nodes.get(fields.node)?.title,
     fields.attempt && `attempt ${fields.attempt}`,
     fields.cause,
   ];
@@ -44,7 +44,7 @@ function event({ position, type, at, stream, version, ...fields }, { scene, node
       h(
         "summary",
         h("strong", type),
-        h("span.note", gist.filter(Boolean).join(" · ")),
+        h("span.note", details.filter(Boolean).join(" · ")),
         h("time", clock(at)),
       ),
       h("pre.block", JSON.stringify(fields, null, 2)),

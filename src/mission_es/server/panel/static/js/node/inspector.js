@@ -1,21 +1,23 @@
-// One node in full, beside the tree. It opens on why.
+// The details of the selected node, in tabs beside the tree.
 
 import { h, update } from "../core/dom.js";
 import { capital } from "../core/format.js";
-import { Resource } from "../core/pacing.js";
-import { here, shift } from "../core/route.js";
+import { Resource } from "../core/polling.js";
+import { linkWith, replaceParameters } from "../core/route.js";
 import * as actions from "../mission/actions.js";
 import { ancestors } from "../mission/outline.js";
 import { badge, hasEnded } from "../parts/states.js";
-import { button, iconButton, segments, shown } from "../parts/widgets.js";
+import { button, iconButton, segments, resourceView } from "../parts/widgets.js";
 import { diff } from "./diff.js";
 import { events } from "./events.js";
 import { notes, prompt, result } from "./texts.js";
 import { transcript } from "./transcript.js";
 import { why } from "./why.js";
 
-// A tab has `load(context, before)` and `view(value, context)`. It may have a reason why it is
-// `absent`, a `stamp` for what changes without events, and a choice `byAttempt`.
+// A tab has `load(context, previousValue)` and `view(value, context)`. It may also have:
+// - `absent(context)`, which returns a sentence if there is nothing to load;
+// - `revision(context)`, if its data can change without a new event;
+// - `byAttempt`, to get a picker for the attempt.
 const TABS = { why, prompt, notes, result, transcript, diff, events };
 
 export class Inspector {
@@ -38,7 +40,7 @@ export class Inspector {
     this.#id = id;
     this.element.hidden = !id;
     if (!id) return;
-    const node = page.scene.nodes.get(id);
+    const node = page.snapshot.nodes.get(id);
     const close = iconButton("Close", "close", this.close);
     if (!node) {
       const words = page.at
@@ -53,7 +55,7 @@ export class Inspector {
       this.element,
       h(
         "header",
-        crumbs(page.scene, id),
+        breadcrumbs(page.snapshot, id),
         h("h2", node.title),
         close,
         h(
@@ -61,8 +63,8 @@ export class Inspector {
           badge(node.state),
           node.troubled && badge("troubled"),
           h("span.id", id),
-          h("span.spring"),
-          page.maySteer && steering(node),
+          h("span.spacer"),
+          page.maySteer && commandButtons(node),
         ),
       ),
       tabs(name),
@@ -72,7 +74,7 @@ export class Inspector {
         this.#body(name, context),
       ),
     );
-    // On a narrow screen it covers the tree.
+    // On a narrow screen the inspector covers the tree, so it takes the focus.
     if (opened && getComputedStyle(this.element).position === "fixed") this.element.focus();
   }
 
@@ -82,25 +84,27 @@ export class Inspector {
     if (absence) return h("p.nothing", absence);
     const attempt = tab.byAttempt && (parameters.attempt ?? context.attempts);
     const subject = [node.id, name, attempt, context.at].join();
-    const stamp = [context.stamp, parameters.limit, tab.stamp?.(context)].join();
-    this.content.want(subject, stamp, (before) => tab.load(context, before));
+    const revision = [context.revision, parameters.limit, tab.revision?.(context)].join();
+    this.content.request(subject, revision, (before) => tab.load(context, before));
     return [
       tab.byAttempt && context.attempts > 1 && attemptPicker(context, this.content.value?.attempt),
-      shown(this.content, (value) => tab.view(value, context)),
+      resourceView(this.content, (value) => tab.view(value, context)),
     ];
   }
 }
 
-const crumbs = (scene, id) =>
+const breadcrumbs = (snapshot, id) =>
   h(
-    "nav.crumbs",
+    "nav.breadcrumbs",
     { "aria-label": "Ancestors" },
-    ancestors(scene, id)
+    ancestors(snapshot, id)
       .reverse()
-      .map((node) => h("a", { href: here({ node, attempt: null }) }, scene.nodes.get(node).title)),
+      .map((node) =>
+        h("a", { href: linkWith({ node, attempt: null }) }, snapshot.nodes.get(node).title),
+      ),
   );
 
-function steering(node) {
+function commandButtons(node) {
   const offer = (label, action) => button(label, null, () => action(node), { class: "small" });
   return h(
     "span.actions",
@@ -115,7 +119,7 @@ function steering(node) {
 
 function tabs(chosen) {
   const names = Object.keys(TABS);
-  const choose = (tab) => shift({ tab, limit: null });
+  const choose = (tab) => replaceParameters({ tab, limit: null });
   function onkeydown(event) {
     const place = names.indexOf(chosen);
     const to = { ArrowLeft: place - 1, ArrowRight: place + 1, Home: 0, End: -1 }[event.key];
@@ -151,7 +155,7 @@ function attemptPicker({ attempts, parameters }, loaded) {
     "Attempt",
     segments(
       "Attempt",
-      numbers.map((attempt) => [attempt, here({ attempt }), attempt === chosen]),
+      numbers.map((attempt) => [attempt, linkWith({ attempt }), attempt === chosen]),
     ),
   );
 }

@@ -1,9 +1,9 @@
-// What a node was told, what it noted, and what came of it.
+// The Prompt, Notes and Result tabs.
 
 import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { hasEnded } from "../parts/states.js";
-import { read } from "./reading.js";
+import { read } from "./query.js";
 
 export const section = (title, body) => body && h("section", h("h3", title), body);
 
@@ -42,7 +42,7 @@ export const notes = {
 
 export const result = {
   absent: ({ node }) => !hasEnded(node.state) && "It has no result until it ends.",
-  // The owner's own way to a result marks it as read.
+  // An owner who looks at the present reads through /result, which marks the result as read.
   load: (context) =>
     context.maySteer
       ? get(missionPath(context.node.id, "/result"), {}, context.signal)

@@ -1,44 +1,44 @@
-// What a worker said and did, followed while it runs.
+// The Transcript tab: what a worker said and did, followed while it runs.
 
 import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { clock, counted } from "../core/format.js";
-import { tick } from "../core/pacing.js";
-import { shift } from "../core/route.js";
+import { tick } from "../core/polling.js";
+import { replaceParameters } from "../core/route.js";
 import { button } from "../parts/widgets.js";
 import { notStarted } from "./texts.js";
 
 const PAGE = 200;
 const FOLLOW_MS = 1_000;
-const FOLDED_FROM = 600;
+const COLLAPSE_FROM_LENGTH = 600;
 
 export const transcript = {
   byAttempt: true,
   absent: (context) =>
     context.isIncident ? "An export holds no transcripts." : notStarted(context),
-  stamp: ({ node, ticking }) => ticking && node.state === "running" && tick(FOLLOW_MS),
+  revision: ({ node, isLive }) => isLive && node.state === "running" && tick(FOLLOW_MS),
 
   async load(context, before) {
     const chosen = context.parameters.attempt;
     const found = await entriesOf(Number(chosen ?? context.attempts), context, before);
-    // A round that only merges a result says nothing, so the one before it is what readers want.
+    // A review round may have no transcript. Then show that of the attempt before it.
     const silent = !found.entries && !chosen && found.attempt > 1;
     return silent ? entriesOf(found.attempt - 1, context, before) : found;
   },
 
-  view({ entries }, { parameters, scene, at }) {
+  view({ entries }, { parameters, snapshot, at }) {
     if (!entries) return h("p.nothing", "This attempt has no transcript, or it is no longer kept.");
-    const then = at ? entries.filter((each) => each.at <= scene.now) : entries;
+    const visibleEntries = at ? entries.filter((each) => each.at <= snapshot.now) : entries;
     const limit = Number(parameters.limit) || PAGE;
-    const first = Math.max(0, then.length - limit);
+    const first = Math.max(0, visibleEntries.length - limit);
     return [
       first > 0 &&
         button(`Show more of ${counted(first, "earlier entry", "earlier entries")}`, null, () =>
-          shift({ limit: limit + PAGE }),
+          replaceParameters({ limit: limit + PAGE }),
         ),
       h(
         "ol.transcript",
-        then.slice(first).map((each, index) => entry(each, first + index)),
+        visibleEntries.slice(first).map((each, index) => entry(each, first + index)),
       ),
     ];
   },
@@ -55,7 +55,7 @@ async function entriesOf(attempt, { node, signal }, before) {
 
 function entry({ at, kind, text }, key) {
   const words = h("pre", text);
-  const long = kind === "prompt" || (kind === "result" && text.length > FOLDED_FROM);
+  const long = kind === "prompt" || (kind === "result" && text.length > COLLAPSE_FROM_LENGTH);
   return h(
     "li",
     { key, "data-kind": kind },

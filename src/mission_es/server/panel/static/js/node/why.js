@@ -1,52 +1,52 @@
-// The verdict on a node, and then the evidence: its attempts, corrections and time.
+// The Why tab: a node's explanation, and then the evidence: its attempts, corrections and time.
 
 import { h } from "../core/dom.js";
 import { capital, duration } from "../core/format.js";
-import { here } from "../core/route.js";
-import { outcomeLook, waitLook } from "../mission/timeline.js";
-import { statement, verdict } from "../mission/verdict.js";
-import { read } from "./reading.js";
+import { linkWith } from "../core/route.js";
+import { outcomeCategory, waitCategory } from "../mission/timeline.js";
+import { statement, explanation } from "../mission/explanation.js";
+import { read } from "./query.js";
 import { section } from "./texts.js";
 
 export const why = {
   load: (context) => read("why", context),
 
   view(found, context) {
-    const said = (statements) =>
+    const statementList = (statements) =>
       statements.length > 0 &&
       h(
         "ul.plain",
-        statements.map((each) => h("li", statement(each, context.scene))),
+        statements.map((each) => h("li", statement(each, context.snapshot))),
       );
     const attempts = found.attempts.map((each) => attempt(each, context, found.attempts.length));
     return [
-      h("div.verdict", verdict(found, context)),
+      h("div.explanation", explanation(found, context)),
       section("Attempts", attempts.length > 0 && h("ol.attempts", attempts.reverse())),
-      section("Corrections", said(found.corrections)),
-      section("Other failures below it", said(found.other_failures)),
+      section("Corrections", statementList(found.corrections)),
+      section("Other failures below it", statementList(found.other_failures)),
       section("Where its time went", found.time.length > 0 && time(found.time)),
-      section("Meanwhile", said(found.meanwhile)),
+      section("Meanwhile", statementList(found.meanwhile)),
     ];
   },
 };
 
-function attempt(each, { scene, isIncident }, latest) {
+function attempt(each, { snapshot, isIncident }, latest) {
   const { number, outcome, evidence, facts } = each;
   const output = evidence?.output ?? evidence?.error;
-  const to = (tab) => h("a", { href: here({ tab, attempt: number }) }, capital(tab));
+  const to = (tab) => h("a", { href: linkWith({ tab, attempt: number }) }, capital(tab));
   return h(
     "li",
-    { key: number, class: `look-${outcomeLook(outcome)}` },
+    { key: number, class: `category-${outcomeCategory(outcome)}` },
     h(
       "h4",
       `Attempt ${number}`,
       h("span.tag", outcome ?? "running"),
       h("span.quiet", each.run_ms != null && duration(each.run_ms)),
-      h("span.spring"),
+      h("span.spacer"),
       each.worker !== "review" && to("prompt"),
       each.transcript && !isIncident && to("transcript"),
     ),
-    h("p", statement({ ...each, text: capital(each.text) }, scene)),
+    h("p", statement({ ...each, text: capital(each.text) }, snapshot)),
     facts.length > 0 &&
       h(
         "dl.pairs",
@@ -74,7 +74,7 @@ const time = (parts) =>
           h(
             "td.share",
             h("i", {
-              class: `look-${waitLook(reason)}`,
+              class: `category-${waitCategory(reason)}`,
               style: { "--share": spent_ms / parts[0].spent_ms },
             }),
           ),

@@ -1,12 +1,12 @@
-// A modal form. It stays open, with all that was typed, until the server has agreed.
+// A modal form. It stays open, with all that was typed, until the server accepts it.
 
 import { Refusal } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { button, refused } from "./widgets.js";
+import { button, refusalAlert } from "./widgets.js";
 
 /** `submit` is given the named fields that are not empty. */
 export function dialog({ title, body, confirm, danger = false, submit }) {
-  const complaint = h("div");
+  const errorBox = h("div");
   const accept = h("button.button", { class: danger ? "danger" : "primary" }, confirm);
 
   async function onsubmit(event) {
@@ -19,8 +19,8 @@ export function dialog({ title, body, confirm, danger = false, submit }) {
       element.close();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      update(complaint, refused(error));
-      complaint.scrollIntoView({ block: "nearest" });
+      update(errorBox, refusalAlert(error));
+      errorBox.scrollIntoView({ block: "nearest" });
     } finally {
       accept.ariaDisabled = null;
     }
@@ -32,9 +32,9 @@ export function dialog({ title, body, confirm, danger = false, submit }) {
     { "aria-labelledby": "dialog-title" },
     h(
       "form",
-      { onsubmit, onkeydown: submitOnChord },
+      { onsubmit, onkeydown: submitOnCtrlEnter },
       h("h2", { id: "dialog-title" }, title),
-      h("div.dialog-body", body, complaint),
+      h("div.dialog-body", body, errorBox),
       h("footer", back, accept),
     ),
   );
@@ -44,7 +44,7 @@ export function dialog({ title, body, confirm, danger = false, submit }) {
 }
 
 /** Ctrl or ⌘ with Enter sends a form from within a text area. */
-export function submitOnChord(event) {
+export function submitOnCtrlEnter(event) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
     event.currentTarget.requestSubmit();
 }

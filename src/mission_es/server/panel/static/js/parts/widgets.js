@@ -19,11 +19,11 @@ export const empty = (symbol, title, ...body) => h("div.empty", icon(symbol), h(
 export const loading = () =>
   h("div.loading", { role: "img", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
 
-export const refused = (refusal) =>
+export const refusalAlert = (refusal) =>
   h("p.refusal", { role: "alert" }, icon("trouble"), refusal.message);
 
-/** A resource as `view` shows it, or why there is nothing to show. */
-export function shown(resource, view) {
+/** Render a `Resource`: its value through `view`, its refusal, or a loading indicator. */
+export function resourceView(resource, view) {
   if (resource.refusal) return h("p.nothing", resource.refusal.message);
   return resource.value === null ? loading() : view(resource.value);
 }
@@ -40,7 +40,7 @@ export function meter(share, label) {
 export const figure = (label, value, ...more) =>
   h("div.figure", h("dt", label), h("dd", h("strong", value), more));
 
-/** Links of which one is current. Each choice is `[label, address, isCurrent]`. */
+/** A segmented control made of links. Each choice is `[label, address, isCurrent]`. */
 export const segments = (label, choices) =>
   h(
     "nav.segments",
@@ -66,8 +66,8 @@ export function toast(text, bad = false) {
   if (!bad) setTimeout(() => element.remove(), TOAST_MS);
 }
 
-/** Wait for work that has no dialog to show a refusal in. */
-export async function plainly(work) {
+/** Await a request that was made outside a dialog, and show its refusal as a toast. */
+export async function toastOnRefusal(work) {
   try {
     await work;
   } catch (error) {

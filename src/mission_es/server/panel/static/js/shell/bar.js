@@ -1,10 +1,10 @@
-// What is on every page: the way around, the theme, and the state of the connection.
+// The top bar of every page: navigation, the theme switch, and the state of the connection.
 
 import { logOut, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { link } from "../core/route.js";
 import { icon } from "../parts/icons.js";
-import { iconButton, plainly } from "../parts/widgets.js";
+import { iconButton, toastOnRefusal } from "../parts/widgets.js";
 
 const THEME = "mission.theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -12,7 +12,7 @@ const { dataset } = document.documentElement;
 
 dataset.theme = localStorage.getItem(THEME) ?? "";
 
-/** Switching back to what the system has means following the system again. */
+/** Toggle the theme. Choosing the system's own theme clears the stored preference. */
 function switchTheme() {
   const system = prefersDark.matches ? "dark" : "light";
   const next = (dataset.theme || system) === "dark" ? "light" : "dark";
@@ -20,7 +20,7 @@ function switchTheme() {
 }
 
 export function drawBar(path) {
-  const { me, trouble } = session;
+  const { me, connectionError } = session;
   const place = path.includes("incident") ? "/incidents" : path === "/analytics" ? path : "/";
   const to = (address, label) =>
     h("a", { href: link(address), "aria-current": address === place && "page" }, label);
@@ -35,19 +35,19 @@ export function drawBar(path) {
         to("/analytics", "Analytics"),
         to("/incidents", "Incidents"),
       ),
-    h("span.spring"),
+    h("span.spacer"),
     me && h("span.who", me.name, !me.may_write && h("span.tag", "Read-only")),
     iconButton("Switch between light and dark", "theme", switchTheme),
-    me && iconButton("Log out", "leave", () => plainly(logOut())),
+    me && iconButton("Log out", "leave", () => toastOnRefusal(logOut())),
   );
   update(
     document.getElementById("connection"),
-    trouble &&
+    connectionError &&
       h(
         "p.banner.tone-warn",
         icon("running"),
         h("strong", "Reconnecting…"),
-        `${trouble} What you see may be out of date.`,
+        `${connectionError} What you see may be out of date.`,
       ),
   );
 }

@@ -1,13 +1,13 @@
-// What somebody without a login sees. The address stays, so a link still leads where it should.
+// The login page. It leaves the URL alone, so that the linked page opens after logging in.
 
-import { Refusal, identify, logIn } from "../core/api.js";
+import { Refusal, loadIdentity, logIn } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { empty, field, refused } from "../parts/widgets.js";
+import { empty, field, refusalAlert } from "../parts/widgets.js";
 
 export class LoginPage {
   constructor(root) {
     document.title = "Log in · mission";
-    this.complaint = h("div");
+    this.errorBox = h("div");
     root.replaceChildren(
       h(
         "div.page.narrow",
@@ -18,7 +18,7 @@ export class LoginPage {
             "Log in with a one-time link",
             h("p", "Run this in a terminal, and open the link that it prints."),
             h("code.command", "mission panel"),
-            this.complaint,
+            this.errorBox,
           ),
           h(
             "form.token",
@@ -34,18 +34,18 @@ export class LoginPage {
     );
   }
 
-  complain(refusal) {
-    update(this.complaint, refused(refusal));
+  showRefusal(refusal) {
+    update(this.errorBox, refusalAlert(refusal));
   }
 
   async #submit(event) {
     event.preventDefault();
     try {
       await logIn(event.target.elements.token.value);
-      await identify();
+      await loadIdentity();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      this.complain(error);
+      this.showRefusal(error);
     }
   }
 }

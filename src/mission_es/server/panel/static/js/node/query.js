@@ -1,4 +1,4 @@
-// Asking about the open node, at the moment that the page shows.
+// Querying the selected node, as of the position that the page shows.
 
 import { get, panelPath } from "../core/api.js";
 
