@@ -52,13 +52,13 @@ def following(
     if not nodes:
         yield
         return
-    sources = [
-        source._replace(groups=source.groups.where(database.one_of(source.node, nodes)))
-        for source in _sources(connection.dialect.name)
-    ]
-    before = _count(connection, sources)
+    sources, parameters = (
+        _sources_for_nodes(type(database), connection.dialect.name),
+        {"nodes": database.pack_ids(nodes)},
+    )
+    before = _count(connection, sources, parameters)
     yield
-    change = _count(connection, sources)
+    change = _count(connection, sources, parameters)
     change.subtract(before)
     add(database, connection, change)
 
@@ -80,10 +80,12 @@ def corrections(snapshot: sa.Connection) -> Counter[Key]:
     return Counter({key: amount for key, amount in change.items() if amount})
 
 
-def _count(connection: sa.Connection, sources: Iterable[_Source]) -> Counter[Key]:
+def _count(
+    connection: sa.Connection, sources: Iterable[_Source], parameters: dict[str, str] | None = None
+) -> Counter[Key]:
     found: Counter[Key] = Counter()
     for source in sources:
-        for group in connection.execute(source.groups).all():
+        for group in connection.execute(source.groups, parameters).all():
             owner, worker = group[:2]
             for hour, kind, name, amount in source.amounts(group):
                 found[hour, owner, worker, kind, name] += round(amount or 0)
@@ -93,6 +95,16 @@ def _count(connection: sa.Connection, sources: Iterable[_Source]) -> Counter[Key
 @cache
 def _sources(dialect: str) -> list[_Source]:
     return [_ended_nodes(), _attempts(), _waits(dialect)]
+
+
+@cache
+def _sources_for_nodes(kind: type[Database], dialect: str) -> list[_Source]:
+    """The same for the nodes in the parameter `nodes`. Building such queries anew is slow."""
+    nodes = sa.bindparam("nodes", type_=sa.Text)
+    return [
+        source._replace(groups=source.groups.where(kind.in_packed_ids(source.node, nodes)))
+        for source in _sources(dialect)
+    ]
 
 
 def _ended_nodes() -> _Source:

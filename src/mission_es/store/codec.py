@@ -9,9 +9,7 @@ writer's recorder, which knows each stream's previous hash, adds it with `add_ha
 
 import re
 from hashlib import sha256
-from typing import Any, cast
 
-from eventsourcing.domain import DomainEventProtocol
 from eventsourcing.persistence import Mapper, StoredEvent
 
 from mission_es.domain.events import Record
@@ -47,8 +45,10 @@ def decode_stored(stored: StoredEvent) -> Record:
 
 def add_hash(encoded: StoredEvent, previous_hash: bytes) -> bytes:
     """The state to store for an event that `encode` gave."""
-    rest = b"," + encoded.state[1:]
-    return b'{"hash":"%b"%b' % (_digest(previous_hash, encoded, rest), rest)
+    key = f"{encoded.originator_id} {encoded.originator_version} {encoded.topic}".encode()
+    rest = encoded.state[1:]
+    digest = sha256(b"%b%b,%b" % (previous_hash, key, rest)).hexdigest()
+    return b'{"hash":"%b",%b' % (digest.encode(), rest)
 
 
 def hash_of(state: bytes) -> bytes:
@@ -63,12 +63,9 @@ def position_of(state: bytes) -> int:
 
 def follows(stored: StoredEvent, previous_hash: bytes) -> bool:
     """Whether the event is intact, and is the one that came after `previous_hash`."""
-    return hash_of(stored.state) == _digest(previous_hash, stored, stored.state[_HASH.stop + 1 :])
-
-
-def _digest(previous_hash: bytes, event: StoredEvent, rest: bytes) -> bytes:
-    key = f"{event.originator_id} {event.originator_version} {event.topic}".encode()
-    return sha256(previous_hash + key + rest).hexdigest().encode()
+    state = b"{" + stored.state[_HASH.stop + 2 :]
+    without_hash = StoredEvent(stored.originator_id, stored.originator_version, stored.topic, state)
+    return add_hash(without_hash, previous_hash) == stored.state
 
 
 class RecordMapper(Mapper[str]):
@@ -77,8 +74,5 @@ class RecordMapper(Mapper[str]):
     def __init__(self) -> None:
         """The library's transcoder, compressor and cipher are not used."""
 
-    def to_stored_event(self, domain_event: DomainEventProtocol[Any]) -> StoredEvent:
-        return encode(cast(Record, domain_event))
-
-    def to_domain_event(self, stored_event: StoredEvent) -> Record:
-        return decode_stored(stored_event)
+    to_stored_event = staticmethod(encode)  # type: ignore[assignment]
+    to_domain_event = staticmethod(decode_stored)  # type: ignore[assignment]

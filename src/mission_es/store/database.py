@@ -79,9 +79,19 @@ class Database(ABC):
     ) -> None:
         """Insert whole rows. Each replaces the one with its key or, if `adding`, is added to it."""
 
-    @abstractmethod
     def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
         """Like `in_`, but the ids travel as one value, however many they are."""
+        return self.in_packed_ids(column, sa.literal(self.pack_ids(ids)))
+
+    @staticmethod
+    @abstractmethod
+    def pack_ids(ids: Collection[str]) -> str:
+        """The ids as one parameter for `in_packed_ids`."""
+
+    @staticmethod
+    @abstractmethod
+    def in_packed_ids(column: sa.Column[str], ids: sa.BindParameter[str]) -> sa.ColumnElement[bool]:
+        """`one_of` for a query that is built once and run with many sets of ids."""
 
     @abstractmethod
     def is_missing_table(self, error: Exception) -> bool:

@@ -121,8 +121,13 @@ class Postgres(Database):
                     return f"{name} is off"
         return None
 
-    def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
-        return column == sa.any_(sa.func.string_to_array(" ".join(ids), " "))
+    @staticmethod
+    def pack_ids(ids: Collection[str]) -> str:
+        return " ".join(ids)
+
+    @staticmethod
+    def in_packed_ids(column: sa.Column[str], ids: sa.BindParameter[str]) -> sa.ColumnElement[bool]:
+        return column == sa.any_(sa.func.string_to_array(ids, " "))
 
 
 def _is_misread(given: Mapping[str, object]) -> bool:

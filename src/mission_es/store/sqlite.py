@@ -80,9 +80,13 @@ class Sqlite(Database):
     def is_missing_table(self, error: Exception) -> bool:
         return str(error).startswith("no such table")  # SQLite has no error code for it
 
-    def one_of(self, column: sa.Column[str], ids: Collection[str]) -> sa.ColumnElement[bool]:
-        listed = sa.func.json_each(json.dumps(list(ids))).table_valued("value")
-        return column.in_(sa.select(listed))
+    @staticmethod
+    def pack_ids(ids: Collection[str]) -> str:
+        return json.dumps(list(ids))
+
+    @staticmethod
+    def in_packed_ids(column: sa.Column[str], ids: sa.BindParameter[str]) -> sa.ColumnElement[bool]:
+        return column.in_(sa.select(sa.func.json_each(ids).table_valued("value")))
 
 
 class _PollingListener:
