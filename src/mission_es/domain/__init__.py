@@ -1,5 +1,6 @@
 """The rules of missions. Nothing here does I/O, reads a clock or makes up an id.
 
-The functions in `decide` look at state and return events or raise a `Refusal`. `scheduling`
-chooses the queued nodes that may run. `evolve` folds events into state.
+The functions in `decide` look at the state and return events, or raise a `Refusal`. `evolve` folds
+events into the state. `scheduling` chooses the queued nodes that may run, and `prompts` builds what
+their workers are told. Start with `events.py`, `state.py` and `transitions.py`.
 """

@@ -1,7 +1,8 @@
-"""Every change there is. The stored name of an event is its `topic`, never its class.
+"""Every kind of event. The log stores an event under its `topic`, so a class can be renamed.
 
-Instants are milliseconds since the epoch. A stored event is never rewritten: to change one's
-meaning, add a class under the next version of its name.
+Instants are milliseconds since the epoch. A stored event is never rewritten. An optional field
+whose absence keeps the old meaning can simply be added. For any other change, raise the class's
+`version` and add an upcaster to `store/upcasting.py`.
 """
 
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ BY_TOPIC: dict[str, type["Event"]] = {}
 
 
 class Event(Value):
+    """A subclass that is given a `name` can be stored. One without is only a base class."""
+
     name: ClassVar[str]
     topic: ClassVar[str]
 
@@ -67,10 +70,12 @@ class Record:
         return self.version
 
 
-# The owner steers.
+# The owner's commands, and notices.
 
 
 class Created(Event, name="created"):
+    """The first event of a mission's stream. It holds the settings that the mission keeps."""
+
     root: NewNode
     owner: str
     directory: str
@@ -84,7 +89,7 @@ class Created(Event, name="created"):
     """The workers that a child may name."""
     request_key: str | None = None
     request_digest: str | None = None
-    """Of what was asked for under that key."""
+    """A hash of the request that came with `request_key`, to tell a repeat from another one."""
 
 
 class Corrected(Event, name="corrected"):
@@ -102,6 +107,8 @@ class Detached(Event, name="detached"):
 
 
 class Retried(Event, name="retried"):
+    """The owner retried `node`, which makes it and the other failed nodes in `reopened` ready."""
+
     node: str
     reopened: tuple[str, ...]
     by: str
@@ -115,6 +122,8 @@ class Paused(Event, name="paused"):
 
 
 class Resumed(Event, name="resumed"):
+    """Ends a pause, replaces the budget, or both."""
+
     by: str
     budget: Budget | None = None
 
@@ -141,6 +150,8 @@ class Deleted(Event, name="deleted"):
 
 
 class Notified(Event, name="notified"):
+    """The notice with this id has been delivered, and so have the mission's earlier ones."""
+
     notice: str
 
 
@@ -148,23 +159,25 @@ class Notified(Event, name="notified"):
 
 
 class Reserved(Event, name="reserved"):
-    """The node has waited so long that later ones may no longer pass it."""
+    """The node has waited so long that no later node may be dispatched ahead of it."""
 
     node: str
     waited_ms: int
 
 
 class Dispatched(Event, name="dispatched"):
+    """The node is bound to a worker, which is started once this event is committed."""
+
     node: str
     attempt: int
     weight: float
     load: float
-    """The weight that was running already, out of `capacity`."""
+    """The sum of the weights that were running already."""
     capacity: float
     waited: dict[str, int] | None = None
     """Milliseconds in the queue, by waiting reason."""
     conversation: str | None = None
-    """The conversation to wake."""
+    """The conversation to wake. None: a fresh worker starts."""
     review: bool | None = None
     """The round merges and checks a proposed result."""
 
@@ -173,6 +186,8 @@ class Dispatched(Event, name="dispatched"):
 
 
 class AttemptEvent(Event):
+    """The base of the events about one attempt. `attempt` is its number, counted from 1."""
+
     node: str
     attempt: int
 
@@ -186,10 +201,14 @@ class Started(AttemptEvent, name="started"):
 
 
 class BaselineRecorded(AttemptEvent, name="baseline-recorded"):
+    """The worker has received its prompt."""
+
     baseline: Baseline
 
 
 class CorrectionsRead(AttemptEvent, name="corrections-read"):
+    """The worker has now been told the node's first `count` corrections."""
+
     count: int
 
 
@@ -198,11 +217,11 @@ class Noted(AttemptEvent, name="noted"):
 
 
 class Progressed(AttemptEvent, name="progressed"):
-    """The first real output after a hang."""
+    """The first real output after a hang, which ends the node's row of hangs."""
 
 
 class Measured(AttemptEvent, name="measured"):
-    """The worker uses more cores than it declared, or no longer does."""
+    """The worker's measured use of cores changes the weight that it counts for."""
 
     weight: float
 
@@ -253,10 +272,12 @@ class WorkSaved(AttemptEvent, name="work-saved"):
 
 
 class Ending(AttemptEvent):
+    """The base of the events that end a round."""
+
     worker_ended: bool = False
-    """False: the worker lingers until `Released`."""
+    """False: the worker's process lives on, and holds its weight and unit until `Released`."""
     clocks: Clocks | None = None
-    """Absent if nobody watched the round, or it took under a tenth of a second."""
+    """Absent if the engine didn't watch the round, or it took under a tenth of a second."""
 
 
 class Submitted(Ending, name="submitted"):
@@ -278,6 +299,8 @@ class GaveUp(Ending, name="gave-up"):
 
 
 class Asked(Ending, name="asked"):
+    """The round ends with a question for the owner, which times out at `until`."""
+
     question: str
     assumption: str | None = None
     """What the worker will go by if nobody answers. None: it asks for a permission."""
@@ -287,12 +310,14 @@ class Asked(Ending, name="asked"):
 
 
 class Reclaimed(Ending, name="reclaimed"):
+    """The engine takes the round back, and the node is queued again."""
+
     cause: Cause
     evidence: Evidence | None = None
     verdict: Verdict | None = None
     outage: OutageKind | None = None
     crashed: bool | None = None
-    """For a restart: the engine did not stop in good order."""
+    """For the cause `restart`: the engine crashed, or the worker's machine was lost."""
     cooldown_until: int | None = None
     remembered: bool = False
     """The attempt's conversation may be woken again."""
@@ -317,21 +342,23 @@ _COUNTS: dict[Cause, tuple[str, ...]] = {
 
 
 class Failed(Event, name="failed"):
+    """The node fails for a reason other than its worker giving up."""
+
     node: str
     cause: Literal["cancelled", "failures", "failed-starts", "prerequisite"]
     reason: str
     prerequisite: str | None = None
     cancel: int | None = None
-    """Shared by all the nodes that one cancel failed."""
+    """Identifies the cancel that failed the node, so that a retry can reopen all of its nodes."""
     by: str | None = None
 
 
 class Abandoned(AttemptEvent, name="abandoned"):
-    """The worker can't be stopped. It loses its slot and keeps its unit."""
+    """The worker can't be stopped. Its weight and slot are freed, but its unit stays held."""
 
 
 class Released(AttemptEvent, name="released"):
-    """A lingering worker has ended."""
+    """A worker that outlived its round has ended."""
 
 
 # The engine's own stream.
@@ -353,10 +380,12 @@ class EngineStopped(Event, name="engine-stopped"):
 
 
 class ConnectionLost(Event, name="connection-lost"):
-    pass
+    """The engine may have lost the writer's lock. Committing this proves that it has it again."""
 
 
 class Resized(Event, name="resized"):
+    """The capacity has changed, as when a machine joins the cluster."""
+
     room: CapacityConfig
 
 
@@ -367,12 +396,16 @@ class Imported(Event, name="imported"):
 
 
 class GapObserved(Event, name="gap-observed"):
+    """The engine could not watch its workers: the clock jumped, or the store was away."""
+
     gap_ms: int
     """Time that counts against no worker. Negative if the clock was set back."""
     cause: Literal["clock", "store"]
 
 
 class GateClosed(Event, name="gate-closed"):
+    """Free memory is below the floor, so nothing is dispatched until `GateOpened`."""
+
     free_memory: int | None = None
     """None: the probe could not tell."""
 
@@ -382,6 +415,8 @@ class GateOpened(Event, name="gate-opened"):
 
 
 class Narrowed(Event, name="narrowed"):
+    """Sustained pressure on the CPU or the memory changes how much of the capacity is used."""
+
     share: float
     """The part of the capacity that may be used under this pressure; 1 lifts the restriction."""
     pressure: float

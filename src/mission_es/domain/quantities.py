@@ -30,7 +30,7 @@ _TERM = re.compile(rf"({_NUMBER})\s*([a-z]+)(?:[\s,]|and\s)*")
 _LARGEST = 1e15
 _EPOCH = datetime(1970, 1, 1)
 _LAST_INSTANT_MS = 253_402_300_799_999
-"""The end of the year 9999, which a duration that means "never" may pass."""
+"""The end of the year 9999. Adding a very long duration can pass what `datetime` can hold."""
 
 
 def _amount(value: object, units: Mapping[str, float], example: str) -> float:
@@ -56,7 +56,7 @@ def seconds(value: object) -> float:
 
 
 def milliseconds(value: object) -> int:
-    """The same, rounded up so that a positive duration stays positive."""
+    """Like `seconds`, but rounded up, so that a positive duration stays positive."""
     exact = seconds(value) * 1000
     return math.ceil(round(exact, 6) or exact)
 

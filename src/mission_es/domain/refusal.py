@@ -1,4 +1,4 @@
-"""The one exception that says no."""
+"""The exception for a request that the rules don't allow, and its stable codes."""
 
 from typing import Literal
 

@@ -1,9 +1,9 @@
-"""Text on its way into the log, and cut down on its way out."""
+"""Checking and repairing text that comes in, and shortening text for display."""
 
 from mission_es.domain.refusal import Refusal
 
 MAX_NAME = 200
-"""An owner or an idempotency key. A database can index no long ones."""
+"""The length of an owner's name or an idempotency key. Both are indexed, which limits it."""
 MAX_TITLE = 2_000
 MAX_TEXT = 1_000_000
 MAX_RESULT = 16_000_000
@@ -17,7 +17,7 @@ def repair(text: str) -> str:
 
 
 def optional(text: object, name: str, limit: int = MAX_TEXT) -> str | None:
-    """Accept text from outside; blank text is none."""
+    """Check and repair text from outside. Blank text gives None. `name` is used in refusals."""
     if text is None:
         return None
     if not isinstance(text, str):
@@ -32,7 +32,7 @@ def optional(text: object, name: str, limit: int = MAX_TEXT) -> str | None:
 
 
 def required(text: object, name: str, limit: int = MAX_TEXT) -> str:
-    """Accept text from outside that must say something."""
+    """The same as `optional`, but blank text is refused."""
     accepted = optional(text, name, limit)
     if accepted is None:
         raise Refusal("blank-text", f"The {name} is blank; write one and try again.")
@@ -40,7 +40,7 @@ def required(text: object, name: str, limit: int = MAX_TEXT) -> str:
 
 
 def identity(title: str, description: str) -> tuple[str, str]:
-    """What two pieces of work share when they are the same, whatever their case and spacing."""
+    """The key by which two nodes count as the same work: their words, ignoring case and spacing."""
     return " ".join(title.casefold().split()), " ".join(description.casefold().split())
 
 

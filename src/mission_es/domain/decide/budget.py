@@ -8,7 +8,7 @@ from mission_es.domain.values import Budget
 
 
 def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | None:
-    """Which limit of the budget is reached, as a sentence."""
+    """A sentence that names the limit which the mission has reached, or None."""
     if budget is None:
         return None
     if budget.max_cost is not None and (mission.cost or 0) >= budget.max_cost:
@@ -35,6 +35,7 @@ def due(mission: Mission) -> int | None:
 
 
 def enforce(mission: Mission, now: int) -> list[e.Event]:
+    """Pause the mission if it has reached a limit of its budget."""
     reason = reached_limit(mission, mission.budget, now)
     if not reason or mission.paused or mission.root.terminal:
         return []

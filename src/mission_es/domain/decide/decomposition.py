@@ -27,7 +27,10 @@ def decompose(
     ended: bool = False,
     clocks: Clocks | None = None,
 ) -> list[e.Event]:
-    """Create the children and block the node, or refuse whole. `analysis` is noted on the way."""
+    """Create the children and block the node. `analysis`, if given, is noted first.
+
+    A refusal leaves no child behind.
+    """
     check_shape(node, attempt_number, children)
     noted = [] if analysis is None else work.note(node, attempt_number, analysis)
     if analysis is None and not node.attempts[-1].noted:
@@ -70,7 +73,7 @@ def decompose(
 
 
 def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> None:
-    """What can be refused without a look at the tree."""
+    """The checks that need no search of the tree. Make them before reserving ids."""
     work.authorise(node, attempt_number)
     limits = node.mission.limits
     if not isinstance(children, Sequence) or not all(isinstance(c, Child) for c in children):

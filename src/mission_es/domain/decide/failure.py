@@ -8,7 +8,11 @@ from mission_es.domain.text import one_line
 
 
 def with_consequences(event: e.Submitted | e.GaveUp | e.Failed, node: Node) -> list[e.Event]:
-    """The event that ends `node`, with whatever else ends because of it."""
+    """The event that ends `node`, together with the failures that follow from it.
+
+    When a node fails, so do the nodes that run after it. When the root ends, every other unfinished
+    node is cancelled.
+    """
     if not node.parents:
         return [
             *cancelled(node.mission, _unfinished_others(node), "The mission ended without it."),
@@ -32,7 +36,7 @@ def with_consequences(event: e.Submitted | e.GaveUp | e.Failed, node: Node) -> l
 
 
 def _unfinished_others(root: Node) -> list[Node]:
-    """Shared work can outlast the last node that waited for it."""
+    """A shared child can still be unfinished when no node waits for it any more."""
     if root.mission.unfinished == 1:
         return []
     return [n for n in root.mission.nodes.values() if not n.terminal and n is not root]

@@ -1,6 +1,7 @@
-"""A running round's two clocks, and the verdict on them.
+"""A running round's two clocks, and the verdict that its worker has stalled or hung.
 
-The times here are *observed* milliseconds: they stand still while the engine can't look.
+The times here come from the engine's `ObservedClock`, which stands still while the engine can't
+watch its workers.
 """
 
 from typing import NamedTuple
@@ -12,14 +13,14 @@ from mission_es.domain.values import Clocks, Evidence, Verdict
 
 
 class LivenessClocks:
-    """Kept in memory only, so that heartbeats cost the log nothing."""
+    """When a worker last showed activity and progress. Heartbeats change this, and not the log."""
 
     __slots__ = ("_idle", "_silence", "active_at", "awaits_model", "began_at", "progress_at")
 
     def __init__(self, now: int) -> None:
         self.began_at = self.active_at = self.progress_at = now
         self.awaits_model = False
-        """The worker is alive with no tool call open, so any silence is its model's."""
+        """An agent has no tool call open, so if it is silent it is waiting for its model."""
         self._silence = self._idle = (0, 0)
 
     def activity(self, now: int) -> None:
@@ -49,21 +50,24 @@ class LivenessClocks:
         )
 
     def due(self, node: Node) -> int:
-        """The first moment with a verdict, if nothing more is heard."""
+        """The moment at which the round times out, if nothing more is heard."""
         window_ms = node.mission.limits.stale_after_ms
-        # A last gasp just after the last output doesn't make a dead worker a live one.
+        # Activity just after the last output belongs to that output. A worker that then falls
+        # silent has stalled, and is not one that is alive without output.
         trailing_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
         only_trailing = self.active_at - self.progress_at <= trailing_ms
         stale_at = (self.active_at if only_trailing else self.progress_at) + window_ms
         return min(stale_at, self.began_at + node.longest_round_ms) + 1
 
     def next_check(self, node: Node, now: int) -> int:
-        """The first moment that may have a verdict: more activity ends a last gasp's delay."""
+        """When to judge again. That can be before `due`, which new activity may make earlier."""
         idle_at = self.progress_at + node.mission.limits.stale_after_ms + 1
         return min(idle_at, self.due(node)) if idle_at > now else self.due(node)
 
 
 class TimeoutFinding(NamedTuple):
+    """A verdict, with what `enforce` needs to tell whether it still applies."""
+
     attempt_number: int
     verdict: Verdict
     clocks: Clocks

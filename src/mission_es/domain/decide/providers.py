@@ -12,7 +12,7 @@ MAX_PAUSE_MS = 31 * 86_400_000
 def pause(
     engine: EngineState, node: Node, kind: OutageKind, detail: str, reset_at: int | None, now: int
 ) -> list[e.Event]:
-    """The node's worker has met an outage."""
+    """The node's worker has met an outage: pause its provider until `reset_at`, or with backoff."""
     if node.provider is None:
         return []
     known = engine.outages.get(node.provider)
@@ -26,7 +26,9 @@ def pause(
 
 
 def recover(engine: EngineState, node: Node) -> list[e.Event]:
-    """The node's worker has real output. If it was the probe, the rest may follow."""
+    """The node's worker has real output. If it was dispatched after the pause, that ends the
+    outage.
+    """
     known = engine.outages.get(node.provider or "")
     if known is None or node.attempts[-1].dispatched_at < known.until:
         return []

@@ -21,12 +21,16 @@ def reclaim(
     outage: OutageKind | None = None,
     crashed: bool = False,
 ) -> list[e.Event]:
-    """Take back the round of `claim`. If that round is over already, nothing is charged twice."""
+    """Take back the round of this attempt. No events if it is over already, so none counts twice.
+
+    `ended` says that the worker has exited too.
+    """
     if node.status != "running" or attempt_number != len(node.attempts):
         return []
     limits = node.mission.limits
     if cause == "wake-failed" and not node.attempts[-1].dispatch.conversation:
-        cause = "spawn-failed"  # nothing was to be woken, and a free try at once would never end
+        # There was nothing to wake. A failed wake is retried at once for free, so this would loop.
+        cause = "spawn-failed"
     productive = verdict == "round" and clocks and clocks.idle_ms <= clocks.stale_after_ms
     blameless = cause in ("restart", "paused", "provider") or bool(productive)
     cooldown = None
@@ -53,6 +57,7 @@ def reclaim(
 
 
 def _enforce_limits(node: Node, event: e.Reclaimed) -> list[e.Event]:
+    """Fail the node or pause its mission, if the round that `event` takes back is one too many."""
     limits = node.mission.limits
     if "failures" in event.counts and node.failures + 1 >= limits.max_failures:
         reason = f"Failed {_times(node.failures + 1)}. The last attempt {how_it_ended(event)}"
@@ -72,7 +77,7 @@ def _times(count: int) -> str:
 
 
 def pause_if_looping(node: Node) -> list[e.Event]:
-    """One more uncharged round is being recorded. Past the limit, the owner has to decide."""
+    """Call it with one more uncharged round. At the limit, the mission pauses for the owner."""
     rounds = node.uncharged + 1
     if rounds < node.mission.limits.max_uncharged_rounds or node.mission.paused:
         return []
@@ -86,7 +91,7 @@ def pause_if_looping(node: Node) -> list[e.Event]:
 
 
 def pause_mission(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.Event]:
-    """Pause a mission, and take back its rounds at no charge."""
+    """Pause a mission, and take back its rounds at no charge, except that of the node `but`."""
     events: list[e.Event] = [paused]
     for node in mission.nodes.values():
         if node.status == "running" and node is not but:
@@ -95,7 +100,7 @@ def pause_mission(mission: Mission, paused: e.Paused, but: Node | None = None) -
 
 
 def release(node: Node, attempt_number: int) -> list[e.Event]:
-    """The worker of a round that is over has ended."""
+    """Record that a worker which outlived its round has ended."""
     attempt = node.live
     if attempt is None or attempt.number != attempt_number or attempt.outcome is None:
         return []
@@ -103,7 +108,7 @@ def release(node: Node, attempt_number: int) -> list[e.Event]:
 
 
 def abandon(node: Node, attempt_number: int) -> list[e.Event]:
-    """The worker of a round that is over can't be stopped."""
+    """Record that a worker which outlived its round can't be stopped."""
     if not release(node, attempt_number) or node.attempts[-1].abandoned:
         return []
     return [e.Abandoned(node=node.id, attempt=attempt_number)]
@@ -131,7 +136,7 @@ _ENDINGS = {
 
 
 def how_it_ended(event: e.Reclaimed) -> str:
-    """The predicate of a sentence about an attempt, with the evidence that matters most."""
+    """Words that follow "The attempt", such as "stalled: …", with the most telling evidence."""
     words = _ENDINGS[event.verdict or event.cause]
     if event.verdict and (clocks := event.clocks):
         words = words.format(

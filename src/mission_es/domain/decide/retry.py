@@ -25,7 +25,7 @@ def retry(node: Node, by: str) -> list[e.Event]:
 
     def failed_with(other: Node) -> list[Node]:
         reopened.add(other)
-        # What can't run without another failure being mended stays as it is.
+        # A follower stays failed if it also runs after a failed node that isn't being reopened.
         followers = (
             follower
             for follower in other.followers
@@ -51,7 +51,8 @@ def retry(node: Node, by: str) -> list[e.Event]:
     if mission.root.terminal and mission.root not in reopened:
         raise Refusal("not-retryable", f"Nothing waits for node {node.id}; retry the mission.")
     retried = e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)
-    # An ending lifts a pause, but a retry must not be a way around the limit that caused it.
+    # A mission that ends is no longer paused. If its budget is spent, pause it again, or else
+    # cancelling and retrying would be a way around the budget.
     spent = mission.root.terminal and budget.reached_limit(
         mission, mission.budget, mission.updated_at
     )

@@ -1,4 +1,7 @@
-"""What the holder of a claim may do. A claim is the number of the node's latest attempt."""
+"""The decisions for a worker's calls. Only the worker of a node's open attempt may make them.
+
+`ended` says that the worker has exited, as when a function returned its result.
+"""
 
 from mission_es.domain import events as e
 from mission_es.domain import text
@@ -18,6 +21,7 @@ def holds(node: Node, attempt_number: int) -> bool:
 
 
 def authorise(node: Node, attempt_number: int) -> Attempt:
+    """Refuse a worker whose round is over, with a reason that tells it to stop."""
     if holds(node, attempt_number):
         return node.attempts[-1]
     if attempt_number == len(node.attempts) and node.terminal:
@@ -86,7 +90,7 @@ def ask(
     now: int,
     clocks: Clocks | None = None,
 ) -> list[e.Event]:
-    """End the round with a question. The node alone waits, and holds nothing meanwhile."""
+    """End the round with a question. Only this node waits, and it holds no capacity or unit."""
     authorise(node, attempt_number)
     asked = e.Asked(
         node=node.id,
@@ -116,7 +120,7 @@ def permit(
     if action in mission.granted or access in mission.access:
         return None
     wait_ms = mission.limits.answer_within_ms
-    # The owner must see all that they allow.
+    # An action too long to show in full is denied, since the owner must see what they allow.
     if not wait_ms or mission.owner_away or action in mission.refused or len(action) > MAX_QUESTION:
         return deny(node, attempt_number, action, access)
     until = now + wait_ms

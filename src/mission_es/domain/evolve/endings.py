@@ -1,4 +1,4 @@
-"""A round ends, and perhaps its node."""
+"""The fold's steps for the events that end a round, a node or a worker."""
 
 from mission_es.domain import events as e
 from mission_es.domain import notices
@@ -28,7 +28,7 @@ def _end_round(
 def finish_round(
     mission: Mission, event: e.Ending, record: e.Record, outcome: str
 ) -> tuple[Node, Attempt]:
-    """A round that its worker ended, which shows both a good start and real output."""
+    """End a round that its own worker ended. That also ends any row of hangs or failed starts."""
     node, attempt = _end_round(mission, event, record, outcome)
     mission.login_told = False
     if node.hangs or node.spawn_failures:
@@ -38,6 +38,7 @@ def finish_round(
 
 
 def park(node: Node, attempt: Attempt) -> None:
+    """Keep the attempt's conversation, to be woken for the node's next round."""
     if attempt.conversation:
         node.resumable = attempt
 

@@ -1,4 +1,4 @@
-"""The owner steers."""
+"""The fold's steps for the owner's commands, and for the delivery of notices."""
 
 from mission_es.domain import events as e
 from mission_es.domain import notices
@@ -53,6 +53,7 @@ def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
 
 
 def _restart_clock(mission: Mission, at: int) -> None:
+    """The mission's time limit counts again, after a pause or an ending."""
     if mission.halted_at is not None:
         mission.halted_ms += max(0, at - mission.halted_at)
         mission.halted_at = None

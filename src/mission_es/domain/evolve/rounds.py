@@ -1,4 +1,4 @@
-"""A round is admitted, and runs."""
+"""The fold's steps for a dispatch, and for the events during a round."""
 
 from mission_es.domain import events as e
 from mission_es.domain.evolve.steps import (

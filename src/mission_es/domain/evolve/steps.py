@@ -1,4 +1,4 @@
-"""The table of the fold's steps, one for each event, and the moves that they share."""
+"""The table of the fold's steps, one for each kind of event, and the helpers that they share."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from mission_es.domain import notices, transitions
 from mission_es.domain.state import QUEUED, STATUS, Attempt, Mission, Node
 
 Touched = Sequence[Node]
+"""What a step returns: the nodes that the event may have changed."""
 _Step = TypeVar("_Step", bound=Callable[[Mission, Any, e.Record], Touched])
 STEPS: dict[type[e.Event], Callable[[Mission, Any, e.Record], Touched]] = {}
 
@@ -17,6 +18,8 @@ class BrokenLog(Exception):
 
 
 def on(kind: type[e.Event]) -> Callable[[_Step], _Step]:
+    """Register a function as the step for one kind of event."""
+
     def register(step: _Step) -> _Step:
         STEPS[kind] = step
         return step
@@ -25,6 +28,7 @@ def on(kind: type[e.Event]) -> Callable[[_Step], _Step]:
 
 
 def move(node: Node, trigger: transitions.NodeTrigger, at: int) -> None:
+    """Take a node to the state that `transitions.NODE` gives for the trigger."""
     state = transitions.NODE[node.state].get(trigger)
     if state is None:
         raise BrokenLog(f"node {node.id} is {node.state}, and can't go on by {trigger}")
@@ -68,6 +72,7 @@ def latest_attempt(mission: Mission, event: e.AttemptEvent) -> tuple[Node, Attem
 
 
 def update_trouble(node: Node, record: e.Record) -> None:
+    """Bring the mission's set of troubled nodes up to date, and tell the owner once for each."""
     mission = node.mission
     if node.terminal or not node.troubled:
         mission.troubled_nodes.discard(node.id)

@@ -1,4 +1,4 @@
-"""The tree grows."""
+"""The fold's steps for the events that add nodes to a mission."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,7 +15,7 @@ from mission_es.domain.values import NewNode, Reuse
 
 
 def _add_node(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
-    new.compact()  # by the event that made it
+    new.compact()  # it stays in memory as a part of the event that has it
     node = mission.nodes[new.id] = Node(
         new.id,
         mission,
@@ -49,6 +49,7 @@ def _reuse(parent: Node, reuse: Reuse) -> Node:
 
 
 def propagate_corrections(tops: Iterable[Node], corrections: Sequence[Correction]) -> list[Node]:
+    """Give the corrections to these nodes and all below them, and return those nodes."""
     below = list(walk(tops, lambda node: node.children)) if corrections else []
     for node in below:
         node.corrections += tuple(c for c in corrections if c not in node.corrections)
@@ -56,6 +57,7 @@ def propagate_corrections(tops: Iterable[Node], corrections: Sequence[Correction
 
 
 def count_awaited(node: Node, at: int) -> None:
+    """Recount the children that the node waits for, and block or unblock it accordingly."""
     node.awaited = sum(not c.terminal and c not in node.detached for c in node.children)
     if node.awaited and node.status != "blocked":
         move(node, "children-pending", at)

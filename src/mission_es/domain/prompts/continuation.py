@@ -1,4 +1,4 @@
-"""Whether a conversation goes on, and what has changed since it last looked."""
+"""Whether an agent's conversation is woken, and what has changed since its last prompt."""
 
 from hashlib import sha256
 from typing import NamedTuple
@@ -10,16 +10,17 @@ from mission_es.domain.values import Baseline
 
 
 class Delta(NamedTuple):
-    """A node, less what a conversation has seen of it."""
+    """What a conversation has not seen of its node."""
 
     corrections: tuple[Correction, ...]
     notes: tuple[Note, ...]
-    """Those that other workers wrote."""
+    """The new notes that other workers wrote."""
     children: tuple[Node, ...]
     reworded: bool
     known: bool
     """False without a baseline: anything may have changed."""
     material: bool
+    """So much has changed that a fresh worker should take over from a remembered conversation."""
 
 
 def fingerprint(node: Node) -> str:
@@ -64,7 +65,7 @@ def delta(node: Node, attempt: Attempt) -> Delta:
 
 
 def conversation_to_wake(node: Node) -> str | None:
-    """The conversation to wake: a parked one, or a remembered one that is still on course."""
+    """A parked conversation, or a remembered one if nothing material has changed. Else None."""
     earlier = node.resumable
     if earlier is None or (not node.parked and delta(node, earlier).material):
         return None
@@ -78,7 +79,7 @@ def record_baseline(node: Node, shown: Baseline) -> list[e.Event]:
 
 
 def mark_read(node: Node, attempt_number: int, count: int) -> list[e.Event]:
-    """The mark only rises, and never passes the number of corrections."""
+    """Record that the worker has read `count` corrections. The number only ever rises."""
     count = min(count, len(node.corrections))
     if not work.holds(node, attempt_number) or count <= node.attempts[-1].corrections_read:
         return []

@@ -1,4 +1,7 @@
-"""Correcting admission by what is measured. Corrections are events, so they must be rare."""
+"""Correcting admission by measured CPU use, pressure and free memory.
+
+Each correction is an event, so one is made only for a reading that has lasted.
+"""
 
 import math
 from collections import deque
@@ -13,18 +16,18 @@ HIGH_PRESSURE = 60.0
 LOW_PRESSURE = 20.0
 MIN_SHARE = 0.25
 MAX_CORRECTIONS = 20
-"""For each attempt; after that its weight can only rise."""
+"""After this many corrections of one attempt's weight, it can only rise."""
 
 
 class SampleWindow:
-    """The recent samples of one signal. A missing sample starts it afresh."""
+    """The samples of one signal over the last `SUSTAINED_MS`. A missing sample empties it."""
 
     def __init__(self) -> None:
         self._samples: deque[tuple[int, float]] = deque(maxlen=1_000)
         self.corrections = 0
 
     def sustained(self, value: float | None, now: int) -> tuple[float, float] | None:
-        """The lowest and highest value of the last stretch, once the samples span one."""
+        """Add a sample, and return the window's lowest and highest value. None until it is full."""
         samples = self._samples
         if value is None:
             samples.clear()
@@ -78,7 +81,7 @@ def narrow(
 
 
 def memory_gate(engine: EngineState, free_memory: int | None) -> list[e.Event]:
-    """Close or open the memory gate. Unknown is never enough."""
+    """Close the gate when free memory is below the floor or unknown, and open it otherwise."""
     enough = free_memory is not None and free_memory >= engine.capacity_config.memory_floor
     if enough == (engine.gate is None):
         return []
