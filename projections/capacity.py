@@ -24,7 +24,7 @@ class Capacity:
             for record in log.stream(e.ENGINE, engine.version):
                 if engine.running:
                     crashed = isinstance(record.event, e.EngineStarted)
-                    end = log.time(record.position - 1) if crashed else record.at
+                    end = log.time_at(record.position - 1) if crashed else record.at
                     self._offered.update(self._until(end))
                 engine.evolve(record)
                 self._at = record.at

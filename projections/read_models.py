@@ -112,7 +112,7 @@ class ReadModels:
     def current_world(self) -> World:
         """Fold the missions in play at the end of the log, and make the read models current."""
         behind, head = self.position(), self.log.head()
-        world = self.world(head, also=self.log.changed(behind, head))
+        world = self.world(head, also=self.log.missions_changed(behind, head))
         if behind < head:
             self.write(rows.whole(world, world.missions.values()), head)
         return world
@@ -123,7 +123,7 @@ class ReadModels:
 
     def fold(self, position: int, missions: Iterable[str]) -> World:
         """The engine and just these missions, from the log alone."""
-        world = World(self.log.engine(position))
+        world = World(self.log.engine_stream(position))
         for record in self.log.streams(sorted(missions), position):
             world.apply(record)
         for last in self.log.read(position - 1, position) if position else ():

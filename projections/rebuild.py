@@ -71,7 +71,7 @@ def _replace_all_rows(models: ReadModels, progress: Progress) -> None:
             writing = writer.submit(_renew, models, position, settled, fresh)
         writing.result()
     position = models.position()
-    world = models.fold(position, in_play | log.changed(start, position))
+    world = models.fold(position, in_play | log.missions_changed(start, position))
     with models.updating() as (connection, checkpoint):
         for record in log.read(position, checkpoint.position):
             if record.stream != ENGINE and record.stream not in world.missions:
@@ -109,7 +109,7 @@ def _correct_tallies(models: ReadModels) -> None:
 def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows) -> None:
     """Write the rows that were made at a position, except for missions that have changed since."""
     with models.updating() as (connection, checkpoint):
-        moved = models.log.changed(position, checkpoint.position)
+        moved = models.log.missions_changed(position, checkpoint.position)
         still = [mission for mission in settled if mission.id not in moved]
         if len(still) < len(settled):
             fresh = rows.whole(World(), still)
@@ -125,7 +125,7 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
             stored = _stored(connection, ids)
         yield from _compare(rows.whole(World(), _settled(log, ids, position, in_play)), stored)
     with models.snapshot() as (connection, position):
-        in_play |= log.changed(start, position)
+        in_play |= log.missions_changed(start, position)
         stored = _stored(connection, in_play)
         if (connection.scalar(sa.select(sa.func.max(tables.missions.c.position))) or 0) > position:
             yield f"{tables.missions.name} is ahead of the read models' position, {position}"

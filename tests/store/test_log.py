@@ -73,7 +73,7 @@ def test_the_log_is_read_by_position_and_by_stream(open_writer, open_log, monkey
     assert list(reader.read(1, until=6)) == records[1:6]
     assert reader.stream("b", after_version=1, limit=1) == [records[3]]
     assert list(reader.streams(["b"], until=4)) == records[1:4:2]
-    assert (reader.changed(6, 7), reader.head()) == ({"a"}, 7)
+    assert (reader.missions_changed(6, 7), reader.head()) == ({"a"}, 7)
 
 
 def test_a_mission_is_the_fold_of_its_stream(open_writer, open_log):

@@ -72,7 +72,7 @@ def test_the_store_and_exports_lift_an_event_through_every_version(
 def test_the_engine_s_last_start_is_found_under_any_version(open_writer, open_log, monkeypatch):
     open_writer().append(LOG)
     monkeypatch.setattr(e.EngineStarted, "topic", "engine-started.v2")
-    assert open_log().engine(len(LOG))[0] == LOG[0]
+    assert open_log().engine_stream(len(LOG))[0] == LOG[0]
 
 
 def test_stored_text_is_not_cut_to_a_limit_that_was_lowered_since(

@@ -30,10 +30,10 @@ def case(
         if isinstance(moment, moments.Time):
             end = whole[len(records)].position if len(records) < len(whole) else position + 1
             between = range(records[-1].position + 1, end)
-            passed = bisect_right(between, moment.at, key=log.time)
+            passed = bisect_right(between, moment.at, key=log.time_at)
             position, now = records[-1].position + passed, min(now, moment.at)
         else:
-            position, now = moment, log.time(moment)
+            position, now = moment, log.time_at(moment)
     found = MissionHistory(records, now)
     mission, found.viewer = found.mission, owner
     until = position if mission.unfinished else mission.last_position
@@ -54,7 +54,7 @@ def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, l
     if spans[-1][1] < position:
         engine = [record for record in engine if record.position <= own[-1].position]
     else:  # the log's last event gives the time by which a cooldown is judged
-        others |= log.changed(position - 1, position) - {mission}
+        others |= log.missions_changed(position - 1, position) - {mission}
     context = log.streams(sorted(others), spans[-1][1])
     return mission, [*own, *engine, *(redaction.disguised(context, owner) if owner else context)]
 
@@ -85,6 +85,6 @@ def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
 
 def _engine(log: EventStore, first: int, until: int) -> list[e.Record]:
     """From the start of the engine under which `first` was written."""
-    before = log.engine(first)
+    before = log.engine_stream(first)
     later = log.stream(e.ENGINE, before[-1].version if before else 0)
     return [record for record in (*before, *later) if record.position <= until]

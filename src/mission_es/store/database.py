@@ -97,7 +97,7 @@ class Database(ABC):
     def is_missing_table(self, error: Exception) -> bool:
         """Whether the driver's error says that a table or view doesn't exist."""
 
-    def weakness(self) -> str | None:
+    def durability_risk(self) -> str | None:
         """The setting by which the database could lose commits in a crash, if there is one."""
         return None
 

@@ -60,7 +60,7 @@ class EventStore:
         for stream, version, topic, state, _ in self._rows(after, until):
             yield codec.decode(stream, version, topic, state)
 
-    def time(self, position: int) -> int:
+    def time_at(self, position: int) -> int:
         """The time of the event at a position."""
         return next(self.read(position - 1, position)).at
 
@@ -75,13 +75,13 @@ class EventStore:
             )
             yield from starmap(codec.decode, self.database.fetch(query))
 
-    def changed(self, after: int, until: int) -> set[str]:
+    def missions_changed(self, after: int, until: int) -> set[str]:
         """The missions with an event between two positions."""
         position = self.database.position
         query = sa.select(stored_events.c.originator_id).where(position > after, position <= until)
         return {stream for (stream,) in self.database.fetch(query.distinct())} - {ENGINE}
 
-    def engine(self, until: int) -> list[Record]:
+    def engine_stream(self, until: int) -> list[Record]:
         """The engine's stream from its last start up to a position, which is all its state."""
         log = stored_events.c
         query = (

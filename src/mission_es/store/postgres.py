@@ -114,7 +114,7 @@ class Postgres(Database):
     def is_missing_table(self, error: Exception) -> bool:
         return isinstance(error, psycopg.errors.UndefinedTable)
 
-    def weakness(self) -> str | None:
+    def durability_risk(self) -> str | None:
         with self.reading() as connection:
             for name in ("fsync", "synchronous_commit"):
                 if connection.scalar(sa.select(sa.func.current_setting(name))) == "off":

@@ -50,7 +50,7 @@ def _store(session: Session) -> Iterator[Finding]:
 
     try:
         database = connect(session.settings.database_url, session.settings.home)
-        revision, weakness = schema.revision(database), database.weakness()
+        revision, weakness = schema.revision(database), database.durability_risk()
         database.close()
     except Refusal as refusal:
         yield Finding("store", "problem", refusal.message)

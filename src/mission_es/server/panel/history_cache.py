@@ -126,7 +126,7 @@ def _catch_up(queries: Queries, entry: _Entry, head: int) -> bool:
     if had_ended:
         return not mission.unfinished
     history.surround(log.stream(ENGINE, world.engine.version))
-    for other in (log.changed(entry.head, head) - {mission.id}) & world.missions.keys():
+    for other in (log.missions_changed(entry.head, head) - {mission.id}) & world.missions.keys():
         history.surround(log.stream(other, world.missions[other].version))
     if any(node.status in QUEUED for node in mission.nodes.values()):
         newcomers = set(queries.read_models.in_play(head)) - world.missions.keys()
