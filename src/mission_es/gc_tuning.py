@@ -1,10 +1,11 @@
-"""Python's cycle collector, set for processes that are ours. An embedder's is left alone."""
+"""Tuning Python's garbage collector in our own processes. An embedder's process is left alone."""
 
 import atexit
 import gc
 
 
 def relax() -> None:
-    """Imports and folds make many objects that all live on, so looking at them often is wasted."""
+    """Collect less often: imports and folds create many objects, nearly all of which stay alive."""
     gc.set_threshold(50_000, 10, 10)
-    atexit.register(gc.freeze)  # spares the last collection, a tenth of a short command's time
+    # Skip the collection at exit, which takes a tenth of a short command's time.
+    atexit.register(gc.freeze)

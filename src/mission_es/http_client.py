@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 from mission_es.domain.refusal import Refusal
 
 ANSWER_LIMIT_S = 3_600
-"""An answer waits for its commit, also while the database is away."""
+"""The timeout is long because the engine answers only after a commit, even during an outage."""
 
 
 class NoAnswer(Refusal):
@@ -18,7 +18,7 @@ class NoAnswer(Refusal):
 
 
 class Client:
-    """Every call raises a `Refusal` unless the engine accepted it. No proxy sees the token."""
+    """Every call raises a `Refusal` unless the engine accepted it. Proxies are never used."""
 
     def __init__(self, url: str, token: str) -> None:
         self.url = url

@@ -1,4 +1,4 @@
-"""The engine as a program uses it: the shell, with its real store, probe, workers and gateway."""
+"""`Engine`: the engine wired to its real store, probe, workers and workers' API."""
 
 from mission_es.app.engine import Engine
 

@@ -11,39 +11,46 @@ from mission_es.app.creation import CreateMission
 RECENT = 1_000
 
 
-def digest(order: CreateMission, changes: Mapping[str, object]) -> str:
-    """Of what was asked for. Not of the settings around it, which a restart may change."""
+def digest(request: CreateMission, changes: Mapping[str, object]) -> str:
+    """A hash of the request. It leaves out the engine's settings, which a restart may change."""
     given = sorted((name, value) for name, value in changes.items() if value is not None)
-    asked = (order.root, order.directory, order.worker, order.command, order.function, given)
+    asked = (
+        request.root,
+        request.directory,
+        request.worker,
+        request.command,
+        request.function,
+        given,
+    )
     return sha256(ascii(asked).encode()).hexdigest()[:32]
 
 
 class IdempotencyKeys:
     """The read models lag behind the log, so the latest keys are kept here until they have them.
 
-    `stored` asks the read models as they are, and `sync` brings them up to date.
+    `find_stored` looks a key up in the read models as they are, and `sync` brings them up to date.
     """
 
     def __init__(
         self,
-        stored: Callable[[str, str], Awaitable[str | None]],
+        find_stored: Callable[[str, str], Awaitable[str | None]],
         sync: Callable[[], Awaitable[None]],
     ) -> None:
-        self._stored, self._sync = stored, sync
+        self._find_stored, self._sync = find_stored, sync
         self._recent: dict[tuple[str, str], str] = {}
-        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
     async def turn(self, owner: str, key: str) -> AsyncIterator[str | None]:
-        """The mission that the key has made, if any. Only its own repeats wait for the block."""
+        """Lock one key for the block, and yield the id of the mission that it has made, if any."""
         if len(self._recent) >= RECENT:
             known = list(self._recent)
             await self._sync()
             for each in known:
                 self._recent.pop(each, None)
-        async with self._turns.setdefault((owner, key), asyncio.Lock()):
-            yield self._recent.get((owner, key)) or await self._stored(owner, key)
+        async with self._locks.setdefault((owner, key), asyncio.Lock()):
+            yield self._recent.get((owner, key)) or await self._find_stored(owner, key)
 
     def note(self, owner: str, key: str, mission: str) -> None:
-        """Call it with no await before the mission is recorded."""
+        """Remember a key. There must be no await between this call and recording the mission."""
         self._recent[owner, key] = mission

@@ -16,7 +16,8 @@ class MaskingWorker(Worker):
         self.linger_s, self.stop_s, self.memory = worker.linger_s, worker.stop_s, worker.memory
 
     async def run(self, claim: Claim) -> Returned:
-        claim.setup.mask = self._mask  # a worker that asks for its environment gets a wider one
+        # If the worker asks for its environment, this is replaced by a mask of those secrets too.
+        claim.setup.mask = self._mask
         try:
             returned = await self._worker.run(claim)
         except Setback as setback:

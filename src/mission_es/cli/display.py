@@ -12,11 +12,11 @@ from mission_es.domain.text import one_line
 NOTABLE_WAIT_S = 1.0
 
 
-class Lines:
+class PlainProgress:
     """One line for each change of a node, and for a wait that lasts."""
 
     def __init__(self) -> None:
-        self._said: dict[str, object] = {}
+        self._last_printed: dict[str, object] = {}
         self._queued_since: dict[str, float] = {}
 
     def show(self, mission: tree.View, nodes: dict[str, tree.View]) -> None:
@@ -28,9 +28,9 @@ class Lines:
                     continue
             else:
                 self._queued_since.pop(id, None)
-            news = (node["status"], node["attempts"], waiting and waiting["reason"])
-            if self._said.get(id) != news:
-                self._said[id] = news
+            state = (node["status"], node["attempts"], waiting and waiting["reason"])
+            if self._last_printed.get(id) != state:
+                self._last_printed[id] = state
                 words = tree.remark(node)
                 title = one_line(node["title"], 70)
                 terminal.print_err(f"{id} {node['status']:<11} {title}{words and ': '}{words}")
@@ -44,7 +44,7 @@ class Lines:
         yield
 
 
-class LiveTree(Lines):
+class LiveTree(PlainProgress):
     def __init__(self) -> None:
         from rich.console import Console
         from rich.live import Live
@@ -55,13 +55,13 @@ class LiveTree(Lines):
     def show(self, mission: tree.View, nodes: dict[str, tree.View]) -> None:
         from rich.text import Text
 
-        room = max(5, self._live.console.height - 3)
-        shown = list(islice(tree.lines(nodes, mission["id"], sys.stderr), room + 1))
-        if len(shown) > room:
+        max_lines = max(5, self._live.console.height - 3)
+        shown = list(islice(tree.lines(nodes, mission["id"], sys.stderr), max_lines + 1))
+        if len(shown) > max_lines:
             folded = tree.lines(nodes, mission["id"], sys.stderr, fold_done=True)
-            shown = list(islice(folded, room + 1))
-        if len(shown) > room:
-            shown[room - 1 :] = [f"… see `mission show {mission['id']}` for the rest"]
+            shown = list(islice(folded, max_lines + 1))
+        if len(shown) > max_lines:
+            shown[max_lines - 1 :] = [f"… see `mission show {mission['id']}` for the rest"]
         self._last = shown
         footer = terminal.styled(f"{tree.totals(mission)}; Ctrl-C pauses", "dim", sys.stderr)
         text = Text.from_ansi("\n".join([*shown, footer]), no_wrap=True, overflow="ellipsis")
@@ -85,5 +85,5 @@ class LiveTree(Lines):
             self._live.start()
 
 
-def display() -> Lines:
-    return LiveTree() if sys.stderr.isatty() else Lines()
+def display() -> PlainProgress:
+    return LiveTree() if sys.stderr.isatty() else PlainProgress()

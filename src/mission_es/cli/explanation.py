@@ -14,10 +14,10 @@ from mission_es.domain.status import is_failure
 from mission_es.domain.text import one_line
 from mission_es.domain.values import REJECTIONS
 
-WIDEST = 100
+MAX_WIDTH = 100
 OUTPUT_LINES = 12
-LAST_ATTEMPTS = 10
-CITED = 4
+MAX_ATTEMPT_GROUPS = 10
+MAX_CITATIONS = 4
 
 _CITATION = re.compile(r"\[#\d+(?:,#\d+)*(?:,…)?\]")
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
@@ -31,45 +31,47 @@ def lines(why: View) -> Iterator[str]:
         for depth, step in enumerate(why["trail"][1:]):
             yield from _wrapped(_cited(step), "  " * min(depth + 1, 10) + "└ ")
     if origin := why["origin"]:
-        yield from _dossier(origin, f" of {origin['id']} ({safe(one_line(origin['title'], 50))})")
+        yield from _node_evidence(
+            origin, f" of {origin['id']} ({safe(one_line(origin['title'], 50))})"
+        )
     if others := why["other_failures"]:
         yield from _heading("Other failures below")
         for other in others:
             yield from _wrapped(_cited(other), "  - ")
         if (more := why["more_failures"]) > 0:
             yield f"  and {more:,} more; see `mission show {why['id']}`."
-    told = origin["meanwhile"] if origin else ()
-    rest = why | {"meanwhile": [entry for entry in why["meanwhile"] if entry not in told]}
-    yield from _dossier(rest, f" of {why['id']}" if origin else "")
+    already_shown = origin["meanwhile"] if origin else ()
+    rest = why | {"meanwhile": [entry for entry in why["meanwhile"] if entry not in already_shown]}
+    yield from _node_evidence(rest, f" of {why['id']}" if origin else "")
     yield ""
     yield styled(f"[#N] is a position in the log: mission log {why['mission']}", "dim")
 
 
-def _dossier(node: View, whose: str) -> Iterator[str]:
+def _node_evidence(node: View, suffix: str) -> Iterator[str]:
     if node["attempts"]:
-        yield from _heading(f"Attempts{whose}")
+        yield from _heading(f"Attempts{suffix}")
         runs: list[list[View]] = []
         for attempt in node["attempts"]:
             if not attempt["like_the_last"]:
                 runs.append([])
             runs[-1].append(attempt)
-        if len(runs) > LAST_ATTEMPTS:
-            runs = runs[-LAST_ATTEMPTS:]
+        if len(runs) > MAX_ATTEMPT_GROUPS:
+            runs = runs[-MAX_ATTEMPT_GROUPS:]
             yield f"  The first {runs[0][0]['number'] - 1:,} are left out; --json has them."
         with_output = [run for run in runs if _output(run[-1])]
         for run in runs:
             yield from _attempts(run, run in with_output[-1:])
-    whose = whose.partition(" (")[0]
+    suffix = suffix.partition(" (")[0]
     if node["corrections"]:
-        yield from _heading(f"Corrections{whose}")
+        yield from _heading(f"Corrections{suffix}")
         for correction in node["corrections"]:
             yield from _wrapped(_cited(correction), "  - ")
     if node["meanwhile"]:
         yield from _heading("Meanwhile")
         for entry in node["meanwhile"]:
-            yield from _wrapped(_cited(entry), f"  {_local(entry['at'])}  ")
+            yield from _wrapped(_cited(entry), f"  {_local_time(entry['at'])}  ")
     if total_ms := sum(part["spent_ms"] for part in node["time"]):
-        yield from _heading(f"Time{whose}: {format_duration(total_ms)}")
+        yield from _heading(f"Time{suffix}: {format_duration(total_ms)}")
         for part in node["time"]:
             if (share := part["spent_ms"] / total_ms) >= 0.005:
                 yield from _wrapped(
@@ -86,7 +88,7 @@ def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
     took = (
         "" if last["run_ms"] is None else f", for {format_duration(sum(a['run_ms'] for a in run))}"
     )
-    when = f"{safe(last['worker'])}, from {_local(first['dispatched_at'])}{took}"
+    when = f"{safe(last['worker'])}, from {_local_time(first['dispatched_at'])}{took}"
     yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
     subject = "The result" if outcome in REJECTIONS else "It"
     subject = f"All {len(run)} ended alike. The last" if len(run) > 1 else subject
@@ -109,16 +111,21 @@ def _heading(text: str) -> tuple[str, str]:
 
 
 def _cited(statement: View) -> str:
-    """Instants become local time, since a person reads this."""
-    text, events = _INSTANT.sub(lambda at: _local(at[0]), statement["text"]), statement["events"]
-    listed = [f"#{position}" for position in events[:CITED]] + ["…"] * (len(events) > CITED)
+    """A statement's text with its instants in local time, followed by the positions it cites."""
+    text, events = (
+        _INSTANT.sub(lambda at: _local_time(at[0]), statement["text"]),
+        statement["events"],
+    )
+    listed = [f"#{position}" for position in events[:MAX_CITATIONS]] + ["…"] * (
+        len(events) > MAX_CITATIONS
+    )
     return f"{text} [{','.join(listed)}]" if listed else text
 
 
-def _local(instant: str) -> str:
+def _local_time(instant: str) -> str:
     try:
         moment = datetime.fromisoformat(instant).astimezone()
-    except (ValueError, OverflowError):  # a worker's text that only looks like one
+    except (ValueError, OverflowError):  # a worker's text that only looks like an instant
         return instant
     today = moment.date() == datetime.now().date()
     return f"{moment:%H:%M:%S}" if today else f"{moment:%Y-%m-%d %H:%M:%S}"
@@ -130,7 +137,7 @@ def _wrapped(text: str, opening: str = "") -> Iterator[str]:
     if sys.stdout.isatty():
         wrapped = textwrap.wrap(
             safe(text),
-            max(len(opening) + 20, min(WIDEST, shutil.get_terminal_size().columns)),
+            max(len(opening) + 20, min(MAX_WIDTH, shutil.get_terminal_size().columns)),
             initial_indent=opening,
             subsequent_indent=" " * len(opening),
             break_long_words=False,

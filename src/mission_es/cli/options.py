@@ -15,7 +15,7 @@ _SETTING = "setting_"
 
 
 def common(parser: ArgumentParser, id: str | None = None) -> None:
-    """`id` describes the command's first argument, if it takes one."""
+    """Add the options that all commands have. `id` is the help for an ID argument, if any."""
     if id:
         parser.add_argument("id", metavar="ID", help=f"{id}; a unique prefix will do")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -53,7 +53,7 @@ def at(parser: ArgumentParser) -> None:
 
 
 def moment(typed: str | None) -> str | None:
-    """A time is read here, since a server may be in another zone."""
+    """Convert a typed time to UTC on the client, since a server may be in another time zone."""
     if typed is None:
         return None
     from mission_es.audit.explain import moments

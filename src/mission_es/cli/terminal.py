@@ -1,4 +1,4 @@
-"""Reading and writing for people. Nothing that a worker wrote can drive the terminal."""
+"""Terminal input and output. Control characters are escaped, since workers write the texts."""
 
 import io
 import json
@@ -18,7 +18,9 @@ _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34
 
 
 def prepare() -> None:
-    # In this order, each gets its own descriptor, which a file or socket would take otherwise.
+    """Make sure that the three standard streams are open, and write UTF-8."""
+    # Opened in this order, a closed stream gets its usual descriptor back. Otherwise the next
+    # file or socket would get that descriptor.
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -34,7 +36,7 @@ def safe(text: str) -> str:
 
 
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:
-    """`text` must be safe already."""
+    """Colour a text if the stream is a terminal. The text must have passed through `safe`."""
     wanted = (stream or sys.stdout).isatty() and not os.environ.get("NO_COLOR")
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if wanted and text else text
 

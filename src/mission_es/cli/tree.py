@@ -20,7 +20,7 @@ _MARKS = {
 
 
 def remark(node: View) -> str:
-    """What there is to know of a node besides its status."""
+    """The text after a node's status: why it failed or waits, or how long it ran."""
     if node["status"] == "failed":
         return one_line(node["result"], 300)
     if node["status"] == "done":

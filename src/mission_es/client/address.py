@@ -16,10 +16,10 @@ from mission_es.domain.refusal import Refusal
 STOP_LIMIT_S = 60
 
 
-class Address(NamedTuple):
+class EngineAddress(NamedTuple):
     url: str
     token: str
-    """The operator's."""
+    """The operator's token for that engine."""
     pid: int
 
 
@@ -28,24 +28,27 @@ class AddressFile:
         store = sha256(os.fsencode(settings.database_url or "")).hexdigest()[:16]
         self.path = settings.home / "engines" / f"{store}.json"
 
-    def read(self) -> Address | None:
-        """None unless the engine lives. A dead one's port may be a stranger's by now."""
+    def read(self) -> EngineAddress | None:
+        """The address, or None unless a live engine holds the file's lock.
+
+        A dead engine's port may belong to another program by now, which must not get the token.
+        """
         try:
             with self.path.open("rb") as file:
                 try:
                     fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    return Address(**json.load(file))
+                    return EngineAddress(**json.load(file))
         except (FileNotFoundError, NotADirectoryError):
             pass
         return None
 
     @property
     def abandoned(self) -> bool:
-        """The last engine died, and was not stopped."""
+        """Whether the last engine died without removing its file, as it does when it stops."""
         return self.read() is None and self.path.exists()
 
-    def wait_until_gone(self, address: Address | None) -> None:
+    def wait_until_gone(self, address: EngineAddress | None) -> None:
         """Wait for an engine that is stopping to let go of the store."""
         give_up_at = time.monotonic() + STOP_LIMIT_S
         while address and self.read() == address:
@@ -54,7 +57,7 @@ class AddressFile:
             time.sleep(0.02)
 
     @contextmanager
-    def published(self, address: Address) -> Iterator[None]:
+    def published(self, address: EngineAddress) -> Iterator[None]:
         draft = self.path.with_suffix(".new")
         with open_private(draft, "w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -70,7 +73,7 @@ class AddressFile:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Commands that start at the same moment take turns, so that one engine is started."""
+        """Held while starting an engine, so that concurrent commands start only one."""
         with open_private(self.path.with_suffix(".turn"), "a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield

@@ -8,10 +8,10 @@ from mission_es.client.session import Session, mission_path
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
 
-FRAME_S = 0.1
-PATIENCE_S = 1
+MIN_INTERVAL_S = 0.1
+POLL_S = 1
 MAX_RESTARTS = 3
-"""In a row, with no answer in between."""
+"""How often in a row an engine is started again without one of them answering."""
 MAX_SILENCE_S = 300
 
 
@@ -20,42 +20,42 @@ class EngineStopped(Exception):
 
 
 def watch(session: Session, id: str) -> Iterator[dict[str, Any]]:
-    """The mission with all its nodes, and then again and again with those that changed."""
+    """Yield the mission with all its nodes, and then repeatedly with only those that changed."""
     try:
         engine = session.engine()
     except Refusal as refusal:
         if refusal.code != "store-busy":
             raise
-        while True:  # the store's engine is inside some program, so read the store
+        while True:  # the engine is embedded in a program and has no API, so poll the store
             yield session.read("show", id=id)
-            time.sleep(PATIENCE_S)
-    seen, restarts, heard_at, warned = 0, 0, time.monotonic(), False
+            time.sleep(POLL_S)
+    seen, restarts, answered_at, warned = 0, 0, time.monotonic(), False
     while True:
         began = time.monotonic()
         try:
-            query = {"after": seen, "wait": PATIENCE_S}
-            news = engine.call("GET", mission_path(id, "/watch"), query=query)
+            query = {"after": seen, "wait": POLL_S}
+            changes = engine.call("GET", mission_path(id, "/watch"), query=query)
         except NoAnswer:
-            if restarts >= MAX_RESTARTS or began - heard_at > (MAX_SILENCE_S if seen else 5):
+            if restarts >= MAX_RESTARTS or began - answered_at > (MAX_SILENCE_S if seen else 5):
                 raise
-            time.sleep(FRAME_S)
+            time.sleep(MIN_INTERVAL_S)
             running = session.running()
             restarts += running is None
-            engine = running or _restart(session, was_heard=bool(seen))
+            engine = running or _restart(session, had_answered=bool(seen))
         except Refusal as refusal:
             if refusal.code not in ("store-unavailable", "store-busy", "closed"):
                 raise
             if not warned and refusal.code == "store-unavailable":
                 session.tell(f"{refusal} Waiting for it.")
-            heard_at, warned = time.monotonic(), True
-            time.sleep(PATIENCE_S)
+            answered_at, warned = time.monotonic(), True
+            time.sleep(POLL_S)
         else:
-            seen, restarts, heard_at, warned = news.pop("seen"), 0, time.monotonic(), False
-            yield news
-            time.sleep(max(0, began + FRAME_S - time.monotonic()))
+            seen, restarts, answered_at, warned = changes.pop("seen"), 0, time.monotonic(), False
+            yield changes
+            time.sleep(max(0, began + MIN_INTERVAL_S - time.monotonic()))
 
 
-def _restart(session: Session, was_heard: bool) -> Client:
-    if was_heard and not session.address.abandoned:
+def _restart(session: Session, had_answered: bool) -> Client:
+    if had_answered and not session.address.abandoned:
         raise EngineStopped
     return session.engine()

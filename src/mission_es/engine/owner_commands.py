@@ -1,4 +1,7 @@
-"""The owner's commands. Each returns once its events are committed."""
+"""The handler of the owner's commands, and the other changes that an owner can make.
+
+Each call returns once its events are committed. The commands are in `domain/commands.py`.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node, Status
 from mission_es.engine.runtime import Runtime
 
-PATIENCE_S = 20.0
+COMMIT_TIMEOUT_S = 20.0
 
 T = TypeVar("T")
 
@@ -28,7 +31,7 @@ class Outcome:
     id: str
     status: Status
     result: str
-    """Whole. A failed mission's result is its reason."""
+    """The whole result. A failed mission's result is the reason for which it failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,17 +107,17 @@ class OwnerCommands(CommandMethods):
         while not node.terminal:
             await self.runtime.until(node.mission, lambda _: node.terminal)  # noqa: B023
             node = await self.find(node.id, owner)
-        return await self._read(node)
+        return await self._read_result(node)
 
     async def result(self, id: str, *, owner: str | None = None, mark: bool = True) -> Outcome:
         """A whole result. With `mark`, a mission's counts as read."""
         node = await self.find(id, owner)
         if not node.terminal:
             raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
-        return await self._read(node, mark)
+        return await self._read_result(node, mark)
 
     async def adopt(self, records: Sequence[e.Record]) -> MissionHandle:
-        """Take in the whole stream of another store's mission, in one commit. No worker starts."""
+        """Import the whole stream of another store's mission, in one commit. No worker starts."""
         self.check_store()
         mission = fold(None, records)
         if mission is None:
@@ -131,11 +134,11 @@ class OwnerCommands(CommandMethods):
             journal.record(e.ENGINE, [e.Imported(events=len(records))])
             for record in records:
                 journal.record(mission.id, [record.event], record.at)
-            self._put_to_rest(runtime.world.missions[mission.id])
+            self._pause_imported(runtime.world.missions[mission.id])
         await self._commit(mission.id, [])
         return MissionHandle(mission.id, self)
 
-    def _put_to_rest(self, mission: Mission) -> None:
+    def _pause_imported(self, mission: Mission) -> None:
         record = self.runtime.journal.record
         if not (mission.root.terminal or mission.paused):
             paused = e.Paused(cause="owner", reason="It was imported.", by=mission.owner)
@@ -145,7 +148,11 @@ class OwnerCommands(CommandMethods):
         record(mission.id, [e.Notified(notice=notice) for notice in mission.notices])
 
     async def find(self, id: str, owner: str | None = None, *, deleted_too: bool = False) -> Node:
-        """The live state of a node. It may be ahead of the log, and is only good until an await."""
+        """The node that an id names, if the owner may see it.
+
+        This is the engine's live state: it may be ahead of the log, and is only valid until the
+        next await.
+        """
         if id not in self.runtime.world.nodes:
             self.check_store()
         node = await self.runtime.node(id, owner)
@@ -154,7 +161,7 @@ class OwnerCommands(CommandMethods):
             visibility.require_not_deleted(node.mission)
         return node
 
-    async def _read(self, node: Node, mark: bool = True) -> Outcome:
+    async def _read_result(self, node: Node, mark: bool = True) -> Outcome:
         outcome = Outcome(node.id, node.status, node.result or "")
         mission, version = node.mission, node.ended_version
         await self.runtime.journal.durable()
@@ -173,16 +180,16 @@ class OwnerCommands(CommandMethods):
         self.runtime.journal.record(mission, events)
         await self._durable(f" The change to mission {mission} is kept, and counts if it returns.")
 
-    async def _durable(self, otherwise: str) -> None:
+    async def _durable(self, timeout_note: str) -> None:
         journal = self.runtime.journal
         try:
-            async with asyncio.timeout(PATIENCE_S):
+            async with asyncio.timeout(COMMIT_TIMEOUT_S):
                 await journal.durable()
         except TimeoutError:
             cause = journal.trouble or "The store does not answer."
-            raise Refusal("store-unavailable", f"{cause}{otherwise}") from None
+            raise Refusal("store-unavailable", f"{cause}{timeout_note}") from None
 
     def check_store(self) -> None:
-        """Refuse at once while the store is known to be away."""
+        """Refuse at once while the store is known to be unavailable."""
         if trouble := self.runtime.journal.trouble:
             raise Refusal(trouble.code, trouble.message)

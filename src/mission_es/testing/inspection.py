@@ -1,4 +1,4 @@
-"""Then: the questions that a test asks of a log, with or without an engine."""
+"""The queries that `Scenario` and `Replay` share, for a test's assertions about a log."""
 
 import os
 from abc import ABC, abstractmethod
@@ -31,7 +31,7 @@ class Inspection(ABC):
     @property
     @abstractmethod
     def world(self) -> World:
-        """Its fold."""
+        """The state that results from those records."""
 
     @property
     @abstractmethod
@@ -39,7 +39,7 @@ class Inspection(ABC):
         """Milliseconds since the epoch."""
 
     def node(self, name: str | None = None) -> Node:
-        """The node's state, which moves on with the log. Of several with one title, the newest."""
+        """The node's live state. If several nodes have that title, it is the newest."""
         nodes = self.world.nodes
         name = name or self.mission or ""
         found = nodes.get(name) or next(

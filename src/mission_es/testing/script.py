@@ -1,4 +1,4 @@
-"""A worker that does what a test wrote down, and remembers what it was told."""
+"""`Script`: a fake worker that follows a test's script, and records what it was given."""
 
 import asyncio
 from collections.abc import Mapping
@@ -15,9 +15,9 @@ Action = str | Split | GiveUp | Exception | Step
 """A result, a split or a reason to return; an exception to raise; or a step to take."""
 Round = Action | tuple[Action, ...]
 Rounds = Round | list[Round]
-"""A node's attempts take them in order, and the last one repeats."""
+"""With a list, a node's attempts take its entries in order, and the last entry repeats."""
 
-_BEFORE_THE_START = ("spawn-failed", "wake-failed")
+_START_FAILURES = ("spawn-failed", "wake-failed")
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class Turn:
     woken: str | None
     """The conversation that it continued."""
     prompt: str | None = None
-    """None: it never started."""
+    """The prompt that it was given, or None if it never started."""
     messages: list[str] = field(default_factory=list)
     """The corrections that reached it while it ran."""
     alive: bool = True
@@ -39,7 +39,8 @@ class Turn:
 class Script(Worker):
     """Takes the rounds of every node, or a mapping from titles to rounds.
 
-    With `conversations`, it keeps one as a coding agent does, and reads corrections as they come.
+    With `conversations`, it keeps a conversation as a coding agent does, and reads corrections as
+    they come.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ class Script(Worker):
         listening = None
         try:
             planned = self.plan(claim)
-            if not (isinstance(planned, Setback) and planned.cause in _BEFORE_THE_START):
+            if not (isinstance(planned, Setback) and planned.cause in _START_FAILURES):
                 self._start(turn)
             if self._conversations:
                 listening = asyncio.create_task(self._listen(turn))

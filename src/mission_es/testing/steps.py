@@ -13,7 +13,7 @@ from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.functions import Duration
 
 Step = Callable[[Claim], Awaitable[Returned]]
-"""It ends the worker by raising, or by returning anything but None."""
+"""One step of a round. It ends the worker by raising, or by returning anything but None."""
 
 SIGNALS_PER_WINDOW = 4
 MAX_PAUSE_S = 30
@@ -78,7 +78,7 @@ def note(analysis: str) -> Step:
 
 
 def submit(result: str) -> Step:
-    """End the round, and live on for the steps that follow."""
+    """Submit a result, which ends the round. The worker stays alive for any later steps."""
     return lambda claim: claim.submit(result)
 
 
@@ -105,7 +105,7 @@ def use(*, tokens: int | None = None, cost: float | None = None) -> Step:
 
 
 def outage(kind: OutageKind = "rate-limit", *, reset_at: float | None = None) -> Setback:
-    """The provider is away, until `reset_at` in seconds since the epoch if it says so."""
+    """An outage of the provider. `reset_at` is its announced end, in seconds since the epoch."""
     evidence = Evidence(error=f"The provider answered with a {kind} error.")
     return Setback("provider", evidence, outage=kind, reset_at=reset_at)
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mission_es.config import settings
-from mission_es.server.observability.logs import Lines
+from mission_es.server.observability.logs import LogFormatter
 from mission_es.server.owner_api.keys import new_secret
 
 
@@ -15,7 +15,7 @@ def formatted(message, as_json, **changes):
     except ValueError:
         record = logging.LogRecord("x", logging.ERROR, "", 0, "%s", (message,), sys.exc_info())
     record.fields = {"caller": message}
-    return Lines(settings.load(changes), as_json).format(record)
+    return LogFormatter(settings.load(changes), as_json).format(record)
 
 
 @pytest.mark.parametrize("as_json", [True, False])

@@ -1,4 +1,4 @@
-"""Carrying a mission out of a store, and into one."""
+"""`mission export` and `mission import`."""
 
 import io
 import sys
@@ -34,7 +34,7 @@ def export(arguments: Namespace) -> None:
 
 
 def _save(path: Path, lines: Iterable[bytes]) -> None:
-    """Whole or not at all, and private, as the store is."""
+    """Write the export atomically, readable by its user alone. A pipe is written directly."""
     try:
         if path.exists() and not path.is_file():  # such as a pipe
             with path.open("wb") as target:
@@ -54,10 +54,10 @@ def import_(arguments: Namespace) -> None:
     from mission_es.audit.export import import_checks, incident, replay
 
     session = options.session(arguments)
-    taken = replay.load(arguments.file)
-    import_checks.records(taken)  # so that a bad file starts no engine
-    taken.context, body = [], io.BytesIO()
-    incident.write(body, taken)
+    exported = replay.load(arguments.file)
+    import_checks.records(exported)  # refuse a bad file before starting an engine
+    exported.context, body = [], io.BytesIO()
+    incident.write(body, exported)
     mission = session.call("POST", "/v1/import", body.getvalue())
     id, plan = mission["id"], mission["would_run"]
     state = "paused" if mission["paused"] else mission["status"]
@@ -70,7 +70,7 @@ def import_(arguments: Namespace) -> None:
         )
         for command in plan["commands"]:
             terminal.print_err("  " + command.replace("\n", "\n    "))
-    if taken.redacted:
+    if exported.redacted:
         terminal.print_err("Its texts and paths are redacted, so it is only good for reading.")
     if arguments.json:
         terminal.document(mission)

@@ -1,4 +1,4 @@
-"""What happened: the log, and workers' transcripts."""
+"""`mission log` and `mission transcript`."""
 
 import json
 import sys
@@ -38,7 +38,7 @@ def log(arguments: Namespace) -> None:
             sys.stdout.flush()
             time.sleep(POLL_S)
             if page["next"] > version and page["mission"] != "engine":
-                # One more page is read after this, for what came in meanwhile.
+                # Once the mission has ended, one more page is read for its last events.
                 unfinished = session.read("list", search=page["mission"], state="unfinished")
                 ended = all(mission["id"] != page["mission"] for mission in unfinished)
         version = page["next"]
@@ -93,7 +93,8 @@ def transcript(arguments: Namespace) -> None:
                 print(styled(f"── attempt {current} ──", "bold"))
             print(json.dumps(entry) if arguments.json else _entry_line(entry), flush=True)
         since = max((entry["at"] for entry in entries), default=since)
-        # Those of the newest millisecond come again, in case more are written within it.
+        # The next read repeats the entries of the latest millisecond, since more may be written
+        # within it. Count those that are printed already.
         printed = sum(entry["at"] >= since for entry in entries)
         if not (arguments.follow and answer["more"]):
             break

@@ -70,7 +70,7 @@ def _list(arguments: Namespace, session: Session, keys: Keys) -> None:
 
 def _revoke(arguments: Namespace, session: Session, keys: Keys) -> None:
     found = [key for key in keys.all() if arguments.name in (key.owner, key.id)]
-    if not found:  # it may be a token itself, so it is not repeated
+    if not found:  # don't echo the argument: it may be a secret token
         raise Refusal(
             "not-found", "That is no owner's name and no token's id; see `mission owners list`."
         )

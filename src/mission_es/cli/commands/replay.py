@@ -40,12 +40,12 @@ def replay(arguments: Namespace) -> int:
     from mission_es.audit.export.replay import load
 
     settings = options.overrides(arguments)
-    playing = settings or arguments.verify
-    if (playing or arguments.test) and (arguments.at or arguments.node):
+    is_what_if = settings or arguments.verify
+    if (is_what_if or arguments.test) and (arguments.at or arguments.node):
         raise Refusal("bad-input", "--set, --verify and --test take no --at and no --node.")
     incident = load(arguments.file)
     if arguments.test:
-        from mission_es.testing.template import write_test
+        from mission_es.testing.generate import write_test
 
         copy = write_test(incident, arguments.test)
         terminal.print_err(
@@ -53,7 +53,7 @@ def replay(arguments: Namespace) -> int:
         )
         if arguments.json:
             terminal.document({"test": str(arguments.test), "incident": str(copy)})
-    elif playing:
+    elif is_what_if:
         from mission_es.simulation.what_if import what_if
 
         view = what_if(incident, settings).view()
@@ -63,9 +63,9 @@ def replay(arguments: Namespace) -> int:
             print(terminal.safe("\n".join(_report(view, settings))))
         return FAILED if arguments.verify and not view["reproduced"] else DONE
     else:
-        from mission_es.cli.replaying import plain
+        from mission_es.cli.replay_output import print_replay
 
-        plain(
+        print_replay(
             incident, arguments.at, arguments.node, arguments.why, arguments.json, arguments.prompt
         )
     return DONE
@@ -96,10 +96,10 @@ def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
 
 
 def _difference(difference: View) -> Iterator[str]:
-    for name, made in difference.items():
+    for name, decision in difference.items():
         words = (
-            f"after {format_duration(made['after_ms'])}, {made['text']}"
-            if made
+            f"after {format_duration(decision['after_ms'])}, {decision['text']}"
+            if decision
             else "no such decision."
         )
         yield _wrapped(words, f"  {name}  ")

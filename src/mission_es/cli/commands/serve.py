@@ -1,4 +1,4 @@
-"""Running the engine in the foreground, and ending it."""
+"""`mission serve`, which runs the engine in the foreground, and `mission stop`."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -33,7 +33,7 @@ def serve(arguments: Namespace) -> None:
         if unfinished := sum(bool(mission.unfinished) for mission in missions):
             log.info("Carrying on with %d unfinished mission(s).", unfinished)
         public = settings.public_urls or settings.host not in LOOPBACK
-        if public and not sys.stdout.isatty():  # others may read where a service's output goes
+        if public and not sys.stdout.isatty():  # keep the login link out of a service's logs
             panel = "run `mission panel` for a link"
         else:
             panel = service.access.link(
@@ -64,7 +64,7 @@ def stop(arguments: Namespace) -> None:
     session = options.session(arguments)
     address, engine = None if session.remote else session.address.read(), session.running()
     if engine:
-        with suppress(*() if session.remote else (NoAnswer,)):  # it is on its way out already
+        with suppress(*() if session.remote else (NoAnswer,)):  # it may be stopping already
             engine.call("POST", "/v1/stop")
         session.address.wait_until_gone(address)
     terminal.print_err(

@@ -13,8 +13,8 @@ from mission_es.cli.tree import View
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
-SHOWN = 50
-WIDEST_CELL = 60
+DEFAULT_LIMIT = 50
+MAX_CELL_WIDTH = 60
 
 _VIEWS = "missions, nodes, attempts, waits, failure_causes, throughput, timing, usage or events"
 _USAGE = (
@@ -30,7 +30,12 @@ def stats_arguments(parser: ArgumentParser) -> None:
     add("--until", metavar="TIME", help="likewise")
     add("--format", choices=["table", "csv", "json"], default="table")
     add("--csv", dest="format", action="store_const", const="csv", help="print CSV")
-    add("--limit", metavar="N", type=options.count, help=f"a view's newest N (in a table, {SHOWN})")
+    add(
+        "--limit",
+        metavar="N",
+        type=options.count,
+        help=f"a view's newest N (in a table, {DEFAULT_LIMIT})",
+    )
     options.common(parser)
 
 
@@ -42,7 +47,7 @@ def stats(arguments: Namespace) -> None:
         if form == "csv":
             return _csv(_USAGE, ([row[name] for name in _USAGE] for row in overview["usage"]))
         return terminal.document(overview) if form == "json" else _overview(overview)
-    limit = arguments.limit or (SHOWN if form == "table" else None)
+    limit = arguments.limit or (DEFAULT_LIMIT if form == "table" else None)
     chunks = session.read_lines(
         "view", view=arguments.view.replace("-", "_"), limit=limit, **period
     )
@@ -68,7 +73,7 @@ def _csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
             return json.dumps(value)
         if not isinstance(value, str):
             return value
-        # A spreadsheet would run it.
+        # A spreadsheet would run such a cell as a formula, unless it begins with an apostrophe.
         formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
         return "'" * formula + (safe(value) if on_terminal else value)
 
@@ -141,4 +146,4 @@ def _cell(name: str, value: Any) -> str:
             return format_duration(value)
         return f"${value:,.2f}" if name == "cost" else f"{value:,}"
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
-    return safe(one_line(text, WIDEST_CELL))
+    return safe(one_line(text, MAX_CELL_WIDTH))

@@ -132,7 +132,7 @@ def cancel(root: Node, by: str) -> list[e.Event]:
 
 
 def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -> list[e.Event]:
-    """Fail what only this node needs. What others need too goes on without it."""
+    """Cancel the work that only this node waits for. Shared children are detached, and go on."""
     _require_unfinished(node)
     if not node.awaited:
         raise Refusal(
@@ -141,11 +141,11 @@ def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -
 
     mission = node.mission
     needed = set(walk([mission.root, node], lambda other: [] if other is node else other.needs()))
-    doomed = [other for other in walk(node.waits_on(), Node.needs) if other not in needed]
-    doomed = list(walk(doomed, lambda other: (f for f in other.followers if not f.terminal)))
+    to_cancel = [other for other in walk(node.waits_on(), Node.needs) if other not in needed]
+    to_cancel = list(walk(to_cancel, lambda other: (f for f in other.followers if not f.terminal)))
     kept = [child for child in node.waits_on() if child in needed]
     return [
-        *failure.cancelled(mission, doomed, reason, by),
+        *failure.cancelled(mission, to_cancel, reason, by),
         *(e.Detached(node=node.id, child=child.id, by=by) for child in kept),
     ]
 
@@ -161,7 +161,7 @@ def pause(root: Node, by: str) -> list[e.Event]:
 
 
 def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
-    """Carry on. The parts of `budget` that are given replace the mission's."""
+    """End a pause. The parts of `budget` that are given replace the mission's."""
     mission = _require_root(root)
     _require_unfinished(root)
     if budget and mission.budget:
@@ -217,7 +217,7 @@ def delete(root: Node, by: str) -> list[e.Event]:
 
 
 def orphan(mission: Mission, by: str = commands.LOCAL_OWNER) -> list[e.Event]:
-    """The owner no longer exists."""
+    """Cancel and delete a mission whose owner no longer exists."""
     unfinished = (node for node in mission.nodes.values() if not node.terminal)
     ended = failure.cancelled(mission, unfinished, "Its owner no longer exists.", by)
     return [] if mission.deleted else [*ended, e.Deleted(by=by)]

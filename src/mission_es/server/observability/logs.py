@@ -13,13 +13,13 @@ from mission_es.processes.masking import Secrets
 def configure(settings: Settings) -> None:
     """Log to standard error: as text on a terminal, and as JSON anywhere else."""
     handler = logging.StreamHandler()
-    handler.setFormatter(Lines(settings, as_json=not sys.stderr.isatty()))
+    handler.setFormatter(LogFormatter(settings, as_json=not sys.stderr.isatty()))
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("mission_es").setLevel(settings.log_level.upper())
 
 
-class Lines(logging.Formatter):
+class LogFormatter(logging.Formatter):
     """A record may carry more in `extra={"fields": {...}}`."""
 
     def __init__(self, settings: Settings, as_json: bool) -> None:

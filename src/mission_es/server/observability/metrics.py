@@ -23,7 +23,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Attempt, Node
 from mission_es.engine.runtime import Runtime
-from mission_es.server.observability import happenings
+from mission_es.server.observability import subscriptions
 from mission_es.server.owner_api.access import Reader
 
 BUCKETS_S = (0.1, 1, 5, 15, 60, 300, 900, 1_800, 3_600, 14_400)
@@ -45,15 +45,15 @@ def install(app: FastAPI, runtime: Runtime, since: int) -> None:
     registry = app.state.registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(Gauges(runtime))
-    tally = Tally(registry)
-    happenings.observe(runtime.journal, tally.recorded)
-    happenings.endings(runtime.journal, since, tally.ended)
-    app.state.answered.append(tally.answered)
+    counters = Counters(registry)
+    subscriptions.observe(runtime.journal, counters.on_event)
+    subscriptions.endings(runtime.journal, since, counters.on_attempt_ended)
+    app.state.response_observers.append(counters.on_response)
     app.include_router(router)
 
 
-class Tally:
-    """What has happened since this engine started."""
+class Counters:
+    """The counters and histograms, which start at zero with the engine."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
         def counter(name: str, help: str, *labels: str) -> Counter:
@@ -69,41 +69,41 @@ class Tally:
         self._tokens = counter("tokens", "Tokens that workers reported.")
         self._cost = counter("cost_dollars", "Cost that workers reported.")
         self._requests = counter("http_requests", "Answers of the API.", "route", "status")
-        self._answers = Histogram(
+        self._latency = Histogram(
             "mission_http_seconds", "Time until an answer began.", ["route"], registry=registry
         )
-        self._used: dict[Attempt, e.Used] = {}
-        for status in ("done", "failed"):  # so that `increase` sees the first one
+        self._last_usage: dict[Attempt, e.Used] = {}
+        for status in ("done", "failed"):  # export zeros, or PromQL's `increase` misses the first
             self._missions.labels(status)
 
-    def recorded(self, record: e.Record, touched: Touched) -> None:
+    def on_event(self, record: e.Record, touched: Touched) -> None:
         event = record.event
         for node in touched:
             if not node.parents and node.terminal and node.ended_version == record.version:
                 self._missions.labels(node.status).inc()
-            if self._used and node.attempts and not node.live:
-                self._used.pop(node.attempts[-1], None)
+            if self._last_usage and node.attempts and not node.live:
+                self._last_usage.pop(node.attempts[-1], None)
         if isinstance(event, e.Used) and (attempt := touched[0].live):
             # Each report has the attempt's totals so far.
-            before = self._used.get(attempt) or e.Used(node=event.node, attempt=event.attempt)
-            self._used[attempt] = event
+            before = self._last_usage.get(attempt) or e.Used(node=event.node, attempt=event.attempt)
+            self._last_usage[attempt] = event
             self._tokens.inc(max(0, (event.tokens or 0) - (before.tokens or 0)))
             self._cost.inc(max(0, (event.cost or 0) - (before.cost or 0)))
 
-    def ended(self, node: Node, attempt: Attempt) -> None:
-        worker = happenings.worker_kind(node, attempt)
+    def on_attempt_ended(self, node: Node, attempt: Attempt) -> None:
+        worker = subscriptions.worker_kind(node, attempt)
         self._attempts.labels(worker, attempt.outcome).inc()
         self._run.labels(worker).observe((span(attempt.dispatched_at, attempt.ended_at) or 0) / 1e3)
         self._waited.labels(worker).observe(sum((attempt.dispatch.waited or {}).values()) / 1e3)
 
-    def answered(self, scope: Scope, status: int, seconds: float) -> None:
+    def on_response(self, scope: Scope, status: int, seconds: float) -> None:
         route = getattr(scope.get("route"), "name", "none")
         self._requests.labels(route, status).inc()
-        self._answers.labels(route).observe(seconds)
+        self._latency.labels(route).observe(seconds)
 
 
 class Gauges(Collector):
-    """How things stand, read from the engine at each scrape."""
+    """The gauges, read from the engine's state at each scrape."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime

@@ -20,14 +20,14 @@ from mission_es.domain.state import Attempt, Node
 from mission_es.domain.status import is_failure
 from mission_es.domain.text import one_line
 from mission_es.engine.journal import Journal
-from mission_es.server.observability import happenings
+from mission_es.server.observability import subscriptions
 
 EXPORT_LIMIT_S = 3
 MAX_UNSENT = 16_384
 
 
-class _Chosen(IdGenerator):
-    """Gives the ids that it was last told to."""
+class _PresetIds(IdGenerator):
+    """Returns the ids that were last assigned to it, so that they can be derived from the log."""
 
     trace_id = span_id = 0
 
@@ -42,7 +42,7 @@ class Traces:
     def __init__(self, endpoint: str) -> None:
         url = endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
         own = {"service.name": "mission-es", "service.version": version("mission-es")}
-        self._ids, self._store = _Chosen(), ""
+        self._ids, self._store = _PresetIds(), ""
         self._provider = TracerProvider(
             resource=Resource.create(own).merge(OTELResourceDetector().detect()),
             id_generator=self._ids,
@@ -54,7 +54,7 @@ class Traces:
 
     def follow(self, journal: Journal, since: int) -> None:
         self._store = journal.world.engine.store or ""
-        happenings.endings(
+        subscriptions.endings(
             journal, since, lambda *ended: journal.after_commit(partial(self._send, *ended))
         )
 
@@ -65,12 +65,12 @@ class Traces:
         self._ids.trace_id = self._id(16, node.mission.id)
         self._ids.span_id = self._id(8, node.id, attempt.number)
         context = Context()
-        if cause := _cause(node, attempt):
+        if cause := _parent_attempt(node, attempt):
             sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
             parent = trace.SpanContext(self._ids.trace_id, self._id(8, *cause), False, sampled)
             context = trace.set_span_in_context(trace.NonRecordingSpan(parent), context)
         span = self._tracer.start_span(
-            f"attempt {happenings.worker_kind(node, attempt)}",
+            f"attempt {subscriptions.worker_kind(node, attempt)}",
             context,
             attributes=_attributes(node, attempt),
             start_time=attempt.dispatched_at * 10**6,
@@ -83,8 +83,11 @@ class Traces:
         return int.from_bytes(sha256(repr((self._store, *parts)).encode()).digest()[:size])
 
 
-def _cause(node: Node, attempt: Attempt) -> tuple[str, int] | None:
-    """The attempt that made the node; for the root's later attempts, its first."""
+def _parent_attempt(node: Node, attempt: Attempt) -> tuple[str, int] | None:
+    """The node id and number of the attempt whose span is this attempt's parent.
+
+    That is the attempt that created the node. The root's later attempts hang below its first.
+    """
     for parent in node.parents[:1]:
         for each in parent.attempts:
             children = each.ending.children if isinstance(each.ending, e.Decomposed) else ()

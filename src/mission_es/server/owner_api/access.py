@@ -1,4 +1,4 @@
-"""Who is asking, and what they may do."""
+"""Authentication and authorisation: who the caller is, as FastAPI dependencies for the routes."""
 
 import hmac
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ SAFE_METHODS = ("GET", "HEAD")
 @dataclass(frozen=True)
 class Caller:
     name: str
-    """The owner of the missions that they create."""
+    """The name under which the missions that the caller creates are owned."""
     role: Role
     key: Key | None = None
 
     @property
     def owner(self) -> str | None:
-        """Whose missions they see. None: everybody's."""
+        """The owner whose missions the caller may see, or None if they may see everybody's."""
         return None if self.role in ("observer", "operator") else self.name
 
     @property
@@ -38,7 +38,11 @@ class Caller:
 
     @property
     def is_operator(self) -> bool:
-        """Runs as the engine's own user, so may supply commands. A browser never does."""
+        """Whether the caller holds the engine's own token, and so may supply shell commands.
+
+        Only the engine's own user can read that token. The operator's login in a browser has the
+        role `operator`, but not this right.
+        """
         return self.role == "operator" and self.key is None
 
 
@@ -46,6 +50,8 @@ OPERATOR = Caller(LOCAL_OWNER, "operator")
 
 
 class Access:
+    """Turns a request's bearer token or login cookie into a `Caller`."""
+
     def __init__(self, home: Path) -> None:
         self.operator_token = new_secret()
         self.keys = Keys(home)
@@ -54,7 +60,7 @@ class Access:
 
     def caller(self, request: Request) -> Caller:
         if "authorization" not in request.headers and self.cookie in request.cookies:
-            return self._logged_in(request)
+            return self._caller_from_cookie(request)
         token = bearer(request)
         if hmac.compare_digest(token.encode(), self.operator_token.encode()):
             return OPERATOR
@@ -63,20 +69,23 @@ class Access:
         raise Refusal("unauthenticated", "This token is unknown, or has been revoked.")
 
     def link(self, caller: Caller, url: str) -> str:
-        """The code is in the fragment, which no proxy logs and no preview of the link spends."""
+        """Issue a one-time login link.
+
+        Its code is in the URL's fragment, so no proxy logs it and no link preview uses it up.
+        """
         code, _ = self.keys.issue(
             "link", caller.name, caller.role, caller.key and caller.key.digest
         )
         return f"{url}/#login={code}"
 
-    def _logged_in(self, request: Request) -> Caller:
+    def _caller_from_cookie(self, request: Request) -> Caller:
         if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
             raise Refusal("no-authority", "Other sites can't use the panel's login.")
         key = self.keys.find(request.cookies[self.cookie], "login")
         if key is None:
             raise Refusal("unauthenticated", "This login has ended; `mission panel` gives a link.")
-        proof = digest(request.headers.get(CSRF_HEADER, ""))
-        if request.method not in SAFE_METHODS and proof != key.csrf:
+        csrf_digest = digest(request.headers.get(CSRF_HEADER, ""))
+        if request.method not in SAFE_METHODS and csrf_digest != key.csrf:
             raise Refusal("unauthenticated", f"A change needs the login's {CSRF_HEADER}.")
         return Caller(key.owner, key.role, key)
 
@@ -103,7 +112,7 @@ async def _access(request: Request) -> Access:
 
 
 async def _reader(request: Request) -> Caller:
-    """The guard has asked already, but a token may be revoked while a body arrives."""
+    """Authenticate again after `Guard`, since a token may be revoked while the body arrives."""
     caller: Caller = request.app.state.access.caller(request)
     if "id" in request.path_params:
         await require_visible(request.app.state.engine, request.path_params["id"], caller.owner)

@@ -13,11 +13,11 @@ from mission_es.app.engine import Engine
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.server.owner_api import (
     commands,
+    engine_routes,
     feed,
     identity,
     imports,
     missions,
-    operation,
     reads,
 )
 from mission_es.server.owner_api.access import Access
@@ -33,11 +33,11 @@ ROUTERS = [
     imports.router,
     feed.router,
     identity.router,
-    operation.router,
+    engine_routes.router,
     panel.router,
 ]
 
-_EXPECTED = (Refusal, RequestValidationError, HTTPException, OSError)
+_EXPECTED_ERRORS = (Refusal, RequestValidationError, HTTPException, OSError)
 
 
 class Api(FastAPI):
@@ -53,15 +53,15 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
         title="mission-es",
         version=version("mission-es"),
         openapi_url="/v1/openapi.json",
-        docs_url=None,  # both pages load scripts from other sites
+        docs_url=None,  # Swagger UI and ReDoc would load scripts from other sites
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=dict.fromkeys(_EXPECTED, _refuse),
+        exception_handlers=dict.fromkeys(_EXPECTED_ERRORS, _problem_response),
     )
     app.state.engine, app.state.access, app.state.stop = engine, access, stop
-    app.state.answered = []
-    app.add_middleware(Guard, access, engine.settings, app.state.answered)
+    app.state.response_observers = []
+    app.add_middleware(Guard, access, engine.settings, app.state.response_observers)
     app.state.tools = DeferredApp("mission_es.server.owner_api.tools:serving", engine.settings)
     app.router.add_route("/v1/mcp", app.state.tools, ["POST"], "mcp")
     for router in ROUTERS:
@@ -69,7 +69,7 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+async def _problem_response(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
         return problem(error)
     if isinstance(error, OSError):

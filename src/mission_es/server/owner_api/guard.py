@@ -1,4 +1,5 @@
-"""What every request passes before a route sees it, and what every answer carries."""
+"""Middleware for every request: it checks the host, origin, token and body size before any route
+runs, adds the security headers to the response, and logs it."""
 
 import ipaddress
 import logging
@@ -19,8 +20,8 @@ from mission_es.server.worker_api.problems import problem
 
 log = logging.getLogger("mission_es.server.owner_api")
 
-GUARDED = ("/v1/", "/metrics")
-OPEN = {("GET", "/v1/openapi.json"), ("POST", "/v1/login")}
+PROTECTED_PREFIXES = ("/v1/", "/metrics")
+PUBLIC_ROUTES = {("GET", "/v1/openapi.json"), ("POST", "/v1/login")}
 UPLOADS = {"/v1/import", "/v1/panel/incidents"}
 """These routes read a file as it arrives. All other bodies are JSON."""
 MAX_UPLOAD_BYTES = 1024**3
@@ -40,17 +41,21 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-Answered = Callable[[Scope, int, float], None]
-"""Told of a request, its status, and the seconds until its answer began."""
+ResponseObserver = Callable[[Scope, int, float], None]
+"""Called with a request, its response's status, and the seconds until that response began."""
 
 
 def is_open(method: str, path: str) -> bool:
-    return not path.startswith(GUARDED) or (method, path) in OPEN
+    return not path.startswith(PROTECTED_PREFIXES) or (method, path) in PUBLIC_ROUTES
 
 
 class Guard:
     def __init__(
-        self, app: ASGIApp, access: Access, settings: Settings, observers: Sequence[Answered]
+        self,
+        app: ASGIApp,
+        access: Access,
+        settings: Settings,
+        observers: Sequence[ResponseObserver],
     ) -> None:
         self._app, self._access, self._observers = app, access, observers
         self._origins = settings.public_urls
@@ -60,7 +65,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, began, name = Request(scope, receive), time.monotonic(), None
 
-        async def answer(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for header, value in HEADERS.items():
@@ -69,22 +74,26 @@ class Guard:
             await send(message)
 
         try:
-            self._check_site(request)
+            self._check_host_and_origin(request)
             if not is_open(request.method, scope["path"]):
                 name = self._access.caller(request).name
-                receive = await self._body(request)
+                receive = await self._limited_body(request)
         except Refusal as refusal:
-            await problem(refusal)(scope, receive, answer)
+            await problem(refusal)(scope, receive, send_with_headers)
         except ClientDisconnect:
             pass
         else:
-            await self._app(scope, receive, answer)
+            await self._app(scope, receive, send_with_headers)
 
-    def _check_site(self, request: Request) -> None:
-        """A page can point a name of its own at this address, but not an address in figures."""
+    def _check_host_and_origin(self, request: Request) -> None:
+        """Refuse DNS rebinding and cross-origin requests.
+
+        A hostile site can point its own host name at this server, so only known names pass. It
+        can't do that with a literal IP address, so those always pass.
+        """
         host = request.headers.get("host", "").lower()
         name = re.sub(r":\d*$", "", host)
-        if name not in self._names and not _is_address(name.strip("[]")):
+        if name not in self._names and not _is_ip_address(name.strip("[]")):
             raise Refusal(
                 "no-authority",
                 f"This server does not go by the name {name!r:.80}; add it to `public_urls`.",
@@ -96,12 +105,12 @@ class Guard:
                 f"Pages of {origin!r:.80} can't use this server, unless it is in `public_urls`.",
             )
 
-    async def _body(self, request: Request) -> Receive:
+    async def _limited_body(self, request: Request) -> Receive:
         if request.method in SAFE_METHODS:
             return request.receive
         if request.scope["path"] in UPLOADS:
             return bodies.limited(request, MAX_UPLOAD_BYTES)
-        # So that `curl -d` works as it is. No defence here rests on the content type.
+        # Treat every body as JSON, so that `curl -d` needs no header. No check relies on the type.
         MutableHeaders(scope=request.scope)["Content-Type"] = "application/json"
         return await bodies.checked_json(request, MAX_JSON_BYTES, MAX_VALUES)
 
@@ -114,7 +123,7 @@ class Guard:
             observe(scope, status, seconds)
 
 
-def _is_address(name: str) -> bool:
+def _is_ip_address(name: str) -> bool:
     try:
         ipaddress.ip_address(name)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Who the caller is, the panel's login, and the removal of an owner."""
+"""The routes for who the caller is, the panel's login, and the removal of an owner."""
 
 from fastapi import Request
 from typing_extensions import TypedDict

@@ -1,4 +1,4 @@
-"""Taking in an exported mission."""
+"""The route that imports an exported mission."""
 
 import asyncio
 from tempfile import SpooledTemporaryFile
@@ -23,7 +23,7 @@ class ImportedMission(MissionSummary):
 
 @router.post("/v1/import", status_code=201)
 async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Json[ImportedMission]:
-    """Take in the export in the body, all or nothing. If it is unfinished, it is paused.
+    """Import the export in the body, all or nothing. If it is unfinished, it is paused.
 
     Only the operator may, since a file can name any command and any directory.
     """

@@ -16,11 +16,12 @@ from mission_es.domain.refusal import Refusal
 
 Kind = Literal["token", "link", "login"]
 Role = Literal["owner", "reader", "observer", "operator"]
-"""Own missions; own, read-only; everybody's, read-only; everybody's."""
+"""An owner sees and steers their own missions, and a reader only sees them. An observer sees
+everybody's missions, and the operator also steers them."""
 
 LIFETIME_S: dict[Kind, int] = {"link": 600, "login": 30 * 86_400}
 MAX_FOR_ONE_TOKEN = 50
-"""Of links, and of logins. One more ends the oldest."""
+"""How many links, and how many logins, one token may have. Issuing more deletes the oldest."""
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 
@@ -32,9 +33,9 @@ class Key(NamedTuple):
     role: Role
     created_at: float
     token: str | None = None
-    """The digest of the token that a link or login ends with."""
+    """For a link or a login: the digest of the token that it came from, and is revoked with."""
     csrf: str | None = None
-    """The digest of a login's second secret."""
+    """The digest of a login's CSRF token."""
     revoked: bool = False
 
     @property
@@ -62,15 +63,15 @@ class Keys:
     def issue(
         self, kind: Kind, owner: str, role: Role, token: str | None = None, csrf: str | None = None
     ) -> tuple[str, Key]:
-        """A new secret, which is not kept."""
+        """Create a key, and return its secret with it. Only the secret's hash is stored."""
         if not _NAME.fullmatch(owner):
             raise Refusal(
                 "bad-input",
                 f"{owner!r:.80} is no name for an owner; use up to 64 letters, digits and _.@+-",
             )
         if kind in LIFETIME_S:
-            alike = [key for key in self.all() if (key.kind, key.token) == (kind, token)]
-            for old in alike[: 1 - MAX_FOR_ONE_TOKEN]:
+            siblings = [key for key in self.all() if (key.kind, key.token) == (kind, token)]
+            for old in siblings[: 1 - MAX_FOR_ONE_TOKEN]:
                 self.discard(old)
         secret = new_secret()
         key = Key(digest(secret), kind, owner, role, time.time(), token, csrf)
@@ -85,7 +86,7 @@ class Keys:
         return key if token and not token.revoked else None
 
     def all(self) -> list[Key]:
-        """Oldest first. Those that have expired are cleared away."""
+        """All keys, oldest first. Expired ones are deleted on the way."""
         found = [key for path in self._directory.glob("*.json") if (key := self._read(path.stem))]
         for key in found:
             if key.expired:
@@ -93,14 +94,14 @@ class Keys:
         return sorted((key for key in found if not key.expired), key=lambda key: key.created_at)
 
     def revoke(self, key: Key) -> None:
-        """A token stays on record, since its owner still exists."""
+        """Make a key unusable. A token's file stays, since it records that its owner exists."""
         if key.kind == "token":
             self._write(key._replace(revoked=True))
         else:
             self.discard(key)
 
     def discard(self, key: Key) -> bool:
-        """True for only one of those who try."""
+        """Delete a key. Of several concurrent callers only one gets True, so a link works once."""
         try:
             self._path(key.digest).unlink()
         except FileNotFoundError:
@@ -113,7 +114,7 @@ class Keys:
     def _read(self, digest: str) -> Key | None:
         try:
             return Key(**json.loads(self._path(digest).read_bytes()))
-        except (FileNotFoundError, json.JSONDecodeError):  # a damaged file opens nothing
+        except (FileNotFoundError, json.JSONDecodeError):  # a damaged file grants no access
             return None
 
     def _write(self, key: Key) -> None:

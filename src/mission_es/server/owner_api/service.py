@@ -1,4 +1,4 @@
-"""An engine with its API, from taking the store to giving it up."""
+"""The server process: it acquires the store, runs an engine with its API, and shuts both down."""
 
 import asyncio
 import os
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mission_es.app.engine import Engine
-from mission_es.client.address import Address, AddressFile
+from mission_es.client.address import AddressFile, EngineAddress
 from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
@@ -27,9 +27,10 @@ STANDBY_POLL_S = 0.25
 
 
 class Service:
-    """`ready` is called once it answers, and `standing_by` if it has to wait for the store first.
+    """`ready` is called once the API answers requests.
 
-    Without `standing_by`, a store that has an engine is refused.
+    If another engine has the store, `standing_by` is called and this one waits to take over.
+    Without `standing_by` that is refused. With `until_idle` it exits once it has nothing to do.
     """
 
     def __init__(
@@ -44,8 +45,8 @@ class Service:
         self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
         self._stop = asyncio.Event()
         self._stood_by = False
-        self._requests = 0
-        self._last_request = 0.0
+        self._open_requests = 0
+        self._last_request_at = 0.0
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -56,7 +57,8 @@ class Service:
             began = round(time.time() * 1000)
             if traces := _traces(self.settings):
                 resources.push_async_callback(asyncio.to_thread, traces.close)
-            # The address outlasts the engine, so that nobody starts one while it has the store.
+            # Entered before the engine, so the address file is removed only after the engine has
+            # released the store. Until then, no command tries to start another engine.
             address = resources.enter_context(ExitStack())
             if not await self._take_store(resources):
                 return
@@ -68,15 +70,16 @@ class Service:
                 from mission_es.server.observability import metrics
 
                 metrics.install(self.app, self.engine.runtime, began)
-            app = self._counting(self.app)
+            app = self._tracking_requests(self.app)
             self.url = await self._listen(app, resources)
             local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
-            published = Address(local, self.access.operator_token, os.getpid())
-            await self.engine.runtime.journal.confirm()  # never publish over a successor
+            published = EngineAddress(local, self.access.operator_token, os.getpid())
+            # Check that the store is still ours, or we would overwrite a successor's address.
+            await self.engine.runtime.journal.confirm()
             address.enter_context(AddressFile(self.settings).published(published))
-            self.local_url, self._last_request = local, loop.time()
+            self.local_url, self._last_request_at = local, loop.time()
             self._ready(self)
-            await self._last()
+            await self._run_until_stopped()
 
     async def _take_store(self, resources: AsyncExitStack) -> bool:
         while not self._stop.is_set():
@@ -103,31 +106,32 @@ class Service:
         except Refusal as refusal:
             if not self._stood_by:
                 raise
-            # A frozen engine keeps its port. To give up here would leave the missions with none.
+            # The previous engine may be frozen and still hold the port. Giving up here would
+            # leave the missions without any engine.
             log.warning("%s This engine has taken over, so it uses another port.", refusal)
             return await resources.enter_async_context(listening(app, host))
 
-    async def _last(self) -> None:
-        """Until it is stopped, loses the store, or has nothing left to do."""
+    async def _run_until_stopped(self) -> None:
+        """Wait until the service is stopped, loses the store, or has nothing left to do."""
         runtime, loop = self.engine.runtime, asyncio.get_running_loop()
         runtime.journal.stopped.add_done_callback(lambda _: self._stop.set())
         while not self._stop.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stop.wait(), IDLE_S / 3 if self._until_idle else None)
-            unwanted = not self._requests and loop.time() - self._last_request > IDLE_S
-            if self._until_idle and unwanted and runtime.idle:
+            no_clients = not self._open_requests and loop.time() - self._last_request_at > IDLE_S
+            if self._until_idle and no_clients and runtime.idle:
                 return
         if runtime.journal.stopped.done():
             raise runtime.journal.stopped.result()
 
-    def _counting(self, app: ASGIApp) -> ASGIApp:
+    def _tracking_requests(self, app: ASGIApp) -> ASGIApp:
         async def counted(scope: Scope, receive: Receive, send: Send) -> None:
-            self._requests += 1
+            self._open_requests += 1
             try:
                 await app(scope, receive, send)
             finally:
-                self._requests -= 1
-                self._last_request = asyncio.get_running_loop().time()
+                self._open_requests -= 1
+                self._last_request_at = asyncio.get_running_loop().time()
 
         return counted
 

@@ -16,25 +16,29 @@ from mission_es.server.owner_api.guard import MAX_JSON_BYTES
 from mission_es.server.worker_api.problems import bearer
 
 
-class _OverHttp(Session):
-    """The URL's query has the parts of an order that the model doesn't choose."""
+class _HttpSession(Session):
+    """A session that calls this server with the token of one MCP request.
+
+    The query of that request's URL may name the agent, command, check and directory for new
+    missions, which the model can't choose.
+    """
 
     def __init__(self, settings: Settings, request: Request) -> None:
         host, port = request.scope["server"]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         super().__init__(settings.changed({"server": url, "owner_token": bearer(request)}))
         names = ("agent", "command", "check", "directory")
-        self._chosen = {k: v for k, v in request.query_params.items() if k in names}
+        self._from_query = {k: v for k, v in request.query_params.items() if k in names}
 
-    def create(self, order: Mapping[str, object]) -> Any:
-        return super().create({**self._chosen, **order})
+    def create(self, request_body: Mapping[str, object]) -> Any:
+        return super().create({**self._from_query, **request_body})
 
 
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[ASGIApp]:
     def session(context: ServerRequestContext[Any]) -> Session:
         assert context.request is not None
-        return _OverHttp(settings, context.request)
+        return _HttpSession(settings, context.request)
 
     manager = StreamableHTTPSessionManager(
         owner_tools.server(session, {}),

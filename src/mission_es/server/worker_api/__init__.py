@@ -1,1 +1,1 @@
-"""The workers' door to the engine: HTTP and MCP on loopback, opened by a claim's token."""
+"""The API through which workers call the engine: HTTP and MCP on loopback, with a claim's token."""

@@ -1,4 +1,4 @@
-"""Requests and refusals as HTTP has them."""
+"""HTTP helpers of both APIs: refusals as problem documents, bearer tokens and JSON bodies."""
 
 import json
 from http import HTTPStatus
@@ -14,7 +14,7 @@ from mission_es.server.worker_api.bodies import checked_json
 
 MAX_BODY = 64 * 1024**2
 MAX_VALUES = 500_000
-"""Room for the most children that a decomposition may have."""
+"""How many JSON values a body may have: enough for the largest decomposition that is allowed."""
 
 _STATUS = {
     "not-found": 404,
@@ -41,7 +41,7 @@ class Problem(TypedDict):
 
 
 def problem(refusal: Refusal, status: int | None = None) -> JSONResponse:
-    """An RFC 9457 problem document. Any other refusal is a conflict with the state."""
+    """An RFC 9457 problem document. A code that `_STATUS` lacks gives 409 Conflict."""
     status = status or _STATUS.get(refusal.code, 409)
     document: Problem = {
         "type": "about:blank",

@@ -1,4 +1,4 @@
-"""An HTTP server that lives inside somebody else's event loop."""
+"""An HTTP server that runs inside an existing event loop."""
 
 import asyncio
 import pkgutil
@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mission_es.domain.refusal import Refusal
 
-LAST_REQUESTS_S = 1
+SHUTDOWN_GRACE_S = 1
 
 
 @asynccontextmanager
@@ -33,10 +33,11 @@ async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Asy
         server_header=False,
         proxy_headers=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=LAST_REQUESTS_S,
+        timeout_graceful_shutdown=SHUTDOWN_GRACE_S,
     )
     server = uvicorn.Server(config)
-    # `serve` would take over the signals, and wake an idle engine ten times a second.
+    # Start uvicorn step by step. Its `serve` would install signal handlers of its own, and wake
+    # an idle engine ten times a second.
     config.load()
     server.lifespan = config.lifespan_class(config)
     await server.startup([listener])
@@ -50,7 +51,7 @@ async def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0) -> Asy
 class DeferredApp:
     """An app that is imported and started when it is first called: the MCP SDK is slow to load.
 
-    `name` is that of an async context manager that yields the app.
+    `name` is the `module:function` of an async context manager that yields the app.
     """
 
     def __init__(self, name: str, *arguments: object) -> None:

@@ -1,4 +1,4 @@
-"""The engine itself: its health, its load and its end."""
+"""The routes for the engine itself: health checks, its load, and stopping it."""
 
 import os
 

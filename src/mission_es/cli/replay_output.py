@@ -7,7 +7,7 @@ from mission_es.cli import explanation, terminal
 from mission_es.cli.commands.show import print_tree
 
 
-def plain(
+def print_replay(
     incident: Incident,
     at: str | int | None = None,
     node: str | None = None,

@@ -1,4 +1,4 @@
-"""What metrics and traces both pick out of the engine's events."""
+"""Subscriptions to the engine's events, shared by metrics and traces."""
 
 from collections.abc import Callable, Iterator
 
@@ -7,21 +7,25 @@ from mission_es.domain.evolve import Touched
 from mission_es.domain.state import Attempt, Node
 from mission_es.engine.journal import Journal
 
-FRESH_MS = 5_000
+MAX_EVENT_AGE_MS = 5_000
 
 
 def observe(journal: Journal, observer: Callable[[e.Record, Touched], None]) -> None:
-    """Leaves out the events of an import, which happened earlier and elsewhere."""
+    """Call the observer for each new event. Imported events are skipped, by their old times."""
 
     def if_fresh(record: e.Record, touched: Touched) -> None:
-        if journal.now() - record.at < FRESH_MS:
+        if journal.now() - record.at < MAX_EVENT_AGE_MS:
             observer(record, touched)
 
     journal.observers.append(if_fresh)
 
 
 def endings(journal: Journal, since: int, ended: Callable[[Node, Attempt], None]) -> None:
-    """Tell of each attempt that ends, and of those that recovery has ended `since` the start."""
+    """Call `ended` for each attempt that ends from now on.
+
+    It is first called for the attempts that ended after the time `since`, which are those that
+    the engine's recovery took back before anybody could subscribe.
+    """
 
     def pick(record: e.Record, touched: Touched) -> None:
         if isinstance(record.event, e.Ending | e.Failed):

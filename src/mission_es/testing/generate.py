@@ -1,4 +1,4 @@
-"""Turning an incident into a test file. What it asserts is what was seen as it was written."""
+"""Generating a pytest file from an incident. It asserts what replaying the incident gives now."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -51,7 +51,7 @@ def test_a_worker_that_behaves_carries_on_from_before_the_trouble(incident):
 
 
 def write_test(incident: Incident, path: Path) -> Path:
-    """Returns the path of the incident's copy. No file is overwritten."""
+    """Write the test and a copy of the incident, whose path is returned. It never overwrites."""
     if path.suffix != ".py":
         raise Refusal("bad-input", f"{path} is no name for a test; try test_incident.py.")
     copy, content = path.with_suffix(".jsonl"), b"".join(encoded(incident))
@@ -75,18 +75,18 @@ def _source(incident: Incident) -> Iterator[str]:
         for node in nodes[:MAX_NODES]
     )
     yield _HEAD.format(mission=root.id, status=root.status, outcomes="\n".join(outcomes))
-    with suppress(Refusal):  # too long to play
+    with suppress(Refusal):  # an incident may be too long for a what-if run
         if replay.what_if().reproduced:
             yield _REPRODUCED
-    position = _before_the_trouble(incident.records)
+    position = _position_before_first_failure(incident.records)
     with quiet(), replay.seek(position).carry_on(Script()) as scenario:
         scenario.advance(PATIENCE, unless=lambda: scenario.runtime.idle)
         settled, status = scenario.runtime.idle, scenario.node().status
-    if settled:  # and not still waiting for a provider
+    if settled:  # otherwise it still waits for a provider
         yield _CARRY_ON.format(position=position, status=status)
 
 
-def _before_the_trouble(records: list[e.Record]) -> int:
+def _position_before_first_failure(records: list[e.Record]) -> int:
     """The dispatch of the first attempt that went wrong, or else the creation."""
     dispatches: dict[str, int] = {}
     for record in records:
