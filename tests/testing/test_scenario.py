@@ -124,7 +124,7 @@ def test_the_probe_closes_the_memory_gate():
 
 
 def test_a_broken_invariant_fails_the_test(monkeypatch):
-    monkeypatch.setattr(admission, "no_room", lambda world, weight: None)
+    monkeypatch.setattr(admission, "capacity_reason", lambda world, weight: None)
     with Scenario(Script(work()), capacity=1) as s:
         s.create("one")
         with pytest.raises(Violation, match="beyond the capacity"):
