@@ -80,8 +80,10 @@ def a_unit_overlaps_only_itself(patch):
 
 
 def a_notice_is_tried_only_once(patch):
-    tell = Notifier._tell
-    patch.setattr(Notifier, "_tell", lambda self, to, notice, _: tell(self, to, notice, False))
+    tell = Notifier._call_listener
+    patch.setattr(
+        Notifier, "_call_listener", lambda self, to, notice, _: tell(self, to, notice, False)
+    )
 
 
 def a_stale_claim_is_taken_for_the_current_one(patch):

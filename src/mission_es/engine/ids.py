@@ -9,7 +9,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.world import World
 from mission_es.engine.ports import Store
 
-SMALLEST_BATCH, LARGEST_BATCH = 64, 4_096
+MIN_BATCH, MAX_BATCH = 64, 4_096
 RETRY_S = 0.1
 
 
@@ -21,7 +21,7 @@ class IdPool:
     def __init__(self, world: World, store: Store, source: Callable[[], str]) -> None:
         self._world, self._store, self._source = world, store, source
         self._free: deque[str] = deque()
-        self._batch = SMALLEST_BATCH
+        self._batch = MIN_BATCH
         self.lock = asyncio.Lock()
         self.take = self._free.popleft
 
@@ -51,7 +51,7 @@ class IdPool:
         drawn = dict.fromkeys(self._source() for _ in range(self._batch))
         fresh = [id for id in drawn if id not in taken and id not in self._world.nodes]
         known = await self._store.known(fresh)
-        if len(known) == len(fresh) and self._batch == LARGEST_BATCH:
+        if len(known) == len(fresh) and self._batch == MAX_BATCH:
             raise Refusal("already-exists", "The id source gives only ids that are taken.")
         self._free.extend(id for id in fresh if id not in known)
-        self._batch = min(4 * self._batch, LARGEST_BATCH)
+        self._batch = min(4 * self._batch, MAX_BATCH)

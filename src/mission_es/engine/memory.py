@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from mission_es.engine.observed_clock import ObservedClock
 from mission_es.engine.ports import Probe, or_unknown
 
-FRESH_MS = 250
+MAX_READING_AGE_MS = 250
 STARTING_MS = 15_000
 
 
@@ -32,7 +32,7 @@ class MemoryGauge:
 
     def free(self) -> int | None:
         now = self._observed_clock.loop_ms()
-        if self._read_at is None or now - self._read_at >= FRESH_MS:
+        if self._read_at is None or now - self._read_at >= MAX_READING_AGE_MS:
             self._free, self._read_at = or_unknown(self._probe.free_memory), now
         if self._free is None or not self._starting:
             return self._free

@@ -21,7 +21,7 @@ GIVE_UP_S = 86_400
 DEFERRAL_PERIOD_MS = 60_000
 MAX_DEFERRALS = 1_000
 """The longest waits that are reported in one period."""
-_PASSING = {"hung": "hung", "spawn-failed": "start-failed"}
+_NOTICE_KIND_BY_CAUSE = {"hung": "hung", "spawn-failed": "start-failed"}
 
 
 class Notifier:
@@ -29,17 +29,19 @@ class Notifier:
         self, journal: Journal, listeners: Sequence[Listener], url_senders: MissionListeners
     ) -> None:
         self._journal, self._listeners, self._url_senders = journal, listeners, url_senders
-        self._with_post = dict.fromkeys(m for m in journal.world.missions.values() if m.notices)
-        self._under_way: set[str] = set()
+        self._with_new_notices = dict.fromkeys(
+            m for m in journal.world.missions.values() if m.notices
+        )
+        self._sending: set[str] = set()
         self._delivered: set[str] = set()
         """Notices that got through while an earlier one of their mission is still being tried."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._deferred_at: dict[str, int] = {}
 
-    async def stop(self, patience_s: float) -> None:
+    async def stop(self, timeout_s: float) -> None:
         """What isn't delivered by then stays in the log for the next engine."""
         if self._tasks:
-            await asyncio.wait(self._tasks, timeout=patience_s)
+            await asyncio.wait(self._tasks, timeout=timeout_s)
         for task in self._tasks:
             task.cancel()
 
@@ -52,20 +54,22 @@ class Notifier:
                 continue
             if waiting := admission.waiting_for(world, node, now):
                 recent[node.id] = now
-                self._mention("deferred", node, f"waits: {admission.in_words(waiting)}.", now)
+                self._send_once("deferred", node, f"waits: {admission.in_words(waiting)}.", now)
 
     def on_event(self, record: e.Record, touched: Touched) -> None:
         if not touched:
             return
         node, event = touched[0], record.event
         if node.mission.notices:
-            self._with_post[node.mission] = None
-        if type(event) is e.Reclaimed and event.cause in _PASSING:
-            self._mention(_PASSING[event.cause], node, recovery.how_it_ended(event), record.at)
+            self._with_new_notices[node.mission] = None
+        if type(event) is e.Reclaimed and event.cause in _NOTICE_KIND_BY_CAUSE:
+            self._send_once(
+                _NOTICE_KIND_BY_CAUSE[event.cause], node, recovery.how_it_ended(event), record.at
+            )
         elif type(event) is e.Reserved:
             log.info("%s reserves, and goes next.", notices.label(node))
 
-    def _mention(self, kind: str, node: Node, words: str, at: int) -> None:
+    def _send_once(self, kind: str, node: Node, words: str, at: int) -> None:
         """Something for the diagnostic log and for listeners, told once at most."""
         text = f"{notices.label(node)} {words}"
         log.info("%s", text)
@@ -74,11 +78,11 @@ class Notifier:
             self._journal.after_commit(partial(self._send, notice, self._listeners, durable=False))
 
     def send_new_notices(self) -> None:
-        missions, self._with_post = self._with_post, {}
+        missions, self._with_new_notices = self._with_new_notices, {}
         for mission in missions:
-            for notice in [n for n in mission.notices.values() if n.id not in self._under_way]:
+            for notice in [n for n in mission.notices.values() if n.id not in self._sending]:
                 if listeners := [*self._listeners, *self._url_senders(mission)]:
-                    self._under_way.add(notice.id)
+                    self._sending.add(notice.id)
                     self._journal.after_commit(partial(self._send, notice, listeners, durable=True))
                 else:
                     self._journal.record(mission.id, [e.Notified(notice=notice.id)])
@@ -89,17 +93,17 @@ class Notifier:
         task.add_done_callback(self._tasks.discard)
 
     async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
-        await asyncio.gather(*(self._tell(each, notice, durable) for each in to))
+        await asyncio.gather(*(self._call_listener(each, notice, durable) for each in to))
         if durable and not self._journal.stopped.done():
             # `Notified` also covers the mission's earlier notices, so record them in order.
             self._delivered.add(notice.id)
             owed = self._journal.world.missions[notice.mission].notices
             done = list(takewhile(self._delivered.__contains__, owed))
             self._delivered.difference_update(done)
-            self._under_way.difference_update(done)
+            self._sending.difference_update(done)
             self._journal.record(notice.mission, [e.Notified(notice=id) for id in done])
 
-    async def _tell(self, listener: Listener, notice: Notice, durable: bool) -> None:
+    async def _call_listener(self, listener: Listener, notice: Notice, durable: bool) -> None:
         delay_s, waited_s = 1, 0
         while True:
             try:

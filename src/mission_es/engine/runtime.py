@@ -33,10 +33,10 @@ from mission_es.engine.worker import Worker
 
 SHUTDOWN_GRACE_S = 2.0
 """At a stop: for workers that have ended their round, and for notices under way."""
-LAST_COMMIT_S = 10.0
+FINAL_COMMIT_TIMEOUT_S = 10.0
 
 
-async def _bare(claim: Claim) -> dict[str, str]:
+async def _no_environment(claim: Claim) -> dict[str, str]:
     return {}
 
 
@@ -83,7 +83,7 @@ class Runtime:
         ids: Callable[[], str] = random_id,
         listeners: Sequence[Listener] = (),
         url_senders: MissionListeners = lambda _: (),
-        worker_environment: EnvironmentSource = _bare,
+        worker_environment: EnvironmentSource = _no_environment,
         store_id: str | None = None,
         release: str = "",
         playback: Playback | None = None,
@@ -139,13 +139,13 @@ class Runtime:
         try:
             self._watchdog.stop()
             with suppress(Refusal):
-                self._watchdog.note_gap()
+                self._watchdog.record_gap()
             self._flow.phase = "stopping"
             await self.dispatcher.shut_down(SHUTDOWN_GRACE_S)
             await self._notifier.stop(SHUTDOWN_GRACE_S)
             with suppress(Refusal, TimeoutError):  # the next start makes up for it
                 self.journal.record(e.ENGINE, [e.EngineStopped()])
-                async with asyncio.timeout(LAST_COMMIT_S):
+                async with asyncio.timeout(FINAL_COMMIT_TIMEOUT_S):
                     await self.journal.durable()
                     await self.projector.sync()
         finally:
@@ -158,9 +158,9 @@ class Runtime:
         await self._notifier.stop(0)
         await self.store.close()
 
-    def look(self) -> None:
+    def tick(self) -> None:
         """For an embedder who has moved the clock: act on the new time now."""
-        self._watchdog.look_now()
+        self._watchdog.tick_soon()
 
     @property
     def idle(self) -> bool:

@@ -17,10 +17,10 @@ from mission_es.engine.services import Services
 
 MAX_REST_MS = 5_000
 GATE_POLL_MS = 500
-LOOKS_PER_WINDOW = 10
+TICKS_PER_WINDOW = 10
 """A stop of the engine is credited from the next look on, so this bounds what it can cost."""
 NOTABLE_GAP_MS = 1_000
-LAST_WORD_S = 0.01
+VERDICT_DELAY_S = 0.01
 """Between a verdict and its reclaim, output that is waiting in a pipe gets read."""
 
 
@@ -36,18 +36,20 @@ class Watchdog:
         self._queue, self._claims, self._notifier, self._probe = queue, claims, notifier, probe
         self._journal, self._observed_clock = services.journal, services.observed_clock
         self._loop = asyncio.get_running_loop()
-        self._timed = {m.id: m for m in self._journal.world.missions.values() if self._due(m)}
+        self._with_deadlines = {
+            m.id: m for m in self._journal.world.missions.values() if self._next_deadline(m)
+        }
         """The missions with a deadline or an open question."""
         self._pressure = measures.SampleWindow()
-        self._last_look = self._journal.now(), self._observed_clock.now()
-        self._blind: Literal["clock", "store"] = "clock"
+        self._last_tick = self._journal.now(), self._observed_clock.now()
+        self._gap_cause: Literal["clock", "store"] = "clock"
         self._timer: asyncio.TimerHandle | None = None
         self._next_ms = 0
-        self._shortest_window_ms = LOOKS_PER_WINDOW * MAX_REST_MS
-        self.look_now()
+        self._shortest_window_ms = TICKS_PER_WINDOW * MAX_REST_MS
+        self.tick_soon()
 
-    def look_now(self) -> None:
-        self._look_in(0)
+    def tick_soon(self) -> None:
+        self._tick_within(0)
 
     def stop(self) -> None:
         if self._timer:
@@ -60,42 +62,42 @@ class Watchdog:
             window_ms = min(limits.stale_after_ms, limits.round_limit_ms)
             if window_ms < self._shortest_window_ms:
                 self._shortest_window_ms = window_ms
-                self._look_in(window_ms // LOOKS_PER_WINDOW)
+                self._tick_within(window_ms // TICKS_PER_WINDOW)
         elif kind in (e.Created, e.Resumed, e.Retried, e.Asked):
             mission = touched[0].mission
-            if due := self._due(mission):
-                self._timed[mission.id] = mission
-                self._look_in(due - self._journal.now())
+            if due := self._next_deadline(mission):
+                self._with_deadlines[mission.id] = mission
+                self._tick_within(due - self._journal.now())
 
     def schedule_for_queue(self) -> None:
         now = self._journal.now()
         if (due := self._queue.due(now)) is not None:
-            self._look_in(due - now)
+            self._tick_within(due - now)
         if self._journal.world.engine.gate:
-            self._look_in(GATE_POLL_MS)
+            self._tick_within(GATE_POLL_MS)
 
-    def _look_in(self, delay_ms: int) -> None:
+    def _tick_within(self, delay_ms: int) -> None:
         """Look after this delay at the latest."""
         delay_ms = max(1, min(delay_ms, MAX_REST_MS))
         at_ms = self._observed_clock.loop_ms() + delay_ms
         if self._timer is None or at_ms < self._next_ms:
             self.stop()
-            self._next_ms, self._timer = at_ms, self._loop.call_later(delay_ms / 1000, self._look)
+            self._next_ms, self._timer = at_ms, self._loop.call_later(delay_ms / 1000, self._tick)
             if not self._journal.stalled:
                 self._observed_clock.expect(delay_ms)
 
-    def _look(self) -> None:
+    def _tick(self) -> None:
         self._timer = None
         journal = self._journal
         if journal.stopped.done():
             return
         if journal.stalled:
-            self._blind = "store"
-            self._look_in(GATE_POLL_MS)
+            self._gap_cause = "store"
+            self._tick_within(GATE_POLL_MS)
             return
         try:
-            self.note_gap()
-            self._look_in(min(self._judge(), self._expire()))
+            self.record_gap()
+            self._tick_within(min(self._judge(), self._enforce_deadlines()))
             self._read_pressure()
             self._notifier.report_deferrals(self._queue)
             if self._queue.entries:
@@ -103,22 +105,25 @@ class Watchdog:
         except Exception as error:
             journal.crash(error)
 
-    def note_gap(self) -> None:
-        (wall_before, observed_before), cause = self._last_look, self._blind
-        self._last_look, self._blind = (self._journal.now(), self._observed_clock.now()), "clock"
-        gap_ms = (self._last_look[0] - wall_before) - (self._last_look[1] - observed_before)
+    def record_gap(self) -> None:
+        (wall_before, observed_before), cause = self._last_tick, self._gap_cause
+        self._last_tick, self._gap_cause = (
+            (self._journal.now(), self._observed_clock.now()),
+            "clock",
+        )
+        gap_ms = (self._last_tick[0] - wall_before) - (self._last_tick[1] - observed_before)
         if abs(gap_ms) >= NOTABLE_GAP_MS and self._time_matters():
             self._journal.record(e.ENGINE, [e.GapObserved(gap_ms=gap_ms, cause=cause)])
 
     def _time_matters(self) -> bool:
         queued = (node for node in self._queue.entries if not node.mission.paused)
-        return bool(self._claims or self._timed or any(queued))
+        return bool(self._claims or self._with_deadlines or any(queued))
 
     def _judge(self) -> int:
         """Pass verdicts, and return the time to the next look."""
         now, window_ms, soonest_ms = (
             self._observed_clock.now(),
-            LOOKS_PER_WINDOW * MAX_REST_MS,
+            TICKS_PER_WINDOW * MAX_REST_MS,
             MAX_REST_MS,
         )
         for node, claim in self._claims.items():
@@ -126,11 +131,11 @@ class Watchdog:
                 continue
             window_ms = min(window_ms, node.mission.limits.stale_after_ms, node.longest_round_ms)
             if finding := liveness.judge(node, claim.liveness.clocks, now):
-                self._loop.call_later(LAST_WORD_S, self._enforce, claim, finding)
+                self._loop.call_later(VERDICT_DELAY_S, self._enforce, claim, finding)
             else:
                 soonest_ms = min(soonest_ms, claim.liveness.clocks.next_check(node, now) - now)
         self._shortest_window_ms = window_ms
-        return min(soonest_ms, window_ms // LOOKS_PER_WINDOW)
+        return min(soonest_ms, window_ms // TICKS_PER_WINDOW)
 
     def _enforce(self, claim: Claim, finding: liveness.TimeoutFinding) -> None:
         if claim.held and not self._journal.stopped.done():
@@ -139,20 +144,20 @@ class Watchdog:
             events = liveness.enforce(claim.node, finding, claim.liveness.clocks, now, evidence)
             self._journal.record(claim.mission.id, events)
 
-    def _expire(self) -> int:
+    def _enforce_deadlines(self) -> int:
         """End questions and missions that are out of time, and return the time to the next."""
         now, soonest_ms = self._journal.now(), MAX_REST_MS
-        for mission in list(self._timed.values()):
+        for mission in list(self._with_deadlines.values()):
             self._journal.record(mission.id, budget.enforce(mission, now))
             for id in sorted(mission.asking):
                 self._journal.record(mission.id, work.time_out(mission.nodes[id], now))
-            if due := self._due(mission):
+            if due := self._next_deadline(mission):
                 soonest_ms = min(soonest_ms, due - now)
             else:
-                del self._timed[mission.id]
+                del self._with_deadlines[mission.id]
         return soonest_ms
 
-    def _due(self, mission: Mission) -> int | None:
+    def _next_deadline(self, mission: Mission) -> int | None:
         if mission.paused or mission.root.terminal:
             return None
         questions = (mission.nodes[id].question for id in mission.asking)

@@ -8,7 +8,7 @@ from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
-from mission_es.notify import services, webhooks
+from mission_es.notify import apprise_services, webhooks
 
 RECEIPTS = "receipts"
 
@@ -20,14 +20,14 @@ class Undelivered(Exception):
 def check(settings: MissionSettings) -> None:
     """Refuse what could never be delivered, while somebody is still there to mend it."""
     for number, url in enumerate(settings.notify, 1):
-        if not (webhooks if webhooks.takes(url) else services).is_valid(url):
+        if not (webhooks if webhooks.is_webhook_url(url) else apprise_services).is_valid(url):
             raise Refusal(
                 "bad-setting",
                 f"Notify URL number {number} is neither an http(s) address nor a valid Apprise "
                 "URL, such as ntfy://TOPIC.",
             )
     if settings.webhook_secret:
-        webhooks.key(settings.webhook_secret)
+        webhooks.signing_key(settings.webhook_secret)
 
 
 class UrlSender:
@@ -41,13 +41,13 @@ class UrlSender:
         receipt = hashlib.sha256(f"{notice.id} {self._url}".encode()).hexdigest()[:32]
         if self._receipts.exists() and receipt in self._receipts.read_text():
             return
-        is_webhook, outcome = webhooks.takes(self._url), self._outcome(notice)
+        is_webhook, outcome = webhooks.is_webhook_url(self._url), self._outcome(notice)
         try:
             if is_webhook:
                 secret = self._secret or webhooks.kept_secret(self._home)
                 problem = await webhooks.send(self._url, secret, notice, self._mission, outcome)
             else:
-                problem = await asyncio.to_thread(services.send, self._url, notice, outcome)
+                problem = await asyncio.to_thread(apprise_services.send, self._url, notice, outcome)
         except Exception as error:  # its message may quote the URL
             problem = type(error).__name__
         if problem:

@@ -13,14 +13,14 @@ from mission_es.config.private_files import atomic_write
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
-from mission_es.notify.discretion import unlogged
+from mission_es.notify.library_logs import suppressed
 
 PREFIX = "whsec_"
 SECRET_FILE = "webhook-secret"
-LIMIT_S = 20
+TIMEOUT_S = 20
 
 
-def takes(url: str) -> bool:
+def is_webhook_url(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
@@ -44,7 +44,7 @@ def kept_secret(home: Path) -> str:
     return path.read_text().strip()
 
 
-def key(secret: str) -> bytes:
+def signing_key(secret: str) -> bytes:
     """A secret is `whsec_` and base64, or else any text, whose bytes are the key."""
     if not secret.startswith(PREFIX):
         return secret.encode()
@@ -62,17 +62,17 @@ async def send(
     import httpx2
 
     body, now = json.dumps(_payload(notice, mission, outcome)).encode(), int(time.time())
-    signature = hmac.digest(key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
+    signature = hmac.digest(signing_key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
     headers = {
         "content-type": "application/json",
         "webhook-id": notice.id,
         "webhook-timestamp": str(now),
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-    client = await asyncio.to_thread(httpx2.AsyncClient, timeout=LIMIT_S)  # it reads certificates
-    with unlogged("httpx2", "httpcore2.connection", "httpcore2.http11"):
+    client = await asyncio.to_thread(httpx2.AsyncClient, timeout=TIMEOUT_S)  # it reads certificates
+    with suppressed("httpx2", "httpcore2.connection", "httpcore2.http11"):
         async with (
-            asyncio.timeout(LIMIT_S),
+            asyncio.timeout(TIMEOUT_S),
             client,
             client.stream("POST", url, content=body, headers=headers) as response,
         ):

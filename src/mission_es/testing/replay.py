@@ -14,7 +14,7 @@ from mission_es.domain.state import REVIEW
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Worker
-from mission_es.simulation.changes import Changes
+from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.store import MemoryStore
 from mission_es.simulation.what_if import WhatIf, what_if
 from mission_es.testing.inspection import Inspection
@@ -97,7 +97,7 @@ class Replay(Inspection):
         Rounds that were running start again at no charge. No check is run: a proposed result
         counts, unless `workers` has one of the kind `review`.
         """
-        changes, records = Changes(settings), self._whole_decision()
+        changes, records = SettingsOverride(settings), self._whole_decision()
         created = changes.created(self.world.missions[self.mission].created)
         store = MemoryStore(
             replace(record, event=created) if isinstance(record.event, e.Created) else record

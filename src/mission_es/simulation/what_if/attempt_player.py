@@ -1,4 +1,4 @@
-"""One take, played to the engine as the worker of one claim."""
+"""One recorded, played to the engine as the worker of one claim."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -14,19 +14,19 @@ from mission_es.domain.values import NewNode, Reuse
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
 from mission_es.engine.worker import Setback
-from mission_es.simulation.what_if.recorded_attempt import RecordedAttempt, Signs
+from mission_es.simulation.what_if.recorded_attempt import LivenessSignals, RecordedAttempt
 
 
-class RunsOut(Exception):
+class RecordingRunsOut(Exception):
     """To go on, the replay would have to invent what a worker does."""
 
 
 class AttemptPlayer:
     def __init__(
-        self, claim: Claim, take: RecordedAttempt, journal: Journal, known: Mapping[str, Node]
+        self, claim: Claim, recorded: RecordedAttempt, journal: Journal, known: Mapping[str, Node]
     ) -> None:
         """`known` are the nodes as the recording left them."""
-        self.claim, self.take = claim, take
+        self.claim, self.recorded = claim, recorded
         self.name = f"attempt {claim.number} of node {claim.node.id}"
         self._journal, self._known = journal, known
         self._exit: asyncio.Future[Callable[[], object]] = asyncio.Future()
@@ -36,32 +36,34 @@ class AttemptPlayer:
         return not (self._exit.done() or self._journal.stopped.done())
 
     async def live(self, late_ms: int) -> None:
-        """Last as long as the worker did. The take began this long ago, or will."""
-        showing = asyncio.create_task(self._show_signs(late_ms))
+        """Last as long as the worker did. The recorded began this long ago, or will."""
+        showing = asyncio.create_task(self._play_signals(late_ms))
         try:
             while self.alive:
-                with suppress(asyncio.CancelledError):  # it stops when its take says so
+                with suppress(asyncio.CancelledError):  # it stops when its recorded says so
                     await asyncio.wait([self._exit])
             if self._exit.done():
                 self._exit.result()()
         finally:
             showing.cancel()
 
-    def leave(self, last_act: Callable[[], object] = bool) -> None:
+    def exit(self, final_action: Callable[[], object] = bool) -> None:
         if not self._exit.done():
-            self._exit.set_result(last_act)
+            self._exit.set_result(final_action)
 
-    async def _show_signs(self, late_ms: int) -> None:
-        claim, ending, loop = self.claim, self.take.ending, asyncio.get_running_loop()
-        signs = Signs(self.take, claim.node, self._known[claim.node.id].longest_round_ms)
+    async def _play_signals(self, late_ms: int) -> None:
+        claim, ending, loop = self.claim, self.recorded.ending, asyncio.get_running_loop()
+        signals = LivenessSignals(
+            self.recorded, claim.node, self._known[claim.node.id].longest_round_ms
+        )
         origin_ms, origin_s = claim.liveness.clocks.began_at - late_ms, loop.time() - late_ms / 1000
-        claim.liveness.restart(at=origin_ms + signs.start)
+        claim.liveness.restart(at=origin_ms + signals.start)
         clocks = claim.liveness.clocks
         if isinstance(ending, e.Reclaimed):
             claim.liveness.set_awaits_model(ending.verdict == "model")
             if evidence := ending.evidence:
                 claim.liveness.set_evidence_source(lambda: evidence)
-        for time, output in signs:
+        for time, output in signals:
             if not claim.held:
                 return
             await asyncio.sleep(origin_s + time / 1000 - loop.time())
@@ -77,15 +79,15 @@ class AttemptPlayer:
             case e.Abandoned():
                 self._record(recovery.abandon(node, claim.number))
             case e.Released():
-                self.leave()
+                self.exit()
             case _ if not claim.held:
                 pass
             case e.Progressed() | e.ProviderRecovered():
                 claim.progress()
             case e.Reclaimed(cause="provider" | "restart"):
-                self.leave(partial(self._fail, event))
+                self.exit(partial(self._fail, event))
             case e.Reclaimed(cause="wake-failed"):  # an export has no conversations of others
-                self.leave(partial(self._record, [event]))
+                self.exit(partial(self._record, [event]))
             case e.Ending():
                 self._end(event)
             case e.BaselineRecorded() | e.CorrectionsRead():
@@ -101,13 +103,15 @@ class AttemptPlayer:
 
     def check_corrections(self, count: int) -> None:
         if count > len(self.claim.node.corrections):
-            raise RunsOut(f"The recorded {self.name} had a correction that has not been made yet.")
+            raise RecordingRunsOut(
+                f"The recorded {self.name} had a correction that has not been made yet."
+            )
 
     def _record(self, events: list[e.Event]) -> None:
         self._journal.record(self.claim.mission.id, events)
 
     def _fail(self, event: e.Reclaimed) -> None:
-        reset_at = self.take.reset_at and self.take.reset_at / 1000
+        reset_at = self.recorded.reset_at and self.recorded.reset_at / 1000
         raise Setback(event.cause, event.evidence, outage=event.outage, reset_at=reset_at)
 
     def _end(self, ending: e.Ending) -> None:
@@ -116,12 +120,12 @@ class AttemptPlayer:
         try:
             events = self._request(ending)
         except Refusal as refusal:
-            raise RunsOut(
+            raise RecordingRunsOut(
                 f"The engine refuses what {self.name} did, and its answer to that is not "
                 f"recorded: {refusal}"
             ) from None
         if ending.worker_ended:
-            self.leave(partial(self._record, events))
+            self.exit(partial(self._record, events))
         else:
             self._record(events)
 
@@ -151,7 +155,9 @@ class AttemptPlayer:
             return work.ask(node, number, ending.question, ending.assumption, now, clocks)
         events = work.permit(node, number, ending.question, now, clocks)
         if not (events and isinstance(events[-1], e.Asked)):
-            raise RunsOut(f"{self.name.capitalize()} is answered at once, where it had to wait.")
+            raise RecordingRunsOut(
+                f"{self.name.capitalize()} is answered at once, where it had to wait."
+            )
         return events
 
     def _decompose(self, ending: e.Decomposed) -> list[e.Event]:
@@ -170,7 +176,9 @@ class AttemptPlayer:
         def new_id() -> str:
             if id := next(new_ids, None):
                 return id
-            raise RunsOut(f"{self.name.capitalize()} makes a node that the recording has not.")
+            raise RecordingRunsOut(
+                f"{self.name.capitalize()} makes a node that the recording has not."
+            )
 
         # An export has no notes of other missions.
         analysis = None if node.attempts[-1].noted else "It has parts."
@@ -180,10 +188,12 @@ class AttemptPlayer:
         assert isinstance(split, e.Decomposed)
         return [
             *noted,
-            split.model_copy(update={"children": tuple(map(self._staffed, split.children))}),
+            split.model_copy(
+                update={"children": tuple(map(self._with_recorded_worker, split.children))}
+            ),
         ]
 
-    def _staffed(self, child: NewNode | Reuse) -> NewNode | Reuse:
+    def _with_recorded_worker(self, child: NewNode | Reuse) -> NewNode | Reuse:
         """The log has a child's worker, and not the name of the profile that it came from."""
         if isinstance(child, Reuse):
             return child

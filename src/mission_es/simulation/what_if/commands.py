@@ -18,7 +18,7 @@ Decide = Callable[[Node, int], list[e.Event]]
 _BY_EVENT_NAME = {kind.recorded_as: kind for kind in commands.COMMANDS.values() if kind.recorded_as}
 
 
-class Command(e.Event):
+class RecordedCommand(e.Event):
     """One of the owner's commands, as an entry in a recording."""
 
     verb: str
@@ -32,24 +32,26 @@ _OUTSIDE_CAUSES = ("owner", "trial", "environment")
 """Pauses that no rule of the engine decides, so a re-run has to be given them."""
 
 
-class Found(NamedTuple):
-    command: Command | e.Created
+class FoundCommand(NamedTuple):
+    command: RecordedCommand | e.Created
     length: int
     """How many records it made."""
 
 
-def read(log: Sequence[e.Record], index: int, world: World) -> Found | None:
+def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | None:
     """The command that made this record, if one did. `world` is as it was just before."""
     stream = log[index].stream
 
-    def found(command: commands.Command, length: int = 1, decide: Decide | None = None) -> Found:
+    def found(
+        command: commands.Command, length: int = 1, decide: Decide | None = None
+    ) -> FoundCommand:
         decide = decide or partial(owner.decide, command)
-        entry = Command(verb=command.name, mission=stream, node=command.id, decide=decide)
-        return Found(entry, length)
+        entry = RecordedCommand(verb=command.name, mission=stream, node=command.id, decide=decide)
+        return FoundCommand(entry, length)
 
     match event := log[index].event:
         case e.Created():
-            return Found(event, 1)
+            return FoundCommand(event, 1)
         case e.Answered(by=str(by)):
             reply = {None: event.text, True: "yes", False: "no"}[event.granted]
             return found(commands.Answer(event.node, reply, owner=by))

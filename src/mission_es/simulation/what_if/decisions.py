@@ -15,7 +15,7 @@ class Decision:
     record: e.Record
     subject: str
     """The node, mission or provider that it is about."""
-    gist: tuple[object, ...]
+    key: tuple[object, ...]
     """What must be equal for two decisions to be the same."""
 
     @property
@@ -41,28 +41,28 @@ class Decision:
 
 
 def decision(record: e.Record, time_ms: int) -> Decision | None:
-    gist: tuple[object, ...]
+    key: tuple[object, ...]
     match event := record.event:
         case e.Dispatched():
-            subject, gist = event.node, (event.attempt, event.review, event.conversation)
+            subject, key = event.node, (event.attempt, event.review, event.conversation)
         case e.Reclaimed():
-            subject, gist = event.node, (event.attempt, event.cause, event.verdict, event.counts)
+            subject, key = event.node, (event.attempt, event.cause, event.verdict, event.counts)
         case e.Decomposed():
             new = tuple(child.id for child in event.children if isinstance(child, NewNode))
-            subject, gist = event.node, (event.attempt, new)
+            subject, key = event.node, (event.attempt, new)
         case e.Ending():
-            subject, gist = event.node, (event.attempt,)
+            subject, key = event.node, (event.attempt,)
         case e.Failed():
-            subject, gist = event.node, (event.cause,)
+            subject, key = event.node, (event.cause,)
         case e.Reserved() | e.Answered(by=None):
-            subject, gist = event.node, ()
+            subject, key = event.node, ()
         case e.Paused(cause="budget" | "looping"):
-            subject, gist = f"mission {record.stream}", (event.cause,)
+            subject, key = f"mission {record.stream}", (event.cause,)
         case e.ProviderPaused():
-            subject, gist = f"provider {event.outage.provider}", (event.outage.strikes,)
+            subject, key = f"provider {event.outage.provider}", (event.outage.strikes,)
         case _:
             return None
-    return Decision(time_ms, record, subject, (event.name, *gist))
+    return Decision(time_ms, record, subject, (event.name, *key))
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ class Comparison:
         if expected:
             self._met.add(expected)
         timely = expected and abs(expected.time_ms - made.time_ms) <= self._slack_ms
-        if not (expected and timely and expected.gist == made.gist):
+        if not (expected and timely and expected.key == made.key):
             self._differences.append(Difference(expected, made))
 
     def agrees(self, time_ms: int) -> bool:

@@ -10,15 +10,15 @@ from mission_es.domain.durations import durations, span
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.world import World
-from mission_es.engine.watchdog import LOOKS_PER_WINDOW, MAX_REST_MS
-from mission_es.simulation.changes import Changes
+from mission_es.engine.watchdog import MAX_REST_MS, TICKS_PER_WINDOW
+from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.what_if.decisions import Comparison, Decision, Difference
 from mission_es.simulation.what_if.recording import Recording
 from mission_es.simulation.what_if.recording_player import RecordingPlayer
 
 SLACK_MS = MAX_REST_MS + 100
 """A real engine may notice that something is due this much later than a virtual one."""
-MAX_LOOKS = 500_000
+MAX_TICKS = 500_000
 MAX_CAVEATS = 10
 
 
@@ -131,42 +131,42 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
             "This mission was imported, so the engine that it first ran on is not in the file; "
             "play the export that it was imported from.",
         )
-    changes, recording, id = Changes(settings), Recording(incident), incident.mission
+    changes, recording, id = SettingsOverride(settings), Recording(incident), incident.mission
     _check_length(recording, changes)
-    faithful = Comparison(recording.decisions, SLACK_MS)
-    stage = RecordingPlayer(recording, Changes({}), [faithful])
-    stage.play()
+    as_recorded = Comparison(recording.decisions, SLACK_MS)
+    playback = RecordingPlayer(recording, SettingsOverride({}), [as_recorded])
+    playback.play()
     difference = None
     if changes:
-        changed = Comparison(stage.decisions, 0)
-        stage = RecordingPlayer(
+        changed = Comparison(playback.decisions, 0)
+        playback = RecordingPlayer(
             recording, changes, [Comparison(recording.decisions, SLACK_MS), changed]
         )
-        stage.play()
+        playback.play()
         difference = changed.first(id)
-        if stage.runs_out and difference and difference.earlier.time_ms > stage.ended_ms:
+        if playback.runs_out and difference and difference.earlier.time_ms > playback.ended_ms:
             difference = None  # it never got that far
-    if id not in stage.host.store.world.missions:
-        raise Refusal("bad-input", f"The recording ends before its mission. {stage.runs_out}")
-    replayed = Incident.of(id, stage.host.store.records)
+    if id not in playback.host.store.world.missions:
+        raise Refusal("bad-input", f"The recording ends before its mission. {playback.runs_out}")
+    replayed = Incident.of(id, playback.host.store.records)
     return WhatIf(
         sum(made.record.stream == id for made in recording.decisions),
-        faithful.first(id),
+        as_recorded.first(id),
         difference,
         RunSummary.of(incident.records, incident.at),
-        RunSummary.of(replayed.records, stage.ended_at),
-        stage.runs_out,
-        stage.ended_at,
-        list(dict.fromkeys(_caveats(stage, recording)))[:MAX_CAVEATS],
+        RunSummary.of(replayed.records, playback.ended_at),
+        playback.runs_out,
+        playback.ended_at,
+        list(dict.fromkeys(_caveats(playback, recording)))[:MAX_CAVEATS],
         replayed,
     )
 
 
-def _check_length(recording: Recording, changes: Changes) -> None:
+def _check_length(recording: Recording, changes: SettingsOverride) -> None:
     limits = [mission.limits for mission in recording.world.missions.values()]
     limits.append(changes.limits(recording.world.missions[recording.mission].limits))
     window_ms = min(min(each.stale_after_ms, each.round_limit_ms) for each in limits)
-    longest_ms = MAX_LOOKS * max(1, min(MAX_REST_MS, window_ms // LOOKS_PER_WINDOW))
+    longest_ms = MAX_TICKS * max(1, min(MAX_REST_MS, window_ms // TICKS_PER_WINDOW))
     if recording.busy_ms > longest_ms:
         raise Refusal(
             "too-large",
@@ -176,23 +176,23 @@ def _check_length(recording: Recording, changes: Changes) -> None:
         )
 
 
-def _caveats(stage: RecordingPlayer, recording: Recording) -> Iterator[str]:
-    for at, command, reason in stage.unheard:
+def _caveats(playback: RecordingPlayer, recording: Recording) -> Iterator[str]:
+    for at, command, reason in playback.refused_commands:
         yield f"The owner's `{command.verb}` at {instant(at)} no longer applies: {reason}"
     recorded_ms = recording.world.missions[recording.mission].limits.stale_after_ms
-    for performance in stage.performances:
-        mission, take = performance.claim.mission, performance.take
+    for player in playback.players:
+        mission, recorded = player.claim.mission, player.recorded
         window_ms = mission.limits.stale_after_ms
         if mission.id != recording.mission or window_ms >= recorded_ms:
             continue
-        clocks = take.ending.clocks if isinstance(take.ending, e.Ending) else None
-        if clocks is None and take.ended_ms - take.began_ms > window_ms:
-            yield f"The silences of {performance.name} are not recorded; it counts as busy."
+        clocks = recorded.ending.clocks if isinstance(recorded.ending, e.Ending) else None
+        if clocks is None and recorded.ended_ms - recorded.began_ms > window_ms:
+            yield f"The silences of {player.name} are not recorded; it counts as busy."
         elif clocks and any(
             until - since > window_ms
             for since, until in (clocks.longest_idle, clocks.longest_silence)
         ):
             yield (
-                f"Only the longest silence of {performance.name} is recorded; an earlier one "
+                f"Only the longest silence of {player.name} is recorded; an earlier one "
                 "may have ended it sooner."
             )

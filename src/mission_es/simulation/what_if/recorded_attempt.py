@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from mission_es.domain import events as e
 from mission_es.domain.state import Node
-from mission_es.engine.watchdog import LAST_WORD_S
+from mission_es.engine.watchdog import VERDICT_DELAY_S
 
 
-class Cue(NamedTuple):
+class TimedInput(NamedTuple):
     """Something that came from outside the engine. Cues sort in the order of the log."""
 
     time_ms: int
@@ -18,8 +18,8 @@ class Cue(NamedTuple):
     event: e.Event
 
 
-class Situation(NamedTuple):
-    """What a worker is given. In another situation it might have done anything."""
+class WorkerContext(NamedTuple):
+    """What a worker is given. In another context it might have done anything."""
 
     review: bool
     woken: bool
@@ -27,7 +27,7 @@ class Situation(NamedTuple):
     answers: tuple[bool | str | None, ...]
 
     @classmethod
-    def of(cls, node: Node) -> "Situation":
+    def of(cls, node: Node) -> "WorkerContext":
         dispatch = node.attempts[-1].dispatch
         return cls(
             bool(dispatch.review),
@@ -40,42 +40,42 @@ class Situation(NamedTuple):
 @dataclass(slots=True, eq=False)
 class RecordedAttempt:
     began_ms: int
-    situation: Situation
+    context: WorkerContext
     corrections: int
     """How many it had at the start."""
-    during: list[Cue] = field(default_factory=list)
+    during: list[TimedInput] = field(default_factory=list)
     ending: e.Ending | e.Failed | None = None
     ended_ms: int = 0
     """When the round ended, or the recording did."""
     own_ending: bool = False
     """The worker ended the round, rather than the engine or the owner."""
-    afterwards: list[Cue] = field(default_factory=list)
+    afterwards: list[TimedInput] = field(default_factory=list)
     reset_at: int | None = None
     """When its provider said that its outage would end."""
     closed_gate: e.GateClosed | None = None
-    """The memory that it was expected to take left too little for another."""
+    """The memory that it was expected to recorded left too little for another."""
 
 
-class Signs:
-    """A round's signs of life, in milliseconds from its dispatch.
+class LivenessSignals:
+    """A round's signals of life, in milliseconds from its dispatch.
 
     The log has its longest and its last silence, and its longest and its last time without output.
     Outside those the worker counts as busy. Time that the engine did not observe, or by which it
     was late to judge, goes before the start, where it counts against nobody.
     """
 
-    def __init__(self, take: RecordedAttempt, node: Node, round_limit_ms: int) -> None:
+    def __init__(self, recorded: RecordedAttempt, node: Node, round_limit_ms: int) -> None:
         """`round_limit_ms` is the recorded one."""
         self._every_ms = max(1, node.mission.limits.stale_after_ms // 2)
         self._silent: list[tuple[int, int]] = []
         self._idle: list[tuple[int, int]] = []
-        self._end = take.ended_ms - take.began_ms
+        self._end = recorded.ended_ms - recorded.began_ms
         self.start = max(0, self._end - round_limit_ms + 1)
-        ending = take.ending
+        ending = recorded.ending
         if not (isinstance(ending, e.Ending) and (clocks := ending.clocks)):
             return
         judged = isinstance(ending, e.Reclaimed) and ending.verdict is not None
-        window, end = clocks.stale_after_ms, self._end - judged * round(LAST_WORD_S * 1000)
+        window, end = clocks.stale_after_ms, self._end - judged * round(VERDICT_DELAY_S * 1000)
         self.start = end - min(clocks.round_ms, clocks.round_limit_ms + judged)
         for spans, (since, until), last_ms in (
             (self._silent, clocks.longest_silence, clocks.silent_ms),

@@ -9,7 +9,7 @@ from mission_es.engine.watchdog import MAX_REST_MS
 NOTICED_WITHIN_MS = MAX_REST_MS + 1_000
 
 
-def untangle(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
+def elapsed_times(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
     """Each record's time since the first, and by index how far the clock jumped before it.
 
     A gap is recorded at the engine's next look, so other records may lie between it and its jump.

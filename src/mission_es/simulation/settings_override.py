@@ -11,7 +11,7 @@ _LIMITS = {name.removesuffix("_ms"): name for name in Limits.model_fields}
 _ROOM = ("capacity", "max_concurrent", "reserve_after")
 
 
-class Changes:
+class SettingsOverride:
     def __init__(self, given: Mapping[str, object]) -> None:
         self._settings = Settings().changed(given)
         self._given = {name for name, value in given.items() if value is not None}

@@ -1,7 +1,7 @@
 """Chat, mail and push services, through Apprise. Both calls block."""
 
 from mission_es.domain.state import Notice
-from mission_es.notify.discretion import unlogged
+from mission_es.notify.library_logs import suppressed
 
 _LOGGERS = ("apprise", "urllib3.connectionpool")
 _HEADLINES = {
@@ -17,7 +17,7 @@ _HEADLINES = {
 def is_valid(url: str) -> bool:
     import apprise
 
-    with unlogged(*_LOGGERS):
+    with suppressed(*_LOGGERS):
         return apprise.Apprise.instantiate(url) is not None
 
 
@@ -26,7 +26,7 @@ def send(url: str, notice: Notice, outcome: str | None) -> str | None:
     import apprise
 
     headline, kind = _HEADLINES[outcome or notice.kind]
-    with unlogged(*_LOGGERS):
+    with suppressed(*_LOGGERS):
         service = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
         delivered = service.add(url) and service.notify(
             title=f"Mission {notice.mission} {headline}",

@@ -13,7 +13,7 @@ def _is_unrelated(record: logging.LogRecord) -> bool:
 
 
 @contextmanager
-def unlogged(*loggers: str) -> Iterator[None]:
+def suppressed(*loggers: str) -> Iterator[None]:
     """Only for this task or thread: an embedder's own use of the library is logged as ever."""
     for name in loggers:
         logging.getLogger(name).addFilter(_is_unrelated)
