@@ -1,5 +1,6 @@
-"""The shell around the domain: it commits what is decided, and then makes it happen.
+"""The running engine: it commits what the domain decides, and then carries it out.
 
-It reaches the outside only through its ports, `Store`, `Probe` and `Worker`, and time only through
-the event loop and a clock. So the same code runs in production and under a virtual clock.
+Start with `flow.py`. The engine reaches the outside only through `Store`, `Probe` and `Worker`, and
+time only through the event loop and a clock. So the same code runs in production and on virtual
+time.
 """

@@ -1,4 +1,8 @@
-"""Ids of 8 hex characters collide in a large store, so they are checked before they are needed."""
+"""Ids for new nodes.
+
+Random ids of 8 hex characters collide in a large store, and a decision can't wait for a query. So
+batches of ids are checked against the store in advance.
+"""
 
 import asyncio
 import secrets
@@ -26,9 +30,10 @@ class IdPool:
         self.take = self._free.popleft
 
     async def reserve(self, count: int, while_away: Callable[[], None] | None = None) -> None:
-        """Until the caller next awaits, it can `take` this many.
+        """Make sure that the caller can `take` this many ids, as long as it doesn't await first.
 
-        Given `while_away`, it waits for an absent store and calls that meanwhile.
+        While the store is away this is refused. If `while_away` is given, it waits for the store
+        instead, and calls that function after each failed try.
         """
         while len(self._free) < count:
             try:
@@ -42,11 +47,11 @@ class IdPool:
                 await asyncio.sleep(RETRY_S)
 
     def discard(self) -> None:
-        """Nodes have come in under ids of their own."""
+        """Forget the checked ids. An import brings ids of its own, which may be among them."""
         self._free.clear()
 
     async def _refill(self) -> None:
-        # A node leaves the world only after the store knows it, so the two checks miss nothing.
+        # Every node is in memory or in the store's read models, so checking both misses none.
         taken = set(self._free)
         drawn = dict.fromkeys(self._source() for _ in range(self._batch))
         fresh = [id for id in drawn if id not in taken and id not in self._world.nodes]

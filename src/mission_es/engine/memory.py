@@ -1,4 +1,4 @@
-"""The memory gate's reading: what is free, less what starting workers are about to take."""
+"""The reading for the memory gate: what is free, less what starting workers are about to take."""
 
 from collections.abc import Hashable
 
@@ -7,6 +7,7 @@ from mission_es.engine.ports import Probe, or_unknown
 
 MAX_READING_AGE_MS = 250
 STARTING_MS = 15_000
+"""How long after its dispatch a worker is expected to go on growing."""
 
 
 class MemoryGauge:
@@ -19,10 +20,12 @@ class MemoryGauge:
         """For each starting worker: until when, the bytes expected, the bytes taken so far."""
 
     def expect(self, worker: Hashable, memory: int) -> None:
+        """A worker has been dispatched that is expected to take this many bytes."""
         if memory:
             self._starting[worker] = (self._observed_clock.loop_ms() + STARTING_MS, memory, 0)
 
     def taken(self, worker: Hashable, memory: int | None) -> None:
+        """A starting worker was measured at this many bytes, which the probe sees by itself."""
         if memory is not None and worker in self._starting:
             self._starting[worker] = (*self._starting[worker][:2], memory)
             self._read_at = None

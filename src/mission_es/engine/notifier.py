@@ -1,4 +1,9 @@
-"""Telling listeners. What the owner must hear is delivered from the log, until it gets through."""
+"""Delivering notices to listeners.
+
+A notice for the owner is part of its mission's state, and is sent again, also after a restart,
+until its delivery is recorded. The others (`hung`, `start-failed`, `deferred`) are sent once at
+most.
+"""
 
 import asyncio
 import inspect
@@ -20,7 +25,7 @@ MAX_RETRY_S = 300
 GIVE_UP_S = 86_400
 DEFERRAL_PERIOD_MS = 60_000
 MAX_DEFERRALS = 1_000
-"""The longest waits that are reported in one period."""
+"""At most this many queued nodes, the longest waiting, are reported in one period."""
 _NOTICE_KIND_BY_CAUSE = {"hung": "hung", "spawn-failed": "start-failed"}
 
 
@@ -39,13 +44,14 @@ class Notifier:
         self._deferred_at: dict[str, int] = {}
 
     async def stop(self, timeout_s: float) -> None:
-        """What isn't delivered by then stays in the log for the next engine."""
+        """A notice that isn't delivered within the timeout stays in the log for the next engine."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=timeout_s)
         for task in self._tasks:
             task.cancel()
 
     def report_deferrals(self, queue: Queue) -> None:
+        """Say why each queued node waits, at most once in a period for each."""
         world, now = self._journal.world, self._journal.now()
         recent = {id: at for id, at in self._deferred_at.items() if now - at < DEFERRAL_PERIOD_MS}
         self._deferred_at = recent
@@ -70,7 +76,7 @@ class Notifier:
             log.info("%s reserves, and goes next.", notices.label(node))
 
     def _send_once(self, kind: str, node: Node, words: str, at: int) -> None:
-        """Something for the diagnostic log and for listeners, told once at most."""
+        """Write to the diagnostic log, and send a notice that is not retried."""
         text = f"{notices.label(node)} {words}"
         log.info("%s", text)
         if self._listeners:

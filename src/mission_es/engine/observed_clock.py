@@ -1,9 +1,14 @@
-"""Time as the engine observed it, which stands still while the engine can't look."""
+"""The clock by which workers are judged. It stands still while the engine can't watch them.
+
+The watchdog says when it will tick next. If that tick is late, because the process was frozen or
+the store was away, this clock stops at the time that was promised, and goes on from there
+afterwards.
+"""
 
 import asyncio
 
 SLACK_MS = 100
-"""How late a look may come before the delay counts against no worker."""
+"""How late a tick may be before the clock stops."""
 
 
 class ObservedClock:
@@ -19,7 +24,7 @@ class ObservedClock:
         return min(self.loop_ms(), self._horizon) - self._lost_ms
 
     def expect(self, delay_ms: int) -> None:
-        """The engine is looking, and means to look again after this delay."""
+        """The watchdog is running now, and will tick again within this delay."""
         loop_ms = self.loop_ms()
         self._lost_ms += max(0, loop_ms - self._horizon)
         self._horizon = loop_ms + delay_ms + SLACK_MS

@@ -13,7 +13,7 @@ Clock = Callable[[], float]
 """Seconds since the epoch."""
 
 Listener = Callable[[Notice], Awaitable[object] | None]
-"""Told of each notice. One for the owner comes again, under the same id, until it returns."""
+"""Called with each notice. If it raises, a notice for the owner is sent again under the same id."""
 
 MissionListeners = Callable[[Mission], Sequence[Listener]]
 """The listeners that one mission has of its own."""
@@ -23,7 +23,9 @@ OwnerProbe = Callable[[str], Awaitable[bool | None]]
 
 
 class Store(Protocol):
-    """Failures are refusals: `store-unavailable` may pass; `store-busy` is final."""
+    """The event store. It fails by a `Refusal`: `store-unavailable` may pass, `store-busy` is
+    final.
+    """
 
     async def open(self, on_doubt: Callable[[], None]) -> World:
         """Become the only writer, and fold the missions that are not settled.
@@ -32,15 +34,19 @@ class Store(Protocol):
         """
 
     async def append(self, records: Sequence[Record]) -> None:
-        """Commit all of the records or none. After a failure it is called again with the same.
+        """Commit all of the records or none. After a failure it is called again with the same ones.
 
-        Even with no records, it returns only to the one writer.
+        It raises if another engine has taken over the store, even when there are no records.
         """
 
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]
     ) -> Callable[[], Awaitable[None]]:
-        """Take rows from the state as it is now; the result writes them once that is committed."""
+        """Build read-model rows from the state as it is now, and return a function that writes
+        them.
+
+        The caller awaits that function once the events behind the rows are committed.
+        """
 
     async def locate(self, prefix: str, owner: str | None) -> tuple[str, str]:
         """The ids of the mission and of the one node that begins with `prefix`."""
@@ -54,7 +60,7 @@ class Store(Protocol):
 
 
 class Probe(Protocol):
-    """Each reading is quick. None, or an exception, means unknown."""
+    """Reads the machine's load. Each reading must be quick. None or an exception means unknown."""
 
     @property
     def has_memory_signal(self) -> bool: ...

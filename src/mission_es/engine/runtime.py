@@ -1,4 +1,4 @@
-"""An engine's life: take the store, recover, run, and stop without losing anything."""
+"""Building an engine from its parts, starting it and stopping it. `flow.py` has what is between."""
 
 import asyncio
 import secrets
@@ -32,7 +32,7 @@ from mission_es.engine.watchdog import Watchdog
 from mission_es.engine.worker import Worker
 
 SHUTDOWN_GRACE_S = 2.0
-"""At a stop: for workers that have ended their round, and for notices under way."""
+"""At a stop, the time for workers that have ended their round, and for notices being sent."""
 FINAL_COMMIT_TIMEOUT_S = 10.0
 
 
@@ -88,13 +88,16 @@ class Runtime:
         release: str = "",
         playback: Playback | None = None,
     ) -> Self:
-        """`store_id` names a new store. `release` is recorded, for whoever reads the log later.
+        """Become the store's writer, recover what an earlier engine left, and begin to dispatch.
 
-        A `room` that takes work to find is asked for once the store is this engine's.
+        `room` is the capacity. If finding it takes work, as joining a cluster does, pass a
+        function: it is called once this engine has the store. `store_id` is used only if the store
+        is new. `release` is recorded for whoever reads the log later.
         """
 
         def on_doubt() -> None:
-            # Committing this wins the store back, or finds that another engine has it.
+            # The writer's lock may be lost. The next commit takes it again, or finds that another
+            # engine has the store, so give it something to commit.
             with suppress(Refusal):
                 for journal in opened:
                     journal.record(e.ENGINE, [e.ConnectionLost()])
@@ -119,7 +122,8 @@ class Runtime:
             release=release,
         )
         try:
-            # This event is the fence: it takes the position at which an older engine would write.
+            # This event takes the position at which an older engine would write next. The store
+            # refuses a position twice, so that engine can commit nothing more.
             journal.record(e.ENGINE, [started])
             await journal.durable()
             if playback:
@@ -143,7 +147,7 @@ class Runtime:
             self._flow.phase = "stopping"
             await self.dispatcher.shut_down(SHUTDOWN_GRACE_S)
             await self._notifier.stop(SHUTDOWN_GRACE_S)
-            with suppress(Refusal, TimeoutError):  # the next start makes up for it
+            with suppress(Refusal, TimeoutError):  # the next start recovers as from a crash
                 self.journal.record(e.ENGINE, [e.EngineStopped()])
                 async with asyncio.timeout(FINAL_COMMIT_TIMEOUT_S):
                     await self.journal.durable()
@@ -159,12 +163,12 @@ class Runtime:
         await self.store.close()
 
     def tick(self) -> None:
-        """For an embedder who has moved the clock: act on the new time now."""
+        """Check all deadlines now, for a caller who has moved the clock."""
         self._watchdog.tick_soon()
 
     @property
     def idle(self) -> bool:
-        """Nothing will happen unless somebody asks for it."""
+        """Nothing will happen until an owner gives a command."""
         kinds = self.world.engine.kinds
         return not self.dispatcher.claims and not any(
             mission.notices
@@ -186,5 +190,5 @@ class Runtime:
         return (await self.projector.recall(mission)).nodes[id]
 
     async def until(self, mission: Mission, condition: Callable[[Mission], object]) -> None:
-        """Wait for an event after which the condition holds. It is not committed yet."""
+        """Wait for an event after which the condition holds. That event is not committed yet."""
         await self._waiters.until(mission, condition)

@@ -1,4 +1,4 @@
-"""A token for each claim. They are signed rather than stored, and die with the engine."""
+"""The bearer tokens of claims. They are signed and not stored, so a restart invalidates them."""
 
 import hmac
 import secrets

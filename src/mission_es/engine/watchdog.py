@@ -1,4 +1,8 @@
-"""The engine's one timer: verdicts, gaps, time-outs, and whatever else time alone decides."""
+"""The engine's one timer, for all that the passing of time decides.
+
+On each tick it records any gap, takes back the rounds that have stalled or hung, enforces the
+deadlines of questions and missions, reads the pressure, and lets admission run again.
+"""
 
 import asyncio
 from collections.abc import Mapping
@@ -16,12 +20,18 @@ from mission_es.engine.ports import Probe, or_unknown
 from mission_es.engine.services import Services
 
 MAX_REST_MS = 5_000
+"""The longest time between two ticks."""
 GATE_POLL_MS = 500
 TICKS_PER_WINDOW = 10
-"""A stop of the engine is credited from the next look on, so this bounds what it can cost."""
+"""The fewest ticks in a stale window.
+
+If the engine freezes, the time up to the tick that was due still counts against its workers. This
+keeps that to a tenth of their window.
+"""
 NOTABLE_GAP_MS = 1_000
+"""A shorter gap is not recorded."""
 VERDICT_DELAY_S = 0.01
-"""Between a verdict and its reclaim, output that is waiting in a pipe gets read."""
+"""The time between a verdict and its reclaim, in which output waiting in a pipe is read."""
 
 
 class Watchdog:
@@ -39,7 +49,7 @@ class Watchdog:
         self._with_deadlines = {
             m.id: m for m in self._journal.world.missions.values() if self._next_deadline(m)
         }
-        """The missions with a deadline or an open question."""
+        """The missions with a time limit or an open question."""
         self._pressure = measures.SampleWindow()
         self._last_tick = self._journal.now(), self._observed_clock.now()
         self._gap_cause: Literal["clock", "store"] = "clock"
@@ -70,6 +80,7 @@ class Watchdog:
                 self._tick_within(due - self._journal.now())
 
     def schedule_for_queue(self) -> None:
+        """Tick when a cooldown or an outage ends, and regularly while the memory gate is closed."""
         now = self._journal.now()
         if (due := self._queue.due(now)) is not None:
             self._tick_within(due - now)
@@ -77,7 +88,7 @@ class Watchdog:
             self._tick_within(GATE_POLL_MS)
 
     def _tick_within(self, delay_ms: int) -> None:
-        """Look after this delay at the latest."""
+        """Make sure that the next tick comes within this delay."""
         delay_ms = max(1, min(delay_ms, MAX_REST_MS))
         at_ms = self._observed_clock.loop_ms() + delay_ms
         if self._timer is None or at_ms < self._next_ms:
@@ -106,6 +117,7 @@ class Watchdog:
             journal.crash(error)
 
     def record_gap(self) -> None:
+        """Record any difference between wall-clock and observed time since the last tick."""
         (wall_before, observed_before), cause = self._last_tick, self._gap_cause
         self._last_tick, self._gap_cause = (
             (self._journal.now(), self._observed_clock.now()),
@@ -120,7 +132,7 @@ class Watchdog:
         return bool(self._claims or self._with_deadlines or any(queued))
 
     def _judge(self) -> int:
-        """Pass verdicts, and return the time to the next look."""
+        """Find the rounds that have timed out, and return the delay to the next tick."""
         now, window_ms, soonest_ms = (
             self._observed_clock.now(),
             TICKS_PER_WINDOW * MAX_REST_MS,
@@ -145,7 +157,7 @@ class Watchdog:
             self._journal.record(claim.mission.id, events)
 
     def _enforce_deadlines(self) -> int:
-        """End questions and missions that are out of time, and return the time to the next."""
+        """Time out questions and pause missions that are due. Returns the delay to the next one."""
         now, soonest_ms = self._journal.now(), MAX_REST_MS
         for mission in list(self._with_deadlines.values()):
             self._journal.record(mission.id, budget.enforce(mission, now))

@@ -1,4 +1,4 @@
-"""The one interface behind which every kind of worker stands."""
+"""The interface that every kind of worker implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -13,8 +13,9 @@ Returned = str | Split | GiveUp | None
 class Setback(Exception):
     """Raised by `Worker.run` to say why its round came to nothing, once its processes have ended.
 
-    `provider` needs the kind of `outage`, and takes the stated reset time in seconds since the
-    epoch. `restart` is for a loss that is nobody's fault, such as a machine's.
+    The cause `provider` needs the kind of `outage`, and takes any reset time that the provider
+    stated, in seconds since the epoch. The cause `restart` counts as no failure, and suits a lost
+    machine.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Worker(ABC):
     """How long stopping may take, before the worker is abandoned."""
 
     memory = 0
-    """The bytes that one is expected to take as it starts."""
+    """The bytes that one worker is expected to take as it starts, for the memory gate."""
 
     @abstractmethod
     async def run(self, claim: Claim) -> Returned:

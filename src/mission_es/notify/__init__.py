@@ -7,7 +7,7 @@ from mission_es.engine.ports import Listener
 
 
 def url_senders(settings: Settings, mission: Mission) -> list[Listener]:
-    """One for each of the mission's URLs, so that each is retried on its own."""
+    """A listener for each of the mission's URLs, so that each URL is retried on its own."""
     own = mission_settings.load(settings.home, mission.id, settings)
     if not own.notify:
         return []

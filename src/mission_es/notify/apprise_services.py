@@ -1,4 +1,4 @@
-"""Chat, mail and push services, through Apprise. Both calls block."""
+"""Sending a notice to a chat, mail or push service, through Apprise. The calls block."""
 
 from mission_es.domain.state import Notice
 from mission_es.notify.library_logs import suppressed
@@ -22,7 +22,7 @@ def is_valid(url: str) -> bool:
 
 
 def send(url: str, notice: Notice, outcome: str | None) -> str | None:
-    """What went wrong, if anything."""
+    """Returns None if the notice was delivered, and otherwise what went wrong."""
     import apprise
 
     headline, kind = _HEADLINES[outcome or notice.kind]

@@ -1,4 +1,4 @@
-"""Keeping libraries from logging the URLs that they are given."""
+"""Keeping libraries from logging the notification URLs that they are given, which are secrets."""
 
 import logging
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ def _is_unrelated(record: logging.LogRecord) -> bool:
 
 @contextmanager
 def suppressed(*loggers: str) -> Iterator[None]:
-    """Only for this task or thread: an embedder's own use of the library is logged as ever."""
+    """Silence these loggers for the current task or thread only, and not for the whole program."""
     for name in loggers:
         logging.getLogger(name).addFilter(_is_unrelated)
     token = _delivering.set(True)

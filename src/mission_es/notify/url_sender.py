@@ -1,4 +1,4 @@
-"""Taking a mission's notices to one URL. A URL is a secret: no message ever holds it."""
+"""Delivering a mission's notices to one URL. A URL is a secret, so no message ever quotes it."""
 
 import asyncio
 import hashlib
@@ -18,7 +18,7 @@ class Undelivered(Exception):
 
 
 def check(settings: MissionSettings) -> None:
-    """Refuse what could never be delivered, while somebody is still there to mend it."""
+    """Refuse a URL or secret that could never work, while the owner is there to fix it."""
     for number, url in enumerate(settings.notify, 1):
         if not (webhooks if webhooks.is_webhook_url(url) else apprise_services).is_valid(url):
             raise Refusal(
@@ -31,7 +31,11 @@ def check(settings: MissionSettings) -> None:
 
 
 class UrlSender:
-    """A receipt on disk keeps a restart from repeating a notice that only another URL lacks."""
+    """A listener for one URL.
+
+    The log records a notice as delivered only when every URL has it. So each delivery leaves a
+    receipt on disk, and a restart doesn't repeat the notice to a URL that got it already.
+    """
 
     def __init__(self, home: Path, mission: Mission, url: str, secret: str | None) -> None:
         self._home, self._mission, self._url, self._secret = home, mission, url, secret
@@ -56,7 +60,7 @@ class UrlSender:
             file.write(f"{receipt}\n")
 
     def _outcome(self, notice: Notice) -> str | None:
-        """The ending that the notice tells of, though a retry may have followed it by now."""
+        """Whether an `ended` notice means done or failed. A retry may have followed it by now."""
         root = self._mission.root
         if notice.kind != "ended":
             return None

@@ -35,7 +35,7 @@ def is_valid(url: str) -> bool:
 
 
 def kept_secret(home: Path) -> str:
-    """The secret of this state directory, which is made when it is first needed."""
+    """The signing secret in the state directory. It is generated when it is first needed."""
     path = home / SECRET_FILE
     if not path.exists():
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -45,7 +45,7 @@ def kept_secret(home: Path) -> str:
 
 
 def signing_key(secret: str) -> bytes:
-    """A secret is `whsec_` and base64, or else any text, whose bytes are the key."""
+    """The HMAC key: a `whsec_` secret decoded from base64, or the bytes of any other text."""
     if not secret.startswith(PREFIX):
         return secret.encode()
     encoded = secret.removeprefix(PREFIX).rstrip("=")
@@ -58,7 +58,7 @@ def signing_key(secret: str) -> bytes:
 async def send(
     url: str, secret: str, notice: Notice, mission: Mission, outcome: str | None
 ) -> str | None:
-    """What went wrong, if anything."""
+    """Returns None if the notice was delivered, and otherwise what went wrong."""
     import httpx2
 
     body, now = json.dumps(_payload(notice, mission, outcome)).encode(), int(time.time())
@@ -69,7 +69,7 @@ async def send(
         "webhook-timestamp": str(now),
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-    client = await asyncio.to_thread(httpx2.AsyncClient, timeout=TIMEOUT_S)  # it reads certificates
+    client = await asyncio.to_thread(httpx2.AsyncClient, timeout=TIMEOUT_S)  # reads CA files
     with suppressed("httpx2", "httpcore2.connection", "httpcore2.http11"):
         async with (
             asyncio.timeout(TIMEOUT_S),

@@ -18,7 +18,7 @@ _loop: ContextVar[VirtualLoop] = ContextVar("loop")
 
 
 class TimedFunction(FunctionWorker):
-    """The clock waits for a plain function's thread."""
+    """A function worker whose thread the virtual clock waits for."""
 
     async def _on_thread(self, task: Task) -> Returned | Awaitable[Returned]:
         loop = cast(VirtualLoop, asyncio.get_running_loop())

@@ -1,4 +1,4 @@
-"""A virtual machine with the real engine on it: its time, its crashes and its restarts."""
+"""A simulated machine that runs the real engine, and can let time pass, crash it and restart it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -45,13 +45,13 @@ def quiet() -> Iterator[None]:
 
 
 class Host:
-    """Nothing runs between two calls. Each returns once all that happens at once has happened.
+    """Nothing runs between two calls. Each returns when nothing more can happen at that instant.
 
     Settings are keywords, and none is read from the environment or from a file.
     """
 
     journal: Journal
-    """That of the latest engine, even while it stops."""
+    """The journal of the latest engine, even one that has stopped."""
 
     def __init__(
         self,
@@ -73,10 +73,10 @@ class Host:
             kind: each if isinstance(each, Worker) else TimedFunction(each)
             for kind, each in given.items()
         }
-        """By kind. A change counts from the next start."""
+        """By kind. A change takes effect at the next start."""
         self.store, self.probe = store or MemoryStore(), probe or SettableProbe()
         self.notices: list[Notice] = []
-        """All that listeners were told, each time they were."""
+        """Every notice that listeners were given, repeats included."""
         self.loop = VirtualLoop()
         self._listeners = [self.notices.append, *listeners]
         self._clock_s = now / 1000
@@ -223,7 +223,7 @@ class Host:
         return asyncio.ensure_future(work, loop=self.loop)
 
     def background(self, work: Awaitable[None]) -> None:
-        """The same for work that nobody looks at again. If it fails, so does the test."""
+        """Like `spawn`, for work whose result nobody reads. If it fails, so does the test."""
 
         def ended(future: asyncio.Future[None]) -> None:
             self._background.discard(future)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar, TypeVarTuple
 
 REAL_PATIENCE_S = 2.0
-"""Real work that is quicker than this takes no virtual time."""
+"""How long to wait for a thread, socket or process before virtual time moves on."""
 MAX_TURNS_AN_INSTANT = 2_000_000
 _EPSILON_S = 1e-7
 
@@ -30,7 +30,7 @@ class _Selector(selectors.DefaultSelector):
 
 
 class VirtualLoop(asyncio.SelectorEventLoop):
-    """Threads, sockets and processes work as usual, and time never runs ahead of them."""
+    """Threads, sockets and processes work as usual, and virtual time never outruns them."""
 
     def __init__(self) -> None:
         self._now = self._deadline = 0.0
@@ -56,7 +56,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     @contextmanager
     def waiting_for_threads(self, count: int = 1) -> Iterator[None]:
-        """Meanwhile, this many more threads do work that the clock must wait for."""
+        """Within the block, the clock waits for this many more threads. A negative count, fewer."""
         self._threads += count
         try:
             yield
@@ -91,6 +91,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return self._threads > 0 or bool(self._processes) or len(self._sockets.get_map()) > 1
 
     def _wait(self, timeout: float | None) -> Ready:
+        """Stands in for the selector's wait: where that would sleep, the clock is moved instead."""
         real = self._has_real_work()
         if timeout == 0:
             self._turns += 1

@@ -1,4 +1,4 @@
-"""A machine that reads whatever a test sets."""
+"""A `Probe` whose readings a test sets."""
 
 from dataclasses import dataclass
 

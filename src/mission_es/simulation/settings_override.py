@@ -1,4 +1,4 @@
-"""Other settings, written into the events that recorded the old ones."""
+"""Applying other settings to the events that recorded the old ones, for a replay."""
 
 from collections.abc import Mapping
 
@@ -47,7 +47,7 @@ class SettingsOverride:
         if budget and old.budget:
             budget = old.budget.model_copy(update=budget.model_dump(exclude_none=True))
         limits, root = self.limits(old.limits), old.root
-        if root.round_limit_ms == old.limits.round_limit_ms:  # raised to the mission's
+        if root.round_limit_ms == old.limits.round_limit_ms:  # it was only raised to that limit
             root = root.model_copy(update={"round_limit_ms": None})
         update = {"root": root, "limits": limits, "budget": budget or old.budget}
         return old.model_copy(update=update)

@@ -16,7 +16,7 @@ class Violation(AssertionError):
 
 
 class MemoryStore:
-    """It outlives the engines that open it, one after the other."""
+    """One instance serves engine after engine, as a database does across restarts."""
 
     def __init__(self, records: Iterable[e.Record] = (), *, checked: bool = True) -> None:
         self.records = list(records)
@@ -27,14 +27,15 @@ class MemoryStore:
         self.lost_answers = 0
         """This many of the next commits succeed, and are reported as failed."""
         self.latency_s = 0.0
-        """How long a commit takes. It lands halfway."""
+        """How long a commit takes. It is durable halfway, so a crash can fall on either side.
+        """
         self.checks: list[Callable[[e.Record], Iterable[str]]] = []
-        """Shown each record before it is folded; they yield a sentence for each violation."""
+        """Each is called with a record before it is folded, and yields a sentence per violation."""
         self.violations: list[str] = []
         self._checked = checked
 
     def add(self, stream: str, event: e.Event, at: int) -> None:
-        """Given: an event that is there before an engine opens the store."""
+        """Put an event into the log directly, before an engine opens the store."""
         self.records.append(self.world.next_record(stream, event, at))
         self.world.apply(self.records[-1])
 

@@ -1,4 +1,4 @@
-"""One recorded, played to the engine as the worker of one claim."""
+"""Playing one recorded attempt to the engine, as the worker of one claim."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -25,7 +25,7 @@ class AttemptPlayer:
     def __init__(
         self, claim: Claim, recorded: RecordedAttempt, journal: Journal, known: Mapping[str, Node]
     ) -> None:
-        """`known` are the nodes as the recording left them."""
+        """`known` has the nodes as they are at the end of the recording."""
         self.claim, self.recorded = claim, recorded
         self.name = f"attempt {claim.number} of node {claim.node.id}"
         self._journal, self._known = journal, known
@@ -36,11 +36,11 @@ class AttemptPlayer:
         return not (self._exit.done() or self._journal.stopped.done())
 
     async def live(self, late_ms: int) -> None:
-        """Last as long as the worker did. The recorded began this long ago, or will."""
+        """Last as long as the recorded worker did. Its recording began `late_ms` ago."""
         showing = asyncio.create_task(self._play_signals(late_ms))
         try:
             while self.alive:
-                with suppress(asyncio.CancelledError):  # it stops when its recorded says so
+                with suppress(asyncio.CancelledError):  # only the recording ends this worker
                     await asyncio.wait([self._exit])
             if self._exit.done():
                 self._exit.result()()
@@ -48,6 +48,7 @@ class AttemptPlayer:
             showing.cancel()
 
     def exit(self, final_action: Callable[[], object] = bool) -> None:
+        """End the worker. `final_action` runs inside `Worker.run`, so it may raise a `Setback`."""
         if not self._exit.done():
             self._exit.set_result(final_action)
 
@@ -70,6 +71,7 @@ class AttemptPlayer:
             (clocks.progress if output else clocks.activity)(origin_ms + time)
 
     def act(self, event: e.Event) -> None:
+        """Do what the worker did to cause this recorded event."""
         claim, node = self.claim, self.claim.node
         match event:
             case e.Used():
@@ -130,6 +132,7 @@ class AttemptPlayer:
             self._record(events)
 
     def _request(self, ending: e.Ending) -> list[e.Event]:
+        """Decide the worker's request again, since other settings may give other events."""
         node, number, now = self.claim.node, self.claim.number, self._journal.now()
         ended, clocks = ending.worker_ended, ending.clocks
         match ending:
@@ -153,7 +156,7 @@ class AttemptPlayer:
         assert isinstance(ending, e.Asked)
         if ending.assumption:
             return work.ask(node, number, ending.question, ending.assumption, now, clocks)
-        events = work.permit(node, number, ending.question, now, clocks)
+        events = work.permit(node, number, ending.question, now, clocks, ending.access)
         if not (events and isinstance(events[-1], e.Asked)):
             raise RecordingRunsOut(
                 f"{self.name.capitalize()} is answered at once, where it had to wait."
@@ -166,7 +169,7 @@ class AttemptPlayer:
         missing: dict[str, None] = {}
         for child in ending.children:
             id = child.reused if isinstance(child, Reuse) else child.id
-            # Whoever asks for a shared child first makes it, and that may now be the other parent.
+            # The first parent to ask for a shared child creates it, and their order may differ now.
             fresh = id not in node.mission.nodes and id not in missing
             children.append(self._child(self._known[id], child.context, fresh))
             if fresh:
@@ -180,7 +183,7 @@ class AttemptPlayer:
                 f"{self.name.capitalize()} makes a node that the recording has not."
             )
 
-        # An export has no notes of other missions.
+        # A decomposition needs a note, and an export leaves out those of other missions.
         analysis = None if node.attempts[-1].noted else "It has parts."
         *noted, split = decomposition.decompose(
             node, self.claim.number, children, new_id, analysis, ending.worker_ended, ending.clocks
@@ -194,7 +197,7 @@ class AttemptPlayer:
         ]
 
     def _with_recorded_worker(self, child: NewNode | Reuse) -> NewNode | Reuse:
-        """The log has a child's worker, and not the name of the profile that it came from."""
+        """Give a new child its recorded worker. The log doesn't name the profile it came from."""
         if isinstance(child, Reuse):
             return child
         known = self._known[child.id]

@@ -35,7 +35,7 @@ _OUTSIDE_CAUSES = ("owner", "trial", "environment")
 class FoundCommand(NamedTuple):
     command: RecordedCommand | e.Created
     length: int
-    """How many records it made."""
+    """How many records the command made."""
 
 
 def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | None:

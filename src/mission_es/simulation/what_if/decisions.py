@@ -1,4 +1,4 @@
-"""What the engine decided, and where two runs part."""
+"""The engine's decisions in a log, and the first point at which two runs differ."""
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Decision:
     subject: str
     """The node, mission or provider that it is about."""
     key: tuple[object, ...]
-    """What must be equal for two decisions to be the same."""
+    """Two decisions about one subject are the same if their keys are equal."""
 
     @property
     def text(self) -> str:
@@ -78,7 +78,10 @@ class Difference:
 
 
 class Comparison:
-    """Follows a run, and holds each of its decisions against those that are expected."""
+    """Compares each decision of a run, as it is made, with the expected one for its subject.
+
+    A decision that comes more than `slack_ms` earlier or later counts as a difference.
+    """
 
     def __init__(self, expected: list[Decision], slack_ms: int) -> None:
         self._slack_ms = slack_ms

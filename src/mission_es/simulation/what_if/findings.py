@@ -1,4 +1,4 @@
-"""What other settings would have changed."""
+"""Running a what-if, and its result: what other settings would have changed."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -19,6 +19,7 @@ from mission_es.simulation.what_if.recording_player import RecordingPlayer
 SLACK_MS = MAX_REST_MS + 100
 """A real engine may notice that something is due this much later than a virtual one."""
 MAX_TICKS = 500_000
+"""Bounds the watchdog's ticks in one replay, and so how long it takes."""
 MAX_CAVEATS = 10
 
 
@@ -61,15 +62,15 @@ class RunSummary:
 @dataclass(frozen=True, slots=True)
 class WhatIf:
     decisions: int
-    """How many the recording has."""
+    """How many decisions about this mission the recording has."""
     unreproduced: Difference | None
-    """The first that the engine makes otherwise even under the recorded settings."""
+    """The first decision that differs even under the recorded settings."""
     difference: Difference | None
-    """The first that the other settings change."""
+    """The first decision that the other settings change."""
     recorded: RunSummary
     replayed: RunSummary
     runs_out: str | None
-    """Why the replay could go no further. The replayed course is then only what came before."""
+    """Why the replay could go no further. `replayed` then covers only what came before."""
     stopped_at: int
     caveats: list[str]
     incident: Incident
@@ -123,7 +124,7 @@ class WhatIf:
 
 
 def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
-    """Play it as recorded and then under the settings, so that only they make a difference."""
+    """Replay twice, as recorded and then under `settings`, so that only they make a difference."""
     before = incident.records[0].position - 1
     if any(r.position == before and isinstance(r.event, e.Imported) for r in incident.context):
         raise Refusal(

@@ -11,15 +11,17 @@ from mission_es.engine.watchdog import VERDICT_DELAY_S
 
 
 class TimedInput(NamedTuple):
-    """Something that came from outside the engine. Cues sort in the order of the log."""
+    """Something that came from outside the engine, and when."""
 
     time_ms: int
     position: float
+    """Orders the inputs of one millisecond. An inferred input lies between two records.
+    """
     event: e.Event
 
 
 class WorkerContext(NamedTuple):
-    """What a worker is given. In another context it might have done anything."""
+    """What a worker was given. Its recorded actions hold only if a replay gives it the same."""
 
     review: bool
     woken: bool
@@ -42,8 +44,9 @@ class RecordedAttempt:
     began_ms: int
     context: WorkerContext
     corrections: int
-    """How many it had at the start."""
+    """How many corrections the node had at the dispatch."""
     during: list[TimedInput] = field(default_factory=list)
+    """What the worker did during the round. `afterwards` has what it did after its end."""
     ending: e.Ending | e.Failed | None = None
     ended_ms: int = 0
     """When the round ended, or the recording did."""
@@ -53,19 +56,21 @@ class RecordedAttempt:
     reset_at: int | None = None
     """When its provider said that its outage would end."""
     closed_gate: e.GateClosed | None = None
-    """The memory that it was expected to recorded left too little for another."""
+    """Set if the memory gate closed right after this dispatch."""
 
 
 class LivenessSignals:
-    """A round's signals of life, in milliseconds from its dispatch.
+    """The activity and progress of a round, rebuilt from the clocks that its ending recorded.
 
-    The log has its longest and its last silence, and its longest and its last time without output.
-    Outside those the worker counts as busy. Time that the engine did not observe, or by which it
-    was late to judge, goes before the start, where it counts against nobody.
+    The log has only the longest and the last stretch of silence, and the same for time without
+    output. Outside those, the worker is taken to be busy. Any time that the recorded engine did not
+    observe, or by which it judged late, is put before `start`, where it counts against no worker.
+
+    Times are milliseconds from the dispatch.
     """
 
     def __init__(self, recorded: RecordedAttempt, node: Node, round_limit_ms: int) -> None:
-        """`round_limit_ms` is the recorded one."""
+        """`round_limit_ms` is the limit that applied in the recording."""
         self._every_ms = max(1, node.mission.limits.stale_after_ms // 2)
         self._silent: list[tuple[int, int]] = []
         self._idle: list[tuple[int, int]] = []
@@ -86,7 +91,7 @@ class LivenessSignals:
             spans += [(end - min(last_ms, window + judged), self._end + 1)]
 
     def __iter__(self) -> Iterator[tuple[int, bool]]:
-        """When, and whether it was real output."""
+        """The time of each signal, and whether it is progress and not only activity."""
         edges = sorted(edge for span in (*self._silent, *self._idle) for edge in span)
         for time in merge(edges, range(self.start, self._end, self._every_ms)):
             if time <= self._end and not _within(self._silent, time):

@@ -1,4 +1,8 @@
-"""Sorting a log into what came from outside, and what the engine decided."""
+"""Sorting a log into the inputs that came from outside the engine, and the engine's decisions.
+
+Some inputs leave no event of their own, such as a crash or a jump of the clock. They are inferred,
+and represented by the event classes below, which are never stored.
+"""
 
 from collections.abc import Sequence
 
@@ -17,31 +21,35 @@ from mission_es.simulation.what_if.recorded_attempt import (
 )
 
 IDLE_MS = 60_000
-"""Longer stretches in which nothing can happen are skipped."""
+"""A replay skips any longer stretch in which nothing can happen."""
 
 
 class ClockStep(e.Event):
-    """The clock is stepped."""
+    """The time of day jumps, as when the machine wakes from sleep."""
 
     by_ms: int
 
 
 class Crash(e.Event):
-    pass
+    """The engine is killed."""
 
 
 class WatchdogTick(e.Event):
-    """The engine looks at its clocks."""
+    """The watchdog checks its deadlines, as it did at this moment of the recording."""
 
 
 class AdmissionDelay(e.Event):
-    """From now on, or no longer: a node could run, and the engine has not got round to it."""
+    """The start or the end of a time in which a node could run, but was not dispatched yet.
+
+    A real engine takes some milliseconds to get to an admission pass, and the events that arrive
+    meanwhile can change which node it picks. A virtual one has to be held back for as long.
+    """
 
     behind: bool
 
 
 class Recording:
-    """From the creation of the incident's mission on. Times count from there."""
+    """An incident from about the creation of its mission on. Times count from `began_at`."""
 
     def __init__(self, incident: Incident) -> None:
         self.mission = incident.mission
@@ -50,13 +58,16 @@ class Recording:
             log.pop()
         start = _start(log, incident.records[0].position)
         self.prologue = log[:start]
+        """The records before that. They are loaded as they are, and not replayed."""
         self.inputs: list[TimedInput] = []
-        """Those that come at their own time. A worker's are in its recorded."""
+        """What owners and the machine did. What a worker did is in its `RecordedAttempt`."""
         self.attempts: dict[tuple[str, int], RecordedAttempt] = {}
+        """By node id and attempt number."""
         self.decisions: list[Decision] = []
         self.world = World(self.prologue)
-        """At the end of the recording."""
+        """The state at the end of the recording."""
         self.busy_ms = 0
+        """How much time a replay has to go through, leaving out what it can skip."""
         self._log, self.began_at = log[start:], log[start].at
         self._queue = Queue(self.world)
         self._behind = self._in_gap = self._stopping = self._recovering = False
@@ -70,7 +81,8 @@ class Recording:
         for index, time in enumerate(times):
             self._between(index, times[index - 1] if index else 0, time, jumps.get(index, 0))
             self._read(index, time)
-        # An export has no context from after its mission has ended or paused.
+        # Rounds that are still open last until the export was made. But once its own mission has
+        # ended or paused, an export says no more about the others.
         mission = self.world.missions[self.mission]
         watched = mission.unfinished and not mission.paused
         ended_ms = times[-1] + (max(0, incident.at - log[-1].at) if watched else 0)
@@ -80,6 +92,7 @@ class Recording:
                 self.busy_ms = max(self.busy_ms, recorded.ended_ms - recorded.began_ms)
 
     def _between(self, index: int, since: int, time: int, jump: int) -> None:
+        """Infer the inputs between the record at `index` and the one before it."""
         record, world = self._log[index], self.world
         before = record.position - 0.9
         if time - since < IDLE_MS or any(
@@ -90,7 +103,9 @@ class Recording:
             self.inputs.append(TimedInput(since, before, Crash()))
             for node in world.load.holders:
                 self._latest_attempt(node).ended_ms = self._latest_attempt(node).ended_ms or since
-        if jump:  # at the side on which nothing falls due early, and in time for a `WatchdogTick`
+        if jump:
+            # A jump forward is played as late as possible and a jump back as early, so that no
+            # deadline passes sooner than it did. The last millisecond is for a `WatchdogTick`.
             moment = max(since, time - 1) if jump > 0 else since
             self.inputs.append(TimedInput(moment, before + 0.1, ClockStep(by_ms=jump)))
             if jump > 0:
@@ -102,6 +117,7 @@ class Recording:
             self._delay_admission(True, max(since, time - max(0, record.at - due) - 1), before)
 
     def _read(self, index: int, time: int) -> None:
+        """Sort the record at `index`, and note whether admission was behind after it."""
         record = self._log[index]
         event, timed = record.event, TimedInput(time, record.position, record.event)
         if made := decision(record, time):
@@ -126,7 +142,7 @@ class Recording:
         if isinstance(event, e.Dispatched | e.Reserved):
             self._delay_admission(False, time, record.position)
         elif self._in_gap or self._recovering or self._queue.candidate(record.at):
-            # A decision of the engine's own may come a moment earlier than it did.
+            # The replay may make a decision a millisecond sooner, so hold admission from then.
             self._delay_admission(True, time - bool(made), record.position - 0.5)
         elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._delay_admission(False, time, record.position + 0.5)
@@ -185,7 +201,7 @@ class Recording:
             return
         recorded.ended_ms, recorded.own_ending = timed.time_ms, not isinstance(event, e.Failed)
         if isinstance(event, e.Reclaimed):
-            # Another mission's verdicts come without their clocks, so they are taken as given.
+            # An export has no clocks for other missions, so their verdicts are played as inputs.
             recorded.own_ending = event.worker_ended or bool(event.verdict and not event.clocks)
             if event.cause == "restart" and not event.worker_ended:
                 self._stop(timed)
@@ -198,10 +214,15 @@ class Recording:
 
 
 def _start(log: Sequence[e.Record], created: int) -> int:
-    """The last moment up to the mission's creation at which no worker is about to end."""
+    """The index at which the replay starts.
+
+    It is the last one, up to the mission's creation, that lies between two decisions and has no
+    worker lingering after its round. The replay can rejoin a running worker, but not a lingering
+    one.
+    """
     world, start = World(), None
     for index, record in enumerate(log):
-        # The events of one decision share their time.
+        # The events of one decision have the same time, so a new time begins a new decision.
         between = record.at != world.at or record.position == created
         lingering = any(node.status != "running" for node in world.load.holders)
         if between and world.engine.running and not lingering:

@@ -1,8 +1,8 @@
-"""Playing a recording to the real engine.
+"""Feeding a recording's inputs to the real engine, on virtual time.
 
-Owners and the machine act at their recorded times, and a worker at its recorded times after its
-dispatch. For as long as the decisions are the recorded ones, the engine is also made as slow to
-dispatch as it was, since what it finds when it looks decides who runs next.
+Owners and the machine act at their recorded times. A worker's actions keep their recorded distance
+from its dispatch, wherever that now falls. As long as the engine's decisions match the recording,
+its admission is delayed as it was then (see `AdmissionDelay`).
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -39,27 +39,30 @@ from mission_es.simulation.what_if.recording import (
 )
 
 GRACE_MS = 20
-"""For the engine to end a round that it ended in the recording."""
+"""How much later than in the recording the engine may take a round back."""
 MAX_WAIT_AFTER_INPUTS = "32d"
-"""The longest that anything may wait after the last given: more than a provider's longest pause."""
+"""How long to run on after the last input. It exceeds a provider's longest pause."""
 
 
 class RecordingPlayer(Worker):
-    """It stands in for every kind of worker."""
+    """It is the engine's `Playback`, and also stands in for every kind of worker."""
 
     stop_s = 1e9
+    """A worker is abandoned when the recording says so, and never by a timer."""
 
     def __init__(
         self, recording: Recording, changes: SettingsOverride, comparisons: Sequence[Comparison]
     ) -> None:
         self.decisions: list[Decision] = []
         self.runs_out: str | None = None
+        """Why the replay had to stop early, if it did."""
         self.ended_at = self.ended_ms = 0
         self.refused_commands: list[tuple[int, RecordedCommand, str]] = []
-        """The commands that were refused: when, and why."""
+        """The owner's commands that no longer applied: when, which, and the refusal."""
         self.players: list[AttemptPlayer] = []
         self._recording, self._changes, self._comparisons = recording, changes, comparisons
         self._schedule: list[tuple[int, float, int, Callable[[], None]]] = []
+        """A heap of the actions to come, by time and then by position in the log."""
         self._order = count()
         self._running: dict[str, AttemptPlayer] = {}
         self._commands_left = 0
@@ -110,7 +113,7 @@ class RecordingPlayer(Worker):
     def _start_engine(
         self, room: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
     ) -> None:
-        """Start an engine, which dispatches nothing until a `AdmissionDelay` given lets it."""
+        """Start an engine, which dispatches nothing until an `AdmissionDelay` ends."""
         self._admission_delayed, self._awaits_gate = True, False
         room, supplied = self._changes.room(room), {"kinds": tuple(kinds)}
         self._history = [
@@ -129,9 +132,8 @@ class RecordingPlayer(Worker):
         self._journal = journal
         for record in self._history:
             journal.record(record.stream, [record.event], record.at)
-        if (
-            journal.world.engine.capacity_config != self._room
-        ):  # the history has the recorded capacity
+        # The history has restored the recorded capacity, which the settings may override.
+        if journal.world.engine.capacity_config != self._room:
             journal.record(e.ENGINE, [e.Resized(room=self._room)])
         journal.observers.append(self._expect_gate)
 
@@ -139,7 +141,7 @@ class RecordingPlayer(Worker):
         return not (self._admission_delayed or self._awaits_gate)
 
     def _expect_gate(self, record: e.Record, touched: Touched) -> None:
-        """If a recorded dispatch closed the memory gate, admit no more until that given is played."""
+        """If this dispatch closed the memory gate in the recording, admit no more until it does."""
         if isinstance(event := record.event, e.Dispatched) and self.matches_recording:
             recorded = self._recording.attempts.get((event.node, event.attempt))
             if recorded and recorded.closed_gate:
@@ -151,13 +153,13 @@ class RecordingPlayer(Worker):
         return bool(self.runs_out or ended)
 
     def _run_past_inputs(self) -> bool:
-        """With no given left, let the engine do what time alone brings. True if that starts work."""
+        """With no input left, let cooldowns and timeouts pass. True if that starts a worker."""
         host = self.host
         if host.running:
             self._delay_admission(False)
             world, runtime = host.store.world, host.runtime
             paused = (mission := world.missions.get(self._recording.mission)) and mission.paused
-            stuck = paused or runtime.dispatcher.claims  # of workers that never stopped
+            stuck = paused or runtime.dispatcher.claims  # claims of workers that never stop
             host.advance(
                 0 if stuck else MAX_WAIT_AFTER_INPUTS,
                 lambda: self._schedule or self._finished() or runtime.idle,
@@ -165,6 +167,7 @@ class RecordingPlayer(Worker):
         return bool(self._schedule)
 
     def _step(self) -> None:
+        """Let time pass up to the next action, or perform it if it is due."""
         host, first = self.host, self._schedule[0]
         if self._admission_delayed and not self.matches_recording:
             self._delay_admission(False)
@@ -256,7 +259,7 @@ class RecordingPlayer(Worker):
         if recorded is None or recorded.context != WorkerContext.of(claim.node):
             unlike = f"The recorded {name} was given other children, answers or memories."
             self.runs_out = self.runs_out or (unlike if recorded else f"There is no {name} in it.")
-            await self.host.loop.create_future()  # the play is over
+            await self.host.loop.create_future()  # wait until the replay is shut down
             return
         player = AttemptPlayer(claim, recorded, self._journal, recording.world.nodes)
         self._running[claim.node.id] = player
@@ -281,11 +284,13 @@ class RecordingPlayer(Worker):
             self._at(timed, partial(act, timed.event), shift_ms)
 
     def _check_not_past_recording(self, player: AttemptPlayer) -> None:
+        """The round is still open where the recorded one was taken back, so the rest is unknown."""
         if player.alive and player.claim.held:
             length = format_duration(player.recorded.ended_ms - player.recorded.began_ms)
             raise RecordingRunsOut(f"It has only the first {length} of {player.name}.")
 
     def _on_commit(self, record: e.Record) -> Iterator[str]:
+        """Compare each decision as it is committed. It is a store check that never objects."""
         if made := decision(record, self.time_ms):
             self.decisions.append(made)
             for comparison in self._comparisons:
@@ -301,7 +306,7 @@ class RecordingPlayer(Worker):
         taken = isinstance(ending, e.Reclaimed | e.Failed)
         cut_short = taken and recorded.own_ending and not isinstance(recorded.ending, e.Reclaimed)
         if cut_short or not recorded.afterwards:
-            if not self.matches_recording:  # how long it would recorded to stop is not recorded
+            if not self.matches_recording:  # the recording doesn't say how long stopping takes
                 player.exit()
         else:
             shift_ms = 0 if self.matches_recording else self.time_ms - recorded.ended_ms

@@ -1,4 +1,4 @@
-"""The time that really passed between records, whatever the clock did meanwhile."""
+"""Separating the time that passed between records from jumps of the clock."""
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
@@ -10,9 +10,10 @@ NOTICED_WITHIN_MS = MAX_REST_MS + 1_000
 
 
 def elapsed_times(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
-    """Each record's time since the first, and by index how far the clock jumped before it.
+    """Each record's elapsed time since the first, and by index any jump just before a record.
 
-    A gap is recorded at the engine's next look, so other records may lie between it and its jump.
+    A gap is recorded only at the watchdog's next tick, so other records may lie between the jump
+    and its `GapObserved`. The jump is placed in the largest such step shortly before that event.
     """
     spans = [0, *(later.at - earlier.at for earlier, later in pairwise(log))]
     jumps: dict[int, int] = {}
