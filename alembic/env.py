@@ -42,7 +42,7 @@ def run_on_scratch_database() -> None:
 
 def run_on_configured_store() -> None:
     from mission_es.config.settings import load
-    from mission_es.store.database import connect
+    from mission_es.store.connection import connect
 
     settings = load()
     with (

@@ -14,7 +14,8 @@ from mission_es.projections import repair, tables
 from mission_es.projections.capacity import Capacity
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
-from mission_es.store.database import Database, connect
+from mission_es.store.connection import connect
+from mission_es.store.database import Database
 from mission_es.store.event_store import EventStore
 
 

@@ -12,7 +12,7 @@ from mission_es.audit.export import replay
 from mission_es.audit.verify import verify
 from mission_es.domain.events import BY_TOPIC
 from mission_es.queries.mission import tree
-from mission_es.store.database import EMBEDDED_FILE
+from mission_es.store.connection import EMBEDDED_FILE
 from tests.support import logs
 
 STORED = Path(__file__).with_name("stored")

@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from mission_es.store import schema
-from mission_es.store.database import connect
+from mission_es.store.connection import connect
 from mission_es.store.event_store import EventStore
 from mission_es.store.writer import Writer
 

@@ -17,7 +17,7 @@ from mission_es import Engine
 from mission_es.audit.verify import verify
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import ddl, schema
-from mission_es.store.database import EMBEDDED_FILE, connect
+from mission_es.store.connection import EMBEDDED_FILE, connect
 from mission_es.store.event_store import EventStore
 from mission_es.store.writer import Writer
 from tests.support import logs

@@ -15,7 +15,8 @@ from mission_es.projections import repair, rows
 from mission_es.projections.queries import Queries
 from mission_es.projections.reasons import Reasons
 from mission_es.store import schema
-from mission_es.store.database import MissingTable, connect
+from mission_es.store.connection import connect
+from mission_es.store.database import MissingTable
 from mission_es.store.writer import Writer
 
 T = TypeVar("T")

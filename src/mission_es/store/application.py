@@ -14,7 +14,8 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.store import schema
 from mission_es.store.codec import RecordMapper
-from mission_es.store.database import Database, connect
+from mission_es.store.connection import connect
+from mission_es.store.database import Database
 from mission_es.store.recorder import LogRecorder
 
 

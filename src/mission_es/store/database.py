@@ -1,4 +1,4 @@
-"""The interface that PostgreSQL and SQLite both implement, and `connect`, which picks one."""
+"""The interface that PostgreSQL and SQLite both implement."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -10,8 +10,6 @@ from typing import Any, Protocol
 import sqlalchemy as sa
 
 from mission_es.domain.refusal import Refusal
-
-EMBEDDED_FILE = "missions.sqlite3"
 
 Row = tuple[Any, ...]
 """The values of a table's row, in the order of its columns."""
@@ -134,14 +132,3 @@ def on_conflict(table: sa.Table, adding: bool) -> str:
     update = "{1} = {0}.{1} + excluded.{1}" if adding else "{1} = excluded.{1}"
     updates = (update.format(table.name, c.name) for c in table.columns if not c.primary_key)
     return f"ON CONFLICT ({keys}) DO UPDATE SET {', '.join(updates)}"
-
-
-def connect(url: str | None, home: Path) -> Database:
-    """Any libpq URL or connection string, `sqlite:///PATH`, or nothing for the embedded store."""
-    if url and not url.startswith("sqlite:///"):
-        from mission_es.store.postgres import Postgres
-
-        return Postgres(url, home)
-    from mission_es.store.sqlite import Sqlite
-
-    return Sqlite(Path(url.removeprefix("sqlite:///")) if url else home / EMBEDDED_FILE, home)

@@ -13,7 +13,8 @@ import time
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any
 
-from mission_es import GiveUp, Split, Task
+from mission_es.domain.requests import GiveUp, Split
+from mission_es.task import Task
 from mission_es.task_client import TaskClient
 
 CHECK = "--check"

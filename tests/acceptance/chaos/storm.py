@@ -9,7 +9,7 @@ from random import Random
 
 import psutil
 
-from mission_es.store.database import connect
+from mission_es.store.connection import connect
 from mission_es.store.event_store import EventStore
 from tests.acceptance.chaos.faults import NEED_A_STANDBY, Faults
 from tests.acceptance.chaos.fleet import Fleet

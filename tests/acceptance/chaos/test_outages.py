@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from mission_es import Refusal
-from mission_es.store.database import connect
+from mission_es.store.connection import connect
 from tests.acceptance.chaos.disk import Disk
 from tests.support import cli
 from tests.support.cli import eventually

@@ -2,7 +2,7 @@
 
 from mission_es.projections.queries import Queries
 from mission_es.store import schema
-from mission_es.store.database import connect
+from mission_es.store.connection import connect
 from mission_es.store.writer import Writer
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from mission_es import Child, Split
 from mission_es.domain.requests import GiveUp
 from mission_es.domain.values import WorkerSpec
-from mission_es.store.database import connect
+from mission_es.store.connection import connect
 from mission_es.testing import Scenario, Script
 from mission_es.testing.steps import split, use, work
 from tests.server.panel import history

@@ -12,7 +12,8 @@ from mission_es.domain.refusal import Refusal
 from mission_es.projections import own, rebuild, repair
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
-from mission_es.store.database import Database, connect
+from mission_es.store.connection import connect
+from mission_es.store.database import Database
 from mission_es.store.event_store import EventStore
 
 _ACTIONS = (

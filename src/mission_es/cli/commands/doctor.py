@@ -46,7 +46,7 @@ def doctor(arguments: Namespace) -> int:
 
 def _store(session: Session) -> Iterator[Finding]:
     from mission_es.store import schema
-    from mission_es.store.database import connect
+    from mission_es.store.connection import connect
 
     try:
         database = connect(session.settings.database_url, session.settings.home)
