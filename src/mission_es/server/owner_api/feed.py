@@ -135,8 +135,8 @@ class Feed:
             if self._wanted(str(stored.originator_id)):
                 record = decode_stored(stored)
                 # `json.dumps` writes ASCII. Some clients would end a line at U+2028 and the like.
-                data = json.dumps(event_view(record))
-                page += ServerSentEvent(data, id=str(stored.id), sep="\n").encode()
+                # It is one line, so the slower, general encoder of `ServerSentEvent` isn't needed.
+                page += f"id: {stored.id}\ndata: {json.dumps(event_view(record))}\n\n".encode()
             self._position = stored.id
             if len(page) >= PAGE_BYTES:
                 break
