@@ -1,4 +1,4 @@
-"""For schemathesis: lead most generated requests to missions that exist."""
+"""A schemathesis hook that points most generated requests at missions that exist."""
 
 import os
 import zlib

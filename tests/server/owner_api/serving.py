@@ -17,7 +17,7 @@ COMMANDS = {
 
 
 def write_settings(home, directory):
-    """The commands and the directory that remote callers may choose."""
+    """Write a mission.toml with the commands and the directory that remote callers may choose."""
     commands = "".join(f"{name} = {json.dumps(text)}\n" for name, text in COMMANDS.items())
     (home / "mission.toml").write_text(
         f"directories = [{json.dumps(str(directory))}]\nmemory_floor = 0\nmax_failures = 1\n"
@@ -26,9 +26,9 @@ def write_settings(home, directory):
 
 
 class Caller(httpx2.AsyncClient):
-    async def start(self, command="echo", title="a goal", **order):
-        order = {"title": title, "description": "do it", "command": command, **order}
-        answer = await self.post("/v1/missions", json=order)
+    async def start(self, command="echo", title="a goal", **request):
+        request = {"title": title, "description": "do it", "command": command, **request}
+        answer = await self.post("/v1/missions", json=request)
         assert answer.status_code == 201, answer.text
         return answer.json()["id"]
 
@@ -84,7 +84,7 @@ class Server:
         return caller
 
     async def browser(self, caller):
-        """Logged in from a link, as the panel does it."""
+        """A client with a login cookie, which it got from a one-time link as the panel does."""
         code = (await caller.post("/v1/login/links")).json()["url"].partition("#login=")[2]
         browser = self.caller()
         answer = await browser.post("/v1/login", headers={"Authorization": f"Bearer {code}"})
@@ -92,7 +92,7 @@ class Server:
         return browser
 
     async def worker_token(self, id):
-        """Of a mission that runs `hold`, once it runs."""
+        """The worker's token of a mission that runs `hold`, once it has started."""
         path = self.directory / f"token-{id}"
         await until(path.exists)
         return path.read_text().strip()

@@ -23,7 +23,7 @@ def routes(server):
 
 
 async def call(caller, method, route, id):
-    """The status and the body; of a feed, its first piece."""
+    """Call a route, and return the status and the body. Of a feed, only the first chunk is read."""
     path = route.path.format(id=id, source=id, name="alice")
     body = BODIES.get(route.name, None if method == "GET" else {})
     query = {"view": "missions"} if route.name == "view" else {}

@@ -47,7 +47,7 @@ class Server:
         draft.replace(self.directory / "plan.json")
 
     def start(self, plans, **order):
-        """The first title is the mission's."""
+        """Start a mission that follows a plan. The plan's first title is the mission's."""
         self.plan(plans)
         title, directory = next(iter(plans)), str(self.directory)
         usual = {"description": title, "command": self.command, "directory": directory}
@@ -61,7 +61,7 @@ class Server:
 
 
 class Panel:
-    """A page, and the parts of it that tests speak of."""
+    """A page object: a browser page, with locators for the parts that tests look at."""
 
     def __init__(self, page):
         self.page = page
@@ -119,7 +119,7 @@ def own_server(tmp_path):
 
 
 @pytest.fixture
-def stranger(browser):
+def logged_out(browser):
     """A page with no login. Any script error or breach of the content policy fails the test."""
     context = browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
@@ -133,5 +133,5 @@ def stranger(browser):
 
 
 @pytest.fixture
-def panel(stranger, server):
-    return stranger.log_in(server)
+def panel(logged_out, server):
+    return logged_out.log_in(server)

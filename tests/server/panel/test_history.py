@@ -52,13 +52,13 @@ SCRIPT = {
 }
 
 
-def test_the_charts_numbers_equal_sql_on_the_views(stranger, own_server, database_url, tmp_path):
+def test_the_charts_numbers_equal_sql_on_the_views(logged_out, own_server, database_url, tmp_path):
     (home := tmp_path / "home").mkdir(mode=0o700)
     records = recorded(three_days, workers={"agent": Script(SCRIPT)}, capacity=0.5, cooldown=2)
     history.store(records, database_url, home)
     server = own_server(**{"MISSION_DATABASE_URL": database_url} if database_url else {})
-    stranger.log_in(server).visit("/analytics")
-    page, database = stranger.page, connect(database_url, home)
+    logged_out.log_in(server).visit("/analytics")
+    page, database = logged_out.page, connect(database_url, home)
     expect(page.locator(".plot").first).to_be_visible()
 
     def sql(query):
@@ -127,7 +127,7 @@ def unordered(rows):
 
 
 def test_a_large_tree_opens_from_a_preview_with_only_the_rows_in_sight(
-    stranger, own_server, tmp_path
+    logged_out, own_server, tmp_path
 ):
     async def worker(task):
         if task.children or task.depth == 3:
@@ -145,12 +145,12 @@ def test_a_large_tree_opens_from_a_preview_with_only_the_rows_in_sight(
     assert preview["seen"] == 0 < exact["seen"]
     assert unordered(preview["nodes"]) == unordered(exact["nodes"])
 
-    stranger.log_in(server).page.get_by_role("link", name="1,057 nodes").click()
-    expect(stranger.why).to_contain_text("is done")
-    expect(stranger.page.get_by_role("slider")).to_be_enabled()
-    stranger.press("Expand all")
-    stranger.page.get_by_role("tree").press("End")
-    expect(stranger.row("T.31.31")).to_be_in_viewport()
-    assert stranger.rows.count() < 60
-    stranger.page.get_by_role("searchbox").fill("t.17.29")
-    expect(stranger.rows.locator(".title")).to_have_text(["T", "T.17", "T.17.29"])
+    logged_out.log_in(server).page.get_by_role("link", name="1,057 nodes").click()
+    expect(logged_out.why).to_contain_text("is done")
+    expect(logged_out.page.get_by_role("slider")).to_be_enabled()
+    logged_out.press("Expand all")
+    logged_out.page.get_by_role("tree").press("End")
+    expect(logged_out.row("T.31.31")).to_be_in_viewport()
+    assert logged_out.rows.count() < 60
+    logged_out.page.get_by_role("searchbox").fill("t.17.29")
+    expect(logged_out.rows.locator(".title")).to_have_text(["T", "T.17", "T.17.29"])

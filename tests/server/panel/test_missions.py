@@ -213,11 +213,11 @@ def test_every_page_fits_a_phone(panel, server):
         assert panel.page.evaluate("document.documentElement.scrollWidth") == 360, path
 
 
-def test_a_link_works_once_and_a_reader_is_offered_no_action(stranger, server):
-    page, link = stranger.page, server.link()
+def test_a_link_works_once_and_a_reader_is_offered_no_action(logged_out, server):
+    page, link = logged_out.page, server.link()
     id = server.start({"Watched": [[("await", "never")]]})
     page.goto(link)
-    stranger.press("Log out")
+    logged_out.press("Log out")
     expect(page.get_by_text("mission panel", exact=True)).to_be_visible()
     assert "login" not in page.url
     page.goto(link)
@@ -226,9 +226,9 @@ def test_a_link_works_once_and_a_reader_is_offered_no_action(stranger, server):
     page.goto(f"{server.url}/#/missions/{id}")
     token = server.mission.json("owners", "add", "auditor", "--sees-all")["token"]
     page.get_by_label("token").fill(token)
-    stranger.press("Log in")
-    stranger.expect_state("Watched", "Running")
-    expect(stranger.actions.get_by_role("button")).to_have_text(["Export"])
+    logged_out.press("Log in")
+    logged_out.expect_state("Watched", "Running")
+    expect(logged_out.actions.get_by_role("button")).to_have_text(["Export"])
 
 
 def test_the_page_recovers_when_the_engine_is_killed_and_started_again(panel, server):

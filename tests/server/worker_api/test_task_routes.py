@@ -13,7 +13,7 @@ from mission_es.server.worker_api import problems
 CHILD = {"title": "a", "description": "Do a."}
 
 
-class Handover(Worker):
+class RemoteWorker(Worker):
     """Hands each round to the test, as an HTTP client with the claim's token."""
 
     def __init__(self):
@@ -33,7 +33,7 @@ class Handover(Worker):
 
 @pytest.fixture
 async def worker():
-    worker = Handover()
+    worker = RemoteWorker()
     worker.linger_s = 0.5
     async with (
         Engine(worker=worker, capacity=8, memory_floor=0) as worker.engine,
