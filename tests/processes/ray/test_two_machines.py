@@ -20,6 +20,7 @@ from tests.support.postgres import Postgres
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(300)]
 
 PART = {"title": "Part", "description": "Bit", "weight": 2}
+DRIVER = "mission_es.processes.ray.ray_driver"
 STUBBORN = "trap '' TERM; setsid sleep 600 & echo $MISSION_PROCESS_TREE > claim; wait"
 
 
@@ -184,6 +185,17 @@ def test_a_killed_engine_leaves_no_process_and_the_next_one_carries_on(lab, miss
         stray.wait(5)
     done = mission.json("wait", id)
     assert (done["result"], done["nodes"][0]["failures"]) == ("carried on", 0)
+
+
+def test_a_killed_driver_costs_no_failure_and_the_engine_joins_again(lab, mission, tmp_path):
+    command = f"exec 9>lock; flock -n 9 || exit 1; test -e claim && exec hostname; {STUBBORN}"
+    id = mission.detach("Stay", "--command", command, "--weight", 2)
+    written(tmp_path / "claim")
+    [driver] = [each for each, words, _ in lab.head.processes() if DRIVER in words]
+    driver.kill()
+    done = mission.json("wait", id)
+    assert (done["result"], done["nodes"][0]["failures"]) == ("second", 0)
+    assert [event["cause"] for event in mission.events(id, "reclaimed")] == ["restart"]
 
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
