@@ -4,6 +4,7 @@
 `projections/tables.py` with a scratch database, and other commands use the store in the settings.
 """
 
+import warnings
 from contextlib import closing
 from typing import Any
 
@@ -25,6 +26,7 @@ def run_on_scratch_database() -> None:
     def number(_context: object, _revision: object, scripts: list[Any]) -> None:
         scripts[0].rev_id = f"{int(schema.HEAD) + 1:04}"
 
+    warnings.filterwarnings("ignore", "Skipped unsupported reflection of expression-based index")
     statements = ddl.statements("sqlite", schema.HEAD)
     with sa.create_engine("sqlite://").begin() as connection:
         for statement in statements:
