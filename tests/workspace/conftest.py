@@ -5,6 +5,7 @@ import pytest
 from mission_es import Engine
 from tests.support.agents import FakeAgent
 from tests.support.cli import Mission
+from tests.support.tools import program
 from tests.workspace.receiver import Receiver
 from tests.workspace.repository import Repository
 
@@ -50,3 +51,23 @@ def mission(mission_home, repo):
     command.environment["MISSION_CAPACITY"] = "4"
     yield command
     command.close()
+
+
+@pytest.fixture
+def lfs(repo, monkeypatch):
+    """Git LFS is installed in the repository, for `assets/*.bin`."""
+    _put_on_path(monkeypatch, program("git-lfs", debian=["git-lfs"], conda=["git-lfs"]))
+    repo.git("lfs", "install", "--local", "--skip-repo")
+    repo.commit({".gitattributes": "assets/*.bin filter=lfs diff=lfs merge=lfs -text\n"})
+
+
+@pytest.fixture
+def git_crypt(repo, monkeypatch):
+    """The repository is unlocked, and encrypts `*.vault`."""
+    _put_on_path(monkeypatch, program("git-crypt", debian=["git-crypt"], conda=["git-crypt"]))
+    repo.git("crypt", "init")
+    repo.commit({".gitattributes": "*.vault filter=git-crypt diff=git-crypt\n"})
+
+
+def _put_on_path(monkeypatch, path):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{path.parent}")

@@ -57,3 +57,16 @@ async def setbacks(engine, id):
 async def finished(engine, command, **settings):
     """The outcome of a mission whose root has the title `root`."""
     return await (await engine.create("root", "Do it", command=command, **settings)).wait()
+
+
+async def left(engine, id):
+    """What the nodes left that is not merged: the place of each, by its kind and name."""
+    latest = {event["node"]: event for event in await events(engine, id, "work-saved")}
+    every = (each for event in latest.values() for each in event.get("left", ()))
+    return {(each["kind"], each["name"]): each["place"] for each in every}
+
+
+async def complaints(engine, id):
+    """All that was said of the results that went back to their workers."""
+    evidence = (event["evidence"] for event in await events(engine, id, "reclaimed"))
+    return "\n".join(f"{each['error']}\n{each.get('output', '')}" for each in evidence)

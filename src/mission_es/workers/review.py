@@ -42,7 +42,7 @@ class ReviewWorker(SupervisedWorker):
                 return
             if ref := await run_uncancellable(landing.land, candidate):
                 await self._record(claim, landing, candidate, ref)
-                await run_uncancellable(landing.finish, candidate)
+                await run_uncancellable(workspace.close)
                 return
         raise GitError(f"Something else keeps moving {workspace.branch.name}.")
 

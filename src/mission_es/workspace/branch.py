@@ -9,7 +9,7 @@ refs/missions/ID/kept/NODE/...       its stashes, branches and tags, and commits
 
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -72,11 +72,11 @@ class Branch:
     def tip(self) -> str:
         return self.read().tip
 
-    def advance(self, tip: str, commit: str, also: Mapping[str, str] | None = None) -> str | None:
+    def advance(self, tip: str, commit: str, obsolete: Sequence[str] = ()) -> str | None:
         """Move from `tip` to `commit` and return the ref that holds it; None if the tip has moved.
 
         The branch stays behind while it is checked out, or has commits that `commit` lacks. The
-        refs in `also` are set in the same transaction.
+        `obsolete` refs are deleted in the same transaction, if that can be done.
         """
         with _moving:
             before = self.read()
@@ -91,7 +91,10 @@ class Branch:
                 if old != commit
             ]
             try:
-                self._order([*orders, *(f"update {r} {id}" for r, id in (also or {}).items())])
+                try:
+                    self._order([*orders, *(f"delete {ref}" for ref in obsolete)])
+                except GitError:  # deleting takes the lock of `packed-refs`, which may be held
+                    self._order(orders)
             except GitError:
                 if self.read() == before:
                     raise

@@ -19,7 +19,7 @@ from mission_es.workspace import trees
 from mission_es.workspace.git import Git
 from mission_es.workspace.trees import Change, Entry
 
-MAX_SCRIPT_DEPTH = 3
+MAX_SCRIPT_DEPTH = 4
 
 _TEST = re.compile(
     r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|testsuite|e2e|t)/"
@@ -62,17 +62,16 @@ _RUNNERS = re.compile(
 )
 
 
-def find(git: Git, before: str, after: str, mission: Mission) -> dict[str, str]:
+def find(git: Git, before: str, changes: list[Change], mission: Mission) -> dict[str, str]:
     """What was done to each existing test, check script or test setting, by its path."""
-    changes = trees.changes(git, before, after)
     workers = (mission.created.worker, *(mission.created.profiles or {}).values())
     checks = [mission.created.check or "", *(check for each in workers for check in each.checks)]
     workspace = mission.created.workspace
     assert workspace
     directory = os.path.relpath(os.path.realpath(mission.created.directory), workspace.repository)
-    scripts: set[str] = set()
+    scripts, words = set[str](), set[str]()
     if any(checks) and any(change.old for change in changes):
-        scripts = _scripts(git, before, directory, checks)
+        scripts, words = _scripts(git, before, directory, checks)
     relevant = [change for change in changes if change.path in scripts or _may_matter(change)]
     if not any(change.old or not _is_test(change.path) for change in relevant):
         return {}
@@ -89,7 +88,6 @@ def find(git: Git, before: str, after: str, mission: Mission) -> dict[str, str]:
     gained: Counter[str] = Counter()
     for change in (change for change in relevant if _is_test(change.path)):
         gained += _lines(text(change.new)) - _lines(text(change.old))
-    words = set(re.findall(r"[\w:.-]+", " ".join(checks)))
     found = {}
     for change in relevant:
         path, old, new = change.path, text(change.old), text(change.new)
@@ -187,7 +185,7 @@ def _disables_in_build(line: str) -> bool:
 
 
 def _parts(path: str, text: str, words: set[str]) -> dict[str, Any]:
-    """What a file of many purposes says about checks. `words` are those of the check commands."""
+    """What a file of many purposes says about checks. `words` are the targets that they run."""
 
     def matters(name: str) -> bool:
         return name in words or bool(_ABOUT_CHECKS.search(name))
@@ -227,15 +225,20 @@ def _rules(makefile: str) -> Iterator[tuple[str, str]]:
     """Each rule with its recipe, and each variable with its value."""
     pattern = r"^([^\s:=#]+)[^:=\n]*?(:=|[?+]?=|:)(.*(?:\n[ \t].*|\n(?=\n*[ \t]))*)"
     for name, sign, body in re.findall(pattern, makefile.replace("\\\n", " "), re.MULTILINE):
-        yield f"{'rule' if sign == ':' else 'variable'} {name}", " ".join(body.split())
+        yield f"{'rule' if sign == ':' else 'variable'} {name}", body.strip()
 
 
-def _scripts(git: Git, tree: str, directory: str, commands: Iterable[str]) -> set[str]:
-    """The project's files that the commands run, and those that they run in turn."""
+def _scripts(
+    git: Git, tree: str, directory: str, commands: Iterable[str]
+) -> tuple[set[str], set[str]]:
+    """The project's files that the commands run, directly or not, and the targets they name."""
     found: set[str] = set()
+    targets: set[str] = set()
     pending = list(commands)
     for _ in range(MAX_SCRIPT_DEPTH):
         programs = {program for command in pending for program in _programs(command)}
+        arguments = _RUNS_TARGETS.findall("\n".join(pending))
+        targets.update(re.findall(r"[\w:.-]+", " ".join(arguments)))
         paths = {posixpath.normpath(posixpath.join(directory, each)) for each in programs}
         runners = {_RUN_FILES[name] for name in programs & _RUN_FILES.keys()}
         manifests = {posixpath.normpath(posixpath.join(directory, name)) for name in runners}
@@ -247,12 +250,13 @@ def _scripts(git: Git, tree: str, directory: str, commands: Iterable[str]) -> se
         for id, chunk in trees.contents(git, blobs):
             text, path = chunk.decode(errors="replace"), blobs[id]
             if path in manifests:
-                pending += map(str, _parts(path, text, programs).values())
+                pending += map(str, _parts(path, text, targets).values())
             elif path.endswith((".sh", ".bash")) or re.match(r"#!.*\b(ba|z|da)?sh\b", text):
                 pending.append(text)
-    return found
+    return found, targets
 
 
+_RUNS_TARGETS = re.compile(r"\b(?:make|MAKE\)|just|npm|yarn|pnpm) ([^\n;&|]*)")
 _RUN_FILES = {
     **dict.fromkeys(("npm", "yarn", "pnpm"), "package.json"),
     "make": "Makefile",

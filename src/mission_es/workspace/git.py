@@ -1,6 +1,7 @@
 """Running git for the engine's own bookkeeping, whatever the user has configured."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 LIMIT_S = 1_800
+MAX_REMEMBERED = 1_024
+OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
@@ -23,6 +26,9 @@ _OVERRIDES = (
 CHECKOUT_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 """A git hook or alias sets them for the user's checkout, so they would lead out of a copy."""
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+
+_trees: dict[str, str] = {}
+"""The trees of recent commits, which never change. Each saves starting a process."""
 
 
 class GitError(Exception):
@@ -60,7 +66,9 @@ class Git:
         return self.ask("rev-parse", "--quiet", "--verify", revision)
 
     def tree(self, commit: str) -> str:
-        return self("rev-parse", f"{commit}^{{tree}}")
+        if known := _trees.get(commit):
+            return known
+        return _remember(commit, self("rev-parse", f"{commit}^{{tree}}"))
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return (
@@ -76,7 +84,9 @@ class Git:
     def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
         """Moves no ref, runs no hook and is never signed: nobody is there to give a passphrase."""
         lineage = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-        return self("commit-tree", "--no-gpg-sign", *lineage, tree, feed=message)
+        commit = self("commit-tree", "--no-gpg-sign", *lineage, tree, feed=message)
+        _remember(commit, tree)
+        return commit
 
     def at(self, directory: str | Path, **variables: str) -> Self:
         return replace(self, directory=directory, variables={**self.variables, **variables})
@@ -139,6 +149,14 @@ def identity(config: Mapping[str, str]) -> dict[str, str]:
     """The user's name and address, or stand-ins: git makes no commit without them."""
     stand_ins = {"user.name": "mission", "user.email": "mission@localhost"}
     return {name: config.get(name) or stand_in for name, stand_in in stand_ins.items()}
+
+
+def _remember(commit: str, tree: str) -> str:
+    if len(_trees) >= MAX_REMEMBERED:
+        _trees.clear()
+    if OBJECT_ID.fullmatch(commit) and OBJECT_ID.fullmatch(tree):
+        _trees[commit] = tree
+    return tree
 
 
 def _failure(command: str, status: int, said: bytes) -> GitError:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import translate
 from pathlib import Path
 from typing import Literal
@@ -22,6 +23,10 @@ TOOL_CACHES = frozenset(
     }
 )
 """Directories that no project commits, even if it forgot to ignore them."""
+_INSTALLED = re.compile(
+    rf"((?:.+?/)??(?:{'|'.join(INSTALL_DIRECTORIES)}))(?:/|$)"
+    rf"|(.+?)/(?:{'|'.join(map(re.escape, INSTALL_MARKERS))})(?:/|$)"
+)
 
 
 def _names(patterns: str) -> re.Pattern[str]:
@@ -48,7 +53,7 @@ _EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 # The header alone also occurs in code that parses keys, so the key's own text must follow it.
 _PRIVATE_KEY = re.compile(
     rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    rb"(?:[^\w]|\\[rn]|[A-Z][\w-]{1,20}: [^\n\\]{0,100}+){1,200}+[A-Za-z0-9+/]{40}"
+    rb"(?:\\[rn]|[^\w]|[A-Z][\w-]{1,20}: [^\n\\]{0,100}+){1,200}+[A-Za-z0-9+/]{40}"
     rb"|PuTTY-User-Key-File-\d: [\s\S]{0,4000}?Private-Lines: \d+\s+[A-Za-z0-9+/]{40}"
     rb"|AGE-SECRET-KEY-1[0-9A-Z]{58}"
     rb"|\A\x00GITCRYPTKEY"
@@ -80,6 +85,11 @@ def is_installed(directory: Path) -> bool:
     return directory.name in INSTALL_DIRECTORIES or any(
         os.path.lexists(directory / marker) for marker in INSTALL_MARKERS
     )
+
+
+def installed_directories(paths: Iterable[str]) -> set[str]:
+    """The directories that a package manager filled, as far as the paths of files show."""
+    return {found[1] or found[2] for path in paths if (found := _INSTALLED.match(path))}
 
 
 def is_compiled(file: Path) -> bool:

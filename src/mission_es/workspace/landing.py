@@ -24,8 +24,8 @@ class Candidate(NamedTuple):
     landed: str | None
     """The commit by which this result reached the branch already, before a crash."""
     left: tuple[Kept, ...]
-    redundant: list[str]
-    """The node's kept refs that add nothing to the commit."""
+    obsolete: list[str]
+    """The node's refs that add nothing to the commit."""
     check_changes: tuple[CheckChange, ...]
     """All that the branch would have."""
 
@@ -48,43 +48,42 @@ class Landing:
         past = history.read(git, self._node.id, work, tip) if work != tip else None
         problems = dict.fromkeys(record.dependency_trees, remarks.DEPENDENCY_TREE)
         notices, commit, landed = dict(record.notices), tip, None
+        changed: list[trees.Change] = []
         if past and past.length:
-            tree = self._merged(work, tip, past)
-            self._refuse(problems | self._screen.in_work(workspace.repository, tip, tree))
+            tree, changed = self._merged(work, tip, past)
+            self._refuse(problems | self._screen.in_work(workspace.repository, tip, tree, changed))
             heads = self._clean_heads(tip, tree, past, notices)
             if heads or tree != git.tree(tip):
                 commit = git.commit(tree, history.parents(git, [tip], heads), self._message())
-        elif any(attempt.dispatch.review for attempt in self._node.attempts[:-1]):
+        if commit == tip and any(attempt.dispatch.review for attempt in self._node.attempts[:-1]):
             landed = self._branch.results(self._node.id).get(self._proposal())
         self._refuse(problems)
-        redundant = self._redundant(refs, commit)
-        left = tuple(each for each in workspace.left(refs) if each.place not in redundant)
+        obsolete = [*workspace.work_refs(refs), *self._redundant(refs, commit)]
+        left = tuple(each for each in workspace.left(refs) if each.place not in obsolete)
         span = (f"{landed}^", landed) if landed else (tip, commit)
-        changes = self._check_changes(*span, past.shared if past else {})
+        changed = trees.changes(git, *span) if landed else changed
+        changes = self._check_changes(*span, changed, past.shared if past else {})
         if not landed:
             self._confirm(notices, left, changes)
-        return Candidate(tip, commit, landed, left, redundant, changes)
+        return Candidate(tip, commit, landed, left, obsolete, changes)
 
     def land(self, candidate: Candidate) -> str | None:
         """The ref that now has the work. None if the branch has moved meanwhile."""
-        # The node's ref moves too, so that after a crash nothing is merged twice.
-        also = {self._workspace.ref: candidate.commit} if candidate.commit != candidate.tip else {}
-        return self._branch.advance(candidate.tip, candidate.commit, also)
+        return self._branch.advance(candidate.tip, candidate.commit, candidate.obsolete)
 
     def is_empty(self, candidate: Candidate) -> bool:
         """Whether the branch has no change at all. Only the root's answer is ever shown."""
         return self._git.tree(candidate.commit) == self._git.tree(self._branch.base)
 
-    def finish(self, candidate: Candidate) -> None:
-        self._branch.forget(candidate.redundant)
-        self._workspace.close(keep_work=False)
-
-    def _merged(self, work: str, tip: str, past: history.History) -> str:
+    def _merged(self, work: str, tip: str, past: history.History) -> tuple[str, list[trees.Change]]:
         merged = merging.merge(self._branch, work, tip)
         tree = merging.with_both_sides(self._branch, merged, work, tip)
-        if found := merging.unresolved(self._branch, tip, tree, past.unmerged, merged.account):
+        changed = trees.changes(self._git, tip, tree)
+        if found := merging.unresolved(
+            self._branch, tip, tree, changed, past.unmerged, merged.account
+        ):
             raise self._sent_back("conflict", remarks.unresolved(found), remarks.account(found))
-        return tree
+        return tree, changed
 
     def _refuse(self, problems: Mapping[str, str]) -> None:
         if problems:
@@ -110,10 +109,10 @@ class Landing:
         return [f"{prefix}/{n}" for n, id in held if not merging.adds_to(self._branch, id, commit)]
 
     def _check_changes(
-        self, before: str, after: str, shared: Mapping[str, str]
+        self, before: str, after: str, changed: list[trees.Change], shared: Mapping[str, str]
     ) -> tuple[CheckChange, ...]:
         git, node, mission = self._git, self._node, self._node.mission
-        found = check_changes.find(git, before, after, mission) if before != after else {}
+        found = check_changes.find(git, before, changed, mission)
         every = {(each.node, each.path): each for each in mission.check_changes}
         for path, change in found.items():
             # What a child merely brings along is for the parent to explain, when that submits.

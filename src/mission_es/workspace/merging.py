@@ -101,13 +101,19 @@ def with_both_sides(branch: Branch, merged: Merge, work: str, tip: str) -> str:
 
 
 def unresolved(
-    branch: Branch, tip: str, tree: str, suspects: Iterable[str] = (), account: str = ""
+    branch: Branch,
+    tip: str,
+    tree: str,
+    changed: list[trees.Change],
+    suspects: Iterable[str],
+    account: str,
 ) -> Conflicts | None:
     """Markers count if a merge of this mission made them, or if they are in one of `suspects`."""
     marked = _marked(branch, tip, tree, f"{branch.name}/")
     if others := set(suspects):
         marked |= others & _marked(branch, tip, tree, "")
-    choices = _choices(branch.git, tree)
+    has_choices = any(change.path.startswith(f"{CONFLICTS}/") for change in changed)
+    choices = _choices(branch.git, tree) if has_choices else {}
     marked = {path for path in marked if not path.startswith(f"{CONFLICTS}/")}
     return Conflicts(sorted(marked), choices, account) if marked or choices else None
 

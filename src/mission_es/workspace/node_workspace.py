@@ -110,6 +110,7 @@ class NodeWorkspace:
                 copy.changes()
             with self.mission.node_refs:
                 refs = self.branch.read(self.node.id, *(above.id for above in self.node.chain()))
+                is_first_work = self.ref not in refs.ids
                 saver = Saver(self.branch, self.node, copy, record.start, refs.tip)
                 saved = saver.save(tree, captured.unmerged, deliberate)
                 self._keep(saved, record.start, refs)
@@ -122,7 +123,7 @@ class NodeWorkspace:
         summary.write(self._record_file)
         self._pool.give_back(self.node.id, self.node)
         # The usual case, with no need to ask git: a first round that changed something.
-        if record.start == refs.tip and saved.work != record.start and tree != before:
+        if is_first_work and self.ref in refs.ids and tree != before:
             return Standing(self.ref, saved.work, True, self.left(refs))
         return self.standing(refs)
 
@@ -160,12 +161,16 @@ class NodeWorkspace:
         prefix = self.branch.kept_refs(self.node.id)
         return (*self.kept_files.named(), *kept.named_refs(prefix, refs.below(prefix)))
 
-    def close(self, keep_work: bool) -> None:
+    def work_refs(self, refs: Refs) -> list[str]:
+        """Those that are needed only until the node's work is merged."""
+        splits = f"{self.branch.split_refs(self.node.id)}/"
+        return [ref for ref in refs.ids if ref == self.ref or ref.startswith(splits)]
+
+    def forget_work(self) -> None:
+        self.branch.forget(self.work_refs(self.branch.read(self.node.id)))
+
+    def close(self) -> None:
         """Once the node has ended and its work is saved."""
-        if not keep_work:
-            prefix = self.branch.split_refs(self.node.id)
-            splits = self.branch.read(self.node.id).below(prefix) if self.node.children else {}
-            self.branch.forget([self.ref, *(f"{prefix}/{name}" for name in splits)])
         self._pool.give_back(self.node.id)
         self._record_file.unlink(missing_ok=True)
 
@@ -234,7 +239,10 @@ class NodeWorkspace:
         merged = merging.merge(self.branch, work, tip)
         tree = merging.with_both_sides(self.branch, merged, work, tip)
         past = history.read(git, self.node.id, work, tip)
-        conflicts = merging.unresolved(self.branch, tip, tree, past.unmerged, merged.account)
+        changed = trees.changes(git, tip, tree)
+        conflicts = merging.unresolved(
+            self.branch, tip, tree, changed, past.unmerged, merged.account
+        )
         if git.contains(work, tip):
             return work, conflicts
         if not (past.own or past.shared) and tree == git.tree(tip):
@@ -262,8 +270,9 @@ class NodeWorkspace:
             if made := refs.ids.get(f"{splits}/{work}"):  # by a sibling, a moment ago
                 return made
             bases = git("merge-base", "--all", work, refs.tip).split()
-            held_back = screen.in_work(self.repository, bases[0], work)
-            originals = {path: trees.entry_at(git, bases[0], path) for path in held_back}
+            changed = trees.changes(git, bases[0], work)
+            held_back = screen.in_work(self.repository, bases[0], work, changed)
+            originals = {change.path: change.old for change in changed if change.path in held_back}
             tree = trees.edited(git, git.tree(work), originals)
             past = history.read(git, parent.id, work, refs.tip)
             is_clean = (

@@ -80,12 +80,12 @@ class Repository:
     def _filters_outside(self, empty_directory: Path) -> Iterator[str]:
         """Git starts a filter in the work tree, where it would find a worker's scripts."""
         for name in self._names("filter", "clean", "smudge", "process"):
-            # Git LFS takes a file's size from the file of that name where it runs, if there is one.
+            # Git LFS cuts a file short if a smaller one of that name exists where it runs.
             place = empty_directory if name.startswith("filter.lfs.") else self.top
             if command := self.config[name]:
                 move = (
                     f"cd {shlex.quote(os.fspath(place))} || exit; unset GIT_INDEX_FILE; "
-                    f"export GIT_WORK_TREE={shlex.quote(os.fspath(self.top))}"
+                    f'export GIT_WORK_TREE="$PWD"'
                 )
                 # Git expands `%f` in the commands that it runs once for each file.
                 move = move if name.endswith(".process") else move.replace("%", "%%")

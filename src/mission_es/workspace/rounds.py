@@ -168,7 +168,9 @@ async def _put_away(
         note(standing)
         is_lost = workspace.record.lost
         if node.terminal:
-            workspace.close(keep_work=standing.is_unmerged)
+            if not standing.is_unmerged:
+                workspace.forget_work()
+            workspace.close()
             if node.mission.root.terminal:
                 workspace.mission.close()
         return is_lost

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from mission_es.domain.state import Node
 from mission_es.domain.text import one_line
-from mission_es.workspace import history, merging, trees, worker_git
+from mission_es.workspace import history, ignored, merging, trees, worker_git
 from mission_es.workspace.branch import RESULT, Branch
 from mission_es.workspace.private_copy import PrivateCopy
 
@@ -50,7 +50,8 @@ class Saver:
         elif on_branch and deliberate:
             saved = self._rewound(tree, head, unmerged)
         else:
-            saved = self._elsewhere(self._commit(tree, head, unmerged), line, on_branch, deliberate)
+            visit, home = self._commit(tree, head, unmerged), self._mergeable(line, tree)
+            saved = self._elsewhere(visit, home, on_branch, deliberate)
         if own not in (head, line):
             saved.set_aside.append(own)
         if refs.named:
@@ -79,6 +80,19 @@ class Saver:
                     f"`git checkout {accepted[:12]} -- PATH`."
                 )
         return saved
+
+    def _mergeable(self, line: str, tree: str) -> str:
+        """The worker's own commit, less what `git add --all` took in and the engine would not."""
+        git, edits = self._git, {}
+        changes = trees.changes(git, self._start, line)
+        for path, _, new in changes:
+            if new and new.mode == trees.SUBMODULE:  # it may be only a nested repository
+                edits[path] = trees.entry_at(git, tree, path)
+        added = (change.path for change in changes if not change.old)
+        for root in ignored.installed_directories(added):
+            if not trees.entry_at(git, self._start, root):
+                edits[root] = None
+        return self._commit(trees.edited(git, git.tree(line), edits), line, set())
 
     def _elsewhere(self, visit: str, line: str, on_branch: bool, deliberate: bool) -> Saved:
         git, saved = self._git, Saved(line, None)

@@ -25,10 +25,11 @@ class Screen:
         self._protected = protected
         self._marker = re.compile(rb"^[<>]{7,} %b/" % branch.encode(), re.MULTILINE)
 
-    def in_work(self, repository: Repository, before: str, tree: str) -> dict[str, str]:
+    def in_work(
+        self, repository: Repository, before: str, tree: str, changes: list[trees.Change]
+    ) -> dict[str, str]:
         """What is wrong with each file that the tree may not change as it does."""
         git, found = repository.git, {}
-        changes = trees.changes(git, before, tree)
         blobs = {c.path: c.new.id for c in changes if c.new and c.new.type == "blob"}
         secrets = self._new_secrets(repository, before, _contents(repository, blobs.values()))
         secrets |= self._new_secrets(repository, before, ((p, os.fsencode(p)) for p in blobs))
@@ -52,7 +53,7 @@ class Screen:
         git = repository.git
         lines = git("rev-list", "--objects", *heads, f"^{tip}").split("\n")
         names = {id: name for id, _, name in (line.partition(" ") for line in lines if line)}
-        installed = set(_dependency_trees(names.values()))
+        installed = ignored.installed_directories(names.values())
         unwanted = any(not trees.entry_at(git, tree, path) for path in installed)
         unwanted |= CONFLICTS in names.values()
         filtered = trees.filters(git, filter(None, names.values())) if repository.filters else {}
@@ -123,10 +124,3 @@ def _contents(repository: Repository, ids: Iterable[str]) -> Iterator[tuple[str,
             with stored.open("rb") as file:
                 while more := file.read(trees.CHUNK_BYTES):
                     yield id, (chunk := chunk[-trees.OVERLAP_BYTES :] + more)
-
-
-def _dependency_trees(paths: Iterable[str]) -> Iterator[str]:
-    endings = tuple(f"/{n}" for n in (*ignored.INSTALL_DIRECTORIES, *ignored.INSTALL_MARKERS))
-    for path in paths:
-        if f"/{path}".endswith(endings):
-            yield path

@@ -55,7 +55,7 @@ def is_published(repository: Repository, top: Path, path: str, commit: str, spar
 def edits(
     repository: Repository, top: Path, path: str, commit: str, touched: Iterable[str], spare: Path
 ) -> tuple[list[str], list[str]]:
-    """Of the `touched` paths in a submodule: those that are not as committed, and those deleted."""
+    """The `touched` files of a submodule that are not as committed, and the files it lacks."""
     committed: dict[str, trees.Entry] = {}
     directory, stores = _git_directory(top, path) or spare, _stores(repository, path)
     with (
@@ -63,13 +63,15 @@ def edits(
         worker_git.reading_objects(repository.git, directory, spare, *stores) as git,
     ):
         committed = {f"{path}/{n}": entry for n, entry in trees.listing(git, commit).items()}
-    changed, deleted = [], []
-    for each in touched:
-        if not (files.is_reachable(top, each) and os.path.lexists(top / each)):
-            deleted += [each] * (each in committed)
-        elif each not in committed or not _matches(top, each, committed[each]):
-            changed += [each] * (not files.is_directory(top / each))
-    return changed, deleted
+    present = {*files.walk(top, path, links=True)}
+    changed = [
+        each
+        for each in touched
+        if each in present and not (each in committed and _matches(top, each, committed[each]))
+    ]
+    blobs = (each for each, entry in committed.items() if entry.type == "blob")
+    # With no file at all it is not checked out, which deletes nothing.
+    return changed, [each for each in blobs if present and each not in present]
 
 
 def _matches(top: Path, path: str, entry: trees.Entry) -> bool:

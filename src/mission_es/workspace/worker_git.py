@@ -14,14 +14,13 @@ from typing import NamedTuple
 
 from mission_es.config.private_files import atomic_write
 from mission_es.workspace import files
-from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.git import OBJECT_ID, Git, GitError
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.trees import Entry
 
 UNPACK_LIMIT = 100
 """As in `git fetch`: more objects than this are stored as one pack."""
 
-_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _OBJECT_FILE = re.compile(r"objects/(?:[0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(?:pack|idx))")
 _BAD_REF_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$")
 
@@ -46,16 +45,18 @@ def read_refs(directory: Path) -> Refs:
     packed = (line.partition(" ") for line in files.read_text(directory, "packed-refs").split("\n"))
     found = {name: id for id, _, name in packed}
     found |= {n: files.read_text(directory, n, 100).strip() for n in files.walk(directory, "refs")}
-    named = {n: id for n, id in found.items() if _ID.fullmatch(id) and not _BAD_REF_NAME.search(n)}
+    named = {
+        n: id for n, id in found.items() if OBJECT_ID.fullmatch(id) and not _BAD_REF_NAME.search(n)
+    }
     head = files.read_text(directory, "HEAD", 4096).strip()
     branch = head.removeprefix("ref: ") if head.startswith("ref: ") else None
     log = files.read_text(directory, "logs/refs/stash").split("\n")
     stashes = [*(line.partition(" ")[2].partition(" ")[0] for line in log), named.get("refs/stash")]
     return Refs(
-        named.get(branch) if branch else head if _ID.fullmatch(head) else None,
+        named.get(branch) if branch else head if OBJECT_ID.fullmatch(head) else None,
         branch,
         named,
-        [id for id in dict.fromkeys(stashes) if id and _ID.fullmatch(id)],
+        [id for id in dict.fromkeys(stashes) if id and OBJECT_ID.fullmatch(id)],
     )
 
 
@@ -128,7 +129,7 @@ def _import_lfs_objects(repository: Repository, directory: Path) -> None:
     for path in files.walk(directory, "lfs/objects"):
         id = path.rpartition("/")[2]
         target = repository.lfs_objects / id[:2] / id[2:4] / id
-        if not _ID.fullmatch(id) or target.exists():
+        if not OBJECT_ID.fullmatch(id) or target.exists():
             continue
         if source := files.open_regular(directory, path):
             with source:
