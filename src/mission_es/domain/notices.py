@@ -1,6 +1,7 @@
 """What the owner is told. A notice is part of the state until its delivery is recorded."""
 
 from mission_es.domain import events as e
+from mission_es.domain.caveats import caveats
 from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.text import one_line
 
@@ -25,6 +26,8 @@ def label(node: Node) -> str:
 
 def ending(root: Node) -> str:
     verb = "is done" if root.status == "done" else "failed"
+    if qualifications := caveats(root.mission):
+        verb += f", with {', '.join(qualifications)}"
     return f"{label(root)} {verb}: {one_line(root.result or '', 300)}"
 
 

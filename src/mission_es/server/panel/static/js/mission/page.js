@@ -8,6 +8,7 @@ import { navigateTo, linkWith, link, replaceParameters } from "../core/route.js"
 import { Inspector } from "../node/inspector.js";
 import { tone } from "../parts/states.js";
 import { empty, loading, resourceView, toast } from "../parts/widgets.js";
+import { caveats } from "./caveats.js";
 import { heading, displayState } from "./heading.js";
 import { Snapshot, follow } from "./snapshot.js";
 import { question } from "./questions.js";
@@ -131,6 +132,7 @@ export class MissionPage {
     update(this.heading, heading(context));
     update(
       this.answer,
+      caveats(snapshot.mission),
       h(
         "section.card.explanation",
         { class: tone(displayState(snapshot)), "aria-label": "Why" },

@@ -3,6 +3,7 @@
 import { get, getText, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted, number } from "../core/format.js";
+import { checkChanges } from "../mission/caveats.js";
 
 const MAX_FILES = 200;
 const MAX_LINES = 5_000;
@@ -24,14 +25,16 @@ export const diff = {
     return { ...changes, ...split(patch) };
   },
 
-  view({ files, hunks, cut }, { node }) {
-    if (!files.length) return h("p.nothing", "No file is changed.");
+  view(changes, { node }) {
+    const { files, hunks, cut } = changes;
+    if (!files.length) return [h("p.nothing", "No file is changed."), elsewhere(changes)];
     const download = h(
       "a",
       { href: `/v1${missionPath(node.id, "/diff")}`, download: `${node.id}.patch` },
       "Download the patch",
     );
     return [
+      warnings(changes),
       h(
         "p.quiet",
         `${counted(files.length, "file")} changed. `,
@@ -41,9 +44,29 @@ export const diff = {
       files
         .slice(0, Math.min(MAX_FILES, hunks.length))
         .map((each, index) => file(each, hunks[index])),
+      elsewhere(changes),
     ];
   },
 };
+
+const warnings = ({ check_changes, configuration }) =>
+  check_changes.length + configuration.length > 0 &&
+  h(
+    "section.caveats.tone-warn",
+    checkChanges(check_changes),
+    configuration.length > 0 &&
+      h("p", `Your own tools will obey these after a merge: ${configuration.join(", ")}`),
+  );
+
+/** Where the work is that is not on the branch. */
+function elsewhere({ branch, branch_is_gone, ahead, unmerged, kept }) {
+  const lines = [
+    ahead && `${branch} is ${branch_is_gone ? "gone" : "behind"}. All accepted work is at ${ahead}`,
+    ...unmerged.map(({ title, ref }) => `Not merged: ${title}, kept at ${ref}`),
+    ...kept.map(({ kind, name, place }) => `Not merged: ${name} (${kind}), kept at ${place}`),
+  ];
+  return lines.filter(Boolean).map((line) => h("p.quiet", line));
+}
 
 /** Each file's lines from its first hunk on. A file that changes its type has two headers. */
 function split(patch) {

@@ -36,7 +36,7 @@ export const notes = {
       "Answers",
       list(task.answers.map(({ question, answer }) => `${question}\n→ ${answer}`)),
     ),
-    section("Unit", prose(task.unit)),
+    section("Unit", prose([task.unit ?? []].flat().join("\n"))),
   ],
 };
 

@@ -1,0 +1,24 @@
+// What to read before trusting a result: changes to the check, and whatever qualifies "done".
+
+import { h } from "../core/dom.js";
+
+export function caveats({ caveats = [], check_changes = [] }) {
+  if (!caveats.length && !check_changes.length) return null;
+  return h(
+    "section.caveats.tone-warn",
+    { "aria-label": "Caveats" },
+    caveats.length > 0 && h("p.words", `Done, with ${caveats.join(", ")}.`),
+    checkChanges(check_changes),
+  );
+}
+
+export const checkChanges = (changes) =>
+  changes.length > 0 && [
+    h("p", "The work changed what checks it:"),
+    h(
+      "ul",
+      changes.map(({ path, change, reason }) =>
+        h("li", h("code", path), ` (${change}). `, h("span.quiet", reason ?? "No reason was given.")),
+      ),
+    ),
+  ];
