@@ -52,4 +52,5 @@ class Reasons:
 def _likeness(world: World, node: Node) -> Hashable:
     hold = admission.own_reason(world, node, world.at)
     own = (hold["reason"] if hold else None, node.cooldown_until, node if node.reserved else None)
-    return (*own, node.worker_kind, node.provider, node.round_weight, node.unit)
+    unit = admission.needed_unit(world, node)
+    return (*own, node.worker_kind, node.provider, node.round_weight, unit)

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from pydantic_core import to_json
 
 from mission_es.domain import events as e
-from mission_es.domain import views
+from mission_es.domain import units, views
+from mission_es.domain.caveats import caveats
 from mission_es.domain.durations import durations, span
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import REVIEW, Attempt, Mission, Node
@@ -59,7 +60,7 @@ def _mission(mission: Mission) -> views.View:
         "first_position": mission.first_position,
         "settled": mission.settled,
         "request_key": mission.created.request_key,
-        "caveats": None,
+        "caveats": "\n".join(caveats(mission)) or None,
     }
     del row["state"]  # it follows from the other columns
     return row
@@ -75,7 +76,7 @@ def _node(world: World, node: Node) -> views.View:
         "parent": node.parents[0].id if node.parents else None,
         "title": node.title,
         "status": node.status,
-        "unit": node.unit,
+        "unit": "\n".join(units.paths(node.unit)) or None,
         "worker": node.worker.label,
         "waiting_for": waiting_reason(world, node),
         "cause": failure and (failure.cause if isinstance(failure, e.Failed) else failure.name),

@@ -47,7 +47,9 @@ class OwnerTools:
         description: Annotated[str, Field(description="The goal, and how to tell it is reached.")],
         context: Annotated[str | None, Field(description="Facts that the workers need.")] = None,
         agent: Annotated[str | None, Field(description="A configured agent.")] = None,
-        unit: Annotated[str | None, Field(description="The path that it will change.")] = None,
+        unit: Annotated[
+            str | list[str] | None, Field(description="The paths that it will change.")
+        ] = None,
         max_cost: Annotated[float | None, Field(description="In US dollars.")] = None,
         deadline: Annotated[str | None, Field(description="Such as 90m or 8h.")] = None,
     ) -> str:

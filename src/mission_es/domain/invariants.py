@@ -85,5 +85,5 @@ def of_dispatch(world: World, event: e.Dispatched) -> Iterator[str]:
     if engine.gate:
         yield f"node {event.node} is dispatched through the closed memory gate"
     node = world.nodes.get(event.node)
-    if node and node.unit and any(load.leases.overlapping(node.unit)):
+    if node and node.unit and any(other.live for other in load.leases.overlapping(node.unit)):
         yield f"node {event.node} is dispatched onto a busy unit"

@@ -12,7 +12,7 @@ class Child:
     description: str
     context: str | None = None
     """Why the piece exists."""
-    unit: str | None = None
+    unit: str | Sequence[str] | None = None
     """The file or directory that it will change. Left out, its parent's; blank, none."""
     weight: float | None = None
     """How many cores it needs."""

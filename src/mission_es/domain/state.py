@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mission_es.domain import events as e
 from mission_es.domain.text import identity
@@ -103,7 +103,7 @@ class Node:
     title: str
     description: str
     contexts: tuple[str, ...]
-    unit: str | None
+    unit: Any
     weight: float
     round_limit_ms: int | None
     worker: WorkerSpec
@@ -169,6 +169,16 @@ class Node:
     @property
     def has_unmerged_work(self) -> bool:
         return self.saved is not None and not (self.saved.merged or self.saved.empty)
+
+    @property
+    def wants_to_keep_unit(self) -> bool:
+        """It waits for an answer or a review, with edits that others in its unit would not see."""
+        return (
+            self.has_unmerged_work
+            and self.status in QUEUED
+            and not self.mission.paused
+            and isinstance(self.attempts[-1].ending, e.Asked | e.Proposed)
+        )
 
     @property
     def troubled(self) -> bool:

@@ -23,11 +23,13 @@ Cause = Literal[
     "copy-lost",
 ]
 """Why an attempt was taken back."""
-REJECTIONS = ("check-failed", "conflict", "refused", "unconfirmed", "copy-lost")
+REJECTIONS: tuple[Cause, ...] = ("check-failed", "conflict", "refused", "unconfirmed", "copy-lost")
 """The causes for which a review sends a result back."""
 
 Verdict = Literal["silence", "round", "output", "model"]
 OutageKind = Literal["rate-limit", "quota", "server", "login"]
+Unit = str | tuple[str, ...]
+"""An absolute path, or several of which none lies below another."""
 Permissions = Literal["read-only", "edit", "all"]
 
 EMBEDDED = "embedded"
@@ -176,7 +178,7 @@ class NewNode(Value):
     title: str
     description: str
     context: str | None = None
-    unit: str | None = None
+    unit: Unit | None = None
     weight: float = 1
     round_limit_ms: int | None = None
     after: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from mission_es.domain import events as e
 from mission_es.domain.evolve import BrokenLog, Touched, begin, evolve
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.units import Leases
-from mission_es.domain.values import CapacityConfig, Outage
+from mission_es.domain.values import CapacityConfig, Outage, Unit
 
 
 class EngineState:
@@ -62,6 +62,8 @@ class Load:
         self.workers = 0
         self.holders: dict[Node, float] = {}
         """Each node with a live worker, and its weight: 0 once it is abandoned."""
+        self.keepers: set[Node] = set()
+        """The nodes that have no live worker, and keep their unit while they wait."""
         self._leases: Leases | None = None
         self.reservers: list[Node] = []
         """Longest wait first."""
@@ -80,6 +82,8 @@ class Load:
         attempt = node.live
         weight = None if attempt is None else 0 if attempt.state == "abandoned" else attempt.weight
         before = self.holders.get(node)
+        if node in self.keepers and (attempt or not node.wants_to_keep_unit):
+            self._stop_keeping(node)
         if weight != before:
             self._millionths += round(1e6 * ((weight or 0) - (before or 0)))
             self.weight = self._millionths / 1e6
@@ -90,13 +94,29 @@ class Load:
                 self.holders[node] = weight
             if self._leases and node.unit:
                 if before is None:
+                    # Only in a log from before units were kept can a worker start on a kept one.
+                    for other in self.keepers.intersection(self._leases.overlapping(node.unit)):
+                        self._stop_keeping(other)
                     self._leases.add(node, node.unit)
                 elif weight is None:
                     self._leases.remove(node, node.unit)
+        if node.unit and node.saved and not attempt and node.wants_to_keep_unit:
+            self._keep(node, node.unit)
         if node.reserved != (node in self.reservers):
             others = [other for other in self.reservers if other is not node]
             everyone = [*others, node] if node.reserved else others
             self.reservers = sorted(everyone, key=lambda other: (other.queued_at, other.order))
+
+    def _keep(self, node: Node, unit: Unit) -> None:
+        """Unless it is taken, as it may be after a pause. So two nodes never block each other."""
+        if not any(self.leases.overlapping(unit)):
+            self.keepers.add(node)
+            self.leases.add(node, unit)
+
+    def _stop_keeping(self, node: Node) -> None:
+        assert node.unit
+        self.keepers.remove(node)
+        self.leases.remove(node, node.unit)
 
 
 class World:

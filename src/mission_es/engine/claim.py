@@ -239,4 +239,4 @@ async def decomposition_events(
 def _with_unit_outside_copy(claim: Claim, child: Child) -> Child:
     """An absolute path into the worker's private copy means the same path in the mission's."""
     unit = units.resolve(child.unit, claim.mission.created.directory)
-    return replace(child, unit=units.shown(unit, claim.setup.directory)) if unit else child
+    return replace(child, unit=units.relative(unit, claim.setup.directory)) if unit else child

@@ -1,5 +1,6 @@
 """Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mission_es.config.settings import MissionSettings
@@ -35,7 +36,7 @@ class Scenario(Host, Inspection, CommandMethods):
         description: str | None = None,
         context: str | None = None,
         *,
-        unit: str | None = None,
+        unit: str | Sequence[str] | None = None,
         weight: float | None = None,
         round_limit: Duration | None = None,
         worker: str | WorkerSpec = EMBEDDED,

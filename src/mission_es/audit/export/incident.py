@@ -211,5 +211,8 @@ def _check_nodes(record: e.Record, world: World) -> None:
     for node in new:
         if not re.fullmatch(_ID, node.id) or node.id == e.ENGINE:
             raise BrokenLog(f"{node.id!a:.50} is not an id")
-        if node.unit and (node.unit[0] != "/" or len(node.unit) > 8 * units.MAX_UNIT):
+        paths = units.paths(node.unit or None)
+        if any(path[:1] != "/" or len(path) > 8 * units.MAX_UNIT for path in paths) or (
+            isinstance(node.unit, tuple) and node.unit != units.resolve(node.unit, "/")
+        ):
             raise BrokenLog(f"the unit of node {node.id} is not an absolute path")

@@ -130,7 +130,7 @@ def sparing(records: Iterable[e.Record]) -> Redactor:
         if isinstance(record.event, e.Created | e.Decomposed):
             for value in parts(record.event):
                 if isinstance(value, NewNode) and value.unit:
-                    paths.add(value.unit)
+                    paths.update(units.paths(value.unit))
                 elif isinstance(value, Workspace):
                     paths.add(value.repository)
                 elif isinstance(value, WorkerSpec) and value.provider:

@@ -5,7 +5,7 @@ import math
 from mission_es.domain import quantities, text, units
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import Limits, NewNode, WorkerSpec
+from mission_es.domain.values import Limits, NewNode, Unit, WorkerSpec
 
 MAX_WEIGHT = 64
 AGENT_WEIGHT = 0.25
@@ -26,7 +26,7 @@ def create(
     limits: Limits,
     directory: str,
     *,
-    parent_unit: str | None = None,
+    parent_unit: Unit | None = None,
     after: tuple[str, ...] = (),
     own_worker: bool = False,
 ) -> NewNode:

@@ -8,7 +8,7 @@ from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.domain.state import QUEUED, Node
-from mission_es.domain.values import Outage
+from mission_es.domain.values import Outage, Unit
 from mission_es.domain.world import World
 
 Waiting = dict[str, Any]
@@ -75,10 +75,16 @@ def probing_node(world: World, outage: Outage) -> str | None:
 
 
 def _unit_busy(world: World, node: Node) -> Waiting | None:
-    if node.unit and (holder := next(world.load.leases.overlapping(node.unit), None)):
-        unit = units.shown(node.unit, node.mission.created.directory)
-        return {"reason": "unit", "unit": unit, "holder": holder.id}
+    for path in units.paths(needed_unit(world, node)):
+        if holder := next(world.load.leases.overlapping(path), None):
+            unit = units.shown(path, node.mission.created.directory)
+            return {"reason": "unit", "unit": unit, "holder": holder.id}
     return None
+
+
+def needed_unit(world: World, node: Node) -> Unit | None:
+    """The unit that a queued node has to get. None if it has kept it since its last round."""
+    return None if node in world.load.keepers else node.unit
 
 
 def _memory_short(world: World) -> Waiting | None:
@@ -87,17 +93,18 @@ def _memory_short(world: World) -> Waiting | None:
     return None
 
 
-def reservations(world: World, now: int) -> list[tuple[Node, str | None]]:
+def reservations(world: World, now: int) -> list[tuple[Node, Unit | None]]:
     """Who reserves what, in order: a unit while it is busy, and else the whole machine (None).
 
     Nobody after the first to reserve the machine has a say.
     """
-    found: list[tuple[Node, str | None]] = []
+    found: list[tuple[Node, Unit | None]] = []
     for node in world.load.reservers:
         if own_reason(world, node, now) or _behind_abandoned(world, node):
             continue
-        reserved_by_earlier = node.unit and any(
-            unit and units.overlap(unit, node.unit) for _, unit in found
+        needed = needed_unit(world, node)
+        reserved_by_earlier = needed and any(
+            unit and units.overlap(unit, needed) for _, unit in found
         )
         if not reserved_by_earlier and not _unit_busy(world, node):
             return [*found, (node, None)]
@@ -115,7 +122,7 @@ def _behind_reservation(world: World, node: Node, now: int) -> Waiting | None:
     for reserver, unit in reservations(world, now) if world.load.reservers else ():
         if reserver is node:
             break
-        if unit is None or (node.unit and units.overlap(unit, node.unit)):
+        if unit is None or ((needed := needed_unit(world, node)) and units.overlap(unit, needed)):
             return {"reason": "aging", "reserved_by": reserver.id}
     return None
 

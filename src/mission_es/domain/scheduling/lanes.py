@@ -73,8 +73,9 @@ class Lane:
         self._since = 0
         self._clocks: dict[str, int] = {}
 
-    def enter(self, entry: QueueEntry, now: int) -> None:
-        place = self._place_for(entry.node.unit) if entry.node.unit else self.root
+    def enter(self, entry: QueueEntry, path: str, now: int) -> None:
+        """`path` is the one that it waits for, or empty if it needs none."""
+        place = self._place_for(path) if path else self.root
         entry.place = place
         entry.lane_clocks = self._read(now)
         entry.unit_clock = self._unit_clock(place, now)

@@ -7,7 +7,8 @@ from mission_es.domain import events as e
 from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.lanes import Lane, QueueEntry
 from mission_es.domain.state import QUEUED, Node
-from mission_es.domain.units import Leases
+from mission_es.domain.units import Leases, paths
+from mission_es.domain.values import Unit
 from mission_es.domain.world import World
 
 _PATHS_PER_MS = 10
@@ -22,7 +23,7 @@ class Queue:
         self._lane_of: dict[QueueEntry, Lane] = {}
         self._leased: set[Node] = set()
         self._reserved_units = Leases()
-        self._unit_reservations: dict[Node, str] = {}
+        self._unit_reservations: dict[Node, Unit] = {}
         self._reservations_changed_at = 0
         self._cooling: list[tuple[int, int, str]] = []
         self._outages: object = []
@@ -32,7 +33,8 @@ class Queue:
 
     def update(self, node: Node, now: int) -> None:
         """An event has touched the node."""
-        if node.unit and (node in self._leased) != (node in self._world.load.holders):
+        load = self._world.load
+        if node.unit and (node in self._leased) != (node in load.holders or node in load.keepers):
             self._leased ^= {node}
             self._refresh(node.unit, now)
         entry = self.entries.get(node)
@@ -46,7 +48,7 @@ class Queue:
         hold = waiting["reason"] if waiting else None
         if entry is None:
             entry = self.entries[node] = QueueEntry(node, now)
-        elif hold == entry.hold and (hold or self._lane_of[entry].weight == node.round_weight):
+        elif hold == entry.hold and (hold or self._is_in_place(entry)):
             return
         else:
             entry.waited = self.waited(node, now)
@@ -69,8 +71,11 @@ class Queue:
             if reservations and reservations[-1][1] is None:
                 reserver = reservations[-1][0]
                 return None if admission.capacity_reason(world, reserver.round_weight) else reserver
-        # A clock that is set back can return a node to its cooldown.
-        while (best := self._oldest_that_fits()) and now < (best.cooldown_until or now):
+        # A clock that is set back can return a node to its cooldown. And a node with several paths
+        # waits under one of them, so when that is free it may have to move on to another.
+        while (best := self._oldest_that_fits()) and (
+            now < (best.cooldown_until or now) or not self._is_in_place(self.entries[best])
+        ):
             self.update(best, now)
         return best
 
@@ -156,16 +161,30 @@ class Queue:
         if waiting.get("resource") == "cpu":
             waited = self.waited(node, now)
             return waited.get("capacity", 0) + waited.get("aging", 0)
-        if waiting.get("reason") == "unit" and node.unit in self._world.load.leases.below:
+        is_wide = isinstance(node.unit, tuple) or node.unit in self._world.load.leases.below
+        if waiting.get("reason") == "unit" and is_wide:
             return self.waited(node, now).get("unit", 0)
         return None
+
+    def _path_to_wait_for(self, node: Node) -> str:
+        """The first of its paths that is held or reserved, if any is."""
+        unit = admission.needed_unit(self._world, node)
+        if not isinstance(unit, tuple):
+            return unit or ""
+        taken = (self._world.load.leases, self._reserved_units)
+        return next((p for p in unit if any(any(each.overlapping(p)) for each in taken)), unit[0])
+
+    def _is_in_place(self, entry: QueueEntry) -> bool:
+        assert entry.place
+        has_lane = self._lane_of[entry].weight == entry.node.round_weight
+        return has_lane and entry.place.path == self._path_to_wait_for(entry.node)
 
     def _enter(self, entry: QueueEntry, now: int) -> None:
         weight = entry.node.round_weight
         if weight not in self._lanes:
             self._lanes[weight] = Lane(weight, self._world.load.leases, self._reserved_units)
         lane = self._lane_of[entry] = self._lanes[weight]
-        lane.enter(entry, now)
+        lane.enter(entry, self._path_to_wait_for(entry.node), now)
         if self._search_at is None:
             self._search_at = now + self._world.engine.capacity_config.reserve_after_ms
 
@@ -173,11 +192,12 @@ class Queue:
         if lane := self._lane_of.pop(entry, None):
             lane.leave(entry, now)
 
-    def _refresh(self, unit: str, now: int) -> None:
+    def _refresh(self, unit: Unit, now: int) -> None:
         for lane in self._lanes.values():
-            lane.refresh(unit, now)
+            for path in paths(unit):
+                lane.refresh(path, now)
 
-    def _set_unit_reservations(self, reservations: dict[Node, str], now: int) -> None:
+    def _set_unit_reservations(self, reservations: dict[Node, Unit], now: int) -> None:
         before, self._unit_reservations = self._unit_reservations, reservations
         for node, unit in (before | reservations).items():
             if (node in before) != (node in reservations):

@@ -62,6 +62,8 @@ def _child(raw: object, number: int) -> Child:
     except (TypeError, ValueError, OverflowError):
         raise Refusal("bad-input", f"The weight of child {number} must be a number.") from None
     child.round_limit = child.round_limit or None
+    if isinstance(child.unit, str) and child.unit.lstrip().startswith(('["', "[]")):
+        child.unit = _unwrapped(child.unit)
     child.after = _titles(child.after, number)
     fresh = _FLAGS.get(str(child.fresh or "").lower())
     if fresh is None or not isinstance(child.profile, str | None):

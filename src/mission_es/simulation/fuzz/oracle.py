@@ -1,13 +1,15 @@
 """The engine's promises, checked against what workers, owners and listeners really saw."""
 
 from collections.abc import Iterator
+from itertools import product
 from posixpath import commonpath
 
 from mission_es.domain import events as e
-from mission_es.domain import views
+from mission_es.domain import units, views
 from mission_es.domain.decide import budget
 from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Node, Notice
+from mission_es.domain.values import REJECTIONS
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.watchdog import MAX_REST_MS
@@ -16,7 +18,7 @@ from mission_es.simulation.store import MemoryStore
 LATEST_VERDICT_MS = 1_000
 """After its window, in observed time, and beyond what one stop of the engine may add."""
 LATEST_DISPATCH_S = MAX_REST_MS / 1000 + 2
-_CHARGED = ("vanished", "stalled", "hung", "spawn-failed", "check-failed", "conflict")
+_CHARGED = ("vanished", "stalled", "hung", "spawn-failed", *REJECTIONS)
 
 
 class Oracle:
@@ -45,7 +47,8 @@ class Oracle:
         self.expect(self.committed(claim), f"a worker of {id} starts before its commit")
         self.expect(id not in self.alive, f"node {id} has two live workers")
         for other in (each.node for each in self.alive.values()):
-            shared = unit and other.unit and commonpath([unit, other.unit]) in (unit, other.unit)
+            pairs = product(units.paths(unit), units.paths(other.unit))
+            shared = any(commonpath(pair) in pair for pair in pairs)
             self.expect(not shared, f"the live workers of {other.id} and {id} share a unit")
         self.alive[id] = claim
 

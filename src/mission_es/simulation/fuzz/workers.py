@@ -7,7 +7,7 @@ from typing import get_args
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child, GiveUp
-from mission_es.domain.values import Evidence, OutageKind
+from mission_es.domain.values import REJECTIONS, Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.fuzz.oracle import Oracle
@@ -15,7 +15,7 @@ from mission_es.simulation.host import Host
 from mission_es.testing import steps
 from mission_es.testing.script import Action, Round, Script
 
-UNITS = (None, None, None, "", ".", "a", "a/b", "a/c", "d")
+UNITS = (None, None, None, "", ".", "a", "a/b", "a/c", "d", ("a/b", "d"), ("a/c", "e"))
 WEIGHTS = (None, None, None, 1.5, 2, 8)
 PROFILE = "second"
 TOPICS = 9
@@ -95,7 +95,7 @@ class Erratic(Script):
             [steps.silence(window_s + dice.choice([0, 0.005, 0.02])), steps.work(1), "in time"],
         ]
         if claim.attempt.dispatch.review:
-            ways += [[Setback("check-failed")], [Setback("conflict")]] * 4
+            ways += [[Setback(cause)] for cause in REJECTIONS] * 2
         return dice.choice(ways)
 
     def _ending(self, claim: Claim, dice: Random) -> Sequence[Action]:
