@@ -15,8 +15,8 @@ class Conclusion:
     result: str
 
 
-class Line(Protocol):
-    """A task's way back to its engine, from the same process or from another."""
+class EngineConnection(Protocol):
+    """How a task calls its engine, from the same process or from another."""
 
     def prompt(self) -> str: ...
     def progress(self) -> None: ...
@@ -27,7 +27,7 @@ class Line(Protocol):
 class Task:
     """One round of one node, as it stood when the round began."""
 
-    def __init__(self, view: dict[str, Any], line: Line) -> None:
+    def __init__(self, view: dict[str, Any], connection: EngineConnection) -> None:
         self.id: str = view["id"]
         self.mission: str = view["mission"]
         self.title: str = view["title"]
@@ -43,7 +43,7 @@ class Task:
         self.after = [Conclusion(**first) for first in view["after"]]
         self.limits: dict[str, int] = view["limits"]
         """`max_children`, `max_depth` and `nodes_left`."""
-        self._line = line
+        self._connection = connection
 
     def __repr__(self) -> str:
         return f"<Task {self.id} {self.title!r}, attempt {self.attempt}>"
@@ -51,19 +51,19 @@ class Task:
     @property
     def prompt(self) -> str:
         """All of the above as text for a model."""
-        return self._line.prompt()
+        return self._connection.prompt()
 
     def progress(self) -> None:
         """Say that real work is being done. Cheap enough to call in a loop.
 
         Raises a `Refusal` once the round has been taken back, which ends a plain function.
         """
-        self._line.progress()
+        self._connection.progress()
 
     def note(self, analysis: str) -> Awaitable[None]:
         """Keep notes for later attempts. Await it in an `async def`; in a plain one, call it."""
-        return self._line.note(analysis)
+        return self._connection.note(analysis)
 
     def read(self, node: str) -> dict[str, Any]:
-        """Any node of this mission, with nothing cut."""
-        return self._line.read(node)
+        """Any node of this mission, with none of its texts truncated."""
+        return self._connection.read(node)

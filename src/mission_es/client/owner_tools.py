@@ -55,9 +55,9 @@ class OwnerTools:
     ) -> str:
         """Start a mission, and get its id at once. Its workers see only what you write here."""
         worker = {"agent": agent, "command": None, "function": None} if agent else {}
-        order = {"title": title, "description": description, "context": context, "unit": unit}
+        request = {"title": title, "description": description, "context": context, "unit": unit}
         budget = self._session.settings.tightened({"max_cost": max_cost, "deadline": deadline})
-        mission = self._session.create({**self._defaults, **order, **worker, **budget})
+        mission = self._session.create({**self._defaults, **request, **worker, **budget})
         return f"Mission {mission['id']} has started."
 
     def list_missions(self) -> str:
@@ -114,8 +114,8 @@ def _state(mission: dict[str, Any]) -> str:
         return f"paused ({mission['paused']})"
     if mission["state"] in ("done", "failed"):
         return str(mission["state"]) + ("" if mission["read"] else ", unread")
-    signs = {"has a question": mission["questions"], "in trouble": mission["troubled"]}
-    return ", ".join(["unfinished", *(sign for sign, shown in signs.items() if shown)])
+    flags = {"has a question": mission["questions"], "in trouble": mission["troubled"]}
+    return ", ".join(["unfinished", *(flag for flag, shown in flags.items() if shown)])
 
 
 def _command_tool(kind: type[Command], session: Session) -> Callable[..., str]:
@@ -161,8 +161,9 @@ _READ_ONLY = {"list_missions", "why_mission"}
 def server(
     session_for: Callable[[ServerRequestContext[Any]], Session], defaults: Mapping[str, object]
 ) -> Server[Any]:
-    """`defaults` are the parts of an order, such as its worker, that the model doesn't choose."""
-    # Not the loop's own threads: an engine in this process needs those to answer the calls.
+    """`defaults` are the fields of a new mission that the model can't choose, such as its worker."""
+    # A limiter of their own keeps tool calls from using up the threads that an engine in this
+    # process needs to answer them.
     threads = CapacityLimiter(CALLS_AT_ONCE)
 
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:

@@ -24,7 +24,7 @@ from mission_es.workers.function import Function
 
 
 class Replay(Inspection):
-    """It stands at one position of the log, at first the last, and answers as of there."""
+    """A cursor in an incident's log, at first at its end. Queries answer as of the cursor."""
 
     mission: str
 
@@ -97,7 +97,7 @@ class Replay(Inspection):
         Rounds that were running start again at no charge. No check is run: a proposed result
         counts, unless `workers` has one of the kind `review`.
         """
-        changes, records = SettingsOverride(settings), self._whole_decision()
+        changes, records = SettingsOverride(settings), self._records_to_end_of_decision()
         created = changes.created(self.world.missions[self.mission].created)
         store = MemoryStore(
             replace(record, event=created) if isinstance(record.event, e.Created) else record
@@ -105,11 +105,11 @@ class Replay(Inspection):
         )
         store.add(e.ENGINE, e.EngineStopped(), self.now)
         specs = (created.worker, *(created.profiles or {}).values())
-        standing_in = Script() if worker is None else worker
-        cast = {spec.kind: standing_in for spec in specs} | {REVIEW: Script(_accept)}
+        substitute = Script() if worker is None else worker
+        by_kind = {spec.kind: substitute for spec in specs} | {REVIEW: Script(_accept)}
         scenario = Scenario(
-            standing_in,
-            workers={**cast, **(workers or {})},
+            substitute,
+            workers={**by_kind, **(workers or {})},
             store=store,
             now=self.now,
             started=False,
@@ -118,7 +118,7 @@ class Replay(Inspection):
         scenario.start(changes.room(self.world.engine.capacity_config))
         return scenario
 
-    def _whole_decision(self) -> list[e.Record]:
+    def _records_to_end_of_decision(self) -> list[e.Record]:
         """The log up to here, and further if that is the middle of one decision's events."""
         kept = [r for r in self._log if r.stream in (self.mission, e.ENGINE)]
         length = sum(record.position <= self.position for record in kept)

@@ -1,4 +1,4 @@
-"""Looking at missions. None of these needs an engine."""
+"""`mission list`, `show` and `result`. None of these needs an engine."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -9,8 +9,8 @@ from mission_es.cli.terminal import safe, styled
 from mission_es.domain.text import one_line
 
 _COLOURS = {"done": "green", "failed": "red", "paused": "yellow", "asking": "yellow"}
-SHOWN = 50
-MOST = 100_000
+DEFAULT_LIMIT = 50
+MAX_LIMIT = 100_000
 
 
 def list_arguments(parser: ArgumentParser) -> None:
@@ -19,13 +19,16 @@ def list_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--state", choices=states, help="only missions in this state")
     parser.add_argument("--search", metavar="TEXT", help="only those with this in their title")
     parser.add_argument(
-        "--limit", metavar="N", type=options.count, help=f"the newest N ({SHOWN}; all with --json)"
+        "--limit",
+        metavar="N",
+        type=options.count,
+        help=f"the newest N ({DEFAULT_LIMIT}; all with --json)",
     )
     options.common(parser)
 
 
 def list_(arguments: Namespace) -> None:
-    limit = min(arguments.limit or (MOST if arguments.json else SHOWN), MOST)
+    limit = min(arguments.limit or (MAX_LIMIT if arguments.json else DEFAULT_LIMIT), MAX_LIMIT)
     missions = options.session(arguments).read(
         "list", archived=arguments.all, state=arguments.state, search=arguments.search, limit=limit
     )

@@ -1,4 +1,4 @@
-"""Children as JSON, including the forms that models really send."""
+"""Parsing the children of a decomposition from JSON, tolerating the mistakes that models make."""
 
 import dataclasses
 import json
@@ -31,6 +31,7 @@ def parse(raw: object) -> list[Child]:
 
 
 def _unwrapped(raw: object) -> Any:
+    """Parse JSON that was sent as a string, perhaps in a code fence. Leave anything else."""
     if not isinstance(raw, str):
         return raw
     text = fenced[1] if (fenced := _FENCED.fullmatch(raw.strip())) else raw
