@@ -12,7 +12,7 @@ from mission_es.engine.journal import Journal
 from mission_es.engine.notifier import Notifier
 from mission_es.engine.observed_clock import ObservedClock
 from mission_es.simulation.fuzz import simulate
-from mission_es.simulation.fuzz.workers import Erratic
+from mission_es.simulation.fuzz.random_worker import RandomWorker
 from mission_es.testing import Replay
 from mission_es.testing.__main__ import main
 
@@ -72,7 +72,7 @@ def time_that_the_engine_missed_counts_against_workers(patch):
 
 
 def workers_of_a_killed_engine_are_left_running(patch):
-    patch.setattr(Erratic, "clear", lambda self, claims: asyncio.sleep(0))
+    patch.setattr(RandomWorker, "clear", lambda self, claims: asyncio.sleep(0))
 
 
 def a_unit_overlaps_only_itself(patch):

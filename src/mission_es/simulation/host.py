@@ -26,10 +26,10 @@ from mission_es.workers.function import Function
 
 T = TypeVar("T")
 
-BEGINNING_MS = 1_767_225_600_000
+START_MS = 1_767_225_600_000
 """2026-01-01, at midnight."""
 PATIENCE = "2d"
-CLOSING_ROUNDS = 3
+CANCEL_PASSES = 3
 
 _KILLED = "The engine was killed."
 
@@ -44,7 +44,7 @@ def quiet() -> Iterator[None]:
         log.disabled = before
 
 
-class Host:
+class VirtualHost:
     """Nothing runs between two calls. Each returns when nothing more can happen at that instant.
 
     Settings are keywords, and none is read from the environment or from a file.
@@ -61,7 +61,7 @@ class Host:
         listeners: Sequence[Listener] = (),
         probe: SettableProbe | None = None,
         store: MemoryStore | None = None,
-        now: int = BEGINNING_MS,
+        now: int = START_MS,
         seed: int = 0,
         started: bool = True,
         playback: Playback | None = None,
@@ -105,7 +105,7 @@ class Host:
         if self.loop.is_closed():
             return
         # An unstoppable worker ignores the first request.
-        for _ in range(CLOSING_ROUNDS):
+        for _ in range(CANCEL_PASSES):
             for task in asyncio.all_tasks(self.loop):
                 task.cancel()
             self.loop.run_until(bool, 0)
@@ -189,7 +189,7 @@ class Host:
 
     def until(self, condition: Callable[[], object], within: Duration = PATIENCE) -> None:
         if not self._run(condition, within):
-            raise AssertionError(f"That did not happen within {_spoken(within)}.")
+            raise AssertionError(f"That did not happen within {_formatted(within)}.")
 
     def settle(self, within: Duration = PATIENCE) -> None:
         """Run until nothing more will happen unless an owner asks for it."""
@@ -199,7 +199,7 @@ class Host:
             lambda: runtime.idle and journal.committed == journal.world.position, within
         ):
             left = [node for node in runtime.world.nodes.values() if node.live or not node.terminal]
-            raise AssertionError(f"Not settled within {_spoken(within)}: {left[:10]}")
+            raise AssertionError(f"Not settled within {_formatted(within)}: {left[:10]}")
 
     def sleep_host(self, duration: Duration) -> None:
         """Suspend the machine: the time of day moves on, and no timer notices."""
@@ -253,5 +253,5 @@ class Host:
         return self._errors[0] if self._errors else None
 
 
-def _spoken(duration: Duration) -> str:
+def _formatted(duration: Duration) -> str:
     return quantities.format_duration(quantities.milliseconds(duration))

@@ -14,11 +14,11 @@ from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.owner_commands import Outcome
 from mission_es.simulation.functions import Duration
-from mission_es.simulation.host import PATIENCE, Host
+from mission_es.simulation.host import PATIENCE, VirtualHost
 from mission_es.testing.inspection import Inspection
 
 
-class Scenario(Host, Inspection, CommandMethods):
+class Scenario(VirtualHost, Inspection, CommandMethods):
     """A `name` is a node's id or its title. Left out, it is the mission created last."""
 
     @property

@@ -6,7 +6,7 @@ from random import Random
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.simulation.fuzz.oracle import Oracle
-from mission_es.simulation.host import Host
+from mission_es.simulation.host import VirtualHost
 from mission_es.testing.script import Script
 
 FAULTS = (
@@ -27,11 +27,13 @@ FAULTS = (
 
 
 class Faults:
-    def __init__(self, host: Host, oracle: Oracle, dice: Random, scripts: Sequence[Script]) -> None:
+    def __init__(
+        self, host: VirtualHost, oracle: Oracle, rng: Random, scripts: Sequence[Script]
+    ) -> None:
         self.listener_away = False
-        self._host, self._oracle, self._dice, self._scripts = host, oracle, dice, scripts
+        self._host, self._oracle, self._rng, self._scripts = host, oracle, rng, scripts
 
-    def mend(self) -> None:
+    def clear(self) -> None:
         store, probe = self._host.store, self._host.probe
         store.away, store.lost_answers, self.listener_away = False, 0, False
         probe.free_bytes, probe.stalled_percent = 2**36, 0
@@ -39,51 +41,51 @@ class Faults:
     def crash(self) -> None:
         """Often in the middle of a commit, on either side of the moment at which it lands."""
         host = self._host
-        if host.store.latency_s and self._dice.random() < 0.7:
+        if host.store.latency_s and self._rng.random() < 0.7:
             host.advance(10, unless=lambda: host.journal.committed < host.journal.world.position)
-            host.advance(host.store.latency_s * self._dice.choice([0.25, 0.75]))
+            host.advance(host.store.latency_s * self._rng.choice([0.25, 0.75]))
         host.crash()
-        self._come_back()
+        self._start_again()
 
     def restart(self) -> None:
         self._host.stop()
-        self._come_back()
+        self._start_again()
 
-    def _come_back(self) -> None:
-        self._host.advance(self._dice.choice([0, 1, 100]))
+    def _start_again(self) -> None:
+        self._host.advance(self._rng.choice([0, 1, 100]))
         self._host.store.away = False
-        self._host.start(capacity=self._dice.choice([None, None, 1, 2, 4]))
+        self._host.start(capacity=self._rng.choice([None, None, 1, 2, 4]))
 
     def lose_answer(self) -> None:
-        self._host.store.lost_answers = self._dice.randint(1, 3)
+        self._host.store.lost_answers = self._rng.randint(1, 3)
 
     def lose_store(self) -> None:
         self._host.store.away = True
-        self._later(self._dice.choice([0.01, 2, 30, 90]), self._host.store, "away", False)
+        self._later(self._rng.choice([0.01, 2, 30, 90]), self._host.store, "away", False)
 
     def slow_store(self) -> None:
-        self._host.store.latency_s = self._dice.choice([0, 0.004, 0.1, 1.6])
+        self._host.store.latency_s = self._rng.choice([0, 0.004, 0.1, 1.6])
 
     def sleep(self) -> None:
-        self._host.sleep_host(self._dice.choice([2, 90, 8 * 3_600]))
+        self._host.sleep_host(self._rng.choice([2, 90, 8 * 3_600]))
 
     def freeze(self) -> None:
-        self._host.freeze(self._dice.choice([0.5, 90, 3_600]))
+        self._host.freeze(self._rng.choice([0.5, 90, 3_600]))
 
     def set_clock_back(self) -> None:
-        self._host.set_clock_back(self._dice.choice([2, 90]))
+        self._host.set_clock_back(self._rng.choice([2, 90]))
 
     def lose_memory(self) -> None:
-        self._host.probe.free_bytes = self._dice.choice([0, None, OSError("No reading.")])
-        self._later(self._dice.randrange(20), self._host.probe, "free_bytes", 2**36)
+        self._host.probe.free_bytes = self._rng.choice([0, None, OSError("No reading.")])
+        self._later(self._rng.randrange(20), self._host.probe, "free_bytes", 2**36)
 
     def press(self) -> None:
-        self._host.probe.stalled_percent = self._dice.choice([90, 90, None])
-        self._later(self._dice.randrange(60), self._host.probe, "stalled_percent", 0)
+        self._host.probe.stalled_percent = self._rng.choice([90, 90, None])
+        self._later(self._rng.randrange(60), self._host.probe, "stalled_percent", 0)
 
     def lose_listener(self) -> None:
         self.listener_away = True
-        self._later(self._dice.randrange(60), self, "listener_away", False)
+        self._later(self._rng.randrange(60), self, "listener_away", False)
 
     def call_late(self) -> None:
         """A worker whose round is over speaks again. It is refused, and changes nothing."""
@@ -91,7 +93,7 @@ class Faults:
         over = [turn.claim for turn in turns if not (turn.alive or turn.claim.held)]
         if not over:
             return
-        claim, world = self._dice.choice(over[-8:]), self._host.journal.world
+        claim, world = self._rng.choice(over[-8:]), self._host.journal.world
         requests: list[Callable[[], Awaitable[object]]] = [
             lambda: claim.submit("late"),
             lambda: claim.note("late"),
@@ -99,7 +101,7 @@ class Faults:
             lambda: claim.ask("Late?", "Yes."),
             lambda: claim.decompose([Child("late", "late")], "late"),
         ]
-        request = self._dice.choice(requests)
+        request = self._rng.choice(requests)
 
         async def call() -> None:
             before, refused = world.position, False

@@ -15,9 +15,9 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.watchdog import MAX_REST_MS
 from mission_es.simulation.store import MemoryStore
 
-LATEST_VERDICT_MS = 1_000
+MAX_VERDICT_DELAY_MS = 1_000
 """After its window, in observed time, and beyond what one stop of the engine may add."""
-LATEST_DISPATCH_S = MAX_REST_MS / 1000 + 2
+MAX_DISPATCH_DELAY_S = MAX_REST_MS / 1000 + 2
 _CHARGED = ("vanished", "stalled", "hung", "spawn-failed", *REJECTIONS)
 
 
@@ -83,7 +83,7 @@ class Oracle:
                 key = node.id, len(node.attempts)
                 since = self._could_run_since[key] = before.get(key, undisturbed_s)
                 idle_s = undisturbed_s - since
-                self.expect(idle_s <= LATEST_DISPATCH_S, f"node {node.id} waits for nothing")
+                self.expect(idle_s <= MAX_DISPATCH_DELAY_S, f"node {node.id} waits for nothing")
 
     def _check(self, record: e.Record) -> Iterator[str]:
         match event := record.event:
@@ -115,5 +115,5 @@ class Oracle:
             late_ms = max(
                 clocks.idle_ms - clocks.stale_after_ms, clocks.round_ms - clocks.round_limit_ms
             )
-            if not 0 < late_ms <= LATEST_VERDICT_MS:
+            if not 0 < late_ms <= MAX_VERDICT_DELAY_MS:
                 yield f"{name} is judged {late_ms} ms after its window"

@@ -13,13 +13,13 @@ from mission_es.domain.values import EMBEDDED
 from mission_es.domain.world import World
 from mission_es.simulation.fuzz.faults import FAULTS, Faults
 from mission_es.simulation.fuzz.oracle import Oracle
-from mission_es.simulation.fuzz.owner import Owner
-from mission_es.simulation.fuzz.workers import Erratic
-from mission_es.simulation.host import Host, quiet
+from mission_es.simulation.fuzz.random_owner import RandomOwner
+from mission_es.simulation.fuzz.random_worker import RandomWorker
+from mission_es.simulation.host import VirtualHost, quiet
 
 STEPS = 30
 MAX_MISSIONS = 3
-CALM_STEP_S, CALM_STEPS = 20, 500
+QUIET_STEP_S, MAX_QUIET_STEPS = 20, 500
 _PAUSES_S = (0, 0, 0.002, 0.05, 1, 2, 3, 5, 12)
 _FOR_THE_OWNER = ("ended", "troubled", "question", "paused", "login")
 _SETTINGS: dict[str, tuple[object, ...]] = {
@@ -64,8 +64,8 @@ def simulate(seed: int, faults: Collection[str] = FAULTS) -> Run:
         simulation = _Simulation(seed, faults)
         with simulation.host as host:
             try:
-                simulation.storm()
-                simulation.calm()
+                simulation.run_with_faults()
+                simulation.run_to_the_end()
                 violation = None
             except AssertionError as error:
                 violation = str(error)
@@ -76,18 +76,18 @@ def simulate(seed: int, faults: Collection[str] = FAULTS) -> Run:
 
 class _Simulation:
     def __init__(self, seed: int, faults: Collection[str]) -> None:
-        dice = self._dice = Random(seed)
-        host = self.host = Host(listeners=[self._listen], seed=seed, started=False)
-        host.settings = host.settings.changed({k: dice.choice(v) for k, v in _SETTINGS.items()})
+        rng = self._rng = Random(seed)
+        host = self.host = VirtualHost(listeners=[self._listen], seed=seed, started=False)
+        host.settings = host.settings.changed({k: rng.choice(v) for k, v in _SETTINGS.items()})
         oracle = self._oracle = Oracle(host.store)
         self._workers = {
-            kind: Erratic(host, oracle, seed, conversations=kind == "agent")
+            kind: RandomWorker(host, oracle, seed, conversations=kind == "agent")
             for kind in (EMBEDDED, "agent", REVIEW)
         }
         host.workers = dict(self._workers)
-        self._owner = Owner(host, oracle, dice)
-        self._faults = Faults(host, oracle, dice, list(self._workers.values()))
-        self._drawn = [fault for fault in FAULTS if dice.random() < 0.5 and fault in faults]
+        self._owner = RandomOwner(host, oracle, rng)
+        self._faults = Faults(host, oracle, rng, list(self._workers.values()))
+        self._enabled_faults = [fault for fault in FAULTS if rng.random() < 0.5 and fault in faults]
 
     def _listen(self, notice: Notice) -> None:
         if self._faults.listener_away:
@@ -95,42 +95,42 @@ class _Simulation:
         if notice.kind in _FOR_THE_OWNER:
             self._oracle.told(notice)
 
-    def storm(self) -> None:
-        dice, host = self._dice, self.host
-        self._set_mishaps(dice.choice([0.05, 0.3, 0.6]))
-        if "slow_store" in self._drawn:
+    def run_with_faults(self) -> None:
+        rng, host = self._rng, self.host
+        self._set_fault_rate(rng.choice([0.05, 0.3, 0.6]))
+        if "slow_store" in self._enabled_faults:
             self._faults.slow_store()
         host.start()
-        meddling, missions = dice.choice([0.1, 0.3, 0.5]), 0
+        command_rate, missions = rng.choice([0.1, 0.3, 0.5]), 0
         for _ in range(STEPS):
-            luck, disturbed = dice.random(), False
-            if not missions or (luck < 0.12 and missions < MAX_MISSIONS):
+            draw, disturbed = rng.random(), False
+            if not missions or (draw < 0.12 and missions < MAX_MISSIONS):
                 missions += 1
                 self._owner.create()
-            elif luck < meddling:
+            elif draw < command_rate:
                 self._owner.steer()
-            elif luck > 0.7 and self._drawn:
-                getattr(self._faults, dice.choice(self._drawn))()
+            elif draw > 0.7 and self._enabled_faults:
+                getattr(self._faults, rng.choice(self._enabled_faults))()
                 disturbed = True
-            host.advance(dice.choice(_PAUSES_S))
-            self._inspect(disturbed, compare=dice.random() < 0.1)
+            host.advance(rng.choice(_PAUSES_S))
+            self._inspect(disturbed, compare=rng.random() < 0.1)
 
-    def calm(self) -> None:
+    def run_to_the_end(self) -> None:
         host, world = self.host, self.host.store.world
-        self._faults.mend()
-        self._set_mishaps(0)
-        for _ in range(CALM_STEPS):
-            host.advance(CALM_STEP_S)
+        self._faults.clear()
+        self._set_fault_rate(0)
+        for _ in range(MAX_QUIET_STEPS):
+            host.advance(QUIET_STEP_S)
             self._inspect(disturbed=False, compare=False)
             if not (left := [m for m in world.missions.values() if not m.settled]):
                 break
-            self._owner.carry_on()
+            self._owner.resume_all()
         else:
             raise AssertionError(f"mission {left[0].id} does not end, though the faults have")
-        host.advance(CALM_STEP_S)  # in which pressure is found to have passed
+        host.advance(QUIET_STEP_S)  # in which pressure is found to have passed
         self._inspect(disturbed=False, compare=True)
         length = len(host.store.records)
-        host.advance(CALM_STEP_S)
+        host.advance(QUIET_STEP_S)
         self._oracle.expect(len(host.store.records) == length, "an idle engine writes")
         self._oracle.expect(not self._oracle.alive, f"workers live on: {list(self._oracle.alive)}")
         for event in (record.event for record in host.store.records):
@@ -138,9 +138,9 @@ class _Simulation:
             self._oracle.expect(stored == event, f"{event!r} does not survive being stored")
         host.stop()
 
-    def _set_mishaps(self, share: float) -> None:
+    def _set_fault_rate(self, share: float) -> None:
         for worker in self._workers.values():
-            worker.mishaps = share
+            worker.fault_rate = share
 
     def _inspect(self, disturbed: bool, compare: bool) -> None:
         host, journal = self.host, self.host.journal

@@ -21,7 +21,7 @@ from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
 from mission_es.engine.worker import Worker
-from mission_es.simulation.host import Host, quiet
+from mission_es.simulation.host import VirtualHost, quiet
 from mission_es.simulation.probe import SettableProbe
 from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.store import MemoryStore
@@ -68,7 +68,7 @@ class RecordingPlayer(Worker):
         self._commands_left = 0
         self._rejoining, self._admission_delayed = True, False
         self._awaits_gate = False
-        self.host = Host(
+        self.host = VirtualHost(
             probe=SettableProbe(stalled_percent=None, has_memory_signal=False),
             store=MemoryStore(checked=False),
             now=recording.began_at,

@@ -15,13 +15,13 @@ from mission_es.domain.values import EMBEDDED, Budget, WorkerSpec, Workspace
 from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.queries import live
 from mission_es.simulation.fuzz.oracle import Oracle
-from mission_es.simulation.fuzz.workers import PROFILE, UNITS, WEIGHTS
-from mission_es.simulation.host import Host
+from mission_es.simulation.fuzz.random_worker import PROFILE, UNITS, WEIGHTS
+from mission_es.simulation.host import VirtualHost
 
 Command = Callable[[str], Awaitable[object]]
 
 DIRECTORY = "/project"
-BOUNDLESS: dict[str, Any] = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
+HUGE_BUDGET: dict[str, Any] = {"max_cost": 1e6, "max_tokens": 10**9, "deadline": 10**8}
 _BUDGETS = (Budget(max_cost=0.3), Budget(max_tokens=1_500), Budget(deadline_ms=60_000))
 _WORKERS = (
     WorkerSpec(kind=EMBEDDED),
@@ -30,21 +30,21 @@ _WORKERS = (
 )
 
 
-class Owner:
+class RandomOwner:
     """Commands are begun and not waited for, so they race with each other and with faults."""
 
-    def __init__(self, host: Host, oracle: Oracle, dice: Random) -> None:
-        self._host, self._oracle, self._dice = host, oracle, dice
+    def __init__(self, host: VirtualHost, oracle: Oracle, rng: Random) -> None:
+        self._host, self._oracle, self._rng = host, oracle, rng
         self._count = 0
 
     def create(self) -> None:
-        dice, limits = self._dice, self._host.settings.limits()
+        rng, limits = self._rng, self._host.settings.limits()
         self._count += 1
-        title, worker = f"mission {self._count}", dice.choice(_WORKERS)
-        root = Child(title, title, unit=dice.choice(UNITS), weight=dice.choice(WEIGHTS))
-        budget = dice.choice([*_BUDGETS, None, None, None, None])
-        check = dice.choice(["make check", None, None, None])
-        workspace = dice.choice([Workspace(repository=DIRECTORY, base="main"), None, None, None])
+        title, worker = f"mission {self._count}", rng.choice(_WORKERS)
+        root = Child(title, title, unit=rng.choice(UNITS), weight=rng.choice(WEIGHTS))
+        budget = rng.choice([*_BUDGETS, None, None, None, None])
+        check = rng.choice(["make check", None, None, None])
+        workspace = rng.choice([Workspace(repository=DIRECTORY, base="main"), None, None, None])
 
         async def create(engine: OwnerCommands) -> None:
             created = e.Created(
@@ -64,10 +64,10 @@ class Owner:
 
     def steer(self) -> None:
         """One command, most often one that fits its node."""
-        dice, engine = self._dice, self._host.engine
+        rng, engine = self._rng, self._host.engine
         self._count += 1
-        words, replan = f"correction {self._count}", dice.random() < 0.4
-        reply, raised = dice.choice(["yes", "no"]), dice.choice([{}, BOUNDLESS])
+        words, replan = f"correction {self._count}", rng.random() < 0.4
+        reply, raised = rng.choice(["yes", "no"]), rng.choice([{}, HUGE_BUDGET])
         closing: list[Command] = [
             engine.result,
             engine.finish,
@@ -80,23 +80,25 @@ class Owner:
             (lambda n: n.awaited, lambda id: engine.cancel(id, below=True), None),
             (lambda n: _unfinished(n) and not n.parents, engine.pause, None),
             (_paused, lambda id: engine.resume(id, owner=None, **raised), None),
-            (_paused, lambda id: engine.resume(id, owner=None, **BOUNDLESS), e.Resumed),
+            (_paused, lambda id: engine.resume(id, owner=None, **HUGE_BUDGET), e.Resumed),
             (lambda n: n.status == "failed", engine.retry, e.Retried),
             (lambda n: n.question, lambda id: engine.answer(id, reply), e.Answered),
             (lambda n: not n.parents, engine.cancel, e.Failed),
-            (_ended, dice.choice(closing), None),
+            (_ended, rng.choice(closing), None),
         ]
-        nodes, anything = list(self._host.store.world.nodes.values()), dice.random() < 0.15
-        dice.shuffle(commands)
+        nodes, anything = list(self._host.store.world.nodes.values()), rng.random() < 0.15
+        rng.shuffle(commands)
         for fits, command, kind in commands:
             if fitting := [node for node in nodes if anything or fits(node)]:
-                self._give(command(dice.choice(fitting).id), kind)
+                self._give(command(rng.choice(fitting).id), kind)
                 return
 
-    def carry_on(self) -> None:
+    def resume_all(self) -> None:
         for mission in self._host.store.world.missions.values():
             if mission.paused:
-                self._give(self._host.engine.resume(mission.id, owner=None, **BOUNDLESS), e.Resumed)
+                self._give(
+                    self._host.engine.resume(mission.id, owner=None, **HUGE_BUDGET), e.Resumed
+                )
 
     def _give(self, command: Awaitable[object], kind: type[e.Event] | None) -> None:
         """`kind` is an event that the command always records, unless it is refused."""

@@ -1,4 +1,4 @@
-"""Workers that do whatever their dice say, and tell the oracle the truth."""
+"""Workers that behave and misbehave at random, and tell the oracle what they really did."""
 
 import asyncio
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from mission_es.domain.values import REJECTIONS, Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.fuzz.oracle import Oracle
-from mission_es.simulation.host import Host
+from mission_es.simulation.host import VirtualHost
 from mission_es.testing import steps
 from mission_es.testing.script import Action, Round, Script
 
@@ -19,17 +19,19 @@ UNITS = (None, None, None, "", ".", "a", "a/b", "a/c", "d", ("a/b", "d"), ("a/c"
 WEIGHTS = (None, None, None, 1.5, 2, 8)
 PROFILE = "second"
 TOPICS = 9
-"""Children are drawn from so few that they often repeat."""
+"""Children's titles are drawn from so few that they often repeat, which exercises reuse."""
 
 
-class Erratic(Script):
-    """Like a process, one outlives its engine until the next engine clears it away."""
+class RandomWorker(Script):
+    """Like a real process, it outlives a crashed engine until the next one calls `clear`."""
 
     stop_s = 5.0
 
-    def __init__(self, host: Host, oracle: Oracle, seed: int, *, conversations: bool) -> None:
+    def __init__(
+        self, host: VirtualHost, oracle: Oracle, seed: int, *, conversations: bool
+    ) -> None:
         super().__init__(conversations=conversations)
-        self.mishaps = 0.0
+        self.fault_rate = 0.0
         """The share of rounds in which something goes wrong."""
         self._host, self._oracle, self._seed = host, oracle, seed
 
@@ -47,40 +49,40 @@ class Erratic(Script):
             self._oracle.alive.pop(claim.node.id, None)
 
     def plan(self, claim: Claim) -> Round:
-        # Dice of its own, so that one worker's luck doesn't depend on who ran before it.
-        dice = Random(f"{self._seed} {claim.node.id} {claim.number}")
-        if dice.random() >= self.mishaps:
-            return (*self._working(claim, dice), *self._ending(claim, dice))
-        if claim.conversation and dice.random() < 0.3:
+        # Seeded for this attempt, so that what a worker does doesn't depend on who ran before it.
+        rng = Random(f"{self._seed} {claim.node.id} {claim.number}")
+        if rng.random() >= self.fault_rate:
+            return (*self._working(claim, rng), *self._ending(claim, rng))
+        if claim.conversation and rng.random() < 0.3:
             return Setback("wake-failed")
-        if claim.node.provider and dice.random() < 0.3:
-            reset_at = self._host.now / 1000 + dice.uniform(-5, 60) if dice.random() < 0.5 else None
-            kind = dice.choice(get_args(OutageKind))
-            return steps.silence(dice.choice([0, 3])), steps.outage(kind, reset_at=reset_at)
+        if claim.node.provider and rng.random() < 0.3:
+            reset_at = self._host.now / 1000 + rng.uniform(-5, 60) if rng.random() < 0.5 else None
+            kind = rng.choice(get_args(OutageKind))
+            return steps.silence(rng.choice([0, 3])), steps.outage(kind, reset_at=reset_at)
         self._oracle.at_fault.add((claim.node.id, claim.number))
-        if dice.random() < 0.15:
+        if rng.random() < 0.15:
             return Setback("spawn-failed", Evidence(error="No such program."))
-        return (*self._working(claim, dice), *self._misbehaving(claim, dice))
+        return (*self._working(claim, rng), *self._misbehaving(claim, rng))
 
-    def _working(self, claim: Claim, dice: Random) -> list[Action]:
+    def _working(self, claim: Claim, rng: Random) -> list[Action]:
         window_s = claim.mission.limits.stale_after_ms / 1000
         actions: list[Action] = []
-        if dice.random() < 0.8:
-            actions.append(steps.work(round(dice.uniform(0, 12), 3)))
-        if dice.random() < 0.15:
-            quiet = dice.choice([steps.silence, steps.noise])
-            actions += [quiet(round(dice.uniform(0, window_s / 2), 3)), steps.work(0)]
-        if dice.random() < 0.3:
+        if rng.random() < 0.8:
+            actions.append(steps.work(round(rng.uniform(0, 12), 3)))
+        if rng.random() < 0.15:
+            quiet = rng.choice([steps.silence, steps.noise])
+            actions += [quiet(round(rng.uniform(0, window_s / 2), 3)), steps.work(0)]
+        if rng.random() < 0.3:
             actions.append(self._note(f"seen in attempt {claim.number}"))
-        if dice.random() < 0.05:
+        if rng.random() < 0.05:
             actions.append(_using_cores)
         if claim.mission.created.workspace:
             actions.append(_saving)
         if claim.kind == "agent":
-            actions.append(steps.use(tokens=dice.randrange(1_000), cost=dice.randrange(20) / 100))
+            actions.append(steps.use(tokens=rng.randrange(1_000), cost=rng.randrange(20) / 100))
         return actions
 
-    def _misbehaving(self, claim: Claim, dice: Random) -> Sequence[Action]:
+    def _misbehaving(self, claim: Claim, rng: Random) -> Sequence[Action]:
         window_s = claim.mission.limits.stale_after_ms / 1000
         ways: list[Sequence[Action]] = [
             [],
@@ -90,45 +92,45 @@ class Erratic(Script):
             [steps.silence(awaits_model=True)],
             [steps.noise()],
             [steps.work()],
-            [steps.unstoppable(window_s + dice.randrange(30)), self._submit("late")],
+            [steps.unstoppable(window_s + rng.randrange(30)), self._submit("late")],
             # Just before the verdict, between it and the reclaim, or just after.
-            [steps.silence(window_s + dice.choice([0, 0.005, 0.02])), steps.work(1), "in time"],
+            [steps.silence(window_s + rng.choice([0, 0.005, 0.02])), steps.work(1), "in time"],
         ]
         if claim.attempt.dispatch.review:
             ways += [[Setback(cause)] for cause in REJECTIONS] * 2
-        return dice.choice(ways)
+        return rng.choice(ways)
 
-    def _ending(self, claim: Claim, dice: Random) -> Sequence[Action]:
-        node, luck = claim.node, dice.random()
+    def _ending(self, claim: Claim, rng: Random) -> Sequence[Action]:
+        node, draw = claim.node, rng.random()
         result = f"result {claim.number} of {node.title}"
         if claim.attempt.dispatch.review:
             return [node.proposal or result]
-        afterwards = dice.choice([steps.silence(0), steps.silence(1), steps.silence()])
-        if dice.random() < self.mishaps / 4:
-            afterwards = steps.unstoppable(dice.randrange(20))
-        if luck < (0.1 if node.children else 0.9 / node.depth):
-            return [self._split(dice, result), afterwards]
-        if luck > 0.94:
+        afterwards = rng.choice([steps.silence(0), steps.silence(1), steps.silence()])
+        if rng.random() < self.fault_rate / 4:
+            afterwards = steps.unstoppable(rng.randrange(20))
+        if draw < (0.1 if node.children else 0.9 / node.depth):
+            return [self._split(rng, result), afterwards]
+        if draw > 0.94:
             return [GiveUp("It can't be done.")]
-        if luck > 0.85 and len(node.answers) < 2:
-            question = dice.choice([steps.ask("Which?", "The first."), steps.permit("run make")])
+        if draw > 0.85 and len(node.answers) < 2:
+            question = rng.choice([steps.ask("Which?", "The first."), steps.permit("run make")])
             return [question, self._submit(result), afterwards]
-        return dice.choice([[result], [self._submit(result), afterwards]])
+        return rng.choice([[result], [self._submit(result), afterwards]])
 
-    def _split(self, dice: Random, otherwise: str) -> steps.Step:
+    def _split(self, rng: Random, otherwise: str) -> steps.Step:
         children: list[Child] = []
-        for _ in range(dice.randint(1, 4)):
-            title = f"part {dice.randrange(TOPICS)}"
+        for _ in range(rng.randint(1, 4)):
+            title = f"part {rng.randrange(TOPICS)}"
             children.append(
                 Child(
                     title,
                     title,
-                    unit=dice.choice(UNITS),
-                    weight=dice.choice(WEIGHTS),
-                    round_limit=dice.choice([None] * 9 + [200]),
-                    after=[child.title for child in children if dice.random() < 0.2],
-                    fresh=dice.random() < 0.1,
-                    profile=PROFILE if dice.random() < 0.1 else None,
+                    unit=rng.choice(UNITS),
+                    weight=rng.choice(WEIGHTS),
+                    round_limit=rng.choice([None] * 9 + [200]),
+                    after=[child.title for child in children if rng.random() < 0.2],
+                    fresh=rng.random() < 0.1,
+                    profile=PROFILE if rng.random() < 0.1 else None,
                 )
             )
 
