@@ -1,4 +1,4 @@
-"""Verdicts, and what taking a round back costs."""
+"""When a round times out, and what each way of taking it back counts as."""
 
 import pytest
 

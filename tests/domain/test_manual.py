@@ -1,4 +1,4 @@
-"""The manual's account of the core, against the core."""
+"""The state diagram and the table of causes in docs/concepts.md agree with the code."""
 
 import re
 from pathlib import Path

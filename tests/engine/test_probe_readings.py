@@ -1,4 +1,4 @@
-"""Admission against the machine's readings."""
+"""Admission under the probe's readings of memory, pressure and CPU use."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Verdicts, gaps and whatever else time decides."""
+"""The watchdog: timeouts of rounds, gaps in observed time, and deadlines."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Given, when, then for the pure core: a world, a clock that the test moves, and its events."""
+"""A harness for the domain alone: a world, a clock that the test moves, and the events so far."""
 
 from contextlib import contextmanager
 from itertools import count

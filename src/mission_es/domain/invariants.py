@@ -1,4 +1,8 @@
-"""What holds between any two decisions. Tests, the simulator and `db verify` all check it."""
+"""What must be true of the state between any two decisions.
+
+Tests, the simulator and `mission db verify` check it. Each function yields one sentence for each
+violation.
+"""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter

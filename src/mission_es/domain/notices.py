@@ -1,4 +1,4 @@
-"""What the owner is told. A notice is part of the state until its delivery is recorded."""
+"""The texts of notices. The fold adds a notice to its mission, and `Notified` removes it."""
 
 from mission_es.domain import events as e
 from mission_es.domain.caveats import caveats
@@ -7,7 +7,7 @@ from mission_es.domain.text import one_line
 
 
 def add(kind: str, node: Node, text: str, record: e.Record) -> None:
-    """The id comes from the event, so it is the same however often delivery is tried."""
+    """The id is derived from the event, so it stays the same across retries and restarts."""
     mission = node.mission
     notice = Notice(
         f"{mission.id}-{record.version}-{node.id}-{kind}",
@@ -45,7 +45,7 @@ def trouble(node: Node) -> str:
 
 
 def answer_command(asked: e.Asked) -> str:
-    """The command that answers it."""
+    """The command line with which the owner answers the question."""
     return f"mission answer {asked.node} {'TEXT' if asked.assumption else 'yes|no'}"
 
 

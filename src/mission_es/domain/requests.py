@@ -28,7 +28,7 @@ class Child:
 
 @dataclass(slots=True)
 class Split:
-    """Hand the work down. The node runs again when the children have ended."""
+    """Split the node into children. It runs again when they have all ended."""
 
     analysis: str
     children: Sequence[Child]

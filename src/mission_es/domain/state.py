@@ -1,4 +1,4 @@
-"""What a mission is at one point in its log. Only `evolve` changes it."""
+"""The state of a mission at one position of its log. Only `evolve` changes it."""
 
 from __future__ import annotations
 
@@ -63,13 +63,15 @@ class Notice(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """One dispatch of a node. Its number is the claim of the worker that holds it."""
+    """One dispatch of a node. A worker holds the claim while its attempt is the open one."""
 
     number: int
     dispatch: e.Dispatched
     dispatched_at: int
     version: int
+    """The version of the mission's stream at which it was dispatched."""
     weight: float
+    """What it counts for in admission: the declared weight, or more if it was measured higher."""
     conversation: str | None = None
     baseline: Baseline | None = None
     corrections_read: int = 0
@@ -77,9 +79,11 @@ class Attempt:
     pid: int | None = None
     machine: str | None = None
     noted: bool = False
+    """Its worker has written a note, which it must before it may decompose."""
     usage: e.Used | None = None
     denials: tuple[str, ...] = ()
     outcome: str | None = None
+    """How the round ended: `submitted`, `decomposed`, a cause of taking back, and so on."""
     ending: e.Ending | e.Failed | None = None
     ended_at: int | None = None
     state: AttemptState = "open"
@@ -99,7 +103,7 @@ class Node:
     id: str
     mission: Mission
     order: int
-    """Its place among all nodes of the store, oldest first."""
+    """Sorts all nodes of the store, oldest first, and siblings in the order given."""
     title: str
     description: str
     contexts: tuple[str, ...]
@@ -111,11 +115,11 @@ class Node:
     created_at: int
     queued_at: int
     parents: tuple[Node, ...]
-    """The first made it; the others reused it."""
+    """The first created this node, and the others reused it."""
     corrections: tuple[Correction, ...]
-    """Its own and those from above. They only ever grow at the end, so a count marks a place."""
+    """Its own and its ancestors'. New ones are only appended, so a count says which were read."""
     created_by: Attempt | None = None
-    """The parent's attempt that made it."""
+    """The parent's attempt that created it."""
     state: NodeState = "ready"
     status: Status = "ready"
     """Always `STATUS[state]`. It is a field because it is read far more often than it changes."""
@@ -123,8 +127,10 @@ class Node:
     awaited: int = 0
     """How many children it still waits for."""
     detached: tuple[Node, ...] = ()
+    """Shared children that it no longer waits for, since the owner cancelled below it."""
     after: tuple[Node, ...] = ()
     followers: tuple[Node, ...] = ()
+    """The siblings that run `after` it."""
     notes: tuple[Note, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     resumable: Attempt | None = None
@@ -134,10 +140,14 @@ class Node:
     hangs: int = 0
     spawn_failures: int = 0
     uncharged: int = 0
+    """Rounds that came to nothing without counting as failures. Too many pause the mission."""
     trouble_told: bool = False
+    """The notice that it is troubled has been raised, and is not raised again."""
     cooldown_until: int | None = None
     reserved: bool = False
+    """It has waited so long that no later node may be dispatched ahead of it."""
     proposal: str | None = None
+    """The result that its worker handed in, until a review round accepts or rejects it."""
     question: e.Asked | None = None
     answers: tuple[tuple[e.Asked, e.Answered], ...] = ()
     saved: e.WorkSaved | None = None
@@ -208,7 +218,7 @@ class Node:
 
     @property
     def round_weight(self) -> float:
-        """An agent mostly waits on its model, but a check works."""
+        """The weight of its next round. Checks take a whole core, even those of a light agent."""
         return max(self.weight, 1) if self.state in IN_REVIEW and self.checks else self.weight
 
     @property
@@ -226,11 +236,11 @@ class Node:
         return [c for c in self.children if not c.terminal and c not in self.detached]
 
     def needs(self) -> list[Node]:
-        """Those, and the unfinished nodes that it runs after."""
+        """The children that it waits for, and the unfinished nodes that it runs after."""
         return [*self.waits_on(), *(first for first in self.after if not first.terminal)]
 
     def chain(self) -> list[Node]:
-        """The ancestors that made it, root first."""
+        """Its ancestors by first parent, root first."""
         return list(walk(self.parents[:1], lambda node: node.parents[:1]))[::-1]
 
 
@@ -250,17 +260,20 @@ class Mission:
     nodes: dict[str, Node] = field(default_factory=dict)
     unfinished: int = 0
     workers: int = 0
+    """How many of its nodes have a worker that has not ended."""
     troubled_nodes: set[str] = field(default_factory=set)
     had_trouble: bool = False
     asking: set[str] = field(default_factory=set)
     """The nodes with an open question."""
     paused: e.Paused | None = None
     halted_at: int | None = None
+    """When it paused or ended. The time limit doesn't count from then on."""
     halted_ms: int = 0
     """Time spent paused, or ended before a retry."""
     tokens: int | None = None
     cost: float | None = None
     granted: set[str] = field(default_factory=set)
+    """The actions that the owner has allowed, word for word. `refused` has the denied ones."""
     refused: set[str] = field(default_factory=set)
     access: tuple[str, ...] = ()
     """The entries of `allow` that the owner has granted on request."""
@@ -271,8 +284,9 @@ class Mission:
     """A permission went unanswered, so later ones are denied without waiting."""
     check_changes: tuple[CheckChange, ...] = ()
     login_told: bool = False
+    """A notice of a login error has been raised, and no round has ended well since."""
     notices: dict[str, Notice] = field(default_factory=dict)
-    """Those not yet delivered."""
+    """The notices whose delivery is not recorded yet, oldest first."""
     deleted: bool = False
     _identities: set[int] = field(default_factory=set)
     _identified: int = 0
@@ -307,7 +321,10 @@ class Mission:
 
     @property
     def identities(self) -> set[int]:
-        """Hashes of its nodes' identities, to rule out reuse without a search. Made on demand."""
+        """Hashes of its nodes' titles and descriptions, to rule out reuse without a search.
+
+        Built on first use, since most folds never need it.
+        """
         for node in islice(reversed(self.nodes.values()), len(self.nodes) - self._identified):
             self._identities.add(hash(identity(node.title, node.description)))
         self._identified = len(self.nodes)

@@ -61,11 +61,13 @@ def overlap(one: Unit, other: Unit) -> bool:
 
 
 class Leases:
-    """Nodes by their units, to find an overlap in the time it takes to read the path."""
+    """An index of nodes by their units. Finding an overlap takes one lookup per part of a path."""
 
     def __init__(self) -> None:
         self.at: dict[str, dict[Node, None]] = {}
+        """By path: the nodes that have exactly this path."""
         self.below: dict[str, dict[Node, None]] = {}
+        """By path: the nodes that have a path below this one."""
 
     def add(self, node: Node, unit: Unit) -> None:
         for index, path in self._places(unit):

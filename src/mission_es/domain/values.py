@@ -1,4 +1,4 @@
-"""The parts that events are made of. They are stored, so their fields and defaults are a format."""
+"""The values that events are made of. They are stored: a field or default is part of the format."""
 
 from typing import Annotated, Literal, Self
 
@@ -27,6 +27,9 @@ REJECTIONS: tuple[Cause, ...] = ("check-failed", "conflict", "refused", "unconfi
 """The causes for which a review sends a result back."""
 
 Verdict = Literal["silence", "round", "output", "model"]
+"""Which timeout a round ran into: no sign of life, the round limit, no real output, or no answer
+from an agent's model.
+"""
 OutageKind = Literal["rate-limit", "quota", "server", "login"]
 Unit = str | tuple[str, ...]
 """An absolute path, or several of which none lies below another."""
@@ -66,9 +69,9 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
     def compact(self) -> Self:
-        """For a value that state holds on to: drops pydantic's note of which fields were given.
+        """Free pydantic's set of the fields that were given. Call it on a value that state keeps.
 
-        Nothing here reads that note, and it is larger than the value.
+        Nothing here reads that set, and it takes more memory than the value itself.
         """
         object.__setattr__(self, "__pydantic_fields_set__", _NONE_GIVEN)
         return self
@@ -97,11 +100,12 @@ class Limits(Value):
     troubled_failed_starts: int = 4
 
     def backoff_ms(self, strikes: int) -> int:
+        """The wait after the given number of failures in a row, which doubles with each."""
         return min(self.cooldown_ms << min(strikes - 1, 32), self.longest_cooldown_ms)
 
 
 class CapacityConfig(Value):
-    """What the machine offers to all missions together."""
+    """How much may run at once, over all missions. Events store it in a field named `room`."""
 
     capacity: float
     max_concurrent: int
@@ -183,7 +187,7 @@ class NewNode(Value):
     round_limit_ms: int | None = None
     after: tuple[str, ...] = ()
     worker: WorkerSpec | None = None
-    """None: the parent's."""
+    """None: the node has its parent's worker."""
 
 
 class Reuse(Value):
@@ -224,7 +228,7 @@ class Evidence(Value):
 
 
 class Baseline(Value):
-    """What a delivered prompt showed."""
+    """What a delivered prompt showed, so that a woken conversation can be told only what is new."""
 
     version: int
     """The prompt was built from the mission's events up to this one."""
@@ -234,11 +238,14 @@ class Baseline(Value):
     fingerprint: str
     attempt: int
     holder: str | None = None
+    """The conversation that received the prompt."""
     remarks: Excerpt | None = None
-    """What the worker added to the prompt, of things that the log does not know."""
+    """Text that was appended to the prompt and can't be derived from the log."""
 
 
 class Outage(Value):
+    """A provider is paused until `until`. `strikes` counts its outages in a row."""
+
     provider: str
     kind: OutageKind
     until: int

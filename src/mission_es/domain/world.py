@@ -1,4 +1,4 @@
-"""All that admission looks at: the missions in play, the load they make, and the engine."""
+"""The state that admission looks at: the missions in memory, their load, and the engine's own."""
 
 from collections.abc import Iterable
 
@@ -18,11 +18,14 @@ class EngineState:
         self.running = False
         self.capacity_config = CapacityConfig(capacity=1, max_concurrent=6)
         self.kinds: tuple[str, ...] = ()
+        """The kinds of worker that the engine can supply."""
         self.share = 1.0
+        """The part of the capacity that may be used under the present pressure."""
         self.gate: e.GateClosed | None = None
+        """Set while free memory is below the floor, which stops all dispatches."""
         self.outages: dict[str, Outage] = {}
         self.capacity = 1.0
-        """The room's capacity, less what pressure takes away."""
+        """The configured capacity times `share`."""
 
     def evolve(self, record: e.Record) -> None:
         self.version = record.version
@@ -58,7 +61,7 @@ class Load:
     def __init__(self) -> None:
         self.weight = 0.0
         self._millionths = 0
-        """The same as a whole number, so that no rounding error builds up."""
+        """`weight` in millionths of a core. Adding integers builds up no rounding error."""
         self.workers = 0
         self.holders: dict[Node, float] = {}
         """Each node with a live worker, and its weight: 0 once it is abandoned."""
@@ -66,11 +69,11 @@ class Load:
         """The nodes that have no live worker, and keep their unit while they wait."""
         self._leases: Leases | None = None
         self.reservers: list[Node] = []
-        """Longest wait first."""
+        """The nodes that have reserved, longest wait first."""
 
     @property
     def leases(self) -> Leases:
-        """Kept from the first time that they are asked for, which in most folds is the end."""
+        """The units that are held or kept. Built on first use, since most folds never need it."""
         if self._leases is None:
             self._leases = Leases()
             for node in self.holders:
@@ -79,6 +82,7 @@ class Load:
         return self._leases
 
     def update(self, node: Node) -> None:
+        """Account for an event that has changed the node."""
         attempt = node.live
         weight = None if attempt is None else 0 if attempt.state == "abandoned" else attempt.weight
         before = self.holders.get(node)
@@ -108,7 +112,7 @@ class Load:
             self.reservers = sorted(everyone, key=lambda other: (other.queued_at, other.order))
 
     def _keep(self, node: Node, unit: Unit) -> None:
-        """Unless it is taken, as it may be after a pause. So two nodes never block each other."""
+        """Let a waiting node keep its unit, unless another took it, as one may in a pause."""
         if not any(self.leases.overlapping(unit)):
             self.keepers.add(node)
             self.leases.add(node, unit)
@@ -132,6 +136,7 @@ class World:
             self.apply(record)
 
     def apply(self, record: e.Record) -> Touched:
+        """Fold one event, and return the nodes that it may have changed."""
         if record.position > self.position:
             self.position, self.at = record.position, record.at
         if record.stream == e.ENGINE:
@@ -142,13 +147,13 @@ class World:
             mission = self.missions[record.stream] = begin(record)
         touched = evolve(mission, record)
         for node in touched:
-            if not node.attempts:  # or it can't be new
+            if not node.attempts:  # a node that has had an attempt is known already
                 self.nodes[node.id] = node
             self.load.update(node)
         return touched
 
     def next_record(self, stream: str, event: e.Event, at: int) -> e.Record:
-        """The place that an event would take at the end of the log."""
+        """The record that an event would become at the end of the log."""
         aggregate = self.engine if stream == e.ENGINE else self.missions.get(stream)
         version = aggregate.version if aggregate else 0
         return e.Record(self.position + 1, stream, version + 1, at, event)
@@ -161,7 +166,7 @@ class World:
             self.load.update(node)
 
     def forget(self, mission: Mission) -> None:
-        """Let go of a settled mission. The log keeps it."""
+        """Drop a settled mission from memory. It can be folded from the log again."""
         del self.missions[mission.id]
         for node in mission.nodes:
             del self.nodes[node]

@@ -12,7 +12,7 @@ from mission_es.domain.values import Outage, Unit
 from mission_es.domain.world import World
 
 Waiting = dict[str, Any]
-"""`reason`, and whatever else that reason can say."""
+"""Why a node waits: its `reason`, and the details that belong to that reason."""
 
 
 def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
@@ -29,7 +29,7 @@ def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
 
 
 def own_reason(world: World, node: Node, now: int) -> Waiting | None:
-    """A reason of the node's own, for which it would wait on an empty machine too."""
+    """A reason for which the node would wait even if nothing else were running."""
     if paused := node.mission.paused:
         return {"reason": "paused", "cause": paused.cause, "detail": paused.reason}
     if asked := node.question:
@@ -66,7 +66,7 @@ def _provider_paused(world: World, node: Node, now: int) -> Waiting | None:
 
 
 def probing_node(world: World, outage: Outage) -> str | None:
-    """The one node that tries a provider again before the rest follow."""
+    """The id of the one node that is trying a paused provider again, while the others wait."""
     for node in world.load.holders:
         late = node.attempts[-1].dispatched_at >= outage.until
         if late and node.status == "running" and node.provider == outage.provider:
@@ -94,9 +94,10 @@ def _memory_short(world: World) -> Waiting | None:
 
 
 def reservations(world: World, now: int) -> list[tuple[Node, Unit | None]]:
-    """Who reserves what, in order: a unit while it is busy, and else the whole machine (None).
+    """The reservations in force, longest wait first, each as a node and what it reserves.
 
-    Nobody after the first to reserve the machine has a say.
+    A node whose unit is busy reserves that unit. Any other reserves the whole machine, which is
+    given as None and ends the list, since no later node may run before it.
     """
     found: list[tuple[Node, Unit | None]] = []
     for node in world.load.reservers:
@@ -128,6 +129,7 @@ def _behind_reservation(world: World, node: Node, now: int) -> Waiting | None:
 
 
 def capacity_reason(world: World, weight: float) -> Waiting | None:
+    """Why a node of this weight doesn't fit now: too few cores or no free slot. None if it fits."""
     load, engine = world.load, world.engine
     if not load.workers:
         return None  # so a node heavier than the machine runs, alone

@@ -1,9 +1,12 @@
-"""Queued nodes of one weight, arranged by unit so that the oldest free one is always at hand.
+"""The queued nodes of one weight, indexed by unit, so that finding the next one takes no scan.
 
-A lane is a tree of paths. Each branch knows the oldest ticket at or below it that no lease or
-reservation blocks, so taking or freeing a unit costs one walk up its path, however many nodes
-wait for it. Time is kept the same way: by clocks on the lane and its branches, which a ticket
-reads when it enters and when it leaves.
+A lane is a tree of paths, like a file system. Each `PathNode` knows the oldest entry at or below it
+whose unit is neither held nor reserved. So the root knows the lane's next node, and taking or
+freeing a unit costs one walk from its path up to the root, however many nodes wait for it.
+
+Waiting times need no visit to each entry either. The lane has a running total for each reason, and
+each path has stopwatches for the time that it was busy. An entry reads them when it enters and when
+it leaves, and the difference is its own wait.
 """
 
 from __future__ import annotations
@@ -27,8 +30,10 @@ class QueueEntry:
     waited: dict[str, int] = field(default_factory=dict)
     """Time up to `since`, by reason."""
     hold: str | None = None
+    """The node's own reason to wait, such as a cooldown. While it has one, it is in no lane."""
     place: PathNode | None = None
     lane_clocks: dict[str, int] | None = None
+    """The lane's totals when it entered. `unit_clock` is the same for its path's stopwatches."""
     unit_clock: int = 0
 
 
@@ -53,14 +58,19 @@ class PathNode:
     def __init__(self, path: str, parent: PathNode | None) -> None:
         self.path, self.parent = path, parent
         self.size = 0
+        """How many entries are at or below this path."""
         self.waiting: dict[QueueEntry, None] = {}
-        """The tickets for exactly this path, longest wait first."""
+        """The entries for exactly this path, longest wait first."""
         self.here: list[tuple[int, int, QueueEntry]] = []
+        """The same entries as a heap, oldest node first. Those that have left are popped lazily."""
         self.below: list[tuple[int, int, QueueEntry, PathNode]] = []
+        """A heap of the `best` of each child path. Outdated items are popped lazily."""
         self.best: QueueEntry | None = None
+        """The oldest entry at or below this path whose unit is free."""
         self.held = Stopwatch()
+        """Runs while a worker holds exactly this path."""
         self.crowded = Stopwatch()
-        """Runs while a narrower unit is held."""
+        """Runs while a worker holds a path below this one."""
 
 
 class Lane:
@@ -97,13 +107,13 @@ class Lane:
         return None
 
     def wait_for(self, reason: str | None, now: int) -> None:
-        """From now on, this is why the lane's free nodes don't run."""
+        """Count the time from now on under this reason, for the entries whose units are free."""
         if reason != self._reason:
             self._clocks = self._read(now)
             self._reason, self._since = reason, now
 
     def waited(self, entry: QueueEntry, now: int) -> dict[str, int]:
-        """The ticket's time in this lane, by reason. A busy unit outranks the lane's reasons."""
+        """The entry's time in this lane, by reason. Time with a busy unit counts as `unit` only."""
         if now <= entry.since:
             return {}
         assert entry.place and entry.lane_clocks is not None
@@ -116,7 +126,7 @@ class Lane:
         return {reason: span for reason, span in waited.items() if span > 0}
 
     def _read(self, now: int) -> dict[str, int]:
-        """The lane's clocks. They are replaced, never changed, so tickets can share a reading."""
+        """The lane's totals by reason. The dict is replaced on a change, so entries share it."""
         if self._reason and now > self._since:
             total = self._clocks.get(self._reason, 0) + now - self._since
             self._clocks, self._since = self._clocks | {self._reason: total}, now

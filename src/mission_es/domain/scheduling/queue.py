@@ -1,4 +1,9 @@
-"""The order of admission. An index over the world, so that a dispatch scans no queue."""
+"""Which queued node is dispatched next, and how long each has waited for what.
+
+`admission.py` has the rules. This is an index over the world that applies them without scanning the
+queue. A node with a reason of its own to wait is set aside until an event or the time changes that.
+Every other node is in the `Lane` for its weight.
+"""
 
 from collections.abc import Iterator
 from heapq import heappop, heappush
@@ -22,17 +27,21 @@ class Queue:
         self._lanes: dict[float, Lane] = {}
         self._lane_of: dict[QueueEntry, Lane] = {}
         self._leased: set[Node] = set()
+        """The nodes whose units the lanes know to be held."""
         self._reserved_units = Leases()
         self._unit_reservations: dict[Node, Unit] = {}
         self._reservations_changed_at = 0
         self._cooling: list[tuple[int, int, str]] = []
+        """A heap of the nodes in a cooldown, by when it ends."""
         self._outages: object = []
+        """The providers' outages as last seen, to notice when they change."""
         self._reservers: set[Node] = set()
         self._search_at: int | None = None
+        """When to search again for nodes that have waited long enough to reserve."""
         self._no_search_before = 0
 
     def update(self, node: Node, now: int) -> None:
-        """An event has touched the node."""
+        """Account for an event that has changed the node."""
         load = self._world.load
         if node.unit and (node in self._leased) != (node in load.holders or node in load.keepers):
             self._leased ^= {node}
@@ -80,7 +89,7 @@ class Queue:
         return best
 
     def settle(self, now: int) -> None:
-        """Nothing more can run: start each lane's clock for the reason why."""
+        """Call it when nothing more can be dispatched. It notes why, for the waiting times."""
         reservations = admission.reservations(self._world, now)
         reserver = reservations[-1][0] if reservations and not reservations[-1][1] else None
         for weight, lane in list(self._lanes.items()):
@@ -95,7 +104,11 @@ class Queue:
                 lane.wait_for(full["reason"] if full else None, now)
 
     def overdue(self, now: int) -> Iterator[tuple[Node, e.Reserved]]:
-        """Nodes that have waited long enough to reserve, one at a time: record each in turn."""
+        """The nodes that have waited long enough to reserve, each with its event.
+
+        Record each event before asking for the next, since a reservation changes why the others
+        wait.
+        """
         if self._search_at is None or now < self._search_at:
             return
         reserve_after_ms = self._world.engine.capacity_config.reserve_after_ms
@@ -156,7 +169,10 @@ class Queue:
         return best
 
     def _starved_ms(self, node: Node, now: int) -> int | None:
-        """How long it has lacked the cores, or a wide unit, that others keep taking."""
+        """How long the node has lacked cores, or a unit of which others keep taking a part.
+
+        None if it waits for anything else, which gives no right to reserve.
+        """
         waiting = admission.waiting_for(self._world, node, now) or {}
         if waiting.get("resource") == "cpu":
             waited = self.waited(node, now)
@@ -201,9 +217,10 @@ class Queue:
         before, self._unit_reservations = self._unit_reservations, reservations
         for node, unit in (before | reservations).items():
             if (node in before) != (node in reservations):
-                (self._reserved_units.add if node in reservations else self._reserved_units.remove)(
-                    node, unit
-                )
+                if node in reservations:
+                    self._reserved_units.add(node, unit)
+                else:
+                    self._reserved_units.remove(node, unit)
                 self._refresh(unit, now)
                 self._reservations_changed_at = now
 
@@ -211,7 +228,7 @@ class Queue:
         while self._cooling and self._cooling[0][0] <= now:
             if node := self._world.nodes.get(heappop(self._cooling)[2]):
                 self.update(node, now)
-        # An outage begins, ends or gets its probe rarely enough to look at every node again.
+        # When an outage begins, ends or gets its probing node, which is rare, update them all.
         if self._outages or self._world.engine.outages:
             outages = [
                 (outage, now >= outage.until, admission.probing_node(self._world, outage))

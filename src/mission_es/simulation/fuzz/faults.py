@@ -1,4 +1,4 @@
-"""What can go wrong around the engine."""
+"""The faults that the simulator injects around the engine: crashes, outages, clock jumps."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from random import Random
@@ -39,7 +39,7 @@ class Faults:
         probe.free_bytes, probe.stalled_percent = 2**36, 0
 
     def crash(self) -> None:
-        """Often in the middle of a commit, on either side of the moment at which it lands."""
+        """Kill the engine, often during a commit: just before it is durable, or just after."""
         host = self._host
         if host.store.latency_s and self._rng.random() < 0.7:
             host.advance(10, unless=lambda: host.journal.committed < host.journal.world.position)
@@ -57,6 +57,7 @@ class Faults:
         self._host.start(capacity=self._rng.choice([None, None, 1, 2, 4]))
 
     def lose_answer(self) -> None:
+        """The next commits succeed, but are reported as failed."""
         self._host.store.lost_answers = self._rng.randint(1, 3)
 
     def lose_store(self) -> None:
@@ -80,6 +81,7 @@ class Faults:
         self._later(self._rng.randrange(20), self._host.probe, "free_bytes", 2**36)
 
     def press(self) -> None:
+        """The machine comes under pressure for a while, or its pressure can't be read."""
         self._host.probe.stalled_percent = self._rng.choice([90, 90, None])
         self._later(self._rng.randrange(60), self._host.probe, "stalled_percent", 0)
 
@@ -88,7 +90,7 @@ class Faults:
         self._later(self._rng.randrange(60), self, "listener_away", False)
 
     def call_late(self) -> None:
-        """A worker whose round is over speaks again. It is refused, and changes nothing."""
+        """A worker makes a call after its round is over. It must be refused and change nothing."""
         turns = (turn for script in self._scripts for turn in script.turns)
         over = [turn.claim for turn in turns if not (turn.alive or turn.claim.held)]
         if not over:

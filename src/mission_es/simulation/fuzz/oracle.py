@@ -1,4 +1,4 @@
-"""The engine's promises, checked against what workers, owners and listeners really saw."""
+"""Checking the engine's promises against what the workers, owners and listeners really saw."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -16,17 +16,18 @@ from mission_es.engine.watchdog import MAX_REST_MS
 from mission_es.simulation.store import MemoryStore
 
 MAX_VERDICT_DELAY_MS = 1_000
-"""After its window, in observed time, and beyond what one stop of the engine may add."""
+"""How long after its window, in observed time, a stuck worker may still be judged."""
 MAX_DISPATCH_DELAY_S = MAX_REST_MS / 1000 + 2
+"""How long a node may stay queued with no reason to wait."""
 _CHARGED = ("vanished", "stalled", "hung", "spawn-failed", *REJECTIONS)
 
 
 class Oracle:
     def __init__(self, store: MemoryStore) -> None:
         self.at_fault: set[tuple[str, int]] = set()
-        """The attempts whose workers misbehave."""
+        """The attempts, by node id and number, whose workers misbehave and so may be charged."""
         self.alive: dict[str, Claim] = {}
-        """By node: the workers that really live, whatever the log says."""
+        """By node id: the workers that are really running, whatever the log says."""
         self._store = store
         self._told: dict[str, Notice] = {}
         self._acknowledged: set[str] = set()
@@ -62,7 +63,7 @@ class Oracle:
         self._told[notice.id] = notice
 
     def compare(self, live: World, now: int) -> None:
-        """Fold equals live, for an engine with nothing left to commit."""
+        """The engine's memory must equal the fold of the log. Call it when all is committed."""
         stored = self._store.world
         for id, mission in stored.missions.items():
             if id in live.missions:
@@ -72,7 +73,10 @@ class Oracle:
                 self.expect(mission.settled, f"the engine has lost sight of mission {id}")
 
     def watch_queue(self, now: int, undisturbed_s: float | None) -> None:
-        """Whatever waits, waits for something. The clock is None while the engine can't act."""
+        """A queued node must have a reason to wait, or else be dispatched soon.
+
+        `undisturbed_s` is the present time, or None while a fault may keep the engine from acting.
+        """
         world, before, self._could_run_since = self._store.world, self._could_run_since, {}
         if undisturbed_s is None:
             return

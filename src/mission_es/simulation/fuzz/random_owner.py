@@ -1,4 +1,4 @@
-"""An owner who gives any command at any time, and checks that what is acknowledged is kept."""
+"""An owner who gives random commands, and checks that each acknowledged one is committed."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -63,7 +63,7 @@ class RandomOwner:
         self._give(create(self._host.engine), e.Created)
 
     def steer(self) -> None:
-        """One command, most often one that fits its node."""
+        """Give one command, most often to a node in a state that allows it."""
         rng, engine = self._rng, self._host.engine
         self._count += 1
         words, replan = f"correction {self._count}", rng.random() < 0.4

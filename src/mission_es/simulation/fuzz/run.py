@@ -1,4 +1,4 @@
-"""One seed: a storm of faults and commands, and then a calm in which every mission must end."""
+"""Running one seed: first with faults and random commands, then without, until all missions end."""
 
 import traceback
 from collections.abc import Collection
@@ -47,11 +47,11 @@ class Run:
 
     @property
     def digest(self) -> str:
-        """Of the whole log."""
+        """A hash of the whole log."""
         return sha256("\n".join(map(repr, self.records)).encode()).hexdigest()
 
     def incident(self) -> Incident:
-        """Of the mission that the violation names, or else of the one that changed last."""
+        """An export of the mission that the violation names, or else of the last to change."""
         world = World(self.records)
         named = (node.mission for id, node in world.nodes.items() if id in (self.violation or ""))
         latest = max(world.missions.values(), key=lambda mission: mission.last_position)
@@ -59,7 +59,7 @@ class Run:
 
 
 def simulate(seed: int, faults: Collection[str] = FAULTS) -> Run:
-    """Each seed draws some of the `faults`, since all of them together hide each other."""
+    """Each seed enables only some of the `faults`, since all at once would hide each other."""
     with quiet():
         simulation = _Simulation(seed, faults)
         with simulation.host as host:
@@ -127,7 +127,7 @@ class _Simulation:
             self._owner.resume_all()
         else:
             raise AssertionError(f"mission {left[0].id} does not end, though the faults have")
-        host.advance(QUIET_STEP_S)  # in which pressure is found to have passed
+        host.advance(QUIET_STEP_S)  # time for the engine to see that the pressure is gone
         self._inspect(disturbed=False, compare=True)
         length = len(host.store.records)
         host.advance(QUIET_STEP_S)
