@@ -1,4 +1,7 @@
-"""What the engines of a store have offered, by hour: a fold of their stream that goes on."""
+"""How much capacity the engines of a store have offered in each hour, for utilisation figures.
+
+It is a fold of the engine's stream that is kept in memory. Each call reads only the new events.
+"""
 
 import threading
 from collections import Counter
@@ -9,6 +12,7 @@ from mission_es.projections.tallies import HOUR_MS
 from mission_es.store.event_store import EventStore
 
 MAX_SPAN_HOURS = 24 * 366
+"""Bounds the work for one span between two events, in case a clock was far off."""
 
 
 class Capacity:
@@ -23,6 +27,7 @@ class Capacity:
             log, engine = self._log, self._engine
             for record in log.stream(e.ENGINE, engine.version):
                 if engine.running:
+                    # A start while one is running means a crash, at about the event before it.
                     crashed = isinstance(record.event, e.EngineStarted)
                     end = log.time_at(record.position - 1) if crashed else record.at
                     self._offered.update(self._until(end))
@@ -33,6 +38,7 @@ class Capacity:
             return self._offered.copy(), self._at
 
     def _until(self, end: int) -> Counter[int]:
+        """The core-milliseconds by hour from the last folded event to `end`."""
         start, last, cores = self._at, end // HOUR_MS, self._engine.capacity_config.capacity
         offered: Counter[int] = Counter()
         for hour in range(max(start // HOUR_MS, last - MAX_SPAN_HOURS), last + 1):

@@ -15,7 +15,7 @@ from mission_es.store.event_store import EventStore
 PERIOD_S = 0.25
 RETRY_S = 30.0
 SHUTDOWN_GRACE_S = 5.0
-"""At a stop, for catching up. The next engine, or a rebuild, does the rest."""
+"""How long a stopping engine lets projections catch up. The next engine does the rest."""
 
 logger = logging.getLogger("mission_es")
 
@@ -24,7 +24,10 @@ logger = logging.getLogger("mission_es")
 async def following(
     log: EventStore, projections: Sequence[Given], committed: Callable[[], int]
 ) -> AsyncIterator[None]:
-    """`committed` gives the length of the log, from any thread and at no cost."""
+    """Run each projection on a thread of its own for as long as the context lasts.
+
+    `committed` gives the length of the log. It must be cheap, and safe to call from any thread.
+    """
     leaving, gone = threading.Event(), threading.Event()
     threads = [
         # Daemons, so that one that never returns doesn't keep the program from exiting.
@@ -61,7 +64,7 @@ def _follow(
             while position < target and not gone.is_set():
                 began = time.monotonic()
                 position = runner.advance()
-                # The engine needs the interpreter too, and on SQLite the one write lock.
+                # Pause as long as the batch took: the engine needs the GIL and the write lock.
                 gone.wait(min(PERIOD_S, time.monotonic() - began))
         except ProjectionFailed as failure:
             pause_s = RETRY_S

@@ -38,7 +38,7 @@ Given = str | Projection | type[Projection]
 
 
 class ProjectionFailed(Exception):
-    """Its message is a whole sentence."""
+    """A projection raised, or its SQL failed. The message is a whole sentence for the user."""
 
 
 def name_of(given: Given) -> str:
@@ -49,7 +49,11 @@ def name_of(given: Given) -> str:
 
 
 class Runner:
-    """Any number of them may run one projection: a batch counts only if it moves the position."""
+    """Applies the log to one projection of the user's.
+
+    Several runners may work on the same one. A batch is committed only if the stored position is
+    still the one at which it begins.
+    """
 
     def __init__(self, models: ReadModels, given: Given) -> None:
         self.name = name_of(given)
@@ -177,7 +181,7 @@ class Runner:
 
 
 def failures(models: ReadModels) -> dict[str, str]:
-    """What stopped each projection that is stuck."""
+    """The error of each user's projection that is stuck, by the projection's name."""
     column = tables.positions.c
     with models.database.reading() as connection:
         found = connection.execute(tables.positions.select().where(column.error.is_not(None)))
@@ -208,6 +212,7 @@ def _copies(projection: Projection, schema: str | None) -> list[sa.Table]:
 
 
 def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa.Table]) -> None:
+    """Give the real tables the rows of the temporary ones, and their columns if those differ."""
     for table in reversed(real):
         found = sa.inspect(connection).get_columns(table.name, table.schema)
         if {column["name"] for column in found} == set(table.columns.keys()):

@@ -20,7 +20,7 @@ from mission_es.store.event_store import EventStore
 
 
 class Queries:
-    """Answers are as current as the read models: `Queries.open` and the engine see to that."""
+    """Answers are as current as the read models, which `open` and the engine bring up to date."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -48,7 +48,7 @@ class Queries:
         prefix = text.one_line(text.required(prefix, "id"), 40).lower()
         node, mission = tables.nodes.c, tables.missions.c
         query = sa.select(node.mission, node.id).where(node.id >= prefix, node.id < prefix + "~")
-        if owner is not None:  # a whole id goes on to be refused as another owner's
+        if owner is not None:  # another owner's whole id is found, for the caller to refuse
             theirs = sa.exists().where(mission.id == node.mission, mission.owner == owner)
             query = query.where(theirs | (node.id == prefix))
         with self.database.reading() as connection:
@@ -63,6 +63,7 @@ class Queries:
         return found[0].mission, found[0].id
 
     def known(self, ids: Collection[str]) -> set[str]:
+        """Those of the ids that belong to a node."""
         id = tables.nodes.c.id
         with self.database.reading() as connection:
             return set(connection.scalars(sa.select(id).where(self.database.one_of(id, ids))))

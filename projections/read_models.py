@@ -37,7 +37,7 @@ def read_checkpoint(connection: sa.Connection, name: str, lock: bool = False) ->
 
 
 class ReadModels:
-    """Any process may move them forward: a write counts only if it moves their position.
+    """The built-in read models. Any process may write them, but only to a later position.
 
     These methods trust the tables. `repair` finds out first whether rows were lost.
     """
@@ -69,7 +69,7 @@ class ReadModels:
 
     @contextmanager
     def snapshot(self) -> Iterator[tuple[sa.Connection, int]]:
-        """A connection that sees them as of one position, and that position. It blocks nobody."""
+        """A connection that sees the tables at one position, and that position. Takes no lock."""
         with self.database.reading() as connection:
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")
@@ -90,7 +90,7 @@ class ReadModels:
                 self.save_checkpoint(connection, NAME, Checkpoint(position, "a table was dropped"))
 
     def write(self, changed: rows.Rows, position: int) -> Checkpoint:
-        """Store all that changed since their position, as of a later one.
+        """Store the rows that changed up to `position`, unless the tables are that far already.
 
         Returns the checkpoint as it was before.
         """
@@ -105,12 +105,12 @@ class ReadModels:
         return before
 
     def catch_up(self) -> None:
-        """Make them current, with or without an engine."""
+        """Bring the read models up to the end of the log, with or without an engine."""
         if self.position() < self.log.head():
             self.current_world()
 
     def current_world(self) -> World:
-        """Fold the missions in play at the end of the log, and make the read models current."""
+        """Fold the unsettled missions to the end of the log, and catch up with the same fold."""
         behind, head = self.position(), self.log.head()
         world = self.world(head, also=self.log.missions_changed(behind, head))
         if behind < head:
@@ -118,7 +118,10 @@ class ReadModels:
         return world
 
     def world(self, position: int, also: Iterable[str] = ()) -> World:
-        """The world as of a position that the read models have passed, or that `also` bridges."""
+        """The engine and the missions that were unsettled at a position, and those in `also`.
+
+        If the read models are behind that position, `also` must name all missions changed since.
+        """
         return self.fold(position, {*self.in_play(position), *also})
 
     def fold(self, position: int, missions: Iterable[str]) -> World:
@@ -126,6 +129,7 @@ class ReadModels:
         world = World(self.log.engine_stream(position))
         for record in self.log.streams(sorted(missions), position):
             world.apply(record)
+        # The event at that position may belong to a mission that was left out.
         for last in self.log.read(position - 1, position) if position else ():
             world.position, world.at = last.position, last.at
         return world
@@ -133,6 +137,7 @@ class ReadModels:
     def in_play(self, position: int, until: int | None = None) -> list[str]:
         """The missions that may have been unsettled at a position, or at any up to `until`."""
         mission = tables.missions.c
+        # `+ 0` keeps the planner off the index by age, and on the one by `settled`.
         born = sa.select(mission.id).where(mission.first_position + 0 <= (until or position))
         query = sa.union_all(
             born.where(mission.settled == sa.false()),

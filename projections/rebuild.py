@@ -1,7 +1,7 @@
 """Making the read models again from the log, and comparing them with it, beside a running engine.
 
 Both go through the store a few whole missions at a time, and trust nothing in the tables. Missions
-that are still in play come last and together, since each one's waits depend on the others.
+that are not settled come last and together, since each one's waits depend on the others.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -28,7 +28,7 @@ REBUILDS = "rebuilds"
 REBUILDING = "a rebuild has not finished"
 
 Progress = Callable[[int], None]
-"""Told how many more events are dealt with."""
+"""Called with the number of events that were dealt with since its last call."""
 
 
 def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
@@ -70,6 +70,7 @@ def _replace_all_rows(models: ReadModels, progress: Progress) -> None:
             writing.result()
             writing = writer.submit(_renew, models, position, settled, fresh)
         writing.result()
+    # Fold the unsettled missions without the lock. Under it, add only what came since.
     position = models.position()
     world = models.fold(position, in_play | log.missions_changed(start, position))
     with models.updating() as (connection, checkpoint):
@@ -117,7 +118,7 @@ def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: row
 
 
 def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iterator[str]:
-    """A sentence for each row that a fresh fold would write otherwise."""
+    """A sentence for each stored row that differs from a fresh fold of the log."""
     log = models.log
     start, in_play = models.position(), set[str]()
     for ids in _batches(log, progress):
@@ -140,7 +141,7 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
 
 
 def _batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
-    """The ids of all missions. The engine's stream counts for progress only."""
+    """The ids of all missions, in batches of about `BATCH_EVENTS` events."""
     stream, after = stored_events.c.originator_id, ""
     query = sa.select(stream, sa.func.count()).group_by(stream).order_by(stream)
     while True:
@@ -159,7 +160,10 @@ def _batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
 
 
 def _settled(log: EventStore, ids: list[str], position: int, in_play: set[str]) -> list[Mission]:
-    """These wait for nothing, so their rows need no world. The others are added to `in_play`."""
+    """The settled missions among `ids`. The ids of the others are added to the last argument.
+
+    A settled mission waits for nothing, so its rows don't depend on any other mission.
+    """
     streams = groupby(log.streams(ids, position), attrgetter("stream"))
     missions = [mission for _, records in streams if (mission := fold(None, records))]
     in_play.update(mission.id for mission in missions if not mission.settled)
@@ -167,6 +171,7 @@ def _settled(log: EventStore, ids: list[str], position: int, in_play: set[str]) 
 
 
 def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:
+    """Write the rows of whole missions, and delete any other nodes that claim to be theirs."""
     node, one_of = tables.nodes.c, models.database.one_of
     theirs = sa.select(node.id).where(one_of(node.mission, [row[0] for row in fresh.missions]))
     for ids in chunks(set(connection.scalars(theirs).all()) - {row[0] for row in fresh.nodes}):
@@ -176,7 +181,7 @@ def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) ->
 
 
 def _orphans() -> list[tuple[sa.Table, sa.ColumnElement[bool]]]:
-    """The rows that no mission's rows would replace."""
+    """For each table, the condition for rows that belong to nothing in the log."""
     log, node, attempt = stored_events.c, tables.nodes.c, tables.attempts.c
 
     def unknown(mission: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:

@@ -1,7 +1,7 @@
 """Sums by hour, owner and worker, from which any period's statistics are quickly added up.
 
-Each row of a node or an attempt counts for whole numbers of its own. So the sums stay exact when a
-write takes off what the old rows counted for, and adds what the new ones do.
+Each row of a node or an attempt contributes integers to some of the sums. A write subtracts what
+the old rows contributed, and adds what the new ones do. Integers keep that exact.
 """
 
 from collections import Counter
@@ -18,27 +18,32 @@ from mission_es.store.database import Database
 
 HOUR_MS = 3_600_000
 CORE_PARTS = 4
+"""Weights are summed in quarters of a core."""
 REPORTED = {"input_tokens": 1, "output_tokens": 1, "cost": 10**9}
-"""What a worker may report, and into how many parts one of it is cut to make a whole number."""
+"""What a worker may report, and the factor that makes it an integer."""
 MOST = 1e14
-"""The most that one row counts for. Sums are floats, which can't overflow and are exact to 9e15."""
+"""The most that one row adds. Sums are floats, which can't overflow and are exact to 9e15."""
 
 Key = tuple[int, str, str, str, str]
 """Hour, owner, worker, kind and name. The kinds:
 
-- `sums`, `outcomes` and `waits`.
+- `sums`: named totals, such as `nodes_done` or `cost`.
+- `outcomes`: how many attempts had each outcome. `waits`: the time queued for each reason.
 - `queue_ms` and `run_ms`: how many nodes took each time, to two significant digits.
-- `load`: `cores` is how many more are busy at the hour's end than at its start, and `spared` the
-  core-milliseconds by which the hour fell short of its end. So a long attempt takes no more rows.
+- `load`: `cores` is how many more cores are busy at the hour's end than at its start. An hour's
+  busy time is the cores busy at its end times an hour, less `spared`, in core-milliseconds. So an
+  attempt touches only the hours in which it starts and ends, however long it runs.
 """
 Query = sa.Select[*tuple[Any, ...]]
 Amounts = Iterator[tuple[int, str, str, float]]
-"""What a group of rows counts for, by hour, kind and name."""
+"""What a group of rows contributes, by hour, kind and name."""
 
 _node, _attempt, _tally = tables.nodes.c, tables.attempts.c, tables.tallies.c
 
 
 class _Source(NamedTuple):
+    """A grouped query over rows, its column of node ids, and what each group contributes."""
+
     groups: Query
     node: sa.Column[str]
     amounts: Callable[[Any], Amounts]
@@ -71,7 +76,7 @@ def add(database: Database, connection: sa.Connection, change: Counter[Key]) -> 
 
 
 def corrections(snapshot: sa.Connection) -> Counter[Key]:
-    """What the stored sums lack, against a count of all rows."""
+    """What must be added to the stored sums to make them equal a fresh count of all rows."""
     change = _count(snapshot, _sources(snapshot.dialect.name))
     for hour, owner, worker, kind, name, stored in snapshot.execute(tables.tallies.select()):
         key = (hour, owner, worker, kind, name)
@@ -99,7 +104,7 @@ def _sources(dialect: str) -> list[_Source]:
 
 @cache
 def _sources_for_nodes(kind: type[Database], dialect: str) -> list[_Source]:
-    """The same for the nodes in the parameter `nodes`. Building such queries anew is slow."""
+    """`_sources`, limited to the parameter `nodes`. Building these at each write would be slow."""
     nodes = sa.bindparam("nodes", type_=sa.Text)
     return [
         source._replace(groups=source.groups.where(kind.in_packed_ids(source.node, nodes)))
@@ -162,7 +167,7 @@ def _waits(dialect: str) -> _Source:
     else:
         each = sa.func.json_each_text(sa.cast(_attempt.waited, sa.JSON))
     wait = each.table_valued("key", "value", joins_implicitly=True)
-    reason = sa.func.substr(wait.c.key, 1, 40)  # an import may have any, and it is indexed
+    reason = sa.func.substr(wait.c.key, 1, 40)  # an index can't hold an import's long one
     groups = _grouped(
         _attempt.dispatched_at, [reason.label("reason")], [_total(wait.c.value).label("wait_ms")]
     )
@@ -170,7 +175,7 @@ def _waits(dialect: str) -> _Source:
 
 
 def _grouped(time: sa.Column[Any], by: list[Any], sums: list[Any]) -> Query:
-    """By owner, worker, the hour of that time, and whatever else."""
+    """The `sums` grouped by owner, worker, the hour of `time`, and the columns in `by`."""
     owner, worker = time.table.c.owner, time.table.c.worker
     by = [owner, worker, (time // HOUR_MS).label("hour"), *by]
     places = [sa.text(str(place + 1)) for place in range(len(by))]

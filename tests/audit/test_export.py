@@ -198,7 +198,7 @@ def test_what_no_engine_could_have_written_replays_but_is_not_imported(old, new,
 
 
 def adopt(records):
-    """Into a running engine, which must go on and start no worker."""
+    """Import the records into a running engine, which must go on and start no worker."""
     worker = Script()
     workers = {"agent": worker, "review": worker}
     with Scenario(workers=workers, store=MemoryStore(checked=False)) as scenario:

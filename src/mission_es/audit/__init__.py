@@ -1,1 +1,1 @@
-"""What the log is for: explaining a mission, carrying it elsewhere, and checking the store."""
+"""Auditing with the log: explaining a mission, exporting it, and verifying the store."""

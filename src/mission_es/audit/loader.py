@@ -1,4 +1,4 @@
-"""Taking cases and incidents out of a store. It needs no engine."""
+"""Loading from a store the events that `why` and an export need. It needs no engine."""
 
 import time
 from bisect import bisect_right
@@ -24,10 +24,11 @@ def case(
     if at is not None:
         moment = moments.parse(at, now)
         if isinstance(moment, int) and moment > position:
-            queries.read_models.catch_up()  # a follower of the log may be ahead of them
+            queries.read_models.catch_up()  # the caller may have seen the log ahead of the rows
             id, position, records = stream(queries, id, owner)
         whole, records = records, moments.up_to(records, moment, position)
         if isinstance(moment, moments.Time):
+            # Find the last position at that time, between two events of this mission.
             end = whole[len(records)].position if len(records) < len(whole) else position + 1
             between = range(records[-1].position + 1, end)
             passed = bisect_right(between, moment.at, key=log.time_at)
@@ -69,7 +70,7 @@ def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequ
 
 
 def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
-    """The stretches of the log in which other missions could keep this one waiting."""
+    """The ranges of positions in which the mission was active, and could wait for others."""
     start: int | None = None
     for record in own:
         event = record.event
@@ -84,7 +85,7 @@ def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
 
 
 def _engine(log: EventStore, first: int, until: int) -> list[e.Record]:
-    """From the start of the engine under which `first` was written."""
+    """The engine's events up to `until`, from the last start before the position `first`."""
     before = log.engine_stream(first)
     later = log.stream(e.ENGINE, before[-1].version if before else 0)
     return [record for record in (*before, *later) if record.position <= until]

@@ -22,11 +22,11 @@ from mission_es.store.upcasting import NewerFormat
 
 MAX_PROBLEMS = 100
 RESTING_NODES = 20_000
-"""Settled missions stay in memory up to this size, since most get another event or two."""
+"""Settled missions stay in memory up to this many nodes, since most get another event or two."""
 
 
 def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
-    """It reads the log twice, and changes nothing."""
+    """The problems of the log and the read models. It reads the log twice and changes nothing."""
     try:
         checkpoint = models.checkpoint()
     except MissingTable:
@@ -55,7 +55,7 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
 
 
 class _Replay:
-    """The log in its own order, with no more in memory than the missions that are in play."""
+    """Checks the log event by event, with only unsettled and recent missions in memory."""
 
     def __init__(self, log: EventStore) -> None:
         self._log, self._world = log, World()
@@ -65,6 +65,7 @@ class _Replay:
         self._broken: set[str] = set()
         """Streams that can't be folded any further. Their chains are still checked."""
         self._imported_until = 0
+        """The last position of the latest import."""
 
     def problems(self, head: int, progress: Progress) -> Iterator[str]:
         position = 0
@@ -124,7 +125,7 @@ class _Replay:
                 world.apply(earlier)
         if type(event) is e.Imported:
             self._imported_until = record.position + event.events
-        # Another store admitted what was imported, under another load.
+        # An imported dispatch was admitted under another store's load, so it can't be checked.
         elif type(event) is e.Dispatched and record.position > self._imported_until:
             yield from () if self._broken else invariants.of_dispatch(world, event)
         world.apply(record)

@@ -1,4 +1,10 @@
-"""From decided to durable. Whatever is decided while a commit is in flight shares the next one."""
+"""The journal applies decided events to the engine's state, and commits them to the store.
+
+`record` gives each event its position and applies it at once, so the next decision sees it. One
+task commits in the background, and all that is recorded while a commit is in flight shares the next
+one. So the state in memory is ahead of the log, and anything that the outside can see must wait
+for `after_commit` or `durable`.
+"""
 
 import asyncio
 import logging
@@ -26,13 +32,13 @@ class JournalHooks(Protocol):
 
 
 class Journal:
-    """`world` is ahead of the log by the pending events, so no effect may come before `durable`."""
-
     def __init__(self, world: World, store: Store, clock: Clock) -> None:
         self.world = world
+        """The state after every recorded event, committed or not."""
         self.committed = world.position
+        """The position of the last event that is safely in the store."""
         self.trouble: Refusal | None = None
-        """Why commits are failing, while they are."""
+        """Why commits are failing. None while they succeed."""
         self.observers: list[Callable[[Record, Touched], None]] = []
         """For metrics, traces and logs: told of each event after the hooks. They only read."""
         self._store, self._clock = store, clock
@@ -40,30 +46,36 @@ class Journal:
         self.stopped: asyncio.Future[Refusal] = self._loop.create_future()
         """Done once nothing can be committed any more, with the reason."""
         self._pending: list[Record] = []
+        """Recorded, and not yet sent to the store."""
         self._effects: list[Callable[[], object]] = []
+        """To be called after the next commit."""
         self._effects_in_flight: list[Callable[[], object]] = []
+        """To be called after the commit that is under way."""
         self._in_flight_since: float | None = None
         self._waiting: set[asyncio.Future[None]] = set()
         self._moved = asyncio.Event()
-        """Pulses at each commit, and at the stop."""
+        """Set and cleared again at each commit. It stays set once the journal has stopped."""
         self._wanted = asyncio.Event()
 
     def start(self, hooks: JournalHooks) -> None:
-        """Start the writer task. Nothing may be recorded before this."""
+        """Start the task that commits. Nothing may be recorded before this."""
         self._hooks = hooks
         self._writer = self._loop.create_task(self._write())
 
     def now(self) -> int:
+        """Milliseconds since the epoch."""
         return round(self._clock() * 1000)
 
     @property
     def stalled(self) -> bool:
+        """Whether commits are failing, or the current one is taking long."""
         since = self._in_flight_since
         return bool(self.trouble) or (
             since is not None and self._loop.time() - since > SLOW_COMMIT_S
         )
 
     def record(self, stream: str, events: Iterable[Event], at: int | None = None) -> None:
+        """Apply the events now, and queue them for the next commit."""
         if self.stopped.done():
             raise self.stopped.result()
         world, at = self.world, self.now() if at is None else at
@@ -77,7 +89,7 @@ class Journal:
                     observe(record, touched)
                 self._wanted.set()
         except Exception as error:
-            # Memory may be half changed. The log is not, and the next start reads it.
+            # The state may be half changed, so stop. The next engine starts from the log.
             raise self.crash(error) from error
 
     def nudge(self) -> None:
@@ -94,6 +106,7 @@ class Journal:
             effect()
 
     async def durable(self) -> None:
+        """Wait until all that is recorded so far is committed."""
         if self.committed < self.world.position:
             await self.signal(self.after_commit)
 
@@ -111,7 +124,7 @@ class Journal:
         return self.committed
 
     async def signal(self, register: Callable[[Callable[[], None]], object]) -> None:
-        """Wait for the callback that `register` is given. Raises if the engine stops first."""
+        """Pass `register` a callback, and wait for its call. Raises if the engine stops first."""
         if self.stopped.done():
             raise self.stopped.result()
         future = self._loop.create_future()
@@ -123,10 +136,12 @@ class Journal:
             self._waiting.discard(future)
 
     def crash(self, error: Exception) -> Refusal:
+        """Stop because of a bug. Returns the refusal that callers get from now on."""
         log.error("The engine stops on an internal error.", exc_info=error)
         return self.stop(Refusal("store-unavailable", f"The engine stopped on a fault: {error!r}."))
 
     def stop(self, reason: Refusal) -> Refusal:
+        """Commit nothing more, and fail everybody who waits. The first reason given stays."""
         if not self.stopped.done():
             self.stopped.set_result(reason)
             self._writer.cancel()
@@ -144,7 +159,9 @@ class Journal:
                 self._wanted.clear()
                 if self._pending or self._effects:
                     await self._commit()
-                    await asyncio.sleep(0)  # the quickest workers make the next commit
+                    # Let the workers that were just started run, so that the results of
+                    # those that end at once are in the next commit.
+                    await asyncio.sleep(0)
         except Refusal as refusal:
             log.error("%s", refusal)
             self.stop(refusal)
@@ -164,7 +181,10 @@ class Journal:
         self._moved.clear()
 
     async def _append(self, batch: list[Record]) -> None:
-        """The batch has its positions already, so trying again can't store it twice."""
+        """Try until the store takes the batch. It has its positions, so it can't be stored twice.
+
+        The first failure is retried at once and not reported: it is usually a dropped connection.
+        """
         delay_s = 0.0
         while True:
             try:

@@ -1,4 +1,8 @@
-"""Keeping the read models close behind the log, and letting go of missions that are settled."""
+"""The projector keeps the read models close behind the log.
+
+It notes which missions and nodes each event changes, and writes their rows a few times a second, or
+at once for a query. A settled mission is dropped from memory once its rows are written.
+"""
 
 import asyncio
 
@@ -10,9 +14,12 @@ from mission_es.engine.journal import Journal, log
 from mission_es.engine.ports import Store
 
 PERIOD_S = 0.25
-"""Changes gather for this long, since most nodes change several times in quick succession."""
+"""The least pause between two writes, since most nodes change several times in quick succession."""
 REST_PER_SECOND = 10
-"""Under a long queue, taking rows gets at most a tenth of the engine's time."""
+"""The pause is at least this many times as long as it took to make the last rows.
+
+Making rows blocks the event loop, and this keeps that under a tenth of its time.
+"""
 
 
 class Projector:
@@ -20,8 +27,10 @@ class Projector:
         self._journal, self._store = journal, store
         self._loop = asyncio.get_running_loop()
         self._position = journal.committed
+        """The read models hold every event up to this one."""
         self._missions: dict[Mission, None] = {}
         self._nodes: dict[Node, None] = {}
+        """Changed since the last write. These dictionaries are sets that keep their order."""
         self._lock = asyncio.Lock()
         self._stale = asyncio.Event()
         self._rest_s = PERIOD_S
@@ -44,6 +53,7 @@ class Projector:
         async with self._lock:
             if id not in world.missions:
                 world.add(await self._store.load(id))
+                # Counting it as changed lets the next write drop it from memory again.
                 self._missions[world.missions[id]] = None
                 self._stale.set()
             return world.missions[id]
@@ -82,9 +92,9 @@ class Projector:
             began = self._loop.time()
             write = self._store.project(world, missions, nodes)
             self._rest_s = max(PERIOD_S, REST_PER_SECOND * (self._loop.time() - began))
-            await self._journal.durable()
+            await self._journal.durable()  # rows must never be ahead of the log
             await write()
-        except BaseException:
+        except BaseException:  # keep the changes for the next write
             self._missions |= missions
             self._nodes |= nodes
             self._stale.set()

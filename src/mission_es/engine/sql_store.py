@@ -1,4 +1,8 @@
-"""The engine's store on a database: the log and the read models, called from threads."""
+"""The engine's `Store` on PostgreSQL or SQLite. `ports.py` documents its methods.
+
+The event store and the read models are synchronous, so this runs them on threads: one for commits,
+which must stay in order, and a few for reads.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -33,9 +37,10 @@ class SqlStore:
         self._reads = ThreadPoolExecutor(4, "mission-read")
         self._writer: Writer | None = None
         self._projected = 0
+        """The read models' position after this engine's last write."""
         self._reasons = Reasons()
         self._ours = False
-        """The rows are as our last write left them."""
+        """No other process has written rows since. If one has, every queued node is rewritten."""
 
     async def open(self, on_doubt: Callable[[], None]) -> World:
         def doubt() -> None:
@@ -88,7 +93,7 @@ class SqlStore:
             before = await run(threads, models.write, changed, position)
             if not before.error:
                 return before.position
-        # Not on the commit thread, since a rebuild may take long. It takes these rows in too.
+        # Not on the commit thread, since a rebuild may take long. It covers these rows too.
         await run(self._reads, repair.catch_up, models)
         return (await run(threads, models.write, changed, position)).position
 

@@ -1,4 +1,4 @@
-"""The account of one attempt: how it ended, on what evidence, and what it cost."""
+"""Describing one attempt: how it ended, on what evidence, and what it cost."""
 
 from collections.abc import Iterator
 
@@ -36,7 +36,7 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 
 def ending(case: MissionHistory, attempt: Attempt) -> str:
-    """The predicate of a sentence whose subject is the attempt."""
+    """How it ended, in words that follow "Attempt 2 ", such as "submitted its result"."""
     match event := attempt.ending:
         case e.Reclaimed():
             return _taken_back(event)
@@ -79,7 +79,7 @@ def _taken_back(event: e.Reclaimed) -> str:
 
 
 def blind_spot(attempt: Attempt) -> str | None:
-    """What a reader would ask next, where the log has no answer."""
+    """A sentence that says what the log can't tell about this attempt, if there is anything."""
     event = attempt.ending
     if event is None:
         return "The log has no heartbeats, so it doesn't say when this worker was last heard."
@@ -96,7 +96,7 @@ def blind_spot(attempt: Attempt) -> str | None:
 
 
 def alike(one: Attempt, other: Attempt) -> bool:
-    """Both were taken back, for the same cause and with the same error."""
+    """Whether both were taken back, for the same cause and with the same error."""
 
     def marks(event: e.Reclaimed, attempt: Attempt) -> object:
         seen = event.evidence and event.evidence.model_copy(update={"output": None})

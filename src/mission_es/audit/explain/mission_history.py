@@ -1,4 +1,4 @@
-"""A mission at one moment, which remembers where in the log each thing happened."""
+"""A mission's state at one moment, with indexes of the events that led to it, for citing them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -51,19 +51,21 @@ class MissionHistory:
         self.records: list[e.Record] = []
         self.engine: list[e.Record] = []
         self.engine_gone = False
-        """The log has the engine running, but it is known to have ended without a word."""
+        """The log shows a running engine, but the caller knows that its process is gone."""
         self.viewer: str | None = None
-        """The owner who asks, and who is told of no other owner's nodes. None: the operator."""
+        """The owner who asks, from whom other owners' nodes are hidden. None is the operator."""
         self.changes: defaultdict[Node, list[Change]] = defaultdict(list)
         self.tallies: dict[int, Tally] = {}
+        """By the position of each `Reclaimed` event."""
         self._about: defaultdict[str | None, list[e.Record]] = defaultdict(list)
         self._places: dict[int, e.Record] = {}
+        """By the identity of the event, since equal events occur at different positions."""
         for record in records:
             self.follow(record)
         self.mission = self.world.missions[self.records[0].stream]
 
     def follow(self, record: e.Record) -> None:
-        """Take in the mission's next event."""
+        """Add the mission's next event."""
         event = record.event
         self.records.append(record)
         self._places[id(event)] = record
@@ -99,6 +101,7 @@ class MissionHistory:
         return nodes[found[0]]
 
     def called(self, node: Node) -> str:
+        """The node's id, or a placeholder if the viewer may not see it."""
         return visibility.node_name(node, self.viewer)
 
     def waiting_for(self, node: Node) -> admission.Waiting | None:
@@ -111,6 +114,7 @@ class MissionHistory:
         return self._places[id(event)]
 
     def say(self, text: str, *sources: e.Event | e.Record | None) -> Statement:
+        """The text, with the positions of these events as its evidence."""
         records = (self.place(s) if isinstance(s, e.Event) else s for s in sources if s)
         return Statement(text, tuple(sorted({record.position for record in records})))
 

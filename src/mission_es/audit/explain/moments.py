@@ -52,7 +52,7 @@ def parse(typed: str | int, now: int) -> Moment:
 
 
 def portable(typed: str) -> str:
-    """A time as one that means the same anywhere. Anything else stays as it is."""
+    """A local or relative time as an absolute one, for a server. Other text stays as it is."""
     with suppress(Refusal):
         return str(parse(typed, round(datetime.now().timestamp() * 1000)))
     return typed
@@ -78,7 +78,10 @@ def period(since: str | None, until: str | None, now: int) -> tuple[int | None, 
 
 
 def up_to(records: Sequence[Record], moment: Moment, head: int) -> Sequence[Record]:
-    """The start of a mission's stream. A clock may be set back, so times need not be in order."""
+    """A mission's records up to a moment.
+
+    A clock may have been set back, so for a time they end before the first record that is later.
+    """
     if isinstance(moment, Time):
         count = next((n for n, record in enumerate(records) if record.at > moment.at), None)
     elif moment > head:

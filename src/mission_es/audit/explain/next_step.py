@@ -62,7 +62,7 @@ def _ended(case: MissionHistory, trail: list[Node]) -> NextStep:
 
 
 def _raised(case: MissionHistory, mission: Mission) -> str:
-    """The flags without which resuming would be refused."""
+    """The flags that raise each spent budget, without which `mission resume` is refused."""
     flags = {
         "max_cost": "--max-cost USD",
         "max_tokens": "--max-tokens N",

@@ -10,7 +10,7 @@ from mission_es.domain.world import World
 
 
 def prompt(case: MissionHistory, node: Node, attempt: int | None = None) -> PromptView:
-    """Without a number: of the latest attempt that was given one."""
+    """The prompt of that attempt or, by default, of the latest one that was given a prompt."""
     delivered = case.about(node, e.BaselineRecorded, attempt)
     if not delivered:
         which = f"attempt {attempt} of {node.id}" if attempt is not None else node.id

@@ -43,7 +43,7 @@ def why(case: MissionHistory, node: Node) -> WhyView:
 def _below(
     case: MissionHistory, node: Node, focus: Node, failures: list[Node]
 ) -> Iterator[Statement]:
-    """What the node at the end of the trail adds, and the first failure if that is another."""
+    """The cause of `focus`, the node that explains `node`, and of the first failure below."""
     if case.mission.paused and not focus.terminal:  # the pause is stated already
         for said in causes.cause(case, focus)[1:2]:
             yield Statement(f"In node {focus.id}: {_lowered(said.text)}", said.events)

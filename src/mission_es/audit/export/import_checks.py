@@ -1,4 +1,4 @@
-"""What an export must be before a store takes it in, and what its owner should know of it."""
+"""Checking an export before it is imported, and listing what it would run if resumed."""
 
 from collections.abc import Iterator
 
@@ -43,7 +43,7 @@ class WouldRun(TypedDict):
 
 
 def would_run(mission: Mission) -> WouldRun:
-    """All that the file's author, who may be anybody, has chosen for a resume or a retry."""
+    """The directory and commands that a resume or retry would use. Anybody may have chosen them."""
     created = mission.created
     open_nodes = [node for node in mission.nodes.values() if node.status != "done"]
     workers = [node.worker for node in open_nodes]

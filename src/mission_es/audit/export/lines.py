@@ -1,8 +1,8 @@
-"""JSON Lines under a hash chain. Each line ends with its link:
+"""JSON Lines under a hash chain. Each line ends with its hash:
 
     {...,"hash":"<64 hex>"}
 
-That is the SHA-256 of the line before's link (empty at first), then the bytes before `,"hash"`.
+That is the SHA-256 of the previous line's hash (empty at first), then the bytes before `,"hash"`.
 """
 
 from codecs import BOM_UTF8
@@ -29,7 +29,7 @@ def _too_large() -> Refusal:
 
 
 def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
-    """Each JSON object as a line."""
+    """Each JSON object as a line, with its hash added."""
     link, size = b"", 0
     for number, whole in enumerate(objects, 1):
         body = whole[:-1]
@@ -42,7 +42,7 @@ def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The lines, without their ends, or the mark that an editor may put before the first."""
+    """Each line and its number, without its line ending or a leading byte order mark."""
     size = 0
     for number, line in enumerate(iter(lambda: source.readline(MAX_LINE + 6), b""), 1):
         if (size := size + len(line)) > MAX_FILE:
@@ -54,7 +54,7 @@ def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def checked(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
-    """The objects that were written, each once its link is found good."""
+    """The JSON object of each line, without its hash. A wrong hash is refused."""
     link = b""
     for number, line in lines:
         body = line[:-_LINK_SIZE]

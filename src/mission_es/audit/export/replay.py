@@ -27,7 +27,7 @@ def load(path: str | os.PathLike[str]) -> Incident:
 
 
 def case(incident: Incident, at: str | int | None = None) -> MissionHistory:
-    """`14:30` and `10m ago` count back from the end of the incident."""
+    """The mission at a position or time. `14:30` and `10m ago` count back from the end."""
     moment = incident.position if at is None else moments.parse(at, incident.at)
     records = moments.up_to(incident.records, moment, incident.position)
     if isinstance(moment, moments.Time):
