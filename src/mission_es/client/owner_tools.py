@@ -161,7 +161,7 @@ _READ_ONLY = {"list_missions", "why_mission"}
 def server(
     session_for: Callable[[ServerRequestContext[Any]], Session], defaults: Mapping[str, object]
 ) -> Server[Any]:
-    """`defaults` are the fields of a new mission that the model can't choose, such as its worker."""
+    """`defaults` has the fields of a new mission that the model does not choose."""
     # A limiter of their own keeps tool calls from using up the threads that an engine in this
     # process needs to answer them.
     threads = CapacityLimiter(CALLS_AT_ONCE)
