@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.processes import until
+from tests.support.watching import events
 from tests.workspace.plays import finished, play, setbacks, split, touch, wait_for, wait_for_landing
 
 # For each path: what the first child does to it, and what the second does.
@@ -87,6 +89,27 @@ async def test_both_sides_of_an_encrypted_file_are_given_decrypted(
 
     repo.git("switch", "--quiet", f"mission/{outcome.id}")
     assert (repo.path / "a.vault").read_text() == "a\nb\n"
+
+
+async def test_an_open_choice_survives_later_merges_of_the_same_file(repo, engine):
+    ask = "mission task ask Go? --assume yes"
+    take_yours = "test $(ls .mission-conflicts | wc -l) = 1; cp .mission-conflicts/1/yours a.lock"
+    repo.commit({"a.lock": "base\n" * 9, ".gitattributes": "*.lock -merge\n"})
+    command = play(root=[f"echo mine >> a.lock; {ask}", ask, take_yours])
+    mission = await engine.create("root", "Do it", command=command)
+    for round, change in enumerate([("rm", "a.lock"), ("checkout", "main~1", "a.lock")], 1):
+        await until(lambda round=round: has_ended(engine, mission.id, round))
+        repo.git(*change)
+        repo.git("commit", "--quiet", "--message=Meanwhile")
+        repo.git("branch", "--force", f"mission/{mission.id}", "main")
+        await engine.answer(mission.id, "yes")
+    await mission.wait()
+
+    assert repo.read(f"mission/{mission.id}", "a.lock").endswith("mine")
+
+
+async def has_ended(engine, id, round):
+    return len(await events(engine, id, "released")) == round
 
 
 async def test_two_renames_of_one_file_are_a_conflict(repo, engine, tmp_path):

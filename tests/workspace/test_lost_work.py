@@ -101,6 +101,39 @@ async def test_a_commit_that_a_cut_round_falls_back_on_brings_no_submodule_or_de
     assert repo.files(f"mission/{mission.id}") - repo.files("main") == {"inner/x"}
 
 
+async def test_commits_that_only_the_reflog_still_has_are_kept(repo, engine, tmp_path):
+    away = f"""git checkout -q --detach; touch detached; git add .; git commit -qm Detached
+        git checkout -q - 2> /dev/null; touch reset; git add .; git commit -qm Reset
+        git reset -q --hard HEAD~1; {touch(tmp_path / "away")}; sleep 100"""
+    mission = await engine.create("root", "Do it", command=play(root=[away, "true"]))
+    await until((tmp_path / "away").exists)
+
+    await engine.pause(mission.id)
+    await engine.resume(mission.id)
+    await mission.wait()
+
+    kept = map(repo.files, (await left(engine, mission.id)).values())
+    assert set().union(*kept) - repo.files("main") == {"detached", "reset"}
+
+
+async def test_after_a_new_git_init_the_files_count(repo, engine):
+    anew = "rm -rf .git lib; git init -q; echo two > shared.txt; git add ."
+    commit = "git -c user.name=w -c user.email=w@example.invalid commit -qm New"
+    outcome = await finished(engine, f"{anew}; {commit}; echo ok")
+
+    changed = repo.git("diff", "--name-status", "main", f"mission/{outcome.id}")
+    assert changed == "D\tlib/code.txt\nM\tshared.txt"
+
+
+async def test_files_that_git_can_not_take_are_kept_and_the_node_goes_on(repo, engine):
+    unfit = "echo '*.txt working-tree-encoding=UTF-16' > .gitattributes; echo odd > work.txt"
+    outcome = await finished(engine, play(root=[unfit, "touch again.txt"]))
+
+    assert "Git could not save" in await complaints(engine, outcome.id)
+    assert Path((await left(engine, outcome.id))["copy", "."], "work.txt").read_text() == "odd\n"
+    assert "again.txt" in repo.files(f"mission/{outcome.id}")
+
+
 async def test_no_setting_of_the_owners_or_the_workers_git_hides_an_edit(repo, engine):
     names = ["assumed", "skipped", "same-time", "mode", "sparse/kept", "untracked.log"]
     repo.write(dict.fromkeys(names, "old\n"))

@@ -105,13 +105,14 @@ async def test_a_key_that_the_project_has_committed_may_be_moved(repo, engine):
 async def test_a_dependency_tree_that_the_project_forgot_to_ignore_goes_back(repo, engine):
     install = """mkdir -p web/node_modules/a env/lib __pycache__; touch work.txt __pycache__/a.pyc
         touch web/node_modules/a/index.js env/pyvenv.cfg env/lib/b.py
+        mkdir -p libs/c-1.dist-info target; touch libs/c-1.dist-info/INSTALLER target/CACHEDIR.TAG
         git add .; git commit -qm All"""
-    mend = "echo node_modules >> .gitignore; rm -r env"
+    mend = "echo node_modules >> .gitignore; rm -r env libs"
     outcome = await finished(engine, play(root=[install, mend]))
 
     said = await complaints(engine, outcome.id)
     assert await setbacks(engine, outcome.id) == ["refused"]
-    assert "env is a tree of installed dependencies" in said and "web/node_modules is a" in said
+    assert all(f"{path} is a tree of installed" in said for path in ("env", "libs", "node_modules"))
     assert repo.files(f"mission/{outcome.id}") - repo.files("main") == {"work.txt"}
     assert "index.js" not in history(repo, outcome.id)
 

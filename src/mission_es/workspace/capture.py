@@ -99,7 +99,7 @@ def _sort_new_paths(
         elif ignored.is_installed(place):
             if path not in copy.generated and (path in forced or not is_ignored):
                 captured.dependency_trees.append(path[:-1])
-        elif path in forced and name not in ignored.TOOL_CACHES:
+        elif path in forced and is_ignored and name not in ignored.TOOL_CACHES:
             additions.update(forced[path])
             copy.reusable = False  # the snapshot does not look in there
     return additions

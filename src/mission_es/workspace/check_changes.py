@@ -22,9 +22,9 @@ from mission_es.workspace.trees import Change, Entry
 MAX_SCRIPT_DEPTH = 4
 
 _TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|testsuite|e2e|t)/"
-    r"|(^|/)(test[_-][^/]*|tests?\.\w+|[^/]*[_.-](tests?|specs?)\.\w+|[^/]*(Tests?|Spec|IT)\.\w+"
-    r"|[^/]*\.(snap|bats|feature))$"
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|testsuite|golden|expected|e2e|t)/"
+    r"|(^|/)(test[_-][^/]*|tests?\.\w+|[^/]*[_.-](tests?|specs?)\.\w+|[^/]*(Tests?|Spec)\.\w+"
+    r"|[^/]*IT\.(java|kt)|(expected|golden)[^/]*|[^/]*\.(snap|bats|feature|golden|expected))$"
 )
 _DOCUMENT = re.compile(r"(^|/)(README|CHANGELOG|LICENSE)[^/]*$")
 _SETTINGS = re.compile(
@@ -234,14 +234,17 @@ def _scripts(
     """The project's files that the commands run, directly or not, and the targets they name."""
     found: set[str] = set()
     targets: set[str] = set()
-    pending = list(commands)
+    pending, directories = list(commands), {directory}
     for _ in range(MAX_SCRIPT_DEPTH):
         programs = {program for command in pending for program in _programs(command)}
         arguments = _RUNS_TARGETS.findall("\n".join(pending))
         targets.update(re.findall(r"[\w:.-]+", " ".join(arguments)))
-        paths = {posixpath.normpath(posixpath.join(directory, each)) for each in programs}
+        entered = _ENTERS.findall("\n".join(pending))
+        directories |= {posixpath.join(directory, each) for each in entered}
+        modules = (f"{each.replace('.', '/')}.py" for each in programs if "/" not in each)
+        paths = _within(directories, [*programs, *modules])
         runners = {_RUN_FILES[name] for name in programs & _RUN_FILES.keys()}
-        manifests = {posixpath.normpath(posixpath.join(directory, name)) for name in runners}
+        manifests = _within(directories, runners)
         wanted = [p for p in (paths | manifests) - found if not p.startswith(("/", ".."))]
         entries = trees.entries_at(git, tree, wanted)
         blobs = {entry.id: path for path, entry in entries.items() if entry.type == "blob"}
@@ -256,6 +259,11 @@ def _scripts(
     return found, targets
 
 
+def _within(directories: set[str], names: Iterable[str]) -> set[str]:
+    return {posixpath.normpath(posixpath.join(d, name)) for name in names for d in directories}
+
+
+_ENTERS = re.compile(r"(?:\bcd|\bmake -C|--prefix) +([\w./-]+)")
 _RUNS_TARGETS = re.compile(r"\b(?:make|MAKE\)|just|npm|yarn|pnpm) ([^\n;&|]*)")
 _RUN_FILES = {
     **dict.fromkeys(("npm", "yarn", "pnpm"), "package.json"),

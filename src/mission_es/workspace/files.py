@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedReader
@@ -70,6 +71,12 @@ def duplicate(source: Path, target: Path) -> None:
         os.link(source, target, follow_symlinks=False)
     except (OSError, NotImplementedError):
         shutil.copy2(source, target, follow_symlinks=False)
+
+
+def discard(directory: Path) -> None:
+    """Free its name, even if it holds files that can't be deleted, such as another user's."""
+    with suppress(OSError, RecursionError):
+        delete(directory.rename(directory.with_name(f"old-{uuid.uuid4().hex}")))
 
 
 def delete(place: Path) -> None:

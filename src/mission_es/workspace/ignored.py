@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import translate
 from pathlib import Path
 from typing import Literal
@@ -11,11 +12,15 @@ Kind = Literal["dependency", "cache", "build", "other"]
 
 MAX_KEY_BYTES = 16_384
 INSTALL_DIRECTORIES = frozenset(
-    {"node_modules", "bower_components", "jspm_packages", "site-packages", "__pypackages__"}
+    {
+        *("node_modules", "bower_components", "jspm_packages", ".pnpm-store"),
+        *("site-packages", "__pypackages__", ".terraform"),
+    }
 )
 """Only a package manager fills these."""
-INSTALL_MARKERS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
+INSTALL_MARKERS = ("pyvenv.cfg", "conda-meta", "composer/installed.json", "Manifest.lock")
 """A directory that has one of these was filled by a package manager, whatever its name."""
+CACHE_TAG = "CACHEDIR.TAG"
 TOOL_CACHES = frozenset(
     {
         *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
@@ -25,7 +30,7 @@ TOOL_CACHES = frozenset(
 """Directories that no project commits, even if it forgot to ignore them."""
 _INSTALLED = re.compile(
     rf"((?:.+?/)??(?:{'|'.join(INSTALL_DIRECTORIES)}))(?:/|$)"
-    rf"|(.+?)/(?:{'|'.join(map(re.escape, INSTALL_MARKERS))})(?:/|$)"
+    rf"|(.+?)/(?:{'|'.join(map(re.escape, INSTALL_MARKERS))}|[^/]+\.dist-info/INSTALLER)(?:/|$)"
 )
 
 
@@ -73,7 +78,7 @@ def kind_of(relative_path: str, place_on_disk: Path) -> Kind:
     if is_directory and is_installed(place_on_disk):
         return "dependency"
     directories = names if is_directory else names[:-1]
-    if is_directory and os.path.lexists(place_on_disk / "CACHEDIR.TAG"):
+    if is_directory and os.path.lexists(place_on_disk / CACHE_TAG):
         return "cache"
     if any(map(_BUILD_DIRECTORIES.match, directories)):
         return "build"
@@ -82,9 +87,15 @@ def kind_of(relative_path: str, place_on_disk: Path) -> Kind:
 
 def is_installed(directory: Path) -> bool:
     """Whether a package manager filled the directory."""
-    return directory.name in INSTALL_DIRECTORIES or any(
-        os.path.lexists(directory / marker) for marker in INSTALL_MARKERS
-    )
+    markers = [*INSTALL_MARKERS, *["autoload.php", "bundle/ruby"] * (directory.name == "vendor")]
+    if directory.name in INSTALL_DIRECTORIES or any(
+        os.path.lexists(directory / m) for m in markers
+    ):
+        return True
+    with suppress(OSError):  # as after `pip install --target`
+        records = (name for name in os.listdir(directory) if name.endswith(".dist-info"))
+        return any(os.path.lexists(directory / name / "INSTALLER") for name in records)
+    return False
 
 
 def installed_directories(paths: Iterable[str]) -> set[str]:

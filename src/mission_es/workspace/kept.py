@@ -1,6 +1,8 @@
 """What a node left that can't be merged: files in the state directory, and refs of its own git."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +27,7 @@ class KeptFiles:
     def __init__(self, home: Path, mission: str, node: str) -> None:
         self._place = home / DIRECTORY / mission / node
         self._ignored, self._submodules = self._place / "ignored", self._place / "submodules"
-        self._repositories = self._place / "repositories"
+        self._repositories, self._copies = self._place / "repositories", self._place / "copies"
 
     def update(self, copy: PrivateCopy, captured: Captured) -> bool:
         """Returns whether it linked any file, which moves that file's change time."""
@@ -56,6 +58,12 @@ class KeptFiles:
             (self._submodules / DELETED).write_bytes(os.fsencode(listed))
         return any(wanted.values())
 
+    def take_whole(self, work_tree: Path, attempt: int) -> None:
+        self._make(self._copies)
+        for name in ("config", "hooks") if files.is_directory(work_tree / ".git") else ():
+            files.delete(work_tree / ".git" / name)  # they would run if the owner looked
+        shutil.move(work_tree, tempfile.mkdtemp(prefix=f"attempt-{attempt}-", dir=self._copies))
+
     def restore(self, copy: PrivateCopy) -> None:
         for store in (self._ignored, self._submodules):
             paths = {*files.walk(store, links=True)} - copy.tracked - {DELETED}
@@ -71,6 +79,8 @@ class KeptFiles:
         nested = {path.partition("/.git/")[0] for path in files.walk(self._repositories)}
         for name in sorted(nested)[:MAX_NAMED]:
             yield Kept(kind="repository", name=name, place=str(self._repositories / name))
+        for place in sorted(self._copies.glob("*/work")):
+            yield Kept(kind="copy", name=".", place=str(place))
 
     def is_compiled(self, kept: Kept) -> bool:
         """Whether it is nothing but a compiler's output, which no worker means to hand in."""

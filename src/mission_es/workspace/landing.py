@@ -43,7 +43,7 @@ class Landing:
         workspace.save(deliberate=True)
         record, refs = workspace.record, self._branch.read(self._node.id)
         if record.lost:
-            raise Setback("copy-lost", Evidence(error=remarks.LOST))
+            raise Setback("copy-lost", Evidence(error=record.lost))
         tip, work = refs.tip, refs.ids.get(workspace.ref, refs.tip)
         past = history.read(git, self._node.id, work, tip) if work != tip else None
         problems = dict.fromkeys(record.dependency_trees, remarks.DEPENDENCY_TREE)

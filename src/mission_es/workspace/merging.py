@@ -44,6 +44,22 @@ class Conflicts(NamedTuple):
 
 def merge(branch: Branch, work: str, tip: str) -> Merge:
     """Git's own result. Unless it is clean, its tree may lack one side of a conflict."""
+    # Git would take the sides of an earlier conflict for renamed files, so they stay out of it.
+    git, feed = branch.git, f"{work}:{CONFLICTS}\n{tip}:{CONFLICTS}\n"
+    found = git("cat-file", "--batch-check=%(objectname) %(objecttype)", feed=feed).split("\n")
+    pending = [line.removesuffix(" tree") for line in found if line.endswith(" tree")]
+    if not pending:
+        return _merge(branch, work, tip)
+    work, tip = (
+        git.commit(trees.edited(git, git.tree(side), {CONFLICTS: None}), [side], "For a merge\n")
+        for side in (work, tip)
+    )
+    merged = _merge(branch, work, tip)
+    tree = trees.edited(git, merged.tree, {CONFLICTS: Entry(trees.DIRECTORY, pending[0])})
+    return merged._replace(tree=tree)
+
+
+def _merge(branch: Branch, work: str, tip: str) -> Merge:
     # Conflict markers repeat these names, and git reads NAME-0-gHASH as that commit.
     sides = f"{branch.name}/yours-0-g{work}", f"{branch.name}/theirs-0-g{tip}"
     conflicted, printed = branch.git.run(

@@ -5,6 +5,7 @@ Every step can be cut short and done again.
 
 import os
 import uuid
+from contextlib import suppress
 from typing import NamedTuple
 
 from mission_es.config.settings import Settings
@@ -14,12 +15,15 @@ from mission_es.domain.values import Kept
 from mission_es.processes.sweep import MARKER
 from mission_es.workspace import files, history, kept, merging, trees
 from mission_es.workspace.branch import Branch, Refs
-from mission_es.workspace.capture import capture
+from mission_es.workspace.capture import Captured, capture
+from mission_es.workspace.git import GitError
 from mission_es.workspace.merging import Conflicts
 from mission_es.workspace.mission_workspace import MissionWorkspace
 from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.record import RoundRecord
 from mission_es.workspace.saving import Saved, Saver, work_branch
+
+REMOVED = "The copy was removed before its last round's work could be saved."
 
 
 class Opened(NamedTuple):
@@ -95,15 +99,14 @@ class NodeWorkspace:
         record = self.record
         if not record.unsaved:
             return None
-        copy = self._pool.in_use(self.node.id)
         if not (files.is_directory(self.path) and os.listdir(self.path)):
-            self.note_lost()
+            self.note_lost(REMOVED)
             return None
-        copy = copy or self._adopt(record)
-        copy.repository, before = self.repository, copy.tree
         try:
-            captured = capture(copy)
-            tree = captured.tree
+            if not (found := self._capture(record)):
+                return None
+            copy, captured = found
+            before, tree = self._git.tree(record.start), captured.tree
             if copy.snapshot.has_directory(merging.CONFLICTS):
                 tree = merging.without_resolved(self._git, before, tree)
             if self.kept_files.update(copy, captured):
@@ -127,10 +130,10 @@ class NodeWorkspace:
             return Standing(self.ref, saved.work, True, self.left(refs))
         return self.standing(refs)
 
-    def note_lost(self) -> None:
-        RoundRecord(lost=True).write(self._record_file)
+    def note_lost(self, how: str) -> None:
+        RoundRecord(lost=how).write(self._record_file)
         self._pool.abandon(self.node.id)
-        files.delete(self._pool.place / self.node.id)
+        files.discard(self._pool.place / self.node.id)
 
     def has_record(self) -> bool:
         return RoundRecord.load(self._record_file) is not None
@@ -196,6 +199,21 @@ class NodeWorkspace:
             except Exception:
                 copy.reusable = False
             self._pool.give_back(name)
+
+    def _capture(self, record: RoundRecord) -> tuple[PrivateCopy, Captured] | None:
+        """None if git can't take the files. They are kept, so that the node can go on afresh."""
+        if copy := self._pool.in_use(self.node.id):
+            copy.repository = self.repository
+            with suppress(GitError, OSError):  # the engine's own index may be damaged
+                return copy, capture(copy)
+        copy = self._adopt(record)
+        try:
+            return copy, capture(copy)
+        except (GitError, OSError) as error:
+            self.kept_files.take_whole(self.path, len(self.node.attempts))
+            reason = self.mission.screen.masked(one_line(str(error), 300)).rstrip(".")
+            self.note_lost(f"Git could not save the files of the copy's last round: {reason}.")
+            return None
 
     def _adopt(self, record: RoundRecord) -> PrivateCopy:
         if not self._git.resolve(f"{record.start}^{{tree}}"):
@@ -273,7 +291,8 @@ class NodeWorkspace:
             changed = trees.changes(git, bases[0], work)
             held_back = screen.in_work(self.repository, bases[0], work, changed)
             originals = {change.path: change.old for change in changed if change.path in held_back}
-            tree = trees.edited(git, git.tree(work), originals)
+            # A choice between two sides is the parent's to make, when it runs again.
+            tree = trees.edited(git, git.tree(work), originals | {merging.CONFLICTS: None})
             past = history.read(git, parent.id, work, refs.tip)
             is_clean = (
                 past.own and screen.in_history(self.repository, refs.tip, past.own, tree) is None

@@ -36,10 +36,7 @@ class CopyPool:
         self._in_use: dict[str, PrivateCopy] = {}
         self._idle: dict[str, tuple[PrivateCopy, Node | None]] = {}
         """Longest idle first, each with the node that would like it back. Their work is saved."""
-        for directory in list(place.glob("*/")):
-            record = RoundRecord.load(self.record_file(directory.name))
-            if not (record and record.unsaved):  # nothing is known of an earlier engine's files
-                files.delete(directory)
+        self.clear()  # nothing is known of what an earlier engine's copies hold
 
     def record_file(self, name: str) -> Path:
         return self.place / f"{name}.json"
@@ -57,6 +54,7 @@ class CopyPool:
                 copy, node = self._idle.pop(name)
                 is_own = node is not None
             elif spare := self._least_wanted():
+                files.discard(self.place / name)
                 with suppress(OSError):  # if it is gone, the new copy will do
                     taken = self._idle.pop(spare)[0]
                     taken.place = taken.place.rename(self.place / name)
@@ -80,15 +78,17 @@ class CopyPool:
                 self._idle[name] = self._idle[name][0], None
 
     def clear(self) -> bool:
-        """Delete the copies that nobody is using. Returns whether there is no other."""
+        """Delete the copies that hold no unsaved work. Returns whether none is in use."""
+        doomed = []
         with self._lock:
-            doomed = []
-            for copy, _ in self._idle.values():
-                with suppress(OSError):
-                    doomed.append(copy.place.rename(self.place / f"old-{uuid.uuid4().hex}"))
             self._idle.clear()
+            for place in list(self.place.glob("*/")):
+                record = RoundRecord.load(self.record_file(place.name))
+                if place.name not in self._in_use and not (record and record.unsaved):
+                    with suppress(OSError):
+                        doomed.append(place.rename(self.place / f"old-{uuid.uuid4().hex}"))
         for place in doomed:
-            files.delete(place)
+            files.discard(place)
         with self._lock, suppress(OSError):
             if not self._in_use:
                 self.place.rmdir()

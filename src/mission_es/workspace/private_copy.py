@@ -94,16 +94,8 @@ class PrivateCopy:
 
     def start_afresh(self, commit: str) -> None:
         """Hold exactly the commit, and nothing of whoever had the copy before."""
-        changes = self._changes_to(commit)
-        foreign = self._foreign.written | self._foreign.removed
-        if changes is None or any(map(_shapes_checkout, foreign)):
+        if not self._reset(commit):
             self._check_out(commit)
-        else:
-            files.delete(self.path / ".git")
-            self._delete(foreign)
-            self._restore_directories(self._foreign.directories)
-            self._apply(commit, changes, (foreign & self.tracked) | self.submodules.keys())
-        files.delete(self.scratch)
         self.scratch.mkdir()
         self.generated, self.edited, self._foreign = {}, set(), Differences()
         self._look(thorough=False)
@@ -113,18 +105,11 @@ class PrivateCopy:
 
     def update(self, commit: str) -> bool:
         """Move to the commit and keep all untracked files. False if it must start afresh."""
-        changes = self._changes_to(commit)
-        if changes is None or any(
-            f"{above}/" in self.snapshot
-            for change in changes
-            for above in trees.directories_above(change.path)
-        ):
+        try:
+            return self._update(commit)
+        except (GitError, OSError):
+            self.reusable = False
             return False
-        self._apply(commit, changes, ())
-        for change in changes:
-            self.generated.pop(change.path, None)
-        self._look(thorough=False)
-        return True
 
     def give_git_directory(
         self, head: str, refs: Mapping[str, str], stashes: Sequence[str] = ()
@@ -198,7 +183,7 @@ class PrivateCopy:
                 return False
             if path in tracked_directories() or path in self.submodules:
                 return False
-            if name in ignored.TOOL_CACHES:
+            if name in ignored.TOOL_CACHES or os.path.lexists(place / ignored.CACHE_TAG):
                 return True
             rules = self.ignore_rules([path, f"{path}/any"])
             if ignored.is_installed(place):
@@ -213,6 +198,37 @@ class PrivateCopy:
         return found
 
     # Writing its files.
+
+    def _reset(self, commit: str) -> bool:
+        """Undo what the last user did, and move to the commit. False if that can't be done."""
+        try:
+            changes = self._changes_to(commit)
+            foreign = self._foreign.written | self._foreign.removed
+            if changes is None or any(map(_shapes_checkout, foreign)):
+                return False
+            for name in {*os.listdir(self.place), "work/.git"} - {"work", "index"}:
+                files.delete(self.place / name)
+            (self.place / "empty").mkdir()
+            self._delete(foreign)
+            self._restore_directories(self._foreign.directories)
+            self._apply(commit, changes, (foreign & self.tracked) | self.submodules.keys())
+        except (GitError, OSError, RecursionError):
+            return False
+        return True
+
+    def _update(self, commit: str) -> bool:
+        changes = self._changes_to(commit)
+        if changes is None or any(
+            f"{above}/" in self.snapshot
+            for change in changes
+            for above in trees.directories_above(change.path)
+        ):
+            return False
+        self._apply(commit, changes, ())
+        for change in changes:
+            self.generated.pop(change.path, None)
+        self._look(thorough=False)
+        return True
 
     def _changes_to(self, commit: str) -> list[trees.Change] | None:
         """The files to write to get to the commit. None if only a fresh checkout will do."""
@@ -234,7 +250,7 @@ class PrivateCopy:
 
     def _check_out(self, commit: str) -> None:
         self.reusable, self.snapshot = False, Snapshot()
-        files.delete(self.place)
+        files.discard(self.place)
         for directory in (self.path, self.place / "empty"):
             directory.mkdir(parents=True)
         self.path.chmod(self._directory_mode())

@@ -16,8 +16,8 @@ class RoundRecord:
     """The copy is with a worker, or may hold work. Set only once the copy is complete."""
     generated: dict[str, str] = field(default_factory=dict)
     """As in `PrivateCopy`."""
-    lost: bool = False
-    """The copy was gone before its work could be saved."""
+    lost: str | None = None
+    """Why the round's work could not be saved, if it could not."""
     dependency_trees: list[str] = field(default_factory=list)
     notices: dict[str, str] = field(default_factory=dict)
     """What the worker is to be told of how its work was saved, each under a key."""

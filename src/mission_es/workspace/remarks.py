@@ -8,7 +8,6 @@ from mission_es.workspace.merging import CONFLICTS, Conflicts
 from mission_es.workspace.saving import listed
 
 SHOWN = 30
-LOST = "The copy was removed before that round's work could be saved."
 DEPENDENCY_TREE = "is a tree of installed dependencies"
 NOT_MERGED = {
     "ignored": "Git ignores {}, so it is not merged, only kept for the owner. If it belongs in the "

@@ -20,7 +20,7 @@ from mission_es.workspace import pool, remarks, worktree_upgrade
 from mission_es.workspace.check_runner import CheckRunner
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mission_workspace import MissionWorkspace
-from mission_es.workspace.node_workspace import NodeWorkspace, Opened, Standing
+from mission_es.workspace.node_workspace import REMOVED, NodeWorkspace, Opened, Standing
 from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.threads import run_uncancellable
 
@@ -46,9 +46,9 @@ async def run_isolated(worker: SupervisedWorker, claim: Claim) -> Returned:
             setback = raised
         finally:
             with claim.liveness.paused():
-                is_lost = await put_away(worker.settings, claim, returned is not None)
-    if is_lost and claim.attempt.pid:
-        raise Setback("copy-lost", Evidence(error=remarks.LOST))
+                loss = await put_away(worker.settings, claim, returned is not None)
+    if loss and claim.attempt.pid:
+        raise Setback("copy-lost", Evidence(error=loss))
     if setback:
         raise setback
     return returned
@@ -74,8 +74,8 @@ async def check_copy(settings: Settings, claim: Claim, commit: str) -> AsyncIter
             await run_uncancellable(workspace.give_back, copy.place.name)
 
 
-async def put_away(settings: Settings, claim: Claim, has_returned: bool = False) -> bool:
-    """Once its worker has ended, however that was. Returns whether its copy was lost."""
+async def put_away(settings: Settings, claim: Claim, has_returned: bool = False) -> str | None:
+    """Once its worker has ended, however that was. Returns how its copy was lost, if it was."""
     ending = claim.attempt.ending
     deliberate = has_returned if ending is None else not isinstance(ending, e.Reclaimed | e.Failed)
     had_copy = claim.attempt.pid is not None
@@ -133,18 +133,20 @@ def _points(node: Node, opened: Opened) -> Iterator[str]:
     """What the worker must know of its copy, and has not been told with a returned result."""
     told = confirmation.told(node)
     if opened.last_round.lost:
-        yield "It was removed during your last round, and has only what was saved before that."
+        yield f"{opened.last_round.lost} It has only what was saved before that round."
     elif opened.is_new and any(attempt.baseline for attempt in node.attempts[:-1]):
         yield "It was made again from your saved work. Packages that you installed may be missing."
     yield from (text for key, text in opened.last_round.notices.items() if key not in told)
     for each in opened.left:
         if each.kind in ("stash", "branch") and f"{each.kind} {each.name}" not in told:
             yield remarks.not_merged(each)
+        elif each.kind == "commit":
+            yield f"The commit {each.name} has earlier work of yours that is not in it."
 
 
 async def _put_away(
     settings: Settings, node: Node, record: Callable[..., None], deliberate: bool, had_copy: bool
-) -> bool:
+) -> str | None:
     loop = asyncio.get_running_loop()
 
     def note(standing: Standing) -> None:
@@ -159,21 +161,21 @@ async def _put_away(
             details = {"empty": not standing.is_unmerged or None, "left": standing.left or None}
             loop.call_soon_threadsafe(partial(record, standing.ref, standing.commit, **details))
 
-    def save() -> bool:
+    def save() -> str | None:
         workspace = NodeWorkspace(settings, node)
         if had_copy and not node.terminal and not workspace.has_record():
-            workspace.note_lost()
+            workspace.note_lost(REMOVED)
         workspace.give_back_unused()
         standing = workspace.save(deliberate) or workspace.standing()
         note(standing)
-        is_lost = workspace.record.lost
+        loss = workspace.record.lost
         if node.terminal:
             if not standing.is_unmerged:
                 workspace.forget_work()
             workspace.close()
             if node.mission.root.terminal:
                 workspace.mission.close()
-        return is_lost
+        return loss
 
     try:
         return await run_uncancellable(save)
@@ -182,7 +184,7 @@ async def _put_away(
         place = pool.directory(settings.home, node.mission.id) / node.id / "work"
         if place.exists():
             _note_unsaved(node, record, Kept(kind="copy", name=".", place=str(place)))
-        return False
+        return None
 
 
 def _note_unsaved(node: Node, record: Callable[..., None], copy: Kept) -> None:

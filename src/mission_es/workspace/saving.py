@@ -40,6 +40,8 @@ class Saver:
         """`deliberate`: the worker ended its round itself."""
         git, start, refs = self._git, self._start, self._imported_refs()
         head, own = refs.head or start, refs.named.get(work_branch(self._branch), start)
+        if head != start and git.ask("merge-base", head, start) is None:
+            head = start  # it began a new history, as with `git init`, so only its files count
         line = own if git.contains(own, start) else start
         # The owner's branch at the same commit is as good a place to work as the worker's own.
         on_branch = refs.branch == work_branch(self._branch) or (
@@ -52,8 +54,10 @@ class Saver:
         else:
             visit, home = self._commit(tree, head, unmerged), self._mergeable(line, tree)
             saved = self._elsewhere(visit, home, on_branch, deliberate)
-        if own not in (head, line):
-            saved.set_aside.append(own)
+        # A reset in a round that was cut short may have been meant only for a moment.
+        others = [*refs.abandoned, *(() if deliberate else refs.reset_from)]
+        others += [own] * (own not in (head, line))
+        saved.set_aside += (id for id in dict.fromkeys(others) if self._adds(id, saved.work))
         if refs.named:
             saved.named = self._named(refs, saved.work)
         return saved
@@ -119,26 +123,23 @@ class Saver:
         repository, directory = self._branch.repository, self._copy.path / ".git"
         refs = worker_git.read_refs(directory)
         named = {n: id for n, id in refs.named.items() if n.startswith(("refs/heads", "refs/tags"))}
-        ids = {*named.values(), *refs.stashes, refs.head or self._start}
+        earlier = [*refs.stashes, *refs.reset_from, *refs.abandoned]
+        ids = {*named.values(), *earlier, refs.head or self._start}
         sound = {self._start, self._tip, *repository.refs.values()}
         if unknown := ids - sound:
             temporary = self._copy.place / "objects"
             sound |= worker_git.import_commits(repository, directory, temporary, unknown)
-        commits = {
-            refs.head,
-            *refs.stashes,
-            *(id for n, id in named.items() if "/heads/" in n[:11]),
-        }
-        sound -= {
-            id
-            for id in commits & unknown & sound
-            if id and self._git("cat-file", "-t", id) != "commit"
-        }
+        branches = (id for name, id in named.items() if name.startswith("refs/heads/"))
+        for id in {*branches, *earlier, refs.head or ""} & unknown & sound:
+            if self._git("cat-file", "-t", id) != "commit":
+                sound.remove(id)
         return worker_git.Refs(
             refs.head if refs.head in sound else None,
             refs.branch,
             {name: id for name, id in named.items() if id in sound},
             [id for id in refs.stashes if id in sound],
+            [id for id in refs.reset_from if id in sound],
+            [id for id in refs.abandoned if id in sound],
         )
 
     def _named(self, refs: worker_git.Refs, work: str) -> dict[str, str]:

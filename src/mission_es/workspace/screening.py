@@ -54,6 +54,7 @@ class Screen:
         lines = git("rev-list", "--objects", *heads, f"^{tip}").split("\n")
         names = {id: name for id, _, name in (line.partition(" ") for line in lines if line)}
         installed = ignored.installed_directories(names.values())
+        installed.update(name for name in names.values() if name.endswith(ignored.CACHE_TAG))
         unwanted = any(not trees.entry_at(git, tree, path) for path in installed)
         unwanted |= CONFLICTS in names.values()
         filtered = trees.filters(git, filter(None, names.values())) if repository.filters else {}

@@ -18,6 +18,7 @@ from mission_es.workspace.git import OBJECT_ID, Git, GitError
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.trees import Entry
 
+MAX_REFLOG_ENTRIES = 20
 UNPACK_LIMIT = 100
 """As in `git fetch`: more objects than this are stored as one pack."""
 
@@ -32,6 +33,10 @@ class Refs(NamedTuple):
     named: dict[str, str]
     stashes: list[str]
     """Oldest first."""
+    reset_from: list[str]
+    """The commits that HEAD was reset away from, according to its reflog."""
+    abandoned: list[str]
+    """Those at which a detached HEAD was when something else was checked out."""
 
 
 class Index(NamedTuple):
@@ -52,12 +57,20 @@ def read_refs(directory: Path) -> Refs:
     branch = head.removeprefix("ref: ") if head.startswith("ref: ") else None
     log = files.read_text(directory, "logs/refs/stash").split("\n")
     stashes = [*(line.partition(" ")[2].partition(" ")[0] for line in log), named.get("refs/stash")]
+    moves = files.read_text(directory, "logs/HEAD")
     return Refs(
         named.get(branch) if branch else head if OBJECT_ID.fullmatch(head) else None,
         branch,
         named,
         [id for id in dict.fromkeys(stashes) if id and OBJECT_ID.fullmatch(id)],
+        _moved_from(moves, "reset: "),
+        _moved_from(moves, r"checkout: moving from \1 "),
     )
+
+
+def _moved_from(reflog: str, action: str) -> list[str]:
+    found = re.findall(rf"^({OBJECT_ID.pattern}) [^\t\n]*\t{action}", reflog, re.MULTILINE)
+    return list(dict.fromkeys(found))[-MAX_REFLOG_ENTRIES:]
 
 
 def read_index(git: Git, directory: Path, temporary: Path) -> Index | None:
