@@ -27,10 +27,12 @@ PATHS = {"unit", "directory", "repository"}
 _ADMISSION = (
     *(e.Created, e.Detached, e.Retried, e.Paused, e.Resumed, e.Answered, e.Reserved),
     *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
+    e.WorkSaved,  # a node with unmerged work keeps its unit while it waits
 )
 _NOT_FOR_ADMISSION = {
     *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
     *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
+    *("left", "check_changes"),
 }
 
 
