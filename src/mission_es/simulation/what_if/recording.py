@@ -141,9 +141,11 @@ class Recording:
         self._in_gap &= not isinstance(event, e.GapObserved)
         if isinstance(event, e.Dispatched | e.Reserved):
             self._delay_admission(False, time, record.position)
+            self._last_delay_ms = max(time, self._last_delay_ms)
         elif self._in_gap or self._recovering or self._queue.candidate(record.at):
-            # The replay may make a decision a millisecond sooner, so hold admission from then.
-            self._delay_admission(True, time - bool(made), record.position - 0.5)
+            # Hold admission from a millisecond before. The replay may make a decision that much
+            # sooner, and it runs the timers of a millisecond before that millisecond's inputs.
+            self._delay_admission(True, time - 1, record.position - 0.5)
         elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._delay_admission(False, time, record.position + 0.5)
 
