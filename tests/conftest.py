@@ -1,8 +1,10 @@
 import os
+import shutil
 
 import pytest
 
 from tests.support.postgres import Postgres
+from tests.support.tools import bubblewrap
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +15,14 @@ def mission_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MISSION_HOME", str(home))
     return home
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sandbox_program():
+    """Agents are confined by default, so bubblewrap is installed where it is missing."""
+    directory = str(bubblewrap().parent)
+    if shutil.which("bwrap") != f"{directory}/bwrap":
+        os.environ["PATH"] = f"{directory}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(scope="session")

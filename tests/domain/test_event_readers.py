@@ -45,7 +45,7 @@ READERS = {
         "if an owner who asks `mission why` should hear of it, add a case to the entries of "
         "`meanwhile` in audit/explain/history.py, or to an attempt's facts in attempts.py",
         ignores="""
-            created result-read archived notified started noted progressed used trial-ended
+            created result-read archived notified started noted progressed used
             released resized imported
         """,
     ),

@@ -38,12 +38,13 @@ class Mission:
         self.home, self.directory = Path(home), Path(directory)
         # A busy test machine must not close the memory gate.
         self.environment = {"MISSION_HOME": str(home), "MISSION_MEMORY_FLOOR": "0"}
+        self.wrapper = []
         self._started = []
 
     def __call__(self, *words, status=0, input=None, **environment):
         """Run to the end and check the exit status, unless `status` is None."""
         done = subprocess.run(
-            [PROGRAM, *map(str, words)],
+            [*self.wrapper, PROGRAM, *map(str, words)],
             cwd=self.directory,
             env=os.environ | self.environment | environment,
             input=input or "",
@@ -69,7 +70,7 @@ class Mission:
         """Start a command and leave it running."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
-            [PROGRAM, *map(str, words)],
+            [*self.wrapper, PROGRAM, *map(str, words)],
             cwd=self.directory,
             env=os.environ | self.environment,
             encoding="utf-8",

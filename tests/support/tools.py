@@ -91,3 +91,12 @@ def _run(commands: list[list[str]]) -> str:
         if ended.returncode:
             return f"{' '.join(command)}: {ended.stdout[-2000:]}"
     return ""
+
+
+def bubblewrap() -> Path:
+    """One that can mount overlays, which a default sandbox uses."""
+
+    def has_overlays(path: Path) -> bool:
+        return b"--overlay" in subprocess.run([path, "--help"], capture_output=True).stdout
+
+    return program("bwrap", debian=["bubblewrap"], conda=["bubblewrap"], accept=has_overlays)

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
 from mission_es.domain import text
@@ -21,7 +23,8 @@ class CreateMission:
     settings: MissionSettings
     owner: str
     directory: str
-    environment: Mapping[str, str]
+    environment: MissionEnvironment | None
+    """None: that of this process, which is only copied if the mission needs it."""
     worker: str | None = None
     command: str | None = None
     function: str | None = None
@@ -29,11 +32,22 @@ class CreateMission:
     asked: Collection[str] = ()
     """The settings that were given for this mission alone."""
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self.environment.variables if self.environment else os.environ
 
-def creation(order: CreateMission, id: str, kinds: Collection[str]) -> e.Created:
+
+def creation(order: CreateMission, id: str, kinds: Collection[str], home: Path) -> e.Created:
     """Refuses an order that could never run. It may look at the disk, and run git."""
     settings, limits = order.settings, order.settings.limits()
     worker = _worker(order, kinds)
+    if settings.sandbox and worker.kind != "agent":
+        worker = _confined(worker, settings)
+    if worker.sandbox:
+        from mission_es.workspace.sandbox import support
+
+        if problem := support.problem(home):
+            raise Refusal("no-worker", problem)
     profiles = None
     if worker.kind == "agent":
         from mission_es.workers.agents import presets
@@ -83,6 +97,7 @@ def owners_words(created: e.Created) -> Iterator[tuple[str, str | None]]:
     for worker in (created.worker, *(created.profiles or {}).values()):
         yield "command", worker.target
         yield from (("check", check) for check in worker.checks)
+        yield from (("allow-list", entry) for entry in worker.allow)
 
 
 def working_directory(path: str | os.PathLike[str] | None) -> str:
@@ -130,13 +145,26 @@ def _worker(order: CreateMission, kinds: Collection[str]) -> WorkerSpec:
         from mission_es.workers.hosted import check_importable
 
         function = text.required(order.function, "function", 500)
-        check_importable(function, order.directory, order.environment)
+        environment = order.environment or MissionEnvironment.of_this_process()
+        check_importable(function, order.directory, environment)
         return WorkerSpec(kind="function", target=function)
     kind = order.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
     if kind == "agent":
         from mission_es.workers.agents import presets
 
-        return presets.choose(order.settings, order.environment)
+        return presets.choose(order.settings, order.variables)
     if kind not in kinds or kind in ("command", "function", "review"):
         raise Refusal("no-worker", f"This engine was given no worker of the kind {kind!r:.60}.")
     return WorkerSpec(kind=kind)
+
+
+def _confined(worker: WorkerSpec, settings: MissionSettings) -> WorkerSpec:
+    if worker.kind not in _ISOLABLE:
+        raise Refusal(
+            "bad-setting",
+            "A worker in the engine's own process can't be confined; name it as "
+            "function='module:name', or leave `sandbox` unset.",
+        )
+    if settings.permissions == "all":
+        return worker
+    return worker.model_copy(update={"sandbox": True, "allow": settings.allow})

@@ -12,8 +12,9 @@ from mission_es import notify
 from mission_es.app import creation, idempotency
 from mission_es.app.environment import WorkerEnvironment
 from mission_es.app.masking_worker import MaskingWorker
-from mission_es.config import mission_settings
+from mission_es.config import mission_environment, mission_settings
 from mission_es.config import settings as configuration
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import text, views
 from mission_es.domain.commands import LOCAL_OWNER, Command, Orphan
@@ -24,7 +25,7 @@ from mission_es.domain.values import EMBEDDED
 from mission_es.domain.view_types import EventView, MissionSummary, MissionView, WaitingView
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
-from mission_es.engine.owner_commands import MissionHandle, OwnerCommands
+from mission_es.engine.owner_commands import MissionHandle, Outcome, OwnerCommands
 from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe, or_unknown
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
@@ -36,7 +37,14 @@ from mission_es.projections.follower import following
 from mission_es.projections.own import Given
 from mission_es.projections.queries import Queries
 from mission_es.queries import live, mission_list
-from mission_es.workers.builtin import built_in, cluster_for, janitors
+from mission_es.workers.builtin import (
+    built_in,
+    cluster_for,
+    discard_private_files,
+    janitors,
+    runs_processes,
+    stop_background_work,
+)
 from mission_es.workers.function import Function, FunctionWorker
 
 if TYPE_CHECKING:
@@ -115,6 +123,7 @@ class Engine(OwnerCommands):
                 worker_environment=self._worker_environment,
                 release=version("mission-es"),
             )
+            resources.push_async_callback(stop_background_work, self._workers.values())
             resources.push_async_callback(self._runtime.stop)
             journal = self._runtime.journal
             if cluster:
@@ -144,7 +153,7 @@ class Engine(OwnerCommands):
         command: str | None = None,
         function: str | None = None,
         directory: str | os.PathLike[str] | None = None,
-        environment: Mapping[str, str] | None = None,
+        environment: Mapping[str, str] | MissionEnvironment | None = None,
         owner: str = LOCAL_OWNER,
         request_key: str | None = None,
         settings: MissionSettings | None = None,
@@ -160,12 +169,14 @@ class Engine(OwnerCommands):
         """
         if foreign := changes.keys() - MissionSettings.model_fields.keys():
             raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
+        if isinstance(environment, Mapping):
+            environment = MissionEnvironment.of_this_process(environment)
         order = creation.CreateMission(
             Child(title, description, context, unit, weight, round_limit),
             (settings or self.settings).changed(changes),
             owner,
             creation.working_directory(directory),
-            os.environ if environment is None else environment,
+            environment,
             "agent" if changes.get("agent") else worker,
             command,
             function,
@@ -190,7 +201,7 @@ class Engine(OwnerCommands):
     async def _create(
         self, order: creation.CreateMission, digest: str | None = None
     ) -> MissionHandle:
-        id, settings = await self.new_id(), order.settings
+        id, settings, home = await self.new_id(), order.settings, self.settings.home
         named = (
             order.worker
             or order.command
@@ -198,24 +209,43 @@ class Engine(OwnerCommands):
             or settings.model_fields_set & {"in_place"}
         )
         if not named and EMBEDDED in self._workers:  # nothing to look up on disk
-            created = creation.creation(order, id, self._workers)
+            created = creation.creation(order, id, self._workers, home)
         else:
-            created = await asyncio.to_thread(creation.creation, order, id, self._workers)
-        usual = settings is self.settings and order.environment is os.environ
-        secrets = self._secrets if usual else Secrets.with_settings(settings, order.environment)
+            created = await asyncio.to_thread(creation.creation, order, id, self._workers, home)
+        usual = settings is self.settings and order.environment is None
+        secrets = self._secrets if usual else Secrets.with_settings(settings, order.variables)
         for name, words in creation.owners_words(created):
             self._keep_out(secrets, name, words)
-        if created.worker.kind == "agent" or settings.notify or self.settings.notify:
-            await asyncio.to_thread(mission_settings.save, self.settings.home, id, settings)
-        if order.environment is not os.environ:
-            self._worker_environment.remember(id, order.environment, self.runtime.world.missions)
+        if order.environment or runs_processes(created):
+            environment = order.environment or MissionEnvironment.of_this_process()
+            await asyncio.to_thread(mission_environment.save, home, id, environment)
+        if created.worker.kind == "agent" or any(
+            each.notify or each.pass_env for each in (settings, self.settings)
+        ):
+            await asyncio.to_thread(mission_settings.save, home, id, settings)
         if key := created.request_key:
             created = created.model_copy(update={"request_digest": digest})
             self._requests.note(order.owner, key, id)
         return await self.begin(created)
 
+    async def wait(self, id: str, *, owner: str | None = None) -> Outcome:
+        """Wait for a mission, or one node, to end. That counts as reading its result."""
+        mission = (await self.find(id, owner)).mission
+        if not mission.root.terminal:
+            self._supply_environment(mission)
+            if mission.paused and mission.paused.cause == "environment":
+                await self.resume(mission.id, owner=owner)
+        return await super().wait(id, owner=owner)
+
+    def _supply_environment(self, mission: Mission) -> None:
+        """A mission that has none kept gets that of the program which carries on with it."""
+        if runs_processes(mission.created) and mission.root.status != "done":
+            mission_environment.supply(self.settings.home, mission.id)
+
     def _check_command(self, command: Command, mission: Mission) -> None:
         """Refuse free text that contains a secret, since the log would keep it for good."""
+        if command.starts_work and not mission.archived:
+            self._supply_environment(mission)
         for field in command.own_fields():
             if field.parameter.free_text:
                 secrets = self._worker_environment.secrets(mission.id)
@@ -223,6 +253,8 @@ class Engine(OwnerCommands):
                 self._keep_out(secrets, name, getattr(command, field.name))
 
     def _after_command(self, mission: Mission) -> None:
+        if mission.deleted or mission.archived:
+            discard_private_files(self.settings.home, mission.id)
         if mission.deleted:
             mission_settings.discard(self.settings.home, mission.id)
 

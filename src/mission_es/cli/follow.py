@@ -89,10 +89,14 @@ class _Follower:
     def run(self) -> None:
         updates = watch(self._session, self.id)
         for news in updates:
+            trial_is_news = news["trial"] != self.mission.get("trial")
             self.take(news)
             self.display.show(news, self._nodes)
             if news["status"] in ("done", "failed") or news["paused"]:
                 return
+            if trial_is_news and news["trial"]["outcome"] == "failed":
+                with self.display.aside():
+                    terminal.print_err(*report.trial(news))
             if news["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
                 self._ask(updates)
             elif self._at_a_standstill(news):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,10 @@ MAX_NAMED = 5
 
 
 def opening(session: Session, mission: tree.View) -> Iterator[str]:
+    if mission["sandbox"]:
+        yield "It runs in a sandbox, without your other files, your secrets or the network."
+    elif mission["worker"].startswith("agent"):
+        yield "It runs with no sandbox, as you."
     if not mission["branch"]:
         if mission["worker"].startswith("agent"):
             yield f"It works in {mission['directory']} itself, with no branch of its own."
@@ -57,6 +62,22 @@ def closing(session: Session, mission: tree.View) -> Iterator[str]:
             yield from _review(session.read("changes", id=id))
         except Refusal as refusal:
             yield refusal.message
+    yield from trial(mission)
+    yield from blocked(mission)
+
+
+def trial(mission: tree.View) -> Iterator[str]:
+    """How the check did before any work, for comparison."""
+    if before := mission["trial"]:
+        how = {"passed": "passed", "failed": "failed already", "unable": "could not start"}
+        error = f" {one_line(before['error'], 300)}" if before["error"] else ""
+        yield f"On the starting commit, the check {how[before['outcome']]}.{error}"
+
+
+def blocked(mission: tree.View) -> Iterator[str]:
+    if entries := mission["blocked"][:MAX_LISTED]:
+        line = json.dumps(entries, ensure_ascii=False)
+        yield f"The sandbox blocked something. To allow it, put in mission.toml: allow = {line}"
 
 
 def _review(changes: tree.View) -> Iterator[str]:

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from mission_es.client.address import AddressFile
+from mission_es.config import mission_environment
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings, Settings
-from mission_es.domain.commands import Command
+from mission_es.domain.commands import Command, Resume
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
 from mission_es.queries.reads import READS
@@ -111,7 +113,26 @@ class Session:
     def execute(self, command: Command) -> Any:
         """Give a command to the store's engine, and return the mission's summary."""
         path = mission_path(command.id, command.http_suffix())
+        if command.starts_work:
+            self.supply_environment(command.id)
         return self.call(command.http_method, path, command.arguments() or None)
+
+    def supply_environment(self, id: str, replace: bool = False) -> None:
+        """Give this process's environment to a local mission that can still run and has none.
+
+        Left to the engine, it would get that of whichever project started the engine.
+        """
+        home, is_full_id = self.settings.home, len(id) == 8 and id.isalnum()
+        if self.remote or (is_full_id and not replace and mission_environment.saved_at(home, id)):
+            return
+        node = self.read("node", id=id)
+        if node["id"] == node["mission"] and node["status"] == "done":
+            return
+        mission = self.read("show", id=node["mission"])
+        if mission["status"] != "done" and not mission["archived"]:
+            mission_environment.supply(home, mission["id"], replace)
+        if mission["pause_cause"] == "environment":
+            self.execute(Resume(mission["id"]))
 
     def result(self, id: str) -> Any:
         """Read a whole result from the store's engine, which marks it as read."""
@@ -122,9 +143,12 @@ class Session:
         body = {name: value for name, value in order.items() if value is not None}
         if not self.remote:
             fields = set(MissionSettings.model_fields)
+            environment = MissionEnvironment.of_this_process()
             body |= {
                 "directory": os.path.abspath(str(body.get("directory", "."))),
-                "environment": dict(os.environ),
+                "environment": environment.variables,
+                "umask": environment.umask,
+                "python": environment.python,
                 "settings": self.settings.model_dump(
                     mode="json", include=fields, exclude_unset=True
                 ),

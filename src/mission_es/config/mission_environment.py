@@ -45,6 +45,20 @@ def save(home: Path, mission: str, environment: MissionEnvironment) -> None:
         draft.write_text(json.dumps(asdict(environment)))
 
 
+def supply(home: Path, mission: str, replace: bool = False) -> None:
+    """Give a mission the environment of this process, unless it has one."""
+    if replace or not saved_at(home, mission):
+        save(home, mission, MissionEnvironment.of_this_process())
+
+
+def saved_at(home: Path, mission: str) -> int | None:
+    """In nanoseconds since the epoch. None if the mission has no environment kept."""
+    try:
+        return _path(home, mission).stat().st_mtime_ns
+    except FileNotFoundError:
+        return None
+
+
 def load(home: Path, mission: str) -> MissionEnvironment | None:
     try:
         return MissionEnvironment(**json.loads(_path(home, mission).read_bytes()))

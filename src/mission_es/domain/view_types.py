@@ -114,11 +114,24 @@ class BudgetView(TypedDict):
     deadline_ms: int | None
 
 
+class TrialView(TypedDict):
+    """How the set-up and the check did on the commit that the mission started from."""
+
+    outcome: Literal["passed", "failed", "unable"]
+    error: str | None
+
+
 class MissionView(MissionSummary):
     """A mission with its nodes."""
 
     branch: str | None
     budget: BudgetView | None
+    pause_cause: str | None
+    """`owner`, `budget`, `looping`, `trial` or `environment`, while it is paused."""
+    sandbox: bool
+    blocked: list[str]
+    """The entries of `allow` that would have let through what the sandbox blocked."""
+    trial: TrialView | None
     nodes: list[NodeView]
 
 

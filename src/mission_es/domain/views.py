@@ -81,11 +81,17 @@ def tree(
     viewer: str | None = None,
 ) -> MissionView:
     """A mission with its nodes, or with some of them."""
-    budget = mission.budget
+    budget, trial = mission.budget, mission.trial
     return {
         **summary(mission),
         "branch": mission.branch,
         "budget": None if budget is None else cast(BudgetView, budget.model_dump()),
+        "pause_cause": mission.paused.cause if mission.paused else None,
+        "sandbox": bool(mission.created.worker.sandbox),
+        "blocked": [entry for entry in mission.blocked if entry not in mission.access],
+        "trial": None
+        if trial is None
+        else {"outcome": trial.outcome, "error": trial.evidence.error if trial.evidence else None},
         "nodes": [
             node_view(world, node, now, viewer)
             for node in (mission.nodes.values() if nodes is None else nodes)

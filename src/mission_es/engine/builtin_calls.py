@@ -1,5 +1,6 @@
 """The calls on a claim that only the built-in workers and the workers' HTTP API make."""
 
+import os
 from typing import Any
 
 from mission_es.domain import access, text
@@ -54,6 +55,9 @@ class BuiltinCalls:
         """As `Claim.permit`, for a host or a path outside the sandbox."""
         node, journal = self._node, self._services.journal
         entry = access.requested(self._setup.masked(wanted))
+        if not entry.startswith("fetch:"):  # the owner must see where a link leads
+            kind, _, path = entry.partition(":")
+            entry = access.requested(f"{kind}:{os.path.realpath(path)}")
         reason = text.one_line(text.required(self._setup.masked(reason), "reason"), 500)
         action = f"{access.in_words(entry)}. Its reason: {reason}"
         events = work.permit(node, self._attempt.number, action, journal.now(), access=entry)

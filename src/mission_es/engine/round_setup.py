@@ -24,6 +24,8 @@ class RoundSetup:
     """Text that is appended to the prompt, such as the merge conflicts to resolve."""
     machine: str | None = None
     """The machine of the Ray cluster that the worker was placed on."""
+    suffix: str = ""
+    """Sets apart the transcript and the processes of work that runs beside the round."""
     mask: Callable[[str], str] | None = None
     """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
 

@@ -104,6 +104,10 @@ class Secrets:
         return json.dumps(self.mask(json.loads(match[0])))
 
 
+def is_secret_variable(name: str, value: str) -> bool:
+    return any(_secret_values({name: value}))
+
+
 def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for name, value in environment.items():
         if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name):

@@ -23,7 +23,7 @@ from mission_es.processes import supervisor
 from mission_es.processes.cgroups import out_of_memory_kills
 from mission_es.processes.sweep import MARKER, sweep
 from mission_es.processes.tree import Exit, StartError, Tree
-from mission_es.processes.usage import Meter, Usage
+from mission_es.processes.usage import WRAPPERS, Meter, Usage
 
 _SUPERVISOR_LIMIT_S = supervisor.GRACE_S + supervisor.KILL_LIMIT_S + 5
 _LARGEST_PIPE_BYTES = 1 << 20
@@ -51,10 +51,12 @@ class ProcessTree(Tree):
         """
         if any("\0" in text for text in (*command, *env, *env.values())):
             raise StartError("The command or its environment holds a NUL character.")
-        variables = {os.fsencode(k): os.fsencode(v) for k, v in {**env, MARKER: marker}.items()}
+        env = {**env, MARKER: marker}
+        wrappers = int(env.pop(WRAPPERS, 0))
+        variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
         order = marshal.dumps(([os.fsencode(word) for word in command], variables))
         try:
-            tree = cls(cwd, marker)
+            tree = cls(cwd, marker, wrappers)
         except OSError as error:
             place = f" in {os.fspath(cwd)}" if error.filename == cwd else ""
             raise StartError(f"Cannot run {command[0]}{place}: {error.strerror}.") from error
@@ -75,8 +77,8 @@ class ProcessTree(Tree):
             raise
         return tree
 
-    def __init__(self, cwd: str | os.PathLike[str], marker: str) -> None:
-        self._marker = marker
+    def __init__(self, cwd: str | os.PathLike[str], marker: str, wrappers: int) -> None:
+        self._marker, self._wrappers = marker, wrappers
         self._kills_before = out_of_memory_kills()
         self._supervisor, self._socket = _start_supervisor(cwd, marker)
         self._outputs: list[tuple[IO[bytes], asyncio.ReadTransport, asyncio.StreamReader]] = []
@@ -125,7 +127,7 @@ class ProcessTree(Tree):
                     reports[word] = int(number)
                     if word == b"started":
                         self.pid = int(number)
-                        self.meter = Meter(self._supervisor.pid, self.pid)
+                        self.meter = Meter(self._supervisor.pid, self.pid, self._wrappers)
                     if not self._started.done():
                         self._started.set_result(reports.get(b"failed", 0))
             if not (supervisor.LINUX and b"emptied" in reports) and b"failed" not in reports:

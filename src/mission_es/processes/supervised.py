@@ -26,9 +26,11 @@ class SupervisedWorker(Worker):
 
     def __init__(self, settings: Settings, cluster: Cluster | None = None) -> None:
         self.settings, self._cluster = settings, cluster
+        self.background: set[asyncio.Task[None]] = set()
+        """Work that may outlast the round that began it, but not the engine."""
 
     def transcript(self, claim: Claim, secrets: Secrets) -> Transcript:
-        path = self.settings.home / DIRECTORY / f"{claim.id}.jsonl"
+        path = self.settings.home / DIRECTORY / f"{claim.id}{claim.setup.suffix}.jsonl"
         return Transcript(path, secrets, max_bytes=self.settings.transcript_size)
 
     async def start(
@@ -41,7 +43,7 @@ class SupervisedWorker(Worker):
                 command,
                 cwd=claim.setup.directory,
                 env=environment,
-                marker=claim.id,
+                marker=claim.id + claim.setup.suffix,
                 confirm=claim.builtin.confirm,
             )
         except StartError as error:

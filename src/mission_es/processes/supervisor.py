@@ -17,6 +17,8 @@ import signal
 import sys
 import time
 
+UMASK = "MISSION_UMASK"
+"""The variable that gives the tree's umask, so that this travels wherever its environment does."""
 LINUX = sys.platform == "linux"
 SETTLE_S = 0.2  # for what outlives the top process, such as a `tee`, to finish by itself
 GRACE_S = 1.5  # between SIGTERM and SIGKILL
@@ -109,6 +111,8 @@ def _spawn(command: list[bytes], environment: dict[bytes, bytes]) -> int:
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    if umask := environment.pop(UMASK.encode(), None):
+        os.umask(int(umask))
     os.environb[b"PATH"] = environment.get(b"PATH", os.defpath.encode())
     # A group of its own keeps the worker's `kill 0` from the supervisor. Python ignores two
     # signals, which a program would inherit.

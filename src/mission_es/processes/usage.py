@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+WRAPPERS = "MISSION_WRAPPERS"
+"""The variable that says how many of a sandbox's processes stand above the worker's own."""
 # Idle runtimes tick over at about 1% of a core, and CPU time is counted in steps of 10 ms.
 _BUSY_CORES = 0.05
 _BUSY_S = 0.015
@@ -23,13 +25,13 @@ class Usage:
     busy: bool
     """Some process of the tree was computing, rather than waiting."""
     descendants_busy: bool
-    """The same, leaving out the top process."""
+    """The same, leaving out the worker's own process."""
 
 
 class Meter:
-    def __init__(self, supervisor_pid: int, top_pid: int) -> None:
+    def __init__(self, supervisor_pid: int, top_pid: int, wrappers: int = 0) -> None:
         self._supervisor_pid = supervisor_pid
-        self._top_pid = top_pid
+        self._top_pid, self._wrappers = top_pid, wrappers
         self._sampled_at = time.monotonic()
         self._tree_s = 0.0
         self._top_s = 0.0
@@ -37,6 +39,7 @@ class Meter:
     def sample(self) -> Usage | None:
         """The usage since the last sample or the start. None if there is nothing to measure."""
         tree_s, top_s, memory_bytes = 0.0, self._top_s, 0
+        workers_own = _family(self._top_pid)[self._wrappers :][:1]
         # A process that has exited lives on in its parent's count, so short ones are not missed.
         for pid in _family(self._supervisor_pid):
             with contextlib.suppress(psutil.Error):
@@ -46,7 +49,7 @@ class Meter:
                 if pid != self._supervisor_pid:
                     tree_s += times.user + times.system
                     memory_bytes += process.memory_info().rss
-                if pid == self._top_pid:
+                if pid in workers_own:
                     top_s = times.user + times.system
         now = time.monotonic()
         elapsed = now - self._sampled_at

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mission_es.config import mission_environment
 from mission_es.config.settings import Settings
+from mission_es.domain import events as e
 from mission_es.domain.state import REVIEW, Mission, Notice
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
@@ -20,6 +23,11 @@ if TYPE_CHECKING:
     from mission_es.processes.supervised import SupervisedWorker
 
 MIB = 1024**2
+NO_ENVIRONMENT = (
+    "The environment that it was created in is not kept here. To give it that of your shell, run "
+    "`mission wait {id}` in its project."
+)
+_POLL_S = 0.02
 
 _KINDS = {
     "command": ("mission_es.workers.command:CommandWorker", 16 * MIB),
@@ -45,35 +53,69 @@ def cluster_for(settings: Settings) -> Cluster | None:
 def janitors(
     settings: Settings, mission: Mission, journal: Callable[[], Journal]
 ) -> list[Listener]:
-    """What clears a mission's worktrees when it ends. As a listener, it outlasts a restart."""
+    """What clears up after a mission has ended. As a listener, it outlasts a restart."""
 
     async def janitor(notice: Notice) -> None:
-        from mission_es.workspace.rounds import tidy
+        if notice.kind != "ended":
+            return
+        if mission.created.workspace:
+            from mission_es.workspace.rounds import tidy
 
-        if notice.kind == "ended":
             await tidy(settings, mission, journal())
+        if mission.root.status == "done":  # a mission that has failed may be retried
+            for _ in range(round(Worker.stop_s / _POLL_S)):
+                if mission.workers:
+                    await asyncio.sleep(_POLL_S)
+            await asyncio.to_thread(discard_private_files, settings.home, mission.id)
 
-    return [janitor] if mission.created.workspace else []
+    return [janitor] if runs_processes(mission.created) else []
+
+
+def runs_processes(created: e.Created) -> bool:
+    """Whether the engine starts processes for the mission, which then need its environment."""
+    return created.worker.kind in _KINDS or bool(created.check)
+
+
+def discard_private_files(home: Path, mission: str) -> None:
+    """Its environment and its agents' conversations, once it can never run again."""
+    from mission_es.workspace.files import delete
+
+    mission_environment.discard(home, mission)
+    delete(home / "missions" / mission)
+
+
+async def stop_background_work(workers: Iterable[Worker]) -> None:
+    loaded = (worker.loaded for worker in workers if isinstance(worker, _Deferred))
+    tasks = [task for worker in loaded if worker for task in worker.background]
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class _Deferred(Worker):
     def __init__(self, name: str, memory: int, settings: Settings, cluster: Cluster | None) -> None:
         self.memory = memory
         self._name, self._settings, self._cluster = name, settings, cluster
-        self._worker: SupervisedWorker | None = None
+        self.loaded: SupervisedWorker | None = None
 
     async def run(self, claim: Claim) -> Returned:
-        if self._worker is None:
+        if self.loaded is None:
             with claim.liveness.paused():
                 kind = await asyncio.to_thread(pkgutil.resolve_name, self._name)
-            self._worker = self._worker or kind(self._settings, self._cluster)
-            self.linger_s, self.stop_s = self._worker.linger_s, self._worker.stop_s
+            self.loaded = self.loaded or kind(self._settings, self._cluster)
+            self.linger_s, self.stop_s = self.loaded.linger_s, self.loaded.stop_s
+        if not mission_environment.saved_at(self._settings.home, claim.mission.id):
+            reason = NO_ENVIRONMENT.format(id=claim.mission.id)
+            claim.builtin.pause_mission(e.Paused(cause="environment", reason=reason))
+            return None
         with self._cluster.forgiving(claim) if self._cluster else nullcontext():
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 from mission_es.workspace.rounds import run_isolated
+                from mission_es.workspace.trial import hold_start
 
-                return await run_isolated(self._worker, claim)
-            return await self._worker.run(claim)
+                await hold_start(self.loaded, claim)
+                return await run_isolated(self.loaded, claim) if claim.held else None
+            return await self.loaded.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:
         from mission_es.processes.sweep import sweep

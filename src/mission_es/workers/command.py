@@ -19,6 +19,8 @@ from mission_es.processes.supervised import SupervisedWorker, evidence, measure
 from mission_es.processes.transcript import Transcript
 from mission_es.processes.tree import Exit
 from mission_es.processes.usage import Usage
+from mission_es.workspace.sandbox.confinement import Needs
+from mission_es.workspace.sandbox.sandbox import Sandbox, sandbox_for
 
 _SHELL_COMPLAINTS = {
     126: "A program of the command is missing or can't be executed",
@@ -67,13 +69,19 @@ class Output:
 
 class CommandWorker(SupervisedWorker):
     async def run(self, claim: Claim) -> Returned:
-        environment = await claim.environment()
-        path = environment.get("PATH", os.defpath)
-        environment["PATH"] = f"{_directory_with_mission(self.settings.home)}{os.pathsep}{path}"
+        environment, program = await claim.environment(), _mission_program(self.settings.home)
+        async with sandbox_for(self.settings, claim, lambda _: Needs([program])) as sandbox:
+            path = environment.get("PATH", os.defpath)
+            environment["PATH"] = f"{program.parent}{os.pathsep}{path}"
+            return await self._run_in(sandbox, claim, environment)
+
+    async def _run_in(
+        self, sandbox: Sandbox, claim: Claim, environment: dict[str, str]
+    ) -> Returned:
         secrets = Secrets(environment, claim.builtin.token, also=claim.setup.mask)
         with self.transcript(claim, secrets) as transcript:
             output = Output(claim, transcript, secrets)
-            tree = await self.start(claim, self.command(claim), environment)
+            tree = await self.start(claim, *sandbox.wrap(self.command(claim, sandbox), environment))
             reading = asyncio.gather(
                 output.read("stdout", tree.stdout), output.read("stderr", tree.stderr)
             )
@@ -92,10 +100,11 @@ class CommandWorker(SupervisedWorker):
                 ending = await tree.end()
                 await reading
                 transcript.write("exit", f"The process {ending}.")
+        sandbox.record_blocked_paths(str(output.tail))
         return self.conclude(claim, ending, output) if claim.held else None
 
-    def command(self, claim: Claim) -> list[str]:
-        return ["/bin/sh", "-c", claim.node.worker.target]
+    def command(self, claim: Claim, sandbox: Sandbox) -> list[str]:
+        return ["/bin/sh", "-c", sandbox.seen_inside(claim.node.worker.target)]
 
     def is_working(self, usage: Usage) -> bool:
         return usage.busy
@@ -118,8 +127,11 @@ class CommandWorker(SupervisedWorker):
         raise Setback("vanished", evidence(output.tail, ending, error))
 
 
-def _directory_with_mission(home: Path) -> Path:
-    """It holds `mission` alone, for the directory it is installed in also has a `python`."""
+def _mission_program(home: Path) -> Path:
+    """A `mission` for the worker's PATH, in a directory of its own.
+
+    The directory in which it is installed would also put the engine's `python` on that PATH.
+    """
     script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mission_es "$@"\n'
     content = os.fsencode(script)
     directory = home / f"bin-{hashlib.sha256(content).hexdigest()[:8]}"
@@ -132,4 +144,4 @@ def _directory_with_mission(home: Path) -> Path:
     except OSError as error:
         failure = Evidence(error=f"Cannot write to {directory}: {error.strerror}.")
         raise Setback("spawn-failed", failure) from None
-    return directory
+    return directory / "mission"

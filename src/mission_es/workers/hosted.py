@@ -1,9 +1,8 @@
 """A Python function, named `module:function`, as a worker in a process of its own."""
 
 import subprocess
-import sys
-from collections.abc import Mapping
 
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
@@ -12,15 +11,20 @@ from mission_es.processes.tree import Exit
 from mission_es.processes.usage import Usage
 from mission_es.workers import host
 from mission_es.workers.command import CommandWorker, Output
+from mission_es.workspace.sandbox.sandbox import Sandbox
 
 # With -P, a file of the mission's directory can't take the place of a module that the host needs.
-_HOST = (sys.executable, "-P", "-u", "-X", "faulthandler", "-m", host.__name__)
+_HOST = ("-P", "-u", "-X", "faulthandler", "-m", host.__name__)
 _CHECK_LIMIT_S = 10
 
 
 class HostedWorker(CommandWorker):
-    def command(self, claim: Claim) -> list[str]:
-        return [*_HOST, claim.node.worker.target]
+    def command(self, claim: Claim, sandbox: Sandbox) -> list[str]:
+        return [
+            sandbox.seen_inside(sandbox.machine.environment.python),
+            *_HOST,
+            claim.node.worker.target,
+        ]
 
     def is_working(self, usage: Usage) -> bool:
         """A function reports its own progress, but can't while it waits for a program it runs."""
@@ -31,13 +35,13 @@ class HostedWorker(CommandWorker):
         raise Setback("vanished", evidence(output.tail, ending, error))
 
 
-def check_importable(target: str, directory: str, environment: Mapping[str, str]) -> None:
+def check_importable(target: str, directory: str, environment: MissionEnvironment) -> None:
     """Refuse a function that does not exist. Other faults of its module are left to an attempt."""
     try:
         checked = subprocess.run(
-            [*_HOST, target, host.CHECK],
+            [environment.python, *_HOST, target, host.CHECK],
             cwd=directory,
-            env=environment,
+            env=environment.variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

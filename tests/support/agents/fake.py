@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+import tempfile
 import urllib.request
 import uuid
 from pathlib import Path
@@ -163,10 +164,17 @@ class Agent:
         """Run a command inside a tool call, in silence."""
         call = {"toolCallId": uuid.uuid4().hex, "title": command, "kind": "execute"}
         await self.do_update("tool_call", {**call, "status": "in_progress"})
-        shell = await asyncio.create_subprocess_shell(command, start_new_session=True)
-        self.record("shell", shell=shell.pid)
-        await shell.wait()
-        await self.do_update("tool_call_update", {**call, "status": "completed"})
+        with tempfile.TemporaryFile("w+") as output:
+            shell = await asyncio.create_subprocess_shell(
+                command, stdout=output, stderr=output, start_new_session=True
+            )
+            self.record("shell", shell=shell.pid)
+            await shell.wait()
+            output.seek(0)
+            content = [{"type": "content", "content": {"type": "text", "text": output.read()}}]
+        await self.do_update(
+            "tool_call_update", {**call, "status": "completed", "content": content}
+        )
 
     async def do_repeat(self, seconds, name, *arguments):
         while True:

@@ -29,7 +29,8 @@ class FakeAgent:
 
     def profile(self, **changes):
         """For `agents` in the settings."""
-        return {"command": shlex.join(self.command), **changes}
+        allow = [f"edit:{self.directory}", *changes.pop("allow", ())]  # its script and its records
+        return {"command": shlex.join(self.command), "allow": allow, **changes}
 
     def can(self, *abilities):
         self._script["can"] = abilities

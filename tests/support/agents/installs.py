@@ -123,7 +123,6 @@ def _gemini(home, url):
         "GOOGLE_GEMINI_BASE_URL": url,
         "GEMINI_API_KEY": KEY,
         "GEMINI_MODEL": "gemini-2.5-flash",
-        "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_CLI_NO_RELAUNCH": "true",
     }
 

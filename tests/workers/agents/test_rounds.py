@@ -4,7 +4,9 @@ import asyncio
 import shlex
 import sys
 import tracemalloc
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from tests.support.agents import FakeAgent, decompose, note, submit
@@ -119,12 +121,19 @@ async def test_a_20_mb_line_takes_little_memory_and_the_next_message_is_read(eng
 
 async def test_a_cancel_ends_a_shell_in_a_process_group_of_its_own(engine, fake):
     fake.on("Build", ("run", "trap '' TERM; exec sleep 600"))
+    before = set(psutil.Process().children(recursive=True))
     mission = await engine.create("Building", "Build")
-    [shell] = await until(lambda: fake.seen("shell"))
+
+    def tree():  # in its sandbox, a process knows itself by another pid
+        with suppress(psutil.Error):
+            below = set(psutil.Process().children(recursive=True)) - before
+            return ["sleep", "600"] in [each.cmdline() for each in below] and below
+
+    processes = await until(tree)
     await engine.cancel(mission.id)
     await at_rest(engine)
 
-    assert not alive(shell["shell"]) and not alive(shell["pid"])
+    assert not [each for each in processes if alive(each.pid)]
 
 
 async def test_a_correction_is_read_only_once_the_model_has_had_it(engine, fake):

@@ -65,6 +65,10 @@ def _entry(node: Node, event: e.Event) -> str | None:
     match event:
         case e.Paused():
             return f"The mission was paused. {one_line(event.reason, 300)}"
+        case e.TrialEnded():
+            error = f" {one_line(event.evidence.error or '', 300)}" if event.evidence else ""
+            how = "could not start" if event.outcome == "unable" else event.outcome
+            return f"On the starting commit, the check {how}.{error}"
         case e.Resumed():
             return "The mission was resumed" + (" with a new budget" if event.budget else "")
         case e.Retried() if node.id in event.reopened:

@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from mission_es.client.session import Session
     from mission_es.config.settings import Settings
 
+State = Literal["ok", "note", "problem"]
+
 _MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "problem": ("✗", "red")}
 
 
 class Finding(NamedTuple):
     check: str
-    state: Literal["ok", "note", "problem"]
+    state: State
     detail: str
 
 
@@ -32,7 +34,7 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 def doctor(arguments: Namespace) -> int:
     session, findings = options.session(arguments), []
     room = _cluster if session.settings.ray_address else _machine
-    for examine in (_engine,) if session.remote else (_store, _engine, room, _agents):
+    for examine in (_engine,) if session.remote else (_store, _engine, room, _sandbox, _agents):
         for finding in examine(session):
             findings.append(finding)
             if not arguments.json:
@@ -121,6 +123,20 @@ def _capacity_source(settings: Settings, cores: float | None) -> str:
     if cores is None:
         return "the cores are unknown, so 4 are assumed, less one"
     return f"CPU affinity and cgroup quota allow {cores:g} cores, and one is kept free"
+
+
+def _sandbox(session: Session) -> Iterator[Finding]:
+    from mission_es.workers.agents import presets
+    from mission_es.workspace.sandbox import support
+
+    home = session.settings.home
+    if not presets.is_confined(session.settings):
+        yield Finding("sandbox", "note", "Your settings turn it off, so agents run as you.")
+    elif problem := support.problem(home):
+        yield Finding("sandbox", "problem", problem)
+    else:
+        state: State = "note" if support.mounts(home).fix else "ok"
+        yield Finding("sandbox", state, f"Agents are confined by {support.description(home)}.")
 
 
 def _agents(session: Session) -> Iterator[Finding]:

@@ -21,7 +21,13 @@ def run_arguments(parser: ArgumentParser) -> None:
     add("--notify", metavar="URL", action="append", help="an Apprise URL or a webhook")
     add("--model", metavar="NAME", help="the agent's model")
     add("--permissions", choices=["read-only", "edit", "all"], help="what agents may do unasked")
-    add("--in-place", action="store_true", default=None, help="work here, not in git worktrees")
+    add(
+        "--allow", metavar="ENTRY", action="append", help="such as fetch:example.com or read:~/data"
+    )
+    add(
+        "--no-sandbox", dest="sandbox", action="store_false", default=None, help="ask first instead"
+    )
+    add("--in-place", action="store_true", default=None, help="work here, not in private copies")
     add("--check", metavar="CMD", help="the result counts only once this command passes")
     options.budget(parser)
     options.machine(parser)
@@ -30,7 +36,7 @@ def run_arguments(parser: ArgumentParser) -> None:
 
 _AS_TYPED = (
     "agent command context unit weight round_limit directory notify model permissions in_place "
-    "check max_cost max_tokens deadline"
+    "allow sandbox check max_cost max_tokens deadline"
 )
 
 
@@ -73,6 +79,8 @@ def _goal(arguments: Namespace) -> str:
 
 
 def wait_arguments(parser: ArgumentParser) -> None:
+    replace = "from now on its workers get this shell's environment, such as a new key"
+    parser.add_argument("--new-environment", action="store_true", help=replace)
     options.machine(parser)
     options.common(parser, "the mission")
 
@@ -81,6 +89,9 @@ def wait(arguments: Namespace) -> int:
     from mission_es.cli.follow import conclude, follow
 
     session = options.session(arguments)
+    if session.remote and arguments.new_environment:
+        raise Refusal("no-authority", "A server's missions can't be given your environment.")
+    session.supply_environment(arguments.id, arguments.new_environment)
     if not session.running():
         # No engine is started for an unknown id, nor for a mission that has nothing to do.
         mission = session.read("show", id=arguments.id)

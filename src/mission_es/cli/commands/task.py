@@ -9,6 +9,7 @@ _TEXTS = {
     "submit": ("result", "end the round with a result"),
     "give-up": ("reason", "fail the node, with a reason that its parent reads"),
     "ask": ("question", "end the round with a question for the owner"),
+    "request-access": ("entry", "ask the owner for fetch:HOST, read:/PATH or edit:/PATH"),
 }
 
 
@@ -23,6 +24,8 @@ def task_arguments(parser: ArgumentParser) -> None:
         call.add_argument("text", metavar="TEXT", help="the text, or - for standard input")
         if name == "ask":
             call.add_argument("--assume", required=True, help="what holds if nobody answers")
+        elif name == "request-access":
+            call.add_argument("--reason", required=True, help="why the work needs it")
     for call in calls.choices.values():
         call.add_argument("--json", action="store_true", help="print the engine's answer")
 
@@ -38,5 +41,7 @@ def task(arguments: Namespace) -> None:
     body = {_TEXTS[arguments.call][0]: terminal.words(arguments.text)}
     if arguments.call == "ask":
         body["assumption"] = arguments.assume
+    elif arguments.call == "request-access":
+        body["reason"], arguments.json = arguments.reason, True  # it may be denied at once
     answer = engine.call("POST", f"/{arguments.call}", body)
     return terminal.document(answer) if arguments.json else None

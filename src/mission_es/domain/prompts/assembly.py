@@ -8,7 +8,7 @@ from mission_es.domain import events as e
 from mission_es.domain import units
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import capacity_wait_ms
-from mission_es.domain.prompts import continuation, guidance
+from mission_es.domain.prompts import continuation, environment, guidance
 from mission_es.domain.state import Correction, Node, Note
 from mission_es.domain.text import one_line, truncate
 from mission_es.domain.values import REJECTIONS
@@ -255,13 +255,13 @@ def _what_now(node: Node) -> str:
     lines.append(_item(f"It can't be done: say why with {calls.give_up}."))
     if calls.ask:
         lines.append(_item(f"Only the owner can decide something that matters: {calls.ask}."))
-    if words := guidance.PERMISSIONS.get(node.worker.permissions or ""):
-        lines.append(f"\n{words}")
-        if allowed := ", ".join(f"`{entry}`" for entry in node.worker.allow):
-            lines.append(f"{guidance.ALLOWED} {truncate(allowed, OUTPUT_TEXT)}")
+    if rules := environment.rules(node):
+        lines.append(f"\n{rules}")
     if node.checks:
         commands = ", ".join(f"`{check}`" for check in node.checks)
         lines.append(f"\nYour result counts only once this passes: {commands}")
+    if trial := environment.trial(node.mission):
+        lines.append(f"\n{trial}")
     if (waited_s := round(capacity_wait_ms(node.attempts[-1]) / 1000)) > 0:
         amount, unit = (waited_s, "second") if waited_s < 60 else (round(waited_s / 60), "minute")
         lines.append(

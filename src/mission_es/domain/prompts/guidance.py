@@ -20,20 +20,6 @@ first, then what you changed, how you checked it, and what is left open. Claim n
 have not checked."""
 
 
-_BEYOND = (
-    "Anything else, such as a command that the owner has not allowed in advance, waits for the "
-    "owner's yes and may be denied."
-)
-PERMISSIONS = {
-    "edit": f"You may read and edit files in your working directory. {_BEYOND}",
-    "read-only": f"You may read files in your working directory. {_BEYOND}",
-}
-ALLOWED = (
-    "These are allowed in advance. A command may take further arguments, but no variables, "
-    "substitutions or redirections:"
-)
-
-
 class Calls(NamedTuple):
     note: str
     decompose: str
@@ -42,6 +28,7 @@ class Calls(NamedTuple):
     read: str
     """With `{}` for a node's id."""
     ask: str
+    request_access: str = ""
 
 
 TOOLS = Calls(
@@ -51,6 +38,7 @@ TOOLS = Calls(
     "`give_up_mission`",
     "`read_mission` with node {}",
     "`ask_owner`",
+    "`request_access`",
 )
 COMMANDS = Calls(
     "`mission task note TEXT`",
@@ -59,6 +47,7 @@ COMMANDS = Calls(
     "`mission task give-up TEXT`",
     "`mission task show {}`",
     "`mission task ask QUESTION --assume TEXT`",
+    "`mission task request-access ENTRY --reason TEXT`",
 )
 FUNCTIONS = Calls(
     "`task.note`", "a `Split`", "your return value", "a `GiveUp`", '`task.read("{}")`', ""

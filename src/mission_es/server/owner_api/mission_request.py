@@ -2,18 +2,31 @@
 
 import os
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import BudgetSettings, MissionSettings, Settings
 from mission_es.domain import units
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Permissions
 from mission_es.server.owner_api.access import Caller
 
-_OPERATORS = {"model", "function", "in_place", "notify", "environment", "settings"}
+_OPERATORS = {
+    "model",
+    "function",
+    "in_place",
+    "notify",
+    "environment",
+    "settings",
+    "umask",
+    "python",
+    "allow",
+    "sandbox",
+}
 
 
 class Body(BaseModel):
@@ -47,7 +60,13 @@ class MissionRequest(Limit):
     function: str | None = None
     in_place: bool | None = None
     notify: list[str] | None = None
+    allow: list[str] | None = None
+    """Added to the `allow` of the settings."""
+    sandbox: bool | None = None
     environment: dict[str, str] | None = None
+    umask: int | None = Field(default=None, ge=0, le=0o777)
+    python: str | None = None
+    """The interpreter that hosts a `function`."""
     settings: dict[str, Any] | None = None
 
     def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
@@ -57,6 +76,14 @@ class MissionRequest(Limit):
         if caller.is_operator:
             if self.settings is not None:
                 keywords["settings"] = MissionSettings().changed(self.settings)
+            if self.allow:
+                keywords["allow"] = [*keywords.get("settings", server).allow, *self.allow]
+            if given := {
+                name: keywords.pop(name) for name in ("umask", "python") if name in keywords
+            }:
+                keywords["environment"] = replace(
+                    MissionEnvironment.of_this_process(self.environment), **given
+                )
             return keywords
         if own := keywords.keys() & _OPERATORS:
             raise Refusal("no-authority", f"Only the operator may set `{min(own)}`.")

@@ -25,6 +25,7 @@ _CALLS: dict[str, Callable[[Claim, dict[str, Any]], Awaitable[dict[str, Any] | N
     "submit": lambda claim, body: claim.submit(body.get("result")),
     "give-up": lambda claim, body: claim.give_up(body.get("reason")),
     "ask": lambda claim, body: claim.ask(body.get("question"), body.get("assumption")),
+    "request-access": lambda claim, body: _request_access(claim, body),
     "decompose": lambda claim, body: claim.decompose(
         children.parse(body.get("children")), body.get("analysis")
     ),
@@ -76,6 +77,11 @@ async def serving(find: FindClaim) -> AsyncIterator[str]:
             yield url
     finally:
         await tools.close()
+
+
+async def _request_access(claim: Claim, body: dict[str, Any]) -> dict[str, Any]:
+    allowed = await claim.builtin.request_access(body.get("entry"), body.get("reason"))
+    return {"allowed": allowed, "asked": not claim.held}
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -109,6 +109,17 @@ TOOLS = [
         ),
     ),
     _tool(
+        "request_access",
+        "Ask the owner to let your sandbox reach one host or path that the work can't do without. "
+        "It ends your round, and you are woken with the answer.",
+        _object(
+            {
+                "entry": _text("`fetch:HOST`, `read:/PATH` or `edit:/PATH`."),
+                "reason": _text("Why the work needs it, in one sentence."),
+            }
+        ),
+    ),
+    _tool(
         "read_mission",
         "Read a node of this mission with nothing cut: its result, description, corrections, "
         "notes and children's results. Use it where your prompt says that something was left out.",

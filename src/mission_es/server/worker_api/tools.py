@@ -109,6 +109,15 @@ async def _ask(claim: Claim, arguments: Arguments) -> str:
     return f"Asked. You are woken with the answer. {STOP}"
 
 
+async def _request_access(claim: Claim, arguments: Arguments) -> str:
+    entry, reason = _named_text(arguments, "entry"), _named_text(arguments, "reason")
+    if await claim.builtin.request_access(entry, reason):
+        return "That is allowed already."
+    if claim.held:
+        return "It is denied: the owner has said no, or is away. Do without it, or give up."
+    return f"Asked. You are woken with the answer. {STOP}"
+
+
 async def _read(claim: Claim, arguments: Arguments) -> str:
     work.authorise(claim.node, claim.number)
     offset = str(arguments.get("offset") or 0).removesuffix(".0")
@@ -134,5 +143,6 @@ _CALLS: dict[str, Callable[[Claim, Arguments], Awaitable[str]]] = {
     "submit_mission": _submit,
     "give_up_mission": _give_up,
     "ask_owner": _ask,
+    "request_access": _request_access,
     "read_mission": _read,
 }

@@ -21,7 +21,7 @@ class ToolCall:
     paths: list[str] = field(default_factory=list)
     status: str = "pending"
     recorded: bool = False
-    output_hash: int = 0
+    last_output: str = ""
 
     @property
     def begun(self) -> bool:
@@ -38,6 +38,14 @@ class ToolCall:
             return None
         command = self.arguments.get("command", self.title)
         return shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+
+    @property
+    def is_mcp(self) -> bool:
+        """OpenCode gives no name, and calls such a tool `SERVER_TOOL` in its title."""
+        if self.kind != "other" or self.name:
+            return self.name.startswith("mcp__")
+        own = self.title in ("external_directory", "doom_loop")
+        return not own and re.fullmatch(r"[\w.-]+_[\w.-]+", self.title) is not None
 
     def __str__(self) -> str:
         label = self.command or self.title or self.name

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import re
 import shutil
 import sys
@@ -9,10 +10,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from mission_es.config.private_files import atomic_write
+from mission_es.domain.access import host_of
 from mission_es.processes.masking import Mask, Secrets
-from mission_es.workers.agents import opencode
+from mission_es.workers.agents import opencode, providers
+from mission_es.workers.agents.agent_home import AgentHome
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.transport import Json
+from mission_es.workspace.sandbox.confinement import Needs
+from mission_es.workspace.sandbox.variables import matches
 
 CALLS_PER_COST_REPORT = 5
 TOOLS_PATH = "/v1/task/mcp"
@@ -66,6 +71,40 @@ class Launch:
                 value.rpartition(" ")[2] for value in self._expanded(server.headers).values()
             ]
         return Secrets(env, *headers, also=also)
+
+    def needs(self, home: AgentHome, owners_directory: Path, directory: str) -> Needs:
+        """What the agent must reach from a sandbox, in which it works in `directory`."""
+        preset, profile = self.agent.preset, self.agent.profile
+        in_home = home.provide()
+        further = [owners_directory / name for name in preset.project_settings]
+        further += [Path(self.env.get("OPENCODE_CONFIG", ""))] * preset.chooses_provider
+        settings = home.settings_text(further)
+        found = providers.access(
+            preset.providers, preset.chooses_provider, self.env, settings, self.model
+        )
+        servers = profile.mcp_servers.values()
+        urls = [
+            *self._expanded(profile.env).values(),
+            *(self._expand(s.url or "") for s in servers),
+        ]
+        configured = filter(None, (host_of(url) for url in urls if url.startswith("http")))
+        commands = [self.command, *([s.command, *s.args] for s in servers if s.command)]
+        programs = [shutil.which(words[0], path=self.env.get("PATH")) for words in commands]
+        arguments = [word for words in commands for word in words[1:] if os.path.isfile(word)]
+        files = [*filter(None, programs), *arguments, *(self.env[name] for name in preset.files)]
+        # A provider's variable may name a file with its settings or its key.
+        theirs = (value for name, value in self.env.items() if matches(name, found.variables))
+        files += [value for value in theirs if value.startswith("/") and os.path.isfile(value)]
+        return Needs(
+            programs=[Path(file).absolute() for file in files],
+            in_home=in_home,
+            files=home.files(directory),
+            variables=[*found.variables, *preset.env, *profile.env],
+            withheld=[folder.moved_by.partition("/")[0] for folder in preset.folders],
+            hosts=found.hosts,
+            trusted_hosts=[*found.configured_hosts, *configured],
+            served_ports=[self.status_server.port] if self.status_server else [],
+        )
 
     def session_meta(self, cost_is_limited: bool) -> Json:
         meta = copy.deepcopy(dict(self.agent.preset.session))

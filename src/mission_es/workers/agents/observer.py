@@ -34,6 +34,8 @@ class Observer:
         """Codex ends a failed turn like any other, and says so only in passing."""
         self.updated = asyncio.Event()
         """Set when a tool call gains details."""
+        self.before_tool: Callable[[], None] = lambda: None
+        self.after_tool: Callable[[ToolCall, str], None] = lambda call, output: None
         self._at_boundary: list[Callable[[], None]] = []
         self._at_output: list[Callable[[], None]] = []
 
@@ -148,6 +150,7 @@ class Observer:
             self._at_output.pop(0)()
 
     def _begin_call(self, update: Json) -> None:
+        self.before_tool()
         if len(self._calls) >= MAX_OPEN_CALLS:
             del self._calls[next(iter(self._calls))]
         self._calls.setdefault(str(update.get("toolCallId")), ToolCall())
@@ -169,7 +172,8 @@ class Observer:
             self._recorder.write("result", result, status=call.status)
             self._at_output += self._at_boundary
             self._at_boundary = []
+            self.after_tool(call, result or call.last_output)
         # An update with nothing new is a heartbeat, which a stuck command sends too.
-        if call.ended or (result and hash(result) != call.output_hash):
-            call.output_hash = hash(result)
+        if call.ended or (result and result != call.last_output):
+            call.last_output = result
             self._progress()

@@ -26,7 +26,7 @@ class Address:
 
     def __init__(self) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+            self.port = port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
         self.login = ("opencode", secrets.token_hex(16))
         self.arguments = ["--hostname", "127.0.0.1", "--port", str(port)]

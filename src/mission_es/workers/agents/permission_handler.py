@@ -5,30 +5,37 @@ from contextlib import suppress
 from typing import Any
 
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim
+from mission_es.workers.agents.boundary import Boundary
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permissions import EDITING, READING, Policy
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.transport import LEFT_OUT, Json, dig, listed
+from mission_es.workers.agents.turns import Turns
 
 DETAILS_LIMIT_S = 2
+DENIED = (
+    "You are not allowed to {action}. {why}. Use what your prompt lists as allowed, one plain "
+    "command at a time, or call `give_up_mission` and say what you lacked."
+)
 
 
 class PermissionHandler:
+    """The protocol's refusal carries no reason, so the reason is told in a message."""
+
     def __init__(
-        self, claim: Claim, policy: Policy, observer: Observer, recorder: AgentRecorder
+        self,
+        claim: Claim,
+        policy: Policy,
+        observer: Observer,
+        recorder: AgentRecorder,
+        boundary: Boundary,
+        turns: Turns,
     ) -> None:
-        self._claim, self._policy, self._observer, self._recorder = (
-            claim,
-            policy,
-            observer,
-            recorder,
-        )
-        self.denials = 0
-        self.last_denied: str | None = None
-        self.wanted_after_round = asyncio.Event()
-        """The agent wants to act, but its round is over, if only in order to ask the owner."""
+        self._claim, self._policy, self._observer = claim, policy, observer
+        self._recorder, self._boundary, self._turns = recorder, boundary, turns
 
     async def answer(self, request: Any) -> Json:
         self._claim.liveness.busy()
@@ -42,7 +49,7 @@ class PermissionHandler:
             call.status = "in_progress"
             self._claim.liveness.set_awaits_model(not self._observer.tool_is_running)
         elif not self._claim.held:
-            self.wanted_after_round.set()
+            self._turns.wanted_after_round.set()
         # Never "always": agents write that into the user's own configuration.
         wanted = "allow_once" if allowed else "reject_once"
         for option in listed(dig(request, "options")):
@@ -60,6 +67,10 @@ class PermissionHandler:
 
     async def _ask_owner(self, call: ToolCall) -> bool:
         action = self._policy.describe(call)
+        if entry := self._policy.lacks(call):
+            self._recorder.write("permission", f"Blocked by the sandbox: {action}")
+            self._turns.tell(self._boundary.refused(entry))
+            return False
         allowed = False
         if LEFT_OUT in action:  # the owner can't judge what they can't see
             self._claim.builtin.denied(action)
@@ -69,8 +80,9 @@ class PermissionHandler:
         if allowed:
             self._recorder.write("permission", f"The owner has allowed: {action}")
         elif self._claim.held:
-            self.denials += 1
-            self.last_denied = action
+            refused = action in self._claim.mission.refused
+            why = "The owner said no" if refused else "It needs the owner's yes, and there is none"
+            self._turns.tell(DENIED.format(action=one_line(action, 500), why=why))
             self._recorder.write("permission", f"Denied: {action}")
         else:
             self._recorder.write("permission", f"Waiting for the owner: {action}")

@@ -13,6 +13,22 @@ from mission_es.domain.values import WorkerSpec
 
 
 @dataclass(frozen=True)
+class Folder:
+    """One of the directories that an agent keeps in the home directory."""
+
+    path: str
+    moved_by: str = ""
+    """The variable that may name another place, and after a slash the directory within that."""
+    settings: tuple[str, ...] = ()
+    """Patterns of the entries that a sandbox gets copies of."""
+    logins: tuple[str, ...] = ()
+
+
+_EXTENSIONS = ("*.md", "agents", "commands", "skills", "rules", "extensions", "policies")
+_SHARED_SKILLS = Folder(".agents", settings=("skills",))
+
+
+@dataclass(frozen=True)
 class Preset:
     """How to start an agent so that it asks for permission, and has the mission tools at once."""
 
@@ -38,6 +54,16 @@ class Preset:
     reports_context_per_call: bool = False
     """It says how full the context is once for each model call."""
     has_status_server: bool = False
+    providers: tuple[str, ...] = ()
+    chooses_provider: bool = False
+    """It works with any provider, and the name of its model says with which."""
+    folders: tuple[Folder, ...] = ()
+    state_file: str | None = None
+    """A file in the home directory that has its account, beside a list of the owner's projects."""
+    reads: tuple[str, ...] = ()
+    """What else it must read in the home directory."""
+    project_settings: tuple[str, ...] = ()
+    """Files of a project that can name its provider."""
 
 
 PRESETS = {
@@ -61,6 +87,18 @@ PRESETS = {
         model_variable="ANTHROPIC_MODEL",  # over the protocol, it calls the model to check a name
         reports_cost=True,
         turn_limit_at=("claudeCode", "options", "maxTurns"),
+        providers=("anthropic",),
+        folders=(
+            Folder(
+                ".claude",
+                "CLAUDE_CONFIG_DIR",
+                (*_EXTENSIONS, "settings.json", "hooks", "plugins", "output-styles"),
+                (".credentials.json",),
+            ),
+        ),
+        state_file=".claude.json",
+        reads=("Library/Keychains/login.keychain-db",),  # where its login is on macOS
+        project_settings=(".claude/settings.json", ".claude/settings.local.json"),
     ),
     "opencode": Preset(
         ("opencode", "acp"),
@@ -76,6 +114,16 @@ PRESETS = {
         },
         reports_cost=True,
         has_status_server=True,
+        providers=("opencode",),
+        chooses_provider=True,
+        folders=(
+            Folder(".config/opencode", "XDG_CONFIG_HOME/opencode", ("*",)),
+            Folder(".cache/opencode", "XDG_CACHE_HOME/opencode", ("*",)),
+            Folder(".local/share/opencode", "XDG_DATA_HOME/opencode", ("bin",), ("auth.json",)),
+            Folder(".local/state/opencode", "XDG_STATE_HOME/opencode", ("model.json",)),
+            _SHARED_SKILLS,
+        ),
+        project_settings=("opencode.json", "opencode.jsonc", ".opencode/opencode.json"),
     ),
     "codex": Preset(
         ("codex-acp",),
@@ -90,11 +138,29 @@ PRESETS = {
         tools_server="worker",  # of two servers with one name, it keeps the user's
         asking_mode="read-only",
         unrestricted_mode="agent-full-access",
+        providers=("openai",),
+        folders=(
+            Folder(".codex", "CODEX_HOME", (*_EXTENSIONS, "*.toml", "prompts"), ("auth.json",)),
+            _SHARED_SKILLS,
+        ),
         reports_context_per_call=True,
     ),
     "gemini": Preset(
         ("gemini", "--acp"),
         "@google/gemini-cli",
+        # It connects no MCP server in a folder that it doesn't trust, so it would lack its tools.
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        providers=("google",),
+        folders=(
+            Folder(
+                ".gemini",
+                "GEMINI_CLI_HOME/.gemini",
+                (*_EXTENSIONS, "settings.json", ".env", "google_accounts.json", "gemini-cred*"),
+                ("oauth_creds.json",),
+            ),
+            _SHARED_SKILLS,
+        ),
+        project_settings=(".gemini/settings.json",),
         asking_mode="default",
         model_flag="--model",
         reports_context_per_call=True,
@@ -103,6 +169,14 @@ PRESETS = {
         ("qwen", "--acp"),
         "@qwen-code/qwen-code",
         env={"QWEN_CODE_LEGACY_MCP_BLOCKING": "1"},
+        providers=("alibaba", "openai"),
+        folders=(
+            Folder(
+                ".qwen", "QWEN_HOME", (*_EXTENSIONS, "settings.json", ".env"), ("oauth_creds.json",)
+            ),
+            _SHARED_SKILLS,
+        ),
+        project_settings=(".qwen/settings.json",),
         files={
             "QWEN_CODE_SYSTEM_DEFAULTS_PATH": {
                 "tools": {"toolSearch": {"threshold": 100}},
@@ -198,6 +272,10 @@ def profiles(settings: MissionSettings) -> dict[str, WorkerSpec]:
     return {name: _spec(resolve(name, settings), settings) for name in settings.agents}
 
 
+def is_confined(settings: MissionSettings) -> bool:
+    return settings.sandbox is not False and settings.permissions != "all"
+
+
 def reports_cost(settings: MissionSettings, name: str) -> bool:
     agent = resolve(name, settings)
     return agent.preset.reports_cost or agent.profile.prices is not None
@@ -213,6 +291,7 @@ def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> 
         allow=(*settings.allow, *profile.allow),
         provider=profile.provider or agent.name,
         checks=(profile.check,) if profile.check else (),
+        sandbox=is_confined(settings) or None,
     )
 
 

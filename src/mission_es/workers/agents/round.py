@@ -7,6 +7,7 @@ from typing import Any
 
 from acp import CLIENT_METHODS, RequestError
 
+from mission_es.domain.prompts import environment
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.values import Cause, Evidence
 from mission_es.engine.claim import Claim
@@ -15,6 +16,7 @@ from mission_es.processes.supervised import measure
 from mission_es.processes.tree import Tree
 from mission_es.processes.usage import Usage
 from mission_es.workers.agents import opencode, outages
+from mission_es.workers.agents.boundary import Boundary
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permission_handler import PermissionHandler
@@ -24,6 +26,8 @@ from mission_es.workers.agents.session import Session, Unfit
 from mission_es.workers.agents.transport import AgentTransport, loopback_client
 from mission_es.workers.agents.turns import Outage, Turns, Unfinished
 from mission_es.workers.agents.usage_tracker import UsageTracker
+from mission_es.workspace import trial
+from mission_es.workspace.sandbox.sandbox import Sandbox
 
 START_LIMIT_S = 180
 WIND_DOWN_S = 2
@@ -32,19 +36,24 @@ EXIT_PATIENCE_S = 1
 
 class Round:
     def __init__(
-        self, claim: Claim, launch: Launch, policy: Policy, tree: Tree, recorder: AgentRecorder
+        self,
+        claim: Claim,
+        launch: Launch,
+        policy: Policy,
+        sandbox: Sandbox,
+        tree: Tree,
+        recorder: AgentRecorder,
     ) -> None:
         self._claim, self._launch, self._tree, self._recorder = claim, launch, tree, recorder
+        self._sandbox = sandbox
         self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent)
         self._observer = observer = Observer(claim, recorder, usage_tracker)
-        self._permission_handler = permission_handler = PermissionHandler(
-            claim, policy, observer, recorder
-        )
-        self._session = Session(
-            AgentTransport(tree.stdout, tree.stdin, recorder.stray), self._handle
-        )
-        self._turns = Turns(
-            claim, self._session, observer, permission_handler, recorder, usage_tracker
+        transport = AgentTransport(tree.stdout, tree.stdin, recorder.stray)
+        self._session = Session(transport, self._handle)
+        self._turns = turns = Turns(claim, self._session, observer, recorder, usage_tracker)
+        self._boundary = Boundary(claim, sandbox, observer, turns.tell)
+        self._permission_handler = PermissionHandler(
+            claim, policy, observer, recorder, self._boundary, turns
         )
         self._status: opencode.Status | None = None
         self._http_status: int | None = None
@@ -62,10 +71,14 @@ class Round:
             self._claim.started(self._tree.pid, self._session.id, transcript)
             await self._claim.durable()
             self._help(self._turns.pass_on_corrections())
+            self._help(self._turns.pass_on_notices())
+            self._help(self._boundary.watch_provider())
+            self._help(self._pass_on_trial())
             await self._turns.take()
             return
         except (RequestError, ConnectionError, Unfit, Unfinished, Outage) as error:
             failure = error
+            await self._boundary.ask_for_provider()
             if self._status and isinstance(error, RequestError):
                 self._http_status = await self._status.last_http_status()
         finally:
@@ -73,6 +86,7 @@ class Round:
                 await self._wind_down()
             finally:
                 ending = await self._tree.end(EXIT_PATIENCE_S)
+                self._boundary.close()
                 await errors
                 await self._session.close()
                 self._recorder.write("exit", f"The process {ending}.")
@@ -84,7 +98,10 @@ class Round:
         claim, launch, session = self._claim, self._launch, self._session
         preset, budget = launch.agent.preset, claim.mission.budget
         limited = bool(budget and budget.max_cost) and launch.agent.profile.prices is None
-        unrestricted = claim.node.worker.permissions == "all" and preset.unrestricted_mode
+        # In the sandbox, the agent's own would only keep it from writing its copy.
+        level = claim.node.worker.permissions
+        is_free = level == "all" or (self._sandbox.confined and level != "read-only")
+        unrestricted = is_free and preset.unrestricted_mode
         try:
             async with asyncio.timeout(START_LIMIT_S):
                 await self._await_tools()
@@ -92,7 +109,7 @@ class Round:
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
                 servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
                 meta = launch.session_meta(cost_is_limited=limited)
-                await session.open(claim.conversation, claim.setup.directory, servers, meta)
+                await session.open(claim.conversation, self._sandbox.directory, servers, meta)
                 if mode := unrestricted or preset.asking_mode:
                     await session.set_mode(mode)
                 if launch.model:
@@ -107,6 +124,12 @@ class Round:
             await self._status.read_usage()
             self._help(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
+
+    async def _pass_on_trial(self) -> None:
+        """A slow trial ends after the prompt was sent."""
+        mission = self._claim.mission
+        if await trial.until_ended(mission) and (words := environment.trial(mission)):
+            self._turns.tell(words)
 
     async def _await_tools(self) -> None:
         """The gateway loads them on its first request. An agent kept waiting does without them."""

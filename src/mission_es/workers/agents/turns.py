@@ -7,11 +7,9 @@ from typing import Any
 
 from acp import RequestError
 
-from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.outages import Trouble
-from mission_es.workers.agents.permission_handler import PermissionHandler
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session
 from mission_es.workers.agents.transport import dig
@@ -23,11 +21,8 @@ NUDGE = (
     "`ask_owner` or `give_up_mission`."
 )
 CARRY_ON = "Carry on from where you were."
-AFTER_DENIAL = (
-    "You are not allowed to {}. Carry on without it, or call `give_up_mission` and say what you "
-    "lacked."
-)
-MAX_RESTARTS_AFTER_DENIAL = 10
+MAX_NOTICES = 20
+"""For one round. Each may cost a turn, and an agent that needs more does not listen."""
 ACCEPTED_AFTER_S = 0.25
 """The protocol has no receipt for a prompt, but an agent that refuses one does so at once."""
 CANCEL_AGAIN_S = 2
@@ -49,16 +44,17 @@ class Turns:
         claim: Claim,
         session: Session,
         observer: Observer,
-        permission_handler: PermissionHandler,
         recorder: AgentRecorder,
         usage_tracker: UsageTracker,
     ) -> None:
         self._claim, self._session, self._observer = claim, session, observer
-        self._permission_handler, self._recorder, self._usage_tracker = (
-            permission_handler,
-            recorder,
-            usage_tracker,
-        )
+        self._recorder, self._usage_tracker = recorder, usage_tracker
+        self.wanted_after_round = asyncio.Event()
+        """The agent wants to act, but its round is over, if only in order to ask the owner."""
+        self._notices: list[str] = []
+        """What the engine has to say, such as why a tool was refused, until the model has it."""
+        self._to_steer: asyncio.Queue[str] = asyncio.Queue()
+        self._notices_left = MAX_NOTICES
         self._turn: asyncio.Task[str] | None = None
         self._briefed = asyncio.Event()
         self._interrupt = asyncio.Event()
@@ -73,18 +69,15 @@ class Turns:
             self._briefed.set()
 
         stop = await self._take_turn(brief.text, delivered)
-        nudged, restarts = False, 0
+        nudged = False
         while self._claim.held:
-            if self._untold:
+            if self._untold or self._notices:
                 self._interrupt.clear()
-                text = "\n\n".join([*(message.text for message in self._untold), CARRY_ON])
-                stop = await self._take_turn(text, partial(self._told, self._untold[-1]))
+                texts, self._notices = [*(m.text for m in self._untold), *self._notices], []
+                told = partial(self._told, self._untold[-1]) if self._untold else lambda: None
+                stop = await self._take_turn("\n\n".join([*texts, CARRY_ON]), told)
             elif stop == "checkpoint":
                 stop = await self._take_turn(CARRY_ON)
-            elif stop == "denial" and restarts < MAX_RESTARTS_AFTER_DENIAL:
-                restarts += 1
-                action = one_line(self._permission_handler.last_denied or "", 500)
-                stop = await self._take_turn(AFTER_DENIAL.format(action))
             elif not nudged:
                 nudged = True
                 stop = await self._take_turn(NUDGE)
@@ -101,6 +94,27 @@ class Turns:
             elif message in self._untold:
                 self._interrupt.set()
 
+    def tell(self, notice: str) -> None:
+        """Have the model told something as soon as its agent allows."""
+        if self._notices_left and self._claim.held:
+            self._notices_left -= 1
+            self._notices.append(notice)
+            self._to_steer.put_nowait(notice)
+
+    async def pass_on_notices(self) -> None:
+        while True:
+            notice = await self._to_steer.get()
+            if notice not in self._notices or self._interrupt.is_set():
+                continue  # the next turn begins with it
+            if await self._session.steer(notice):
+                self._recorder.write("prompt", notice)
+                self._observer.at_next_output(partial(self._forget, notice))
+            elif notice in self._notices:
+                self._interrupt.set()
+
+    def _forget(self, notice: str) -> None:
+        self._notices = [other for other in self._notices if other != notice]
+
     async def wind_down(self, patience_s: float) -> None:
         """An agent saves its history and reports the cost as its turn ends."""
         if self._turn and not self._turn.done():
@@ -116,8 +130,8 @@ class Turns:
         self._untold = [later for later in self._untold if later.mark > message.mark]
 
     async def _take_turn(self, text: str, accepted: Callable[[], None] = lambda: None) -> str:
-        """Why the turn stopped: `checkpoint`, `denial`, or the protocol's reason."""
-        outputs, denials = self._observer.outputs, self._permission_handler.denials
+        """Why the turn stopped: `checkpoint`, or the protocol's reason."""
+        outputs = self._observer.outputs
         self._recorder.write("prompt", text)
         self._observer.begin_turn()
         turn = self._turn = asyncio.create_task(self._prompt(text))
@@ -130,15 +144,11 @@ class Turns:
         stop = turn.result()
         if stop == "max_turn_requests" and self._observer.outputs > outputs:
             return "checkpoint"
-        # Some agents drop the turn at a denial, without asking their model what to do instead.
-        cut_short = (
-            self._permission_handler.denials > denials and not self._recorder.last_words.strip()
-        )
-        return "denial" if cut_short else stop
+        return stop
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
         hopeless = self._observer.retries.hopeless
-        events = (self._interrupt, self._permission_handler.wanted_after_round)
+        events = (self._interrupt, self.wanted_after_round)
         signals = [asyncio.create_task(event.wait()) for event in events]
         try:
             awaited: list[asyncio.Future[Any]] = [turn, hopeless, *signals]
@@ -169,7 +179,7 @@ class Turns:
         return str(dig(answer, "stopReason"))
 
     def _unfinished(self, stop: str) -> str:
-        why = "" if stop in ("end_turn", "denial") else f" ({stop})"
+        why = "" if stop == "end_turn" else f" ({stop})"
         text = f"A reminder made no difference{why}."
         if denials := self._claim.attempt.denials:
             text += f" It was denied: {'; '.join(denials)}."

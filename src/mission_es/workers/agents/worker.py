@@ -1,5 +1,10 @@
 """A coding agent as a worker."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
 from mission_es.config import mission_settings
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Evidence
@@ -7,10 +12,17 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workers.agents import presets
+from mission_es.workers.agents.agent_home import AgentHome
 from mission_es.workers.agents.launch import Launch
-from mission_es.workers.agents.permissions import Policy
+from mission_es.workers.agents.permissions import Policy, SandboxPolicy
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.round import Round
+from mission_es.workspace.sandbox.confinement import Needs
+from mission_es.workspace.sandbox.machine import machine_for
+from mission_es.workspace.sandbox.sandbox import Sandbox, node_directory, sandbox_for
+from mission_es.workspace.threads import run_uncancellable
+
+SHARE_LOGINS_S = 1
 
 
 class AgentWorker(SupervisedWorker):
@@ -27,13 +39,59 @@ class AgentWorker(SupervisedWorker):
         except Refusal as refusal:
             raise Setback("spawn-failed", Evidence(error=refusal.message)) from None
         launch = Launch(agent, environment, self.settings.home, spec.model)
-        allow = (*settings.allow, *agent.profile.allow)
-        policy = Policy(
-            spec.permissions or "edit", claim.setup.directory, allow, agent.preset.tools_server
-        )
         secrets = launch.secrets(also=claim.setup.mask)
         claim.setup.mask = secrets.mask
-        with self.transcript(claim, secrets) as transcript:
-            recorder = AgentRecorder(transcript, secrets)
-            async with await self.start(claim, launch.command, launch.env) as tree:
-                await Round(claim, launch, policy, tree, recorder).run(str(transcript.path))
+        owners_home = machine_for(self.settings, claim.mission).owners_home
+        private = node_directory(self.settings, claim)
+        home = AgentHome(agent.preset, launch.env, owners_home, private)
+        owners_directory = Path(claim.mission.created.directory)
+
+        def needs(sandbox: Sandbox) -> Needs:
+            return launch.needs(home, owners_directory, sandbox.directory)
+
+        async with sandbox_for(self.settings, claim, needs) as sandbox, _sharing(home, sandbox):
+            policy = _policy(claim, sandbox, agent.preset.tools_server)
+            with self.transcript(claim, secrets) as transcript:
+                recorder = AgentRecorder(transcript, secrets)
+                command, variables = sandbox.wrap(launch.command, launch.env)
+                async with await self.start(claim, command, variables) as tree:
+                    round = Round(claim, launch, policy, sandbox, tree, recorder)
+                    await round.run(str(transcript.path))
+
+
+def _policy(claim: Claim, sandbox: Sandbox, tools_server: str) -> Policy:
+    spec, mission = claim.node.worker, claim.mission
+    allow, level = (*spec.allow, *mission.access), spec.permissions or "edit"
+    if sandbox.confined and level == "edit":
+        return SandboxPolicy(sandbox, allow, tools_server)
+    # The policy judges paths from outside, where a copy is not at the project's path.
+    return Policy(
+        level,
+        claim.setup.directory,
+        allow,
+        tools_server,
+        seen_as=sandbox.directory,
+        checks=[*claim.node.checks, *mission.root.checks],
+        is_private=claim.setup.copy is not None,
+    )
+
+
+@asynccontextmanager
+async def _sharing(home: AgentHome, sandbox: Sandbox) -> AsyncIterator[None]:
+    """Keep the agent's login and the owner's the same while a confined agent runs."""
+    if not sandbox.confined:
+        yield
+        return
+
+    async def share() -> None:
+        while True:
+            await asyncio.sleep(SHARE_LOGINS_S)
+            await run_uncancellable(home.share_logins)
+
+    sharing = asyncio.create_task(share())
+    try:
+        yield
+    finally:
+        sharing.cancel()
+        await asyncio.gather(sharing, return_exceptions=True)
+        await run_uncancellable(home.close)

@@ -1,0 +1,145 @@
+"""The commands that install what a copy's manifests declare beyond those of the mission's base."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePath
+from typing import Any
+
+from mission_es.workspace.files import read_text
+from mission_es.workspace.git import Git, GitError
+
+_LOCKS = {
+    "uv.lock": "uv sync --inexact || uv sync --inexact --offline",
+    "poetry.lock": "poetry install",
+    "pnpm-lock.yaml": "pnpm install",
+    "yarn.lock": "yarn install",
+    "bun.lock": "bun install",
+    "package-lock.json": "npm install --no-audit --no-fund",
+    "Gemfile.lock": "bundle install",
+    "composer.lock": "composer install",
+}
+_LOCKS_OF = {
+    "pyproject.toml": ("uv.lock", "poetry.lock"),
+    "package.json": ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json"),
+    "Gemfile": ("Gemfile.lock",),
+    "composer.json": ("composer.lock",),
+}
+_REQUIREMENTS = re.compile(r"([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt")
+_NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt")
+_SETUP_REQUIRES = re.compile(r"(?:install_requires|extras_require)\s*=.*?(?:\n\s*\n|\Z)", re.DOTALL)
+
+
+def tracked(git: Git, directory: str) -> list[str]:
+    """Where manifests are, or may appear. `directory` is the mission's, from the project's top."""
+    patterns = [f":(glob)**/{name}" for name in (*_LOCKS, "package.json", "pyproject.toml")]
+    # Python's are only those of the project itself, not of its documentation or its examples.
+    near = [
+        str(PurePath(place, name))
+        for place in (".", directory)
+        for name in (*_NAMES, *_requirement_files(Path(git.directory, place)))
+    ]
+    everywhere = git.paths("ls-files", "--", *patterns)
+    return list(dict.fromkeys([*near, *everywhere]))
+
+
+def install_commands(
+    git: Git, base: str, copy: Path, manifests: list[str], directory: str, python: str | None
+) -> list[str]:
+    """Each runs at the copy's top. `python` is the interpreter that pip may install into."""
+    commands = []
+    for path in map(PurePath, manifests):
+        content = read_text(copy, str(path))
+        # The owner's dependencies were installed for the files of their checkout.
+        if content in ("", read_text(Path(git.directory), str(path))):
+            continue
+        before, now = _declared(path.name, _at(git, base, path)), _declared(path.name, content)
+        if before == now:
+            continue
+        if managed := _by_package_manager(copy, path, directory):
+            commands.append(managed)
+        elif python and (wanted := _for_pip(path, directory, now - before)):
+            pip = f"{shlex.quote(python)} -m pip"
+            commands.append(
+                f"if {pip} --version >/dev/null 2>&1; then {pip} install {wanted}; "
+                f"else uv pip install --python {shlex.quote(python)} {wanted}; fi"
+            )
+    return list(dict.fromkeys(commands))
+
+
+def digest(copy: Path, manifests: list[str]) -> str:
+    total = hashlib.sha256()
+    for path in manifests:
+        total.update(os.fsencode(read_text(copy, path) + "\0"))
+    return total.hexdigest()
+
+
+def _requirement_files(place: Path) -> Iterator[str]:
+    for file in (*place.glob("*.txt"), *place.glob("requirements/*.txt")):
+        if _REQUIREMENTS.fullmatch(name := str(file.relative_to(place))):
+            yield name
+
+
+def _at(git: Git, commit: str, path: PurePath) -> str:
+    with suppress(GitError):
+        return git("cat-file", "blob", f"{commit}:{path}")
+    return ""
+
+
+def _declared(name: str, content: str) -> set[str]:
+    """What a file says about dependencies, so that its other edits need no install."""
+    text = content.removeprefix("\ufeff").strip()
+    try:
+        if name == "pyproject.toml":
+            return _in_pyproject(tomllib.loads(text))
+        if name == "package.json":
+            fields = json.loads(text or "{}").items()
+            wanted = re.compile("dependencies|workspaces|overrides|resolutions|^name$", re.I)
+            return {json.dumps([k, v], sort_keys=True) for k, v in fields if wanted.search(k)}
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        return set()  # the check will say what is wrong with the file
+    if name in ("setup.py", "setup.cfg"):
+        return set(_SETUP_REQUIRES.findall(text))
+    return {line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"}
+
+
+def _in_pyproject(document: dict[str, Any]) -> set[str]:
+    project, tools = document.get("project", {}), document.get("tool", {})
+    lists = [
+        project.get("dependencies", []),
+        *project.get("optional-dependencies", {}).values(),
+        *document.get("dependency-groups", {}).values(),
+        tools.get("uv", {}).get("dev-dependencies", []),
+    ]
+    return {entry for entries in lists for entry in entries if isinstance(entry, str)}
+
+
+def _by_package_manager(copy: Path, manifest: PurePath, directory: str) -> str | None:
+    """The nearest lock file names the manager. In a workspace, it is above the manifest."""
+    locks = (manifest.name,) if manifest.name in _LOCKS else _LOCKS_OF.get(manifest.name, ())
+    for place in manifest.parents:
+        for lock in locks:
+            if (copy / place / lock).is_file():
+                return f"cd {shlex.quote(f'./{place}')} && {{ {_LOCKS[lock]}; }}"
+    if manifest.name == "package.json":
+        place = PurePath("." if (copy / "package.json").is_file() else directory)
+        return (
+            f"cd {shlex.quote(f'./{place}')} && npm install --no-audit --no-fund --no-package-lock"
+        )
+    return None
+
+
+def _for_pip(manifest: PurePath, directory: str, added: set[str]) -> str | None:
+    """The arguments of `pip install`."""
+    if manifest.suffix == ".txt":
+        return shlex.join(["-r", f"./{manifest}"])
+    if str(manifest.parent) not in (".", directory) or not added:
+        return None
+    if manifest.name == "pyproject.toml":
+        return shlex.join(["--", *sorted(added)])
+    return shlex.join(["-e", f"./{manifest.parent}"]) if manifest.stem == "setup" else None

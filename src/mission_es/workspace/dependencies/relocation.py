@@ -1,0 +1,63 @@
+"""Without mounts a copy lies at another path, so all that names the owner's must name the copy's.
+
+Otherwise an editable install, a script's first line or a workspace's link would lead a check to
+the owner's code.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from mission_es.workspace.dependencies import python
+
+MAX_SCRIPT_BYTES = 1024**2
+_IN_SITE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "*/direct_url.json")
+
+
+class Relocation:
+    """`moves` has the owner's directories, each with the one that stands for it."""
+
+    def __init__(self, moves: Mapping[Path, Path]) -> None:
+        # Inner directories first. The new places map to themselves, for they may lie in an old one.
+        self._moves = {str(old): str(new) for old, new in moves.items()}
+        self._moves |= {new: new for new in self._moves.values()}
+        paths = "|".join(map(re.escape, sorted(self._moves, key=len, reverse=True)))
+        self._pattern = re.compile(rf"(?<![\w.-])({paths})(?![\w.-])")
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(lambda found: self._moves[found[1]], text)
+
+    def repoint(self, directory: Path) -> None:
+        """Rewrite a cloned dependency directory."""
+        for link in _links(directory):
+            if (target := self.text(os.readlink(link))) != os.readlink(link):
+                link.unlink()
+                link.symlink_to(target)
+        files = [*directory.glob("bin/*"), *directory.glob(".bin/*"), directory / "pyvenv.cfg"]
+        for site in python.sites_of(directory):
+            files += [file for pattern in _IN_SITE for file in site.glob(pattern)]
+        for file in files:
+            if file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_SCRIPT_BYTES:
+                self._rewrite(file)
+
+    def _rewrite(self, file: Path) -> None:
+        before = os.fsdecode(file.read_bytes())
+        if "\0" in before or (after := self.text(before)) == before:
+            return
+        interpreter, _, script = after.partition("\n")
+        if interpreter.startswith("#!/") and os.path.lexists(interpreter[2:]):
+            # The kernel would cut the new path at a space, or for its length. This way of starting
+            # is valid both as a shell script and as Python.
+            after = f"#!/bin/sh\n'''exec' \"{interpreter[2:]}\" \"$0\" \"$@\" #'''\n{script}"
+        file.chmod(file.stat().st_mode | 0o200)
+        file.write_bytes(os.fsencode(after))
+
+
+def _links(directory: Path) -> Iterator[Path]:
+    with os.scandir(directory) as entries:
+        for entry in list(entries):
+            if entry.is_symlink():
+                yield Path(entry)
+            elif entry.is_dir():
+                yield from _links(Path(entry))

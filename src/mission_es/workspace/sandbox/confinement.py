@@ -1,0 +1,221 @@
+"""The file system and the network of a confined process."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import mission_es
+from mission_es.domain import access
+from mission_es.domain.access import Host
+from mission_es.workspace.files import delete
+from mission_es.workspace.sandbox import mounts, toolchains, variables
+from mission_es.workspace.sandbox.machine import MissionMachine
+from mission_es.workspace.sandbox.mounts import Mount
+from mission_es.workspace.sandbox.placing import (
+    clear_way,
+    clone_tree,
+    write_afresh,
+)
+
+_FIRST_UNPRIVILEGED_PORT = 1024
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What one kind of process needs, beyond what every process of its mission gets."""
+
+    programs: Sequence[Path] = ()
+    """Files to run or to read, wherever they are."""
+    in_home: Sequence[Mount] = ()
+    """Their targets are relative to the home directory."""
+    files: Mapping[str, bytes] | None = None
+    """Put into the home directory for as long as the process runs."""
+    variables: Sequence[str] = ()
+    """Names or patterns of secret variables that it gets."""
+    withheld: Sequence[str] = ()
+    """Variables that would lead it away from what it has in the home directory."""
+    hosts: Sequence[Host] = ()
+    trusted_hosts: Sequence[Host] = ()
+    """Those that the owner has configured as a provider, which may be on a private network."""
+    served_ports: Sequence[int] = ()
+    """Where it listens for the engine."""
+
+
+class Confinement:
+    """`workspace` are the mounts of its directory, and `allow` the owner's entries."""
+
+    def __init__(
+        self,
+        machine: MissionMachine,
+        workspace: Sequence[Mount],
+        scratch: Path,
+        allow: Sequence[str],
+        needs: Needs,
+    ) -> None:
+        self._machine, self._scratch, self._needs = machine, scratch, needs
+        self._mounted = bool(machine.support.bubblewrap)
+        self._private_home, self._temporary = scratch / "home", scratch / "tmp"
+        # An empty home directory would cover a project that is the owner's whole home directory.
+        in_own_place = self._mounted and not machine.owners_home.is_relative_to(workspace[0].target)
+        self.home = machine.owners_home if in_own_place else self._private_home
+        self.hosts = [*access.hosts(allow), *needs.hosts]
+        local = [host for host in (*self.hosts, *needs.trusted_hosts) if host.is_loopback]
+        # Nothing inside may listen on a low port to stand for the owner's, so the proxy must serve.
+        low = [
+            each for each in local if self._mounted and (each.port or 0) < _FIRST_UNPRIVILEGED_PORT
+        ]
+        self._ports = list({host.port for host in local if host not in low})
+        self._direct = [name for name in access.LOOPBACK_NAMES if name not in dict(low)]
+        self.log = scratch / "blocked"
+        self.scratch_mounts = [self._private_home, self._temporary]
+        self.scratch_mounts += [each.source for each in needs.in_home if each.kind == "write"]
+        for directory in self.scratch_mounts:
+            directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.log.write_bytes(b"")
+        own = [*self._scratch_space(), *workspace, *self._in_home(), *self._allowed(allow)]
+        provided = (mount.target for mount in workspace)
+        shown = [*mounts.read_only(self._readable(), provided), *own]
+        hidden = mounts.hidden(machine.off_limits, shown)
+        # Of mounts at one place the last is on top, and what is hidden may be the project itself.
+        self.mounts = [*hidden, *shown]
+        self._fill_home()
+
+    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+        passed = [*self._machine.pass_env, *self._needs.variables]
+        direct = ",".join(self._direct)
+        temporary = "/tmp" if self._mounted else str(self._temporary)
+        own = {
+            "HOME": str(self.home),
+            "TMPDIR": temporary,
+            "NO_PROXY": direct,
+            "no_proxy": direct,
+        }
+        if not self._mounted:  # these are the two that don't go by TMPDIR
+            own |= {"TMPPREFIX": f"{temporary}/zsh", "CLAUDE_CODE_TMPDIR": temporary}
+        given = {name: given[name] for name in given.keys() - set(self._needs.withheld)}
+        return variables.confined(given, passed) | own
+
+    def order(self, given: Mapping[str, str], bubblewrap: Sequence[str]) -> str:
+        """What the launcher is told. `given` are the variables before any was left out."""
+        trusted, served = self._needs.trusted_hosts, self._needs.served_ports
+        upstream = {
+            scheme: url if "://" in url else f"http://{url}"
+            for scheme in ("http", "https")
+            if (url := given.get(f"{scheme}_proxy") or given.get(f"{scheme.upper()}_PROXY"))
+        }
+        direct = (given.get("no_proxy") or given.get("NO_PROXY") or "").replace(",", " ").split()
+        proxy = {"allowed": self.hosts, "trusted": trusted, "log": str(self.log)}
+        return json.dumps(
+            {
+                "bubblewrap": bubblewrap,
+                "paths": {} if bubblewrap else mounts.allowed_paths(self.mounts),
+                "ports": self._ports,
+                "served": served,
+                "proxy": proxy | {"upstream": upstream, "direct": direct},
+            }
+        )
+
+    def may(self, kind: str, path: Path) -> bool:
+        """Whether a path, as seen inside, can be read (`read`) or written (`edit`) there."""
+        if self._mounted:
+            mount = mounts.covering(path, self.mounts)
+            usable = ("write", "overlay") if kind == "edit" else ("write", "overlay", "read")
+            found = mount is not None and mount.kind in usable
+            return found or path.parts[1:2] in (("dev",), ("proc",))
+        granted = mounts.allowed_paths(self.mounts).items()
+        return any(path.is_relative_to(each) and (may or kind == "read") for each, may in granted)
+
+    def stands_in(self, path: Path) -> bool:
+        """Whether the path is in the scratch space that takes the place of the owner's."""
+        mount = mounts.covering(path, self.mounts)
+        return self._mounted and mount is not None and mount.source in self.scratch_mounts[:2]
+
+    def has(self, path: Path) -> bool:
+        """Whether a path for which scratch space `stands_in` exists in there."""
+        mount = mounts.covering(path, self.mounts)
+        return mount is not None and os.path.lexists(mount.source / path.relative_to(mount.target))
+
+    def close(self) -> None:
+        """A set-up that runs here later may reach the public network, so no login stays behind."""
+        for name in self._needs.files or ():
+            delete(clear_way(self._private_home, name))
+
+    def _scratch_space(self) -> Iterator[Mount]:
+        for target in ("/tmp", "/var/tmp") if self._mounted else (self._temporary,):
+            yield Mount("write", self._temporary, Path(target))
+        yield Mount("write", self._private_home, self.home)
+
+    def _readable(self) -> list[Path]:
+        home, package = self._machine.owners_home, Path(mission_es.__file__).parent
+        pythons = (sys.executable, self._machine.environment.python)
+        programs = (*map(Path, pythons), *self._needs.programs)
+        paths = [*self._machine.toolchains, package, *package.iterdir()]
+        paths += [path for program in programs for path in toolchains.needed_by(program, home)]
+        if not self._machine.support.overlays:
+            paths += [home / name for name in toolchains.PACKAGE_STORES]
+        return [path for path in paths if path.exists()]
+
+    def _in_home(self) -> Iterator[Mount]:
+        overlays, owners = self._machine.support.overlays, self._machine.owners_home
+        cached = (*toolchains.PACKAGE_STORES, *toolchains.CACHES) if overlays else ()
+        caches = [Mount("overlay", (owners / name).resolve(), Path(name)) for name in cached]
+        for kind, source, target, _ in (*caches, *self._needs.in_home):
+            if not source.exists():
+                continue
+            layer = mounts.layer_for(self._scratch, source) if kind == "overlay" else None
+            if layer and not overlays:
+                if not (layer / "clone").exists():
+                    clone_tree(source, layer / "clone")
+                kind, source, layer = "write", layer / "clone", None
+            yield Mount(kind, source, self.home / target, layer)
+
+    def _allowed(self, allow: Sequence[str]) -> Iterator[Mount]:
+        """In an isolated mission, a path within the project means the copy's own file."""
+        workspace = self._machine.created.workspace
+        for prefix in ("read", "edit"):
+            for given in access.targets(allow, prefix):
+                if given.split("/")[0] == "~":
+                    given = f"{self._machine.owners_home}{given[1:]}"
+                path = Path(os.path.normpath(Path(self._machine.created.directory, given)))
+                if path.exists() and not (workspace and path.is_relative_to(workspace.repository)):
+                    for target in dict.fromkeys((path, path.resolve())):
+                        yield Mount("read" if prefix == "read" else "write", path.resolve(), target)
+
+    def _fill_home(self) -> None:
+        home, owners = self._private_home, self._machine.owners_home
+        if not self._mounted:  # so that `~/.pyenv` and the like still lead somewhere
+            for mount in sorted(self.mounts, key=lambda mount: len(mount.target.parts)):
+                self._link(mount)
+        identity = self._machine.git_identity
+        lines = [
+            f"{key[5:]} = {json.dumps(value, ensure_ascii=False)}"
+            for key, value in identity.items()
+        ]
+        texts = {".gitconfig": "\n".join(["[user]", *lines, ""])}
+        for name in toolchains.SETTINGS:
+            if (owners / name).is_file():
+                lines = (
+                    (owners / name).read_bytes().decode(errors="surrogateescape").splitlines(True)
+                )
+                texts[name] = "".join(line for line in lines if not variables.holds_secret(line))
+        for name, text in texts.items():
+            write_afresh(home, name, os.fsencode(text))
+        for name, content in (self._needs.files or {}).items():
+            write_afresh(home, name, content)
+
+    def _link(self, mount: Mount) -> None:
+        root, owners = self._private_home, self._machine.owners_home
+        if root in mount.target.parents:
+            # An agent's directory is a link itself, and what belongs in it goes where that leads.
+            parent = mounts.covering(mount.target.parent, self.mounts)
+            assert parent
+            link = clear_way(parent.source, mount.target.relative_to(parent.target))
+        elif mount.kind == "read" and owners in mount.target.parents:
+            link = clear_way(root, mount.target.relative_to(owners))
+        else:
+            return
+        delete(link)
+        link.symlink_to(mount.source)

@@ -1,0 +1,104 @@
+"""The process outside a sandbox that starts it, and carries its network traffic until it ends.
+
+It runs as a script under `python -I`. Its arguments are the command, and a variable holds the rest
+of its order as JSON, because that may include the password of the owner's proxy.
+"""
+
+import json
+import os
+import socket
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+
+ORDER = "MISSION_SANDBOX_ORDER"
+PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+START_FAILED = 125
+_LOOPBACK = "127.0.0.1"
+
+
+class _PrivateNetwork:
+    """The launcher's end of the channel to the entrypoint, which makes sockets inside."""
+
+    def __init__(self) -> None:
+        self._channel, self.inner_end = socket.socketpair()
+        self.inner_end.set_inheritable(True)
+        self._one_request_at_a_time = threading.Lock()
+
+    def receive(self) -> socket.socket:
+        descriptors = socket.recv_fds(self._channel, 1, 1)[1]
+        if not descriptors:
+            raise ConnectionError("The sandbox has ended.")
+        return socket.socket(fileno=descriptors[0])
+
+    def connect(self, port: int) -> socket.socket:
+        with self._one_request_at_a_time:
+            self._channel.send(b".")
+            inside = self.receive()
+        inside.connect((_LOOPBACK, port))
+        return inside
+
+
+def _start_bubblewrap(
+    options: list[str], command: list[str], network: _PrivateNetwork, ports: list[int], serves: bool
+) -> int:
+    with open(os.path.join(os.path.dirname(__file__), "entrypoint.py"), encoding="utf-8") as file:
+        entrypoint = [os.path.realpath(sys.executable), "-I", "-S", "-c", file.read()]
+    entrypoint += [str(network.inner_end.fileno()), ",".join(map(str, ports)), "serves" * serves]
+    words = [*options, "--", *entrypoint, ",".join(PROXY_VARIABLES), *command]
+    with network.inner_end:
+        return os.posix_spawn(words[0], words, os.environ)
+
+
+def _start_restricted(paths: dict[str, bool], command: list[str], ports: list[int]) -> int:
+    """The last of `ports` is the proxy's."""
+    if child := os.fork():
+        return child
+    try:
+        from mission_es.workspace.sandbox import entrypoint, restriction
+
+        os.environ.update(dict.fromkeys(PROXY_VARIABLES, f"http://{_LOOPBACK}:{ports[-1]}"))
+        restriction.apply(paths, ports)
+        entrypoint.become(command)
+    except Exception as error:
+        print(f"The sandbox could not be entered: {error}", file=sys.stderr, flush=True)
+    os._exit(START_FAILED)
+
+
+def main() -> int:
+    order, command = json.loads(os.environ.pop(ORDER)), sys.argv[1:]
+    # Under -I this package is not on the path yet. It is imported while the sandbox starts.
+    sys.path.append(os.path.normpath(os.path.join(__file__, "../../../..")))
+    ports, served = order["ports"], order["served"]
+    if engine := os.environ.get("MISSION_URL"):  # on a cluster, its port is known only here
+        ports.append(int(engine.rpartition(":")[2]))
+        order["proxy"]["allowed"].append((_LOOPBACK, ports[-1]))
+    if order["bubblewrap"]:
+        network = _PrivateNetwork()
+        published = {port: socket.create_server((_LOOPBACK, port)) for port in served}
+        child = _start_bubblewrap(order["bubblewrap"], command, network, ports, bool(served))
+    else:
+        listener = socket.create_server((_LOOPBACK, 0))
+        usable = [*ports, *served, listener.getsockname()[1]]
+        child = _start_restricted(order["paths"], command, usable)
+    with open(os.devnull, "r+b") as nothing:  # so that the engine sees the command close its pipes
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+
+    from mission_es.workspace.sandbox import proxy
+
+    with suppress(ConnectionError):  # bubblewrap failed, and has said why
+        if order["bubblewrap"]:
+            for port in ports:
+                proxy.forward(network.receive(), partial(proxy.connect_loopback, port))
+            listener = network.receive()
+            for port, outside in published.items():
+                proxy.forward(outside, partial(network.connect, port))
+        proxy.serve(listener, proxy.Proxy(**order["proxy"]).handle)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    os._exit(main())

@@ -1,0 +1,91 @@
+"""What the processes of one mission need of this machine. It is looked up once, not each round."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from mission_es.config import mission_environment, mission_settings
+from mission_es.config.mission_environment import MissionEnvironment
+from mission_es.config.settings import Settings
+from mission_es.domain.state import Mission
+from mission_es.workspace.dependencies.provisioning import Dependencies
+from mission_es.workspace.git import Git, GitError, identity
+from mission_es.workspace.sandbox import support, toolchains
+
+_MAX_REMEMBERED = 256
+_CONTAINER_FILES = ("Dockerfile", "compose.y*ml", "docker-compose*.y*ml")
+
+
+class MissionMachine:
+    """Its properties block the first time."""
+
+    def __init__(self, settings: Settings, mission: Mission) -> None:
+        self._home, self.created = settings.home, mission.created
+        kept = mission_environment.load(settings.home, mission.id)
+        self.environment = kept or MissionEnvironment.of_this_process()
+        self.variables = self.environment.variables
+        self.pass_env = mission_settings.load(settings.home, mission.id, settings).pass_env
+        self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
+
+    @cached_property
+    def support(self) -> support.Mounts:
+        if not self.created.worker.sandbox and self._uses_containers():
+            # The daemon would mount the project's path from outside, which is the owner's checkout.
+            return support.Mounts()
+        return support.mounts(self._home)
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        workspace = self.created.workspace
+        assert workspace
+        git = Git(workspace.repository, environment=self.variables)
+        return Dependencies(git, workspace.base, self.created.directory, self.variables)
+
+    @cached_property
+    def repository(self) -> Path:
+        """The top of the owner's checkout, or else the mission's directory."""
+        directory = Path(self.created.directory)
+        tops = (each for each in (directory, *directory.parents) if (each / ".git").exists())
+        return next(tops, directory)
+
+    @cached_property
+    def toolchains(self) -> list[Path]:
+        return toolchains.readable(self.variables, self.owners_home)
+
+    @cached_property
+    def off_limits(self) -> list[Path]:
+        needed = [*self.toolchains, Path(self.created.directory)]
+        return [self._home.resolve(), self.owners_home, *toolchains.off_limits(needed)]
+
+    @cached_property
+    def git_identity(self) -> dict[str, str]:
+        """The owner's name and address, which is all of their git settings that a sandbox gets."""
+        with suppress(GitError):  # git is not installed
+            return identity(Git(self.created.directory, environment=self.variables).config())
+        return identity({})
+
+    def _uses_containers(self) -> bool:
+        created, path = self.created, self.variables.get("PATH", os.defpath)
+        if not (shutil.which("docker", path=path) and created.workspace):
+            return False
+        commands = (created.check, created.workspace.setup, created.worker.target)
+        top = Path(created.workspace.repository)
+        return any(re.search(r"\bdocker\b", command or "") for command in commands) or any(
+            next(top.glob(pattern), None) for pattern in _CONTAINER_FILES
+        )
+
+
+_recent: dict[object, MissionMachine] = {}
+
+
+def machine_for(settings: Settings, mission: Mission) -> MissionMachine:
+    """It is looked up anew after a pause or a retry, when the owner may have installed things."""
+    saved_at = mission_environment.saved_at(settings.home, mission.id)
+    key = settings.home, mission.id, mission.halted_ms, saved_at
+    machine = _recent[key] = _recent.pop(key, None) or MissionMachine(settings, mission)
+    if len(_recent) > _MAX_REMEMBERED:
+        del _recent[next(iter(_recent))]
+    return machine

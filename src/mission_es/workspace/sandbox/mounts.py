@@ -1,0 +1,116 @@
+"""The directories that a process gets, as bubblewrap's options or as paths for Landlock."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mission_es.workspace.files import delete
+from mission_es.workspace.sandbox.placing import (
+    clear_way,
+)
+
+
+class Mount(NamedTuple):
+    kind: Literal["read", "write", "overlay", "hide"]
+    source: Path
+    target: Path
+    """Where it is seen inside."""
+    layer: Path | None = None
+    """Where an overlay keeps what is written to it."""
+
+
+_NAMESPACES = ("user-try", "pid", "ipc", "uts", "cgroup-try", "net")
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm", "fd")
+
+
+def layer_for(scratch: Path, directory: Path) -> Path:
+    return scratch / "layers" / hashlib.sha256(os.fsencode(directory)).hexdigest()[:12]
+
+
+def read_only(paths: Iterable[Path], provided: Iterable[Path]) -> list[Mount]:
+    """The fewest mounts that show `paths`, under their own names and where their links lead.
+
+    What lies in one of the `provided` directories is left to that.
+    """
+    wanted = {each for path in paths for each in (path, path.resolve())}
+    taken = set(provided)
+    outermost = (path for path in wanted if wanted.isdisjoint(path.parents))
+    return [
+        Mount("read", path.resolve(), path)
+        for path in sorted(outermost)
+        if taken.isdisjoint((path, *path.parents))
+    ]
+
+
+def hidden(paths: Iterable[Path], mounts: Sequence[Mount]) -> list[Mount]:
+    """Mounts that cover each of `paths` wherever another mount would show it."""
+    return [
+        Mount("hide", path, mount.target / path.relative_to(mount.source))
+        for path in paths
+        for mount in mounts
+        if mount.source in path.parents
+    ]
+
+
+def covering(path: Path, mounts: Iterable[Mount]) -> Mount | None:
+    """The mount in which a path lies, as seen inside. Of equal ones the last is on top."""
+    above = [mount for mount in mounts if path.is_relative_to(mount.target)]
+    return max(reversed(above), key=lambda mount: len(mount.target.parts), default=None)
+
+
+def bubblewrap_options(
+    mounts: Sequence[Mount], directory: str, confined: bool, scratch: Sequence[Path]
+) -> list[str]:
+    """It makes the overlays' layers, and clears the mount points within the `scratch` mounts."""
+    options = ["--dev-bind", "/", "/"]
+    if confined:
+        # Without --cap-drop, root would keep the right to undo the mounts.
+        options = [*(f"--unshare-{name}" for name in _NAMESPACES), "--cap-drop", "ALL"]
+        options += ["--proc", "/proc", "--dev", "/dev"]
+    ordered = sorted(mounts, key=lambda mount: len(mount.target.parts))
+    for number, mount in enumerate(ordered):
+        parent = covering(mount.target, ordered[:number])
+        if parent and parent.source in scratch and parent.target != mount.target:
+            # While it sets up, bubblewrap would follow a worker's link to the real file system.
+            point = clear_way(parent.source, mount.target.relative_to(parent.target))
+            if point.is_symlink() or point.is_dir() != mount.source.is_dir():
+                delete(point)
+        options += _options(mount)
+    return [*options, *(("--remount-ro", "/") if confined else ()), "--chdir", directory]
+
+
+def _options(mount: Mount) -> list[str]:
+    source, target = str(mount.source), str(mount.target)
+    if mount.kind == "hide":
+        return ["--tmpfs", target] if mount.source.is_dir() else ["--ro-bind", os.devnull, target]
+    if mount.layer:
+        upper, work = mount.layer / "upper", mount.layer / "work"
+        upper.mkdir(parents=True, exist_ok=True)
+        work.mkdir(exist_ok=True)
+        return ["--overlay-src", source, "--overlay", str(upper), str(work), target]
+    # Another machine of a cluster may lack a toolchain that this one has.
+    return ["--ro-bind-try" if mount.kind == "read" else "--bind", source, target]
+
+
+def allowed_paths(mounts: Sequence[Mount]) -> dict[str, bool]:
+    """For where there are no mounts: each path that may be read, and whether it may be written."""
+    hide = [mount.source for mount in mounts if mount.kind == "hide"]
+    paths = {"/proc": False} | {f"/dev/{name}": True for name in _DEVICES}
+    for mount in (mount for mount in mounts if mount.kind != "hide"):
+        for path in map(str, _without(mount.source, hide)):
+            paths[path] = paths.get(path, False) or mount.kind == "write"
+    return paths
+
+
+def _without(path: Path, hide: Sequence[Path]) -> Iterator[Path]:
+    """Landlock can't take back part of a directory, so the other parts are listed instead."""
+    if not any(path in each.parents for each in hide):
+        yield path
+        return
+    with suppress(OSError):
+        for inner in path.iterdir():
+            if inner not in hide and not inner.is_symlink():
+                yield from _without(inner, hide)

@@ -1,0 +1,200 @@
+"""One process's surroundings: its private copy at the project's path, and its confinement."""
+
+import os
+import re
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from mission_es.config.settings import Settings
+from mission_es.domain import access
+from mission_es.domain.values import Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.worker import Setback
+from mission_es.processes.supervisor import UMASK
+from mission_es.processes.usage import WRAPPERS
+from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
+from mission_es.workspace.files import delete
+from mission_es.workspace.git import GitError
+from mission_es.workspace.sandbox import launcher, mounts, support
+from mission_es.workspace.sandbox.confinement import Confinement, Needs
+from mission_es.workspace.sandbox.in_place import ProtectedFiles
+from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
+from mission_es.workspace.sandbox.mounts import Mount
+from mission_es.workspace.threads import run_uncancellable
+
+_COMPLAINT = re.compile(
+    r"(?P<edit>read-only file system|EROFS)|no such file|does not exist|ENOENT|not found"
+    r"|permission denied|EACCES|operation not permitted",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"""(?<![\w.:/~-])/[^\s'"`:;,()<>\u2018\u2019]+""")
+_WRITING = re.compile(r"cannot (create|touch|remove|move)|mkdir", re.IGNORECASE)
+_MAX_OUTPUT_SEARCHED = 20_000
+
+
+@asynccontextmanager
+async def sandbox_for(
+    settings: Settings, claim: Claim, needs: Callable[["Sandbox"], Needs] = lambda _: Needs()
+) -> AsyncIterator["Sandbox"]:
+    """For one process tree of the claim, which must have ended before the block does."""
+    sandbox = Sandbox(settings, claim)
+    if not (sandbox.confined or claim.setup.copy):
+        yield sandbox
+        return
+    try:
+        try:
+            with claim.liveness.paused():
+                await run_uncancellable(sandbox.open, needs)
+        except (GitError, OSError) as error:
+            raise Setback("spawn-failed", Evidence(error=f"It got no sandbox. {error}")) from None
+        yield sandbox
+    finally:
+        try:
+            sandbox.record_blocked_hosts()
+        finally:
+            for place in await run_uncancellable(sandbox.close):
+                sandbox.record(f"edit:{place}")
+
+
+def node_directory(settings: Settings, claim: Claim) -> Path:
+    """A private directory that lasts for as long as the mission can run."""
+    return settings.home.resolve() / "missions" / claim.mission.id / claim.node.id
+
+
+class Sandbox:
+    """For a process that is neither isolated nor confined, it changes next to nothing."""
+
+    def __init__(self, settings: Settings, claim: Claim) -> None:
+        self._settings, self._claim = settings, claim
+        self.machine: MissionMachine = machine_for(settings, claim.mission)
+        self.confined = bool(claim.node.worker.sandbox)
+        self.directory = claim.setup.directory
+        """The working directory, as the process sees it."""
+        self.blocked: list[str] = []
+        """The entries of `allow` for what it was kept from."""
+        self.on_blocked: Callable[[str], None] = claim.builtin.blocked
+        self._copy: ProvisionedCopy | None = None
+        self._confinement: Confinement | None = None
+        self._protected: ProtectedFiles | None = None
+        self._bubblewrap: list[str] = []
+        self._own_scratch: Path | None = None
+        self._log_read = 0
+
+    def open(self, needs: Callable[["Sandbox"], Needs]) -> None:
+        claim, machine, copy = self._claim, self.machine, self._claim.setup.copy
+        if self.confined and (problem := support.problem(self._settings.home)):
+            raise OSError(problem)
+        program = machine.support.bubblewrap
+        if copy:
+            self._copy = ProvisionedCopy(copy, machine.dependencies, machine.support)
+            shown, scratch = list(self._copy.mounts()), copy.scratch
+            if program:
+                self.directory = str(copy.project / Path(self.directory).relative_to(copy.path))
+        else:
+            top = Path(os.path.realpath(self.directory))
+            self._protected = ProtectedFiles(top)
+            shown = [Mount("write", top, top), *self._protected.mounts()]
+            scratch = self._own_scratch = node_directory(self._settings, claim) / "scratch"
+            delete(scratch)
+        in_scratch: list[Path] = []
+        if self.confined:
+            self._confinement = Confinement(machine, shown, scratch, self._allow(), needs(self))
+            shown, in_scratch = self._confinement.mounts, self._confinement.scratch_mounts
+        elif copy and (home := self._settings.home.resolve()).is_relative_to(copy.project):
+            shown.append(Mount("write", home, home))
+        if program:
+            options = mounts.bubblewrap_options(shown, self.directory, self.confined, in_scratch)
+            self._bubblewrap = [program, *options]
+
+    def close(self) -> list[Path]:
+        """Returns the protected files that the process made in the owner's directory."""
+        if self._confinement:
+            self._confinement.close()
+        if self._own_scratch:
+            delete(self._own_scratch)
+        return self._protected.disarm_new() if self._protected else []
+
+    @property
+    def has_own_network(self) -> bool:
+        return self.confined and bool(self._bubblewrap)
+
+    def seen_inside(self, text: str) -> str:
+        """A command of the owner's, which may name the project by its path."""
+        return self._copy.seen_inside(text) if self._copy else text
+
+    def wrap(
+        self, command: Sequence[str], variables: Mapping[str, str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The command line and the environment that run `command` in here."""
+        inside = self._copy.variables(variables) if self._copy else dict(variables)
+        wrapper: list[str] = []
+        depth = 0
+        if self._confinement:
+            order = self._confinement.order(variables, self._bubblewrap)
+            inside = self._confinement.variables(inside) | {launcher.ORDER: order}
+            # Only the library that stands in for mounts needs Python's installed packages.
+            wrapper = [sys.executable, "-I", *["-S"] * bool(self._bubblewrap), launcher.__file__]
+            depth = 3 if self._bubblewrap else 1
+        elif self._bubblewrap:
+            wrapper, depth = [*self._bubblewrap, "--"], 1
+        inside |= {"PWD": self.directory, UMASK: str(self.machine.environment.umask)}
+        return [*wrapper, *command], inside | ({WRAPPERS: str(depth)} if depth else {})
+
+    # What was blocked.
+
+    def lacks(self, kind: str, path: Path) -> str | None:
+        """The entry of `allow` that it would take to read or edit a path of the owner's."""
+        confinement = self._confinement
+        if confinement is None:
+            return None
+        # Where scratch space stands in, only what the owner has at that path is out of reach.
+        if confinement.stands_in(path):
+            known = next(each for each in (path, *path.parents) if os.path.exists(each))
+            if (kind == "read" and known != path) or confinement.has(known):
+                return None
+        elif confinement.may(kind, path) or (kind == "read" and not os.path.exists(path)):
+            return None
+        return f"{kind}:{next(each for each in (path, *path.parents) if os.path.exists(each))}"
+
+    def reaches(self, host: access.Host) -> bool:
+        return not self._confinement or any(rule.covers(host) for rule in self._confinement.hosts)
+
+    def record(self, entry: str) -> None:
+        if entry not in self.blocked:
+            self.blocked.append(entry)
+            self.on_blocked(entry)
+
+    def newly_blocked_hosts(self) -> list[str]:
+        """One entry for each connection that the proxy has refused since the last call."""
+        if not (self._confinement and self._confinement.log.exists()):
+            return []
+        with self._confinement.log.open("rb") as log:
+            log.seek(self._log_read)
+            lines = [line for line in log if line.endswith(b"\n")]
+        self._log_read += sum(map(len, lines))
+        return [line.decode().strip() for line in lines]
+
+    def record_blocked_hosts(self) -> None:
+        for entry in self.newly_blocked_hosts():
+            self.record(entry)
+
+    def record_blocked_paths(self, output: str) -> None:
+        """The kernel reports no blocked path, so they are taken from a command's complaints."""
+        for line in output[-_MAX_OUTPUT_SEARCHED:].splitlines() if self._confinement else ():
+            if complaint := _COMPLAINT.search(line):
+                kind = "edit" if complaint["edit"] or _WRITING.search(line) else "read"
+                for found in _PATH.findall(line.replace("\0", " "))[:5]:
+                    if entry := self.lacks(kind, Path(os.path.normpath(found.rstrip(".")))):
+                        self.record(entry)
+
+    def _allow(self) -> list[str]:
+        """A granted path counts only as the owner saw it, not once it has become a link."""
+        granted = [
+            entry
+            for entry in self._claim.mission.access
+            if entry.startswith("fetch:")
+            or os.path.realpath(path := entry.partition(":")[2]) == os.path.normpath(path)
+        ]
+        return [*self._claim.node.worker.allow, *granted]

@@ -1,0 +1,132 @@
+"""What a confined process may read of the machine: the system, and the owner's toolchains.
+
+It is a list of what is shown, not of what is hidden, so other projects stay out wherever they are.
+"""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+SYSTEM = (
+    (
+        *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
+        *("/nix/store", "/gnu/store", "/snap", "/run/current-system", "/home/linuxbrew/.linuxbrew"),
+        *("/var/cache/fontconfig", "/var/lib/ca-certificates", "/var/lib/dpkg"),
+    )
+    if sys.platform == "linux"
+    else (
+        *("/usr", "/bin", "/sbin", "/opt", "/Library", "/Applications", "/nix/store", "/etc"),
+        *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot"),
+        *("/var/db/dyld", "/var/db/timezone", "/var/db/xcode_select_link", "/var/select"),
+    )
+)
+IN_HOME = (
+    *(".pyenv", ".nvm", ".fnm", ".volta", ".bun/bin", ".deno/bin", ".asdf", ".rbenv", ".rvm"),
+    *(".rustup", ".cargo/bin", ".sdkman/candidates", ".ghcup", ".opam", ".dotnet", ".nix-profile"),
+    *(".local/lib", ".local/pipx", ".cache/ms-playwright", "Library/Caches/ms-playwright"),
+    *(f".local/share/{name}" for name in ("uv/python", "uv/tools", "pipx", "mise", "fnm", "gem")),
+)
+"""Version managers, and what they and other installers have installed."""
+PACKAGE_STORES = (
+    *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".gradle/caches"),
+    *(".gradle/wrapper", ".nuget/packages", ".pub-cache/hosted", ".cache/node/corepack"),
+)
+"""Where the dependencies of these languages live. A build needs them even if it can't write."""
+CACHES = (
+    *(".cache/pip", ".cache/uv", ".npm/_cacache", ".npm/_npx", ".cache/yarn", ".cache/go-build"),
+    *(".yarn/berry/cache", ".local/share/pnpm/store", ".bun/install/cache", ".cache/pre-commit"),
+    *(".cache/pypoetry/artifacts", ".cache/pypoetry/cache"),
+)
+"""They only save time, and their tools fail unless they can write to them."""
+SETTINGS = (
+    *(".npmrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+    *(".cargo/config.toml", ".config/go/env", ".tool-versions", ".config/mise/config.toml"),
+    *(".config/pypoetry/config.toml", ".config/git/ignore"),
+)
+"""They name package indexes and versions, and may hold logins."""
+
+_PARTS_OF_A_PREFIX = (
+    *("bin", "sbin", "lib", "lib64", "libexec", "include", "share", "ssl", "conf", "jmods"),
+    *("pyvenv.cfg", "conda-meta"),
+)
+_WHOLE_INSTALLATIONS = ("conda-meta", "pkg/tool", "jmods")
+"""Conda, Go and Java keep more beside `bin` than the usual parts."""
+_CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    *("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NIX_SSL_CERT_FILE"),
+)
+_PLACES_FOR_PROJECTS = ("/opt", "/usr/src", "/usr/local/src")
+_MAX_LINKS = 16
+
+
+def readable(variables: Mapping[str, str], home: Path) -> list[Path]:
+    """The system, every program on the PATH with what it needs, and the trusted certificates."""
+    found = [*map(Path, SYSTEM), *(home / name for name in IN_HOME)]
+    found += [Path(variables[name]) for name in _CERTIFICATE_VARIABLES if name in variables]
+    if "JAVA_HOME" in variables:
+        found += _installation(Path(variables["JAVA_HOME"], "bin"), home)
+    for directory in dict.fromkeys(map(Path, os.get_exec_path(variables))):
+        if directory.is_absolute() and directory not in (home, *home.parents):
+            found += _installation(directory, home)
+            for link in _links_in(directory):
+                found += needed_by(link, home)
+    return [path for path in dict.fromkeys(found) if path.is_absolute() and path.exists()]
+
+
+def needed_by(program: Path, home: Path) -> Iterator[Path]:
+    """A program, each link on the way to it, and the installation that it belongs to."""
+    for _ in range(_MAX_LINKS):
+        if program.parent.name == "bin" or "node_modules" in program.parts:
+            yield from _installation(program.parent, home)
+        yield program
+        if not program.is_symlink():
+            return
+        program = Path(os.path.normpath(program.parent.resolve() / program.readlink()))
+
+
+def off_limits(needed: Iterable[Path]) -> list[Path]:
+    """What lies within the system's directories, but is a project, or is for root alone."""
+    projects = [
+        marker.parent for place in _PLACES_FOR_PROJECTS for marker in Path(place).glob("*/.git")
+    ]
+    hidden = [each for each in projects if not any(path.is_relative_to(each) for path in needed)]
+    return [*hidden, *(_for_root_alone("/etc") if os.geteuid() == 0 else ())]
+
+
+def _installation(directory: Path, home: Path) -> list[Path]:
+    """A directory of programs, and those of its neighbours that make up an installation."""
+    if "node_modules" in directory.parts:
+        return [Path(*directory.parts[: directory.parts.index("node_modules") + 1])]
+    prefix = directory.parent
+    if directory.name != "bin" or prefix in (home, home / ".local", *home.parents):
+        return [directory]
+    if any((prefix / marker).is_dir() for marker in _WHOLE_INSTALLATIONS):
+        return [prefix]
+    if (prefix / ".git").exists():  # another project, whose scripts are on the PATH
+        return [directory]
+    return [prefix / part for part in _PARTS_OF_A_PREFIX]
+
+
+def _links_in(directory: Path) -> list[Path]:
+    """Not those of the system's own programs, which are many and lead nowhere else."""
+    if str(directory) in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
+        return []
+    try:
+        with os.scandir(directory) as entries:
+            return [Path(entry) for entry in entries if entry.is_symlink() and entry.is_file()]
+    except OSError:
+        return []
+
+
+def _for_root_alone(directory: str) -> Iterator[Path]:
+    with suppress(OSError), os.scandir(directory) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                continue
+            if not entry.stat().st_mode & stat.S_IROTH:
+                yield Path(entry)
+            elif entry.is_dir():
+                yield from _for_root_alone(entry.path)
