@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from tests.support.tools import bubblewrap
 
 MODES = ("overlays", "no-overlays", "no-mounts")
@@ -56,3 +58,18 @@ def unix_socket(address):
         listener.bind(str(address))
         listener.listen()
         yield listener
+
+
+@pytest.fixture
+def owners_home(tmp_path, mission):
+    home = tmp_path / "owner"
+    home.mkdir()
+    mission.environment["HOME"] = str(home)
+    return home
+
+
+@pytest.fixture(params=MODES)
+def mode(request, mission, tmp_path):
+    """Runs the test on each kind of machine that has a sandbox."""
+    mission.environment |= machine(request.param, tmp_path)
+    return request.param

@@ -1,0 +1,1 @@
+from tests.support.sandbox import mode, owners_home  # noqa: F401
