@@ -1,4 +1,4 @@
-"""From what an owner asks for to the event that begins a mission."""
+"""Validating a request for a mission, and building the `Created` event from it."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -37,10 +37,10 @@ class CreateMission:
         return self.environment.variables if self.environment else os.environ
 
 
-def creation(order: CreateMission, id: str, kinds: Collection[str], home: Path) -> e.Created:
-    """Refuses an order that could never run. It may look at the disk, and run git."""
-    settings, limits = order.settings, order.settings.limits()
-    worker = _worker(order, kinds)
+def creation(request: CreateMission, id: str, kinds: Collection[str], home: Path) -> e.Created:
+    """Build the event, or refuse a request that could never run. It may block on disk and git."""
+    settings, limits = request.settings, request.settings.limits()
+    worker = _worker(request, kinds)
     if settings.sandbox and worker.kind != "agent":
         worker = _confined(worker, settings)
     if worker.sandbox:
@@ -60,8 +60,9 @@ def creation(order: CreateMission, id: str, kinds: Collection[str], home: Path) 
                     f"The agent {spec.target} reports no cost, so a cost limit could not be kept; "
                     "set `prices` in its profile, or limit tokens instead.",
                 )
-    elif {"max_cost", "max_tokens"} & {*order.asked} and worker.kind in ("command", "function"):
-        # A standing limit is meant for agents, and must not bar every other worker.
+    elif {"max_cost", "max_tokens"} & {*request.asked} and worker.kind in ("command", "function"):
+        # Only a limit given for this mission is refused. One from the general settings is meant
+        # for agents, and must not bar every other worker.
         raise Refusal(
             "bad-setting",
             f"A {worker.kind} reports no cost or tokens, so that limit could not be kept; "
@@ -72,22 +73,22 @@ def creation(order: CreateMission, id: str, kinds: Collection[str], home: Path) 
 
         url_sender.check(settings)
     return e.Created(
-        root=new_node.create(id, order.root, worker, limits, order.directory),
-        owner=text.required(order.owner, "owner", text.MAX_NAME),
-        directory=order.directory,
+        root=new_node.create(id, request.root, worker, limits, request.directory),
+        owner=text.required(request.owner, "owner", text.MAX_NAME),
+        directory=request.directory,
         worker=worker,
         limits=limits,
         budget=settings.budget(),
         check=text.optional(settings.check, "check"),
-        workspace=_workspace(order, worker),
+        workspace=_workspace(request, worker),
         guidance=settings.guidance,
         profiles=profiles,
-        request_key=text.optional(order.request_key, "idempotency key", text.MAX_NAME),
+        request_key=text.optional(request.request_key, "idempotency key", text.MAX_NAME),
     )
 
 
 def owners_words(created: e.Created) -> Iterator[tuple[str, str | None]]:
-    """What was typed for a mission, and goes to the log as it is."""
+    """The owner's texts that the event stores unchanged, each with its name for a refusal."""
     yield "goal", created.root.title
     yield "goal", created.root.description
     yield "context", created.root.context
@@ -107,9 +108,9 @@ def working_directory(path: str | os.PathLike[str] | None) -> str:
     return directory if path is None else os.path.realpath(directory)
 
 
-def _workspace(order: CreateMission, worker: WorkerSpec) -> Workspace | None:
+def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
-    settings = order.settings
+    settings = request.settings
     asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
     wanted = asked or worker.kind == "agent" or (settings.protect and worker.kind in _ISOLABLE)
     workspace = None
@@ -117,7 +118,7 @@ def _workspace(order: CreateMission, worker: WorkerSpec) -> Workspace | None:
         from mission_es.workspace import checkout
 
         setup = text.optional(settings.setup, "set-up")
-        workspace = checkout.workspace(order.directory, setup, settings.protect)
+        workspace = checkout.workspace(request.directory, setup, settings.protect)
     if workspace is None and settings.protect:
         raise Refusal(
             "bad-setting",
@@ -127,32 +128,35 @@ def _workspace(order: CreateMission, worker: WorkerSpec) -> Workspace | None:
     if workspace is None and asked and not settings.in_place:
         raise Refusal(
             "bad-setting",
-            f"in_place is false, but git tracks nothing in {order.directory}; "
+            f"in_place is false, but git tracks nothing in {request.directory}; "
             "run `git init` there, or use --in-place.",
         )
     return workspace
 
 
-def _worker(order: CreateMission, kinds: Collection[str]) -> WorkerSpec:
-    if sum(choice is not None for choice in (order.worker, order.command, order.function)) > 1:
+def _worker(request: CreateMission, kinds: Collection[str]) -> WorkerSpec:
+    if (
+        sum(choice is not None for choice in (request.worker, request.command, request.function))
+        > 1
+    ):
         raise Refusal("bad-input", "Name one worker: an agent, a command or a function.")
-    if order.command is not None:
-        command = text.required(order.command, "command", MAX_EVIDENCE)
-        if command != order.command:  # repaired, it would be another command
+    if request.command is not None:
+        command = text.required(request.command, "command", MAX_EVIDENCE)
+        if command != request.command:  # repairing its text would change the command
             raise Refusal("bad-input", "The command is not UTF-8 text; put it in a script.")
         return WorkerSpec(kind="command", target=command)
-    if order.function is not None:
+    if request.function is not None:
         from mission_es.workers.hosted import check_importable
 
-        function = text.required(order.function, "function", 500)
-        environment = order.environment or MissionEnvironment.of_this_process()
-        check_importable(function, order.directory, environment)
+        function = text.required(request.function, "function", 500)
+        environment = request.environment or MissionEnvironment.of_this_process()
+        check_importable(function, request.directory, environment)
         return WorkerSpec(kind="function", target=function)
-    kind = order.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
+    kind = request.worker or (EMBEDDED if EMBEDDED in kinds else "agent")
     if kind == "agent":
         from mission_es.workers.agents import presets
 
-        return presets.choose(order.settings, order.variables)
+        return presets.choose(request.settings, request.variables)
     if kind not in kinds or kind in ("command", "function", "review"):
         raise Refusal("no-worker", f"This engine was given no worker of the kind {kind!r:.60}.")
     return WorkerSpec(kind=kind)

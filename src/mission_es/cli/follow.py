@@ -1,4 +1,4 @@
-"""Following a mission until it ends or needs its owner. The mission doesn't depend on this."""
+"""Following a mission until it ends or needs its owner. The mission goes on if this exits."""
 
 import select
 import sys
@@ -21,12 +21,12 @@ def follow(session: Session, id: str, as_json: bool) -> int:
         with follower.display.showing():
             follower.run()
     except KeyboardInterrupt:
-        with suppress(Refusal):  # it ended at that very moment
+        with suppress(Refusal):  # the mission may have just ended
             follower.mission |= session.execute(Pause(follower.id))
-        follower.take(session.read("show", id=follower.id))
+        follower.merge(session.read("show", id=follower.id))
     except EngineStopped:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
-    return conclude(session, follower.whole(), as_json)
+    return conclude(session, follower.full_view(), as_json)
 
 
 def conclude(session: Session, mission: View, as_json: bool) -> int:
@@ -79,34 +79,34 @@ class _Follower:
         self._session = session
         self._nodes: dict[str, View] = {}
 
-    def whole(self) -> View:
+    def full_view(self) -> View:
         return self.mission | {"nodes": list(self._nodes.values())}
 
-    def take(self, news: View) -> None:
-        self.mission, self.id = news, news["id"]
-        self._nodes |= {node["id"]: node for node in news["nodes"]}
+    def merge(self, changes: View) -> None:
+        self.mission, self.id = changes, changes["id"]
+        self._nodes |= {node["id"]: node for node in changes["nodes"]}
 
     def run(self) -> None:
         updates = watch(self._session, self.id)
-        for news in updates:
-            trial_is_news = news["trial"] != self.mission.get("trial")
-            self.take(news)
-            self.display.show(news, self._nodes)
-            if news["status"] in ("done", "failed") or news["paused"]:
+        for changes in updates:
+            trial_is_news = changes["trial"] != self.mission.get("trial")
+            self.merge(changes)
+            self.display.show(changes, self._nodes)
+            if changes["status"] in ("done", "failed") or changes["paused"]:
                 return
-            if trial_is_news and news["trial"]["outcome"] == "failed":
+            if trial_is_news and changes["trial"]["outcome"] == "failed":
                 with self.display.aside():
-                    terminal.print_err(*report.trial(news))
-            if news["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
+                    terminal.print_err(*report.trial(changes))
+            if changes["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
                 self._ask(updates)
-            elif self._at_a_standstill(news):
+            elif self._is_stuck_on_owner(changes):
                 return
 
-    def _at_a_standstill(self, news: View) -> bool:
-        """Whether all that is left waits for the owner."""
-        waits = [node["waiting_for"] or {} for node in news["nodes"]]
+    def _is_stuck_on_owner(self, changes: View) -> bool:
+        """Whether every unfinished node waits, directly or not, for the owner to act."""
+        waits = [node["waiting_for"] or {} for node in changes["nodes"]]
         missing = next((each for each in waits if each.get("reason") == "worker"), None)
-        if not (news["questions"] or missing):
+        if not (changes["questions"] or missing):
             return False
         active = (
             n for n in self._nodes.values() if n["status"] not in ("done", "failed", "blocked")
@@ -130,9 +130,9 @@ class _Follower:
             terminal.print_err(_question(node))
             hint = "Your answer" if node["question"]["assumption"] else "Allow it? (yes/no)"
             print(f"{hint}: ", end="", file=sys.stderr, flush=True)
-            # It may be answered elsewhere, or time out, while we wait.
+            # The question may be answered elsewhere, or time out, while we wait.
             while not select.select([sys.stdin], [], [], 0.5)[0]:
-                self.take(next(updates))
+                self.merge(next(updates))
                 if self._nodes[node["id"]]["question"] != node["question"]:
                     return terminal.print_err("")
             if not (line := sys.stdin.readline()):

@@ -1,4 +1,8 @@
-"""An owner's dealings with a store: through a remote server, a local engine, or none."""
+"""The client behind the command line and the MCP tools.
+
+It reaches a store through a remote server or a local engine. Commands start a local engine if none
+runs. Reads don't: they then open the store directly.
+"""
 
 from __future__ import annotations
 
@@ -27,14 +31,14 @@ from mission_es.queries.reads import READS
 if TYPE_CHECKING:
     from mission_es.projections.queries import Queries
 
-_BACKGROUND = (
+_BACKGROUND_ENGINE_CODE = (
     "import mission_es.gc_tuning as c; c.relax(); "
     "import mission_es.server.owner_api.background as b; b.main()"
 )
 MAX_ID = 200
 TRIES = 3
 HANDOVER_S = 5
-"""How long an engine that is on its way out, or in, may keep the store without an address."""
+"""How long an engine that is starting or stopping may hold the store without an address file."""
 
 
 def mission_path(id: str, rest: str = "") -> str:
@@ -46,7 +50,7 @@ def mission_path(id: str, rest: str = "") -> str:
 
 
 class Session:
-    """`tell` gets the sentences that the owner should see on the way."""
+    """`notify_user` is called with status messages, such as that an engine resumed other work."""
 
     def __init__(self, settings: Settings, tell: Callable[[str], None] = lambda _: None) -> None:
         self.settings, self.address = settings, AddressFile(settings)
@@ -58,7 +62,7 @@ class Session:
 
     @cached_property
     def queries(self) -> Queries:
-        """The store itself."""
+        """The store, opened directly."""
         from mission_es.projections.queries import Queries
 
         if self.remote:
@@ -81,21 +85,21 @@ class Session:
         """One of `READS` that gives JSON. It starts no engine."""
         if engine := self.running():
             try:
-                path, query = _located(name, parameters)
+                path, query = _path_and_query(name, parameters)
                 return engine.call("GET", path, query=query)
             except NoAnswer:
                 if self.remote:
                     raise
-        return self._read_here(name, parameters)
+        return self._read_from_store(name, parameters)
 
     def read_lines(self, name: str, **parameters: Any) -> Iterator[bytes]:
         """One of `READS` that gives lines."""
         if self.remote and (engine := self.running()):
-            return engine.lines(*_located(name, parameters))
-        lines: Iterator[bytes] = self._read_here(name, parameters)
+            return engine.lines(*_path_and_query(name, parameters))
+        lines: Iterator[bytes] = self._read_from_store(name, parameters)
         return lines
 
-    def _read_here(self, name: str, parameters: Mapping[str, Any]) -> Any:
+    def _read_from_store(self, name: str, parameters: Mapping[str, Any]) -> Any:
         self.queries.catch_up()
         given = {key: value for key, value in parameters.items() if value is not None}
         return pkgutil.resolve_name(READS[name].function)(self.queries, None, **given)
@@ -106,7 +110,7 @@ class Session:
             engine, address = self.engine(), self.address.read()
             try:
                 return engine.call(method, path, body, **options)
-            except NoAnswer:  # it was just leaving
+            except NoAnswer:  # that engine was shutting down
                 self.address.wait_until_gone(address)
         return self.engine().call(method, path, body, **options)
 
@@ -138,9 +142,9 @@ class Session:
         """Read a whole result from the store's engine, which marks it as read."""
         return self.call("GET", mission_path(id, "/result"))
 
-    def create(self, order: Mapping[str, object]) -> Any:
-        """A local mission takes this process's directory, environment and settings."""
-        body = {name: value for name, value in order.items() if value is not None}
+    def create(self, request: Mapping[str, object]) -> Any:
+        """Create a mission. A local one takes our directory, environment and settings."""
+        body = {name: value for name, value in request.items() if value is not None}
         if not self.remote:
             fields = set(MissionSettings.model_fields)
             environment = MissionEnvironment.of_this_process()
@@ -172,11 +176,12 @@ class Session:
 
     def _start_engine(self) -> None:
         log = self.address.path.with_suffix(".log")
-        # Started by a worker, it must not be taken for a part of that worker.
+        # If a worker runs this command, the engine must not inherit that worker's marker, or it
+        # would be killed with the worker's processes.
         environment = {k: v for k, v in os.environ.items() if k != "MISSION_PROCESS_TREE"}
         with open_private(log, "a") as errors:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BACKGROUND],
+                [sys.executable, "-P", "-c", _BACKGROUND_ENGINE_CODE],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -199,7 +204,7 @@ class Session:
             self.tell(f"The engine carries on with what was unfinished: {listed}.")
 
 
-def _located(name: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+def _path_and_query(name: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     path, query = READS[name].path, dict(parameters)
     if "{id}" in path:
         path = mission_path(query.pop("id"), path.partition("{id}")[2])

@@ -1,4 +1,4 @@
-"""Given, when, then: an owner's commands and questions, as plain calls on a virtual host."""
+"""`Scenario`: the real engine on virtual time, driven by plain synchronous calls."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -18,7 +18,7 @@ from mission_es.server.worker_api.problems import bearer, checked, json_body, pr
 from mission_es.server.worker_api.server import DeferredApp, listening
 
 FindClaim = Callable[[str], Claim]
-"""From a token. Raises a `Refusal`."""
+"""Returns the claim that a token belongs to, or raises a `Refusal`."""
 
 _CALLS: dict[str, Callable[[Claim, dict[str, Any]], Awaitable[dict[str, Any] | None]]] = {
     "note": lambda claim, body: claim.note(body.get("analysis")),
@@ -34,7 +34,7 @@ _CALLS: dict[str, Callable[[Claim, dict[str, Any]], Awaitable[dict[str, Any] | N
 
 @asynccontextmanager
 async def serving(find: FindClaim) -> AsyncIterator[str]:
-    """Open the gateway on loopback, and yield its URL."""
+    """Serve the workers' API on loopback, and yield its URL."""
 
     async def read(request: Request) -> Response:
         claim = find(bearer(request))

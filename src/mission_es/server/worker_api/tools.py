@@ -62,7 +62,10 @@ async def serving(find: FindClaim) -> AsyncIterator[ASGIApp]:
 
 
 def _text(arguments: Arguments, name: str) -> Any:
-    """Models also send text as a list of lines, as a structure, or under a name of their own."""
+    """A tool's one text argument.
+
+    Models also send it as a list of lines, as a JSON structure, or under another name.
+    """
     value = arguments.get(name)
     if name not in arguments and len(arguments) == 1:
         [value] = arguments.values()
@@ -74,7 +77,7 @@ def _text(arguments: Arguments, name: str) -> Any:
 
 
 def _named_text(arguments: Arguments, name: str) -> Any:
-    """For a tool with several arguments, where a lone one may not be taken for another."""
+    """Like `_text`, but only under its own name, for a tool that has several arguments."""
     return _text({name: arguments.get(name)}, name)
 
 
@@ -125,7 +128,7 @@ async def _read(claim: Claim, arguments: Arguments) -> str:
         raise Refusal("bad-input", "`offset` must be a whole number, such as 20000.")
     view = claim.read(str(arguments.get("node") or arguments.get("id") or claim.node.id))
     await claim.durable()
-    text = "\n\n".join(f"## {name}\n{_shown(value)}" for name, value in view.items() if value)
+    text = "\n\n".join(f"## {name}\n{_as_text(value)}" for name, value in view.items() if value)
     end = int(offset) + PAGE_CHARACTERS
     if end < len(text):
         more = f"[{len(text) - end:,} characters more: call read_mission again with offset {end}]"
@@ -133,7 +136,7 @@ async def _read(claim: Claim, arguments: Arguments) -> str:
     return text[int(offset) :] or f"There is nothing past offset {len(text)}."
 
 
-def _shown(value: object) -> str:
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
 
 
