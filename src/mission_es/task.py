@@ -33,7 +33,7 @@ class Task:
         self.title: str = view["title"]
         self.description: str = view["description"]
         self.context: str | None = view["context"]
-        self.unit: str | None = view["unit"]
+        self.unit: str | list[str] | None = view["unit"]
         self.depth: int = view["depth"]
         self.attempt: int = view["attempt"]
         self.notes: list[str] = view["notes"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from mission_es.domain.caveats import caveats
 from mission_es.domain.decide import owner, work
 from tests.support.story import HOUR, MINUTE, refused, told
 
@@ -121,3 +122,14 @@ def test_an_unanswered_permission_is_denied_and_so_are_the_next_until_the_owner_
 
 def test_an_action_too_long_to_show_whole_is_denied(story):
     assert permit(story, story.mission(), "x" * 8_001) == "denied"
+
+
+def test_done_is_qualified_by_denials_whether_or_not_the_owner_was_asked(story):
+    root = story.mission()
+    story.act(work.deny, root, "run `rm -r /`")
+    story.act(work.permit, root, "run `make`", story.now)
+    story.release(root)
+    story.record(root, work.time_out(root, root.question.until))
+    story.submit(root)
+
+    assert caveats(root.mission) == ["2 denials"]

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 from mission_es.domain.values import WorkerSpec, Workspace
-from mission_es.queries.changes import summary
 from mission_es.workspace import check_changes, trees
 from mission_es.workspace.git import Git
 from tests.workspace.plays import complaints, finished, play, setbacks, split
@@ -98,7 +97,7 @@ def test_new_tests_moved_tests_and_other_settings_are_not_named(found_after):
 
 
 async def reasons(engine, id):
-    changes = (await engine.query(lambda queries: summary(queries, None, id)))["check_changes"]
+    changes = (await engine.show(id))["check_changes"]
     return {change["path"]: (change["node"], change["reason"]) for change in changes}
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import urllib.request
+from pathlib import Path
 
 from tests.support.cli import eventually
 from tests.workspace.plays import play, split, touch, wait_for
@@ -22,7 +23,7 @@ def test_the_report_says_what_was_done_what_failed_and_how_to_review_it(mission,
 
     assert "won't see your uncommitted changes: shared.txt, notes.txt." in said
     for line in (
-        f"Mission {id} is done: 3 nodes, ",
+        f"Mission {id} is done, with 1 failed node: 3 nodes, ",
         f"done: {good} good: good",
         f"failed: {bad} bad: The schema is missing.",
         "lib/code.txt => lib/moved.txt  +0 -0",
@@ -44,6 +45,67 @@ def test_the_report_says_what_was_done_what_failed_and_how_to_review_it(mission,
     patch = mission.start("diff", id).stdout
     subprocess.run(["git", "apply", "--index"], stdin=patch, check=True, capture_output=True)
     assert repo.git("write-tree") == repo.git("rev-parse", f"mission/{id}^{{tree}}")
+
+
+def test_the_report_leads_with_changes_to_the_check_and_says_where_kept_files_are(mission, repo):
+    repo.commit({"tests/test_a.py": "assert False\n"})
+    command = """rm -f tests/test_a.py; mkdir -p .claude; touch .claude/settings.json
+        echo found > report.log; echo 'test_a.py: because it is obsolete'"""
+    said = mission("run", "root", "--command", command, *ISOLATED).stderr
+    [listed] = mission.json("list")
+
+    report = said[said.index(f"Mission {listed['id']} is done") :].split("\n")
+    assert ", with 1 changed check file: " in report[0]
+    assert report[1:5] == [
+        "The work changed what checks it:",
+        f"  tests/test_a.py (deleted). {listed['id']} says: test_a.py: because it is obsolete",
+        "It changed settings that your own tools will obey after a merge:",
+        "  .claude/settings.json",
+    ]
+    [kept] = [line for line in report if line.startswith("Not merged: report.log, which git")]
+    assert Path(kept.partition(" kept at ")[2]).read_text() == "found\n"
+
+
+def test_done_says_what_qualifies_it_in_the_report_the_list_and_the_notice(mission, receiver):
+    ask = "mission task ask Which? --assume Either."
+    command = play(root=[ask, split("bad"), "true"], bad="mission task give-up No.")
+    options = ["--set", "answer_within=0.01", "--notify", receiver.url("/hook"), *ISOLATED]
+    id = mission.detach("root", "--command", command, *options)
+    eventually(lambda: mission.json("show", id)["status"] == "done")
+
+    caveats = "no change, 1 failed node, 1 unanswered assumption"
+    assert mission("wait", id).stderr.count(f"Mission {id} is done, with {caveats}: ") == 1
+    assert f"[{caveats}]" in mission("list").stdout
+    eventually(lambda: any(f"with {caveats}: " in str(each.body) for each in receiver.deliveries))
+
+
+def test_the_report_names_the_work_of_a_root_that_gave_up_and_lingers(mission):
+    command = "touch half.txt; mission task give-up No.; sleep 1"
+    said = mission("run", "root", "--command", command, *ISOLATED, status=1).stderr
+
+    assert "kept at refs/missions/" in said
+
+
+def test_diff_says_when_the_branch_is_gone(mission, repo):
+    id = mission.json("run", "root", "--command", "touch new.txt; echo ok", *ISOLATED)["id"]
+    repo.git("branch", "--delete", "--force", f"mission/{id}")
+    shown = mission("diff", id)
+    assert "new.txt" in shown.stdout and f"The branch mission/{id} is gone" in shown.stderr
+
+    repo.git("update-ref", "-d", f"refs/missions/{id}/latest")
+    said = mission("diff", id, status=2).stderr
+    assert (
+        f"The branch mission/{id} is gone" in said and "No file" not in mission("wait", id).stderr
+    )
+    repo.git(*said.partition("To get it back: git ")[2].split())
+    assert "new.txt" in mission("diff", id).stdout
+
+
+def test_a_unit_of_several_paths_goes_from_the_command_line_to_the_children(mission):
+    command = play(root=[split("a", "b", b={"unit": ["x", "y"]}), "true"], a="true", b="true")
+    tree = mission.json("run", "root", "--command", command, "--unit", "lib", "--unit", "tests")
+
+    assert [node["unit"] for node in tree["nodes"]] == [*[["lib", "tests"]] * 2, ["x", "y"]]
 
 
 def test_the_report_warns_of_a_branch_whose_check_has_not_passed(mission):

@@ -146,7 +146,7 @@ class Engine(OwnerCommands):
         description: str,
         context: str | None = None,
         *,
-        unit: str | None = None,
+        unit: str | Sequence[str] | None = None,
         weight: float | None = None,
         round_limit: float | str | None = None,
         worker: str | None = None,

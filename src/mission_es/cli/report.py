@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mission_es.cli import tree
+from mission_es.cli import branch_report, tree
+from mission_es.cli.branch_report import MAX_LISTED, first
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
     from mission_es.client.session import Session
 
-MAX_LISTED = 10
 MAX_NAMED = 5
 
 
@@ -43,7 +43,18 @@ def opening(session: Session, mission: tree.View) -> Iterator[str]:
 def closing(session: Session, mission: tree.View) -> Iterator[str]:
     id = mission["id"]
     verb = "is done" if mission["status"] == "done" else "failed"
+    if mission["caveats"]:
+        verb += f", with {', '.join(mission['caveats'])}"
     yield f"Mission {id} {verb}: {tree.totals(mission)}."
+    about_the_branch: list[str] = []
+    if mission["branch"]:
+        try:
+            changes = branch_report.final_changes(session, id)
+        except Refusal as refusal:
+            about_the_branch = [refusal.message]
+        else:
+            yield from branch_report.warnings(changes)
+            about_the_branch = list(branch_report.review(changes))
     below = [node for node in mission["nodes"] if node["id"] != id]
     for status in ("done", "failed"):
         lines = [
@@ -52,16 +63,12 @@ def closing(session: Session, mission: tree.View) -> Iterator[str]:
             for node in sorted(below, key=lambda node: node["depth"])
             if node["status"] == status
         ]
-        yield from _first(lines, MAX_LISTED, f"{status}; see `mission show {id}`")
+        yield from first(lines, MAX_LISTED, f"{status}; see `mission show {id}`")
     if any(node["status"] == "failed" for node in mission["nodes"]):
         yield f"For the cause: mission why {id}"
     if mission["status"] == "failed":
         yield f"To run what failed again: mission retry {id}"
-    if mission["branch"]:
-        try:
-            yield from _review(session.read("changes", id=id))
-        except Refusal as refusal:
-            yield refusal.message
+    yield from about_the_branch
     yield from trial(mission)
     yield from blocked(mission)
 
@@ -78,50 +85,3 @@ def blocked(mission: tree.View) -> Iterator[str]:
     if entries := mission["blocked"][:MAX_LISTED]:
         line = json.dumps(entries, ensure_ascii=False)
         yield f"The sandbox blocked something. To allow it, put in mission.toml: allow = {line}"
-
-
-def _review(changes: tree.View) -> Iterator[str]:
-    if changes["files"]:
-        yield f"On the branch {changes['branch']}:"
-        yield from files(changes, MAX_LISTED)
-        if changes["check"]:
-            verdict = "passed on it" if changes["passed"] else "has NOT passed on it"
-            yield f"The check `{one_line(changes['check'], 80)}` {verdict}."
-        yield f"To review it: mission diff {changes['id']}"
-        yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
-    else:
-        yield f"No file is changed on the branch {changes['branch']}."
-    yield from left_over(changes)
-
-
-def files(changes: tree.View, most: int) -> Iterator[str]:
-    every = changes["files"]
-    lines = [
-        f"  {file['was'] + ' => ' if file['was'] else ''}{file['path']}  "
-        + ("binary" if file["added"] is None else f"+{file['added']} -{file['removed']}")
-        for file in every
-    ]
-    yield from _first(lines, most, "files")
-    added, removed = (sum(file[name] or 0 for file in every) for name in ("added", "removed"))
-    yield f"  {len(every)} file{'s' * (len(every) != 1)} changed, +{added} -{removed}"
-
-
-def left_over(changes: tree.View) -> Iterator[str]:
-    """Work that is not on the branch."""
-    if changes["ahead"]:
-        yield (
-            f"{changes['branch']} was checked out or changed meanwhile, so it was not moved. "
-            f"All of the mission's work is at {changes['ahead']}."
-        )
-    lines = [
-        f"Not merged: {node['id']} {one_line(node['title'], 60)}, kept at {node['ref']}; "
-        f"see `mission diff {node['id']} --own`."
-        for node in changes["unmerged"]
-    ]
-    yield from _first(lines, MAX_LISTED, "not merged")
-
-
-def _first(lines: Sequence[str], most: int, others: str) -> Iterator[str]:
-    yield from lines[:most]
-    if len(lines) > most:
-        yield f"  and {len(lines) - most} more {others}"

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
 from mission_es.domain.text import identity
 from mission_es.domain.transitions import IN_REVIEW, AttemptState, MissionState, NodeState
-from mission_es.domain.values import Baseline, Budget, CheckChange, Limits, WorkerSpec
+from mission_es.domain.values import Baseline, Budget, CheckChange, Limits, Unit, WorkerSpec
 
 Status = Literal["ready", "running", "blocked", "interrupted", "done", "failed"]
 """What users see of a node's state. `transitions.py` has the states themselves."""
@@ -107,7 +107,7 @@ class Node:
     title: str
     description: str
     contexts: tuple[str, ...]
-    unit: Any
+    unit: Unit | None
     weight: float
     round_limit_ms: int | None
     worker: WorkerSpec

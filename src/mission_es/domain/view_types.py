@@ -64,6 +64,8 @@ class MissionSummary(_MissionOrNode):
 
     state: MissionState
     """The one word for the whole mission, which every display uses."""
+    caveats: list[str]
+    """What qualifies `done`, such as "no change" or "2 failed nodes"."""
     had_trouble: bool
     paused: str | None
     """Why, if it is paused."""
@@ -96,7 +98,7 @@ class NodeView(_MissionOrNode):
     parents: list[str]
     after: list[str]
     depth: int
-    unit: str | None
+    unit: str | list[str] | None
     weight: float
     attempts: int
     failures: int
@@ -121,10 +123,21 @@ class TrialView(TypedDict):
     error: str | None
 
 
+class CheckChangeView(TypedDict):
+    """A test, check script or test setting that the work has changed."""
+
+    path: str
+    change: str
+    node: str
+    reason: str | None
+    """What that node's worker said of it."""
+
+
 class MissionView(MissionSummary):
     """A mission with its nodes."""
 
     branch: str | None
+    check_changes: list[CheckChangeView]
     budget: BudgetView | None
     pause_cause: str | None
     """`owner`, `budget`, `looping`, `trial` or `environment`, while it is paused."""
@@ -165,7 +178,8 @@ class TaskView(TypedDict):
     context: str | None
     status: Status
     result: str | None
-    unit: str | None
+    unit: str | list[str] | None
+    """A list if it has several paths."""
     weight: float
     depth: int
     attempt: int

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from mission_es.domain import events as e
 from mission_es.domain import text, units, visibility
+from mission_es.domain.caveats import caveats
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import durations
 from mission_es.domain.prompts import continuation
@@ -17,6 +18,7 @@ from mission_es.domain.state import Mission, Node
 from mission_es.domain.status import mission_state
 from mission_es.domain.view_types import (
     BudgetView,
+    CheckChangeView,
     ConclusionView,
     EventView,
     MissionSummary,
@@ -50,6 +52,7 @@ def summary(mission: Mission) -> MissionSummary:
         "status": root.status,
         "state": mission_state(root.status, mission.paused is not None, len(mission.asking)),
         "result": inline_result(root),
+        "caveats": caveats(mission),
         "troubled": mission.troubled,
         "had_trouble": mission.had_trouble,
         "paused": mission.paused.reason if mission.paused else None,
@@ -85,6 +88,7 @@ def tree(
     return {
         **summary(mission),
         "branch": mission.branch,
+        "check_changes": check_changes(mission),
         "budget": None if budget is None else cast(BudgetView, budget.model_dump()),
         "pause_cause": mission.paused.cause if mission.paused else None,
         "sandbox": bool(mission.created.worker.sandbox),
@@ -97,6 +101,10 @@ def tree(
             for node in (mission.nodes.values() if nodes is None else nodes)
         ],
     }
+
+
+def check_changes(mission: Mission) -> list[CheckChangeView]:
+    return [cast(CheckChangeView, change.model_dump()) for change in mission.check_changes]
 
 
 def node_view(world: World, node: Node, now: int, viewer: str | None = None) -> NodeView:
@@ -141,8 +149,9 @@ def waiting_view(world: World, node: Node, now: int, viewer: str | None) -> Wait
     return view
 
 
-def _unit(node: Node) -> str | None:
-    return node.unit and units.shown(node.unit, node.mission.created.directory)
+def _unit(node: Node) -> str | list[str] | None:
+    paths = units.relative(node.unit or (), node.mission.created.directory)
+    return paths if len(paths) > 1 else next(iter(paths), None)
 
 
 def _last_problem(node: Node) -> str | None:

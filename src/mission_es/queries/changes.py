@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 from typing_extensions import TypedDict
 
-from mission_es.domain import visibility
+from mission_es.domain import views, visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.text import repair
+from mission_es.domain.view_types import CheckChangeView
 from mission_es.projections.queries import Queries
 from mission_es.workspace import checkout, merging
 from mission_es.workspace.branch import Branch, Refs
@@ -31,13 +31,6 @@ class FileChange(TypedDict):
     added: int | None
     """Lines; null for a binary file."""
     removed: int | None
-
-
-class CheckChangeView(TypedDict):
-    path: str
-    change: str
-    node: str
-    reason: str | None
 
 
 class UnmergedWork(TypedDict):
@@ -99,9 +92,7 @@ def summary(queries: Queries, owner: str | None, id: str, own: bool = False) -> 
             "to": after,
             "files": files,
             "check_changes": [
-                cast(CheckChangeView, change.model_dump())
-                for change in mission.check_changes
-                if change.path in paths
+                each for each in views.check_changes(mission) if each["path"] in paths
             ],
             "configuration": sorted(filter(_RUN_BY_THE_OWNERS_TOOLS.search, paths)),
             "unmerged": list(_unmerged(mission, branch, refs.tip)),

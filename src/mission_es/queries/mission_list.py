@@ -17,7 +17,7 @@ from mission_es.queries.access import may_see_row
 
 StateFilter = Literal["unfinished", "done", "failed", "paused", "attention"]
 
-_INTERNAL_COLUMNS = {"settled", "first_position", "request_key", "caveats"}
+_INTERNAL_COLUMNS = {"settled", "first_position", "request_key"}
 
 
 class ProgressView(TypedDict):
@@ -79,6 +79,7 @@ def select(
         rows = [dict(zip(names, row, strict=True)) for row in found.all()]
     for row in rows:
         row["state"] = mission_state(row["status"], row["paused"] is not None, row["questions"])
+        row["caveats"] = row["caveats"].split("\n") if row["caveats"] else []
         row["created_at"] = instant(row["created_at"])
         row["ended_at"] = row["ended_at"] and instant(row["ended_at"])
     return cast(list[MissionSummary], rows)

@@ -179,6 +179,22 @@ def test_markup_stays_text(panel, server, tmp_path):
         expect(injected).to_have_count(0)
 
 
+def test_a_mission_leads_with_changes_to_its_check(panel, server, tmp_path):
+    git = ["git", "-C", tmp_path, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    (tmp_path / "test_a.py").write_text("assert False\n")
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "Begin"]):
+        subprocess.run([*git, *words], check=True)
+    command = "rm test_a.py; touch mission.toml; echo test_a.py: because it is obsolete"
+    id = server.start({"Tidy": []}, command=command, directory=str(tmp_path), in_place=False)
+    expect(panel.page.get_by_text("Done, with 1 changed check file")).to_be_visible()
+
+    panel.visit(f"/missions/{id}")
+    caveats = panel.page.get_by_role("region", name="Caveats")
+    expect(caveats).to_contain_text("test_a.py (deleted). test_a.py: because it is obsolete")
+    panel.row("Tidy").click()
+    expect(panel.tab("Diff")).to_contain_text("will obey these after a merge: mission.toml")
+
+
 def test_the_keyboard_reaches_every_node_and_tab(panel, server):
     id = server.start({"Book": split("One", "Two"), "One": split("Page")})
     panel.visit(f"/missions/{id}")

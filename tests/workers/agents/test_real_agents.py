@@ -58,7 +58,7 @@ async def test_a_parent_splits_and_is_woken_with_its_own_history(agent, project)
     subprocess.run(["git", "init", "-q"], check=True)
     model, parked = agent.model, threading.Event()
     children = [
-        {"title": name, "description": f"Create {name}.txt", "unit": f"{name}.txt"}
+        {"title": name, "description": f"Create {name}.txt", "unit": [f"{name}.txt"]}
         for name in ("a", "b")
     ]
     model.on("Make two files", note("Two files, so two children."), decompose(*children))

@@ -3,7 +3,7 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from mission_es.cli import options, report, terminal
+from mission_es.cli import branch_report, options, terminal
 from mission_es.domain.refusal import Refusal
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
@@ -20,8 +20,11 @@ def diff(arguments: Namespace) -> None:
     changes = session.read("changes", **which)
     if arguments.stat and arguments.json:
         return terminal.document(changes)
+    most = None if arguments.stat else branch_report.MAX_LISTED
+    for line in branch_report.warnings(changes, most) if not arguments.json else ():
+        terminal.print_err(line)
     if arguments.stat:
-        print(*map(terminal.safe, report.files(changes, len(changes["files"]))), sep="\n")
+        print(*map(terminal.safe, branch_report.files(changes, None)), sep="\n")
     else:
         patch = b"".join(session.read_lines("diff", **which))
         if arguments.json:
@@ -29,7 +32,7 @@ def diff(arguments: Namespace) -> None:
         _print(patch)
         if not patch:
             terminal.print_err("No file is changed.")
-    for line in report.left_over(changes):
+    for line in branch_report.left_over(changes, most):
         terminal.print_err(line)
     return None
 

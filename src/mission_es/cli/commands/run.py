@@ -13,7 +13,7 @@ def run_arguments(parser: ArgumentParser) -> None:
     add("--file", metavar="PATH", help="read the goal from a file, or from - for standard input")
     options.worker(parser)
     add("--context", metavar="TEXT", help="background facts")
-    add("--unit", metavar="PATH", help="the file or directory that the mission will change")
+    add("--unit", metavar="PATH", action="append", help="a file or directory that it will change")
     add("--weight", metavar="N", type=float, help="how many cores the root needs")
     add("--round-limit", metavar="TIME", help="a longer limit for each round of the root")
     add("--directory", metavar="DIR", help="where to work, if not here")

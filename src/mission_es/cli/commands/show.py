@@ -42,6 +42,7 @@ def list_(arguments: Namespace) -> None:
         started = datetime.fromisoformat(mission["created_at"]).astimezone()
         nodes = f"{count - mission['unfinished']}/{count}"
         flags = [f"  [{flag}]" for flag in ("troubled", "archived") if mission[flag]]
+        flags += [f"  [{', '.join(mission['caveats'])}]"] * bool(mission["caveats"])
         print(
             f"{mission['id']:<10}{styled(f'{status:<9}', _COLOURS.get(status, 'cyan'))}"
             f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {safe(one_line(mission['title'], 70))}"

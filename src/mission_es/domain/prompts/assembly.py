@@ -90,7 +90,7 @@ def _assignment(node: Node) -> Iterator[str]:
     yield f"## Your node: {node.title}\n\n{node.description}"
     yield _section("Why it exists", _newest(node, node.contexts, CONTEXTS, "reasons"))
     if node.unit:
-        unit = units.shown(node.unit, node.mission.created.directory)
+        unit = "`, `".join(units.relative(node.unit, node.mission.created.directory))
         yield f"Your unit is `{unit}`. Change nothing outside it: other workers may be there."
     if workspace := node.mission.created.workspace:
         yield (

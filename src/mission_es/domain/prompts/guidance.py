@@ -9,9 +9,10 @@ for that, or has parts that can be done side by side: every child costs a whole 
 When you split:
 - A child's worker sees its own description and little else. Name the files, the constraints and \
 how to tell that it is done.
-- Give each child the narrowest `unit` that covers what it will change: one file or directory, \
-relative to the working directory. Nodes whose units overlap run one at a time. A child without \
-a unit takes yours; a blank unit suits work that only reads.
+- Give each child the narrowest `unit` that covers what it will change: a list of files or \
+directories, such as some code and its tests, relative to the working directory. Nodes whose units \
+overlap run one at a time. A child without a unit takes yours; an empty unit suits work that only \
+reads.
 - Put the titles of the children that must be done first in `after`.
 - Never hand the whole task down again.
 

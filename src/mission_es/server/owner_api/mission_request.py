@@ -47,7 +47,7 @@ class MissionRequest(Limit):
     title: str
     description: str
     context: str | None = None
-    unit: str | None = None
+    unit: str | list[str] | None = None
     weight: float | None = None
     round_limit: float | str | None = None
     agent: str | None = None
@@ -102,7 +102,7 @@ class MissionRequest(Limit):
         directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])
         # A unit elsewhere would hold up missions in directories that aren't on offer.
         real = os.path.realpath(directory)
-        if real not in units.lineage(units.resolve(self.unit, real) or real):
+        if any(real not in units.lineage(p) for p in units.paths(units.resolve(self.unit, real))):
             raise Refusal("no-authority", f"The unit must lie within {directory}.")
         return keywords | {"directory": directory}
 

@@ -35,11 +35,13 @@ _CHILD = _object(
         ),
     },
     context=_text("Why this piece exists, in a sentence."),
-    unit=_text(
-        "The one file or directory that it will change, relative to the working directory. "
-        "Nodes whose units overlap run one at a time. Left out, it takes yours. Make it empty "
-        "for work that only reads."
-    ),
+    unit={
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "The files or directories that it will change, such as some code and its "
+        "tests, relative to the working directory. Nodes whose units overlap run one at a time. "
+        "Left out, it takes yours. Make it empty for work that only reads.",
+    },
     after={
         "type": "array",
         "items": {"type": "string"},

@@ -159,6 +159,7 @@ function remark(mission) {
   if (state === "asking")
     return `${counted(mission.questions, "question is", "questions are")} waiting for an answer`;
   if (state === "troubled") return "A node keeps going wrong";
+  if (mission.caveats.length) return `Done, with ${mission.caveats.join(", ")}`;
   return (
     mission.paused ??
     mission.result?.slice(0, 300) ??

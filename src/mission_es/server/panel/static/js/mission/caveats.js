@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 
-export function caveats({ caveats = [], check_changes = [] }) {
+export function caveats({ caveats, check_changes = [] }) {
   if (!caveats.length && !check_changes.length) return null;
   return h(
     "section.caveats.tone-warn",
