@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import mission_es
 from mission_es.domain import access
 from mission_es.domain.access import Host
 from mission_es.workspace.files import delete
@@ -149,7 +148,7 @@ class Confinement:
         yield Mount("write", self._private_home, self.home)
 
     def _readable(self) -> list[Path]:
-        home, package = self._machine.owners_home, Path(mission_es.__file__).parent
+        home, package = self._machine.owners_home, Path(__file__).parents[2]
         pythons = (sys.executable, self._machine.environment.python)
         programs = (*map(Path, pythons), *self._needs.programs)
         paths = [*self._machine.toolchains, package, *package.iterdir()]
