@@ -76,7 +76,7 @@ async def explained(engine, id, once=None):
                 or once in [x["type"] for x in events]
             ):
                 return await engine.query(lambda queries: audit.why(queries, None, id))
-            await engine.runtime.journal.beyond(seen)
+            await engine.runtime.journal.wait_past(seen)
 
 
 async def why_of(engine, once=None, **order):

@@ -96,7 +96,7 @@ async def test_an_idle_engine_that_loses_its_connection_takes_the_store_back(pos
     async with Engine(postgres_url) as engine:
         position = engine.runtime.world.position
         assert sql(postgres_url, END_THE_WRITER) == [(True,)]
-        await engine.runtime.journal.beyond(position)
+        await engine.runtime.journal.wait_past(position)
         with refused("store-busy"):
             await Engine(postgres_url).__aenter__()
 

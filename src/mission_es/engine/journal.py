@@ -37,7 +37,7 @@ class Journal:
         """The state after every recorded event, committed or not."""
         self.committed = world.position
         """The position of the last event that is safely in the store."""
-        self.trouble: Refusal | None = None
+        self.store_error: Refusal | None = None
         """Why commits are failing. None while they succeed."""
         self.observers: list[Callable[[Record, Touched], None]] = []
         """For metrics, traces and logs: told of each event after the hooks. They only read."""
@@ -52,15 +52,15 @@ class Journal:
         self._effects_in_flight: list[Callable[[], object]] = []
         """To be called after the commit that is under way."""
         self._in_flight_since: float | None = None
-        self._waiting: set[asyncio.Future[None]] = set()
-        self._moved = asyncio.Event()
+        self._waiters: set[asyncio.Future[None]] = set()
+        self._commit_done = asyncio.Event()
         """Set and cleared again at each commit. It stays set once the journal has stopped."""
-        self._wanted = asyncio.Event()
+        self._commit_requested = asyncio.Event()
 
     def start(self, hooks: JournalHooks) -> None:
         """Start the task that commits. Nothing may be recorded before this."""
         self._hooks = hooks
-        self._writer = self._loop.create_task(self._write())
+        self._commit_task = self._loop.create_task(self._commit_loop())
 
     def now(self) -> int:
         """Milliseconds since the epoch."""
@@ -70,7 +70,7 @@ class Journal:
     def stalled(self) -> bool:
         """Whether commits are failing, or the current one is taking long."""
         since = self._in_flight_since
-        return bool(self.trouble) or (
+        return bool(self.store_error) or (
             since is not None and self._loop.time() - since > SLOW_COMMIT_S
         )
 
@@ -87,14 +87,14 @@ class Journal:
                 self._hooks.on_event(record, touched)
                 for observe in self.observers:
                     observe(record, touched)
-                self._wanted.set()
+                self._commit_requested.set()
         except Exception as error:
             # The state may be half changed, so stop. The next engine starts from the log.
             raise self.crash(error) from error
 
-    def nudge(self) -> None:
+    def request_commit(self) -> None:
         """Run `before_commit` soon, though nothing was recorded."""
-        self._wanted.set()
+        self._commit_requested.set()
 
     def after_commit(self, effect: Callable[[], object]) -> None:
         """Call `effect` once all that is recorded so far is committed."""
@@ -108,32 +108,32 @@ class Journal:
     async def durable(self) -> None:
         """Wait until all that is recorded so far is committed."""
         if self.committed < self.world.position:
-            await self.signal(self.after_commit)
+            await self.wait_for_callback(self.after_commit)
 
     async def confirm(self) -> None:
         """Wait until the store shows, after this call, that no other engine has taken over."""
-        self.nudge()
-        await self.signal(self._effects.append)
+        self.request_commit()
+        await self.wait_for_callback(self._effects.append)
 
-    async def beyond(self, position: int) -> int:
+    async def wait_past(self, position: int) -> int:
         """Wait until the log is longer than `position`, and return its length."""
         while self.committed <= position:
             if self.stopped.done():
                 raise self.stopped.result()
-            await self._moved.wait()
+            await self._commit_done.wait()
         return self.committed
 
-    async def signal(self, register: Callable[[Callable[[], None]], object]) -> None:
+    async def wait_for_callback(self, register: Callable[[Callable[[], None]], object]) -> None:
         """Pass `register` a callback, and wait for its call. Raises if the engine stops first."""
         if self.stopped.done():
             raise self.stopped.result()
         future = self._loop.create_future()
-        self._waiting.add(future)
+        self._waiters.add(future)
         register(lambda: None if future.done() else future.set_result(None))
         try:
             await future
         finally:
-            self._waiting.discard(future)
+            self._waiters.discard(future)
 
     def crash(self, error: Exception) -> Refusal:
         """Stop because of a bug. Returns the refusal that callers get from now on."""
@@ -144,19 +144,19 @@ class Journal:
         """Commit nothing more, and fail everybody who waits. The first reason given stays."""
         if not self.stopped.done():
             self.stopped.set_result(reason)
-            self._writer.cancel()
-            self._moved.set()
-            for future in self._waiting:
+            self._commit_task.cancel()
+            self._commit_done.set()
+            for future in self._waiters:
                 if not future.done():
                     future.set_exception(reason)
         return self.stopped.result()
 
-    async def _write(self) -> None:
+    async def _commit_loop(self) -> None:
         try:
             while True:
-                await self._wanted.wait()
+                await self._commit_requested.wait()
                 self._hooks.before_commit()
-                self._wanted.clear()
+                self._commit_requested.clear()
                 if self._pending or self._effects:
                     await self._commit()
                     # Let the workers that were just started run, so that the results of
@@ -177,8 +177,8 @@ class Journal:
         effects, self._effects_in_flight = self._effects_in_flight, []
         for effect in effects:
             effect()
-        self._moved.set()
-        self._moved.clear()
+        self._commit_done.set()
+        self._commit_done.clear()
 
     async def _append(self, batch: list[Record]) -> None:
         """Try until the store takes the batch. It has its positions, so it can't be stored twice.
@@ -192,13 +192,13 @@ class Journal:
             except Refusal as refusal:
                 if refusal.code != "store-unavailable":
                     raise
-                if delay_s and not self.trouble:
+                if delay_s and not self.store_error:
                     log.warning("%s Work is held until it is back.", refusal)
-                self.trouble = refusal if delay_s else None
+                self.store_error = refusal if delay_s else None
                 await asyncio.sleep(delay_s)
                 delay_s = min(2 * delay_s or 0.05, MAX_RETRY_S)
             else:
-                if self.trouble:
+                if self.store_error:
                     log.warning("The store is back.")
-                self.trouble = None
+                self.store_error = None
                 return

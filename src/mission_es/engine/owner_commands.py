@@ -186,10 +186,10 @@ class OwnerCommands(CommandMethods):
             async with asyncio.timeout(COMMIT_TIMEOUT_S):
                 await journal.durable()
         except TimeoutError:
-            cause = journal.trouble or "The store does not answer."
+            cause = journal.store_error or "The store does not answer."
             raise Refusal("store-unavailable", f"{cause}{timeout_note}") from None
 
     def check_store(self) -> None:
         """Refuse at once while the store is known to be unavailable."""
-        if trouble := self.runtime.journal.trouble:
+        if trouble := self.runtime.journal.store_error:
             raise Refusal(trouble.code, trouble.message)

@@ -15,7 +15,7 @@ from mission_es.engine.ports import Store
 
 PERIOD_S = 0.25
 """The least pause between two writes, since most nodes change several times in quick succession."""
-REST_PER_SECOND = 10
+PAUSE_FACTOR = 10
 """The pause is at least this many times as long as it took to make the last rows.
 
 Making rows blocks the event loop, and this keeps that under a tenth of its time.
@@ -28,16 +28,16 @@ class Projector:
         self._loop = asyncio.get_running_loop()
         self._position = journal.committed
         """The read models hold every event up to this one."""
-        self._missions: dict[Mission, None] = {}
-        self._nodes: dict[Node, None] = {}
+        self._changed_missions: dict[Mission, None] = {}
+        self._changed_nodes: dict[Node, None] = {}
         """Changed since the last write. These dictionaries are sets that keep their order."""
         self._lock = asyncio.Lock()
         self._stale = asyncio.Event()
-        self._rest_s = PERIOD_S
-        self._follower = self._loop.create_task(self._follow())
+        self._pause_s = PERIOD_S
+        self._task = self._loop.create_task(self._write_loop())
 
     def stop(self) -> None:
-        self._follower.cancel()
+        self._task.cancel()
 
     async def sync(self) -> None:
         """Return once the read models hold all that was decided before this call."""
@@ -47,29 +47,29 @@ class Projector:
                 if self._position < target:
                     await self._write()
 
-    async def recall(self, id: str) -> Mission:
+    async def load_mission(self, id: str) -> Mission:
         """Bring a settled mission back into memory, where it stays until the caller next awaits."""
         world = self._journal.world
         async with self._lock:
             if id not in world.missions:
                 world.add(await self._store.load(id))
                 # Counting it as changed lets the next write drop it from memory again.
-                self._missions[world.missions[id]] = None
+                self._changed_missions[world.missions[id]] = None
                 self._stale.set()
             return world.missions[id]
 
     def on_event(self, record: e.Record, touched: Touched) -> None:
         for node in touched:
-            self._nodes[node] = None
+            self._changed_nodes[node] = None
         if record.stream != e.ENGINE:
-            self._missions[self._journal.world.missions[record.stream]] = None
+            self._changed_missions[self._journal.world.missions[record.stream]] = None
         self._stale.set()
 
-    async def _follow(self) -> None:
+    async def _write_loop(self) -> None:
         lagging = False
         while True:
             await self._stale.wait()
-            await asyncio.sleep(self._rest_s)
+            await asyncio.sleep(self._pause_s)
             try:
                 async with self._lock:
                     await self._write()
@@ -85,21 +85,21 @@ class Projector:
 
     async def _write(self) -> None:
         world = self._journal.world
-        missions, nodes, position = self._missions, self._nodes, world.position
-        self._missions, self._nodes = {}, {}
+        missions, nodes, position = self._changed_missions, self._changed_nodes, world.position
+        self._changed_missions, self._changed_nodes = {}, {}
         self._stale.clear()
         try:
             began = self._loop.time()
             write = self._store.project(world, missions, nodes)
-            self._rest_s = max(PERIOD_S, REST_PER_SECOND * (self._loop.time() - began))
+            self._pause_s = max(PERIOD_S, PAUSE_FACTOR * (self._loop.time() - began))
             await self._journal.durable()  # rows must never be ahead of the log
             await write()
         except BaseException:  # keep the changes for the next write
-            self._missions |= missions
-            self._nodes |= nodes
+            self._changed_missions |= missions
+            self._changed_nodes |= nodes
             self._stale.set()
             raise
         self._position = position
         for mission in missions:
-            if mission.settled and mission not in self._missions:
+            if mission.settled and mission not in self._changed_missions:
                 world.forget(mission)

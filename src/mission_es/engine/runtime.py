@@ -132,7 +132,7 @@ class Runtime:
             for node in world.nodes.values():
                 self.queue.update(node, journal.now())
             self._flow.phase = "running"
-            journal.nudge()
+            journal.request_commit()
             await journal.durable()
         except BaseException:
             await self._close()
@@ -187,7 +187,7 @@ class Runtime:
             return node
         await self.projector.sync()
         mission, id = await self.store.locate(id, owner)
-        return (await self.projector.recall(mission)).nodes[id]
+        return (await self.projector.load_mission(mission)).nodes[id]
 
     async def until(self, mission: Mission, condition: Callable[[Mission], object]) -> None:
         """Wait for an event after which the condition holds. That event is not committed yet."""

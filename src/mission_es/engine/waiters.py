@@ -30,7 +30,7 @@ class Waiters:
             waiters[wake] = condition
 
         try:
-            await self._journal.signal(register)
+            await self._journal.wait_for_callback(register)
         finally:
             for wake in mine:
                 del waiters[wake]

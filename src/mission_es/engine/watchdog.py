@@ -112,7 +112,7 @@ class Watchdog:
             self._read_pressure()
             self._notifier.report_deferrals(self._queue)
             if self._queue.entries:
-                journal.nudge()
+                journal.request_commit()
         except Exception as error:
             journal.crash(error)
 

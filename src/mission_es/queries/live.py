@@ -127,7 +127,8 @@ async def wait_for_events(
     if journal.committed > after:
         return
     waits = [
-        asyncio.ensure_future(w) for w in (journal.beyond(after), *([stop.wait()] if stop else []))
+        asyncio.ensure_future(w)
+        for w in (journal.wait_past(after), *([stop.wait()] if stop else []))
     ]
     try:
         ended, _ = await asyncio.wait(waits, timeout=timeout_s, return_when=asyncio.FIRST_COMPLETED)

@@ -65,7 +65,7 @@ async def test_readiness_follows_the_store_and_health_does_not(server, monkeypat
     nobody, journal = server.caller(), server.engine.runtime.journal
     assert (await nobody.get("/readyz")).status_code == 200
     with monkeypatch.context() as patch:
-        patch.setattr(journal, "trouble", Refusal("store-unavailable", "It is away."))
+        patch.setattr(journal, "store_error", Refusal("store-unavailable", "It is away."))
         assert (await nobody.get("/readyz")).status_code == 503
         assert (await nobody.get("/healthz")).status_code == 200
 

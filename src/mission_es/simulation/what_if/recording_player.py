@@ -237,7 +237,7 @@ class RecordingPlayer(Worker):
     def _delay_admission(self, behind: bool) -> None:
         self._admission_delayed = behind
         if self.host.running:
-            self.host.journal.nudge()
+            self.host.journal.request_commit()
 
     async def _give_command(self, command: RecordedCommand) -> None:
         host = self.host
