@@ -1,4 +1,4 @@
-"""State as rows. Each is whole, so that any writer may write it again."""
+"""The state of missions as rows. Each row has every column, so any writer may write it again."""
 
 from collections.abc import Iterable
 from operator import itemgetter
@@ -20,7 +20,7 @@ from mission_es.store.database import Row
 
 REASON_TEXT = 500
 _TABLES = (tables.missions, tables.nodes, tables.attempts)
-# A write may take a row of every node, and a tuple needs a third of a dictionary's memory.
+# Rows are built as dictionaries, and kept as tuples, which need a third of the memory.
 _mission_row, _node_row, _attempt_row = (itemgetter(*table.c.keys()) for table in _TABLES)
 
 
@@ -36,8 +36,10 @@ class Rows(NamedTuple):
 def take(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Rows:
     rows = Rows([_mission_row(_mission(mission)) for mission in missions], [], [])
     for node in nodes:
-        rows.nodes.append(_node_row(_node(world, node)))
-        rows.attempts.extend([_attempt_row(_attempt(node, each)) for each in node.attempts])
+        owner, worker = node.mission.owner, node.worker.label
+        rows.nodes.append(_node_row(_node(world, node, owner, worker)))
+        for attempt in node.attempts:
+            rows.attempts.append(_attempt_row(_attempt(node, attempt, owner, worker)))
     return rows
 
 
@@ -47,7 +49,7 @@ def whole(world: World, missions: Iterable[Mission]) -> Rows:
 
 
 def waiting_reason(world: World, node: Node) -> str | None:
-    """As of the latest event, so that the same log always gives the same rows."""
+    """Judged at the time of the latest event, so that the same log always gives the same rows."""
     waiting = admission.waiting_for(world, node, world.at)
     return waiting["reason"] if waiting else None
 
@@ -66,18 +68,18 @@ def _mission(mission: Mission) -> views.View:
     return row
 
 
-def _node(world: World, node: Node) -> views.View:
+def _node(world: World, node: Node, owner: str, worker: str) -> views.View:
     queue_ms, run_ms, total_ms = durations(node)
     failure = node.failure
     return {
         "id": node.id,
         "mission": node.mission.id,
-        "owner": node.mission.owner,
+        "owner": owner,
         "parent": node.parents[0].id if node.parents else None,
         "title": node.title,
         "status": node.status,
         "unit": "\n".join(units.paths(node.unit)) or None,
-        "worker": node.worker.label,
+        "worker": worker,
         "waiting_for": waiting_reason(world, node),
         "cause": failure and (failure.cause if isinstance(failure, e.Failed) else failure.name),
         "reason": failure and one_line(failure.reason, REASON_TEXT),
@@ -97,15 +99,15 @@ def _node(world: World, node: Node) -> views.View:
     }
 
 
-def _attempt(node: Node, attempt: Attempt) -> views.View:
+def _attempt(node: Node, attempt: Attempt, owner: str, worker: str) -> views.View:
     ending, usage, dispatch = attempt.ending, attempt.usage, attempt.dispatch
     error = ending.evidence.error if type(ending) is e.Reclaimed and ending.evidence else None
     return {
         "node": node.id,
         "number": attempt.number,
         "mission": node.mission.id,
-        "owner": node.mission.owner,
-        "worker": REVIEW if dispatch.review else node.worker.label,
+        "owner": owner,
+        "worker": REVIEW if dispatch.review else worker,
         "model": None if dispatch.review else node.worker.model,
         "outcome": attempt.outcome,
         "error": error and one_line(error, REASON_TEXT),
