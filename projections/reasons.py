@@ -1,7 +1,8 @@
-"""Finding the queued nodes whose rows are stale because of other nodes' events.
+"""Finding the queued nodes whose waiting reason has changed because of other nodes' events.
 
-Nodes that ask for the same and have the same holds of their own wait for the same reason, until an
-event touches them. So one of each group is looked at, however long the queue is.
+Queued nodes that need the same resources, and are held back by the same things of their own, always
+wait for the same reason. They are kept in groups, and one node of each group is looked at, however
+long the queue is.
 """
 
 from collections.abc import Hashable, Iterable
@@ -26,6 +27,7 @@ class Reasons:
         self._group_of: dict[Node, _Group] = {}
 
     def update(self, world: World, touched: Iterable[Node]) -> None:
+        """Move each node that an event touched into the group in which it now belongs."""
         for node in touched:
             if group := self._group_of.pop(node, None):
                 del group.nodes[node]
@@ -39,7 +41,7 @@ class Reasons:
                 group.nodes[node] = None
 
     def changed(self, world: World, everyone: bool = False) -> list[Node]:
-        """The nodes whose reason is another than at the last call."""
+        """The nodes whose reason has changed since the last call. With `everyone`, all nodes."""
         found: list[Node] = []
         for group in self._groups.values():
             reason = waiting_reason(world, next(iter(group.nodes)))

@@ -14,4 +14,4 @@ class Playback(Protocol):
         """
 
     def may_admit(self) -> bool:
-        """False holds admission back. Call `Journal.request_commit` when the answer turns true again."""
+        """False holds admission back. Call `Journal.request_commit` once it is true again."""

@@ -1,4 +1,4 @@
-"""Why a node is as it is, and the way down from a parent to the node that explains it."""
+"""The cause of a node's status, and the path from a parent down to the node that explains it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ def trail(node: Node) -> list[Node]:
 
 
 def failures_below(node: Node) -> list[Node]:
-    """In the order in which they failed. A cancel is the owner's doing, and explains nothing."""
+    """The failed descendants, in the order of failing. Cancelled ones explain nothing."""
     return sorted(filter(_has_failed, _below(node)), key=lambda other: other.ended_version)
 
 
@@ -75,7 +75,7 @@ def setback(node: Node) -> Attempt | None:
 
 
 def cause(case: MissionHistory, node: Node) -> list[Statement]:
-    """What the node's own events say."""
+    """The statements about a node's status that its own events support."""
     said = [_failed(case, node) if node.status == "failed" else _standing(case, node)]
     if attempt := setback(node):
         said += _went_wrong(case, node, attempt)
@@ -159,7 +159,7 @@ def _queued(case: MissionHistory, node: Node) -> Statement:
 
 
 def _went_wrong(case: MissionHistory, node: Node, attempt: Attempt) -> Iterator[Statement]:
-    """The attempt, with those just before it that ended alike; and the first that did not."""
+    """Describe the attempt with the run of like ones before it, and a differing first one."""
     first = attempt.number
     while first > 1 and attempts.alike(node.attempts[first - 2], attempt):
         first -= 1
@@ -193,7 +193,7 @@ def _told(case: MissionHistory, attempt: Attempt, subject: str) -> Statement:
 
 
 def _denials(case: MissionHistory, node: Node) -> Statement | None:
-    """Those at once, and those after asking. They matter for as long as the node isn't done."""
+    """The permissions that were denied, at once or by the owner, unless the node is done."""
     denied: dict[str, e.Event] = {event.action: event for event in case.about(node, e.Denied)}
     denied |= {asked.question: reply for asked, reply in node.answers if reply.granted is False}
     if not denied or node.status == "done":

@@ -1,4 +1,4 @@
-"""A mission with all that its waits depended on, and the file that carries it."""
+"""An incident is a mission with the events that its waits depended on. An export is its file."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -33,7 +33,7 @@ _EVENT = re.compile(
 )
 _TRAILER = b'{"end":true,"events":%d}'
 _SUSPECT = re.compile(rb":\s*+(?:-|\d{14}|[\d.]++[eE])")
-"""Only events that match need a look at each of their values."""
+"""A negative, huge or exponent number. Only an event with one needs its values checked."""
 _BY_POSITION = attrgetter("position")
 
 
@@ -45,14 +45,15 @@ class Incident:
     context: list[e.Record]
     """The engine's stream and the other missions that were in play, in the order of the log."""
     position: int
-    """Where the log ended when the incident was taken, and at what time."""
+    """The position, and below it the time, at which the log ended when the incident was taken."""
     at: int
     redacted: bool = False
     _folded: World | None = field(default=None, repr=False, compare=False)
+    """The fold that `read` made to check the file. The first call of `world` takes it over."""
 
     @classmethod
     def of(cls, mission: str, records: Iterable[e.Record]) -> Self:
-        """From a log, or from the streams of it that matter, in any order."""
+        """The incident of a mission, from a whole log or the streams that matter, in any order."""
         log = sorted(records, key=_BY_POSITION)
         own = [record for record in log if record.stream == mission]
         if not own:
@@ -115,7 +116,10 @@ def _encode(record: e.Record) -> bytes:
 
 
 def read(source: IO[bytes]) -> Incident:
-    """Anybody can compute the hashes, so each event must also be one that could follow the last."""
+    """Read and check an export.
+
+    Anybody can compute the hashes, so each event must also be one that could follow those before.
+    """
     numbered = lines.numbered(source)
     first = next(numbered, (1, b""))
     _check_version(first[1])
@@ -147,7 +151,7 @@ def read(source: IO[bytes]) -> Incident:
 
 
 def _check_version(line: bytes) -> None:
-    """Before the hash, which a later version may compute in another way."""
+    """Runs before the hashes are checked, since a later format may compute them differently."""
     found = _HEADER.match(line)
     if not found and FORMAT.encode() in line:
         raise lines.refusal(1, "it was edited or reformatted, and its hashes need it as written")
@@ -182,7 +186,7 @@ def _decode(line: bytes) -> e.Record:
 
 
 def _check_values(event: e.Event) -> None:
-    """What its type allows, but no engine writes and no database or calendar can hold."""
+    """Refuse values that the type allows, but that no database or calendar can hold."""
     for part in redaction.parts(event):
         for name, held in part:
             items = (*held, *held.values()) if isinstance(held, dict) else held
@@ -196,6 +200,7 @@ def _check_values(event: e.Event) -> None:
 
 
 def _check_nodes(record: e.Record, world: World) -> None:
+    """Refuse new nodes whose ids, owner or units no engine would have accepted."""
     if isinstance(event := record.event, e.Created):
         if record.version != 1:
             raise BrokenLog(f"mission {record.stream} is created again")

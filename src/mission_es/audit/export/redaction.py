@@ -37,7 +37,7 @@ _NOT_FOR_ADMISSION = {
 
 
 class Redactor:
-    """Equal texts get equal stand-ins, and paths keep their overlaps."""
+    """Equal texts get equal placeholders, and paths keep their overlaps."""
 
     def __init__(self, paths: Collection[str] = (), providers: Collection[str] = ()) -> None:
         """The given paths, the directories above them and the given providers stay as they are."""
@@ -68,7 +68,7 @@ class Redactor:
 
     def _value(self, value: V) -> V:
         if isinstance(value, Outage) and value.provider in self._providers:
-            return value  # the mission's own waits quote it
+            return value  # kept, since the readable mission's waiting reason quotes it
         literals = _literals(type(value))
         changes = {
             name: new
@@ -80,17 +80,18 @@ class Redactor:
         if isinstance(value, NewNode):
             self._nodes[value.id] = value
         elif isinstance(value, e.BaselineRecorded) and value.node in self._nodes:
-            # The old one would confirm a guess at the title, and read as a change of wording.
+            # The fingerprint hashes the node's texts. The original would confirm a guess at them,
+            # and would make a replay think that they had changed.
             fingerprint = continuation.fingerprint(cast(Node, self._nodes[value.node]))
             shown: Baseline = value.baseline.model_copy(update={"fingerprint": fingerprint})
             return value.model_copy(update={"baseline": shown})
         return value
 
     def _field(self, name: str, old: Any) -> Any:
-        """It recurses only as deep as the events' types nest."""
+        """The redacted value of a field. It recurses only as deep as the events' types nest."""
         if self._foreign and name in _NOT_FOR_ADMISSION:
             return None
-        if isinstance(old, int | float):  # first, since asking for a model is slow
+        if isinstance(old, int | float):  # first, since isinstance is slow for a pydantic model
             return old
         if isinstance(old, Value):
             return self._value(old)
@@ -125,7 +126,10 @@ class Redactor:
 
 
 def sparing(records: Iterable[e.Record]) -> Redactor:
-    """For the context of a mission that stays readable: the names that they share must agree."""
+    """A redactor for the other missions in the export of one that is not redacted.
+
+    It keeps that mission's paths and providers, so that shared units and outages still match.
+    """
     paths: set[str] = set()
     providers: set[str] = set()
     for record in records:
@@ -174,7 +178,7 @@ def parts(event: e.Event) -> Iterator[Value]:
 
 @cache
 def _literals(kind: type[Value]) -> frozenset[str]:
-    """The fields that hold one of a few fixed words."""
+    """The fields with a `Literal` type, whose words give nothing away."""
 
     def fixed(annotation: object) -> bool:
         options = (annotation, *get_args(annotation))
