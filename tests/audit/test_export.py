@@ -202,7 +202,7 @@ def adopt(records):
     worker = Script()
     workers = {"agent": worker, "review": worker}
     with Scenario(workers=workers, store=MemoryStore(checked=False)) as scenario:
-        scenario.run(scenario.engine.adopt(records))
+        scenario.run(scenario.engine.import_mission(records))
         scenario.advance(60)
         assert scenario.node(MINE).mission.settled or scenario.show(MINE)["paused"]
         assert not worker.turns

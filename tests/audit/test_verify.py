@@ -69,7 +69,7 @@ def test_a_dispatch_that_no_engine_may_make_is_found(mission_home):
 async def test_an_import_onto_a_full_machine_is_no_violation():
     async with Engine(worker=Script(steps.silence()), capacity=1, memory_floor=0) as engine:
         await engine.create("Busy", "Work", unit="/srv")
-        await engine.adopt([record for record in LOG if record.stream == logs.MINE])
+        await engine.import_mission([record for record in LOG if record.stream == logs.MINE])
         assert (await engine.query(lambda queries: verify(queries.read_models)))["ok"]
 
 

@@ -35,6 +35,8 @@ async def test_the_pointer_to_a_long_result_resolves_after_export_and_import(tmp
         await mission.wait()
         records = (await exported(engine, mission.id)).records
     async with Engine(home=tmp_path) as elsewhere:
-        await elsewhere.adopt([record for record in records if record.stream == mission.id])
+        await elsewhere.import_mission(
+            [record for record in records if record.stream == mission.id]
+        )
         assert f"`mission result {mission.id}`" in (await elsewhere.show(mission.id))["result"]
         assert (await elsewhere.result(mission.id)).result == whole

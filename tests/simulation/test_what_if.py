@@ -135,7 +135,7 @@ def test_a_mission_that_begins_while_another_is_stopping_is_reproduced():
 
 def test_an_imported_mission_is_played_from_its_first_export():
     with Scenario() as s:
-        id = s.run(s.engine.adopt(unnoticed_hang().incident().records)).id
+        id = s.run(s.engine.import_mission(unnoticed_hang().incident().records)).id
         with pytest.raises(Refusal, match="play the export that it was imported from"):
             exported(s.incident(id)).what_if()
 

@@ -37,7 +37,7 @@ class CreateMission:
         return self.environment.variables if self.environment else os.environ
 
 
-def creation(request: CreateMission, id: str, kinds: Collection[str], home: Path) -> e.Created:
+def created_event(request: CreateMission, id: str, kinds: Collection[str], home: Path) -> e.Created:
     """Build the event, or refuse a request that could never run. It may block on disk and git."""
     settings, limits = request.settings, request.settings.limits()
     worker = _worker(request, kinds)
@@ -87,7 +87,7 @@ def creation(request: CreateMission, id: str, kinds: Collection[str], home: Path
     )
 
 
-def owners_words(created: e.Created) -> Iterator[tuple[str, str | None]]:
+def stored_texts(created: e.Created) -> Iterator[tuple[str, str | None]]:
     """The owner's texts that the event stores unchanged, each with its name for a refusal."""
     yield "goal", created.root.title
     yield "goal", created.root.description

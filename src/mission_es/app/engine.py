@@ -93,7 +93,7 @@ class Engine(OwnerCommands):
         self._listeners, self._clock, self._ids = listeners, clock, ids
         self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
-        self._requests = idempotency.IdempotencyKeys(
+        self._idempotency_keys = idempotency.IdempotencyKeys(
             lambda owner, key: self._store.read(lambda queries: queries.requested(owner, key)),
             lambda: self.runtime.projector.sync(),
         )
@@ -171,7 +171,7 @@ class Engine(OwnerCommands):
             raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
         if isinstance(environment, Mapping):
             environment = MissionEnvironment.of_this_process(environment)
-        order = creation.CreateMission(
+        request = creation.CreateMission(
             Child(title, description, context, unit, weight, round_limit),
             (settings or self.settings).changed(changes),
             owner,
@@ -184,12 +184,12 @@ class Engine(OwnerCommands):
             [name for name, value in changes.items() if value is not None],
         )
         if not (key := text.optional(request_key, "idempotency key", text.MAX_NAME)):
-            return await self._create(order)
+            return await self._create(request)
         self.check_store()
-        digest = idempotency.digest(order, changes)
-        async with self._requests.turn(owner, key) as earlier:
+        digest = idempotency.digest(request, changes)
+        async with self._idempotency_keys.lock(owner, key) as earlier:
             if not earlier:
-                return await self._create(order, digest)
+                return await self._create(request, digest)
         if (await self.find(earlier, deleted_too=True)).mission.created.request_digest != digest:
             raise Refusal(
                 "bad-input",
@@ -199,25 +199,33 @@ class Engine(OwnerCommands):
         return MissionHandle(earlier, self)
 
     async def _create(
-        self, order: creation.CreateMission, digest: str | None = None
+        self, request: creation.CreateMission, digest: str | None = None
     ) -> MissionHandle:
-        id, settings, home = await self.new_id(), order.settings, self.settings.home
-        named = (
-            order.worker
-            or order.command
-            or order.function
+        id, settings, home = await self.new_id(), request.settings, self.settings.home
+        names_worker = (
+            request.worker
+            or request.command
+            or request.function
             or settings.model_fields_set & {"in_place"}
         )
-        if not named and EMBEDDED in self._workers:  # nothing to look up on disk
-            created = creation.creation(order, id, self._workers, home)
+        if (
+            not names_worker and EMBEDDED in self._workers
+        ):  # this needs no disk access, so skip the thread
+            created = creation.created_event(request, id, self._workers, home)
         else:
-            created = await asyncio.to_thread(creation.creation, order, id, self._workers, home)
-        usual = settings is self.settings and order.environment is None
-        secrets = self._secrets if usual else Secrets.with_settings(settings, order.variables)
-        for name, words in creation.owners_words(created):
-            self._keep_out(secrets, name, words)
-        if order.environment or runs_processes(created):
-            environment = order.environment or MissionEnvironment.of_this_process()
+            created = await asyncio.to_thread(
+                creation.created_event, request, id, self._workers, home
+            )
+        uses_engine_settings = settings is self.settings and request.environment is None
+        secrets = (
+            self._secrets
+            if uses_engine_settings
+            else Secrets.with_settings(settings, request.variables)
+        )
+        for name, words in creation.stored_texts(created):
+            self._refuse_secrets(secrets, name, words)
+        if request.environment or runs_processes(created):
+            environment = request.environment or MissionEnvironment.of_this_process()
             await asyncio.to_thread(mission_environment.save, home, id, environment)
         if created.worker.kind == "agent" or any(
             each.notify or each.pass_env for each in (settings, self.settings)
@@ -225,7 +233,7 @@ class Engine(OwnerCommands):
             await asyncio.to_thread(mission_settings.save, home, id, settings)
         if key := created.request_key:
             created = created.model_copy(update={"request_digest": digest})
-            self._requests.note(order.owner, key, id)
+            self._idempotency_keys.remember(request.owner, key, id)
         return await self.begin(created)
 
     async def wait(self, id: str, *, owner: str | None = None) -> Outcome:
@@ -250,7 +258,7 @@ class Engine(OwnerCommands):
             if field.parameter.free_text:
                 secrets = self._worker_environment.secrets(mission.id)
                 name = field.parameter.tool_name or field.name
-                self._keep_out(secrets, name, getattr(command, field.name))
+                self._refuse_secrets(secrets, name, getattr(command, field.name))
 
     def _after_command(self, mission: Mission) -> None:
         if mission.deleted or mission.archived:
@@ -258,7 +266,7 @@ class Engine(OwnerCommands):
         if mission.deleted:
             mission_settings.discard(self.settings.home, mission.id)
 
-    def _keep_out(self, secrets: Secrets, name: str, words: object) -> None:
+    def _refuse_secrets(self, secrets: Secrets, name: str, words: object) -> None:
         """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
         if words:
             secrets.keep_out(name, words)

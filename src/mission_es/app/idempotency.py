@@ -41,7 +41,7 @@ class IdempotencyKeys:
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def turn(self, owner: str, key: str) -> AsyncIterator[str | None]:
+    async def lock(self, owner: str, key: str) -> AsyncIterator[str | None]:
         """Lock one key for the block, and yield the id of the mission that it has made, if any."""
         if len(self._recent) >= RECENT:
             known = list(self._recent)
@@ -51,6 +51,6 @@ class IdempotencyKeys:
         async with self._locks.setdefault((owner, key), asyncio.Lock()):
             yield self._recent.get((owner, key)) or await self._find_stored(owner, key)
 
-    def note(self, owner: str, key: str, mission: str) -> None:
+    def remember(self, owner: str, key: str, mission: str) -> None:
         """Remember a key. There must be no await between this call and recording the mission."""
         self._recent[owner, key] = mission

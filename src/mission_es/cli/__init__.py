@@ -22,7 +22,7 @@ COMMANDS = {
     "show": ("show", "show a mission's tree, and why each node waits"),
     "why": ("why", "explain why a mission failed or waits, and what to do"),
     "result": ("show", "print a result whole"),
-    "diff": ("overnight", "print what a mission or a node changed"),
+    "diff": ("diff", "print what a mission or a node changed"),
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
     **{name: ("steer", kind.summary) for name, kind in OWNER_COMMANDS.items()},
@@ -37,7 +37,7 @@ COMMANDS = {
     "stop": ("serve", "end the engine of this store, losing nothing"),
     "mcp": ("mcp", "give your own agent the owner's tools, over stdio"),
     "doctor": ("doctor", "check the store, the machine and the agents"),
-    "secret": ("overnight", "print the secret that signs webhooks"),
+    "secret": ("secret", "print the secret that signs webhooks"),
     "task": ("task", "for command workers: read the task, and end the round"),
 }
 
@@ -61,7 +61,7 @@ def main(argv: list[str] | None = None) -> int:
     except Refusal as refusal:
         terminal.print_err(refusal.message)
         if "--json" in words:
-            terminal.document({"code": refusal.code, "detail": refusal.message})
+            terminal.print_json({"code": refusal.code, "detail": refusal.message})
         return REFUSED
     except KeyboardInterrupt:
         return 130

@@ -10,7 +10,7 @@ from mission_es.cli import tree
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.client.session import Session
+    from mission_es.client.session import OwnerSession
 
 MAX_LISTED = 10
 SAVING_LIMIT_S, POLL_S = 60, 0.1
@@ -22,12 +22,12 @@ _KEPT = {
 }
 
 
-def final_changes(session: Session, id: str) -> tree.View:
+def final_changes(session: OwnerSession, id: str) -> tree.View:
     """A failed mission's workers may still be stopping, and their work is saved only then."""
     give_up_at = time.monotonic() + SAVING_LIMIT_S
     while True:
         changes: tree.View = session.read("changes", id=id)
-        if not (changes["saving"] and session.running() and time.monotonic() < give_up_at):
+        if not (changes["saving"] and session.running_engine() and time.monotonic() < give_up_at):
             return changes
         time.sleep(POLL_S)
 

@@ -31,16 +31,16 @@ class PlainProgress:
             state = (node["status"], node["attempts"], waiting and waiting["reason"])
             if self._last_printed.get(id) != state:
                 self._last_printed[id] = state
-                words = tree.remark(node)
+                words = tree.details(node)
                 title = one_line(node["title"], 70)
                 terminal.print_err(f"{id} {node['status']:<11} {title}{words and ': '}{words}")
 
     @contextmanager
-    def showing(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
         yield
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def suspended(self) -> Iterator[None]:
         yield
 
 
@@ -68,7 +68,7 @@ class LiveTree(PlainProgress):
         self._live.update(text, refresh=True)
 
     @contextmanager
-    def showing(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
         try:
             with self._live:
                 yield
@@ -76,7 +76,7 @@ class LiveTree(PlainProgress):
             print(*self._last, sep="\n", file=sys.stderr)
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def suspended(self) -> Iterator[None]:
         """Make room for a question."""
         self._live.stop()
         try:

@@ -8,17 +8,17 @@ from contextlib import suppress
 from mission_es.cli import DONE, FAILED, WAITING, report, terminal
 from mission_es.cli.display import display
 from mission_es.cli.tree import View
-from mission_es.client.session import Session, mission_path
+from mission_es.client.session import OwnerSession, mission_path
 from mission_es.client.watching import EngineStopped, watch
 from mission_es.domain.commands import Answer, Pause
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import NoAnswer
 
 
-def follow(session: Session, id: str, as_json: bool) -> int:
+def follow(session: OwnerSession, id: str, as_json: bool) -> int:
     follower = _Follower(session, id)
     try:
-        with follower.display.showing():
+        with follower.display.active():
             follower.run()
     except KeyboardInterrupt:
         with suppress(Refusal):  # the mission may have just ended
@@ -26,10 +26,10 @@ def follow(session: Session, id: str, as_json: bool) -> int:
         follower.merge(session.read("show", id=follower.id))
     except EngineStopped:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
-    return conclude(session, follower.full_view(), as_json)
+    return report_outcome(session, follower.full_view(), as_json)
 
 
-def conclude(session: Session, mission: View, as_json: bool) -> int:
+def report_outcome(session: OwnerSession, mission: View, as_json: bool) -> int:
     id, ended = mission["id"], mission["status"] in ("done", "failed")
     if ended:
         mission["result"] = outcome(session, id)["result"]
@@ -44,17 +44,17 @@ def conclude(session: Session, mission: View, as_json: bool) -> int:
             reply = "TEXT" if node["question"]["assumption"] else "yes|no"
             terminal.print_err(f"To answer: mission answer {node['id']} {reply}")
     if as_json:
-        terminal.document(mission)
+        terminal.print_json(mission)
     elif mission["status"] == "done":
-        terminal.deliver(mission["result"])
+        terminal.print_result(mission["result"])
     elif ended:
         terminal.print_err(mission["result"])
     return (DONE if mission["status"] == "done" else FAILED) if ended else WAITING
 
 
-def outcome(session: Session, id: str) -> View:
+def outcome(session: OwnerSession, id: str) -> View:
     """A whole result. With an engine running, this marks it as read."""
-    if engine := session.running():
+    if engine := session.running_engine():
         with suppress(NoAnswer):
             return dict(engine.call("GET", mission_path(id, "/result")))
     node = session.read("node", id=id)
@@ -73,7 +73,7 @@ def _question(node: View) -> str:
 
 
 class _Follower:
-    def __init__(self, session: Session, id: str) -> None:
+    def __init__(self, session: OwnerSession, id: str) -> None:
         self.id, self.display = id, display()
         self.mission: View = {}
         self._session = session
@@ -95,7 +95,7 @@ class _Follower:
             if changes["status"] in ("done", "failed") or changes["paused"]:
                 return
             if trial_is_news and changes["trial"]["outcome"] == "failed":
-                with self.display.aside():
+                with self.display.suspended():
                     terminal.print_err(*report.trial(changes))
             if changes["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
                 self._ask(updates)
@@ -126,7 +126,7 @@ class _Follower:
 
     def _ask(self, updates: Iterator[View]) -> None:
         node = next(node for node in self._nodes.values() if node["question"])
-        with self.display.aside():
+        with self.display.suspended():
             terminal.print_err(_question(node))
             hint = "Your answer" if node["question"]["assumption"] else "Allow it? (yes/no)"
             print(f"{hint}: ", end="", file=sys.stderr, flush=True)

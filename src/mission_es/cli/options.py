@@ -9,7 +9,7 @@ from mission_es.cli import terminal
 from mission_es.domain.refusal import Refusal
 
 if TYPE_CHECKING:
-    from mission_es.client.session import Session
+    from mission_es.client.session import OwnerSession
 
 _SETTING = "setting_"
 
@@ -89,8 +89,8 @@ def overrides(arguments: Namespace) -> dict[str, object]:
     return given | {n.removeprefix(_SETTING): v for n, v in flags if n.startswith(_SETTING)}
 
 
-def session(arguments: Namespace) -> Session:
-    from mission_es.client.session import Session
+def session(arguments: Namespace) -> OwnerSession:
+    from mission_es.client.session import OwnerSession
     from mission_es.config import settings
 
-    return Session(settings.load(overrides(arguments)), terminal.print_err)
+    return OwnerSession(settings.load(overrides(arguments)), terminal.print_err)

@@ -19,8 +19,8 @@ def print_replay(
     if prompt is not None:
         case = replay.case(incident, at)
         given = prompting.prompt(case, case.node(node), prompt or None)
-        return terminal.document(given) if json else terminal.deliver(given["prompt"])
+        return terminal.print_json(given) if json else terminal.print_result(given["prompt"])
     view = dict(replay.why(incident, at, node) if why else replay.show(incident, at))
     if json:
-        return terminal.document(view)
+        return terminal.print_json(view)
     return print(*explanation.lines(view), sep="\n") if why else print_tree(view, node or "")

@@ -12,12 +12,12 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.client.session import Session
+    from mission_es.client.session import OwnerSession
 
 MAX_NAMED = 5
 
 
-def opening(session: Session, mission: tree.View) -> Iterator[str]:
+def opening(session: OwnerSession, mission: tree.View) -> Iterator[str]:
     if mission["sandbox"]:
         yield "It runs in a sandbox, without your other files, your secrets or the network."
     elif mission["worker"].startswith("agent"):
@@ -40,7 +40,7 @@ def opening(session: Session, mission: tree.View) -> Iterator[str]:
         )
 
 
-def closing(session: Session, mission: tree.View) -> Iterator[str]:
+def closing(session: OwnerSession, mission: tree.View) -> Iterator[str]:
     id = mission["id"]
     verb = "is done" if mission["status"] == "done" else "failed"
     if mission["caveats"]:

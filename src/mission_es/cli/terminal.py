@@ -46,13 +46,13 @@ def print_err(text: str) -> None:
     print(safe(text), file=sys.stderr, flush=True)
 
 
-def deliver(text: str) -> None:
+def print_result(text: str) -> None:
     """A result, on standard output: exactly as it is, unless that is a terminal."""
     text = safe(text) if sys.stdout.isatty() else text
     print(text, end="" if text.endswith("\n") else "\n", flush=True)
 
 
-def document(value: object) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(value))
 
 
@@ -69,6 +69,6 @@ def read_file(path: str) -> str:
         raise Refusal("bad-input", f"{name} is not UTF-8 text; save it as UTF-8.") from None
 
 
-def words(argument: str) -> str:
+def text_argument(argument: str) -> str:
     """The argument itself, or standard input for `-`."""
     return read_file("-") if argument == "-" else argument

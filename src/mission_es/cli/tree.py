@@ -19,7 +19,7 @@ _MARKS = {
 }
 
 
-def remark(node: View) -> str:
+def details(node: View) -> str:
     """The text after a node's status: why it failed or waits, or how long it ran."""
     if node["status"] == "failed":
         return one_line(node["result"], 300)
@@ -45,7 +45,7 @@ def lines(
         id, branch, indent = pending.pop()
         node = nodes[id]
         mark, colour = _MARKS[node["status"]]
-        words = "(shared; see above)" if id in seen else remark(node)
+        words = "(shared; see above)" if id in seen else details(node)
         yield (
             f"{styled(branch, 'dim', stream)}{styled(mark, colour, stream)} "
             f"{styled(id, 'dim', stream)} {safe(one_line(node['title'], 70))}  "

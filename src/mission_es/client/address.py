@@ -44,7 +44,7 @@ class AddressFile:
         return None
 
     @property
-    def abandoned(self) -> bool:
+    def engine_died(self) -> bool:
         """Whether the last engine died without removing its file, as it does when it stops."""
         return self.read() is None and self.path.exists()
 
@@ -72,7 +72,7 @@ class AddressFile:
                     self.path.unlink()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def startup_lock(self) -> Iterator[None]:
         """Held while starting an engine, so that concurrent commands start only one."""
         with open_private(self.path.with_suffix(".turn"), "a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)

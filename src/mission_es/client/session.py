@@ -49,12 +49,14 @@ def mission_path(id: str, rest: str = "") -> str:
     return f"/v1/missions/{quote(id.strip().replace('/', '?'), safe='', errors='replace')}{rest}"
 
 
-class Session:
+class OwnerSession:
     """`notify_user` is called with status messages, such as that an engine resumed other work."""
 
-    def __init__(self, settings: Settings, tell: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, settings: Settings, notify_user: Callable[[str], None] = lambda _: None
+    ) -> None:
         self.settings, self.address = settings, AddressFile(settings)
-        self.tell = tell
+        self.notify_user = notify_user
 
     @property
     def remote(self) -> bool:
@@ -69,7 +71,7 @@ class Session:
             raise Refusal("bad-setting", "This works on the store itself; unset MISSION_SERVER.")
         return Queries.open(self.settings.database_url, self.settings.home)
 
-    def running(self) -> Client | None:
+    def running_engine(self) -> Client | None:
         if self.settings.server:
             if not self.settings.owner_token:
                 raise Refusal(
@@ -83,7 +85,7 @@ class Session:
 
     def read(self, name: str, **parameters: Any) -> Any:
         """One of `READS` that gives JSON. It starts no engine."""
-        if engine := self.running():
+        if engine := self.running_engine():
             try:
                 path, query = _path_and_query(name, parameters)
                 return engine.call("GET", path, query=query)
@@ -94,7 +96,7 @@ class Session:
 
     def read_lines(self, name: str, **parameters: Any) -> Iterator[bytes]:
         """One of `READS` that gives lines."""
-        if self.remote and (engine := self.running()):
+        if self.remote and (engine := self.running_engine()):
             return engine.lines(*_path_and_query(name, parameters))
         lines: Iterator[bytes] = self._read_from_store(name, parameters)
         return lines
@@ -107,12 +109,12 @@ class Session:
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """Ask the store's engine, which is started if none runs."""
         for _ in range(0 if self.remote else TRIES - 1):
-            engine, address = self.engine(), self.address.read()
+            engine, address = self.ensure_engine(), self.address.read()
             try:
                 return engine.call(method, path, body, **options)
             except NoAnswer:  # that engine was shutting down
                 self.address.wait_until_gone(address)
-        return self.engine().call(method, path, body, **options)
+        return self.ensure_engine().call(method, path, body, **options)
 
     def execute(self, command: Command) -> Any:
         """Give a command to the store's engine, and return the mission's summary."""
@@ -160,12 +162,13 @@ class Session:
         key = {"Idempotency-Key": secrets.token_hex(16)}
         return self.call("POST", "/v1/missions", body, headers=key)
 
-    def engine(self) -> Client:
-        if engine := self.running():
+    def ensure_engine(self) -> Client:
+        """A client of the store's engine, which is started if none runs."""
+        if engine := self.running_engine():
             return engine
-        with self.address.turn():
+        with self.address.startup_lock():
             give_up_at = time.monotonic() + HANDOVER_S
-            while not (engine := self.running()):
+            while not (engine := self.running_engine()):
                 try:
                     self._start_engine()
                 except Refusal as refusal:
@@ -201,7 +204,7 @@ class Session:
             listed = ", ".join(older[:5]) + (
                 f" and {len(older) - 5} more" if len(older) > 5 else ""
             )
-            self.tell(f"The engine carries on with what was unfinished: {listed}.")
+            self.notify_user(f"The engine carries on with what was unfinished: {listed}.")
 
 
 def _path_and_query(name: str, parameters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:

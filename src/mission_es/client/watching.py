@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from mission_es.client.session import Session, mission_path
+from mission_es.client.session import OwnerSession, mission_path
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
 
@@ -19,10 +19,10 @@ class EngineStopped(Exception):
     """Somebody ended the engine on purpose."""
 
 
-def watch(session: Session, id: str) -> Iterator[dict[str, Any]]:
+def watch(session: OwnerSession, id: str) -> Iterator[dict[str, Any]]:
     """Yield the mission with all its nodes, and then repeatedly with only those that changed."""
     try:
-        engine = session.engine()
+        engine = session.ensure_engine()
     except Refusal as refusal:
         if refusal.code != "store-busy":
             raise
@@ -39,14 +39,14 @@ def watch(session: Session, id: str) -> Iterator[dict[str, Any]]:
             if restarts >= MAX_RESTARTS or began - answered_at > (MAX_SILENCE_S if seen else 5):
                 raise
             time.sleep(MIN_INTERVAL_S)
-            running = session.running()
+            running = session.running_engine()
             restarts += running is None
             engine = running or _restart(session, had_answered=bool(seen))
         except Refusal as refusal:
             if refusal.code not in ("store-unavailable", "store-busy", "closed"):
                 raise
             if not warned and refusal.code == "store-unavailable":
-                session.tell(f"{refusal} Waiting for it.")
+                session.notify_user(f"{refusal} Waiting for it.")
             answered_at, warned = time.monotonic(), True
             time.sleep(POLL_S)
         else:
@@ -55,7 +55,7 @@ def watch(session: Session, id: str) -> Iterator[dict[str, Any]]:
             time.sleep(max(0, began + MIN_INTERVAL_S - time.monotonic()))
 
 
-def _restart(session: Session, had_answered: bool) -> Client:
-    if had_answered and not session.address.abandoned:
+def _restart(session: OwnerSession, had_answered: bool) -> Client:
+    if had_answered and not session.address.engine_died:
         raise EngineStopped
-    return session.engine()
+    return session.ensure_engine()

@@ -116,7 +116,7 @@ class OwnerCommands(CommandMethods):
             raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
         return await self._read_result(node, mark)
 
-    async def adopt(self, records: Sequence[e.Record]) -> MissionHandle:
+    async def import_mission(self, records: Sequence[e.Record]) -> MissionHandle:
         """Import the whole stream of another store's mission, in one commit. No worker starts."""
         self.check_store()
         mission = fold(None, records)

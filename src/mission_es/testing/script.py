@@ -13,8 +13,8 @@ from mission_es.testing.steps import Step
 
 Action = str | Split | GiveUp | Exception | Step
 """A result, a split or a reason to return; an exception to raise; or a step to take."""
-Round = Action | tuple[Action, ...]
-Rounds = Round | list[Round]
+ScriptedRound = Action | tuple[Action, ...]
+ScriptedRounds = ScriptedRound | list[ScriptedRound]
 """With a list, a node's attempts take its entries in order, and the last entry repeats."""
 
 _START_FAILURES = ("spawn-failed", "wake-failed")
@@ -45,20 +45,20 @@ class Script(Worker):
 
     def __init__(
         self,
-        rounds: Rounds | Mapping[str, Rounds] = "done",
+        rounds: ScriptedRounds | Mapping[str, ScriptedRounds] = "done",
         *,
-        otherwise: Rounds = "done",
+        otherwise: ScriptedRounds = "done",
         conversations: bool = False,
     ) -> None:
         self.turns: list[Turn] = []
-        self._by_title: Mapping[str, Rounds] = rounds if isinstance(rounds, Mapping) else {}
+        self._by_title: Mapping[str, ScriptedRounds] = rounds if isinstance(rounds, Mapping) else {}
         self._otherwise = otherwise if isinstance(rounds, Mapping) else rounds
         self._conversations = conversations
 
     def of(self, title: str) -> list[Turn]:
         return [turn for turn in self.turns if turn.title == title]
 
-    def plan(self, claim: Claim) -> Round:
+    def plan(self, claim: Claim) -> ScriptedRound:
         rounds = self._by_title.get(claim.node.title, self._otherwise)
         if not isinstance(rounds, list):
             return rounds

@@ -94,7 +94,7 @@ async def test_no_route_shows_an_owner_anything_of_another(server, id, bob):
 async def test_only_the_operator_stops_imports_and_removes(server, id, alice):
     panel = await server.browser(server.operator)
     for method, route in routes(server):
-        if route.name in ("stop", "adopt", "remove_owner"):
+        if route.name in ("stop", "import_mission", "remove_owner"):
             for caller in (alice, panel):
                 assert (await call(caller, method, route, id))[0] == 403, route.path
 

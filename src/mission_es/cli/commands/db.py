@@ -51,7 +51,7 @@ def _upgrade(database: Database, json: bool) -> int:
     verb = "has" if before == schema.HEAD else "now has"
     terminal.print_err(f"{database.name} {verb} the schema of this release, {schema.HEAD}.")
     if json:
-        terminal.document({"before": before, "schema": schema.HEAD})
+        terminal.print_json({"before": before, "schema": schema.HEAD})
     return DONE
 
 
@@ -69,7 +69,7 @@ def _rebuild(models: ReadModels, projections: tuple[str, ...], json: bool) -> in
             failures.append(str(failure))
             terminal.print_err(f"{failure} Its tables are as they were.")
     if json:
-        terminal.document({"ok": not failures, "events": events, "projections": failures})
+        terminal.print_json({"ok": not failures, "events": events, "projections": failures})
     return FAILED if failures else DONE
 
 
@@ -79,7 +79,7 @@ def _verify(models: ReadModels, json: bool) -> int:
     with _bar("Verifying", 2 * models.log.head()) as progress:
         report = verify(models, progress)
     if json:
-        terminal.document(report)
+        terminal.print_json(report)
         return DONE if report["ok"] else FAILED
     findings = {
         "log": "The log is damaged. Restore the store from a backup; a rebuild can't mend this.",

@@ -12,7 +12,7 @@ from mission_es.cli import DONE, FAILED, options, terminal
 from mission_es.domain.refusal import Refusal
 
 if TYPE_CHECKING:
-    from mission_es.client.session import Session
+    from mission_es.client.session import OwnerSession
     from mission_es.config.settings import Settings
 
 State = Literal["ok", "note", "problem"]
@@ -42,11 +42,11 @@ def doctor(arguments: Namespace) -> int:
                 print(mark, terminal.safe(f"{finding.check:<11} {finding.detail}"), flush=True)
     healthy = all(finding.state != "problem" for finding in findings)
     if arguments.json:
-        terminal.document({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
+        terminal.print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
     return DONE if healthy else FAILED
 
 
-def _store(session: Session) -> Iterator[Finding]:
+def _store(session: OwnerSession) -> Iterator[Finding]:
     from mission_es.store import schema
     from mission_es.store.connection import connect
 
@@ -70,8 +70,8 @@ def _store(session: Session) -> Iterator[Finding]:
         yield Finding("migrations", "problem", f"At {revision}, not {schema.HEAD}; {advice}.")
 
 
-def _engine(session: Session) -> Iterator[Finding]:
-    engine = session.running()
+def _engine(session: OwnerSession) -> Iterator[Finding]:
+    engine = session.running_engine()
     if engine is None:
         yield Finding("engine", "note", "None is running; a command starts one when it needs to.")
         return
@@ -84,7 +84,7 @@ def _engine(session: Session) -> Iterator[Finding]:
         yield Finding("engine", "ok", f"At {engine.url}: {use}.")
 
 
-def _machine(session: Session) -> Iterator[Finding]:
+def _machine(session: OwnerSession) -> Iterator[Finding]:
     from mission_es.processes.probe import SystemProbe
 
     settings, probe = session.settings, SystemProbe()
@@ -100,7 +100,7 @@ def _machine(session: Session) -> Iterator[Finding]:
     yield Finding("memory", "ok" if enough else "problem", f"{amount} free; {floor}.")
 
 
-def _cluster(session: Session) -> Iterator[Finding]:
+def _cluster(session: OwnerSession) -> Iterator[Finding]:
     from mission_es.processes.ray.cluster import Cluster
 
     async def look() -> Finding:
@@ -125,7 +125,7 @@ def _capacity_source(settings: Settings, cores: float | None) -> str:
     return f"CPU affinity and cgroup quota allow {cores:g} cores, and one is kept free"
 
 
-def _sandbox(session: Session) -> Iterator[Finding]:
+def _sandbox(session: OwnerSession) -> Iterator[Finding]:
     from mission_es.workers.agents import presets
     from mission_es.workspace.sandbox import support
 
@@ -139,7 +139,7 @@ def _sandbox(session: Session) -> Iterator[Finding]:
         yield Finding("sandbox", state, f"Agents are confined by {support.description(home)}.")
 
 
-def _agents(session: Session) -> Iterator[Finding]:
+def _agents(session: OwnerSession) -> Iterator[Finding]:
     from mission_es.workers.agents import presets
 
     settings = session.settings

@@ -25,7 +25,7 @@ def export(arguments: Namespace) -> None:
         _save(Path(arguments.output), lines)
         terminal.print_err(f"Exported. To look into it: mission replay {arguments.output}")
         if arguments.json:
-            terminal.document({"file": arguments.output})
+            terminal.print_json({"file": arguments.output})
     elif sys.stdout.isatty():
         for line in lines:
             print(terminal.safe(line.decode()), end="")
@@ -73,6 +73,6 @@ def import_(arguments: Namespace) -> None:
     if exported.redacted:
         terminal.print_err("Its texts and paths are redacted, so it is only good for reading.")
     if arguments.json:
-        terminal.document(mission)
+        terminal.print_json(mission)
     else:
         print(id)

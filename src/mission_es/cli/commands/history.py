@@ -81,7 +81,7 @@ def transcript(arguments: Namespace) -> None:
     while True:
         answer = session.read("transcript", id=arguments.id, attempt=arguments.attempt, after=since)
         if arguments.json and not arguments.follow:
-            return terminal.document(answer)
+            return terminal.print_json(answer)
         entries = [
             entry | {"attempt": attempt["number"]}
             for attempt in answer["attempts"]

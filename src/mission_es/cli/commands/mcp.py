@@ -28,7 +28,7 @@ def mcp(arguments: Namespace) -> None:
 
     from mcp.server.stdio import stdio_server
 
-    from mission_es.client.owner_tools import server
+    from mission_es.client.mcp_tools import server
 
     if os.environ.get("MISSION_NODE"):  # a worker's agent starts the user's MCP servers too
         raise Refusal("no-authority", "A mission's worker doesn't get the owner's tools.")

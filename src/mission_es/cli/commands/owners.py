@@ -12,7 +12,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.server.owner_api.keys import Key, Keys, Role
 
 if TYPE_CHECKING:
-    from mission_es.client.session import Session
+    from mission_es.client.session import OwnerSession
 
 
 def owners_arguments(parser: ArgumentParser) -> None:
@@ -41,11 +41,11 @@ def owners(arguments: Namespace) -> None:
     arguments.action(arguments, session, Keys(session.settings.home))
 
 
-def _add(arguments: Namespace, session: Session, keys: Keys) -> None:
+def _add(arguments: Namespace, session: OwnerSession, keys: Keys) -> None:
     role: Role = "observer" if arguments.sees_all else "reader" if arguments.read_only else "owner"
     secret, key = keys.issue("token", arguments.name, role)
     if arguments.json:
-        terminal.document(_view(key) | {"token": secret})
+        terminal.print_json(_view(key) | {"token": secret})
         return
     print(secret, flush=True)
     terminal.print_err(
@@ -54,10 +54,10 @@ def _add(arguments: Namespace, session: Session, keys: Keys) -> None:
     )
 
 
-def _list(arguments: Namespace, session: Session, keys: Keys) -> None:
+def _list(arguments: Namespace, session: OwnerSession, keys: Keys) -> None:
     tokens = sorted((key for key in keys.all() if key.kind == "token"), key=lambda key: key.owner)
     if arguments.json:
-        terminal.document([_view(key) for key in tokens])
+        terminal.print_json([_view(key) for key in tokens])
     elif not tokens:
         terminal.print_err("There are no owners yet; add one with `mission owners add NAME`.")
     else:
@@ -68,7 +68,7 @@ def _list(arguments: Namespace, session: Session, keys: Keys) -> None:
             print(f"{key.owner:<{width}}  {key.id}  {key.role:<8}  {created}")
 
 
-def _revoke(arguments: Namespace, session: Session, keys: Keys) -> None:
+def _revoke(arguments: Namespace, session: OwnerSession, keys: Keys) -> None:
     found = [key for key in keys.all() if arguments.name in (key.owner, key.id)]
     if not found:  # don't echo the argument: it may be a secret token
         raise Refusal(
@@ -80,17 +80,17 @@ def _revoke(arguments: Namespace, session: Session, keys: Keys) -> None:
     ended = f"Revoked, with their logins: {', '.join(tokens)}." if tokens else "The logins end."
     terminal.print_err(f"{ended} The missions of {found[0].owner} go on.")
     if arguments.json:
-        terminal.document({"revoked": tokens})
+        terminal.print_json({"revoked": tokens})
 
 
-def _remove(arguments: Namespace, session: Session, keys: Keys) -> None:
+def _remove(arguments: Namespace, session: OwnerSession, keys: Keys) -> None:
     removed = session.call("DELETE", f"/v1/owners/{quote(arguments.name, '', errors='replace')}")
     terminal.print_err(
         f"{removed['name']} is removed, and {len(removed['deleted'])} mission(s) of theirs are "
         "deleted. The log keeps the history."
     )
     if arguments.json:
-        terminal.document(removed)
+        terminal.print_json(removed)
 
 
 def _view(key: Key) -> dict[str, object]:
@@ -108,12 +108,12 @@ def panel_arguments(parser: ArgumentParser) -> None:
 
 
 def panel(arguments: Namespace) -> None:
-    engine = options.session(arguments).running()
+    engine = options.session(arguments).running_engine()
     if engine is None:
         raise Refusal("closed", "No engine is running; `mission serve` starts one, with the panel.")
     link = engine.call("POST", "/v1/login/links")
     if arguments.json:
-        terminal.document(link)
+        terminal.print_json(link)
     else:
-        terminal.deliver(link["url"])
+        terminal.print_result(link["url"])
         terminal.print_err(f"The link works once, within {link['expires_in_s'] // 60} minutes.")

@@ -52,13 +52,13 @@ def replay(arguments: Namespace) -> int:
             f"Wrote {arguments.test} and {copy}. Run it with: pytest {arguments.test}"
         )
         if arguments.json:
-            terminal.document({"test": str(arguments.test), "incident": str(copy)})
+            terminal.print_json({"test": str(arguments.test), "incident": str(copy)})
     elif is_what_if:
         from mission_es.simulation.what_if import what_if
 
         view = what_if(incident, settings).view()
         if arguments.json:
-            terminal.document(view)
+            terminal.print_json(view)
         else:
             print(terminal.safe("\n".join(_report(view, settings))))
         return FAILED if arguments.verify and not view["reproduced"] else DONE

@@ -34,7 +34,7 @@ def run_arguments(parser: ArgumentParser) -> None:
     options.common(parser)
 
 
-_AS_TYPED = (
+_PASSED_THROUGH = (
     "agent command context unit weight round_limit directory notify model permissions in_place "
     "allow sandbox check max_cost max_tokens deadline"
 )
@@ -45,11 +45,11 @@ def run(arguments: Namespace) -> int | None:
 
     goal = _goal(arguments)
     session = options.session(arguments)
-    order = {name: getattr(arguments, name) for name in _AS_TYPED.split()}
+    request = {name: getattr(arguments, name) for name in _PASSED_THROUGH.split()}
     title = goal.partition("\n")[0].strip()[:MAX_TITLE]
-    was_running = session.running() is not None
+    was_running = session.running_engine() is not None
     mission = session.create(
-        order | {"title": title, "description": goal, "function": arguments.worker}
+        request | {"title": title, "description": goal, "function": arguments.worker}
     )
     capacity = session.settings.capacity
     if was_running and capacity and capacity != session.call("GET", "/v1/load")["capacity"]:
@@ -63,7 +63,7 @@ def run(arguments: Namespace) -> int | None:
     if not arguments.detach:
         return follow(session, mission["id"], arguments.json)
     if arguments.json:
-        terminal.document(mission)
+        terminal.print_json(mission)
     else:
         print(mission["id"])
         terminal.print_err(f"To follow it: mission wait {mission['id']}")
@@ -73,7 +73,7 @@ def run(arguments: Namespace) -> int | None:
 def _goal(arguments: Namespace) -> str:
     if arguments.goal is None and arguments.file is None:
         raise Refusal("bad-input", 'Say what to do: `mission run "GOAL"`, or use --file PATH.')
-    typed = terminal.words(arguments.goal or "")
+    typed = terminal.text_argument(arguments.goal or "")
     read = terminal.read_file(arguments.file) if arguments.file else ""
     return required(f"{typed.strip()}\n\n{read.strip()}".strip(), "goal")
 
@@ -86,15 +86,15 @@ def wait_arguments(parser: ArgumentParser) -> None:
 
 
 def wait(arguments: Namespace) -> int:
-    from mission_es.cli.follow import conclude, follow
+    from mission_es.cli.follow import follow, report_outcome
 
     session = options.session(arguments)
     if session.remote and arguments.new_environment:
         raise Refusal("no-authority", "A server's missions can't be given your environment.")
     session.supply_environment(arguments.id, arguments.new_environment)
-    if not session.running():
+    if not session.running_engine():
         # No engine is started for an unknown id, nor for a mission that has nothing to do.
         mission = session.read("show", id=arguments.id)
         if mission["status"] in ("done", "failed") or mission["paused"]:
-            return conclude(session, mission, arguments.json)
+            return report_outcome(session, mission, arguments.json)
     return follow(session, arguments.id, arguments.json)

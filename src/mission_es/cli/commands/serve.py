@@ -40,7 +40,7 @@ def serve(arguments: Namespace) -> None:
                 OPERATOR, next(iter(settings.public_urls), service.local_url)
             )
         if arguments.json:
-            terminal.document({"url": service.url, "panel": panel if "://" in panel else None})
+            terminal.print_json({"url": service.url, "panel": panel if "://" in panel else None})
         else:
             print(f"Serving at {service.url}\nPanel: {panel}")
         sys.stdout.flush()
@@ -62,7 +62,7 @@ def stop(arguments: Namespace) -> None:
     from mission_es.http_client import NoAnswer
 
     session = options.session(arguments)
-    address, engine = None if session.remote else session.address.read(), session.running()
+    address, engine = None if session.remote else session.address.read(), session.running_engine()
     if engine:
         with suppress(*() if session.remote else (NoAnswer,)):  # it may be stopping already
             engine.call("POST", "/v1/stop")
@@ -71,4 +71,4 @@ def stop(arguments: Namespace) -> None:
         "The engine has stopped; nothing is lost." if engine else "No engine is running."
     )
     if arguments.json:
-        terminal.document({"stopped": engine is not None})
+        terminal.print_json({"stopped": engine is not None})

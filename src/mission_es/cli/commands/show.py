@@ -33,7 +33,7 @@ def list_(arguments: Namespace) -> None:
         "list", archived=arguments.all, state=arguments.state, search=arguments.search, limit=limit
     )
     if arguments.json:
-        return terminal.document(missions)
+        return terminal.print_json(missions)
     if not missions:
         return terminal.print_err('No missions to list. To start one: mission run "GOAL"')
     print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}TITLE", "bold"))
@@ -73,11 +73,11 @@ def show(arguments: Namespace) -> None:
     else:
         view = session.read("prompt", id=arguments.id, at=at, attempt=arguments.prompt or None)
     if arguments.json:
-        terminal.document(view)
+        terminal.print_json(view)
     elif arguments.prompt is None:
         print_tree(view, arguments.id)
     else:
-        terminal.deliver(view["prompt"])
+        terminal.print_result(view["prompt"])
 
 
 def print_tree(mission: tree.View, id: str = "") -> None:
@@ -103,6 +103,6 @@ def result(arguments: Namespace) -> None:
 
     ended = outcome(options.session(arguments), arguments.id)
     if arguments.json:
-        terminal.document(ended)
+        terminal.print_json(ended)
     else:
-        terminal.deliver(ended["result"])
+        terminal.print_result(ended["result"])

@@ -46,7 +46,7 @@ def stats(arguments: Namespace) -> None:
         overview = session.read("stats", **period)
         if form == "csv":
             return _csv(_USAGE, ([row[name] for name in _USAGE] for row in overview["usage"]))
-        return terminal.document(overview) if form == "json" else _overview(overview)
+        return terminal.print_json(overview) if form == "json" else _overview(overview)
     limit = arguments.limit or (DEFAULT_LIMIT if form == "table" else None)
     chunks = session.read_lines(
         "view", view=arguments.view.replace("-", "_"), limit=limit, **period
@@ -54,7 +54,7 @@ def stats(arguments: Namespace) -> None:
     rows = (json.loads(line) for chunk in chunks for line in chunk.splitlines())
     names = next(rows)
     if form == "json":
-        terminal.document([dict(zip(names, row, strict=True)) for row in rows])
+        terminal.print_json([dict(zip(names, row, strict=True)) for row in rows])
     elif form == "csv":
         _csv(names, rows)
     else:

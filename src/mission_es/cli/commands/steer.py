@@ -56,7 +56,7 @@ def execute(kind: type[Command], arguments: Namespace) -> int | None:
         # Print the result, which marks it as read, and try again.
         unread_result = dict(session.result(command.id))
         if not arguments.json:
-            terminal.deliver(str(unread_result["result"]))
+            terminal.print_result(str(unread_result["result"]))
         mission = session.execute(command)
     if kind.starts_work and arguments.wait:
         from mission_es.cli.follow import follow
@@ -65,10 +65,10 @@ def execute(kind: type[Command], arguments: Namespace) -> int | None:
     hint = kind.hint.format(id=mission["id"])
     terminal.print_err(f"{command.confirm(mission['id'])} {hint}".rstrip())
     if arguments.json:
-        terminal.document({**mission, **unread_result})
+        terminal.print_json({**mission, **unread_result})
     return None
 
 
 def _value(field: CommandField, arguments: Namespace) -> Any:
     value = getattr(arguments, field.name)
-    return terminal.words(value) if field.parameter.free_text and value else value
+    return terminal.text_argument(value) if field.parameter.free_text and value else value

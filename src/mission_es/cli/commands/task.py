@@ -35,13 +35,13 @@ def task(arguments: Namespace) -> None:
 
     engine = TaskClient.from_environment()
     if arguments.call == "show":
-        return terminal.document(engine.read(arguments.id) if arguments.id else engine.task())
+        return terminal.print_json(engine.read(arguments.id) if arguments.id else engine.task())
     if arguments.call == "decompose":
-        return terminal.document(engine.decompose(terminal.read_file(arguments.file)))
-    body = {_TEXTS[arguments.call][0]: terminal.words(arguments.text)}
+        return terminal.print_json(engine.decompose(terminal.read_file(arguments.file)))
+    body = {_TEXTS[arguments.call][0]: terminal.text_argument(arguments.text)}
     if arguments.call == "ask":
         body["assumption"] = arguments.assume
     elif arguments.call == "request-access":
         body["reason"], arguments.json = arguments.reason, True  # it may be denied at once
     answer = engine.call("POST", f"/{arguments.call}", body)
-    return terminal.document(answer) if arguments.json else None
+    return terminal.print_json(answer) if arguments.json else None

@@ -12,10 +12,10 @@ def why_arguments(parser: ArgumentParser) -> None:
 
 def why(arguments: Namespace) -> None:
     session = options.session(arguments)
-    died = not session.remote and session.address.abandoned
+    died = not session.remote and session.address.engine_died
     at = options.moment(arguments.at)
     view = session.read("why", id=arguments.id, at=at, engine_gone=died or None)
     if arguments.json:
-        terminal.document(view)
+        terminal.print_json(view)
     else:
         print(*explanation.lines(view), sep="\n")

@@ -62,7 +62,9 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
     app.state.engine, app.state.access, app.state.stop = engine, access, stop
     app.state.response_observers = []
     app.add_middleware(Guard, access, engine.settings, app.state.response_observers)
-    app.state.tools = DeferredApp("mission_es.server.owner_api.tools:serving", engine.settings)
+    app.state.tools = DeferredApp(
+        "mission_es.server.owner_api.mcp_endpoint:serving", engine.settings
+    )
     app.router.add_route("/v1/mcp", app.state.tools, ["POST"], "mcp")
     for router in ROUTERS:
         app.include_router(router)

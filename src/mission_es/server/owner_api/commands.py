@@ -10,7 +10,7 @@ from mission_es.domain import views
 from mission_es.domain.commands import COMMANDS, Command, Resume
 from mission_es.domain.view_types import MissionSummary
 from mission_es.server.owner_api.access import TheEngine, Writer
-from mission_es.server.owner_api.mission_request import Body, Limit
+from mission_es.server.owner_api.mission_request import BudgetBody, StrictBody
 from mission_es.server.owner_api.routing import Json, api_router
 
 router = api_router("missions", "/v1/missions")
@@ -18,11 +18,11 @@ router = api_router("missions", "/v1/missions")
 
 def _endpoint(kind: type[Command]) -> Callable[..., Any]:
     async def endpoint(
-        id: str, caller: Writer, engine: TheEngine, body: Body | None = None
+        id: str, caller: Writer, engine: TheEngine, body: StrictBody | None = None
     ) -> Json[MissionSummary]:
         arguments = dict(body or {})
         if kind is Resume:  # an owner's new budget must stay within the server's
-            arguments = Limit(**arguments).within(engine.settings, caller)
+            arguments = BudgetBody(**arguments).within(engine.settings, caller)
         await engine.execute(kind(id, owner=caller.owner, **arguments))
         summary = views.summary((await engine.find(id, caller.owner, deleted_too=True)).mission)
         return Json(await engine.once_committed(summary))
@@ -38,7 +38,7 @@ def _endpoint(kind: type[Command]) -> Callable[..., Any]:
             )
             for field in own_fields
         }
-        model = create_model(kind.__name__, __base__=Body, **definitions)
+        model = create_model(kind.__name__, __base__=StrictBody, **definitions)
         required = any(field.required for field in own_fields)
         common.append(
             body.replace(annotation=model, default=body.empty)

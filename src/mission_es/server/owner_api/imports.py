@@ -22,7 +22,9 @@ class ImportedMission(MissionSummary):
 
 
 @router.post("/v1/import", status_code=201)
-async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Json[ImportedMission]:
+async def import_mission(
+    request: Request, caller: Operator, engine: TheEngine
+) -> Json[ImportedMission]:
     """Import the export in the body, all or nothing. If it is unfinished, it is paused.
 
     Only the operator may, since a file can name any command and any directory.
@@ -32,7 +34,7 @@ async def adopt(request: Request, caller: Operator, engine: TheEngine) -> Json[I
             body.write(chunk)
         body.seek(0)
         records = await asyncio.to_thread(lambda: import_checks.records(incident.read(body)))
-    id = (await engine.adopt(records)).id
+    id = (await engine.import_mission(records)).id
     mission = (await engine.find(id, deleted_too=True)).mission
     view: ImportedMission = {
         **views.summary(mission),

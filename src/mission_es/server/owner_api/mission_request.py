@@ -15,7 +15,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Permissions
 from mission_es.server.owner_api.access import Caller
 
-_OPERATORS = {
+_OPERATOR_ONLY_FIELDS = {
     "model",
     "function",
     "in_place",
@@ -29,21 +29,22 @@ _OPERATORS = {
 }
 
 
-class Body(BaseModel):
+class StrictBody(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Limit(Body):
+class BudgetBody(StrictBody):
     max_cost: float | None = None
     max_tokens: int | None = None
     deadline: float | str | None = None
 
     def within(self, server: BudgetSettings, caller: Caller) -> dict[str, Any]:
+        """The limits that were given. Only the operator may exceed those of the server."""
         ceiling = BudgetSettings() if caller.is_operator else server
-        return ceiling.tightened(self.model_dump(include=set(Limit.model_fields)))
+        return ceiling.tightened(self.model_dump(include=set(BudgetBody.model_fields)))
 
 
-class MissionRequest(Limit):
+class MissionRequest(BudgetBody):
     title: str
     description: str
     context: str | None = None
@@ -55,7 +56,7 @@ class MissionRequest(Limit):
     command: str | None = None
     check: str | None = None
     directory: str | None = None
-    # The operator's alone.
+    # Only the operator may set the following fields.
     model: str | None = None
     function: str | None = None
     in_place: bool | None = None
@@ -70,7 +71,7 @@ class MissionRequest(Limit):
     settings: dict[str, Any] | None = None
 
     def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
-        """For `Engine.create`."""
+        """The keywords for `Engine.create`, after checking that the caller may ask for all this."""
         self.within(server, caller)
         keywords = {name: value for name, value in self if value is not None}
         if caller.is_operator:
@@ -85,7 +86,7 @@ class MissionRequest(Limit):
                     MissionEnvironment.of_this_process(self.environment), **given
                 )
             return keywords
-        if own := keywords.keys() & _OPERATORS:
+        if own := keywords.keys() & _OPERATOR_ONLY_FIELDS:
             raise Refusal("no-authority", f"Only the operator may set `{min(own)}`.")
         allowed = choices(caller, server)
         if self.permissions not in (None, *allowed["permissions"]):
@@ -96,11 +97,11 @@ class MissionRequest(Limit):
         if self.agent is not None:
             _choice("agent", self.agent, allowed["agents"])
         elif self.command is None and server.agent is None and caller.role != "operator":
-            # Left to itself, the engine would take any agent on its PATH.
+            # With no agent named, the engine would pick any agent on its PATH.
             keywords["agent"] = _choice("agent", next(iter(server.agents), ""), server.agents)
         wanted = self.directory or next(iter(allowed["directories"]), "")
         directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])
-        # A unit elsewhere would hold up missions in directories that aren't on offer.
+        # A unit outside the directory could block missions in directories that aren't on offer.
         real = os.path.realpath(directory)
         if any(real not in units.lineage(p) for p in units.paths(units.resolve(self.unit, real))):
             raise Refusal("no-authority", f"The unit must lie within {directory}.")
@@ -121,7 +122,7 @@ class Choices(TypedDict):
 
 
 def choices(caller: Caller, server: Settings) -> Choices:
-    """What a caller may name in an order, and the most that they may spend."""
+    """What a caller may name in a request for a mission, and the most that they may spend."""
     levels = get_args(Permissions)
     directories = [os.path.normpath(path) for path in server.directories]
     return {

@@ -13,7 +13,7 @@ from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.fuzz.oracle import Oracle
 from mission_es.simulation.host import VirtualHost
 from mission_es.testing import steps
-from mission_es.testing.script import Action, Round, Script
+from mission_es.testing.script import Action, Script, ScriptedRound
 
 UNITS = (None, None, None, "", ".", "a", "a/b", "a/c", "d", ("a/b", "d"), ("a/c", "e"))
 WEIGHTS = (None, None, None, 1.5, 2, 8)
@@ -48,7 +48,7 @@ class RandomWorker(Script):
         for claim in claims:
             self._oracle.alive.pop(claim.node.id, None)
 
-    def plan(self, claim: Claim) -> Round:
+    def plan(self, claim: Claim) -> ScriptedRound:
         # Seeded for this attempt, so that what a worker does doesn't depend on who ran before it.
         rng = Random(f"{self._seed} {claim.node.id} {claim.number}")
         if rng.random() >= self.fault_rate:

@@ -1,10 +1,9 @@
-"""Reviewing what a mission changed, and verifying its webhooks."""
+"""`mission diff`: what a mission or a node changed in the repository."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 from mission_es.cli import branch_report, options, terminal
-from mission_es.domain.refusal import Refusal
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
@@ -19,7 +18,7 @@ def diff(arguments: Namespace) -> None:
     session, which = options.session(arguments), {"id": arguments.id, "own": arguments.own}
     changes = session.read("changes", **which)
     if arguments.stat and arguments.json:
-        return terminal.document(changes)
+        return terminal.print_json(changes)
     most = None if arguments.stat else branch_report.MAX_LISTED
     for line in branch_report.warnings(changes, most) if not arguments.json else ():
         terminal.print_err(line)
@@ -28,7 +27,7 @@ def diff(arguments: Namespace) -> None:
     else:
         patch = b"".join(session.read_lines("diff", **which))
         if arguments.json:
-            return terminal.document(changes | {"patch": patch.decode(errors="replace")})
+            return terminal.print_json(changes | {"patch": patch.decode(errors="replace")})
         _print(patch)
         if not patch:
             terminal.print_err("No file is changed.")
@@ -43,19 +42,3 @@ def _print(patch: bytes) -> None:
         return
     for line in terminal.safe(patch.decode(errors="replace")).splitlines():
         print(terminal.styled(line, _COLOURS[line[0]]) if line[:1] in _COLOURS else line)
-
-
-secret_arguments = options.common
-
-
-def secret(arguments: Namespace) -> None:
-    from mission_es.notify.webhooks import kept_secret
-
-    settings = options.session(arguments).settings
-    if settings.server:
-        raise Refusal("bad-setting", "A server's secret is shown on the server alone.")
-    value = settings.webhook_secret or kept_secret(settings.home)
-    if arguments.json:
-        terminal.document({"webhook_secret": value})
-    else:
-        print(value)

@@ -9,14 +9,14 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import ASGIApp
 
-from mission_es.client import owner_tools
-from mission_es.client.session import Session
+from mission_es.client import mcp_tools
+from mission_es.client.session import OwnerSession
 from mission_es.config.settings import Settings
 from mission_es.server.owner_api.guard import MAX_JSON_BYTES
 from mission_es.server.worker_api.problems import bearer
 
 
-class _HttpSession(Session):
+class _HttpSession(OwnerSession):
     """A session that calls this server with the token of one MCP request.
 
     The query of that request's URL may name the agent, command, check and directory for new
@@ -36,12 +36,12 @@ class _HttpSession(Session):
 
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[ASGIApp]:
-    def session(context: ServerRequestContext[Any]) -> Session:
+    def session(context: ServerRequestContext[Any]) -> OwnerSession:
         assert context.request is not None
         return _HttpSession(settings, context.request)
 
     manager = StreamableHTTPSessionManager(
-        owner_tools.server(session, {}),
+        mcp_tools.server(session, {}),
         json_response=True,
         stateless=True,
         max_request_body_size=MAX_JSON_BYTES,

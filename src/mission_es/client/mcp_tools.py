@@ -14,7 +14,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from pydantic import Field, TypeAdapter, ValidationError
 
-from mission_es.client.session import Session
+from mission_es.client.session import OwnerSession
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line, repair
@@ -38,7 +38,7 @@ class OwnerTools:
     Each public method is a tool, and its docstring is what the model reads.
     """
 
-    def __init__(self, session: Session, defaults: Mapping[str, object]) -> None:
+    def __init__(self, session: OwnerSession, defaults: Mapping[str, object]) -> None:
         self._session, self._defaults = session, defaults
 
     def create_mission(
@@ -118,7 +118,7 @@ def _state(mission: dict[str, Any]) -> str:
     return ", ".join(["unfinished", *(flag for flag, shown in flags.items() if shown)])
 
 
-def _command_tool(kind: type[Command], session: Session) -> Callable[..., str]:
+def _command_tool(kind: type[Command], session: OwnerSession) -> Callable[..., str]:
     """The tool for one of the owner's commands, with a signature from which its schema follows."""
     offered = {
         field.parameter.tool_name or field.name: field
@@ -148,7 +148,7 @@ def _command_tool(kind: type[Command], session: Session) -> Callable[..., str]:
     return tool
 
 
-def _tools(session: Session, defaults: Mapping[str, object]) -> dict[str, Callable[..., str]]:
+def _tools(session: OwnerSession, defaults: Mapping[str, object]) -> dict[str, Callable[..., str]]:
     methods = OwnerTools(session, defaults)
     tools = [getattr(methods, name) for name in vars(OwnerTools) if not name.startswith("_")]
     tools += [_command_tool(kind, session) for kind in COMMANDS.values() if kind.tool_description]
@@ -159,7 +159,7 @@ _READ_ONLY = {"list_missions", "why_mission"}
 
 
 def server(
-    session_for: Callable[[ServerRequestContext[Any]], Session], defaults: Mapping[str, object]
+    session_for: Callable[[ServerRequestContext[Any]], OwnerSession], defaults: Mapping[str, object]
 ) -> Server[Any]:
     """`defaults` has the fields of a new mission that the model does not choose."""
     # A limiter of their own keeps tool calls from using up the threads that an engine in this
@@ -194,7 +194,7 @@ def _described(tool: Callable[..., str]) -> types.Tool:
 
 
 def _call(
-    session: Session, defaults: Mapping[str, object], params: types.CallToolRequestParams
+    session: OwnerSession, defaults: Mapping[str, object], params: types.CallToolRequestParams
 ) -> tuple[str, bool]:
     try:
         tools = _tools(session, defaults)
