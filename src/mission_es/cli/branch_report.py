@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from mission_es.cli import tree
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
     from mission_es.client.session import OwnerSession
+    from mission_es.queries.changes import Changes
 
 MAX_LISTED = 10
 SAVING_LIMIT_S, POLL_S = 60, 0.1
@@ -22,17 +22,17 @@ _KEPT = {
 }
 
 
-def final_changes(session: OwnerSession, id: str) -> tree.View:
+def final_changes(session: OwnerSession, id: str) -> Changes:
     """A failed mission's workers may still be stopping, and their work is saved only then."""
     give_up_at = time.monotonic() + SAVING_LIMIT_S
     while True:
-        changes: tree.View = session.read("changes", id=id)
+        changes: Changes = session.read("changes", id=id)
         if not (changes["saving"] and session.running_engine() and time.monotonic() < give_up_at):
             return changes
         time.sleep(POLL_S)
 
 
-def warnings(changes: tree.View, most: int | None = MAX_LISTED) -> Iterator[str]:
+def warnings(changes: Changes, most: int | None = MAX_LISTED) -> Iterator[str]:
     """What to read before trusting the work."""
     if changes["check_changes"]:
         yield "The work changed what checks it:"
@@ -48,7 +48,7 @@ def warnings(changes: tree.View, most: int | None = MAX_LISTED) -> Iterator[str]
         yield from first(lines, most, _the_rest(changes))
 
 
-def review(changes: tree.View) -> Iterator[str]:
+def review(changes: Changes) -> Iterator[str]:
     if changes["files"]:
         yield f"On the branch {changes['branch']}:"
         yield from files(changes, MAX_LISTED)
@@ -62,7 +62,7 @@ def review(changes: tree.View) -> Iterator[str]:
     yield from left_over(changes)
 
 
-def files(changes: tree.View, most: int | None) -> Iterator[str]:
+def files(changes: Changes, most: int | None) -> Iterator[str]:
     every = changes["files"]
     lines = [
         f"  {file['was'] + ' => ' if file['was'] else ''}{file['path']}  "
@@ -74,7 +74,7 @@ def files(changes: tree.View, most: int | None) -> Iterator[str]:
     yield f"  {len(every)} file{'s' * (len(every) != 1)} changed, +{added} -{removed}"
 
 
-def left_over(changes: tree.View, most: int | None = MAX_LISTED) -> Iterator[str]:
+def left_over(changes: Changes, most: int | None = MAX_LISTED) -> Iterator[str]:
     """Work that is not on the branch."""
     if changes["ahead"]:
         moved = "was checked out or changed meanwhile, so it was not moved"
@@ -103,5 +103,5 @@ def first(lines: Sequence[str], most: int | None, others: str) -> Iterator[str]:
         yield f"  and {len(lines) - most} more {others}"
 
 
-def _the_rest(changes: tree.View) -> str:
+def _the_rest(changes: Changes) -> str:
     return f"of these; see `mission diff {changes['id']} --stat`"

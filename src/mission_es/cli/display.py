@@ -1,13 +1,19 @@
 """A mission's progress on standard error: a live tree on a terminal, and plain lines otherwise."""
 
+from __future__ import annotations
+
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from mission_es.cli import terminal, tree
 from mission_es.domain.text import one_line
+
+if TYPE_CHECKING:
+    from mission_es.domain.view_types import MissionView, NodeView
 
 NOTABLE_WAIT_S = 1.0
 
@@ -19,7 +25,7 @@ class PlainProgress:
         self._last_printed: dict[str, object] = {}
         self._queued_since: dict[str, float] = {}
 
-    def show(self, mission: tree.View, nodes: dict[str, tree.View]) -> None:
+    def show(self, mission: MissionView, nodes: dict[str, NodeView]) -> None:
         now = time.monotonic()
         for node in mission["nodes"]:
             id, waiting = node["id"], node["waiting_for"]
@@ -52,7 +58,7 @@ class LiveTree(PlainProgress):
         self._live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
         self._last: list[str] = []
 
-    def show(self, mission: tree.View, nodes: dict[str, tree.View]) -> None:
+    def show(self, mission: MissionView, nodes: dict[str, NodeView]) -> None:
         from rich.text import Text
 
         max_lines = max(5, self._live.console.height - 3)

@@ -1,18 +1,28 @@
 """`why` as lines of text: one paragraph to read, and the evidence below it to look things up in."""
 
+from __future__ import annotations
+
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from mission_es.cli.terminal import safe, styled
-from mission_es.cli.tree import View
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.status import is_failure
 from mission_es.domain.text import one_line
 from mission_es.domain.values import REJECTIONS
+
+if TYPE_CHECKING:
+    from mission_es.audit.explain.view_types import (
+        AttemptView,
+        NodeEvidence,
+        StatementView,
+        WhyView,
+    )
 
 MAX_WIDTH = 100
 OUTPUT_LINES = 12
@@ -23,7 +33,7 @@ _CITATION = re.compile(r"\[#\d+(?:,#\d+)*(?:,…)?\]")
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 
-def lines(why: View) -> Iterator[str]:
+def lines(why: WhyView) -> Iterator[str]:
     yield from _wrapped(" ".join(map(_cited, [*why["cause"], why["next"]])))
     yield f"To {why['purpose']}: {styled(why['command'], 'cyan')}"
     if len(why["trail"]) > 2:
@@ -47,10 +57,10 @@ def lines(why: View) -> Iterator[str]:
     yield styled(f"[#N] is a position in the log: mission log {why['mission']}", "dim")
 
 
-def _node_evidence(node: View, suffix: str) -> Iterator[str]:
+def _node_evidence(node: NodeEvidence, suffix: str) -> Iterator[str]:
     if node["attempts"]:
         yield from _heading(f"Attempts{suffix}")
-        runs: list[list[View]] = []
+        runs: list[list[AttemptView]] = []
         for attempt in node["attempts"]:
             if not attempt["like_the_last"]:
                 runs.append([])
@@ -79,14 +89,16 @@ def _node_evidence(node: View, suffix: str) -> Iterator[str]:
                 )
 
 
-def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
+def _attempts(run: Sequence[AttemptView], with_output: bool) -> Iterator[str]:
     first, last = run[0], run[-1]
     numbers = f"{first['number']}" + f"-{last['number']}" * (len(run) > 1)
     outcome = last["outcome"] or "running"
     ended_well = last["outcome"] and not is_failure(last["outcome"])
     colour = "green" if ended_well else "red" if last["charged"] else "yellow"
     took = (
-        "" if last["run_ms"] is None else f", for {format_duration(sum(a['run_ms'] for a in run))}"
+        ""
+        if last["run_ms"] is None
+        else f", for {format_duration(sum(a['run_ms'] or 0 for a in run))}"
     )
     when = f"{safe(last['worker'])}, from {_local_time(first['dispatched_at'])}{took}"
     yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
@@ -102,7 +114,7 @@ def _attempts(run: Sequence[View], with_output: bool) -> Iterator[str]:
         yield f"{' ' * 8}{styled('│', 'dim')} {line[:300]}"
 
 
-def _output(attempt: View) -> str:
+def _output(attempt: AttemptView) -> str:
     return safe((attempt["evidence"] or {}).get("output") or "").strip("\n")
 
 
@@ -110,7 +122,7 @@ def _heading(text: str) -> tuple[str, str]:
     return "", styled(text, "bold")
 
 
-def _cited(statement: View) -> str:
+def _cited(statement: StatementView) -> str:
     """A statement's text with its instants in local time, followed by the positions it cites."""
     text, events = (
         _INSTANT.sub(lambda at: _local_time(at[0]), statement["text"]),

@@ -1,18 +1,23 @@
 """Following a mission until it ends or needs its owner. The mission goes on if this exits."""
 
+from __future__ import annotations
+
 import select
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from mission_es.cli import DONE, FAILED, WAITING, report, terminal
 from mission_es.cli.display import display
-from mission_es.cli.tree import View
 from mission_es.client.session import OwnerSession, mission_path
 from mission_es.client.watching import EngineStopped, watch
 from mission_es.domain.commands import Answer, Pause
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import NoAnswer
+
+if TYPE_CHECKING:
+    from mission_es.domain.view_types import MissionView, NodeView, QuestionView
 
 
 def follow(session: OwnerSession, id: str, as_json: bool) -> int:
@@ -22,14 +27,14 @@ def follow(session: OwnerSession, id: str, as_json: bool) -> int:
             follower.run()
     except KeyboardInterrupt:
         with suppress(Refusal):  # the mission may have just ended
-            follower.mission |= session.execute(Pause(follower.id))
+            session.execute(Pause(follower.id))
         follower.merge(session.read("show", id=follower.id))
     except EngineStopped:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
     return report_outcome(session, follower.full_view(), as_json)
 
 
-def report_outcome(session: OwnerSession, mission: View, as_json: bool) -> int:
+def report_outcome(session: OwnerSession, mission: MissionView, as_json: bool) -> int:
     id, ended = mission["id"], mission["status"] in ("done", "failed")
     if ended:
         mission["result"] = outcome(session, id)["result"]
@@ -39,20 +44,20 @@ def report_outcome(session: OwnerSession, mission: View, as_json: bool) -> int:
         terminal.print_err(f"Mission {id} is paused. {mission['paused']}")
         terminal.print_err(f"To carry on: mission resume {id} --wait")
     for node in mission["nodes"]:
-        if node["question"]:
-            terminal.print_err(_question(node))
-            reply = "TEXT" if node["question"]["assumption"] else "yes|no"
+        if asked := node["question"]:
+            terminal.print_err(_question(node["id"], asked))
+            reply = "TEXT" if asked["assumption"] else "yes|no"
             terminal.print_err(f"To answer: mission answer {node['id']} {reply}")
     if as_json:
         terminal.print_json(mission)
     elif mission["status"] == "done":
-        terminal.print_result(mission["result"])
+        terminal.print_result(mission["result"] or "")
     elif ended:
-        terminal.print_err(mission["result"])
+        terminal.print_err(mission["result"] or "")
     return (DONE if mission["status"] == "done" else FAILED) if ended else WAITING
 
 
-def outcome(session: OwnerSession, id: str) -> View:
+def outcome(session: OwnerSession, id: str) -> dict[str, str]:
     """A whole result. With an engine running, this marks it as read."""
     if engine := session.running_engine():
         with suppress(NoAnswer):
@@ -65,36 +70,37 @@ def outcome(session: OwnerSession, id: str) -> View:
     return {name: node[name] for name in ("id", "status", "result")}
 
 
-def _question(node: View) -> str:
-    question, assumption = node["question"]["question"], node["question"]["assumption"]
+def _question(id: str, asked: QuestionView) -> str:
+    question, assumption = asked["question"], asked["assumption"]
     if assumption:
-        return f"{node['id']} asks: {question}\nWithout an answer it assumes: {assumption}"
-    return f"{node['id']} asks for permission to: {question}"
+        return f"{id} asks: {question}\nWithout an answer it assumes: {assumption}"
+    return f"{id} asks for permission to: {question}"
 
 
 class _Follower:
     def __init__(self, session: OwnerSession, id: str) -> None:
         self.id, self.display = id, display()
-        self.mission: View = {}
+        self.mission: MissionView
+        """The latest answer. It is set by the first `merge`."""
         self._session = session
-        self._nodes: dict[str, View] = {}
+        self._nodes: dict[str, NodeView] = {}
 
-    def full_view(self) -> View:
-        return self.mission | {"nodes": list(self._nodes.values())}
+    def full_view(self) -> MissionView:
+        return {**self.mission, "nodes": list(self._nodes.values())}
 
-    def merge(self, changes: View) -> None:
+    def merge(self, changes: MissionView) -> None:
         self.mission, self.id = changes, changes["id"]
         self._nodes |= {node["id"]: node for node in changes["nodes"]}
 
     def run(self) -> None:
-        updates = watch(self._session, self.id)
+        updates, last_trial = watch(self._session, self.id), None
         for changes in updates:
-            trial_is_news = changes["trial"] != self.mission.get("trial")
             self.merge(changes)
             self.display.show(changes, self._nodes)
             if changes["status"] in ("done", "failed") or changes["paused"]:
                 return
-            if trial_is_news and changes["trial"]["outcome"] == "failed":
+            if (trial := changes["trial"]) and trial != last_trial and trial["outcome"] == "failed":
+                last_trial = trial
                 with self.display.suspended():
                     terminal.print_err(*report.trial(changes))
             if changes["questions"] and sys.stdin.isatty() and sys.stderr.isatty():
@@ -102,7 +108,7 @@ class _Follower:
             elif self._is_stuck_on_owner(changes):
                 return
 
-    def _is_stuck_on_owner(self, changes: View) -> bool:
+    def _is_stuck_on_owner(self, changes: MissionView) -> bool:
         """Whether every unfinished node waits, directly or not, for the owner to act."""
         waits = [node["waiting_for"] or {} for node in changes["nodes"]]
         missing = next((each for each in waits if each.get("reason") == "worker"), None)
@@ -124,21 +130,21 @@ class _Follower:
             )
         return True
 
-    def _ask(self, updates: Iterator[View]) -> None:
-        node = next(node for node in self._nodes.values() if node["question"])
+    def _ask(self, updates: Iterator[MissionView]) -> None:
+        id, asked = next((id, n["question"]) for id, n in self._nodes.items() if n["question"])
         with self.display.suspended():
-            terminal.print_err(_question(node))
-            hint = "Your answer" if node["question"]["assumption"] else "Allow it? (yes/no)"
+            terminal.print_err(_question(id, asked))
+            hint = "Your answer" if asked["assumption"] else "Allow it? (yes/no)"
             print(f"{hint}: ", end="", file=sys.stderr, flush=True)
             # The question may be answered elsewhere, or time out, while we wait.
             while not select.select([sys.stdin], [], [], 0.5)[0]:
                 self.merge(next(updates))
-                if self._nodes[node["id"]]["question"] != node["question"]:
+                if self._nodes[id]["question"] != asked:
                     return terminal.print_err("")
             if not (line := sys.stdin.readline()):
                 raise KeyboardInterrupt
             try:
-                self._session.execute(Answer(node["id"], line.strip()))
+                self._session.execute(Answer(id, line.strip()))
             except Refusal as refusal:
                 terminal.print_err(refusal.message)
         return None

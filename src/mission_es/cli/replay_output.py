@@ -20,7 +20,10 @@ def print_replay(
         case = replay.case(incident, at)
         given = prompting.prompt(case, case.node(node), prompt or None)
         return terminal.print_json(given) if json else terminal.print_result(given["prompt"])
-    view = dict(replay.why(incident, at, node) if why else replay.show(incident, at))
-    if json:
-        return terminal.print_json(view)
-    return print(*explanation.lines(view), sep="\n") if why else print_tree(view, node or "")
+    if why:
+        explained = replay.why(incident, at, node)
+        if json:
+            return terminal.print_json(explained)
+        return print(*explanation.lines(explained), sep="\n")
+    mission = replay.show(incident, at)
+    return terminal.print_json(mission) if json else print_tree(mission, node or "")

@@ -13,11 +13,12 @@ from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
     from mission_es.client.session import OwnerSession
+    from mission_es.domain.view_types import MissionView
 
 MAX_NAMED = 5
 
 
-def opening(session: OwnerSession, mission: tree.View) -> Iterator[str]:
+def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
     if mission["sandbox"]:
         yield "It runs in a sandbox, without your other files, your secrets or the network."
     elif mission["worker"].startswith("agent"):
@@ -40,7 +41,7 @@ def opening(session: OwnerSession, mission: tree.View) -> Iterator[str]:
         )
 
 
-def closing(session: OwnerSession, mission: tree.View) -> Iterator[str]:
+def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
     id = mission["id"]
     verb = "is done" if mission["status"] == "done" else "failed"
     if mission["caveats"]:
@@ -59,7 +60,7 @@ def closing(session: OwnerSession, mission: tree.View) -> Iterator[str]:
     for status in ("done", "failed"):
         lines = [
             f"  {status}: {node['id']} {one_line(node['title'], 60)}: "
-            + one_line(node["result"], 100 if status == "done" else 300)
+            + one_line(node["result"] or "", 100 if status == "done" else 300)
             for node in sorted(below, key=lambda node: node["depth"])
             if node["status"] == status
         ]
@@ -73,7 +74,7 @@ def closing(session: OwnerSession, mission: tree.View) -> Iterator[str]:
     yield from blocked(mission)
 
 
-def trial(mission: tree.View) -> Iterator[str]:
+def trial(mission: MissionView) -> Iterator[str]:
     """How the check did before any work, for comparison."""
     if before := mission["trial"]:
         how = {"passed": "passed", "failed": "failed already", "unable": "could not start"}
@@ -81,7 +82,7 @@ def trial(mission: tree.View) -> Iterator[str]:
         yield f"On the starting commit, the check {how[before['outcome']]}.{error}"
 
 
-def blocked(mission: tree.View) -> Iterator[str]:
+def blocked(mission: MissionView) -> Iterator[str]:
     if entries := mission["blocked"][:MAX_LISTED]:
         line = json.dumps(entries, ensure_ascii=False)
         yield f"The sandbox blocked something. To allow it, put in mission.toml: allow = {line}"

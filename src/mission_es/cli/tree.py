@@ -1,13 +1,17 @@
 """A mission as lines of text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from mission_es.cli.terminal import safe, styled
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
-View = dict[str, Any]
+if TYPE_CHECKING:
+    from mission_es.domain.view_types import MissionSummary, NodeView
+
 
 _MARKS = {
     "ready": ("○", "dim"),
@@ -19,12 +23,12 @@ _MARKS = {
 }
 
 
-def details(node: View) -> str:
+def details(node: NodeView) -> str:
     """The text after a node's status: why it failed or waits, or how long it ran."""
     if node["status"] == "failed":
-        return one_line(node["result"], 300)
+        return one_line(node["result"] or "", 300)
     if node["status"] == "done":
-        return format_duration(node["run_ms"])
+        return format_duration(node["run_ms"] or 0)
     parts = []
     if waiting := node["waiting_for"]:
         parts.append(f"waits ({waiting['reason']}): {one_line(waiting['words'], 300)}")
@@ -36,7 +40,7 @@ def details(node: View) -> str:
 
 
 def lines(
-    nodes: Mapping[str, View], top: str, stream: TextIO, fold_done: bool = False
+    nodes: Mapping[str, NodeView], top: str, stream: TextIO, fold_done: bool = False
 ) -> Iterator[str]:
     """The tree below `top`. With `fold_done`, a finished subtree is one line."""
     seen: set[str] = set()
@@ -59,7 +63,7 @@ def lines(
             pending.append((child, indent + fork, indent + stem))
 
 
-def totals(mission: View) -> str:
+def totals(mission: MissionSummary) -> str:
     """Nodes, time and cost in a few words."""
     count = mission["node_count"]
     nodes = f"{count - mission['unfinished']} of {count}" if mission["unfinished"] else str(count)

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from mission_es.client.session import OwnerSession, mission_path
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
+
+if TYPE_CHECKING:
+    from mission_es.domain.view_types import MissionView
 
 MIN_INTERVAL_S = 0.1
 POLL_S = 1
@@ -19,7 +22,7 @@ class EngineStopped(Exception):
     """Somebody ended the engine on purpose."""
 
 
-def watch(session: OwnerSession, id: str) -> Iterator[dict[str, Any]]:
+def watch(session: OwnerSession, id: str) -> Iterator["MissionView"]:
     """Yield the mission with all its nodes, and then repeatedly with only those that changed."""
     try:
         engine = session.ensure_engine()

@@ -1,12 +1,18 @@
 """`mission list`, `show` and `result`. None of these needs an engine."""
 
+from __future__ import annotations
+
 import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from mission_es.cli import options, terminal, tree
 from mission_es.cli.terminal import safe, styled
 from mission_es.domain.text import one_line
+
+if TYPE_CHECKING:
+    from mission_es.domain.view_types import MissionView
 
 _COLOURS = {"done": "green", "failed": "red", "paused": "yellow", "asking": "yellow"}
 DEFAULT_LIMIT = 50
@@ -80,7 +86,7 @@ def show(arguments: Namespace) -> None:
         terminal.print_result(view["prompt"])
 
 
-def print_tree(mission: tree.View, id: str = "") -> None:
+def print_tree(mission: MissionView, id: str = "") -> None:
     """The tree below the node that `id` names, or all of it."""
     nodes = {node["id"]: node for node in mission["nodes"]}
     top = next((each for each in nodes if each.startswith(id.strip().lower())), mission["id"])
@@ -90,8 +96,8 @@ def print_tree(mission: tree.View, id: str = "") -> None:
     if mission["paused"]:
         print(safe(mission["paused"]))
     print("", *tree.lines(nodes, top, sys.stdout), sep="\n")
-    if nodes[top]["result"]:
-        print(f"\n{safe(nodes[top]['result'])}")
+    if result := nodes[top]["result"]:
+        print(f"\n{safe(result)}")
 
 
 def result_arguments(parser: ArgumentParser) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 
 from mission_es.cli import options, terminal
 from mission_es.cli.terminal import safe, styled
-from mission_es.cli.tree import View
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
@@ -81,7 +80,7 @@ def _csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer.writerows(map(cell, row) for row in rows)
 
 
-def _overview(view: View) -> None:
+def _overview(view: dict[str, Any]) -> None:
     totals = view["totals"]
     if not view["usage"]:
         return terminal.print_err("Nothing ran in this period.")
