@@ -12,7 +12,7 @@ from mission_es.domain.events import Dispatched
 from mission_es.domain.scheduling.admission import waiting_for
 from mission_es.domain.state import QUEUED
 from mission_es.domain.world import World
-from mission_es.simulation.host import quiet
+from mission_es.simulation.host import log_disabled
 from mission_es.testing import MemoryStore, Scenario
 
 CAPACITY = 16
@@ -99,7 +99,7 @@ def idleness(records):
 
 def play(load, seed):
     plan = Plan(load, seed)
-    with quiet(), machine(plan.work, reserve_after=load.reserve_after) as scenario:
+    with log_disabled(), machine(plan.work, reserve_after=load.reserve_after) as scenario:
         began = scenario.now
         for id in [scenario.create(root) for root in plan.roots]:
             check(scenario.wait(id).status, "done")
@@ -118,7 +118,7 @@ def crowded_out():
         await asyncio.sleep(random.randint(TALK_S, MAX_S))
         return "Done."
 
-    with quiet(), machine(work) as scenario:
+    with log_disabled(), machine(work) as scenario:
         for minute in range(240):
             scenario.create(f"Light {minute}")
             if minute == 30:

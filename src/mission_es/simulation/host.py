@@ -28,14 +28,14 @@ T = TypeVar("T")
 
 START_MS = 1_767_225_600_000
 """2026-01-01, at midnight."""
-PATIENCE = "2d"
+DEFAULT_TIMEOUT = "2d"
 CANCEL_PASSES = 3
 
 _KILLED = "The engine was killed."
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
+def log_disabled() -> Iterator[None]:
     """Keep the warnings of an engine that isn't real out of the diagnostic log."""
     before, log.disabled = log.disabled, True
     try:
@@ -187,11 +187,11 @@ class VirtualHost:
         """Let this much time pass, or less if `unless` comes true."""
         self._run(unless, duration)
 
-    def until(self, condition: Callable[[], object], within: Duration = PATIENCE) -> None:
+    def until(self, condition: Callable[[], object], within: Duration = DEFAULT_TIMEOUT) -> None:
         if not self._run(condition, within):
             raise AssertionError(f"That did not happen within {_formatted(within)}.")
 
-    def settle(self, within: Duration = PATIENCE) -> None:
+    def settle(self, within: Duration = DEFAULT_TIMEOUT) -> None:
         """Run until nothing more will happen unless an owner asks for it."""
         runtime = self.runtime
         journal = runtime.journal
@@ -234,7 +234,7 @@ class VirtualHost:
         self._background.add(future)
         future.add_done_callback(ended)
 
-    def run(self, work: Awaitable[T], within: Duration = PATIENCE) -> T:
+    def run(self, work: Awaitable[T], within: Duration = DEFAULT_TIMEOUT) -> T:
         future = self.spawn(work)
         self.until(future.done, within)
         return future.result()

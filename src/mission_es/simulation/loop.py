@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from typing import Any, TypeVar, TypeVarTuple
 
-REAL_PATIENCE_S = 2.0
+REAL_WAIT_S = 2.0
 """How long to wait for a thread, socket or process before virtual time moves on."""
 MAX_TURNS_AN_INSTANT = 2_000_000
 _EPSILON_S = 1e-7
@@ -98,16 +98,16 @@ class VirtualLoop(asyncio.SelectorEventLoop):
             if self._turns > MAX_TURNS_AN_INSTANT and not real:
                 raise AssertionError("Something spins without ever letting time pass.")
             return self._sockets.really_select(0) if real else []
-        if real and (ready := self._sockets.really_select(REAL_PATIENCE_S)):
+        if real and (ready := self._sockets.really_select(REAL_WAIT_S)):
             return ready
         left = max(0.0, self._deadline - self._now)
         if self._condition():
             self.stop()
         elif timeout is not None and timeout <= left + _EPSILON_S:
-            self._now += min(timeout, REAL_PATIENCE_S) if real else timeout
+            self._now += min(timeout, REAL_WAIT_S) if real else timeout
             self._turns = 0
-        elif real and left > REAL_PATIENCE_S:
-            self._now += REAL_PATIENCE_S
+        elif real and left > REAL_WAIT_S:
+            self._now += REAL_WAIT_S
         else:
             self._now += left
             self.stop()

@@ -7,7 +7,7 @@ from pathlib import Path
 from mission_es.audit.export.incident import Incident, encoded
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
-from mission_es.simulation.host import PATIENCE, quiet
+from mission_es.simulation.host import DEFAULT_TIMEOUT, log_disabled
 from mission_es.testing.replay import Replay
 from mission_es.testing.script import Script
 
@@ -79,8 +79,8 @@ def _source(incident: Incident) -> Iterator[str]:
         if replay.what_if().reproduced:
             yield _REPRODUCED
     position = _position_before_first_failure(incident.records)
-    with quiet(), replay.seek(position).carry_on(Script()) as scenario:
-        scenario.advance(PATIENCE, unless=lambda: scenario.runtime.idle)
+    with log_disabled(), replay.seek(position).carry_on(Script()) as scenario:
+        scenario.advance(DEFAULT_TIMEOUT, unless=lambda: scenario.runtime.idle)
         settled, status = scenario.runtime.idle, scenario.node().status
     if settled:  # otherwise it still waits for a provider
         yield _CARRY_ON.format(position=position, status=status)

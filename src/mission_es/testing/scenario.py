@@ -14,7 +14,7 @@ from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.owner_commands import Outcome
 from mission_es.simulation.functions import Duration
-from mission_es.simulation.host import PATIENCE, VirtualHost
+from mission_es.simulation.host import DEFAULT_TIMEOUT, VirtualHost
 from mission_es.testing.inspection import Inspection
 
 
@@ -67,7 +67,7 @@ class Scenario(VirtualHost, Inspection, CommandMethods):
         self.mission = id
         return self.run(self.engine.begin(created)).id
 
-    def wait(self, name: str | None = None, within: Duration = PATIENCE) -> Outcome:
+    def wait(self, name: str | None = None, within: Duration = DEFAULT_TIMEOUT) -> Outcome:
         """Run until the node has ended, and read its result."""
         return self.run(self.engine.wait(self.id(name)), within)
 

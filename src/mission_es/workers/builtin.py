@@ -108,7 +108,7 @@ class _Deferred(Worker):
             reason = NO_ENVIRONMENT.format(id=claim.mission.id)
             claim.builtin.pause_mission(e.Paused(cause="environment", reason=reason))
             return None
-        with self._cluster.forgiving(claim) if self._cluster else nullcontext():
+        with self._cluster.losses_as_restart(claim) if self._cluster else nullcontext():
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 from mission_es.workspace.rounds import run_isolated
                 from mission_es.workspace.trial import hold_start

@@ -71,7 +71,7 @@ def _resumed(node: Node) -> Iterator[str]:
         "Your conversation goes on in a new process; anything that you left running has ended."
     )
     if not delta.known:
-        # It may never have had its first prompt.
+        # Without a baseline, the conversation may never have received its first prompt.
         yield "What you were last shown is unknown, so anything may have changed since."
         yield _section("Where this node comes from", _ancestors(node))
         yield _how_to_work(node)
@@ -120,7 +120,7 @@ def _item(text: str, indent: str = "") -> str:
 
 
 def _quoted(text: str) -> str:
-    """Every line is marked, so that nothing in the text can pass for a part of the prompt."""
+    """Quote every line, so that nothing in the text can pass for a part of the prompt."""
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
@@ -211,7 +211,7 @@ def _last_attempt(node: Node) -> str:
     setbacks = cast(
         list[e.Reclaimed], list(takewhile(lambda x: isinstance(x, e.Reclaimed), endings))
     )
-    # A restart or a pause must not hide the failure that is still to be mended.
+    # Tell of the latest failure, even if a restart or a pause has ended a round since.
     at_fault = (setback for setback in setbacks if setback.cause in _FAULTS)
     # A failed wake says nothing about the work.
     telling = (setback for setback in setbacks if setback.cause != "wake-failed")

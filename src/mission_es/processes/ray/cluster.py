@@ -65,7 +65,7 @@ class Cluster:
     async def start(
         self, claim: Claim, command: Sequence[str], environment: Mapping[str, str]
     ) -> RemoteTree:
-        """Wait for room on a machine, and start a tree there. Call it inside `forgiving`."""
+        """Wait for a machine, and start a tree there. Call it inside `losses_as_restart`."""
         actor = await self._placement.place(claim, _home(claim))
         tree = self._trees[claim] = RemoteTree(
             actor, claim.liveness.sample_interval_s, claim.liveness.busy
@@ -85,7 +85,7 @@ class Cluster:
         return tree
 
     @contextmanager
-    def forgiving(self, claim: Claim) -> Iterator[None]:
+    def losses_as_restart(self, claim: Claim) -> Iterator[None]:
         """Wrap a round, so that a setback after the loss of its machine counts as `restart`."""
         try:
             yield

@@ -145,7 +145,7 @@ class RemoteTree(Tree):
         ours, theirs = socket.socketpair()  # a local pipe, to give `stdin` a real transport
         _, self.stdin = await asyncio.open_connection(sock=ours)
         self._feeding = self._spawn(self._feed(*await asyncio.open_connection(sock=theirs)))
-        self._outputs = _Output(), _Output()
+        self._outputs = _RemoteOutput(), _RemoteOutput()
         self.stdout, self.stderr = (output.reader for output in self._outputs)
         self._pulling = [
             self._spawn(output.pull(self._actor, stream))
@@ -220,7 +220,7 @@ class RemoteTree(Tree):
         return task
 
 
-class _Output(asyncio.ReadTransport):
+class _RemoteOutput(asyncio.ReadTransport):
     """Fills a `StreamReader` from the actor, and stops asking while the reader's buffer is full."""
 
     def __init__(self) -> None:

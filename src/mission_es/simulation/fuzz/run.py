@@ -15,7 +15,7 @@ from mission_es.simulation.fuzz.faults import FAULTS, Faults
 from mission_es.simulation.fuzz.oracle import Oracle
 from mission_es.simulation.fuzz.random_owner import RandomOwner
 from mission_es.simulation.fuzz.random_worker import RandomWorker
-from mission_es.simulation.host import VirtualHost, quiet
+from mission_es.simulation.host import VirtualHost, log_disabled
 
 STEPS = 30
 MAX_MISSIONS = 3
@@ -60,7 +60,7 @@ class Run:
 
 def simulate(seed: int, faults: Collection[str] = FAULTS) -> Run:
     """Each seed enables only some of the `faults`, since all at once would hide each other."""
-    with quiet():
+    with log_disabled():
         simulation = _Simulation(seed, faults)
         with simulation.host as host:
             try:

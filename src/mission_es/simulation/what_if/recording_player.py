@@ -21,7 +21,7 @@ from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
 from mission_es.engine.worker import Worker
-from mission_es.simulation.host import VirtualHost, quiet
+from mission_es.simulation.host import VirtualHost, log_disabled
 from mission_es.simulation.probe import SettableProbe
 from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.store import MemoryStore
@@ -85,7 +85,7 @@ class RecordingPlayer(Worker):
         return all(comparison.agrees(self.time_ms) for comparison in self._comparisons)
 
     def play(self) -> None:
-        with quiet(), self.host:
+        with log_disabled(), self.host:
             self._start()
             for timed in self._recording.inputs:
                 self._at(timed, partial(self._play_input, timed.event))
