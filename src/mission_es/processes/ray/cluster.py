@@ -75,7 +75,7 @@ class Cluster:
                 command,
                 cwd=claim.setup.directory,
                 env=environment,
-                marker=claim.id,
+                marker=claim.id + claim.setup.suffix,
                 confirm=claim.builtin.confirm,
             )
         except StartError as error:
