@@ -15,7 +15,7 @@ MAX_SPAN_HOURS = 24 * 366
 """Bounds the work for one span between two events, in case a clock was far off."""
 
 
-class Capacity:
+class CapacityHistory:
     def __init__(self, log: EventStore) -> None:
         self._log, self._lock = log, threading.Lock()
         self._engine, self._at = EngineState(), 0
@@ -30,14 +30,14 @@ class Capacity:
                     # A start while one is running means a crash, at about the event before it.
                     crashed = isinstance(record.event, e.EngineStarted)
                     end = log.time_at(record.position - 1) if crashed else record.at
-                    self._offered.update(self._until(end))
+                    self._offered.update(self._offered_until(end))
                 engine.evolve(record)
                 self._at = record.at
             if engine.running:
-                return self._offered + self._until(now), now
+                return self._offered + self._offered_until(now), now
             return self._offered.copy(), self._at
 
-    def _until(self, end: int) -> Counter[int]:
+    def _offered_until(self, end: int) -> Counter[int]:
         """The core-milliseconds by hour from the last folded event to `end`."""
         start, last, cores = self._at, end // HOUR_MS, self._engine.capacity_config.capacity
         offered: Counter[int] = Counter()

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from mission_es.domain.refusal import Refusal
-from mission_es.projections.own import Given, ProjectionFailed, Runner
+from mission_es.projections.own import OwnProjectionRunner, ProjectionFailed, ProjectionSpec
 from mission_es.projections.read_models import ReadModels
 from mission_es.store.event_store import EventStore
 
@@ -21,51 +21,54 @@ logger = logging.getLogger("mission_es")
 
 
 @asynccontextmanager
-async def following(
-    log: EventStore, projections: Sequence[Given], committed: Callable[[], int]
+async def running_projections(
+    log: EventStore, projections: Sequence[ProjectionSpec], committed: Callable[[], int]
 ) -> AsyncIterator[None]:
     """Run each projection on a thread of its own for as long as the context lasts.
 
     `committed` gives the length of the log. It must be cheap, and safe to call from any thread.
     """
-    leaving, gone = threading.Event(), threading.Event()
+    stopping, abandoned = threading.Event(), threading.Event()
     threads = [
         # Daemons, so that one that never returns doesn't keep the program from exiting.
         threading.Thread(
             target=_follow,
-            args=(Runner(ReadModels(log), given), committed, leaving, gone),
+            args=(OwnProjectionRunner(ReadModels(log), spec), committed, stopping, abandoned),
             name="mission-projection",
             daemon=True,
         )
-        for given in projections
+        for spec in projections
     ]
     for thread in threads:
         thread.start()
     try:
         yield
     finally:
-        leaving.set()
+        stopping.set()
         give_up_at = time.monotonic() + SHUTDOWN_GRACE_S
         try:
             for thread in threads:
                 await asyncio.to_thread(thread.join, max(0, give_up_at - time.monotonic()))
         finally:
-            gone.set()
+            abandoned.set()
 
 
 def _follow(
-    runner: Runner, committed: Callable[[], int], leaving: threading.Event, gone: threading.Event
+    runner: OwnProjectionRunner,
+    committed: Callable[[], int],
+    stopping: threading.Event,
+    abandoned: threading.Event,
 ) -> None:
     position, reported = -1, ""
     while True:
-        last_round, pause_s = leaving.is_set(), PERIOD_S
+        last_round, pause_s = stopping.is_set(), PERIOD_S
         try:
             target = committed()
-            while position < target and not gone.is_set():
+            while position < target and not abandoned.is_set():
                 began = time.monotonic()
                 position = runner.advance()
                 # Pause as long as the batch took: the engine needs the GIL and the write lock.
-                gone.wait(min(PERIOD_S, time.monotonic() - began))
+                abandoned.wait(min(PERIOD_S, time.monotonic() - began))
         except ProjectionFailed as failure:
             pause_s = RETRY_S
             if str(failure) != reported:
@@ -75,4 +78,4 @@ def _follow(
             logger.debug("The projection %s lags behind: %s", runner.name, refusal)
         if last_round:
             return
-        leaving.wait(pause_s)
+        stopping.wait(pause_s)

@@ -33,7 +33,7 @@ class Projection(ABC):
     def apply(self, record: Record) -> Iterable[sa.Executable] | None: ...
 
 
-Given = str | Projection | type[Projection]
+ProjectionSpec = str | Projection | type[Projection]
 """`module:Class`, that class, or an instance of it."""
 
 
@@ -41,23 +41,23 @@ class ProjectionFailed(Exception):
     """A projection raised, or its SQL failed. The message is a whole sentence for the user."""
 
 
-def name_of(given: Given) -> str:
-    if isinstance(given, str):
-        return given
-    kind = given if isinstance(given, type) else type(given)
+def name_of(spec: ProjectionSpec) -> str:
+    if isinstance(spec, str):
+        return spec
+    kind = spec if isinstance(spec, type) else type(spec)
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-class Runner:
+class OwnProjectionRunner:
     """Applies the log to one projection of the user's.
 
     Several runners may work on the same one. A batch is committed only if the stored position is
     still the one at which it begins.
     """
 
-    def __init__(self, models: ReadModels, given: Given) -> None:
-        self.name = name_of(given)
-        self._models, self._database, self._given = models, models.database, given
+    def __init__(self, models: ReadModels, spec: ProjectionSpec) -> None:
+        self.name = name_of(spec)
+        self._models, self._database, self._spec = models, models.database, spec
         self._projection: Projection | None = None
         self._tables_checked = False
 
@@ -105,7 +105,7 @@ class Runner:
             sqlite = connection.dialect.name == "sqlite"
             real = "main" if sqlite else connection.scalar(sa.select(sa.func.current_schema()))
             try:
-                temporary = _copies(projection, "temp" if sqlite else "pg_temp")
+                temporary = _tables_in_schema(projection, "temp" if sqlite else "pg_temp")
                 for table in temporary:
                     table.create(connection)
                 head = log.head()
@@ -119,18 +119,18 @@ class Runner:
                 if sqlite:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 read_checkpoint(connection, self.name, lock=True)
-                _replace(connection, _copies(projection, real), temporary)
+                _replace(connection, _tables_in_schema(projection, real), temporary)
                 self._models.save_checkpoint(connection, self.name, Checkpoint(head))
                 connection.commit()
             except (Exception, SystemExit) as error:
                 connection.rollback()
-                raise ProjectionFailed(self._sentence(place, error)) from error
+                raise ProjectionFailed(self._failure_message(place, error)) from error
             finally:
                 connection.invalidate()  # which drops the temporary tables
         return head
 
     def _loaded(self) -> Projection:
-        self._projection = self._projection or _load(self._given)
+        self._projection = self._projection or _load(self._spec)
         return self._projection
 
     def _create_tables(self) -> bool:
@@ -167,14 +167,14 @@ class Runner:
 
     def _failure(self, place: str, error: BaseException) -> ProjectionFailed:
         """Store the error for `mission db verify`. The next try looks at the tables again."""
-        sentence, self._tables_checked = self._sentence(place, error), False
+        message, self._tables_checked = self._failure_message(place, error), False
         with self._database.writing() as connection:
             checkpoint = read_checkpoint(connection, self.name, lock=True)
             position = checkpoint.position if checkpoint else 0
-            self._models.save_checkpoint(connection, self.name, Checkpoint(position, sentence))
-        return ProjectionFailed(sentence)
+            self._models.save_checkpoint(connection, self.name, Checkpoint(position, message))
+        return ProjectionFailed(message)
 
-    def _sentence(self, place: str, error: BaseException) -> str:
+    def _failure_message(self, place: str, error: BaseException) -> str:
         cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
         words = one_line(repair(f"{type(cause).__name__}: {cause}"), 300).rstrip(".")
         return f"The projection {self.name} failed {place}: {words}."
@@ -192,12 +192,12 @@ def _has_rows(connection: sa.Connection, table: sa.Table) -> bool:
     return bool(connection.scalar(sa.select(sa.exists().select_from(table))))
 
 
-def _load(given: Given) -> Projection:
-    if isinstance(given, str):
+def _load(spec: ProjectionSpec) -> Projection:
+    if isinstance(spec, str):
         if os.getcwd() not in sys.path:
             sys.path.append(os.getcwd())
-        given = pkgutil.resolve_name(given)
-    made = given() if isinstance(given, type) else given
+        spec = pkgutil.resolve_name(spec)
+    made = spec() if isinstance(spec, type) else spec
     if not isinstance(made, Projection):
         raise TypeError("it is not a subclass of mission_es.projections.own.Projection")
     if taken := {table.name for table in made.tables} & {*tables.metadata.tables, "stored_events"}:
@@ -205,7 +205,7 @@ def _load(given: Given) -> Projection:
     return made
 
 
-def _copies(projection: Projection, schema: str | None) -> list[sa.Table]:
+def _tables_in_schema(projection: Projection, schema: str | None) -> list[sa.Table]:
     metadata = sa.MetaData()
     ordered = sa.schema.sort_tables(projection.tables)
     return [table.to_metadata(metadata, schema=schema or "") for table in ordered]

@@ -11,7 +11,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.world import World
 from mission_es.projections import repair, tables
-from mission_es.projections.capacity import Capacity
+from mission_es.projections.capacity import CapacityHistory
 from mission_es.projections.read_models import ReadModels
 from mission_es.store import schema
 from mission_es.store.connection import connect
@@ -26,7 +26,7 @@ class Queries:
         self.database = database
         self.log = EventStore(database)
         self.read_models = ReadModels(self.log)
-        self.capacity = Capacity(self.log)
+        self.capacity = CapacityHistory(self.log)
 
     @classmethod
     def open(cls, url: str | None, home: Path) -> Self:
@@ -49,8 +49,8 @@ class Queries:
         node, mission = tables.nodes.c, tables.missions.c
         query = sa.select(node.mission, node.id).where(node.id >= prefix, node.id < prefix + "~")
         if owner is not None:  # another owner's whole id is found, for the caller to refuse
-            theirs = sa.exists().where(mission.id == node.mission, mission.owner == owner)
-            query = query.where(theirs | (node.id == prefix))
+            owned = sa.exists().where(mission.id == node.mission, mission.owner == owner)
+            query = query.where(owned | (node.id == prefix))
         with self.database.reading() as connection:
             found = connection.execute(query.order_by(node.id).limit(6)).all()
         if not found:
@@ -62,7 +62,7 @@ class Queries:
             raise Refusal("ambiguous-id", f"The id {prefix} could be {ids}; type more of it.")
         return found[0].mission, found[0].id
 
-    def known(self, ids: Collection[str]) -> set[str]:
+    def existing_ids(self, ids: Collection[str]) -> set[str]:
         """Those of the ids that belong to a node."""
         id = tables.nodes.c.id
         with self.database.reading() as connection:
@@ -82,7 +82,7 @@ class Queries:
             world = self.read_models.world(position, also=[mission])
         return world, world.nodes[id]
 
-    def requested(self, owner: str, request_key: str) -> str | None:
+    def mission_by_request_key(self, owner: str, request_key: str) -> str | None:
         """The mission that was created under an idempotency key."""
         mission = tables.missions.c
         query = sa.select(mission.id).where(

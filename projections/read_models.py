@@ -98,7 +98,7 @@ class ReadModels:
             before = replace(checkpoint)
             if checkpoint.position < position:
                 nodes = [row[0] for row in changed.nodes]
-                with tallies.following(self.database, connection, nodes):
+                with tallies.adjusting_for(self.database, connection, nodes):
                     for table, some in changed.by_table():
                         self.database.upsert(connection, table, some)
                 checkpoint.position = position
@@ -114,7 +114,7 @@ class ReadModels:
         behind, head = self.position(), self.log.head()
         world = self.world(head, also=self.log.missions_changed(behind, head))
         if behind < head:
-            self.write(rows.whole(world, world.missions.values()), head)
+            self.write(rows.of_missions(world, world.missions.values()), head)
         return world
 
     def world(self, position: int, also: Iterable[str] = ()) -> World:
@@ -122,7 +122,7 @@ class ReadModels:
 
         If the read models are behind that position, `also` must name all missions changed since.
         """
-        return self.fold(position, {*self.in_play(position), *also})
+        return self.fold(position, {*self.unsettled(position), *also})
 
     def fold(self, position: int, missions: Iterable[str]) -> World:
         """The engine and just these missions, from the log alone."""
@@ -134,14 +134,14 @@ class ReadModels:
             world.position, world.at = last.position, last.at
         return world
 
-    def in_play(self, position: int, until: int | None = None) -> list[str]:
+    def unsettled(self, position: int, until: int | None = None) -> list[str]:
         """The missions that may have been unsettled at a position, or at any up to `until`."""
         mission = tables.missions.c
         # `+ 0` keeps the planner off the index by age, and on the one by `settled`.
-        born = sa.select(mission.id).where(mission.first_position + 0 <= (until or position))
+        created = sa.select(mission.id).where(mission.first_position + 0 <= (until or position))
         query = sa.union_all(
-            born.where(mission.settled == sa.false()),
-            born.where(mission.settled == sa.true(), mission.position > position),
+            created.where(mission.settled == sa.false()),
+            created.where(mission.settled == sa.true(), mission.position > position),
         )
         with self.database.reading() as connection:
             return list(connection.scalars(query))

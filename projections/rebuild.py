@@ -60,26 +60,26 @@ def rebuild(models: ReadModels, progress: Progress = lambda _: None) -> None:
 def _replace_all_rows(models: ReadModels, progress: Progress) -> None:
     log = models.log
     models.catch_up()
-    start, in_play = models.position(), set[str]()
+    start, unsettled = models.position(), set[str]()
     with ThreadPoolExecutor(1) as writer:  # the database writes a batch while the next is folded
         writing: Future[None] = writer.submit(lambda: None)
-        for ids in _batches(log, progress):
+        for ids in _mission_batches(log, progress):
             position = models.position()
-            settled = _settled(log, ids, position, in_play)
-            fresh = rows.whole(World(), settled)
+            settled = _fold_settled(log, ids, position, unsettled)
+            fresh = rows.of_missions(World(), settled)
             writing.result()
-            writing = writer.submit(_renew, models, position, settled, fresh)
+            writing = writer.submit(_replace_unchanged, models, position, settled, fresh)
         writing.result()
     # Fold the unsettled missions without the lock. Under it, add only what came since.
     position = models.position()
-    world = models.fold(position, in_play | log.missions_changed(start, position))
+    world = models.fold(position, unsettled | log.missions_changed(start, position))
     with models.updating() as (connection, checkpoint):
         for record in log.read(position, checkpoint.position):
             if record.stream != ENGINE and record.stream not in world.missions:
                 for earlier in log.stream(record.stream)[: record.version - 1]:
                     world.apply(earlier)
             world.apply(record)
-        _replace(models, connection, rows.whole(world, world.missions.values()))
+        _replace(models, connection, rows.of_missions(world, world.missions.values()))
 
 
 def _delete_orphans(models: ReadModels) -> None:
@@ -107,27 +107,31 @@ def _correct_tallies(models: ReadModels) -> None:
             models.save_checkpoint(connection, REBUILDS, Checkpoint(count))
 
 
-def _renew(models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows) -> None:
+def _replace_unchanged(
+    models: ReadModels, position: int, settled: list[Mission], fresh: rows.Rows
+) -> None:
     """Write the rows that were made at a position, except for missions that have changed since."""
     with models.updating() as (connection, checkpoint):
-        moved = models.log.missions_changed(position, checkpoint.position)
-        still = [mission for mission in settled if mission.id not in moved]
-        if len(still) < len(settled):
-            fresh = rows.whole(World(), still)
+        changed = models.log.missions_changed(position, checkpoint.position)
+        unchanged = [mission for mission in settled if mission.id not in changed]
+        if len(unchanged) < len(settled):
+            fresh = rows.of_missions(World(), unchanged)
         _replace(models, connection, fresh)
 
 
 def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iterator[str]:
     """A sentence for each stored row that differs from a fresh fold of the log."""
     log = models.log
-    start, in_play = models.position(), set[str]()
-    for ids in _batches(log, progress):
+    start, unsettled = models.position(), set[str]()
+    for ids in _mission_batches(log, progress):
         with models.snapshot() as (connection, position):
-            stored = _stored(connection, ids)
-        yield from _compare(rows.whole(World(), _settled(log, ids, position, in_play)), stored)
+            stored = _stored_rows(connection, ids)
+        yield from _compare(
+            rows.of_missions(World(), _fold_settled(log, ids, position, unsettled)), stored
+        )
     with models.snapshot() as (connection, position):
-        in_play |= log.missions_changed(start, position)
-        stored = _stored(connection, in_play)
+        unsettled |= log.missions_changed(start, position)
+        stored = _stored_rows(connection, unsettled)
         if (connection.scalar(sa.select(sa.func.max(tables.missions.c.position))) or 0) > position:
             yield f"{tables.missions.name} is ahead of the read models' position, {position}"
         for table, orphan in _orphans():
@@ -136,11 +140,11 @@ def differences(models: ReadModels, progress: Progress = lambda _: None) -> Iter
                 yield f"{table.name} has rows that the log knows nothing of: {count:,}"
         if count := len(tallies.corrections(connection)):
             yield f"{tables.tallies.name} has sums that differ from those of the rows: {count:,}"
-    world = models.fold(position, in_play)
-    yield from _compare(rows.whole(world, world.missions.values()), stored)
+    world = models.fold(position, unsettled)
+    yield from _compare(rows.of_missions(world, world.missions.values()), stored)
 
 
-def _batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
+def _mission_batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
     """The ids of all missions, in batches of about `BATCH_EVENTS` events."""
     stream, after = stored_events.c.originator_id, ""
     query = sa.select(stream, sa.func.count()).group_by(stream).order_by(stream)
@@ -159,22 +163,24 @@ def _batches(log: EventStore, progress: Progress) -> Iterator[list[str]]:
                 ids, events = [], 0
 
 
-def _settled(log: EventStore, ids: list[str], position: int, in_play: set[str]) -> list[Mission]:
+def _fold_settled(
+    log: EventStore, ids: list[str], position: int, unsettled: set[str]
+) -> list[Mission]:
     """The settled missions among `ids`. The ids of the others are added to the last argument.
 
     A settled mission waits for nothing, so its rows don't depend on any other mission.
     """
     streams = groupby(log.streams(ids, position), attrgetter("stream"))
     missions = [mission for _, records in streams if (mission := fold(None, records))]
-    in_play.update(mission.id for mission in missions if not mission.settled)
+    unsettled.update(mission.id for mission in missions if not mission.settled)
     return [mission for mission in missions if mission.settled]
 
 
 def _replace(models: ReadModels, connection: sa.Connection, fresh: rows.Rows) -> None:
     """Write the rows of whole missions, and delete any other nodes that claim to be theirs."""
     node, one_of = tables.nodes.c, models.database.one_of
-    theirs = sa.select(node.id).where(one_of(node.mission, [row[0] for row in fresh.missions]))
-    for ids in chunks(set(connection.scalars(theirs).all()) - {row[0] for row in fresh.nodes}):
+    node_ids = sa.select(node.id).where(one_of(node.mission, [row[0] for row in fresh.missions]))
+    for ids in chunks(set(connection.scalars(node_ids).all()) - {row[0] for row in fresh.nodes}):
         connection.execute(tables.nodes.delete().where(node.id.in_(ids)))
     for table, some in fresh.by_table():
         models.database.upsert(connection, table, some)
@@ -196,14 +202,14 @@ def _orphans() -> list[tuple[sa.Table, sa.ColumnElement[bool]]]:
     ]
 
 
-def _stored(connection: sa.Connection, missions: Collection[str]) -> rows.Rows:
+def _stored_rows(connection: sa.Connection, missions: Collection[str]) -> rows.Rows:
     stored, node = rows.Rows([], [], []), tables.nodes.c
     for ids in chunks(missions):
-        theirs = sa.select(node.id).where(node.mission.in_(ids))
+        node_ids = sa.select(node.id).where(node.mission.in_(ids))
         conditions = (
             tables.missions.c.id.in_(ids),
             node.mission.in_(ids),
-            tables.attempts.c.node.in_(theirs),
+            tables.attempts.c.node.in_(node_ids),
         )
         for (table, some), condition in zip(stored.by_table(), conditions, strict=True):
             some += map(tuple, connection.execute(table.select().where(condition)).all())
@@ -212,10 +218,10 @@ def _stored(connection: sa.Connection, missions: Collection[str]) -> rows.Rows:
 
 def _compare(fresh: rows.Rows, stored: rows.Rows) -> Iterator[str]:
     missions = {row[0] for row in fresh.missions}
-    for (table, right), found in zip(fresh.by_table(), stored, strict=True):
+    for (table, expected), found in zip(fresh.by_table(), stored, strict=True):
         names, keys = table.columns.keys(), len(table.primary_key)
         by_key: dict[Row, Row] = {row[:keys]: row for row in found}
-        for row in right:
+        for row in expected:
             if (other := by_key.pop(row[:keys], None)) != row:
                 yield _difference(table, "/".join(map(str, row[:keys])), row, other)
         for other in by_key.values() if table is tables.nodes else ():
@@ -223,9 +229,9 @@ def _compare(fresh: rows.Rows, stored: rows.Rows) -> Iterator[str]:
                 yield f"{table.name} has a row {other[0]:.60} that the log knows nothing of"
 
 
-def _difference(table: sa.Table, key: str, right: Row, stored: Row | None) -> str:
+def _difference(table: sa.Table, key: str, expected: Row, stored: Row | None) -> str:
     if stored is None:
         return f"{table.name} lacks the row {key}"
-    cells = zip(table.columns.keys(), right, stored, strict=True)
+    cells = zip(table.columns.keys(), expected, stored, strict=True)
     name, value, other = next(cell for cell in cells if cell[1] != cell[2])
     return f"{table.name} has {other!r:.60} as the {name} of {key}, and the log says {value!r:.60}"

@@ -18,7 +18,7 @@ from mission_es.domain.world import World
 from mission_es.projections import tables
 from mission_es.store.database import Row
 
-REASON_TEXT = 500
+MAX_REASON = 500
 _TABLES = (tables.missions, tables.nodes, tables.attempts)
 # Rows are built as dictionaries, and kept as tuples, which need a third of the memory.
 _mission_row, _node_row, _attempt_row = (itemgetter(*table.c.keys()) for table in _TABLES)
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
         return zip(_TABLES, self, strict=True)
 
 
-def take(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Rows:
+def of_changes(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Rows:
     rows = Rows([_mission_row(_mission(mission)) for mission in missions], [], [])
     for node in nodes:
         owner, worker = node.mission.owner, node.worker.label
@@ -43,9 +43,9 @@ def take(world: World, missions: Iterable[Mission], nodes: Iterable[Node]) -> Ro
     return rows
 
 
-def whole(world: World, missions: Iterable[Mission]) -> Rows:
+def of_missions(world: World, missions: Iterable[Mission]) -> Rows:
     missions = list(missions)
-    return take(world, missions, (node for each in missions for node in each.nodes.values()))
+    return of_changes(world, missions, (node for each in missions for node in each.nodes.values()))
 
 
 def waiting_reason(world: World, node: Node) -> str | None:
@@ -82,7 +82,7 @@ def _node(world: World, node: Node, owner: str, worker: str) -> views.View:
         "worker": worker,
         "waiting_for": waiting_reason(world, node),
         "cause": failure and (failure.cause if isinstance(failure, e.Failed) else failure.name),
-        "reason": failure and one_line(failure.reason, REASON_TEXT),
+        "reason": failure and one_line(failure.reason, MAX_REASON),
         "depth": node.depth,
         "attempts": len(node.attempts),
         "failures": node.failures,
@@ -110,7 +110,7 @@ def _attempt(node: Node, attempt: Attempt, owner: str, worker: str) -> views.Vie
         "worker": REVIEW if dispatch.review else worker,
         "model": None if dispatch.review else node.worker.model,
         "outcome": attempt.outcome,
-        "error": error and one_line(error, REASON_TEXT),
+        "error": error and one_line(error, MAX_REASON),
         "waited": to_json(dispatch.waited).decode() if dispatch.waited else None,
         "conversation": attempt.conversation,
         "transcript": attempt.transcript,

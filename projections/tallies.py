@@ -21,7 +21,7 @@ CORE_PARTS = 4
 """Weights are summed in quarters of a core."""
 REPORTED = {"input_tokens": 1, "output_tokens": 1, "cost": 10**9}
 """What a worker may report, and the factor that makes it an integer."""
-MOST = 1e14
+MAX_AMOUNT = 1e14
 """The most that one row adds. Sums are floats, which can't overflow and are exact to 9e15."""
 
 Key = tuple[int, str, str, str, str]
@@ -50,7 +50,7 @@ class _Source(NamedTuple):
 
 
 @contextmanager
-def following(
+def adjusting_for(
     database: Database, connection: sa.Connection, nodes: Collection[str]
 ) -> Iterator[None]:
     """Keep the sums right while the rows of these nodes, and of their attempts, are written."""
@@ -125,7 +125,7 @@ def _ended_nodes() -> _Source:
             yield hour, "sums", "run_ms", all_run_ms
 
     times = (_node.queue_ms, _node.run_ms)
-    by = [_node.status, _node.parent.is_(None), *map(_rounded, times)]
+    by = [_node.status, _node.parent.is_(None), *map(_two_significant_digits, times)]
     groups = _grouped(_node.ended_at, by, [sa.func.count(), *map(_total, times)])
     return _Source(groups, _node.id, amounts)
 
@@ -142,7 +142,7 @@ def _attempts() -> _Source:
             yield group.end_hour, "load", "spared", -(group.before_end or 0)
 
     start, end = _attempt.dispatched_at, _attempt.dispatched_at + _attempt.run_ms
-    cores = _whole(_attempt.weight, CORE_PARTS)
+    cores = _integer(_attempt.weight, CORE_PARTS)
     sums = {
         "attempts": sa.func.count(),
         **{name: _total(_attempt[name], parts) for name, parts in REPORTED.items()},
@@ -184,16 +184,16 @@ def _grouped(time: sa.Column[Any], by: list[Any], sums: list[Any]) -> Query:
 
 
 def _total(amount: sa.ColumnElement[Any], parts: int = 1) -> sa.ColumnElement[Any]:
-    return sa.func.sum(_whole(amount, parts))
+    return sa.func.sum(_integer(amount, parts))
 
 
-def _whole(amount: sa.ColumnElement[Any], parts: int) -> sa.ColumnElement[Any]:
+def _integer(amount: sa.ColumnElement[Any], parts: int) -> sa.ColumnElement[Any]:
     number = sa.cast(amount, sa.Double)
-    huge = sa.func.abs(number) > MOST / parts
-    return sa.case((huge, MOST), else_=sa.func.round(number * parts))
+    huge = sa.func.abs(number) > MAX_AMOUNT / parts
+    return sa.case((huge, MAX_AMOUNT), else_=sa.func.round(number * parts))
 
 
-def _rounded(time_ms: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+def _two_significant_digits(time_ms: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
     steps = [10**power for power in range(10)]
     nearest = [(time_ms < 100 * step, (time_ms + step // 2) // step * step) for step in steps]
     return sa.case(*nearest, else_=time_ms)

@@ -241,7 +241,7 @@ def test_a_forged_file_is_refused_or_can_be_explained_and_imported():
         except Refusal:
             continue
         accepted += 1
-        rows.whole(world, world.missions.values())
+        rows.of_missions(world, world.missions.values())
         adopt(taken.records)
         with suppress(Refusal):
             prompt.prompt(case := replay.case(taken), case.mission.root)

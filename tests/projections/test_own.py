@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from mission_es import Engine
 from mission_es.domain import events as e
 from mission_es.projections import follower
-from mission_es.projections.own import Projection, ProjectionFailed, Runner, failures
+from mission_es.projections.own import OwnProjectionRunner, Projection, ProjectionFailed, failures
 from tests.support import logs
 
 LOG = logs.every_event()
@@ -95,7 +95,7 @@ async def test_one_that_never_returns_holds_nothing_up(monkeypatch):
 
 def test_readers_see_the_old_rows_until_a_rebuild_is_whole(database_url, mission_home):
     with logs.store_of(database_url, mission_home, LOG[:-1]) as queries:
-        runner, views = Runner(queries.read_models, Seen), set()
+        runner, views = OwnProjectionRunner(queries.read_models, Seen), set()
         runner.advance()
         logs.execute(queries, "DELETE FROM seen WHERE position > 3")
         runner.rebuild(lambda _: views.add(tuple(positions(queries))))
@@ -105,14 +105,14 @@ def test_readers_see_the_old_rows_until_a_rebuild_is_whole(database_url, mission
         assert positions(queries) == [record.position for record in LOG]
 
         with pytest.raises(ProjectionFailed, match="no_such_column"):
-            Runner(queries.read_models, Faulty).rebuild()
+            OwnProjectionRunner(queries.read_models, Faulty).rebuild()
         assert len(positions(queries)) == len(LOG)
 
 
 def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home):
     with logs.store_of(database_url, mission_home, LOG) as queries:
         logs.execute(queries, "CREATE TABLE seen (old integer)")
-        Runner(queries.read_models, Seen).rebuild()
+        OwnProjectionRunner(queries.read_models, Seen).rebuild()
         assert len(positions(queries)) == len(LOG)
 
 
@@ -121,8 +121,8 @@ def test_a_lost_table_or_position_neither_skips_nor_repeats_events(
     database_url, mission_home, loss
 ):
     with logs.store_of(database_url, mission_home, LOG[:-1]) as queries:
-        Runner(queries.read_models, Seen).advance()
+        OwnProjectionRunner(queries.read_models, Seen).advance()
         logs.append(queries, LOG[-1:])
         logs.execute(queries, loss)
-        assert Runner(queries.read_models, Seen).advance() == len(LOG)
+        assert OwnProjectionRunner(queries.read_models, Seen).advance() == len(LOG)
         assert positions(queries) == [record.position for record in LOG]

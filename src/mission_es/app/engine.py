@@ -33,8 +33,8 @@ from mission_es.engine.worker import Worker
 from mission_es.processes import transcript
 from mission_es.processes.masking import Secrets
 from mission_es.processes.probe import SystemProbe
-from mission_es.projections.follower import following
-from mission_es.projections.own import Given
+from mission_es.projections.follower import running_projections
+from mission_es.projections.own import ProjectionSpec
 from mission_es.projections.queries import Queries
 from mission_es.queries import live, mission_list
 from mission_es.workers.builtin import (
@@ -75,7 +75,7 @@ class Engine(OwnerCommands):
         owner_probe: OwnerProbe | None = None,
         clock: Clock = time.time,
         ids: Callable[[], str] = random_id,
-        projections: Sequence[Given] | None = None,
+        projections: Sequence[ProjectionSpec] | None = None,
         settings: Settings | None = None,
         **changes: object,
     ) -> None:
@@ -94,7 +94,9 @@ class Engine(OwnerCommands):
         self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
         self._idempotency_keys = idempotency.IdempotencyKeys(
-            lambda owner, key: self._store.read(lambda queries: queries.requested(owner, key)),
+            lambda owner, key: self._store.read(
+                lambda queries: queries.mission_by_request_key(owner, key)
+            ),
             lambda: self.runtime.projector.sync(),
         )
 
@@ -129,7 +131,9 @@ class Engine(OwnerCommands):
             if cluster:
                 cluster.report_to(journal)
             await resources.enter_async_context(
-                following(self._store.queries.log, self._projections, lambda: journal.committed)
+                running_projections(
+                    self._store.queries.log, self._projections, lambda: journal.committed
+                )
             )
             resources.callback(asyncio.create_task(self._prune_transcripts()).cancel)
             if self._owner_probe:

@@ -40,7 +40,7 @@ def case(
     until = position if mission.unfinished else mission.last_position
     found.surround(_engine(log, mission.first_position, until))
     if not mission.paused and any(node.status in QUEUED for node in mission.nodes.values()):
-        others = set(queries.read_models.in_play(position)) - {mission.id}
+        others = set(queries.read_models.unsettled(position)) - {mission.id}
         found.surround(log.streams(sorted(others), position))
     return found, found.node(id)
 
@@ -50,7 +50,7 @@ def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, l
     _, position, own = stream(queries, id, owner)
     mission, log = own[0].stream, queries.log
     spans = list(_active(own, position))
-    others = {id for span in spans for id in queries.read_models.in_play(*span)} - {mission}
+    others = {id for span in spans for id in queries.read_models.unsettled(*span)} - {mission}
     engine = _engine(log, own[0].position, position)
     if spans[-1][1] < position:
         engine = [record for record in engine if record.position <= own[-1].position]

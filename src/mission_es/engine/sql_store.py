@@ -17,7 +17,7 @@ from mission_es.domain.state import Mission, Node
 from mission_es.domain.world import World
 from mission_es.projections import repair, rows
 from mission_es.projections.queries import Queries
-from mission_es.projections.reasons import Reasons
+from mission_es.projections.waiting_reasons import WaitingReasons
 from mission_es.store import schema
 from mission_es.store.connection import connect
 from mission_es.store.database import MissingTable
@@ -32,14 +32,14 @@ class SqlStore:
     def __init__(self, url: str | None, home: Path) -> None:
         self.database = connect(url, home)
         self._loop = asyncio.get_running_loop()
-        self._commits = ThreadPoolExecutor(1, "mission-commit")
+        self._commit_thread = ThreadPoolExecutor(1, "mission-commit")
         # Threads of its own, since workers may fill the loop's default pool.
-        self._reads = ThreadPoolExecutor(4, "mission-read")
+        self._read_threads = ThreadPoolExecutor(4, "mission-read")
         self._writer: Writer | None = None
         self._projected = 0
         """The read models' position after this engine's last write."""
-        self._reasons = Reasons()
-        self._ours = False
+        self._waiting_reasons = WaitingReasons()
+        self._rows_are_ours = False
         """No other process has written rows since. If one has, every queued node is rewritten."""
 
     async def open(self, on_doubt: Callable[[], None]) -> World:
@@ -48,14 +48,14 @@ class SqlStore:
                 self._loop.call_soon_threadsafe(on_doubt)
 
         try:
-            world = await self._loop.run_in_executor(self._commits, self._open, doubt)
+            world = await self._loop.run_in_executor(self._commit_thread, self._open, doubt)
         except BaseException:
             await self.close()
             raise
         for mission in [mission for mission in world.missions.values() if mission.settled]:
             world.forget(mission)
         self._projected = world.position
-        self._reasons.update(world, world.nodes.values())
+        self._waiting_reasons.update(world, world.nodes.values())
         return world
 
     def _open(self, on_doubt: Callable[[], None]) -> World:
@@ -67,20 +67,20 @@ class SqlStore:
 
     async def append(self, records: Sequence[Record]) -> None:
         assert self._writer
-        await self._loop.run_in_executor(self._commits, self._writer.append, records)
+        await self._loop.run_in_executor(self._commit_thread, self._writer.append, records)
 
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]
     ) -> Callable[[], Awaitable[None]]:
-        self._reasons.update(world, nodes)
-        moved = self._reasons.changed(world, everyone=not self._ours)
-        changed = rows.take(world, missions, dict.fromkeys((*nodes, *moved)))
+        self._waiting_reasons.update(world, nodes)
+        moved = self._waiting_reasons.changed(world, everyone=not self._rows_are_ours)
+        changed = rows.of_changes(world, missions, dict.fromkeys((*nodes, *moved)))
         position = world.position
-        self._ours = False  # until this write has succeeded
+        self._rows_are_ours = False  # until this write has succeeded
 
         async def write() -> None:
             before = await self._write_rows(changed, position)
-            self._ours = before == self._projected
+            self._rows_are_ours = before == self._projected
             self._projected = max(before, position)
 
         return write
@@ -88,18 +88,18 @@ class SqlStore:
     async def _write_rows(self, changed: rows.Rows, position: int) -> int:
         """Returns the position that the read models had before."""
         models, run = self.queries.read_models, self._loop.run_in_executor
-        threads = self._commits if self.database.one_write_at_a_time else self._reads
+        threads = self._commit_thread if self.database.one_write_at_a_time else self._read_threads
         with suppress(MissingTable):
             before = await run(threads, models.write, changed, position)
             if not before.error:
                 return before.position
         # Not on the commit thread, since a rebuild may take long. It covers these rows too.
-        await run(self._reads, repair.catch_up, models)
+        await run(self._read_threads, repair.catch_up, models)
         return (await run(threads, models.write, changed, position)).position
 
     async def read(self, query: Callable[[Queries], T]) -> T:
         models, bound = self.queries.read_models, partial(query, self.queries)
-        return await self._loop.run_in_executor(self._reads, repair.run_query, models, bound)
+        return await self._loop.run_in_executor(self._read_threads, repair.run_query, models, bound)
 
     async def locate(self, prefix: str, owner: str | None) -> tuple[str, str]:
         return await self.read(lambda queries: queries.locate(prefix, owner))
@@ -108,12 +108,12 @@ class SqlStore:
         return await self.read(lambda queries: queries.log.mission(mission))
 
     async def known(self, ids: Collection[str]) -> set[str]:
-        return await self.read(lambda queries: queries.known(ids))
+        return await self.read(lambda queries: queries.existing_ids(ids))
 
     async def close(self) -> None:
-        await self._loop.run_in_executor(self._commits, self._close)
-        self._commits.shutdown(wait=False)
-        self._reads.shutdown(wait=False)
+        await self._loop.run_in_executor(self._commit_thread, self._close)
+        self._commit_thread.shutdown(wait=False)
+        self._read_threads.shutdown(wait=False)
 
     def _close(self) -> None:
         if self._writer:

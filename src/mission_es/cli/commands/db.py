@@ -63,7 +63,7 @@ def _rebuild(models: ReadModels, projections: tuple[str, ...], json: bool) -> in
     for name in projections:
         try:
             with _bar(name, events) as progress:
-                own.Runner(models, name).rebuild(progress)
+                own.OwnProjectionRunner(models, name).rebuild(progress)
             terminal.print_err(f"The projection {name} is rebuilt.")
         except own.ProjectionFailed as failure:
             failures.append(str(failure))

@@ -129,7 +129,7 @@ def _catch_up(queries: Queries, entry: _Entry, head: int) -> bool:
     for other in (log.missions_changed(entry.head, head) - {mission.id}) & world.missions.keys():
         history.surround(log.stream(other, world.missions[other].version))
     if any(node.status in QUEUED for node in mission.nodes.values()):
-        newcomers = set(queries.read_models.in_play(head)) - world.missions.keys()
+        newcomers = set(queries.read_models.unsettled(head)) - world.missions.keys()
         history.surround(log.streams(sorted(newcomers), head))
     return True
 

@@ -5,15 +5,15 @@ import pytest
 
 from mission_es import Child, Engine, Split
 from mission_es.domain.world import World
-from mission_es.projections import reasons as module
-from mission_es.projections.reasons import Reasons
+from mission_es.projections import waiting_reasons as module
 from mission_es.projections.rows import waiting_reason
+from mission_es.projections.waiting_reasons import WaitingReasons
 from mission_es.simulation.fuzz.run import simulate
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_no_change_of_a_waiting_reason_is_missed(seed):
-    world, reasons, random = World(), Reasons(), Random(seed)
+    world, reasons, random = World(), WaitingReasons(), Random(seed)
     written, touched = {}, []
     for record in simulate(seed).records:
         touched += world.apply(record)

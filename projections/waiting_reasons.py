@@ -16,12 +16,12 @@ from mission_es.projections.rows import waiting_reason
 
 @dataclass(slots=True)
 class _Group:
-    likeness: Hashable
+    key: Hashable
     reason: str | None = "not looked at yet"
     nodes: dict[Node, None] = field(default_factory=dict)
 
 
-class Reasons:
+class WaitingReasons:
     def __init__(self) -> None:
         self._groups: dict[Hashable, _Group] = {}
         self._group_of: dict[Node, _Group] = {}
@@ -32,12 +32,12 @@ class Reasons:
             if group := self._group_of.pop(node, None):
                 del group.nodes[node]
                 if not group.nodes:
-                    del self._groups[group.likeness]
+                    del self._groups[group.key]
             if node.status in QUEUED:
-                likeness = _likeness(world, node)
-                if likeness not in self._groups:
-                    self._groups[likeness] = _Group(likeness)
-                group = self._group_of[node] = self._groups[likeness]
+                key = _group_key(world, node)
+                if key not in self._groups:
+                    self._groups[key] = _Group(key)
+                group = self._group_of[node] = self._groups[key]
                 group.nodes[node] = None
 
     def changed(self, world: World, everyone: bool = False) -> list[Node]:
@@ -51,7 +51,7 @@ class Reasons:
         return found
 
 
-def _likeness(world: World, node: Node) -> Hashable:
+def _group_key(world: World, node: Node) -> Hashable:
     hold = admission.own_reason(world, node, world.at)
     own = (hold["reason"] if hold else None, node.cooldown_until, node if node.reserved else None)
     unit = admission.needed_unit(world, node)
