@@ -9,7 +9,7 @@ import pytest
 
 from mission_es import Refusal
 from mission_es.audit.explain import prompt
-from mission_es.audit.export import import_checks, incident, lines, redaction, replay
+from mission_es.audit.export import hashed_lines, import_checks, incident, redaction, replay
 from mission_es.domain import events as e
 from mission_es.domain.prompts import continuation
 from mission_es.domain.values import Value
@@ -39,7 +39,7 @@ def refusal(content):
 def forged(change):
     """The file with its objects changed, under hashes that are right."""
     objects = [re.sub(rb',"hash":"\w+"}\n', b"}", line) for line in LINES]
-    return b"".join(lines.chained(change(objects)))
+    return b"".join(hashed_lines.with_hashes(change(objects)))
 
 
 def replacing(old, new):
@@ -93,7 +93,7 @@ def test_redaction_leaves_no_free_text_and_the_same_shape():
 
     for record in plain.records:
         assert shape(redacted, record.position) == shape(plain, record.position)
-    assert redacted.redacted and import_checks.records(redacted)
+    assert redacted.redacted and import_checks.checked_records(redacted)
 
 
 def test_redaction_keeps_equal_texts_equal_and_the_baseline_true():
@@ -110,12 +110,12 @@ def test_a_new_field_is_redacted_without_being_named():
         more: dict[str, tuple[str, ...]]
 
     record = e.Record(1, MINE, 1, 0, Later(remark="secret", more={"secret": ("secret",)}))
-    assert "secret" not in repr(list(redaction.Redactor().own([record])))
+    assert "secret" not in repr(list(redaction.Redactor().redact_mission([record])))
 
 
 def test_only_these_fields_are_taken_for_structure():
     """A new field of text under one of these names would go out as it is."""
-    kinds = {type(part) for record in LOG for part in redaction.parts(record.event)}
+    kinds = {type(part) for record in LOG for part in redaction.nested_values(record.event)}
     assert all(issubclass(kind, Value) for kind in kinds)
     exempt = redaction.STRUCTURE - redaction.IDS
     assert {f"{k.__name__}.{name}" for k in kinds for name in exempt & set(k.model_fields)} == {
@@ -179,7 +179,7 @@ def test_right_hashes_do_not_make_nonsense_acceptable(old, new, complaint):
 
 
 def test_an_endless_line_is_refused_at_the_limit(monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE", 2**20)
+    monkeypatch.setattr(hashed_lines, "MAX_LINE", 2**20)
     with open("/dev/zero", "rb") as endless, pytest.raises(Refusal, match=r"Line 1 .* 1 MiB"):
         incident.read(endless)
 
@@ -194,7 +194,7 @@ def test_an_endless_line_is_refused_at_the_limit(monkeypatch):
 def test_what_no_engine_could_have_written_replays_but_is_not_imported(old, new, complaint):
     taken = read(replacing(old, new))
     with pytest.raises(Refusal, match=complaint):
-        import_checks.records(taken)
+        import_checks.checked_records(taken)
 
 
 def adopt(records):
@@ -212,7 +212,7 @@ def test_a_mission_is_imported_at_rest_whatever_it_was_doing():
     within_a_decision = logs.position_of(LOG, e.GaveUp)
     for count in range(logs.position_of(LOG, e.Created, 2), len(LOG)):
         if count != within_a_decision:
-            adopt(import_checks.records(read(logs.exported(LOG[:count]))))
+            adopt(import_checks.checked_records(read(logs.exported(LOG[:count]))))
 
 
 def mutated(dice, objects):
@@ -237,14 +237,14 @@ def test_a_forged_file_is_refused_or_can_be_explained_and_imported():
             taken = read(forged(partial(mutated, Random(seed))))
             for node in replay.show(taken)["nodes"]:
                 json.dumps([node, replay.why(taken, node=node["id"])], allow_nan=False)
-            world = World(import_checks.records(taken))
+            world = World(import_checks.checked_records(taken))
         except Refusal:
             continue
         accepted += 1
         rows.of_missions(world, world.missions.values())
         adopt(taken.records)
         with suppress(Refusal):
-            prompt.prompt(case := replay.case(taken), case.mission.root)
+            prompt.prompt(history := replay.mission_history(taken), history.mission.root)
     assert accepted > 40
 
 

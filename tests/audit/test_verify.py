@@ -75,7 +75,7 @@ async def test_an_import_onto_a_full_machine_is_no_violation():
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_stormy_log_verifies_with_nothing_settled_kept_in_memory(seed, mission_home, monkeypatch):
-    monkeypatch.setattr(verifying, "RESTING_NODES", 0)
+    monkeypatch.setattr(verifying, "MAX_CACHED_NODES", 0)
     log = simulate(seed).records
     with logs.store_of(None, mission_home, log) as queries:
         report = verify(queries.read_models)

@@ -40,9 +40,9 @@ def test_every_node_is_explained_at_any_point_and_every_statement_cites_an_event
     for mission in {record.stream for record in log} - {e.ENGINE}:
         incident = Incident.of(mission, log)
         for record in incident.records[:: 1 + len(incident.records) // 25]:
-            case = replay.case(incident, record.position)
-            for node in case.mission.nodes.values():
-                view = why(case, node)
+            history = replay.mission_history(incident, record.position)
+            for node in history.mission.nodes.values():
+                view = why(history, node)
                 for said in statements(view):
                     assert said["events"] and max(said["events"]) <= record.position, said
                 assert view["command"] in view["summary"] and "\n" not in view["summary"]
@@ -141,14 +141,14 @@ def test_each_attempts_prompt_is_the_one_that_it_was_given():
         scenario.advance(5)
         scenario.adjust(None, "use tabs")
         scenario.wait()
-        case = MissionHistory(scenario.incident().records, 0)
+        history = MissionHistory(scenario.incident().records, 0)
     for turn in script.turns:
         assert (
-            prompt.prompt(case, case.node(turn.claim.node.id), turn.attempt)["prompt"]
+            prompt.prompt(history, history.node(turn.claim.node.id), turn.attempt)["prompt"]
             == turn.prompt
         )
     with pytest.raises(Refusal, match="these attempts have one: 1, 2, 3"):
-        prompt.prompt(case, case.node(), 4)
+        prompt.prompt(history, history.node(), 4)
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ READERS = {
     "why": Reader(
         ("audit/explain/*.py",),
         "if an owner who asks `mission why` should hear of it, add a case to the entries of "
-        "`meanwhile` in audit/explain/history.py, or to an attempt's facts in attempts.py",
+        "`meanwhile` in audit/explain/node_timeline.py, or to an attempt's facts in attempts.py",
         ignores="""
             created result-read archived notified started noted progressed used
             released resized imported

@@ -316,7 +316,7 @@ class Engine(OwnerCommands):
         """The log of the mission that the id belongs to."""
         from mission_es.audit import loader
 
-        _, _, records = await self.query(lambda queries: loader.stream(queries, id, owner))
+        _, _, records = await self.query(lambda queries: loader.mission_stream(queries, id, owner))
         return [views.event_view(record) for record in records]
 
     async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> "WhyView":

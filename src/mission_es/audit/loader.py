@@ -15,17 +15,17 @@ from mission_es.projections.queries import Queries
 from mission_es.store.event_store import EventStore
 
 
-def case(
+def mission_history(
     queries: Queries, id: str, owner: str | None = None, at: str | int | None = None
 ) -> tuple[MissionHistory, Node]:
     """The mission that an id belongs to, now or `at` a position or time, and that node."""
     log, now = queries.log, round(time.time() * 1000)
-    id, position, records = stream(queries, id, owner)
+    id, position, records = mission_stream(queries, id, owner)
     if at is not None:
         moment = moments.parse(at, now)
         if isinstance(moment, int) and moment > position:
             queries.read_models.catch_up()  # the caller may have seen the log ahead of the rows
-            id, position, records = stream(queries, id, owner)
+            id, position, records = mission_stream(queries, id, owner)
         whole, records = records, moments.up_to(records, moment, position)
         if isinstance(moment, moments.Time):
             # Find the last position at that time, between two events of this mission.
@@ -35,32 +35,40 @@ def case(
             position, now = records[-1].position + passed, min(now, moment.at)
         else:
             position, now = moment, log.time_at(moment)
-    found = MissionHistory(records, now)
-    mission, found.viewer = found.mission, owner
+    history = MissionHistory(records, now)
+    mission, history.viewer = history.mission, owner
     until = position if mission.unfinished else mission.last_position
-    found.surround(_engine(log, mission.first_position, until))
+    history.add_context(_engine_records(log, mission.first_position, until))
     if not mission.paused and any(node.status in QUEUED for node in mission.nodes.values()):
         others = set(queries.read_models.unsettled(position)) - {mission.id}
-        found.surround(log.streams(sorted(others), position))
-    return found, found.node(id)
+        history.add_context(log.streams(sorted(others), position))
+    return history, history.node(id)
 
 
-def records(queries: Queries, id: str, owner: str | None = None) -> tuple[str, list[e.Record]]:
+def incident_records(
+    queries: Queries, id: str, owner: str | None = None
+) -> tuple[str, list[e.Record]]:
     """The id of a mission, and every record that an incident of it needs, in no order."""
-    _, position, own = stream(queries, id, owner)
+    _, position, own = mission_stream(queries, id, owner)
     mission, log = own[0].stream, queries.log
-    spans = list(_active(own, position))
+    spans = list(_active_spans(own, position))
     others = {id for span in spans for id in queries.read_models.unsettled(*span)} - {mission}
-    engine = _engine(log, own[0].position, position)
+    engine = _engine_records(log, own[0].position, position)
     if spans[-1][1] < position:
         engine = [record for record in engine if record.position <= own[-1].position]
     else:  # the log's last event gives the time by which a cooldown is judged
         others |= log.missions_changed(position - 1, position) - {mission}
     context = log.streams(sorted(others), spans[-1][1])
-    return mission, [*own, *engine, *(redaction.disguised(context, owner) if owner else context)]
+    return mission, [
+        *own,
+        *engine,
+        *(redaction.with_anonymous_ids(context, owner) if owner else context),
+    ]
 
 
-def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequence[e.Record]]:
+def mission_stream(
+    queries: Queries, id: str, owner: str | None
+) -> tuple[str, int, Sequence[e.Record]]:
     """The whole id, the read models' position, and the records of the id's mission up to there."""
     mission, id = queries.locate(id, owner)
     position = queries.read_models.position()
@@ -69,7 +77,7 @@ def stream(queries: Queries, id: str, owner: str | None) -> tuple[str, int, Sequ
     return id, position, found
 
 
-def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
+def _active_spans(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
     """The ranges of positions in which the mission was active, and could wait for others."""
     start: int | None = None
     for record in own:
@@ -84,7 +92,7 @@ def _active(own: Sequence[e.Record], head: int) -> Iterator[tuple[int, int]]:
         yield start, head
 
 
-def _engine(log: EventStore, first: int, until: int) -> list[e.Record]:
+def _engine_records(log: EventStore, first: int, until: int) -> list[e.Record]:
     """The engine's events up to `until`, from the last start before the position `first`."""
     before = log.engine_stream(first)
     later = log.stream(e.ENGINE, before[-1].version if before else 0)

@@ -21,7 +21,7 @@ from mission_es.store.event_store import EventStore
 from mission_es.store.upcasting import NewerFormat
 
 MAX_PROBLEMS = 100
-RESTING_NODES = 20_000
+MAX_CACHED_NODES = 20_000
 """Settled missions stay in memory up to this many nodes, since most get another event or two."""
 
 
@@ -32,7 +32,7 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
     except MissingTable:
         checkpoint = Checkpoint(0, "their position was lost")
     head = models.log.head()
-    log = list(islice(_Replay(models.log).problems(head, progress), MAX_PROBLEMS))
+    log = list(islice(_LogChecker(models.log).problems(head, progress), MAX_PROBLEMS))
     if checkpoint.position > head:
         log.append(
             f"the log ends at {head}, and the read models have seen {checkpoint.position}: "
@@ -54,14 +54,14 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
     }
 
 
-class _Replay:
+class _LogChecker:
     """Checks the log event by event, with only unsettled and recent missions in memory."""
 
     def __init__(self, log: EventStore) -> None:
         self._log, self._world = log, World()
         self._hashes: dict[str, bytes] = {}
-        self._resting: dict[str, Mission] = {}
-        self._resting_nodes = 0
+        self._settled: dict[str, Mission] = {}
+        self._settled_nodes = 0
         self._broken: set[str] = set()
         """Streams that can't be folded any further. Their chains are still checked."""
         self._imported_until = 0
@@ -118,8 +118,8 @@ class _Replay:
 
     def _apply(self, record: e.Record) -> Iterator[str]:
         world, event, stream = self._world, record.event, record.stream
-        if rested := self._resting.pop(stream, None):
-            self._resting_nodes -= len(rested.nodes)
+        if was_settled := self._settled.pop(stream, None):
+            self._settled_nodes -= len(was_settled.nodes)
         elif stream != e.ENGINE and stream not in world.missions and record.version > 1:
             for earlier in self._log.streams([stream], record.position - 1):
                 world.apply(earlier)
@@ -130,14 +130,14 @@ class _Replay:
             yield from () if self._broken else invariants.of_dispatch(world, event)
         world.apply(record)
         if stream != e.ENGINE and (mission := world.missions[stream]).settled:
-            yield from () if rested else invariants.of_mission(mission)
-            self._rest(mission)
+            yield from () if was_settled else invariants.of_mission(mission)
+            self._cache_settled(mission)
 
-    def _rest(self, mission: Mission) -> None:
-        self._resting[mission.id] = mission
-        self._resting_nodes += len(mission.nodes)
-        while self._resting_nodes > RESTING_NODES and len(self._resting) > 1:
-            oldest = self._resting.pop(next(iter(self._resting)))
-            self._resting_nodes -= len(oldest.nodes)
+    def _cache_settled(self, mission: Mission) -> None:
+        self._settled[mission.id] = mission
+        self._settled_nodes += len(mission.nodes)
+        while self._settled_nodes > MAX_CACHED_NODES and len(self._settled) > 1:
+            oldest = self._settled.pop(next(iter(self._settled)))
+            self._settled_nodes -= len(oldest.nodes)
             self._world.forget(oldest)
             del self._hashes[oldest.id]

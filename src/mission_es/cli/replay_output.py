@@ -17,8 +17,8 @@ def print_replay(
 ) -> None:
     """`prompt` is the number of an attempt, or 0 for the latest."""
     if prompt is not None:
-        case = replay.case(incident, at)
-        given = prompting.prompt(case, case.node(node), prompt or None)
+        history = replay.mission_history(incident, at)
+        given = prompting.prompt(history, history.node(node), prompt or None)
         return terminal.print_json(given) if json else terminal.print_result(given["prompt"])
     if why:
         explained = replay.why(incident, at, node)

@@ -23,7 +23,7 @@ def why(
 
     `engine_gone` is for a caller who knows that the engine died without saying so.
     """
-    history, node = loader.case(queries, id, owner, at)
+    history, node = loader.mission_history(queries, id, owner, at)
     history.engine_gone = engine_gone and at is None and history.world.engine.running
     return explaining.why(history, node)
 
@@ -32,10 +32,10 @@ def prompt(
     queries: Queries, owner: str | None, id: str, attempt: int | None = None, at: At = None
 ) -> PromptView:
     """The prompt that an attempt of a node was given; without a number, the latest."""
-    return prompting.prompt(*loader.case(queries, id, owner, at), attempt)
+    return prompting.prompt(*loader.mission_history(queries, id, owner, at), attempt)
 
 
 def export(queries: Queries, owner: str | None, id: str, redact: bool = False) -> Iterator[bytes]:
     """A mission and what its waits depended on, as JSON Lines."""
-    taken = incident.Incident.of(*loader.records(queries, id, owner))
+    taken = incident.Incident.of(*loader.incident_records(queries, id, owner))
     return chunked(incident.encoded(taken, redact=redact))

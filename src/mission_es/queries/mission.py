@@ -52,7 +52,7 @@ def show(queries: Queries, owner: str | None, id: str, at: str | None = None) ->
     """The mission that the id belongs to, with all its nodes: now, or `at` a position or time."""
     if at is None:
         return tree(queries, owner, id)
-    history, _ = loader.case(queries, id, owner, at)
+    history, _ = loader.mission_history(queries, id, owner, at)
     visibility.require_not_deleted(history.mission)
     return history.tree()
 

@@ -69,7 +69,7 @@ def test_every_command_is_listed():
         ("owner's request", "server.owner_api.guard:MAX_VALUES"),
         ("worker's request", "server.worker_api.problems:MAX_BODY"),
         ("worker's request", "server.worker_api.problems:MAX_VALUES"),
-        ("export", "audit.export.lines:MAX_LINE"),
+        ("export", "audit.export.hashed_lines:MAX_LINE"),
     ],
 )
 def test_a_stated_limit_is_the_real_one(input, constant):

@@ -12,9 +12,9 @@ from mission_es.domain.state import REVIEW, Attempt, Node
 from mission_es.domain.text import one_line
 from mission_es.domain.values import Clocks, Evidence, Reuse
 
-QUOTE = 300
+MAX_QUOTE = 300
 
-_BUDGETS = {
+_COUNTER_WORDS = {
     "failures": "failure {count} of {limits.max_failures}",
     "stalls": "stall {count}",
     "hangs": "hang {count} in a row",
@@ -27,19 +27,19 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?", "…", '."', '?"', '!"')) else f"{text}."
 
 
-def quoted(text: str, limit: int = QUOTE) -> str:
+def quoted(text: str, limit: int = MAX_QUOTE) -> str:
     return f'"{one_line(text, limit)}"'
 
 
-def counted(count: int, one: str, many: str = "") -> str:
+def count_of(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def ending(case: MissionHistory, attempt: Attempt) -> str:
+def describe_ending(history: MissionHistory, attempt: Attempt) -> str:
     """How it ended, in words that follow "Attempt 2 ", such as "submitted its result"."""
     match event := attempt.ending:
         case e.Reclaimed():
-            return _taken_back(event)
+            return _describe_reclaim(event)
         case e.Submitted() if attempt.dispatch.review:
             return "accepted the result."
         case e.Submitted():
@@ -48,21 +48,21 @@ def ending(case: MissionHistory, attempt: Attempt) -> str:
             return "submitted a result, to be merged or checked."
         case e.Decomposed():
             reused = sum(isinstance(child, Reuse) for child in event.children)
-            children = counted(len(event.children), "child", "children")
+            children = count_of(len(event.children), "child", "children")
             return f"split the work into {children}{f', {reused} reused' if reused else ''}."
         case e.GaveUp():
             return sentence(f"gave up: {quoted(event.reason, 500)}")
         case e.Asked() if event.assumption:
             return sentence(f"asked the owner: {quoted(event.question)}")
         case e.Asked():
-            return sentence(f"asked for permission to {one_line(event.question, QUOTE)}")
+            return sentence(f"asked for permission to {one_line(event.question, MAX_QUOTE)}")
         case e.Failed():
-            return sentence(f"was stopped: {one_line(event.reason, QUOTE)}")
+            return sentence(f"was stopped: {one_line(event.reason, MAX_QUOTE)}")
     doing = "merging or checking the result" if attempt.dispatch.review else "running"
-    return f"has been {doing} for {format_duration(max(0, case.now - attempt.dispatched_at))}."
+    return f"has been {doing} for {format_duration(max(0, history.now - attempt.dispatched_at))}."
 
 
-def _taken_back(event: e.Reclaimed) -> str:
+def _describe_reclaim(event: e.Reclaimed) -> str:
     words, seen = sentence(recovery.how_it_ended(event)), event.evidence or Evidence()
     if event.crashed:
         return "was cut short when the engine crashed or was killed."
@@ -78,7 +78,7 @@ def _taken_back(event: e.Reclaimed) -> str:
     return words
 
 
-def blind_spot(attempt: Attempt) -> str | None:
+def missing_evidence(attempt: Attempt) -> str | None:
     """A sentence that says what the log can't tell about this attempt, if there is anything."""
     event = attempt.ending
     if event is None:
@@ -95,7 +95,7 @@ def blind_spot(attempt: Attempt) -> str | None:
     return f"The log has no error and no output from attempt {attempt.number}."
 
 
-def alike(one: Attempt, other: Attempt) -> bool:
+def ended_alike(one: Attempt, other: Attempt) -> bool:
     """Whether both were taken back, for the same cause and with the same error."""
 
     def marks(event: e.Reclaimed, attempt: Attempt) -> object:
@@ -108,19 +108,20 @@ def alike(one: Attempt, other: Attempt) -> bool:
     return marks(first, one) == marks(second, other)
 
 
-def account(case: MissionHistory, node: Node, attempt: Attempt) -> AttemptView:
+def attempt_view(history: MissionHistory, node: Node, attempt: Attempt) -> AttemptView:
     event, usage = attempt.ending, attempt.usage
     taken = event if isinstance(event, e.Reclaimed) else None
     clocks = event.clocks if isinstance(event, e.Ending) else None
     return {
         "number": attempt.number,
         "outcome": attempt.outcome,
-        **case.say(ending(case, attempt), attempt.dispatch, event).view(),
+        **history.cite(describe_ending(history, attempt), attempt.dispatch, event).view(),
         "worker": REVIEW if attempt.dispatch.review else node.worker.label,
         "dispatched_at": instant(attempt.dispatched_at),
         "run_ms": span(attempt.dispatched_at, attempt.ended_at),
         "waited": attempt.dispatch.waited or {},
-        "like_the_last": attempt.number > 1 and alike(node.attempts[attempt.number - 2], attempt),
+        "like_the_last": attempt.number > 1
+        and ended_alike(node.attempts[attempt.number - 2], attempt),
         "verdict": taken.verdict if taken else None,
         "charged": list(taken.counts) if taken else [],
         "evidence": taken.evidence.model_dump() if taken and taken.evidence else None,
@@ -130,39 +131,45 @@ def account(case: MissionHistory, node: Node, attempt: Attempt) -> AttemptView:
         "cost": usage.cost if usage else None,
         "conversation": attempt.conversation,
         "transcript": attempt.transcript,
-        "facts": [{"label": label, **fact.view()} for label, fact in _facts(case, node, attempt)],
+        "facts": [
+            {"label": label, **fact.view()} for label, fact in _facts(history, node, attempt)
+        ],
     }
 
 
-def _facts(case: MissionHistory, node: Node, attempt: Attempt) -> Iterator[tuple[str, Statement]]:
-    event, number, say = attempt.ending, attempt.number, case.say
+def _facts(
+    history: MissionHistory, node: Node, attempt: Attempt
+) -> Iterator[tuple[str, Statement]]:
+    event, number, cite = attempt.ending, attempt.number, history.cite
     if attempt.dispatch.conversation:
-        yield "woke", say("the conversation of an earlier attempt", attempt.dispatch)
-    for denied in case.about(node, e.Denied, number):
-        yield "denied", say(one_line(denied.action, QUOTE), denied)
+        yield "woke", cite("the conversation of an earlier attempt", attempt.dispatch)
+    for denied in history.events_of(node, e.Denied, number):
+        yield "denied", cite(one_line(denied.action, MAX_QUOTE), denied)
     if isinstance(event, e.Reclaimed):
         if event.evidence and event.evidence.last_tool_call:
-            yield "last tool", say(one_line(event.evidence.last_tool_call, QUOTE), event)
+            yield "last tool", cite(one_line(event.evidence.last_tool_call, MAX_QUOTE), event)
         if event.clocks:
-            yield "clocks", say(_clocks(event.clocks), event)
-        counts, limits = case.tallies[case.place(event).position]
-        charges = [_BUDGETS[name].format(count=n, limits=limits) for name, n in counts.items()]
+            yield "clocks", cite(_clocks(event.clocks), event)
+        counts, limits = history.counters_after[history.record_of(event).position]
+        charges = [
+            _COUNTER_WORDS[name].format(count=n, limits=limits) for name, n in counts.items()
+        ]
         free = not counts.keys() & {"failures", "spawn_failures"}
-        yield "charged", say("; ".join(["no failure"] * free + charges), event)
+        yield "charged", cite("; ".join(["no failure"] * free + charges), event)
     if usage := attempt.usage:
-        tokens = "tokens unknown" if usage.tokens is None else counted(usage.tokens, "token")
+        tokens = "tokens unknown" if usage.tokens is None else count_of(usage.tokens, "token")
         cost = "cost unknown" if usage.cost is None else f"${usage.cost:.2f}"
-        yield "used", say(f"{tokens}, {cost}", usage)
-    for measured in case.about(node, e.Measured, number)[-1:]:
+        yield "used", cite(f"{tokens}, {cost}", usage)
+    for measured in history.events_of(node, e.Measured, number)[-1:]:
         declared = attempt.dispatch.weight
-        yield "cores", say(f"counted as {measured.weight:g}, declared {declared:g}", measured)
-    for saved in case.about(node, e.WorkSaved, number):
+        yield "cores", cite(f"counted as {measured.weight:g}, declared {declared:g}", measured)
+    for saved in history.events_of(node, e.WorkSaved, number):
         label = "merged" if saved.merged else "saved"
-        yield label, say(f"{saved.ref} at {saved.commit[:12]}", saved)
-    for abandoned in case.about(node, e.Abandoned, number):
-        yield "worker", say("could not be stopped, and kept its unit", abandoned)
-    if gap := blind_spot(attempt):
-        yield "unknown", say(gap, event or attempt.dispatch)
+        yield label, cite(f"{saved.ref} at {saved.commit[:12]}", saved)
+    for abandoned in history.events_of(node, e.Abandoned, number):
+        yield "worker", cite("could not be stopped, and kept its unit", abandoned)
+    if gap := missing_evidence(attempt):
+        yield "unknown", cite(gap, event or attempt.dispatch)
 
 
 def _clocks(clocks: Clocks) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from mission_es.audit.explain import attempts
-from mission_es.audit.explain.attempts import counted, quoted, sentence
+from mission_es.audit.explain.attempts import count_of, quoted, sentence
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
 from mission_es.domain import events as e
 from mission_es.domain.notices import label
@@ -17,10 +17,10 @@ from mission_es.domain.values import REJECTIONS
 CITED_HOLDERS = 3
 
 
-def trail(node: Node) -> list[Node]:
+def path_to_cause(node: Node) -> list[Node]:
     """From a node down to the first failure below it, or to what holds it up most."""
     nodes = {node: None}
-    step = _holding_up(node) or _failed_before(node) or _first(_below(node))
+    step = _main_blocker(node) or _failed_before(node) or _first_failed(_descendants(node))
     while step and step not in nodes:
         nodes[step] = None
         step = _failed_before(step) if step.terminal else None
@@ -29,10 +29,10 @@ def trail(node: Node) -> list[Node]:
 
 def failures_below(node: Node) -> list[Node]:
     """The failed descendants, in the order of failing. Cancelled ones explain nothing."""
-    return sorted(filter(_has_failed, _below(node)), key=lambda other: other.ended_version)
+    return sorted(filter(_has_failed, _descendants(node)), key=lambda other: other.ended_version)
 
 
-def _below(node: Node) -> Iterator[Node]:
+def _descendants(node: Node) -> Iterator[Node]:
     return walk(node.children, lambda other: other.children)
 
 
@@ -40,22 +40,28 @@ def _has_failed(node: Node) -> bool:
     return node.status == "failed" and getattr(node.failure, "cause", None) != "cancelled"
 
 
-def _first(nodes: Iterable[Node]) -> Node | None:
+def _first_failed(nodes: Iterable[Node]) -> Node | None:
     return min(filter(_has_failed, nodes), key=lambda node: node.ended_version, default=None)
 
 
 def _failed_before(node: Node) -> Node | None:
     if isinstance(node.failure, e.Failed) and node.failure.prerequisite:
-        return _first(node.after)
-    return _first(node.children)
+        return _first_failed(node.after)
+    return _first_failed(node.children)
 
 
-def _holding_up(node: Node) -> Node | None:
+def _main_blocker(node: Node) -> Node | None:
     paused = node.mission.paused
 
     def urgency(other: Node) -> tuple[bool, ...]:
         blamed = bool(paused and paused.node == other.id)
-        return blamed, bool(other.question), other.troubled, bool(setback(other)), bool(other.live)
+        return (
+            blamed,
+            bool(other.question),
+            other.troubled,
+            bool(last_reclaimed(other)),
+            bool(other.live),
+        )
 
     if node.terminal:
         return None
@@ -63,7 +69,7 @@ def _holding_up(node: Node) -> Node | None:
     return max(leaves, key=urgency, default=None)
 
 
-def setback(node: Node) -> Attempt | None:
+def last_reclaimed(node: Node) -> Attempt | None:
     """The latest attempt that went wrong, unless a later one has put that right."""
     for attempt in reversed(node.attempts):
         event = attempt.ending
@@ -74,19 +80,19 @@ def setback(node: Node) -> Attempt | None:
     return None
 
 
-def cause(case: MissionHistory, node: Node) -> list[Statement]:
+def cause(history: MissionHistory, node: Node) -> list[Statement]:
     """The statements about a node's status that its own events support."""
-    said = [_failed(case, node) if node.status == "failed" else _standing(case, node)]
-    if attempt := setback(node):
-        said += _went_wrong(case, node, attempt)
-    if node.attempts and (denials := _denials(case, node)):
+    said = [_failed(history, node) if node.status == "failed" else _current_status(history, node)]
+    if attempt := last_reclaimed(node):
+        said += _went_wrong(history, node, attempt)
+    if node.attempts and (denials := _denials(history, node)):
         said.append(denials)
-    if attempt and (gap := attempts.blind_spot(attempt)):
-        said.append(case.say(gap, attempt.ending))
+    if attempt and (gap := attempts.missing_evidence(attempt)):
+        said.append(history.cite(gap, attempt.ending))
     return said
 
 
-def _failed(case: MissionHistory, node: Node) -> Statement:
+def _failed(history: MissionHistory, node: Node) -> Statement:
     event, name = node.failure, label(node)
     assert event
     if isinstance(event, e.GaveUp):
@@ -97,71 +103,73 @@ def _failed(case: MissionHistory, node: Node) -> Statement:
     elif event.cause == "prerequisite":
         text = f"{name} failed without running: its prerequisite {event.prerequisite} failed"
     elif event.cause == "failed-starts":
-        text = f"{name} failed after {counted(node.spawn_failures, 'failed start')} in a row"
+        text = f"{name} failed after {count_of(node.spawn_failures, 'failed start')} in a row"
     else:
-        text = f"{name} failed after {counted(node.failures, 'failed attempt')}"
-    return case.say(sentence(text), event)
+        text = f"{name} failed after {count_of(node.failures, 'failed attempt')}"
+    return history.cite(sentence(text), event)
 
 
-def _standing(case: MissionHistory, node: Node) -> Statement:
-    name, since = label(node), case.since(node)
+def _current_status(history: MissionHistory, node: Node) -> Statement:
+    name, since = label(node), history.last_status_change(node)
     if node.status == "done":
-        tries = counted(len(node.attempts), "attempt")
+        tries = count_of(len(node.attempts), "attempt")
         lost = sum(isinstance(attempt.ending, e.Reclaimed) for attempt in node.attempts)
         taken = f", {lost} of them taken back" if lost else ""
-        return case.say(f"{name} is done, after {tries}{taken}.", since)
+        return history.cite(f"{name} is done, after {tries}{taken}.", since)
     if paused := node.mission.paused:
-        return case.say(sentence(f"{name} is paused. {one_line(paused.reason, 500)}"), paused)
+        return history.cite(sentence(f"{name} is paused. {one_line(paused.reason, 500)}"), paused)
     if node.status == "running":
         attempt = node.attempts[-1]
-        return case.say(f"{name}: attempt {attempt.number} {attempts.ending(case, attempt)}", since)
+        return history.cite(
+            f"{name}: attempt {attempt.number} {attempts.describe_ending(history, attempt)}", since
+        )
     if node.status == "blocked":
-        states = Counter("queued" if n.status in QUEUED else n.status for n in _below(node))
+        states = Counter("queued" if n.status in QUEUED else n.status for n in _descendants(node))
         below = ", ".join(f"{count:,} {state}" for state, count in sorted(states.items()))
         some = f"{node.awaited:,} of " if node.awaited < len(node.children) else ""
-        waits = f"{some}its {counted(len(node.children), 'child', 'children')}"
-        return case.say(f"{name} is waiting for {waits} (below it: {below}).", since)
-    return _queued(case, node)
+        waits = f"{some}its {count_of(len(node.children), 'child', 'children')}"
+        return history.cite(f"{name} is waiting for {waits} (below it: {below}).", since)
+    return _queued(history, node)
 
 
-def _queued(case: MissionHistory, node: Node) -> Statement:
-    since, world = case.since(node), case.world
-    queued = f"{label(node)} has been queued for {format_duration(max(0, case.now - since.at))}"
-    waiting = case.waiting_for(node)
+def _queued(history: MissionHistory, node: Node) -> Statement:
+    since, world = history.last_status_change(node), history.world
+    queued = f"{label(node)} has been queued for {format_duration(max(0, history.now - since.at))}"
+    waiting = history.waiting_for(node)
     if waiting is None:
-        return case.say(f"{queued}, and nothing in the log holds it back.", since)
+        return history.cite(f"{queued}, and nothing in the log holds it back.", since)
     words = admission.in_words(waiting)
     sources: Sequence[e.Event | e.Record | None] = ()
     match waiting.get("resource") or waiting["reason"]:
         case "owner" if node.question:
-            words = f"it {attempts.ending(case, node.attempts[-1])}"
+            words = f"it {attempts.describe_ending(history, node.attempts[-1])}"
         case "provider":
             words += f": {one_line(waiting['detail'], 300)}" if waiting["detail"] else ""
             sources = [
                 record
-                for record in case.engine
+                for record in history.engine_records
                 if isinstance(record.event, e.ProviderPaused)
                 and record.event.outage.provider == node.provider
             ][-1:]
         case "memory":
             sources = [world.engine.gate]
         case "worker":
-            sources = [case.last_of_engine(e.EngineStarted)]
+            sources = [history.last_engine_record(e.EngineStarted)]
         case "unit" if node.unit:
             sources = [next(world.load.leases.overlapping(node.unit)).attempts[-1].dispatch]
         case "cpu" | "slot":
             holders = sorted(world.load.holders, key=lambda holder: holder.order)[:CITED_HOLDERS]
             more = len(world.load.holders) - len(holders)
-            ids = ", ".join(map(case.called, holders)) + (f" and {more} more" if more else "")
+            ids = ", ".join(map(history.name_of, holders)) + (f" and {more} more" if more else "")
             words += f" (running: {ids})"
             sources = [holder.attempts[-1].dispatch for holder in holders]
-    return case.say(sentence(f"{queued}, because {words}"), since, *sources)
+    return history.cite(sentence(f"{queued}, because {words}"), since, *sources)
 
 
-def _went_wrong(case: MissionHistory, node: Node, attempt: Attempt) -> Iterator[Statement]:
+def _went_wrong(history: MissionHistory, node: Node, attempt: Attempt) -> Iterator[Statement]:
     """Describe the attempt with the run of like ones before it, and a differing first one."""
     first = attempt.number
-    while first > 1 and attempts.alike(node.attempts[first - 2], attempt):
+    while first > 1 and attempts.ended_alike(node.attempts[first - 2], attempt):
         first -= 1
     subject = f"Attempt {first}"
     if first < attempt.number:
@@ -169,38 +177,44 @@ def _went_wrong(case: MissionHistory, node: Node, attempt: Attempt) -> Iterator[
         subject = f"Each of attempts {first} {joint} {attempt.number}"
         if node.terminal and (first, attempt.number) == (1, node.failures + node.spawn_failures):
             subject = "Each"
-    yield _told(case, attempt, subject)
+    yield _describe_attempt(history, attempt, subject)
     # Later attempts often trip over what the first one left behind.
-    afresh = max((case.place(r).version for r in _retries(case, node)), default=0)
-    earliest = next((a for a in node.attempts if a.version > afresh and _counted(a)), attempt)
-    if node.terminal and earliest.number < first and not attempts.alike(earliest, attempt):
-        yield _told(case, earliest, f"Before that, attempt {earliest.number}")
+    retried_version = max(
+        (history.record_of(r).version for r in _retries(history, node)), default=0
+    )
+    earliest = next(
+        (a for a in node.attempts if a.version > retried_version and _was_charged(a)), attempt
+    )
+    if node.terminal and earliest.number < first and not attempts.ended_alike(earliest, attempt):
+        yield _describe_attempt(history, earliest, f"Before that, attempt {earliest.number}")
 
 
-def _retries(case: MissionHistory, node: Node) -> Iterator[e.Retried]:
-    events = (change.record.event for change in case.changes[node])
+def _retries(history: MissionHistory, node: Node) -> Iterator[e.Retried]:
+    events = (change.record.event for change in history.status_changes[node])
     return (event for event in events if isinstance(event, e.Retried) and node.id in event.reopened)
 
 
-def _counted(attempt: Attempt) -> bool:
+def _was_charged(attempt: Attempt) -> bool:
     return isinstance(attempt.ending, e.Reclaimed) and bool(attempt.ending.counts)
 
 
-def _told(case: MissionHistory, attempt: Attempt, subject: str) -> Statement:
+def _describe_attempt(history: MissionHistory, attempt: Attempt, subject: str) -> Statement:
     if attempt.outcome in REJECTIONS:
         subject = f"In attempt {attempt.number} its result"
-    return case.say(f"{subject} {attempts.ending(case, attempt)}", attempt.ending)
+    return history.cite(f"{subject} {attempts.describe_ending(history, attempt)}", attempt.ending)
 
 
-def _denials(case: MissionHistory, node: Node) -> Statement | None:
+def _denials(history: MissionHistory, node: Node) -> Statement | None:
     """The permissions that were denied, at once or by the owner, unless the node is done."""
-    denied: dict[str, e.Event] = {event.action: event for event in case.about(node, e.Denied)}
+    denied: dict[str, e.Event] = {
+        event.action: event for event in history.events_of(node, e.Denied)
+    }
     denied |= {asked.question: reply for asked, reply in node.answers if reply.granted is False}
     if not denied or node.status == "done":
         return None
     shown = list(denied)[-3:]
     more = f"; and {len(denied) - len(shown)} more" if len(denied) > len(shown) else ""
     listed = "; ".join(one_line(action, 120) for action in shown)
-    return case.say(
+    return history.cite(
         sentence(f"It was denied permission to: {listed}{more}"), *map(denied.get, shown)
     )

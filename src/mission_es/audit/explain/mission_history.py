@@ -31,12 +31,12 @@ class Statement(NamedTuple):
         return {"text": self.text, "events": list(self.events)}
 
 
-class Change(NamedTuple):
+class StatusChange(NamedTuple):
     status: Status
     record: e.Record
 
 
-class Tally(NamedTuple):
+class Counters(NamedTuple):
     """A node's counters just after a round was taken back, and the limits of that time."""
 
     counts: dict[str, int]
@@ -49,43 +49,43 @@ class MissionHistory:
         self.now = now
         self.world = World()
         self.records: list[e.Record] = []
-        self.engine: list[e.Record] = []
+        self.engine_records: list[e.Record] = []
         self.engine_gone = False
         """The log shows a running engine, but the caller knows that its process is gone."""
         self.viewer: str | None = None
         """The owner who asks, from whom other owners' nodes are hidden. None is the operator."""
-        self.changes: defaultdict[Node, list[Change]] = defaultdict(list)
-        self.tallies: dict[int, Tally] = {}
+        self.status_changes: defaultdict[Node, list[StatusChange]] = defaultdict(list)
+        self.counters_after: dict[int, Counters] = {}
         """By the position of each `Reclaimed` event."""
-        self._about: defaultdict[str | None, list[e.Record]] = defaultdict(list)
-        self._places: dict[int, e.Record] = {}
+        self._records_by_node: defaultdict[str | None, list[e.Record]] = defaultdict(list)
+        self._record_of_event: dict[int, e.Record] = {}
         """By the identity of the event, since equal events occur at different positions."""
         for record in records:
-            self.follow(record)
+            self.apply(record)
         self.mission = self.world.missions[self.records[0].stream]
 
-    def follow(self, record: e.Record) -> None:
+    def apply(self, record: e.Record) -> None:
         """Add the mission's next event."""
         event = record.event
         self.records.append(record)
-        self._places[id(event)] = record
-        self._about[getattr(event, "node", None)].append(record)
+        self._record_of_event[id(event)] = record
+        self._records_by_node[getattr(event, "node", None)].append(record)
         for node in self.world.apply(record):
-            changes = self.changes[node]
+            changes = self.status_changes[node]
             if not changes or changes[-1].status != node.status:
-                changes.append(Change(node.status, record))
+                changes.append(StatusChange(node.status, record))
         if type(event) is e.Reclaimed:
             node = self.world.nodes[event.node]
             counts = {counter: getattr(node, counter) for counter in event.counts}
-            self.tallies[record.position] = Tally(counts, node.mission.limits)
+            self.counters_after[record.position] = Counters(counts, node.mission.limits)
 
-    def surround(self, context: Iterable[e.Record]) -> None:
+    def add_context(self, context: Iterable[e.Record]) -> None:
         """Add the engine's stream and other missions, each in its own order."""
         for record in context:
-            self._places[id(record.event)] = record
+            self._record_of_event[id(record.event)] = record
             self.world.apply(record)
             if record.stream == e.ENGINE:
-                self.engine.append(record)
+                self.engine_records.append(record)
 
     def node(self, prefix: str | None = None) -> Node:
         """A node of the mission by a unique prefix of its id. The root if there is none."""
@@ -100,7 +100,7 @@ class MissionHistory:
             raise Refusal("ambiguous-id", f"The id {prefix} could be {ids}; type more of it.")
         return nodes[found[0]]
 
-    def called(self, node: Node) -> str:
+    def name_of(self, node: Node) -> str:
         """The node's id, or a placeholder if the viewer may not see it."""
         return visibility.node_name(node, self.viewer)
 
@@ -110,26 +110,28 @@ class MissionHistory:
     def tree(self) -> MissionView:
         return views.tree(self.world, self.mission, self.now, viewer=self.viewer)
 
-    def place(self, event: e.Event) -> e.Record:
-        return self._places[id(event)]
+    def record_of(self, event: e.Event) -> e.Record:
+        return self._record_of_event[id(event)]
 
-    def say(self, text: str, *sources: e.Event | e.Record | None) -> Statement:
+    def cite(self, text: str, *sources: e.Event | e.Record | None) -> Statement:
         """The text, with the positions of these events as its evidence."""
-        records = (self.place(s) if isinstance(s, e.Event) else s for s in sources if s)
+        records = (self.record_of(s) if isinstance(s, e.Event) else s for s in sources if s)
         return Statement(text, tuple(sorted({record.position for record in records})))
 
-    def about(self, node: Node | None, kind: type[E], attempt: int | None = None) -> list[E]:
+    def events_of(self, node: Node | None, kind: type[E], attempt: int | None = None) -> list[E]:
         """The events of one kind that name a node (or none), and perhaps one of its attempts."""
-        events = (record.event for record in self._about.get(node.id if node else None, ()))
+        events = (
+            record.event for record in self._records_by_node.get(node.id if node else None, ())
+        )
         return [
             event
             for event in events
             if isinstance(event, kind) and attempt in (None, getattr(event, "attempt", None))
         ]
 
-    def since(self, node: Node) -> e.Record:
+    def last_status_change(self, node: Node) -> e.Record:
         """The event that gave a node its status."""
-        return self.changes[node][-1].record
+        return self.status_changes[node][-1].record
 
-    def last_of_engine(self, *kinds: type[e.Event]) -> e.Record | None:
-        return next((r for r in reversed(self.engine) if isinstance(r.event, kinds)), None)
+    def last_engine_record(self, *kinds: type[e.Event]) -> e.Record | None:
+        return next((r for r in reversed(self.engine_records) if isinstance(r.event, kinds)), None)

@@ -18,38 +18,42 @@ class NextStep(NamedTuple):
     """What the command is for, to complete "To ..."."""
 
 
-def next_step(case: MissionHistory, trail: list[Node]) -> NextStep:
+def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
     """`trail` leads from the node that was asked about to the one that explains it."""
-    node, focus, mission = trail[0], trail[-1], case.mission
+    node, focus, mission = trail[0], trail[-1], history.mission
     if node.terminal:
-        return _ended(case, trail)
+        return _ended(history, trail)
     if mission.paused:
-        still = case.say("Nothing runs until it is resumed.", mission.paused)
-        return NextStep(still, f"mission resume {mission.id}{_raised(case, mission)}", "carry on")
+        still = history.cite("Nothing runs until it is resumed.", mission.paused)
+        return NextStep(
+            still, f"mission resume {mission.id}{_budget_flags(history, mission)}", "carry on"
+        )
     if focus.terminal:
         focus = node
     if asked := focus.question:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
         text = f"Without an answer by {instant(asked.until)}, {then}."
-        return NextStep(case.say(text, asked), notices.answer_command(asked), "answer")
-    if case.engine_gone or (case.engine and not case.world.engine.running):
-        last = case.last_of_engine(e.EngineStopped, e.EngineStarted)
-        how = "The engine has ended without a word" if case.engine_gone else "No engine is running"
+        return NextStep(history.cite(text, asked), notices.answer_command(asked), "answer")
+    if history.engine_gone or (history.engine_records and not history.world.engine.running):
+        last = history.last_engine_record(e.EngineStopped, e.EngineStarted)
+        how = (
+            "The engine has ended without a word" if history.engine_gone else "No engine is running"
+        )
         text = f"{how}, so nothing moves until one starts."
-        return NextStep(case.say(text, last), f"mission wait {mission.id}", "carry on")
-    return _going_on(case, focus)
+        return NextStep(history.cite(text, last), f"mission wait {mission.id}", "carry on")
+    return _in_progress(history, focus)
 
 
-def _ended(case: MissionHistory, trail: list[Node]) -> NextStep:
-    node, mission = trail[0], case.mission
+def _ended(history: MissionHistory, trail: list[Node]) -> NextStep:
+    node, mission = trail[0], history.mission
     if mission.deleted:
-        gone = case.say("The mission was deleted.", *case.about(None, e.Deleted))
+        gone = history.cite("The mission was deleted.", *history.events_of(None, e.Deleted))
         return NextStep(gone, f"mission log {mission.id}", "read its history")
     parent = next((parent for parent in node.parents if not parent.terminal), None)
     after = (
         f"Its parent {parent.id} reads this and goes on." if parent else "Nothing more will run."
     )
-    then = case.say(after, case.since(node))
+    then = history.cite(after, history.last_status_change(node))
     # Retrying the first cause reopens all that failed because of it.
     for candidate in reversed(trail) if node.status == "failed" else ():
         try:
@@ -61,7 +65,7 @@ def _ended(case: MissionHistory, trail: list[Node]) -> NextStep:
     return NextStep(then, f"mission result {node.id}", "read the result")
 
 
-def _raised(case: MissionHistory, mission: Mission) -> str:
+def _budget_flags(history: MissionHistory, mission: Mission) -> str:
     """The flags that raise each spent budget, without which `mission resume` is refused."""
     flags = {
         "max_cost": "--max-cost USD",
@@ -73,13 +77,13 @@ def _raised(case: MissionHistory, mission: Mission) -> str:
         f" {flag}"
         for name, flag in flags.items()
         if given
-        and budget.reached_limit(mission, type(given)(**{name: getattr(given, name)}), case.now)
+        and budget.reached_limit(mission, type(given)(**{name: getattr(given, name)}), history.now)
     )
 
 
-def _going_on(case: MissionHistory, node: Node) -> NextStep:
-    limits, since = case.mission.limits, case.since(node)
-    follow = (f"mission wait {case.mission.id}", "follow it")
+def _in_progress(history: MissionHistory, node: Node) -> NextStep:
+    limits, since = history.mission.limits, history.last_status_change(node)
+    follow = (f"mission wait {history.mission.id}", "follow it")
     if node.status == "running":
         text = (
             f"It is taken back after {format_duration(limits.stale_after_ms)} without output, "
@@ -87,8 +91,8 @@ def _going_on(case: MissionHistory, node: Node) -> NextStep:
         )
         if node.attempts[-1].transcript:
             follow = (f"mission transcript {node.id} --follow", "watch it")
-        return NextStep(case.say(text, since), *follow)
-    waiting = case.waiting_for(node) or {}
+        return NextStep(history.cite(text, since), *follow)
+    waiting = history.waiting_for(node) or {}
     text = "It starts by itself once that passes" if waiting else "It starts when its turn comes"
     if waiting.get("reason") == "worker":
         text = "It waits for an engine that has such a worker"
@@ -97,4 +101,4 @@ def _going_on(case: MissionHistory, node: Node) -> NextStep:
     if node.failures:
         text += f"; {limits.max_failures - node.failures} more failed attempts would fail it"
         text = text.replace(" 1 more failed attempts", " one more failed attempt")
-    return NextStep(case.say(f"{text}. Waiting costs it nothing.", since), *follow)
+    return NextStep(history.cite(f"{text}. Waiting costs it nothing.", since), *follow)

@@ -14,7 +14,7 @@ from mission_es.domain.world import World
 MAX_TOKENS = 2**53
 
 
-def records(incident: Incident) -> list[Record]:
+def checked_records(incident: Incident) -> list[Record]:
     """The mission's stream, if an engine could have written it."""
     mission = World(incident.records).missions[incident.mission]
     problem = next(invariants.of_mission(mission), None)

@@ -11,7 +11,7 @@ from typing import IO, Self
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from mission_es.audit.export import lines, redaction
+from mission_es.audit.export import hashed_lines, redaction
 from mission_es.domain import events as e
 from mission_es.domain import units
 from mission_es.domain.evolve import BrokenLog
@@ -32,7 +32,7 @@ _EVENT = re.compile(
     rb'"type":"([a-z0-9.-]{1,60})","event":' % _ID.encode()
 )
 _TRAILER = b'{"end":true,"events":%d}'
-_SUSPECT = re.compile(rb":\s*+(?:-|\d{14}|[\d.]++[eE])")
+_UNUSUAL_NUMBER = re.compile(rb":\s*+(?:-|\d{14}|[\d.]++[eE])")
 """A negative, huge or exponent number. Only an event with one needs its values checked."""
 _BY_POSITION = attrgetter("position")
 
@@ -91,16 +91,18 @@ def write(target: IO[bytes], incident: Incident, *, redact: bool = False) -> Non
 
 def encoded(incident: Incident, *, redact: bool = False) -> Iterator[bytes]:
     """The lines of the file."""
-    redactor = redaction.Redactor() if redact else redaction.sparing(incident.records)
-    own = list(redactor.own(incident.records)) if redact else incident.records
-    records = list(merge(own, redactor.foreign(incident.context), key=_BY_POSITION))
+    redactor = redaction.Redactor() if redact else redaction.context_redactor(incident.records)
+    own = list(redactor.redact_mission(incident.records)) if redact else incident.records
+    records = list(merge(own, redactor.redact_context(incident.context), key=_BY_POSITION))
     header = _Header(
         mission=incident.mission,
         position=incident.position,
         at=incident.at,
         redacted=redact or incident.redacted,
     )
-    return lines.chained(chain([to_json(header)], map(_encode, records), [_TRAILER % len(records)]))
+    return hashed_lines.with_hashes(
+        chain([to_json(header)], map(_encode, records), [_TRAILER % len(records)])
+    )
 
 
 def _encode(record: e.Record) -> bytes:
@@ -120,11 +122,11 @@ def read(source: IO[bytes]) -> Incident:
 
     Anybody can compute the hashes, so each event must also be one that could follow those before.
     """
-    numbered = lines.numbered(source)
+    numbered = hashed_lines.read_numbered(source)
     first = next(numbered, (1, b""))
     _check_version(first[1])
-    objects = lines.checked(chain([first], numbered))
-    incident, world, number = _begin(next(objects)[1]), World(), 1
+    objects = hashed_lines.verified(chain([first], numbered))
+    incident, world, number = _read_header(next(objects)[1]), World(), 1
     for number, line in objects:
         if line == _TRAILER % (number - 2):
             break
@@ -136,16 +138,16 @@ def read(source: IO[bytes]) -> Incident:
                 _check_nodes(record, world)
             world.apply(record)
         except BrokenLog as error:
-            raise lines.refusal(number, f"{error!s:.200}") from None
+            raise hashed_lines.refusal(number, f"{error!s:.200}") from None
         except NewerFormat as newer:
             raise NewerFormat(newer.unknown, f"Line {number} of the export") from None
         (incident.records if record.stream == incident.mission else incident.context).append(record)
     else:
-        raise lines.refusal(number + 1, "the file is cut short, and has no trailer")
+        raise hashed_lines.refusal(number + 1, "the file is cut short, and has no trailer")
     if extra := next((number for number, line in numbered if line.strip()), None):
-        raise lines.refusal(extra, "it comes after the trailer")
+        raise hashed_lines.refusal(extra, "it comes after the trailer")
     if incident.mission not in world.missions:
-        raise lines.refusal(1, "the mission that it names is not in the file")
+        raise hashed_lines.refusal(1, "the mission that it names is not in the file")
     incident._folded = world
     return incident
 
@@ -154,22 +156,26 @@ def _check_version(line: bytes) -> None:
     """Runs before the hashes are checked, since a later format may compute them differently."""
     found = _HEADER.match(line)
     if not found and FORMAT.encode() in line:
-        raise lines.refusal(1, "it was edited or reformatted, and its hashes need it as written")
+        raise hashed_lines.refusal(
+            1, "it was edited or reformatted, and its hashes need it as written"
+        )
     if not found:
-        raise lines.refusal(1, "this is not the header that `mission export` writes")
+        raise hashed_lines.refusal(1, "this is not the header that `mission export` writes")
     if int(found[1]) > VERSION:
         raise NewerFormat(f"the format version {int(found[1])}", "Line 1 of the export")
     if int(found[1]) != VERSION:
-        raise lines.refusal(1, f"it has version {int(found[1])}, and this release reads {VERSION}")
+        raise hashed_lines.refusal(
+            1, f"it has version {int(found[1])}, and this release reads {VERSION}"
+        )
 
 
-def _begin(line: bytes) -> Incident:
+def _read_header(line: bytes) -> Incident:
     try:
         header = _Header.model_validate_json(line, strict=True)
     except ValidationError as error:
-        raise lines.refusal(1, describe_error(error)) from None
+        raise hashed_lines.refusal(1, describe_error(error)) from None
     if not 0 <= header.at <= LAST_INSTANT:
-        raise lines.refusal(1, "its time is out of range")
+        raise hashed_lines.refusal(1, "its time is out of range")
     return Incident(header.mission, [], [], header.position, header.at, header.redacted)
 
 
@@ -180,14 +186,14 @@ def _decode(line: bytes) -> e.Record:
     position, stream, version, _, topic = found.groups()
     body = line[found.end() : -1]
     event = decode_event(topic.decode(), body, strict=True)
-    if b"\\u0000" in body or _SUSPECT.search(body):
+    if b"\\u0000" in body or _UNUSUAL_NUMBER.search(body):
         _check_values(event)
     return e.Record(int(position), stream.decode(), int(version), at, event)
 
 
 def _check_values(event: e.Event) -> None:
     """Refuse values that the type allows, but that no database or calendar can hold."""
-    for part in redaction.parts(event):
+    for part in redaction.nested_values(event):
         for name, held in part:
             items = (*held, *held.values()) if isinstance(held, dict) else held
             for item in items if isinstance(items, tuple) else [items]:

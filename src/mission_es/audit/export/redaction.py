@@ -47,19 +47,19 @@ class Redactor:
         self._taken = {*map(posixpath.basename, self._paths), *providers}
         self._numbers = count(1)
         self._nodes: dict[str, NewNode] = {}
-        self._foreign = False
+        self._in_context = False
 
-    def own(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
+    def redact_mission(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
         for record in records:
-            self._foreign = False
+            self._in_context = False
             event = self._value(record.event)
             yield e.Record(record.position, record.stream, record.version, record.at, event)
 
-    def foreign(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
+    def redact_context(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
         """The engine's events, and those of other missions that admission looks at."""
         versions: Counter[str] = Counter()
         for record in records:
-            stream, self._foreign = record.stream, True
+            stream, self._in_context = record.stream, True
             if stream == e.ENGINE or isinstance(record.event, _ADMISSION):
                 versions[stream] += 1
                 version = record.version if stream == e.ENGINE else versions[stream]
@@ -89,7 +89,7 @@ class Redactor:
 
     def _field(self, name: str, old: Any) -> Any:
         """The redacted value of a field. It recurses only as deep as the events' types nest."""
-        if self._foreign and name in _NOT_FOR_ADMISSION:
+        if self._in_context and name in _NOT_FOR_ADMISSION:
             return None
         if isinstance(old, int | float):  # first, since isinstance is slow for a pydantic model
             return old
@@ -105,27 +105,27 @@ class Redactor:
             return self._path(old)
         if name == "provider":
             return old if old in self._providers else self._text(old, False)
-        return self._text(old, self._foreign)
+        return self._text(old, self._in_context)
 
-    def _text(self, text: str, foreign: bool) -> str:
-        if (foreign, text) not in self._texts:
-            self._texts[foreign, text] = self._stand_in()
-        return self._texts[foreign, text]
+    def _text(self, text: str, in_context: bool) -> str:
+        if (in_context, text) not in self._texts:
+            self._texts[in_context, text] = self._placeholder()
+        return self._texts[in_context, text]
 
     def _path(self, path: str) -> str:
         new = "/"
         for step in reversed(units.lineage(path)):
             if step not in self._paths:
-                self._paths[step] = posixpath.join(new, self._stand_in())
+                self._paths[step] = posixpath.join(new, self._placeholder())
             new = self._paths[step]
         return new
 
-    def _stand_in(self) -> str:
+    def _placeholder(self) -> str:
         names = (f"redacted-{number}" for number in self._numbers)
         return next(name for name in names if name not in self._taken)
 
 
-def sparing(records: Iterable[e.Record]) -> Redactor:
+def context_redactor(records: Iterable[e.Record]) -> Redactor:
     """A redactor for the other missions in the export of one that is not redacted.
 
     It keeps that mission's paths and providers, so that shared units and outages still match.
@@ -134,7 +134,7 @@ def sparing(records: Iterable[e.Record]) -> Redactor:
     providers: set[str] = set()
     for record in records:
         if isinstance(record.event, e.Created | e.Decomposed):
-            for value in parts(record.event):
+            for value in nested_values(record.event):
                 if isinstance(value, NewNode) and value.unit:
                     paths.update(units.paths(value.unit))
                 elif isinstance(value, Workspace):
@@ -144,10 +144,10 @@ def sparing(records: Iterable[e.Record]) -> Redactor:
     return Redactor(paths, providers)
 
 
-def disguised(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
+def with_anonymous_ids(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
     """Other owners' missions under new ids, so that the viewer learns of their load alone."""
     ids: defaultdict[str, str] = defaultdict(lambda: f"other-{len(ids) + 1}")
-    strangers: set[str] = set()
+    others: set[str] = set()
 
     def renamed(name: str, old: Any) -> Any:
         if isinstance(old, Value):
@@ -158,14 +158,14 @@ def disguised(records: Iterable[e.Record], viewer: str) -> Iterator[e.Record]:
 
     for record in records:
         if isinstance(record.event, e.Created) and not may_see(viewer, record.event.owner):
-            strangers.add(record.stream)
-        if record.stream in strangers:
+            others.add(record.stream)
+        if record.stream in others:
             yield replace(record, stream=ids[record.stream], event=renamed("", record.event))
         else:
             yield record
 
 
-def parts(event: e.Event) -> Iterator[Value]:
+def nested_values(event: e.Event) -> Iterator[Value]:
     """An event, and every value within it."""
     found: list[object] = [event]
     for item in found:

@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str]) -> Incident:
         raise Refusal("bad-input", f"{os.fspath(path)} can't be read: {error.strerror}.") from None
 
 
-def case(incident: Incident, at: str | int | None = None) -> MissionHistory:
+def mission_history(incident: Incident, at: str | int | None = None) -> MissionHistory:
     """The mission at a position or time. `14:30` and `10m ago` count back from the end."""
     moment = incident.position if at is None else moments.parse(at, incident.at)
     records = moments.up_to(incident.records, moment, incident.position)
@@ -41,20 +41,20 @@ def case(incident: Incident, at: str | int | None = None) -> MissionHistory:
     else:
         *_, last = incident.log(moment)
         position, now = moment, last.at
-    found = MissionHistory(records, now)
-    found.surround(takewhile(lambda record: record.position <= position, incident.context))
-    return found
+    history = MissionHistory(records, now)
+    history.add_context(takewhile(lambda record: record.position <= position, incident.context))
+    return history
 
 
 def show(incident: Incident, at: str | int | None = None) -> MissionView:
     """What `mission show` gave at that point."""
     if at is not None:
-        return case(incident, at).tree()
+        return mission_history(incident, at).tree()
     world = incident.world()
     return views.tree(world, world.missions[incident.mission], world.at)
 
 
 def why(incident: Incident, at: str | int | None = None, node: str | None = None) -> WhyView:
     """What `mission why` gave at that point, for the mission or one node."""
-    found = case(incident, at)
-    return explaining.why(found, found.node(node))
+    history = mission_history(incident, at)
+    return explaining.why(history, history.node(node))

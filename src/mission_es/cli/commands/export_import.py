@@ -55,7 +55,7 @@ def import_(arguments: Namespace) -> None:
 
     session = options.session(arguments)
     exported = replay.load(arguments.file)
-    import_checks.records(exported)  # refuse a bad file before starting an engine
+    import_checks.checked_records(exported)  # refuse a bad file before starting an engine
     exported.context, body = [], io.BytesIO()
     incident.write(body, exported)
     mission = session.call("POST", "/v1/import", body.getvalue())

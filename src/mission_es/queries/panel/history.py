@@ -35,7 +35,7 @@ def past_tree(history: MissionHistory, position: int) -> PastTreeView:
 
 def latest_events(history: MissionHistory, node: Node, limit: int) -> LatestEvents:
     """The events that name a node or changed its status, newest first. The root gets them all."""
-    status_changes = {change.record.position for change in history.changes[node]}
+    status_changes = {change.record.position for change in history.status_changes[node]}
     own = [
         record
         for record in reversed(history.records)

@@ -33,7 +33,9 @@ async def import_mission(
         async for chunk in request.stream():
             body.write(chunk)
         body.seek(0)
-        records = await asyncio.to_thread(lambda: import_checks.records(incident.read(body)))
+        records = await asyncio.to_thread(
+            lambda: import_checks.checked_records(incident.read(body))
+        )
     id = (await engine.import_mission(records)).id
     mission = (await engine.find(id, deleted_too=True)).mission
     view: ImportedMission = {

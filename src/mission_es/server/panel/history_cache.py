@@ -65,7 +65,7 @@ class HistoryCache:
         def answer(queries: Queries) -> T:
             if incident is None:
                 return question(self._of_mission(queries, caller.owner, source, at))
-            entry = self._entries.get((source, at)) or _Entry(replay.case(incident, at))
+            entry = self._entries.get((source, at)) or _Entry(replay.mission_history(incident, at))
             return question(_put_lru(self._entries, (source, at), entry, MAX_HISTORIES).history)
 
         async with self._lock:
@@ -99,7 +99,7 @@ class HistoryCache:
         id, head = _visible_mission(queries, owner, id), queries.read_models.position()
         entry = self._entries.pop((id, at), None)
         if entry is None or (at is None and not _catch_up(queries, entry, head)):
-            entry = _Entry(loader.case(queries, id, owner, at)[0], head)
+            entry = _Entry(loader.mission_history(queries, id, owner, at)[0], head)
         history = _put_lru(
             self._entries, (id, at), entry._replace(head=head), MAX_HISTORIES
         ).history
@@ -121,16 +121,16 @@ def _catch_up(queries: Queries, entry: _Entry, head: int) -> bool:
     if not had_ended and head - entry.folded_at > MAX_AGE_EVENTS:
         return False
     for record in log.stream(mission.id, mission.version):
-        history.follow(record)
+        history.apply(record)
     history.now = round(time.time() * 1000)
     if had_ended:
         return not mission.unfinished
-    history.surround(log.stream(ENGINE, world.engine.version))
+    history.add_context(log.stream(ENGINE, world.engine.version))
     for other in (log.missions_changed(entry.head, head) - {mission.id}) & world.missions.keys():
-        history.surround(log.stream(other, world.missions[other].version))
+        history.add_context(log.stream(other, world.missions[other].version))
     if any(node.status in QUEUED for node in mission.nodes.values()):
         newcomers = set(queries.read_models.unsettled(head)) - world.missions.keys()
-        history.surround(log.streams(sorted(newcomers), head))
+        history.add_context(log.streams(sorted(newcomers), head))
     return True
 
 

@@ -16,8 +16,8 @@ MAX_LINE = 128 * 2**20
 """In bytes. It has room for the longest result, with every character escaped."""
 MAX_FILE = 2**30
 
-_LINK = b',"hash":"%b"}'
-_LINK_SIZE = len(_LINK % bytes(64))
+_HASH_FIELD = b',"hash":"%b"}'
+_HASH_FIELD_SIZE = len(_HASH_FIELD % bytes(64))
 
 
 def refusal(number: int, problem: str) -> Refusal:
@@ -28,20 +28,20 @@ def _too_large() -> Refusal:
     return Refusal("too-large", f"The export is larger than {MAX_FILE >> 30} GiB, the limit.")
 
 
-def chained(objects: Iterable[bytes]) -> Iterator[bytes]:
+def with_hashes(objects: Iterable[bytes]) -> Iterator[bytes]:
     """Each JSON object as a line, with its hash added."""
-    link, size = b"", 0
+    digest, size = b"", 0
     for number, whole in enumerate(objects, 1):
         body = whole[:-1]
-        if (size := size + len(body) + _LINK_SIZE + 2) > MAX_FILE:
+        if (size := size + len(body) + _HASH_FIELD_SIZE + 2) > MAX_FILE:
             raise _too_large()
-        if len(body) + _LINK_SIZE > MAX_LINE:
+        if len(body) + _HASH_FIELD_SIZE > MAX_LINE:
             raise _too_long(number)
-        link = sha256(link + body).hexdigest().encode()
-        yield body + _LINK % link + b"\n"
+        digest = sha256(digest + body).hexdigest().encode()
+        yield body + _HASH_FIELD % digest + b"\n"
 
 
-def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+def read_numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     """Each line and its number, without its line ending or a leading byte order mark."""
     size = 0
     for number, line in enumerate(iter(lambda: source.readline(MAX_LINE + 6), b""), 1):
@@ -53,13 +53,13 @@ def numbered(source: IO[bytes]) -> Iterator[tuple[int, bytes]]:
         yield number, line
 
 
-def checked(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+def verified(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
     """The JSON object of each line, without its hash. A wrong hash is refused."""
-    link = b""
+    digest = b""
     for number, line in lines:
-        body = line[:-_LINK_SIZE]
-        link = sha256(link + body).hexdigest().encode()
-        if line[-_LINK_SIZE:] != _LINK % link:
+        body = line[:-_HASH_FIELD_SIZE]
+        digest = sha256(digest + body).hexdigest().encode()
+        if line[-_HASH_FIELD_SIZE:] != _HASH_FIELD % digest:
             raise refusal(number, _fault(line))
         yield number, body + b"}"
 
@@ -67,7 +67,7 @@ def checked(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
 def _fault(line: bytes) -> str:
     if not line.strip():
         return "it is blank, and was not when the file was written"
-    if line[-_LINK_SIZE:].startswith(b',"hash":"'):
+    if line[-_HASH_FIELD_SIZE:].startswith(b',"hash":"'):
         return "it was edited or reformatted, or a line before it was removed or moved"
     return "it is cut short, reformatted or damaged"
 

@@ -15,20 +15,20 @@ from mission_es.domain.text import one_line
 MAX_ENTRIES = 30
 
 
-def corrections(case: MissionHistory, node: Node) -> list[CorrectionView]:
+def corrections(history: MissionHistory, node: Node) -> list[CorrectionView]:
     """Each correction that applies to the node, and the first attempt that read it."""
     marks = [
         (event.count if isinstance(event, e.CorrectionsRead) else event.baseline.corrections, event)
-        for event in case.about(node, e.AttemptEvent)
+        for event in history.events_of(node, e.AttemptEvent)
         if isinstance(event, e.CorrectionsRead | e.BaselineRecorded)
     ]
     found: list[CorrectionView] = []
     for index, correction in enumerate(node.corrections):
-        made = case.about(case.mission.nodes[correction.node], e.Corrected)
+        made = history.events_of(history.mission.nodes[correction.node], e.Corrected)
         source = next(event for event in made if event.text == correction.text)
         read = next((event for count, event in marks if count > index), None)
         fate = f"was read by attempt {read.attempt}" if read else "has not been read by any attempt"
-        said = case.say(f"{quoted(correction.text)} {fate}.", source, read)
+        said = history.cite(f"{quoted(correction.text)} {fate}.", source, read)
         found.append(
             {
                 "correction": correction.text,
@@ -41,13 +41,15 @@ def corrections(case: MissionHistory, node: Node) -> list[CorrectionView]:
     return found
 
 
-def meanwhile(case: MissionHistory, node: Node) -> list[TimedStatement]:
+def meanwhile(history: MissionHistory, node: Node) -> list[TimedStatement]:
     """What the owner and the engine did in the node's lifetime. The latest, if there is much."""
-    first = case.changes[node][0].record.position
-    last = case.since(node).position if node.terminal else None
-    records = sorted((*case.records, *case.engine), key=lambda record: record.position)
+    first = history.status_changes[node][0].record.position
+    last = history.last_status_change(node).position if node.terminal else None
+    records = sorted(
+        (*history.records, *history.engine_records), key=lambda record: record.position
+    )
     entries: list[TimedStatement] = [
-        {"at": instant(record.at), **case.say(sentence(text), record).view()}
+        {"at": instant(record.at), **history.cite(sentence(text), record).view()}
         for record in records
         if first < record.position <= (last or record.position)
         and (text := _entry(node, record.event))
@@ -99,17 +101,17 @@ def _entry(node: Node, event: e.Event) -> str | None:
             return f"Nothing could start, since free memory was {free}"
         case e.Narrowed():
             return f"Pressure on the machine left {event.share:.0%} of its capacity"
-    return _PLAIN.get(type(event))
+    return _FIXED_ENTRIES.get(type(event))
 
 
-_PLAIN: dict[type[e.Event], str] = {
+_FIXED_ENTRIES: dict[type[e.Event], str] = {
     e.GateOpened: "There was enough free memory again",
     e.EngineStarted: "An engine started",
     e.EngineStopped: "The engine stopped",
     e.ConnectionLost: "The engine lost its connection to the store",
 }
 
-_SPENT = {
+_REASON_WORDS = {
     "running": "running",
     "children": "waiting for its children",
     "failed": "failed, until it was retried",
@@ -129,30 +131,32 @@ _SPENT = {
 }
 
 
-def time_spent(case: MissionHistory, node: Node) -> list[TimeSpent]:
+def time_spent(history: MissionHistory, node: Node) -> list[TimeSpent]:
     """Where its time went, the most first. The parts add up to the node's whole life."""
     spent: Counter[str] = Counter()
     cited: dict[str, list[e.Record]] = {}
-    for reason, span_ms, record in _stretches(case, node):
+    for reason, span_ms, record in _time_spans(history, node):
         if span_ms > 0:
             spent[reason] += span_ms
             cited.setdefault(reason, []).append(record)
 
     def part(key: str, spent_ms: int) -> TimeSpent:
         reason = key.removeprefix("now-")
-        words = "in the queue, and at present " * (reason != key) + _SPENT.get(reason, reason)
-        return {"reason": reason, "spent_ms": spent_ms, **case.say(words, *cited[key]).view()}
+        words = "in the queue, and at present " * (reason != key) + _REASON_WORDS.get(
+            reason, reason
+        )
+        return {"reason": reason, "spent_ms": spent_ms, **history.cite(words, *cited[key]).view()}
 
     return [part(*item) for item in spent.most_common()]
 
 
-def _stretches(case: MissionHistory, node: Node) -> Iterator[tuple[str, int, e.Record]]:
+def _time_spans(history: MissionHistory, node: Node) -> Iterator[tuple[str, int, e.Record]]:
     """A wait is split by reason in the dispatch that ends it."""
-    for change, following in pairwise([*case.changes[node], None]):
+    for change, following in pairwise([*history.status_changes[node], None]):
         assert change
         if following is None and node.terminal:
             return
-        span_ms = (following.record.at if following else case.now) - change.record.at
+        span_ms = (following.record.at if following else history.now) - change.record.at
         if change.status not in QUEUED:
             yield change.status.replace("blocked", "children"), span_ms, change.record
             continue
@@ -160,5 +164,5 @@ def _stretches(case: MissionHistory, node: Node) -> Iterator[tuple[str, int, e.R
             for reason, waited_ms in (dispatch.waited or {}).items():
                 yield reason, min(waited_ms, span_ms), following.record
                 span_ms -= min(waited_ms, span_ms)
-        waiting = None if following else case.waiting_for(node)
+        waiting = None if following else history.waiting_for(node)
         yield f"now-{waiting['reason']}" if waiting else "queued", span_ms, change.record
