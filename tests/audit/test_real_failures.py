@@ -152,7 +152,9 @@ async def test_a_cancel_is_the_owners_doing(engine):
     assert says(running, "attempt 1 has been running", "mission transcript")
     await engine.cancel(running["id"])
     why = await explained(engine, running["id"])
-    assert says(why, "cancelled by the owner") and why["attempts"][0]["outcome"] == "cancelled"
+    assert (
+        says(why, "was cancelled", "by the owner") and why["attempts"][0]["outcome"] == "cancelled"
+    )
 
 
 async def test_a_failed_check_shows_what_failed(engine):
