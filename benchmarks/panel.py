@@ -24,7 +24,7 @@ import uvloop
 
 from mission_es import Child, Engine, Split
 from mission_es.config import settings
-from mission_es.server.owner_api.service import Service
+from mission_es.server.service import Service
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.browser import chromium

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _BACKGROUND_ENGINE_CODE = (
     "import mission_es.gc_tuning as c; c.relax(); "
-    "import mission_es.server.owner_api.background as b; b.main()"
+    "import mission_es.server.background as b; b.main()"
 )
 MAX_ID = 200
 TRIES = 3

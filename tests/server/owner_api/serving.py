@@ -6,7 +6,7 @@ import json
 import httpx2
 
 from mission_es.config import settings
-from mission_es.server.owner_api.service import Service
+from mission_es.server.service import Service
 from tests.support.processes import until
 
 COMMANDS = {

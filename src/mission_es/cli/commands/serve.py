@@ -23,7 +23,7 @@ def serve(arguments: Namespace) -> None:
 
     from mission_es.server.observability import logs
     from mission_es.server.owner_api.access import OPERATOR
-    from mission_es.server.owner_api.service import Service
+    from mission_es.server.service import Service
 
     settings, log = options.session(arguments).settings, logging.getLogger("mission_es")
     logs.configure(settings)

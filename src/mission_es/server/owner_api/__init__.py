@@ -1,1 +1,1 @@
-"""The owners' HTTP API, and the process that serves it."""
+"""The owners' HTTP API: its routes, authentication and OpenAPI document."""

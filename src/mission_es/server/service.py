@@ -15,8 +15,8 @@ from mission_es.client.address import AddressFile, EngineAddress
 from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
+from mission_es.server.app import application
 from mission_es.server.owner_api.access import Access
-from mission_es.server.owner_api.app import application
 from mission_es.server.worker_api.server import listening
 
 if TYPE_CHECKING:

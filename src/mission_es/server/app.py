@@ -1,4 +1,4 @@
-"""The API as one ASGI application."""
+"""The owners' API and the panel, put together as one ASGI application."""
 
 import asyncio
 import errno

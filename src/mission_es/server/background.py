@@ -13,7 +13,7 @@ import uvloop
 from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.server.observability import logs
-from mission_es.server.owner_api.service import Service
+from mission_es.server.service import Service
 
 MAX_LOG_BYTES = 10 * 1024**2
 
