@@ -190,7 +190,7 @@ def agent(tmp_path):
 async def test_an_agents_denials_are_named(engine, agent):
     install = {"kind": "execute", "title": "npm install", "rawInput": {"command": "npm install"}}
     agent.on("", ("ask", {"toolCallId": "1", **install}), ("say", "All done!"))
-    why = await why_of(engine, answer_within=0, **agent.order)
+    why = await why_of(engine, answer_within=0, sandbox=False, **agent.order)
     assert says(why, "denied", "npm install")
     assert why["attempts"][0]["denials"] == ["run `npm install`"]
 
