@@ -1,4 +1,4 @@
-"""What went on around a node's attempts: corrections, the owner, the engine, and the time."""
+"""The parts of `why` beside the attempts: corrections, what happened meanwhile, and time spent."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ def corrections(history: MissionHistory, node: Node) -> list[CorrectionView]:
 
 
 def meanwhile(history: MissionHistory, node: Node) -> list[TimedStatement]:
-    """What the owner and the engine did in the node's lifetime. The latest, if there is much."""
+    """What the owner and the engine did in the node's lifetime, up to `MAX_ENTRIES` of it."""
     first = history.status_changes[node][0].record.position
     last = history.last_status_change(node).position if node.terminal else None
     records = sorted(
@@ -132,7 +132,7 @@ _REASON_WORDS = {
 
 
 def time_spent(history: MissionHistory, node: Node) -> list[TimeSpent]:
-    """Where its time went, the most first. The parts add up to the node's whole life."""
+    """Where the node's time went, the largest part first. The parts add up to its whole life."""
     spent: Counter[str] = Counter()
     cited: dict[str, list[e.Record]] = {}
     for reason, span_ms, record in _time_spans(history, node):
@@ -151,7 +151,10 @@ def time_spent(history: MissionHistory, node: Node) -> list[TimeSpent]:
 
 
 def _time_spans(history: MissionHistory, node: Node) -> Iterator[tuple[str, int, e.Record]]:
-    """A wait is split by reason in the dispatch that ends it."""
+    """Each span of the node's life: what it was spent on, its length, and the event that shows it.
+
+    A finished wait is split by reason, as the `Dispatched` event that ended it records.
+    """
     for change, following in pairwise([*history.status_changes[node], None]):
         assert change
         if following is None and node.terminal:
