@@ -40,10 +40,10 @@ def wait_for(path):
     return f"until [ -e {shlex.quote(str(path))} ]; do sleep 0.02; done"
 
 
-def wait_for_landing(repo, title):
-    """Until the node with that title is on a mission's branch in the owner's repository."""
-    log = f"git -C {shlex.quote(str(repo.path))} log --branches='mission/*' --format=%s"
-    return f"until {log} | grep -qx {title}; do sleep 0.02; done"
+def wait_for_landing(title):
+    """Until the root's child with that title has ended."""
+    root = '"$(basename "$(git branch --show-current)" -work)"'
+    return f"""until mission task show {root} | grep -q '"title": "{title}"'; do sleep 0.05; done"""
 
 
 def touch(path):

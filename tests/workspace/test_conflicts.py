@@ -26,9 +26,9 @@ TAKE_YOURS = """for conflict in .mission-conflicts/*; do
 done"""
 
 
-def race(repo, tmp_path, first, second, *later_rounds):
+def race(tmp_path, first, second, *later_rounds):
     """`second` starts from the same commit as `first`, and ends once that has landed."""
-    waits = f"{touch(tmp_path / 'began')}; {wait_for_landing(repo, 'first')}"
+    waits = f"{touch(tmp_path / 'began')}; {wait_for_landing('first')}"
     return play(
         root=[split("first", "second"), "true"],
         first=f"{wait_for(tmp_path / 'began')}; {first}",
@@ -48,7 +48,7 @@ async def test_silence_resolves_nothing_and_either_side_can_be_chosen(
     silent = f'echo "$prompt" > {tmp_path}/prompt; git add --all; git commit -qm All || true'
     choice = TAKE_YOURS if winner == "second" else "rm -r .mission-conflicts"
 
-    outcome = await finished(engine, race(repo, tmp_path, first, second, silent, choice))
+    outcome = await finished(engine, race(tmp_path, first, second, silent, choice))
 
     assert await setbacks(engine, outcome.id) == ["conflict", "conflict"]
     prompt = (tmp_path / "prompt").read_text()
@@ -70,7 +70,7 @@ async def test_silence_resolves_nothing_and_either_side_can_be_chosen(
 async def test_writing_the_path_anew_is_a_resolution(repo, engine, tmp_path):
     repo.commit({"deps.lock": "base\n", ".gitattributes": "*.lock -merge\n"})
     combine = "cat .mission-conflicts/1/theirs .mission-conflicts/1/yours > deps.lock"
-    command = race(repo, tmp_path, "echo a > deps.lock", "echo b > deps.lock", combine)
+    command = race(tmp_path, "echo a > deps.lock", "echo b > deps.lock", combine)
 
     outcome = await finished(engine, command)
 
@@ -83,7 +83,7 @@ async def test_both_sides_of_an_encrypted_file_are_given_decrypted(
 ):
     repo.commit({"a.vault": "base\n"})
     combine = "cat .mission-conflicts/1/theirs .mission-conflicts/1/yours > a.vault"
-    command = race(repo, tmp_path, "echo a > a.vault", "echo b > a.vault", combine)
+    command = race(tmp_path, "echo a > a.vault", "echo b > a.vault", combine)
 
     outcome = await finished(engine, command)
 
@@ -114,7 +114,7 @@ async def has_ended(engine, id, round):
 
 async def test_two_renames_of_one_file_are_a_conflict(repo, engine, tmp_path):
     choice = "test -e one.txt; rm -r .mission-conflicts"
-    command = race(repo, tmp_path, "mv shared.txt one.txt", "mv shared.txt two.txt", "true", choice)
+    command = race(tmp_path, "mv shared.txt one.txt", "mv shared.txt two.txt", "true", choice)
 
     outcome = await finished(engine, command)
 

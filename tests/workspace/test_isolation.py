@@ -1,5 +1,7 @@
 """Private copies and the mission's branch, with commands as workers."""
 
+import os
+
 import pytest
 
 from mission_es import Engine, Refusal
@@ -61,7 +63,7 @@ async def test_a_conflict_goes_back_until_no_marker_is_left(repo, engine, tmp_pa
         root=[split("a", "b"), "true"],
         a=f"{wait_for(tmp_path / 'b')}; echo a > shared.txt",
         b=[
-            f"{touch(tmp_path / 'b')}; echo b > shared.txt; {wait_for_landing(repo, 'a')}",
+            f"{touch(tmp_path / 'b')}; echo b > shared.txt; {wait_for_landing('a')}",
             'grep -q "^<<<<<<<" shared.txt; echo "$prompt" | grep -q "Unresolved.*shared.txt"',
             "sed -i.log '/^>>>>>>>/d' shared.txt",
             "echo a and b > shared.txt; rm *.log",
@@ -220,17 +222,21 @@ async def test_odd_changes_are_committed_as_they_are(repo, engine):
     assert repo.files(f"mission/{outcome.id}") == expected
 
 
-async def test_locks_that_a_killed_git_left_wedge_nothing(repo, engine, monkeypatch):
-    monkeypatch.setenv("OWNERS", str(repo.path))
-    command = """touch new.txt
-        here=.git; all="$OWNERS/.git"; mkdir -p "$all/refs/missions/$MISSION_NODE/nodes"
-        for lock in "$here/index" "$here/HEAD" "$all/refs/heads/mission/$MISSION_NODE" \
-            "$all/refs/missions/$MISSION_NODE/nodes/$MISSION_NODE"; do touch "$lock.lock"; done
-        echo ok"""
-    outcome = await finished(engine, command)
+async def test_locks_that_a_killed_git_left_wedge_nothing(repo, engine, tmp_path, mission_home):
+    command = f"""touch new.txt .git/index.lock .git/HEAD.lock {tmp_path}/began
+        {wait_for(tmp_path / "go")}; echo ok"""
+    id = (await engine.create("root", "Do it", command=command)).id
+    await until((tmp_path / "began").exists)
+    locks = [f"refs/heads/mission/{id}.lock", f"refs/missions/{id}/nodes/{id}.lock"]
+    repo.write({f".git/{lock}": "" for lock in locks})
+    for lock in locks:
+        os.utime(repo.path / ".git" / lock, (0, 0))
+    (mission_home / "copies" / id / id / "index.lock").touch()
+    (tmp_path / "go").touch()
+    await engine.wait(id)
 
-    assert "new.txt" in repo.files(f"mission/{outcome.id}")
-    assert await setbacks(engine, outcome.id) == []
+    assert "new.txt" in repo.files(f"mission/{id}")
+    assert await setbacks(engine, id) == []
 
 
 async def test_what_the_set_up_and_the_check_generate_is_not_committed(repo, engine):
