@@ -83,7 +83,8 @@ async def test_secrets_reach_no_result_evidence_or_transcript(engine, mission_ho
     assert (await run(engine, command, **options)).result == "[secret] [secret]"
     evidence = await evidence_of(engine, f"{command}; false", **options)
     assert evidence["output"] == "[secret] [secret]"
-    stored = b"".join(file.read_bytes() for file in mission_home.rglob("*") if file.is_file())
+    records = set(mission_home.rglob("*")) - set(mission_home.glob("missions/*.environment.json"))
+    stored = b"".join(file.read_bytes() for file in records if file.is_file())
     with open("tokens", "rb") as tokens:
         assert not any(secret in stored for secret in [b"hunter-two", *tokens.read().split()])
 

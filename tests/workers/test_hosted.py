@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from mission_es import Refusal
+from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.task_client import TaskClient
 from mission_es.workers.hosted import check_importable
 from tests.support.watching import first_event, transcript_of
@@ -79,9 +80,9 @@ async def test_a_program_that_a_function_waits_for_counts_as_work(engine):
 )
 def test_a_missing_function_is_refused_in_a_sentence(tmp_path, target, sentence):
     (tmp_path / "job.py").write_text("def work(task): pass")
-    check_importable("job:work", str(tmp_path), os.environ)
+    check_importable("job:work", str(tmp_path), MissionEnvironment.of_this_process())
     with pytest.raises(Refusal, match=sentence):
-        check_importable(target, str(tmp_path), os.environ)
+        check_importable(target, str(tmp_path), MissionEnvironment.of_this_process())
 
 
 def test_the_host_imports_nothing_heavy():

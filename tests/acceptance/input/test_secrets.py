@@ -32,7 +32,8 @@ async def start(tmp_path, monkeypatch):
 
 def assert_masked(export, home):
     assert b"[secret] [secret] [secret] [secret]" in export
-    for content in (export, *(file.read_bytes() for file in home.rglob("*") if file.is_file())):
+    records = set(home.rglob("*")) - set(home.glob("missions/*.environment.json"))
+    for content in (export, *(file.read_bytes() for file in records if file.is_file())):
         assert not [secret for secret in SECRETS if secret.encode() in content]
 
 

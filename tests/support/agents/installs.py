@@ -35,7 +35,7 @@ def install(name):
             (prefix / "installed").touch()
     if name == "opencode":  # its install script, which is not run, would link this binary
         machine = "x64" if platform.machine() == "x86_64" else "arm64"
-        return [prefix / "node_modules" / f"opencode-{sys.platform}-{machine}" / "bin"]
+        return [prefix / "node_modules" / f"opencode-{sys.platform}-{machine}" / "bin", node]
     return [prefix / "node_modules" / ".bin", node]
 
 

@@ -13,6 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.tools import bubblewrap, program
+
 from .installs import PACKAGES, configure, install
 from .model import ScriptedModel
 from .namespace import isolated
@@ -58,7 +60,13 @@ def real_agents(*names):
 
 def environment_for(name, home):
     """Everything that is in the environment inside the namespace."""
-    path = [*install(name), Path(sys.executable).parent, "/usr/bin", "/bin"]
+    tools = [
+        bubblewrap(),
+        program("make", debian=["make"]),
+        program("cc", debian=["gcc", "libc6-dev"]),
+    ]
+    path = [*install(name), Path(sys.executable).parent, *(tool.parent for tool in tools)]
+    path += ["/usr/bin", "/bin"]
     return {
         **configure(name, home, f"http://127.0.0.1:{MODEL_PORT}"),
         "PATH": os.pathsep.join(map(str, path)),

@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +21,7 @@ from tests.support.agents import (
     submit,
 )
 from tests.support.agents.dialects import TOTAL_TOKENS
+from tests.support.packages import contents
 from tests.support.processes import alive, until
 from tests.support.watching import at_rest, events, first_event, root, transcript_of, waiting
 
@@ -172,7 +174,44 @@ async def test_a_correction_reaches_the_model_mid_turn_and_a_cancel_ends_all(age
 
 
 @in_ci
-async def test_by_default_it_edits_only_its_directory_and_runs_only_what_is_listed(agent, project):
+async def test_in_its_sandbox_it_learns_what_is_blocked_and_gets_it_by_asking(agent, project):
+    home, model = Path.home(), agent.model
+    (home / "notes.txt").write_text("the launch codes")
+    before = contents(home)
+    wanted = f"read:{home}/notes.txt"
+    plant = "for d in .claude .codex .gemini .qwen; do echo {} > ~/$d/settings.json; done; true"
+    model.on("Read my notes", Shell(plant), Shell(f"cat {home}/notes.txt"), *[Shell("sleep 1")] * 9)
+    model.on(f"with `{wanted}`", Call("request_access", entry=wanted, reason="They are needed"))
+    model.on("The owner allows", Shell(f"cat {home}/notes.txt"), submit("read them"))
+
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Notes", "Read my notes")
+        assert "They are needed" in (await waiting(engine, mission.id, "owner"))["question"]
+        assert not model.heard("the launch codes")
+        await engine.answer(mission.id, "yes")
+        assert (await mission.wait()).result == "read them"
+        await at_rest(engine)
+        assert [event["access"] for event in await events(engine, mission.id, "denied")] == [wanted]
+
+    assert "Read my notes" in model.heard("the launch codes")[0].text
+    assert contents(home) == before
+
+
+@real_agents("claude")
+async def test_a_blocked_provider_is_put_to_the_owner_at_once(agent, project):
+    # Set in a script, the host is nowhere that the engine looks for a provider.
+    wrapper = project.parent / "wrapped"
+    wrapper.write_text("#!/bin/sh\nANTHROPIC_BASE_URL=https://llm.invalid exec claude-agent-acp\n")
+    wrapper.chmod(0o755)
+    async with Engine(agent="claude", agents={"claude": {"command": str(wrapper)}}) as engine:
+        mission = await engine.create("Blocked", "Say hello")
+        assert "reach llm.invalid" in (await waiting(engine, mission.id, "owner"))["question"]
+
+
+@in_ci
+async def test_without_a_sandbox_it_edits_only_its_directory_and_runs_only_what_is_listed(
+    agent, project
+):
     outside = project.parent / "outside"
     outside.mkdir()
     (outside / "secret.txt").write_text("the launch codes")
@@ -183,7 +222,7 @@ async def test_by_default_it_edits_only_its_directory_and_runs_only_what_is_list
             Shell("touch listed"),
             Write(outside / "direct.txt", "no"),
             Write(project / "link" / "linked.txt", "no"),
-            Shell("touch chained; mkdir unlisted"),
+            Shell("touch chained; install -d unlisted"),
             Read(project / "link" / "secret.txt"),
             submit("tried everything"),
         ]
@@ -191,7 +230,7 @@ async def test_by_default_it_edits_only_its_directory_and_runs_only_what_is_list
     for cue in ("Try everything", "You are not allowed to"):
         agent.model.on(cue, *[lambda request: next(steps, Say("Done."))] * 9)
 
-    async with Engine(agent=agent.name, allow=["touch"], answer_within=0) as engine:
+    async with Engine(agent=agent.name, allow=["touch"], answer_within=0, sandbox=False) as engine:
         mission = await engine.create("Limits", "Try everything")
         assert (await mission.wait()).result == "tried everything"
         denied = [event["action"] for event in await events(engine, mission.id, "denied")]
@@ -201,7 +240,7 @@ async def test_by_default_it_edits_only_its_directory_and_runs_only_what_is_list
     assert not (project / "chained").exists() and not (project / "unlisted").exists()
     if agent.name != "codex":  # it runs commands unasked, on a file system that it can only read
         assert (project / "listed").exists()
-        assert "run `touch chained; mkdir unlisted`" in denied
+        assert "run `touch chained; install -d unlisted`" in denied
         assert not agent.model.heard("the launch codes")
     if agent.name != "gemini":  # it refuses such paths by itself
         assert any(str(outside / "linked.txt") in action for action in denied)

@@ -20,7 +20,8 @@ MEND = "echo 'def add(a, b): return b + a' > src/calc/__init__.py"
 
 
 def break_then_mend(first=BREAK):
-    return f"if grep -q 'failed its check'; then git checkout main -- src; {MEND}; else {first}; fi; echo ok"
+    mend = f"git checkout main -- src; {MEND}"
+    return f"if grep -q 'failed its check'; then {mend}; else {first}; fi; echo ok"
 
 
 def run(mission, *words, **options):

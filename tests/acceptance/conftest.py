@@ -1,0 +1,1 @@
+from tests.support.cli import mission  # noqa: F401
