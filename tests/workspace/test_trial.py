@@ -16,6 +16,7 @@ from tests.workspace.plays import wait_for
         ({"check": "python3 -m no_such_runner"}, "No module named", ".worktreeinclude"),
         ({"check": "make test"}, "No rule to make target", "`setup`"),
         ({"check": "./shared.txt"}, "Permission denied", "`setup`"),
+        ({"check": "git ls-remote https://code.invalid/a", "sandbox": True}, "403", "fetch:code."),
         ({"setup": "echo broken; false"}, "broken", "Mend `setup`"),
     ],
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Workspace
 from mission_es.workspace.git import Git, GitError, identity
+from mission_es.workspace.ignored import is_installed
 
 OLDEST_GIT = (2, 38)
 """The first that merges without a working tree."""
@@ -61,6 +62,8 @@ def _from_top(pattern: str, directory: str, repository: str) -> str:
 
 
 def uncommitted(git: Git) -> list[str]:
-    """The changed and untracked paths of the checkout, none of which a mission sees."""
+    """The changed and untracked paths of the checkout, which a mission does not see."""
     entries = git.paths("status", "--porcelain", "--no-renames", "--untracked-files=normal")
-    return [entry[3:] for entry in entries]
+    paths = (entry[3:] for entry in entries)
+    # It does get installed dependencies, even those that the project forgot to ignore.
+    return [path for path in paths if not is_installed(Path(git.directory, path))]

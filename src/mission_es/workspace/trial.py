@@ -10,6 +10,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from mission_es.domain import access
 from mission_es.domain import events as e
 from mission_es.domain.state import Mission
 from mission_es.domain.values import Evidence
@@ -109,7 +110,7 @@ async def _run(worker: SupervisedWorker, claim: Claim) -> None:
             if setback.cause != "check-failed":
                 return
             evidence = setback.evidence or Evidence()
-    unable = evidence is not None and (not is_set_up or _could_not_start(evidence))
+    unable = evidence is not None and (not is_set_up or _could_not_start(evidence, blocked))
     # Having resumed the mission after one such trial, the owner wants it to go on regardless.
     stops = unable and mission.trial is None
     claim.builtin.trial_ended(
@@ -124,8 +125,10 @@ async def _run(worker: SupervisedWorker, claim: Claim) -> None:
         claim.builtin.pause_mission(e.Paused(cause="trial", reason=claim.setup.masked(reason)))
 
 
-def _could_not_start(evidence: Evidence) -> bool:
-    return evidence.exit_status in (126, 127) or bool(_CANNOT_START.search(evidence.output or ""))
+def _could_not_start(evidence: Evidence, blocked: list[str]) -> bool:
+    output = evidence.output or ""
+    lacks_a_host = any(host.name in output for host in access.hosts(blocked))
+    return evidence.exit_status in (126, 127) or lacks_a_host or bool(_CANNOT_START.search(output))
 
 
 def _cause_and_fix(evidence: Evidence, is_set_up: bool, blocked: list[str]) -> str:

@@ -9,11 +9,12 @@ import os
 import shlex
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from mission_es.domain.access import Host
 from mission_es.workspace.dependencies import discovery, manifests, python
 from mission_es.workspace.dependencies.relocation import Relocation
 from mission_es.workspace.files import delete
@@ -48,6 +49,8 @@ class Dependencies:
         # The project's own comes first: a shell may have some general environment active.
         ranked = [*(each for each in active if each in in_project), *in_project, *active]
         self.environments = list(filter(python.is_environment, dict.fromkeys(ranked)))
+        roots = [self.project, self.project / self._directory]
+        self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
         self.stale_installs = python.stale_installs(
             self.project, self.project / self._directory, self.environments, variables
         )
@@ -104,8 +107,14 @@ class ProvisionedCopy:
         """A path of the owner's, or a text with such paths, as a process in the copy needs it."""
         return text if self._support.bubblewrap else self._relocation.text(text)
 
-    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+    def variables(
+        self, given: Mapping[str, str], reaches: Callable[[Host], bool]
+    ) -> dict[str, str]:
         variables = {name: self.seen_inside(value) for name, value in given.items()}
+        indexes = self._dependencies.uv_indexes
+        if indexes is not None and not any(map(reaches, [Host("*"), *indexes])):
+            # A copy's files are new, so `uv run` would build the project again, from its index.
+            variables.setdefault("UV_NO_SYNC", "1")
         unchanged = (each for each in self._dependencies.stale_installs if not self._holder(each))
         first = [self.seen_inside(str(install.source)) for install in unchanged]
         if not self._support.bubblewrap:

@@ -14,6 +14,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
+
+from mission_es.domain.access import Host, host_of
 
 _ASK_LIMIT_S = 20
 _PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\0')"
@@ -61,6 +64,15 @@ def sites_of(environment: Path) -> list[Path]:
     ]
 
 
+def uv_indexes(roots: list[Path], variables: Mapping[str, str]) -> list[Host] | None:
+    """Where uv gets the project's packages. None unless uv manages the project."""
+    locks = [root / "uv.lock" for root in roots if (root / "uv.lock").is_file()]
+    texts = (lock.read_text("utf-8", "replace") for lock in locks)
+    urls = {url for text in texts for url in re.findall(r'registry = "(http[^"]+)"', text)}
+    urls |= {variables.get(name, "") for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL")}
+    return list(filter(None, map(host_of, urls))) if locks else None
+
+
 def stale_installs(
     project: Path, directory: Path, environments: list[Path], variables: Mapping[str, str]
 ) -> list[StaleInstall]:
@@ -87,9 +99,7 @@ def _stale_install(
         if origin["dir_info"].get("editable"):
             return
         if origin["url"].startswith(f"{project.as_uri()}/") or origin["url"] == project.as_uri():
-            from urllib.request import url2pathname
-
-            root = Path(url2pathname(origin["url"].removeprefix("file://")))
+            root = Path(unquote(origin["url"].removeprefix("file://")))
     if root is None or not (metadata / "RECORD").is_file():
         return
     rows = csv.reader((metadata / "RECORD").read_text("utf-8").splitlines())

@@ -95,7 +95,7 @@ class Confinement:
         if not self._mounted:  # these are the two that don't go by TMPDIR
             own |= {"TMPPREFIX": f"{temporary}/zsh", "CLAUDE_CODE_TMPDIR": temporary}
         given = {name: given[name] for name in given.keys() - set(self._needs.withheld)}
-        return variables.confined(given, passed) | own
+        return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
     def order(self, given: Mapping[str, str], bubblewrap: Sequence[str]) -> str:
         """What the launcher is told. `given` are the variables before any was left out."""

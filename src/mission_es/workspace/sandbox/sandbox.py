@@ -128,7 +128,7 @@ class Sandbox:
         self, command: Sequence[str], variables: Mapping[str, str]
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and the environment that run `command` in here."""
-        inside = self._copy.variables(variables) if self._copy else dict(variables)
+        inside = self._copy.variables(variables, self.reaches) if self._copy else dict(variables)
         wrapper: list[str] = []
         depth = 0
         if self._confinement:

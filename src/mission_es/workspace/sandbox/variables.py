@@ -31,6 +31,8 @@ _OUTSIDE = (
     *("PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache", "GOCACHE", "CARGO_TARGET_DIR"),
 )
 """They name places that a sandbox lacks, so programs do better with their defaults."""
+NO_UPDATE_CHECKS = {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+"""They would be blocked, and the owner would be told to allow a host that nothing needs."""
 _ROUND = ("MISSION_URL", "MISSION_TOKEN", "MISSION_NODE")
 
 
