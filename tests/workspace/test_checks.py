@@ -55,11 +55,11 @@ async def test_a_branch_that_moves_during_the_check_is_merged_and_checked_again(
     assert "users.txt" in (tmp_path / "seen").read_text()
 
 
-async def test_a_profiles_check_catches_children_that_only_fail_together(repo, fake, tmp_path):
+async def test_a_profiles_check_catches_children_that_only_fail_together(repo, fake):
     children = [{"title": name, "description": f"Claim {name}"} for name in "ab"]
     fake.on("Do it", note("Two."), decompose(*children))
     for mine, other in ("ab", "ba"):
-        together = f"{touch(tmp_path / mine)}; {wait_for(tmp_path / other)}"
+        together = f"{touch(fake.directory / mine)}; {wait_for(fake.directory / other)}"
         fake.on(f"Claim {mine}", ("run", f"touch {mine}.port; {together}"), submit(mine))
     fake.on("failed its check", ("run", "rm -f b.port; touch a.port"), submit("shared"))
     fake.on("What your children concluded", submit("done"))

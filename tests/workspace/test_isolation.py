@@ -267,7 +267,8 @@ async def test_a_silent_set_up_is_no_stall(repo, engine):
 
 
 async def test_a_failed_set_up_is_a_failed_start_with_its_output(repo, engine, mission_home):
-    setup = "touch half; echo no such package >&2; exit 7"
+    passed = mission_home / "passed-the-trial"
+    setup = f"mkdir {passed} 2>/dev/null || {{ touch half; echo no such package >&2; exit 7; }}"
     outcome = await finished(engine, "echo ok", setup=setup, max_failed_starts=2)
 
     reclaimed = await events(engine, outcome.id, "reclaimed")

@@ -120,10 +120,12 @@ class _Deferred(Worker):
     async def clear(self, claims: Sequence[Claim]) -> None:
         from mission_es.processes.sweep import sweep
         from mission_es.workspace.rounds import put_away
+        from mission_es.workspace.trial import SUFFIX
 
-        await sweep({claim.id for claim in claims}.__contains__)
+        markers = {claim.id + suffix for claim in claims for suffix in ("", SUFFIX)}
+        await sweep(markers.__contains__)
         if self._cluster:
-            await self._cluster.sweep([claim.id for claim in claims])
+            await self._cluster.sweep(markers)
         for claim in claims:
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 await put_away(self._settings, claim)

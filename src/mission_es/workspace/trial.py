@@ -24,6 +24,7 @@ from mission_es.workspace.rounds import check_copy
 
 MAX_HOLD_S = 30.0
 """A slower trial goes on beside the workers."""
+SUFFIX = "-trial"
 _POLL_S = 0.25
 _CANNOT_START = re.compile(
     r"^\S*python[\d.]*: (No module named|can't open file)|^(npm (error|ERR!)) +Missing script"
@@ -78,7 +79,7 @@ async def until_ended(mission: Mission) -> bool:
 def _beside(claim: Claim) -> Claim:
     """The same claim with a directory and clocks of its own, so that it disturbs no round."""
     other = copy.copy(claim)
-    other.setup = RoundSetup(claim.mission.created.directory, suffix="-trial")
+    other.setup = RoundSetup(claim.mission.created.directory, suffix=SUFFIX)
     other.liveness = copy.copy(claim.liveness)
     other.liveness.restart()
     return other

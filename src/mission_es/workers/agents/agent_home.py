@@ -14,8 +14,8 @@ from pathlib import Path
 from mission_es.config.private_files import atomic_write
 from mission_es.workers.agents.presets import Folder, Preset
 from mission_es.workspace.files import read_text
-from mission_es.workspace.sandbox.mounts import Mount
-from mission_es.workspace.sandbox.placing import (
+from mission_es.workspace.mounts import Mount
+from mission_es.workspace.placing import (
     write_afresh,
 )
 

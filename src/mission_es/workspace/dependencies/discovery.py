@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 from mission_es.workspace import ignored
 from mission_es.workspace.dependencies import python
 from mission_es.workspace.git import Git
-from mission_es.workspace.sandbox.variables import holds_secret
+from mission_es.workspace.secret_patterns import holds_secret
 
 INCLUDE_FILE = ".worktreeinclude"
 MAX_GENERATED_BYTES = 8 * 1024**2

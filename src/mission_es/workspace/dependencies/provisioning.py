@@ -19,14 +19,13 @@ from mission_es.workspace.dependencies import discovery, manifests, python
 from mission_es.workspace.dependencies.relocation import Relocation
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import Git
-from mission_es.workspace.private_copy import PrivateCopy
-from mission_es.workspace.sandbox.mounts import Mount, layer_for
-from mission_es.workspace.sandbox.placing import (
+from mission_es.workspace.mounts import Mount, MountSupport, layer_for
+from mission_es.workspace.placing import (
     clear_way,
     clone_tree,
     is_free_of_links,
 )
-from mission_es.workspace.sandbox.support import Mounts
+from mission_es.workspace.private_copy import PrivateCopy
 
 _INSTALLED = "installed"
 """In a copy's scratch space: the digest of the manifests for which an install has run."""
@@ -64,7 +63,9 @@ class Dependencies:
 
 
 class ProvisionedCopy:
-    def __init__(self, copy: PrivateCopy, dependencies: Dependencies, support: Mounts) -> None:
+    def __init__(
+        self, copy: PrivateCopy, dependencies: Dependencies, support: MountSupport
+    ) -> None:
         self._copy, self._dependencies, self._support = copy, dependencies, support
         self._project = dependencies.project
 

@@ -9,15 +9,17 @@ from pathlib import Path
 
 from mission_es.domain import access
 from mission_es.domain.access import Host
+from mission_es.workspace import mounts
 from mission_es.workspace.files import delete
-from mission_es.workspace.sandbox import mounts, toolchains, variables
-from mission_es.workspace.sandbox.machine import MissionMachine
-from mission_es.workspace.sandbox.mounts import Mount
-from mission_es.workspace.sandbox.placing import (
+from mission_es.workspace.mounts import Mount
+from mission_es.workspace.placing import (
     clear_way,
     clone_tree,
     write_afresh,
 )
+from mission_es.workspace.sandbox import toolchains, variables
+from mission_es.workspace.sandbox.machine import MissionMachine
+from mission_es.workspace.secret_patterns import holds_secret
 
 _FIRST_UNPRIVILEGED_PORT = 1024
 
@@ -199,7 +201,7 @@ class Confinement:
                 lines = (
                     (owners / name).read_bytes().decode(errors="surrogateescape").splitlines(True)
                 )
-                texts[name] = "".join(line for line in lines if not variables.holds_secret(line))
+                texts[name] = "".join(line for line in lines if not holds_secret(line))
         for name, text in texts.items():
             write_afresh(home, name, os.fsencode(text))
         for name, content in (self._needs.files or {}).items():

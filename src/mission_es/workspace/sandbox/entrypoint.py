@@ -3,7 +3,7 @@
 A socket belongs to the network in which it was made, whoever holds it. So this program makes the
 sockets and sends them to the launcher, and no socket file has to be mounted into the sandbox.
 
-    python -I -S -c SOURCE CHANNEL PORT,PORT,... serves|"" PROXY_VARIABLE,... COMMAND...
+    python -I -S -c SOURCE CHANNEL FORWARDED_PORT,... SERVED_PORT,... PROXY_VARIABLE,... COMMAND...
 
 It runs before every round, so it imports only modules that are built in or load at once.
 """
@@ -22,9 +22,14 @@ def _send(channel: _socket.socket, made: _socket.socket) -> None:
     made.close()
 
 
+def _bound(port: int) -> _socket.socket:
+    made = _socket.socket()
+    made.bind(("127.0.0.1", port))
+    return made
+
+
 def _listen(channel: _socket.socket, port: int) -> int:
-    listener = _socket.socket()
-    listener.bind(("127.0.0.1", port))
+    listener = _bound(port)
     listener.listen(128)
     port = int(listener.getsockname()[1])
     _send(channel, listener)
@@ -53,13 +58,17 @@ def become(command: list[str]) -> None:
 
 
 def main() -> None:
-    descriptor, ports, serves, proxy_variables, *command = sys.argv[1:]
+    descriptor, ports, served, proxy_variables, *command = sys.argv[1:]
     channel = _socket.socket(fileno=int(descriptor))
     for port in filter(None, ports.split(",")):
         _listen(channel, int(port))
+    # The command will listen on these, so the proxy must not happen to get one of them.
+    reserved = [_bound(int(port)) for port in served.split(",") if port]
     proxy_url = f"http://127.0.0.1:{_listen(channel, 0)}"
+    for each in reserved:
+        each.close()
     os.environ.update(dict.fromkeys(proxy_variables.split(","), proxy_url))
-    if serves and os.fork() == 0:
+    if served and os.fork() == 0:
         _supply_sockets(channel)
     channel.close()
     become(command)

@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from mission_es.workspace.sandbox.mounts import Mount
+from mission_es.workspace.mounts import Mount
 
 SETTINGS = (
     *("mission.toml", ".mcp.json", "opencode.json", "opencode.jsonc", ".worktreeinclude"),

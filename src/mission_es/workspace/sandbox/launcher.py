@@ -41,11 +41,16 @@ class _PrivateNetwork:
 
 
 def _start_bubblewrap(
-    options: list[str], command: list[str], network: _PrivateNetwork, ports: list[int], serves: bool
+    options: list[str],
+    command: list[str],
+    network: _PrivateNetwork,
+    ports: list[int],
+    served: list[int],
 ) -> int:
     with open(os.path.join(os.path.dirname(__file__), "entrypoint.py"), encoding="utf-8") as file:
         entrypoint = [os.path.realpath(sys.executable), "-I", "-S", "-c", file.read()]
-    entrypoint += [str(network.inner_end.fileno()), ",".join(map(str, ports)), "serves" * serves]
+    entrypoint += [str(network.inner_end.fileno())]
+    entrypoint += [",".join(map(str, numbers)) for numbers in (ports, served)]
     words = [*options, "--", *entrypoint, ",".join(PROXY_VARIABLES), *command]
     with network.inner_end:
         return os.posix_spawn(words[0], words, os.environ)
@@ -72,12 +77,13 @@ def main() -> int:
     sys.path.append(os.path.normpath(os.path.join(__file__, "../../../..")))
     ports, served = order["ports"], order["served"]
     if engine := os.environ.get("MISSION_URL"):  # on a cluster, its port is known only here
-        ports.append(int(engine.rpartition(":")[2]))
-        order["proxy"]["allowed"].append((_LOOPBACK, ports[-1]))
+        port = int(engine.rpartition(":")[2])
+        ports = list({*ports, port})
+        order["proxy"]["allowed"].append((_LOOPBACK, port))
     if order["bubblewrap"]:
         network = _PrivateNetwork()
         published = {port: socket.create_server((_LOOPBACK, port)) for port in served}
-        child = _start_bubblewrap(order["bubblewrap"], command, network, ports, bool(served))
+        child = _start_bubblewrap(order["bubblewrap"], command, network, ports, served)
     else:
         listener = socket.create_server((_LOOPBACK, 0))
         usable = [*ports, *served, listener.getsockname()[1]]

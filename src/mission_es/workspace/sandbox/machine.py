@@ -13,6 +13,7 @@ from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace.dependencies.provisioning import Dependencies
 from mission_es.workspace.git import Git, GitError, identity
+from mission_es.workspace.mounts import MountSupport
 from mission_es.workspace.sandbox import support, toolchains
 
 _MAX_REMEMBERED = 256
@@ -31,10 +32,10 @@ class MissionMachine:
         self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
 
     @cached_property
-    def support(self) -> support.Mounts:
+    def support(self) -> MountSupport:
         if not self.created.worker.sandbox and self._uses_containers():
             # The daemon would mount the project's path from outside, which is the owner's checkout.
-            return support.Mounts()
+            return MountSupport()
         return support.mounts(self._home)
 
     @cached_property

@@ -14,14 +14,15 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
 from mission_es.processes.supervisor import UMASK
 from mission_es.processes.usage import WRAPPERS
+from mission_es.workspace import mounts
 from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
-from mission_es.workspace.sandbox import launcher, mounts, support
+from mission_es.workspace.mounts import Mount
+from mission_es.workspace.sandbox import launcher, support
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.in_place import ProtectedFiles
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
-from mission_es.workspace.sandbox.mounts import Mount
 from mission_es.workspace.threads import run_uncancellable
 
 _COMPLAINT = re.compile(

@@ -5,27 +5,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from mission_es.workspace.files import delete
+from mission_es.workspace.mounts import MountSupport
 
 _PROBE_LIMIT_S = 20
 _TRY_RESTRICTION = "from mission_es.workspace.sandbox.restriction import apply; apply({}, [])"
 
 
-@dataclass(frozen=True)
-class Mounts:
-    bubblewrap: str | None = None
-    """The program, if it works here."""
-    overlays: bool = False
-    """Whether it can mount a directory copy-on-write, with the writes in the state directory."""
-    fix: str = ""
-    """What to do to get mounts, as the end of a sentence."""
-
-
-def mounts(home: Path) -> Mounts:
+def mounts(home: Path) -> MountSupport:
     return _mounts(shutil.which("bwrap") if sys.platform == "linux" else None, home)
 
 
@@ -48,15 +38,15 @@ def description(home: Path) -> str:
     return "Seatbelt, with no private network"
 
 
-def _mounts(program: str | None, home: Path) -> Mounts:
+def _mounts(program: str | None, home: Path) -> MountSupport:
     if program is None:
         install = "install bubblewrap (`sudo apt install bubblewrap`)"
-        return Mounts(fix=install if sys.platform == "linux" else "")
+        return MountSupport(fix=install if sys.platform == "linux" else "")
     return _try_bubblewrap(program, home)
 
 
 @cache
-def _try_bubblewrap(program: str, home: Path) -> Mounts:
+def _try_bubblewrap(program: str, home: Path) -> MountSupport:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     place = tempfile.mkdtemp(dir=home, prefix=".probe-")
     lower, upper, work = layers = [f"{place}/{name}" for name in ("lower", "upper", "work")]
@@ -65,14 +55,14 @@ def _try_bubblewrap(program: str, home: Path) -> Mounts:
         for layer in layers:
             os.mkdir(layer)
         if _runs([*plain, "--overlay-src", lower, "--overlay", upper, work, lower, "true"]):
-            return Mounts(program, overlays=True)
+            return MountSupport(program, overlays=True)
         if _runs([*plain, "true"]):
-            return Mounts(program)
+            return MountSupport(program)
     finally:
         delete(Path(place))
     if Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").exists():
-        return Mounts(fix=f"give {program} an AppArmor profile that allows `userns`")
-    return Mounts(fix="let bubblewrap make user namespaces (in Docker, with --privileged)")
+        return MountSupport(fix=f"give {program} an AppArmor profile that allows `userns`")
+    return MountSupport(fix="let bubblewrap make user namespaces (in Docker, with --privileged)")
 
 
 @cache

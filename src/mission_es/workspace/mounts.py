@@ -4,13 +4,24 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mission_es.workspace.files import delete
-from mission_es.workspace.sandbox.placing import (
+from mission_es.workspace.placing import (
     clear_way,
 )
+
+
+@dataclass(frozen=True)
+class MountSupport:
+    bubblewrap: str | None = None
+    """The program, if it works here."""
+    overlays: bool = False
+    """Whether it can mount a directory copy-on-write, with the writes in the state directory."""
+    fix: str = ""
+    """What to do to get mounts, as the end of a sentence."""
 
 
 class Mount(NamedTuple):
