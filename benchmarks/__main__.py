@@ -27,6 +27,7 @@ BENCHMARKS = {
     "schedule": "schedule:measure",
     "features": "features:measure",
     "repository": "repository:measure",
+    "sandbox": "sandbox:measure",
     "panel": "screen:measure",
 }
 # The user's own settings would spoil the defaults, or lead to the user's own store.

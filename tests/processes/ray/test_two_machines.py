@@ -16,6 +16,7 @@ from tests.processes.ray.lab import ADDRESS, HEAD, SECOND, Lab, Server
 from tests.support.agents import FakeAgent, decompose, note, submit
 from tests.support.cli import PROGRAM, eventually
 from tests.support.postgres import Postgres
+from tests.workspace.repository import Repository
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.timeout(300)]
 
@@ -159,6 +160,23 @@ def test_an_agent_is_corrected_and_its_parent_is_woken_where_it_lives(mission, f
     first, _, woken = mission.events(id, "started")
     assert (woken["machine"], woken["conversation"]) == (SECOND, first["conversation"])
     assert fake.seen("_session/steering") and "stopped as told" in fake.prompts[-1]
+
+
+def test_a_copy_is_mounted_and_confined_on_the_other_machine(mission, tmp_path):
+    (tmp_path / "private").write_text("the owner's")
+    repo = Repository(tmp_path / "project")
+    repo.commit({".gitignore": "node_modules\n"})
+    repo.write({"node_modules/dependency": "installed"})
+    confined = f"test $PWD = {repo.path} && ! cat {tmp_path}/private && cat node_modules/dependency"
+    command = f'touch made; mission task submit "$({confined})"'
+    words = ("--set", "sandbox=true", "--set", "in_place=false", "--directory", repo.path)
+    done = mission.json(
+        "run", "Go", *words, "--weight", 2, "--command", command, "--check", confined
+    )
+
+    assert (done["result"], done["trial"]["outcome"]) == ("installed", "passed")
+    assert machines(mission, done["id"]) == [SECOND, SECOND]
+    assert "made" in repo.files(done["branch"]) and not (repo.path / "made").exists()
 
 
 def test_cancelling_leaves_no_process_on_any_machine(lab, mission, tmp_path):
