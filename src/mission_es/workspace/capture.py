@@ -155,14 +155,17 @@ def _stage(copy: PrivateCopy, removals: set[str], additions: set[str]) -> None:
             and not (mode := (copy.path / path).lstat().st_mode) & stat.S_IRUSR
         ):
             (copy.path / path).chmod(mode | stat.S_IRUSR)
-    git = copy.git
+    git, has_no_edits = copy.git, additions.isdisjoint(copy.tracked)
     if removals:
-        git.paths("update-index", "--force-remove", "--stdin", feed=sorted(removals))
+        with copy.index_trusted(has_no_edits):
+            git.paths("update-index", "--force-remove", "--stdin", feed=sorted(removals))
     if additions:
         options = ("--add", "--remove", "--replace", "--stdin")
-        git.configured("core.fsyncMethod=batch").paths("update-index", *options, feed=additions)
+        with copy.index_trusted(has_no_edits):
+            git.configured("core.fsyncMethod=batch").paths("update-index", *options, feed=additions)
     if removals or additions:
-        copy.tree = git("write-tree")
+        with copy.index_trusted():
+            copy.tree = git("write-tree")
     copy.tracked -= removals
     copy.tracked |= additions
     for path in removals | additions:

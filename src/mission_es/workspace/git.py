@@ -35,6 +35,12 @@ class GitError(Exception):
     """The message is a sentence that names the cause."""
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """Its output has ended, so it is exiting. With a timeout, Python would poll and sleep."""
+        return super().wait()
+
+
 @dataclass(frozen=True, slots=True)
 class Git:
     directory: str | Path
@@ -96,20 +102,21 @@ class Git:
 
     def run(self, *arguments: str, feed: str = "", may_decline: bool = False) -> tuple[bool, str]:
         """Whether it declined, and what it printed."""
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         try:
-            ended = subprocess.run(
-                input=os.fsencode(feed),
-                capture_output=True,
-                timeout=LIMIT_S,
-                **self._invocation(arguments),
-            )
+            with _Process(**pipes, **self._invocation(arguments)) as process:
+                try:
+                    printed, errors = process.communicate(os.fsencode(feed), LIMIT_S)
+                except BaseException:
+                    process.kill()
+                    raise
         except OSError as error:
             raise GitError(f"Cannot run git: {error.strerror}.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"`git {arguments[0]}` did not end within {LIMIT_S} s.") from None
-        if ended.returncode not in (0, int(may_decline)):
-            raise _failure(arguments[0], ended.returncode, ended.stderr)
-        return bool(ended.returncode), os.fsdecode(ended.stdout)
+        if process.returncode not in (0, int(may_decline)):
+            raise _failure(arguments[0], process.returncode, errors)
+        return bool(process.returncode), os.fsdecode(printed)
 
     @contextmanager
     def stream(self, *arguments: str, feed: str) -> Iterator[IO[bytes]]:

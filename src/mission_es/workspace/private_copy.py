@@ -13,8 +13,8 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -82,6 +82,23 @@ class PrivateCopy:
         with suppress(OSError):
             return (self.path / ".git/index").lstat().st_ctime_ns != self._index_changed_ns
         return True
+
+    @contextmanager
+    def index_trusted(self, trusted: bool = True) -> Iterator[None]:
+        """For one git command that writes the index, while no tracked file has unstaged work.
+
+        Git reads again every file that is no older than its index, in case it was edited in that
+        same second. After a checkout that is most files. A later time on the index spares it that.
+        """
+        index = self.place / "index"
+        before = index.stat()
+        later_ns = before.st_mtime_ns + 2 * 10**9 * trusted
+        os.utime(index, ns=(before.st_atime_ns, later_ns))
+        try:
+            yield
+        finally:
+            if index.stat().st_mtime_ns == later_ns:  # git had nothing to write
+                os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def directory_for(self, directory: str) -> str:
         """The place in the copy that stands for a directory of the owner's checkout."""
@@ -274,10 +291,12 @@ class PrivateCopy:
         if changes:
             lines = [f"0 {'0' * len(commit)}\t{path}" for path in gone]
             lines += (f"{entry.mode} {entry.id}\t{path}" for path, entry in new.items())
-            git.paths("update-index", "--index-info", feed=lines)
+            with self.index_trusted():
+                git.paths("update-index", "--index-info", feed=lines)
             self.tree = git.tree(commit)
         if wanted := {*missing, *new} - gone:
-            git.paths("checkout-index", "--force", "--index", "--stdin", feed=sorted(wanted))
+            with self.index_trusted():
+                git.paths("checkout-index", "--force", "--index", "--stdin", feed=sorted(wanted))
         self.tracked -= gone
         self.tracked.update(new)
         self.reusable = True
