@@ -211,6 +211,17 @@ async def test_a_worker_hears_of_ignored_files_and_all_but_dependencies_and_cach
     assert repo.files(f"mission/{outcome.id}") - repo.files("main") == {"src/build/gen.py"}
 
 
+async def test_a_file_written_in_a_directory_that_the_owner_passes_on_is_kept(repo, engine):
+    repo.commit({".gitignore": "data/\n", ".worktreeinclude": "data/\n"})
+    repo.write({"data/input.csv": "given\n"})
+    outcome = await finished(engine, "cp data/input.csv data/output.csv && echo ok")
+
+    places = await left(engine, outcome.id)
+    assert {key: Path(place).read_text() for key, place in places.items()} == {
+        ("ignored", "data/output.csv"): "given\n"
+    }
+
+
 async def test_a_failed_nodes_ignored_files_are_kept_and_come_back_on_a_retry(repo, engine):
     many = "mkdir run.log; for n in $(seq 50); do echo $n > run.log/$n; done"
     command = play(root=[f"{many}; exit 1", "cp run.log/50 last.txt"])

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import string
 
 import pytest
 
@@ -93,6 +94,15 @@ async def test_a_parents_secret_reaches_neither_its_children_nor_the_branch(repo
 
     assert repo.files(f"mission/{outcome.id}") - repo.files("main") == {"plan", "a.txt"}
     assert SECRET not in history(repo, outcome.id)
+
+
+async def test_a_token_of_a_well_known_form_is_refused_but_a_placeholder_is_not(repo, engine):
+    made_up = string.ascii_letters[:36]
+    first = f"printf ghp_%s {made_up} > real; printf ghp_%s {'x' * 36} > example"
+    outcome = await finished(engine, play(root=[first, "rm real"]))
+
+    assert "real holds an access token" in await complaints(engine, outcome.id)
+    assert "example" in repo.files(f"mission/{outcome.id}")
 
 
 async def test_a_key_that_the_project_has_committed_may_be_moved(repo, engine):

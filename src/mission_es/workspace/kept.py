@@ -27,6 +27,7 @@ class KeptFiles:
     def __init__(self, home: Path, mission: str, node: str) -> None:
         self._place = home / DIRECTORY / mission / node
         self._ignored, self._submodules = self._place / "ignored", self._place / "submodules"
+        self._included = self._place / "included"
         self._repositories, self._copies = self._place / "repositories", self._place / "copies"
 
     def update(self, copy: PrivateCopy, captured: Captured) -> bool:
@@ -58,6 +59,19 @@ class KeptFiles:
             (self._submodules / DELETED).write_bytes(os.fsencode(listed))
         return any(wanted.values())
 
+    def take_from_layers(self, copy: PrivateCopy, since_ns: int) -> None:
+        """What a worker wrote in directories that `.worktreeinclude` names is not in the copy."""
+        for directory, layer in copy.layers().items():
+            written = [
+                path
+                for path in files.walk(layer, links=True)
+                if (layer / path).lstat().st_ctime_ns >= since_ns
+                and ignored.kind_of(path, layer / path) not in ("dependency", "cache")
+            ]
+            if written:
+                self._make(self._included / directory)
+                _duplicate(layer, self._included / directory, written, replace_files=True)
+
     def take_whole(self, work_tree: Path, attempt: int) -> None:
         self._make(self._copies)
         for name in ("config", "hooks") if files.is_directory(work_tree / ".git") else ():
@@ -72,8 +86,9 @@ class KeptFiles:
             )
 
     def named(self) -> Iterator[Kept]:
-        for name in _summary(files.walk(self._ignored, links=True)):
-            yield Kept(kind="ignored", name=name or ".", place=str(self._ignored / name))
+        for store in (self._ignored, self._included):
+            for name in _summary(files.walk(store, links=True)):
+                yield Kept(kind="ignored", name=name or ".", place=str(store / name))
         for name in _summary(files.walk(self._submodules, links=True)):
             yield Kept(kind="submodule", name=name or ".", place=str(self._submodules / name))
         nested = {path.partition("/.git/")[0] for path in files.walk(self._repositories)}

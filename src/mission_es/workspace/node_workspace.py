@@ -109,6 +109,9 @@ class NodeWorkspace:
             before, tree = self._git.tree(record.start), captured.tree
             if copy.snapshot.has_directory(merging.CONFLICTS):
                 tree = merging.without_resolved(self._git, before, tree)
+            with suppress(FileNotFoundError):
+                began_ns = self._record_file.stat().st_mtime_ns
+                self.kept_files.take_from_layers(copy, began_ns)
             if self.kept_files.update(copy, captured):
                 copy.changes()
             with self.mission.node_refs:

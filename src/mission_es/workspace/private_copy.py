@@ -20,6 +20,7 @@ from pathlib import Path
 
 from mission_es.workspace import files, git_directory, ignored, submodules, trees
 from mission_es.workspace.git import Git, GitError, nul_terminated
+from mission_es.workspace.mounts import layer_for
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.snapshot import Differences, Snapshot
 
@@ -162,6 +163,15 @@ class PrivateCopy:
         self._foreign.removed |= found.removed
         self._foreign.directories |= found.directories
         return found
+
+    def layers(self) -> dict[str, Path]:
+        """Where a worker's writes to the owner's overlaid directories went, except dependencies."""
+        places = {
+            path: layer_for(self.scratch, self.project / path) / "upper"
+            for path in self.snapshot.empty_directories()
+            if ignored.kind_of(os.path.basename(path), self.project / path) != "dependency"
+        }
+        return {path: place for path, place in places.items() if files.is_directory(place)}
 
     def fingerprint(self, path: str) -> str:
         if path not in self.snapshot:

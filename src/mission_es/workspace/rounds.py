@@ -192,6 +192,6 @@ def _note_unsaved(node: Node, record: Callable[..., None], copy: Kept) -> None:
     workspace, known = node.mission.created.workspace, node.saved
     assert workspace
     if known is None:
-        record("HEAD", workspace.base, empty=True, left=(copy,))
+        record(f"refs/heads/{node.mission.branch}", workspace.base, empty=True, left=(copy,))
     elif copy not in (known.left or ()) and not known.merged:
         record(known.ref, known.commit, empty=known.empty, left=(*(known.left or ()), copy))

@@ -12,8 +12,17 @@ from mission_es.processes.masking import OWNER_TOKEN, Secrets
 from mission_es.workspace import ignored, trees
 from mission_es.workspace.merging import CONFLICTS, LFS_POINTER
 from mission_es.workspace.repository import Repository
+from mission_es.workspace.secret_patterns import is_secret
 
 _OWNER_TOKEN = re.compile(OWNER_TOKEN.pattern.encode())
+_ISSUED_TOKEN = re.compile(
+    rb"gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}|glpat-[\w-]{20}|npm_[A-Za-z0-9]{36}"
+    rb"|sk-(?:ant|proj)-[\w-]{40,}|sk_live_\w{24,}|xox[bp]-\d{10,}-[\w-]{20,}|pypi-AgE[\w-]{50,}"
+    rb"|AKIA[A-Z0-9]{16}(?<!EXAMPLE)"
+)
+MIN_DISTINCT_CHARACTERS = 12
+"""A token with fewer is a placeholder, such as a row of x's."""
+MIN_UNNAMED_SECRET = 16
 _ASSIGNMENT = re.compile(r"""^(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.M)
 _GIT_CRYPT = b"\0GITCRYPT\0"
 
@@ -98,7 +107,17 @@ class Screen:
             if value in content:
                 yield value, f"a secret from {source}"
         yield from ((line, "a private key") for line in ignored.private_keys(content))
+        for token in _ISSUED_TOKEN.findall(content):
+            if len(set(token)) >= MIN_DISTINCT_CHARACTERS:
+                yield token, "an access token"
         yield from ((token, "an owner's token") for token in _OWNER_TOKEN.findall(content))
+
+
+def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
+    """The name of each secret variable, by its value."""
+    long = {value: name for name, value in variables.items() if len(value) >= MIN_UNNAMED_SECRET}
+    likely = {value: name for value, name in long.items() if is_secret(name, value)}
+    return likely | Secrets(variables).sources()
 
 
 def dotenv_secrets(directories: Iterable[Path]) -> dict[str, str]:
@@ -110,7 +129,7 @@ def dotenv_secrets(directories: Iterable[Path]) -> dict[str, str]:
         except OSError:
             continue
         variables = {name: "".join(value) for name, *value in _ASSIGNMENT.findall(text)}
-        sources = Secrets(variables).sources()
+        sources = secrets_among(variables)
         found |= {value: f"{name} in {file.name}" for value, name in sources.items()}
     return found
 

@@ -58,6 +58,10 @@ class Snapshot:
     def has_directory(self, path: str) -> bool:
         return f"{path}/" in self._directories
 
+    def empty_directories(self) -> list[str]:
+        every = self._directories.items()
+        return [path[:-1] for path, each in every if path and not (each.files or each.directories)]
+
     def update(self, top: Path, is_opaque: Callable[[str], bool], *, thorough: bool) -> Differences:
         """Look again. Unless it is `thorough`, it misses files that were overwritten in place.
 
