@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from mission_es.domain.values import WorkerSpec, Workspace
-from mission_es.workspace import check_changes, trees
+from mission_es.workspace import trees
+from mission_es.workspace.check_changes import detection
 from mission_es.workspace.git import Git
 from tests.workspace.plays import complaints, finished, play, setbacks, split
 
@@ -19,7 +20,7 @@ PROJECT = {
     "src/lib.rs": "fn add() {}\n#[test]\nfn sums() {\n    assert_eq!(add(), 3);\n}\n",
     "pyproject.toml": '[project]\nname = "a"\n[tool.pytest.ini_options]\naddopts = "-q"\n',
     "package.json": '{"scripts": {"test": "node tools/unit.js", "start": "node ."}}',
-    "Makefile": "all:\n\tcc app.c\nverify: all\n\tsh tools/inner.sh\n",
+    "Makefile": "all:\n\tcc app.c\nverify: all unit\nunit:\n\tsh tools/inner.sh\n",
     "run.sh": "#!/bin/sh\nmake verify && npm test && grep -q 3 answer\n",
     "tools/inner.sh": "./app\n",
     "tools/unit.js": "run();\n",
@@ -41,7 +42,7 @@ WEAKER = [
     ("pyproject.toml", PROJECT["pyproject.toml"].replace("-q", "-k none"), "[tool.pytest]"),
     ("pytest.ini", "[pytest]\naddopts = --co\n", "new test settings"),
     ("package.json", PROJECT["package.json"].replace("node tools/unit.js", "true"), "script test"),
-    ("Makefile", PROJECT["Makefile"].replace("\tsh", "\t-sh"), "rule verify"),
+    ("Makefile", PROJECT["Makefile"].replace("\tsh", "\t-sh"), "rule unit"),
     ("run.sh", "#!/bin/sh\nexit 0\n" + PROJECT["run.sh"], "check script changed"),
     ("tools/inner.sh", "true\n", "check script changed"),
     ("tools/unit.js", None, "check script deleted"),
@@ -74,7 +75,7 @@ def found_after(repo):
         repo.git("add", "--all")
         mission = SimpleNamespace(created=created)
         changes = trees.changes(git := Git(repo.path), "main", repo.git("write-tree"))
-        return check_changes.find(git, "main", changes, mission)
+        return detection.find(git, "main", changes, mission)
 
     return find
 
@@ -86,7 +87,9 @@ def test_each_way_of_weakening_a_check_is_named(found_after):
 
 
 def test_a_test_that_is_renamed_out_of_the_runners_sight_counts_as_deleted(found_after):
-    for new in ("tests/app_checks.py", "tests/test_app.py.off", "tests/.old/test_app.py"):
+    skipped = f"pytestmark = pytest.mark.skip\n{TEST}"
+    assert found_after({"tests/test_app.py": None, "tests/test_b.py": skipped})
+    for new in ("tests/app.py", "tests/test_app.py.off", "tests/.old/test_a.py", "doc/test_a.py"):
         assert found_after({"tests/test_app.py": None, new: TEST}) == {
             "tests/test_app.py": "deleted"
         }

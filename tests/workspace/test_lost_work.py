@@ -1,10 +1,10 @@
 """What a worker left is on the branch, or is kept and named."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
+from mission_es.workspace.files import delete
 from tests.support.processes import until
 from tests.support.watching import events
 from tests.workspace.plays import complaints, finished, left, play, setbacks, split, touch, wait_for
@@ -281,7 +281,7 @@ async def test_a_copy_that_is_removed_during_a_round_is_made_again_at_no_charge(
     mission = await engine.create("root", "Do it", command=command, answer_within=0.01)
     await until((tmp_path / "began").exists)
 
-    shutil.rmtree(mission_home / "copies")
+    delete(mission_home / "copies")
     (tmp_path / "go").touch()
     await mission.wait()
 
@@ -295,7 +295,7 @@ async def test_a_waiting_nodes_damaged_copy_is_made_again(repo, engine, mission_
     mission = await engine.create("root", "Do it", command=command)
     await until(lambda: events(engine, mission.id, "released"))
     place = mission_home / "copies" / mission.id / mission.id / damaged
-    shutil.rmtree(place) if place.is_dir() else place.write_text("damaged")
+    delete(place) if place.is_dir() else place.write_text("damaged")
 
     await engine.answer(mission.id, "yes")
     await mission.wait()

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from mission_es import Engine
+from mission_es.workspace.files import delete
 from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.repository import Repository
 from tests.support.cli import eventually
@@ -177,13 +178,13 @@ def test_a_mission_runs_on_from_a_backup_that_is_older_than_the_repository(missi
     id = mission.detach("root", "--command", command, "--set", "in_place=false")
     eventually((tmp_path / "began").exists)
     mission.kill_engine()
-    shutil.copytree(mission.home, tmp_path / "backup", symlinks=True)
+    shutil.copytree(mission.home, tmp_path / "backup", True, shutil.ignore_patterns("scratch"))
     (tmp_path / "go").touch()
     mission("wait", id)
     mission("stop")
     repo.git("gc", "--quiet", "--prune=now")
 
-    shutil.rmtree(mission.home)
+    delete(mission.home)
     (tmp_path / "backup").rename(mission.home)
     (mission.home / "copies" / id / id / "work/only in the backup").touch()
     mission("wait", id)

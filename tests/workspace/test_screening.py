@@ -40,14 +40,12 @@ def history(repo, id):
     ],
 )
 def test_private_keys_are_recognised(content):
-    assert ignored.holds_private_key(content.encode())
+    assert ignored.private_keys(content.encode())
 
 
 def test_code_that_only_mentions_a_key_is_no_key():
     code = 'if line == "-----BEGIN PRIVATE KEY-----":\n    return parse(rest)\n'
-    assert not ignored.holds_private_key(
-        (code + made_up_key().replace("PRIVATE", "PUBLIC")).encode()
-    )
+    assert not ignored.private_keys((code + made_up_key().replace("PRIVATE", "PUBLIC")).encode())
 
 
 async def test_secrets_go_back_by_file_and_never_by_value(repo, lfs, engine):

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import shutil
 
+from mission_es.workspace.files import delete
 from tests.support.cli import eventually
 from tests.workspace.plays import play, touch
 
 
 def as_0_1_0_left_it(mission, repo, id):
     """The root's worktree: one save, then a commit of the worker's own, then unsaved edits."""
-    shutil.rmtree(mission.home / "copies")
+    delete(mission.home / "copies")
     for environment in mission.home.glob("missions/*.environment.json"):
         environment.unlink()
     worktree = mission.home / "worktrees" / id / id

@@ -114,10 +114,6 @@ def is_compiled(file: Path) -> bool:
         return False
 
 
-def holds_private_key(content: bytes) -> bool:
-    return bool(private_keys(content))
-
-
 def private_keys(content: bytes) -> set[bytes]:
     """For each private key in the content, a line of it that tells it from other keys."""
     if not any(hint in content for hint in _KEY_HINTS):

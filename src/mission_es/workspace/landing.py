@@ -8,8 +8,9 @@ from mission_es.domain.decide import confirmation
 from mission_es.domain.text import one_line, truncate
 from mission_es.domain.values import Cause, CheckChange, Evidence, Kept
 from mission_es.engine.worker import Setback
-from mission_es.workspace import check_changes, history, merging, remarks, trees
+from mission_es.workspace import history, merging, remarks, trees
 from mission_es.workspace.branch import RESULT, Refs
+from mission_es.workspace.check_changes import detection
 from mission_es.workspace.node_workspace import NodeWorkspace
 
 MESSAGE_BODY = 2_000
@@ -112,7 +113,7 @@ class Landing:
         self, before: str, after: str, changed: list[trees.Change], shared: Mapping[str, str]
     ) -> tuple[CheckChange, ...]:
         git, node, mission = self._git, self._node, self._node.mission
-        found = check_changes.find(git, before, changed, mission)
+        found = detection.find(git, before, changed, mission)
         every = {(each.node, each.path): each for each in mission.check_changes}
         for path, change in found.items():
             # What a child merely brings along is for the parent to explain, when that submits.
