@@ -46,30 +46,38 @@ def read_only(paths: Iterable[Path], provided: Iterable[Path]) -> list[Mount]:
 
     What lies in one of the `provided` directories is left to that.
     """
-    wanted = {each for path in paths for each in (path, path.resolve())}
-    taken = set(provided)
-    outermost = (path for path in wanted if wanted.isdisjoint(path.parents))
-    return [
-        Mount("read", path.resolve(), path)
-        for path in sorted(outermost)
-        if taken.isdisjoint((path, *path.parents))
-    ]
+    kept = [_prefix(path) for path in provided]
+    mounts = []
+    leads_to = {_prefix(path): os.path.realpath(path) for path in set(paths)}
+    leads_to |= {_prefix(real): real for real in leads_to.values()}
+    for prefix in sorted(leads_to):
+        if not prefix.startswith(tuple(kept)):
+            kept.append(prefix)
+            mounts.append(Mount("read", Path(leads_to[prefix]), Path(prefix)))
+    return mounts
 
 
 def hidden(paths: Iterable[Path], mounts: Sequence[Mount]) -> list[Mount]:
     """Mounts that cover each of `paths` wherever another mount would show it."""
+    sources = [(_prefix(mount.source), mount) for mount in mounts]
     return [
         Mount("hide", path, mount.target / path.relative_to(mount.source))
         for path in paths
-        for mount in mounts
-        if mount.source in path.parents
+        for source, mount in sources
+        if str(path).startswith(source)
     ]
 
 
 def covering(path: Path, mounts: Iterable[Mount]) -> Mount | None:
     """The mount in which a path lies, as seen inside. Of equal ones the last is on top."""
-    above = [mount for mount in mounts if path.is_relative_to(mount.target)]
+    inner = _prefix(path)
+    above = [mount for mount in mounts if inner.startswith(_prefix(mount.target))]
     return max(reversed(above), key=lambda mount: len(mount.target.parts), default=None)
+
+
+def _prefix(path: str | Path) -> str:
+    """How the paths below it begin. Each round compares many, which pathlib does slowly."""
+    return f"{str(path).rstrip('/')}/"
 
 
 def bubblewrap_options(
@@ -118,7 +126,7 @@ def allowed_paths(mounts: Sequence[Mount]) -> dict[str, bool]:
 
 def _without(path: Path, hide: Sequence[Path]) -> Iterator[Path]:
     """Landlock can't take back part of a directory, so the other parts are listed instead."""
-    if not any(path in each.parents for each in hide):
+    if not any(str(each).startswith(_prefix(path)) for each in hide):
         yield path
         return
     with suppress(OSError):

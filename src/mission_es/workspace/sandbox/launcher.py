@@ -11,6 +11,7 @@ import sys
 import threading
 from contextlib import suppress
 from functools import partial
+from types import ModuleType
 
 ORDER = "MISSION_SANDBOX_ORDER"
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
@@ -73,8 +74,9 @@ def _start_restricted(paths: dict[str, bool], command: list[str], ports: list[in
 
 def main() -> int:
     order, command = json.loads(os.environ.pop(ORDER)), sys.argv[1:]
-    # Under -I this package is not on the path yet. It is imported while the sandbox starts.
-    sys.path.append(os.path.normpath(os.path.join(__file__, "../../../..")))
+    # Under -I this package is not on the path. Its own module is left out, being slow to import.
+    package = sys.modules["mission_es"] = ModuleType("mission_es")
+    package.__path__ = [os.path.normpath(os.path.join(__file__, "../../.."))]
     ports, served = order["ports"], order["served"]
     if engine := os.environ.get("MISSION_URL"):  # on a cluster, its port is known only here
         port = int(engine.rpartition(":")[2])

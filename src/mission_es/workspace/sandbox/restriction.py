@@ -6,14 +6,14 @@ The nono library does that. On Linux, two ways out that it leaves open are close
 import ctypes
 import errno
 import os
-import platform
 import struct
 import sys
 import types
 from collections.abc import Mapping, Sequence
 
-# Its audit module is not used here, and takes longer to import than all the rest of the start.
-sys.modules.setdefault("nono_py.audit", types.ModuleType("nono_py.audit"))
+# These two are not used here, and take longer to import than all the rest of the start.
+for _name in ("nono_py.audit", "nono_py.limited"):
+    sys.modules.setdefault(_name, types.ModuleType(_name))
 import nono_py  # noqa: E402
 
 _PR_SET_SECCOMP, _PR_CAPBSET_DROP, _SECCOMP_MODE_FILTER = 22, 24, 2
@@ -52,7 +52,7 @@ def _drop_capabilities() -> None:
 
 def _refuse_unix_sockets() -> None:
     """Landlock lets a process connect to any socket file, such as Docker's or the SSH agent's."""
-    architecture, socket_call = _SOCKET_CALL[platform.machine()]
+    architecture, socket_call = _SOCKET_CALL[os.uname().machine]
     load, if_equal, if_at_least, answer = 0x20, 0x15, 0x35, 0x06
     allow, refuse = 0x7FFF0000, 0x00050000 | errno.EACCES
     # Each is an operation, the instructions to skip if true and if false, and an operand.

@@ -8,6 +8,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 SYSTEM = (
@@ -93,7 +94,7 @@ def off_limits(needed: Iterable[Path]) -> list[Path]:
         marker.parent for place in _PLACES_FOR_PROJECTS for marker in Path(place).glob("*/.git")
     ]
     hidden = [each for each in projects if not any(path.is_relative_to(each) for path in needed)]
-    return [*hidden, *(_for_root_alone("/etc") if os.geteuid() == 0 else ())]
+    return [*hidden, *(_secrets_of_the_system() if os.geteuid() == 0 else ())]
 
 
 def _installation(directory: Path, home: Path) -> list[Path]:
@@ -111,14 +112,22 @@ def _installation(directory: Path, home: Path) -> list[Path]:
 
 
 def _links_in(directory: Path) -> list[Path]:
-    """Not those of the system's own programs, which are many and lead nowhere else."""
+    """Those that lead out of the system's directories. /usr/bin has many, and none that does."""
     if str(directory) in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
         return []
+    system = tuple(f"{place}/" for place in SYSTEM)
     try:
         with os.scandir(directory) as entries:
-            return [Path(entry) for entry in entries if entry.is_symlink() and entry.is_file()]
+            links = [entry for entry in entries if entry.is_symlink() and entry.is_file()]
     except OSError:
         return []
+    targets = {os.path.realpath(link): link for link in links}
+    return [Path(link) for target, link in targets.items() if not target.startswith(system)]
+
+
+@cache
+def _secrets_of_the_system() -> list[Path]:
+    return list(_for_root_alone("/etc"))
 
 
 def _for_root_alone(directory: str) -> Iterator[Path]:
@@ -126,7 +135,7 @@ def _for_root_alone(directory: str) -> Iterator[Path]:
         for entry in entries:
             if entry.is_symlink():
                 continue
-            if not entry.stat().st_mode & stat.S_IROTH:
+            if not entry.stat(follow_symlinks=False).st_mode & stat.S_IROTH:
                 yield Path(entry)
             elif entry.is_dir():
                 yield from _for_root_alone(entry.path)
