@@ -20,9 +20,9 @@ class NoAnswer(Refusal):
 class Client:
     """Every call raises a `Refusal` unless the engine accepted it. Proxies are never used."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, headers: Mapping[str, str] | None = None) -> None:
         self.url = url
-        self._token = token
+        self._token, self._headers = token, headers or {}
 
     def call(
         self,
@@ -56,6 +56,7 @@ class Client:
         sent = {
             "Authorization": f"Bearer {self._token}",
             "Content-Type": "application/jsonl" if raw else "application/json",
+            **self._headers,
             **(headers or {}),
         }
         try:

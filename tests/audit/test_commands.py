@@ -15,7 +15,7 @@ def test_a_failure_is_explained_exported_and_moved_to_postgresql(mission, postgr
     mission("stop")
 
     told = mission("why", id[:5]).stdout
-    assert "exit status 3" in told.split("\n\n")[0] and f"mission retry {id}" in told
+    assert "exited with status 3" in told.split("\n\n")[0] and f"mission retry {id}" in told
     assert "failure 2 of 2" in told and "\x1b" not in told
     dispatch = next(event for event in mission.events(id) if event["type"] == "dispatched")
     assert mission.json("show", id, "--at", dispatch["position"])["status"] == "running"

@@ -52,7 +52,7 @@ def test_every_node_is_explained_at_any_point_and_every_statement_cites_an_event
 def test_a_blocked_mission_points_at_the_question_that_holds_it_up():
     view = at(e.Asked)
     assert "mine: which?" in view["summary"] and "its own assumption" in view["summary"]
-    assert view["command"] == f"mission answer {BUILD} TEXT"
+    assert view["command"] == f"mission answer {BUILD} TEXT --question 1"
 
 
 def test_a_mission_that_goes_on_tells_of_what_has_failed_already():
@@ -85,7 +85,7 @@ def test_what_happened_meanwhile_is_told_in_order():
         "answered again",
         "55 s",
         "the second",
-        "paused. mine",
+        "paused by the owner. mine",
         "retried",
     ]
     assert sorted(phrases, key=told.index) == phrases

@@ -52,6 +52,7 @@ async def test_the_official_client_takes_a_mission_from_creation_to_archive(miss
         assert "> one" in await call("mission_result", id=id)
         assert (await call("finish_mission", id=id)).endswith("0 unfinished.")
         assert "You have no missions" in await call("list_missions")
+    assert {event["via"] for event in mission.events(id) if "by" in event} == {"mcp"}
 
 
 async def test_a_mission_outlives_its_client_and_a_later_one_learns_why_it_failed(mission):

@@ -20,7 +20,7 @@ def test_the_result_goes_to_standard_output_and_progress_to_standard_error(missi
 def test_a_failed_mission_exits_1_and_names_the_error(mission):
     done = mission("run", "Break", "--command", "echo 'error: no luck' >&2; exit 7", status=1)
     assert done.stdout == ""
-    assert "exit status 7" in done.stderr
+    assert "exited with status 7" in done.stderr
     assert "no luck" in done.stderr
 
 

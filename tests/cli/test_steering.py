@@ -55,6 +55,8 @@ def test_a_question_with_no_terminal_exits_3_and_is_answered_by_command(mission)
     assert "Which colour?" in asked
     node = asked.rpartition("mission answer ")[2].split()[0]
     assert mission("answer", node, "blue", "--wait").stdout == "answered: blue\n"
+    [answered] = [event for event in mission.events(node) if event["type"] == "answered"]
+    assert (answered["by"], answered["via"]) == ("local", "cli")
 
 
 def test_log_filters_and_follows_to_the_end(mission, workers):

@@ -55,9 +55,9 @@ READERS = {
         "for admission in audit/export/redaction.py (the engine's own stream is always kept whole)",
         ignores="""
             corrected result-read archived deleted notified started corrections-read noted
-            progressed used denied trial-ended work-saved engine-started engine-stopped
-            connection-lost resized imported gap-observed gate-closed gate-opened narrowed
-            provider-paused provider-recovered
+            undelivered progressed used denied trial-ended work-saved engine-started
+            engine-stopped connection-lost resized imported gap-observed gate-closed gate-opened
+            narrowed provider-paused provider-recovered
         """,
         also_handles=ENDINGS,
     ),
@@ -67,7 +67,7 @@ READERS = {
         "domain/commands.py; if a worker or the machine causes it, have "
         "simulation/what_if/attempt_player.py or recording.py play it",
         ignores="""
-            notified trial-ended connection-lost
+            notified undelivered trial-ended connection-lost
         """,
         also_handles=(*DURING_A_ROUND, *filter(None, (c.recorded_as for c in COMMANDS.values()))),
     ),

@@ -133,7 +133,7 @@ def test_a_node_fails_at_its_limit_without_another_dispatch_and_its_parent_goes_
     assert not a.terminal
     story.lose(a, cause, evidence=Evidence(error="No such file", exit_status=2))
     assert (a.failure.cause, len(a.attempts), root.status) == (failure, 5, "ready")
-    assert a.result.endswith("(exit status 2): No such file")
+    assert "status 2" in a.result and a.result.endswith(": No such file")
 
 
 def test_attempts_count_every_dispatch_and_are_no_budget(story):

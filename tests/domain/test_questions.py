@@ -133,3 +133,37 @@ def test_done_is_qualified_by_denials_whether_or_not_the_owner_was_asked(story):
     story.submit(root)
 
     assert caveats(root.mission) == ["2 denials"]
+
+
+def test_a_late_answer_does_not_reach_the_next_question(story):
+    root = story.mission()
+    ask(story, root)
+    time_out(story, root)
+    assert permit(story, root) == "asked"
+    for number in (None, 1):
+        with refused("question-changed", ACTION):
+            owner.answer(root, "yes", "local", number)
+    story.record(root, owner.answer(root, "yes", "local", 2))
+    assert root.mission.granted == {ACTION}
+
+
+def test_a_late_answer_by_the_missions_id_does_not_reach_another_node(story):
+    root = story.mission()
+    a, b = story.split(root, "a", "b")
+    ask(story, a)
+    permit(story, b)
+    time_out(story, a)
+    with refused("question-changed", "--question 2"):
+        owner.answer(root, "yes", "local")
+    assert owner.answer(b, "yes", "local")[0].granted
+
+
+def test_paused_time_does_not_count_against_a_question(story):
+    root = story.mission()
+    ask(story, root)
+    story.now += 5 * MINUTE
+    story.owner(owner.pause, root)
+    story.now += HOUR
+    story.record(root, owner.resume(root, "local", story.now))
+    assert work.time_out(root, story.now + 10 * MINUTE - 1) == []
+    assert work.time_out(root, story.now + 10 * MINUTE)

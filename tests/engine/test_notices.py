@@ -104,3 +104,14 @@ def test_a_deferral_is_logged_at_most_once_a_minute_and_a_reservation_always(cap
         assert len(times) == 10 and all(b - a >= 60_000 for a, b in itertools.pairwise(times))
         assert caplog.text.count("waits: it needs 1 of the cores") == 10
         assert caplog.text.count("reserves") == 1
+
+
+def test_a_notice_that_never_gets_through_is_not_logged_as_delivered():
+    def listener(notice):
+        raise ConnectionError("https://hooks.example/secret-path")
+
+    with Scenario(listeners=[listener]) as s:
+        s.create()
+        s.advance("25h")
+        assert s.events(e.Notified) == []
+        assert [event.error for event in s.events(e.Undelivered)] == ["ConnectionError"]

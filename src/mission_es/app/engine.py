@@ -12,15 +12,17 @@ from mission_es import notify
 from mission_es.app import creation, idempotency
 from mission_es.app.environment import WorkerEnvironment
 from mission_es.app.masking_worker import MaskingWorker
+from mission_es.app.shown_questions import ShownQuestions
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config import settings as configuration
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
+from mission_es.domain import events as e
 from mission_es.domain import text, views
-from mission_es.domain.commands import LOCAL_OWNER, Command, Orphan
+from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Orphan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.state import Mission
+from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.values import EMBEDDED
 from mission_es.domain.view_types import EventView, MissionSummary, MissionView, WaitingView
 from mission_es.engine.ids import random_id
@@ -90,7 +92,9 @@ class Engine(OwnerCommands):
             kind: MaskingWorker(_as_worker(given), self._secrets.mask)
             for kind, given in own.items()
         }
-        self._listeners, self._clock, self._ids = listeners, clock, ids
+        self._shown = ShownQuestions()
+        self._listeners = [self._note_question, *listeners] if listeners else []
+        self._clock, self._ids = clock, ids
         self._probe, self._owner_probe = probe or self._cluster or SystemProbe(), owner_probe
         self._projections = self.settings.projections if projections is None else projections
         self._idempotency_keys = idempotency.IdempotencyKeys(
@@ -264,6 +268,17 @@ class Engine(OwnerCommands):
                 name = field.parameter.tool_name or field.name
                 self._refuse_secrets(secrets, name, getattr(command, field.name))
 
+    def _check_events(self, command: Command, node: Node, events: list[e.Event]) -> None:
+        if isinstance(command, Answer) and isinstance(events[0], e.Answered):
+            self._shown.check(command, node, events[0])
+
+    def _note_question(self, notice: Notice) -> None:
+        """The program's own listeners are shown each question, on behalf of any owner."""
+        node = self.runtime.world.nodes.get(notice.node)
+        if notice.kind == "question" and node and node.attempts[-1].ended_at == notice.at:
+            for viewer in (None, node.mission.owner):
+                self._shown.add(viewer, node.id, node.question_number)
+
     def _after_command(self, mission: Mission) -> None:
         if mission.deleted or mission.archived:
             discard_private_files(self.settings.home, mission.id)
@@ -284,7 +299,9 @@ class Engine(OwnerCommands):
 
     async def show(self, id: str, *, owner: str | None = None) -> MissionView:
         """The mission that the id belongs to, with all its nodes."""
-        return await live.show(self, id, owner)
+        view = await live.show(self, id, owner)
+        self._shown.add_views(owner, view["nodes"])
+        return view
 
     async def watch(
         self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
@@ -294,11 +311,18 @@ class Engine(OwnerCommands):
         It first waits up to `patience_s` for the log to pass that position. Pass the answer's
         `seen` back as `after`.
         """
-        return await live.watch(self, id, after, patience_s, owner)
+        changes = await live.watch(self, id, after, patience_s, owner)
+        self._shown.add_views(owner, changes["nodes"])
+        return changes
 
     async def waiting_for(self, id: str, *, owner: str | None = None) -> WaitingView | None:
         """Why a queued node isn't running."""
-        return await live.waiting_for(self, id, owner)
+        node = await self.find(id, owner)
+        number = node.question_number  # first, so that it can't be that of a later question
+        waiting = await live.waiting_for(self, id, owner)
+        if waiting and "question" in waiting:
+            self._shown.add(owner, node.id, number)
+        return waiting
 
     async def load(self, *, owner: str | None = None) -> live.LoadView:
         """The capacity, what is used of it, and how many nodes are queued."""

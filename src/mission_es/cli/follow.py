@@ -47,7 +47,9 @@ def report_outcome(session: OwnerSession, mission: MissionView, as_json: bool) -
         if asked := node["question"]:
             terminal.print_err(_question(node["id"], asked))
             reply = "TEXT" if asked["assumption"] else "yes|no"
-            terminal.print_err(f"To answer: mission answer {node['id']} {reply}")
+            terminal.print_err(
+                f"To answer: mission answer {node['id']} {reply} --question {asked['number']}"
+            )
     if as_json:
         terminal.print_json(mission)
     elif mission["status"] == "done":
@@ -144,7 +146,7 @@ class _Follower:
             if not (line := sys.stdin.readline()):
                 raise KeyboardInterrupt
             try:
-                self._session.execute(Answer(id, line.strip()))
+                self._session.execute(Answer(id, line.strip(), asked["number"]))
             except Refusal as refusal:
                 terminal.print_err(refusal.message)
         return None

@@ -16,6 +16,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from mission_es.client.session import OwnerSession
 from mission_es.domain.commands import COMMANDS, Command
+from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line, repair
 
@@ -104,7 +105,8 @@ class OwnerTools:
         for node in mission["nodes"]:
             if asked := node["question"]:
                 verb = "asks" if asked["assumption"] else "asks for permission to"
-                lines.append(f"{node['id']} {verb}: {one_line(asked['question'], 2_000)}")
+                words = one_line(asked["question"], MAX_QUESTION)
+                lines.append(f"Question {asked['number']}: {node['id']} {verb}: {words}")
         return "\n".join(lines)
 
 
@@ -196,6 +198,7 @@ def _described(tool: Callable[..., str]) -> types.Tool:
 def _call(
     session: OwnerSession, defaults: Mapping[str, object], params: types.CallToolRequestParams
 ) -> tuple[str, bool]:
+    session.interface = "mcp"
     try:
         tools = _tools(session, defaults)
         if params.name not in tools:

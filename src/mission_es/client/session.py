@@ -23,7 +23,7 @@ from mission_es.config import mission_environment
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings, Settings
-from mission_es.domain.commands import Command, Resume
+from mission_es.domain.commands import INTERFACE_HEADER, Command, Interface, Resume
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import Client, NoAnswer
 from mission_es.queries.reads import READS
@@ -52,6 +52,9 @@ def mission_path(id: str, rest: str = "") -> str:
 class OwnerSession:
     """`notify_user` is called with status messages, such as that an engine resumed other work."""
 
+    interface: Interface = "cli"
+    """What the log records as the way by which its commands came."""
+
     def __init__(
         self, settings: Settings, notify_user: Callable[[str], None] = lambda _: None
     ) -> None:
@@ -72,6 +75,7 @@ class OwnerSession:
         return Queries.open(self.settings.database_url, self.settings.home)
 
     def running_engine(self) -> Client | None:
+        headers = {INTERFACE_HEADER: self.interface}
         if self.settings.server:
             if not self.settings.owner_token:
                 raise Refusal(
@@ -79,9 +83,9 @@ class OwnerSession:
                     "Set MISSION_OWNER_TOKEN; the server's operator makes one with "
                     "`mission owners add NAME`.",
                 )
-            return Client(self.settings.server, self.settings.owner_token)
+            return Client(self.settings.server, self.settings.owner_token, headers)
         address = self.address.read()
-        return Client(address.url, address.token) if address else None
+        return Client(address.url, address.token, headers) if address else None
 
     def read(self, name: str, **parameters: Any) -> Any:
         """One of `READS` that gives JSON. It starts no engine."""
@@ -133,6 +137,9 @@ class OwnerSession:
             return
         node = self.read("node", id=id)
         if node["id"] == node["mission"] and node["status"] == "done":
+            return
+        # Reading the whole mission would count as having seen its questions.
+        if not replace and mission_environment.saved_at(home, node["mission"]):
             return
         mission = self.read("show", id=node["mission"])
         if mission["status"] != "done" and not mission["archived"]:

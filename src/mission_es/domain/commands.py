@@ -20,6 +20,7 @@ from typing import (
     Any,
     ClassVar,
     Generic,
+    Literal,
     NamedTuple,
     ParamSpec,
     Protocol,
@@ -31,6 +32,10 @@ P = ParamSpec("P")
 
 LOCAL_OWNER = "local"
 """The operator's name: it owns the operator's missions, and signs the operator's commands."""
+
+Interface = Literal["python", "cli", "http", "mcp", "panel"]
+INTERFACE_HEADER = "Mission-Interface"
+"""By this header the command line and the MCP tools say that an HTTP request is theirs."""
 
 
 class Parameter(NamedTuple):
@@ -69,6 +74,8 @@ class Command:
     """The mission or node that the command is for: its id, or a unique prefix of that."""
     owner: str | None = field(default=None, kw_only=True)
     """Who gives the command. None is the store's operator, who may steer every mission."""
+    via: Interface = field(default="python", kw_only=True)
+    """The interface that it came through, which its events record."""
 
     name: ClassVar[str]
     """Its name in every interface. `CommandMethods` sets it."""
@@ -105,9 +112,9 @@ class Command:
 
     @classmethod
     def own_fields(cls) -> Iterator[CommandField]:
-        """Its fields other than `id` and `owner`."""
+        """Its fields other than `id`, `owner` and `via`."""
         for each in fields(cls):
-            if each.name not in ("id", "owner"):
+            if each.name not in ("id", "owner", "via"):
                 kind, parameter = get_args(each.type)
                 yield CommandField(each.name, kind, each.default, parameter)
 
@@ -133,18 +140,26 @@ class Adjust(Command):
 
 @dataclass(frozen=True)
 class Answer(Command):
-    """Answer a node's question. For a permission, `yes` or `no`."""
+    """Answer a node's question. For a permission, `yes` or `no`.
+
+    Without the question's number, it is refused if it could be meant for an earlier question.
+    """
 
     text: Annotated[
         str,
         Parameter("the answer; for a permission, yes or no", free_text=True, tool_name="answer"),
     ]
+    question: Annotated[
+        int | None,
+        Parameter("the question's number, so that the answer can't reach a later one", "N"),
+    ] = None
 
     summary = "answer a worker's question"
     target = "the node that asks, or its mission"
     confirmation = "The answer is recorded."
     tool_description = (
-        "Answer a worker's question. Answer a request for a permission only as your user says."
+        "Answer a worker's question, and give its number. Answer a request for a permission only "
+        "as your user says."
     )
     starts_work = True
 

@@ -8,6 +8,7 @@ whose absence keeps the old meaning can simply be added. For any other change, r
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from mission_es.domain.commands import Interface
 from mission_es.domain.values import (
     Baseline,
     Budget,
@@ -73,6 +74,13 @@ class Record:
 # The owner's commands, and notices.
 
 
+class Commanded(Event):
+    """The base of the events that a command can record. Each has a field `by`, for who gave it."""
+
+    via: Interface | None = None
+    """The interface that it came through. Absent if the engine itself decided, and in old logs."""
+
+
 class Created(Event, name="created"):
     """The first event of a mission's stream. It holds the settings that the mission keeps."""
 
@@ -92,13 +100,13 @@ class Created(Event, name="created"):
     """A hash of the request that came with `request_key`, to tell a repeat from another one."""
 
 
-class Corrected(Event, name="corrected"):
+class Corrected(Commanded, name="corrected"):
     node: str
     text: str
     by: str
 
 
-class Detached(Event, name="detached"):
+class Detached(Commanded, name="detached"):
     """`node` stops waiting for a shared child, which goes on for another parent."""
 
     node: str
@@ -106,7 +114,7 @@ class Detached(Event, name="detached"):
     by: str
 
 
-class Retried(Event, name="retried"):
+class Retried(Commanded, name="retried"):
     """The owner retried `node`, which makes it and the other failed nodes in `reopened` ready."""
 
     node: str
@@ -114,21 +122,21 @@ class Retried(Event, name="retried"):
     by: str
 
 
-class Paused(Event, name="paused"):
+class Paused(Commanded, name="paused"):
     cause: Literal["owner", "budget", "looping", "trial", "environment"]
     reason: str
     node: str | None = None
     by: str | None = None
 
 
-class Resumed(Event, name="resumed"):
+class Resumed(Commanded, name="resumed"):
     """Ends a pause, replaces the budget, or both."""
 
     by: str
     budget: Budget | None = None
 
 
-class Answered(Event, name="answered"):
+class Answered(Commanded, name="answered"):
     node: str
     text: str
     granted: bool | None = None
@@ -137,15 +145,15 @@ class Answered(Event, name="answered"):
     """None: nobody answered in time."""
 
 
-class ResultRead(Event, name="result-read"):
+class ResultRead(Commanded, name="result-read"):
     by: str
 
 
-class Archived(Event, name="archived"):
+class Archived(Commanded, name="archived"):
     by: str
 
 
-class Deleted(Event, name="deleted"):
+class Deleted(Commanded, name="deleted"):
     by: str
 
 
@@ -153,6 +161,13 @@ class Notified(Event, name="notified"):
     """The notice with this id has been delivered, and so have the mission's earlier ones."""
 
     notice: str
+
+
+class Undelivered(Event, name="undelivered"):
+    """The notice did not reach every listener, and is not tried again. Nor are earlier ones."""
+
+    notice: str
+    error: Excerpt
 
 
 # Admission.
@@ -341,7 +356,7 @@ _COUNTS: dict[Cause, tuple[str, ...]] = {
 }
 
 
-class Failed(Event, name="failed"):
+class Failed(Commanded, name="failed"):
     """The node fails for a reason other than its worker giving up."""
 
     node: str

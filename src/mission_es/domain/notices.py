@@ -44,15 +44,16 @@ def trouble(node: Node) -> str:
     return f"{label(node)} is in trouble ({', '.join(signs)}). See `mission why {node.id}`."
 
 
-def answer_command(asked: e.Asked) -> str:
-    """The command line with which the owner answers the question."""
-    return f"mission answer {asked.node} {'TEXT' if asked.assumption else 'yes|no'}"
+def answer_command(node: Node) -> str:
+    """The command line that answers the node's open question, and no later one."""
+    reply = "TEXT" if node.question and node.question.assumption else "yes|no"
+    return f"mission answer {node.id} {reply} --question {node.question_number}"
 
 
 def question(node: Node, asked: e.Asked) -> str:
     verb = "asks" if asked.assumption else "asks for permission to"
     words = one_line(asked.question, 500)
-    return f"{label(node)} {verb}: {words} Answer with `{answer_command(asked)}`."
+    return f"{label(node)} {verb}: {words} Answer with `{answer_command(node)}`."
 
 
 def pause(mission: Mission, paused: e.Paused) -> str:

@@ -25,6 +25,7 @@ Code = Literal[
     "not-deletable",
     "nothing-to-cancel",
     "nothing-to-answer",
+    "question-changed",
     "unread-result",
     "closed",
     "budget-spent",

@@ -149,6 +149,12 @@ class Node:
     proposal: str | None = None
     """The result that its worker handed in, until a review round accepts or rejects it."""
     question: e.Asked | None = None
+    question_number: int = 0
+    """Of its latest question. A mission's questions are numbered from 1."""
+    answer_by: int = 0
+    """When its open question times out. Each pause of the mission moves that on."""
+    question_lapsed: bool = False
+    """A question of its own ended unanswered, and no later one has been answered."""
     answers: tuple[tuple[e.Asked, e.Answered], ...] = ()
     saved: e.WorkSaved | None = None
     result: str | None = None
@@ -265,6 +271,9 @@ class Mission:
     had_trouble: bool = False
     asking: set[str] = field(default_factory=set)
     """The nodes with an open question."""
+    questions_asked: int = 0
+    question_lapsed: bool = False
+    """A question of any node ended unanswered, and nobody has answered one since."""
     paused: e.Paused | None = None
     halted_at: int | None = None
     """When it paused or ended. The time limit doesn't count from then on."""

@@ -49,3 +49,8 @@ def is_failure(outcome: str | None) -> bool:
     it. Whether the node is also charged for the attempt is a separate rule: `Reclaimed.counts`.
     """
     return outcome is not None and outcome not in _NOT_FAILURES
+
+
+def outcome_word(outcome: str) -> str:
+    """An attempt's outcome for people. JSON and SQL keep the stored code."""
+    return "crashed" if outcome == "vanished" else outcome

@@ -88,6 +88,8 @@ class MissionSummary(_MissionOrNode):
 
 
 class QuestionView(TypedDict):
+    number: int
+    """Pass it as `question` with the answer, which then can't reach a later question."""
     question: str
     assumption: str | None
     """What the worker goes by without an answer. Null: it asks for a permission."""

@@ -131,7 +131,11 @@ def node_view(world: World, node: Node, now: int, viewer: str | None = None) -> 
         "waiting_for": waiting_view(world, node, now, viewer),
         "question": None
         if asked is None
-        else {"question": asked.question, "assumption": asked.assumption},
+        else {
+            "number": node.question_number,
+            "question": asked.question,
+            "assumption": asked.assumption,
+        },
         "queue_ms": queue_ms,
         "run_ms": run_ms,
         "total_ms": total_ms,

@@ -19,7 +19,7 @@ from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node, Notice
 from mission_es.engine.journal import Journal, log
-from mission_es.engine.ports import Listener, MissionListeners
+from mission_es.engine.ports import DeliveryFailed, Listener, MissionListeners
 
 MAX_RETRY_S = 300
 GIVE_UP_S = 86_400
@@ -38,8 +38,8 @@ class Notifier:
             m for m in journal.world.missions.values() if m.notices
         )
         self._sending: set[str] = set()
-        self._delivered: set[str] = set()
-        """Notices that got through while an earlier one of their mission is still being tried."""
+        self._settled: dict[str, e.Notified | e.Undelivered] = {}
+        """What became of notices while an earlier one of their mission is still being tried."""
         self._tasks: set[asyncio.Task[None]] = set()
         self._deferred_at: dict[str, int] = {}
 
@@ -99,17 +99,22 @@ class Notifier:
         task.add_done_callback(self._tasks.discard)
 
     async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
-        await asyncio.gather(*(self._call_listener(each, notice, durable) for each in to))
+        errors = await asyncio.gather(*(self._call_listener(each, notice, durable) for each in to))
         if durable and not self._journal.stopped.done():
-            # `Notified` also covers the mission's earlier notices, so record them in order.
-            self._delivered.add(notice.id)
+            error = "; ".join(filter(None, errors))
+            self._settled[notice.id] = (
+                e.Undelivered(notice=notice.id, error=error)
+                if error
+                else e.Notified(notice=notice.id)
+            )
+            # Either event also covers the mission's earlier notices, so record them in order.
             owed = self._journal.world.missions[notice.mission].notices
-            done = list(takewhile(self._delivered.__contains__, owed))
-            self._delivered.difference_update(done)
+            done = list(takewhile(self._settled.__contains__, owed))
             self._sending.difference_update(done)
-            self._journal.record(notice.mission, [e.Notified(notice=id) for id in done])
+            self._journal.record(notice.mission, [self._settled.pop(id) for id in done])
 
-    async def _call_listener(self, listener: Listener, notice: Notice, durable: bool) -> None:
+    async def _call_listener(self, listener: Listener, notice: Notice, durable: bool) -> str | None:
+        """Returns None once the listener has the notice, or else why it was given up."""
         delay_s, waited_s = 1, 0
         while True:
             try:
@@ -119,8 +124,10 @@ class Notifier:
                 again = durable and waited_s < GIVE_UP_S
                 what_next = f"trying again in {delay_s} s" if again else "giving up"
                 log.warning("Notice %s was not delivered (%s); %s.", notice.id, error, what_next)
-                if again:
-                    await asyncio.sleep(delay_s)
-                    delay_s, waited_s = min(2 * delay_s, MAX_RETRY_S), waited_s + delay_s
-                    continue
-            return
+                if not again:
+                    # Another exception's message may quote a secret, such as a URL.
+                    return str(error) if isinstance(error, DeliveryFailed) else type(error).__name__
+                await asyncio.sleep(delay_s)
+                delay_s, waited_s = min(2 * delay_s, MAX_RETRY_S), waited_s + delay_s
+            else:
+                return None

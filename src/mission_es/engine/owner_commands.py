@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from mission_es.config.settings import BudgetSettings
 from mission_es.domain import events as e
 from mission_es.domain import visibility
-from mission_es.domain.commands import Command, CommandMethods, Resume
+from mission_es.domain.commands import LOCAL_OWNER, Command, CommandMethods, Interface, Resume
 from mission_es.domain.decide import owner as owners
 from mission_es.domain.decide import recovery
 from mission_es.domain.evolve import fold
@@ -74,6 +74,7 @@ class OwnerCommands(CommandMethods):
         try:
             self._check_command(command, node.mission)
             events = owners.decide(command, node, self.runtime.journal.now())
+            self._check_events(command, node, events)
         except Refusal:
             await self.once_committed(
                 None
@@ -87,6 +88,9 @@ class OwnerCommands(CommandMethods):
 
     def _check_command(self, command: Command, mission: Mission) -> None:
         """A hook in which a subclass may refuse a command before it is decided."""
+
+    def _check_events(self, command: Command, node: Node, events: list[e.Event]) -> None:
+        """A hook in which a subclass may refuse a command before its events are recorded."""
 
     def _after_command(self, mission: Mission) -> None:
         """A hook that runs once a command's events are committed."""
@@ -107,14 +111,16 @@ class OwnerCommands(CommandMethods):
         while not node.terminal:
             await self.runtime.until(node.mission, lambda _: node.terminal)  # noqa: B023
             node = await self.find(node.id, owner)
-        return await self._read_result(node)
+        return await self._read_result(node, owner)
 
-    async def result(self, id: str, *, owner: str | None = None, mark: bool = True) -> Outcome:
+    async def result(
+        self, id: str, *, owner: str | None = None, mark: bool = True, via: Interface = "python"
+    ) -> Outcome:
         """A whole result. With `mark`, a mission's counts as read."""
         node = await self.find(id, owner)
         if not node.terminal:
             raise Refusal("not-finished", f"{node.id} is still {node.status}, so it has no result.")
-        return await self._read_result(node, mark)
+        return await self._read_result(node, owner, mark, via)
 
     async def import_mission(self, records: Sequence[e.Record]) -> MissionHandle:
         """Import the whole stream of another store's mission, in one commit. No worker starts."""
@@ -141,11 +147,12 @@ class OwnerCommands(CommandMethods):
     def _pause_imported(self, mission: Mission) -> None:
         record = self.runtime.journal.record
         if not (mission.root.terminal or mission.paused):
-            paused = e.Paused(cause="owner", reason="It was imported.", by=mission.owner)
+            paused = e.Paused(cause="owner", reason="It was imported.", by=LOCAL_OWNER)
             record(mission.id, recovery.pause_mission(mission, paused))
         for node in mission.nodes.values():
             record(mission.id, recovery.release(node, len(node.attempts)))
-        record(mission.id, [e.Notified(notice=notice) for notice in mission.notices])
+        error = "The mission was imported before the notice was delivered."
+        record(mission.id, [e.Undelivered(notice=id, error=error) for id in mission.notices])
 
     async def find(self, id: str, owner: str | None = None, *, deleted_too: bool = False) -> Node:
         """The node that an id names, if the owner may see it.
@@ -161,14 +168,17 @@ class OwnerCommands(CommandMethods):
             visibility.require_not_deleted(node.mission)
         return node
 
-    async def _read_result(self, node: Node, mark: bool = True) -> Outcome:
+    async def _read_result(
+        self, node: Node, owner: str | None, mark: bool = True, via: Interface = "python"
+    ) -> Outcome:
         outcome = Outcome(node.id, node.status, node.result or "")
         mission, version = node.mission, node.ended_version
         await self.runtime.journal.durable()
         if self.runtime.world.missions.get(mission.id) is not mission:
             node = await self.runtime.node(node.id)
         if mark and node.ended_version == version:
-            self.runtime.journal.record(mission.id, owners.read_result(node, mission.owner))
+            by = LOCAL_OWNER if owner is None else owner
+            self.runtime.journal.record(mission.id, owners.read_result(node, by, via))
         return outcome
 
     async def once_committed(self, answer: T) -> T:

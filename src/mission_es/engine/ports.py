@@ -81,3 +81,7 @@ def or_unknown(read: Callable[[], T | None]) -> T | None:
         return read()
     except Exception:
         return None
+
+
+class DeliveryFailed(Exception):
+    """A listener could not deliver a notice. The message has no secret, and may be stored."""

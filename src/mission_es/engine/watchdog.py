@@ -172,8 +172,7 @@ class Watchdog:
     def _next_deadline(self, mission: Mission) -> int | None:
         if mission.paused or mission.root.terminal:
             return None
-        questions = (mission.nodes[id].question for id in mission.asking)
-        times = (budget.due(mission), *(asked.until for asked in questions if asked))
+        times = (budget.due(mission), *(mission.nodes[id].answer_by for id in mission.asking))
         return min(filter(None, times), default=None)
 
     def _read_pressure(self) -> None:

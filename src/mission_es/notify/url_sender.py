@@ -8,13 +8,10 @@ from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
+from mission_es.engine.ports import DeliveryFailed
 from mission_es.notify import apprise_services, webhooks
 
 RECEIPTS = "receipts"
-
-
-class Undelivered(Exception):
-    pass
 
 
 def check(settings: MissionSettings) -> None:
@@ -55,7 +52,7 @@ class UrlSender:
         except Exception as error:  # its message may quote the URL
             problem = type(error).__name__
         if problem:
-            raise Undelivered(f"{'webhook' if is_webhook else 'Apprise'}: {problem}")
+            raise DeliveryFailed(f"{'webhook' if is_webhook else 'Apprise'}: {problem}")
         with open_private(self._receipts, "a") as file:
             file.write(f"{receipt}\n")
 

@@ -47,7 +47,7 @@ def test_a_failure_is_explained_looked_back_on_and_retried(panel, server):
     expect(panel.heading).to_contain_text("Failed")
     expect(panel.why).to_contain_text(re.compile("Lexer.*KeyError: 'token'"))
     panel.why.get_by_role("link", name="Open that node").click()
-    expect(panel.node.get_by_role("heading", name="Attempt 1")).to_contain_text("vanished")
+    expect(panel.node.get_by_role("heading", name="Attempt 1")).to_contain_text("crashed")
     expect(panel.tab("Prompt")).to_contain_text("Lexer")
     expect(panel.tab("Events")).to_contain_text("reclaimed")
 

@@ -32,8 +32,8 @@ def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
         focus = node
     if asked := focus.question:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
-        text = f"Without an answer by {instant(asked.until)}, {then}."
-        return NextStep(history.cite(text, asked), notices.answer_command(asked), "answer")
+        text = f"Without an answer by {instant(focus.answer_by)}, {then}."
+        return NextStep(history.cite(text, asked), notices.answer_command(focus), "answer")
     if history.engine_gone or (history.engine_records and not history.world.engine.running):
         last = history.last_engine_record(e.EngineStopped, e.EngineStarted)
         how = (

@@ -8,6 +8,8 @@ from mission_es.audit.explain.attempts import quoted, sentence
 from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.explain.view_types import CorrectionView, TimedStatement, TimeSpent
 from mission_es.domain import events as e
+from mission_es.domain.commands import Interface
+from mission_es.domain.decide.owner import actor
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.text import one_line
@@ -66,21 +68,28 @@ def _entry(node: Node, event: e.Event) -> str | None:
     provider = node.worker.provider
     match event:
         case e.Paused():
-            return f"The mission was paused. {one_line(event.reason, 300)}"
+            by_whom = f" by {_actor(node, event.by, event)}" if event.by else ""
+            return f"The mission was paused{by_whom}. {one_line(event.reason, 300)}"
         case e.TrialEnded():
             error = f" {one_line(event.evidence.error or '', 300)}" if event.evidence else ""
             how = "could not start" if event.outcome == "unable" else event.outcome
             return f"On the starting commit, the check {how}.{error}"
         case e.Resumed():
-            return "The mission was resumed" + (" with a new budget" if event.budget else "")
+            budget = ", with a new budget" if event.budget else ""
+            return f"The mission was resumed by {_actor(node, event.by, event)}{budget}"
+        case e.Failed(cause="cancelled", by=str(by)) if event.node == node.id:
+            return f"It was cancelled by {_actor(node, by, event)}"
+        case e.Undelivered():
+            return f"A notice was given up undelivered: {one_line(event.error, 200)}"
         case e.Retried() if node.id in event.reopened:
-            return "The owner retried it, and its counts began afresh"
+            return f"It was retried by {_actor(node, event.by, event)}, and its counts began afresh"
         case e.Answered() if event.node == node.id:
+            who = event.by and _actor(node, event.by, event)
             if event.granted is not None:
                 verdict = "granted" if event.granted else "denied"
-                return f"The permission was {verdict}{'' if event.by else ': nobody answered'}"
-            who = "The owner answered" if event.by else "Nobody answered, so it assumed"
-            return f"{who} {quoted(event.text)}"
+                return f"The permission was {verdict}{f' by {who}' if who else ': nobody answered'}"
+            said = f"It was answered by {who}:" if who else "Nobody answered, so it assumed"
+            return f"{said} {quoted(event.text)}"
         case e.Detached() if event.node == node.id:
             return f"It stopped waiting for {event.child}, which another parent still needs"
         case e.Reserved() if event.node == node.id:
@@ -103,6 +112,18 @@ def _entry(node: Node, event: e.Event) -> str | None:
             return f"Pressure on the machine left {event.share:.0%} of its capacity"
     return _FIXED_ENTRIES.get(type(event))
 
+
+def _actor(node: Node, by: str, event: e.Commanded) -> str:
+    return actor(node.mission, by) + (f" through {_INTERFACES[event.via]}" if event.via else "")
+
+
+_INTERFACES: dict[Interface, str] = {
+    "python": "Python",
+    "cli": "the command line",
+    "http": "HTTP",
+    "mcp": "MCP",
+    "panel": "the panel",
+}
 
 _FIXED_ENTRIES: dict[type[e.Event], str] = {
     e.GateOpened: "There was enough free memory again",

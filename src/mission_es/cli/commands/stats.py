@@ -10,6 +10,7 @@ from typing import Any
 from mission_es.cli import options, terminal
 from mission_es.cli.terminal import safe, styled
 from mission_es.domain.quantities import format_duration
+from mission_es.domain.status import outcome_word
 from mission_es.domain.text import one_line
 
 DEFAULT_LIMIT = 50
@@ -109,7 +110,9 @@ def _overview(view: dict[str, Any]) -> None:
     ]
     shown = [name for name in _USAGE if "missions" not in name and "without" not in name]
     sections = {
-        "Attempts that came to nothing": view["failure_causes"],
+        "Attempts that came to nothing": [
+            {**row, "cause": outcome_word(row["cause"])} for row in view["failure_causes"]
+        ],
         "Waiting": view["waits"],
         "Time per node": timing,
         "By day and worker": [{name: row[name] for name in shown} for row in view["usage"]],

@@ -7,7 +7,7 @@ is the name of whoever gave the command, which its events record.
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mission_es.domain import commands, quantities, text
+from mission_es.domain import commands, notices, quantities, text
 from mission_es.domain import events as e
 from mission_es.domain.decide import budget as budgets
 from mission_es.domain.decide import failure, recovery, retry
@@ -30,7 +30,17 @@ DECISIONS: dict[type[commands.Command], Decision[Any]] = {}
 
 def decide(command: commands.Command, node: Node, now: int) -> list[e.Event]:
     """The events that a command records. The caller has checked that its owner may see `node`."""
-    return DECISIONS[type(command)](command, node, now)
+    return marked(DECISIONS[type(command)](command, node, now), command.via)
+
+
+def marked(events: list[e.Event], via: commands.Interface) -> list[e.Event]:
+    """Add the interface to the events that name who acted. The others are mere consequences."""
+    return [
+        event.model_copy(update={"via": via})
+        if isinstance(event, e.Commanded) and getattr(event, "by", None)
+        else event
+        for event in events
+    ]
 
 
 def decides(kind: type[C]) -> Callable[[Decision[C]], Decision[C]]:
@@ -50,7 +60,7 @@ def _adjust(command: commands.Adjust, node: Node, now: int) -> list[e.Event]:
 
 @decides(commands.Answer)
 def _answer(command: commands.Answer, node: Node, now: int) -> list[e.Event]:
-    return answer(node, command.text, command.by)
+    return answer(node, command.text, command.by, command.question)
 
 
 @decides(commands.Pause)
@@ -120,7 +130,7 @@ def adjust(node: Node, correction: object, by: str, replan: bool = False) -> lis
             raise Refusal("too-large", f"A node keeps {MAX_CORRECTIONS:,} corrections at most.")
         events.append(e.Corrected(node=node.id, text=words, by=by))
     if replan and node.awaited:
-        events += cancel_below(node, by, "Cancelled by the owner, to plan again.")
+        events += cancel_below(node, by, ", to plan again")
     return events
 
 
@@ -128,10 +138,10 @@ def cancel(root: Node, by: str) -> list[e.Event]:
     mission = _require_root(root, ", or cancel below the node's parent")
     _require_unfinished(root)
     unfinished = (node for node in mission.nodes.values() if not node.terminal)
-    return failure.cancelled(mission, unfinished, "Cancelled by the owner.", by)
+    return failure.cancelled(mission, unfinished, f"Cancelled by {actor(mission, by)}.", by)
 
 
-def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -> list[e.Event]:
+def cancel_below(node: Node, by: str, purpose: str = "") -> list[e.Event]:
     """Cancel the work that only this node waits for. Shared children are detached, and go on."""
     _require_unfinished(node)
     if not node.awaited:
@@ -140,6 +150,7 @@ def cancel_below(node: Node, by: str, reason: str = "Cancelled by the owner.") -
         )
 
     mission = node.mission
+    reason = f"Cancelled by {actor(mission, by)}{purpose}."
     needed = set(walk([mission.root, node], lambda other: [] if other is node else other.needs()))
     to_cancel = [other for other in walk(node.waits_on(), Node.needs) if other not in needed]
     to_cancel = list(walk(to_cancel, lambda other: (f for f in other.followers if not f.terminal)))
@@ -155,9 +166,8 @@ def pause(root: Node, by: str) -> list[e.Event]:
     _require_unfinished(root)
     if mission.paused:
         return []
-    return recovery.pause_mission(
-        mission, e.Paused(cause="owner", reason="The owner paused it.", by=by)
-    )
+    reason = f"{actor(mission, by).capitalize()} paused it."
+    return recovery.pause_mission(mission, e.Paused(cause="owner", reason=reason, by=by))
 
 
 def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
@@ -171,29 +181,60 @@ def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[
     return [e.Resumed(by=by, budget=budget)] if mission.paused or budget else []
 
 
-def answer(node: Node, words: object, by: str) -> list[e.Event]:
-    """Answer a node's question. A mission's id will do while only one of its nodes asks."""
+def answer(node: Node, words: object, by: str, number: int | None = None) -> list[e.Event]:
+    """Answer the question with this number, or else the one open question of a node or mission."""
     _require_unfinished(node)
     reply = text.required(words, "answer", MAX_CORRECTION)
-    asking = [node.id] if node.question or node.parents else sorted(node.mission.asking)
-    questions = [asked for id in asking if (asked := node.mission.nodes[id].question)]
-    if not questions:
-        raise Refusal("nothing-to-answer", f"{node.id} has no open question.")
-    if len(questions) > 1:
-        ids = ", ".join(asked.node for asked in questions[:10])
-        raise Refusal("ambiguous-id", f"Several nodes have a question; name one of {ids}.")
+    asker = _asker(node, number)
+    assert asker.question
+    if number is None and (node.question_lapsed if node.parents else node.mission.question_lapsed):
+        raise question_changed("An earlier question has ended without an answer", asker)
     granted = None
-    if not questions[0].assumption:
+    if not asker.question.assumption:
         word = reply.strip(" .!\r\n").lower()
         if word not in _YES | _NO:
             raise Refusal("bad-input", "This asks for a permission; answer yes or no.")
         granted = word in _YES
-    return [e.Answered(node=questions[0].node, text=reply, granted=granted, by=by)]
+    return [e.Answered(node=asker.id, text=reply, granted=granted, by=by)]
 
 
-def read_result(root: Node, by: str) -> list[e.Event]:
+def _asker(node: Node, number: int | None) -> Node:
+    """The node whose open question an answer is for. A root stands for its whole mission."""
+    nodes = node.mission.nodes
+    scope = [node] if node.parents else [nodes[id] for id in sorted(node.mission.asking)]
+    asking = [each for each in scope if each.question]
+    if not asking:
+        raise Refusal("nothing-to-answer", f"{node.id} has no open question.")
+    if number is not None:
+        if found := next((each for each in asking if each.question_number == number), None):
+            return found
+        raise question_changed(f"Question {number} is not open", asking[0])
+    if len(asking) > 1 and not node.question:
+        ids = ", ".join(each.id for each in asking[:10])
+        raise Refusal("ambiguous-id", f"Several nodes have a question; name one of {ids}.")
+    return node if node.question else asking[0]
+
+
+def question_changed(cause: str, asker: Node) -> Refusal:
+    """The refusal of an answer that may be meant for another question. It shows the open one."""
+    asked = asker.question
+    assert asked
+    verb = "asks" if asked.assumption else "asks for permission to"
+    return Refusal(
+        "question-changed",
+        f"{cause}, so your answer was not taken. In question {asker.question_number}, {asker.id} "
+        f"{verb}: {asked.question}\nTo answer that: {notices.answer_command(asker)}",
+    )
+
+
+def actor(mission: Mission, by: str) -> str:
+    """Who gave a command, in words. Only its owner and the operator can steer a mission."""
+    return "the owner" if by == mission.owner else "the operator"
+
+
+def read_result(root: Node, by: str, via: commands.Interface = "python") -> list[e.Event]:
     unread = root.terminal and not root.parents and not root.mission.read
-    return [e.ResultRead(by=by)] if unread else []
+    return [e.ResultRead(by=by, via=via)] if unread else []
 
 
 def finish(root: Node, by: str) -> list[e.Event]:

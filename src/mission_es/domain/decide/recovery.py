@@ -115,7 +115,7 @@ def abandon(node: Node, attempt_number: int) -> list[e.Event]:
 
 
 _ENDINGS = {
-    "vanished": "ended without submitting or decomposing",
+    "vanished": "crashed",
     "stalled": "stalled",
     "hung": "hung",
     "spawn-failed": "could not be started",
@@ -148,10 +148,14 @@ def how_it_ended(event: e.Reclaimed) -> str:
     seen = event.evidence or Evidence()
     if event.cause == "restart" and seen.error:  # its machine was lost, not the engine
         words = "was cut short"
+    if event.cause == "vanished" and not (seen.out_of_memory or seen.signal or seen.output):
+        words = "ended without a result"
     if seen.out_of_memory:
         words += " (out of memory)"
     elif seen.signal:
         words += f" (killed by {seen.signal})"
+    elif seen.exit_status is not None and event.cause == "vanished":
+        words = f"exited with status {seen.exit_status}"
     elif seen.exit_status is not None:
         words += f" (exit status {seen.exit_status})"
     return f"{words}: {one_line(seen.error, 500)}" if seen.error else f"{words}."

@@ -147,7 +147,7 @@ def deny(node: Node, attempt_number: int, action: str, access: str | None = None
 def time_out(node: Node, now: int) -> list[e.Event]:
     """Nobody answered: a question goes on under its assumption, and a permission is denied."""
     asked = node.question
-    if asked is None or now < asked.until or node.mission.paused:
+    if asked is None or now < node.answer_by or node.mission.paused:
         return []
     granted = None if asked.assumption else False
     answered = e.Answered(node=node.id, text=asked.assumption or "no", granted=granted)

@@ -45,6 +45,8 @@ def park(node: Node, attempt: Attempt) -> None:
 
 def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -> Touched:
     mission = node.mission
+    if node.question:
+        node.question_lapsed = mission.question_lapsed = True
     move(node, trigger, record.at)
     node.result, node.ended_at, node.ended_version = result, record.at, record.version
     node.cooldown_until = None
@@ -92,7 +94,9 @@ def _proposed(mission: Mission, event: e.Proposed, record: e.Record) -> Touched:
 def _asked(mission: Mission, event: e.Asked, record: e.Record) -> Touched:
     node, attempt = finish_round(mission, event, record, "asked")
     park(node, attempt)
-    node.question = event
+    mission.questions_asked += 1
+    node.question, node.answer_by = event, event.until
+    node.question_number = mission.questions_asked
     mission.asking.add(node.id)
     move(node, "asked", record.at)
     notices.add("question", node, notices.question(node, event), record)

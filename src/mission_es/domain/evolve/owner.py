@@ -38,6 +38,7 @@ def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
     move(node, "answered", record.at)
     mission.asking.remove(node.id)
     node.answers += ((asked, event),)
+    node.question_lapsed = mission.question_lapsed = event.by is None
     if event.by is None:
         node.uncharged += 1
         mission.owner_away |= event.granted is not None
@@ -53,9 +54,12 @@ def _answered(mission: Mission, event: e.Answered, record: e.Record) -> Touched:
 
 
 def _restart_clock(mission: Mission, at: int) -> None:
-    """The mission's time limit counts again, after a pause or an ending."""
+    """The mission's time limit and its questions' count again, after a pause or an ending."""
     if mission.halted_at is not None:
-        mission.halted_ms += max(0, at - mission.halted_at)
+        halted_ms = max(0, at - mission.halted_at)
+        mission.halted_ms += halted_ms
+        for id in mission.asking:
+            mission.nodes[id].answer_by += halted_ms
         mission.halted_at = None
 
 
@@ -124,7 +128,8 @@ def _deleted(mission: Mission, event: e.Deleted, record: e.Record) -> Touched:
 
 
 @on(e.Notified)
-def _notified(mission: Mission, event: e.Notified, record: e.Record) -> Touched:
+@on(e.Undelivered)
+def _notified(mission: Mission, event: e.Notified | e.Undelivered, record: e.Record) -> Touched:
     """Deliveries are recorded in the order of the notices, so this one covers all before it.
 
     That keeps an old log independent of today's rules for notices. A notice that only today's

@@ -33,7 +33,7 @@ def own_reason(world: World, node: Node, now: int) -> Waiting | None:
     if paused := node.mission.paused:
         return {"reason": "paused", "cause": paused.cause, "detail": paused.reason}
     if asked := node.question:
-        return {"reason": "owner", "question": asked.question, "until": instant(asked.until)}
+        return {"reason": "owner", "question": asked.question, "until": instant(node.answer_by)}
     if node.after and (unmet := [other.id for other in node.after if other.status != "done"]):
         return {"reason": "after", "nodes": unmet}
     if node.live:

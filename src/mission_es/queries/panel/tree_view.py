@@ -99,5 +99,6 @@ def _question(node: Node) -> OpenQuestion:
         "attempt": asked.attempt,
         "question": asked.question,
         "assumption": asked.assumption,
-        "until": instant(asked.until),
+        "until": instant(node.answer_by),
+        "number": node.question_number,
     }

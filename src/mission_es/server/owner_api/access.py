@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from mission_es.app.engine import Engine
-from mission_es.domain.commands import LOCAL_OWNER
+from mission_es.domain.commands import INTERFACE_HEADER, LOCAL_OWNER, Interface
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 from mission_es.domain.visibility import may_see
@@ -131,6 +131,15 @@ async def _operator(caller: Annotated[Caller, Depends(_reader)]) -> Caller:
     return caller
 
 
+async def _interface(request: Request) -> Interface:
+    """A login cookie is the panel's. The other interfaces are taken at their word."""
+    if "authorization" not in request.headers:
+        return "panel"
+    claimed = request.headers.get(INTERFACE_HEADER)
+    return "cli" if claimed == "cli" else "mcp" if claimed == "mcp" else "http"
+
+
+Via = Annotated[Interface, Depends(_interface)]
 Reader = Annotated[Caller, Depends(_reader)]
 Writer = Annotated[Caller, Depends(_writer)]
 Operator = Annotated[Caller, Depends(_operator)]

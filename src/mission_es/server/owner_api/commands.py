@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 from mission_es.domain import views
 from mission_es.domain.commands import COMMANDS, Command, Resume
 from mission_es.domain.view_types import MissionSummary
-from mission_es.server.owner_api.access import TheEngine, Writer
+from mission_es.server.owner_api.access import TheEngine, Via, Writer
 from mission_es.server.owner_api.mission_request import BudgetBody, StrictBody
 from mission_es.server.owner_api.routing import Json, api_router
 
@@ -18,12 +18,12 @@ router = api_router("missions", "/v1/missions")
 
 def _endpoint(kind: type[Command]) -> Callable[..., Any]:
     async def endpoint(
-        id: str, caller: Writer, engine: TheEngine, body: StrictBody | None = None
+        id: str, caller: Writer, engine: TheEngine, via: Via, body: StrictBody | None = None
     ) -> Json[MissionSummary]:
         arguments = dict(body or {})
         if kind is Resume:  # an owner's new budget must stay within the server's
             arguments = BudgetBody(**arguments).within(engine.settings, caller)
-        await engine.execute(kind(id, owner=caller.owner, **arguments))
+        await engine.execute(kind(id, owner=caller.owner, via=via, **arguments))
         summary = views.summary((await engine.find(id, caller.owner, deleted_too=True)).mission)
         return Json(await engine.once_committed(summary))
 

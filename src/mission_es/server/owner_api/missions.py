@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from mission_es.domain.state import Status
 from mission_es.domain.view_types import MissionView
 from mission_es.queries.live import MissionChanges
-from mission_es.server.owner_api.access import Reader, TheEngine, Writer
+from mission_es.server.owner_api.access import Reader, TheEngine, Via, Writer
 from mission_es.server.owner_api.mission_request import MissionRequest
 from mission_es.server.owner_api.routing import Json, api_router
 
@@ -52,8 +52,8 @@ async def watch(
 
 
 @router.get("/{id}/result")
-async def result(id: str, caller: Reader, engine: TheEngine) -> Json[ResultView]:
+async def result(id: str, caller: Reader, engine: TheEngine, via: Via) -> Json[ResultView]:
     """A whole result. Unless the token may only read, this marks a mission's result as read."""
-    outcome = await engine.result(id, owner=caller.owner, mark=caller.may_write)
+    outcome = await engine.result(id, owner=caller.owner, mark=caller.may_write, via=via)
     await engine.runtime.journal.durable()
     return Json({"id": outcome.id, "status": outcome.status, "result": outcome.result})

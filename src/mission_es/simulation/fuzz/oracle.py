@@ -95,7 +95,7 @@ class Oracle:
                 yield from self._check_dispatch(self._store.world.nodes[event.node], record.at)
             case e.Reclaimed():
                 yield from self._check_reclaim(event)
-            case e.Notified():
+            case e.Notified() | e.Undelivered():
                 self._acknowledged.add(event.notice)
                 if event.notice not in self._told:
                     yield f"notice {event.notice} counts as delivered, and nobody got it"

@@ -68,6 +68,11 @@ class RandomOwner:
         self._count += 1
         words, replan = f"correction {self._count}", rng.random() < 0.4
         reply, raised = rng.choice(["yes", "no"]), rng.choice([{}, HUGE_BUDGET])
+
+        def number(id: str) -> int | None:
+            """Half of the answers name their question."""
+            return self._host.store.world.nodes[id].question_number if replan else None
+
         closing: list[Command] = [
             engine.result,
             engine.finish,
@@ -82,7 +87,7 @@ class RandomOwner:
             (_paused, lambda id: engine.resume(id, owner=None, **raised), None),
             (_paused, lambda id: engine.resume(id, owner=None, **HUGE_BUDGET), e.Resumed),
             (lambda n: n.status == "failed", engine.retry, e.Retried),
-            (lambda n: n.question, lambda id: engine.answer(id, reply), e.Answered),
+            (lambda n: n.question, lambda id: engine.answer(id, reply, number(id)), e.Answered),
             (lambda n: not n.parents, engine.cancel, e.Failed),
             (_ended, rng.choice(closing), None),
         ]

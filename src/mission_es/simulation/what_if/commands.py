@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -54,7 +55,8 @@ def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | No
             return FoundCommand(event, 1)
         case e.Answered(by=str(by)):
             reply = {None: event.text, True: "yes", False: "no"}[event.granted]
-            return found(commands.Answer(event.node, reply, owner=by))
+            answer = commands.Answer(event.node, reply, owner=by)
+            return found(answer, decide=partial(_answer, answer))
         case e.Resumed(by=by):
             budget = event.budget or Budget()
             deadline = budget.deadline_ms and budget.deadline_ms / 1000
@@ -99,6 +101,11 @@ def _find_cancel(
 def _unseen_budget(paused: e.Paused, world: World, mission: str) -> bool:
     """An export leaves out other missions' budgets, so their budget pauses count as commands."""
     return paused.cause == "budget" and world.missions[mission].budget is None
+
+
+def _answer(answer: commands.Answer, node: Node, now: int) -> list[e.Event]:
+    """Answer the node's open question, whose number may differ from the recorded one's."""
+    return owner.decide(replace(answer, question=node.question_number), node, now)
 
 
 def _pause(paused: e.Paused, root: Node, now: int) -> list[e.Event]:

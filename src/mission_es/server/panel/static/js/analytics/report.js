@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { capital, compact, counted, duration, money, number, percent } from "../core/format.js";
-import { outcomeCategory, waitCategory } from "../mission/timeline.js";
+import { outcomeCategory, outcomeWord, waitCategory } from "../mission/timeline.js";
 import { figure } from "../parts/widgets.js";
 import { asTable, card, columns, ranking, table } from "./charts.js";
 
@@ -122,7 +122,7 @@ const causes = ({ failure_causes: found }) =>
       ? ranking(
           "Failure causes",
           found.map(({ cause, attempts }) => [
-            cause,
+            outcomeWord(cause),
             attempts,
             `category-${outcomeCategory(cause)}`,
           ]),

@@ -21,7 +21,8 @@ export const pause = ({ id }) => toastOnRefusal(post(id, "pause", null, "Paused,
 
 export const retry = ({ id }) => toastOnRefusal(post(id, "retry", null, "Queued again."));
 
-export const answer = (id, text) => toastOnRefusal(post(id, "answer", { text }, "Answer sent."));
+export const answer = ({ node, number }, text) =>
+  toastOnRefusal(post(node, "answer", { text, question: number }, "Answer sent."));
 
 export const budgetFields = () =>
   h(

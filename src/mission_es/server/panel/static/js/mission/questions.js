@@ -25,14 +25,14 @@ export function question(asked, maySteer) {
       h("p.words", asked.question),
       h("p.quiet", `Without an answer by ${moment(asked.until)}, ${otherwise}`),
     ),
-    maySteer && (assumption ? reply(node) : permission(node)),
+    maySteer && (assumption ? reply(asked) : permission(asked)),
   );
 }
 
-function reply(node) {
+function reply(asked) {
   function onsubmit(event) {
     event.preventDefault();
-    answer(node, event.target.elements.text.value);
+    answer(asked, event.target.elements.text.value);
   }
   return h(
     "form.reply",
@@ -48,9 +48,9 @@ function reply(node) {
   );
 }
 
-const permission = (node) =>
+const permission = (asked) =>
   h(
     "div.reply",
-    button("Deny", "close", () => answer(node, "no")),
-    button("Allow", "done", () => answer(node, "yes"), { class: "primary" }),
+    button("Deny", "close", () => answer(asked, "no")),
+    button("Allow", "done", () => answer(asked, "yes"), { class: "primary" }),
   );

@@ -39,6 +39,8 @@ const OUTCOMES = {
   spared: ["restart", "paused", "provider", "wake-failed", "cancelled"],
 };
 
+export const outcomeWord = (outcome) => (outcome === "vanished" ? "crashed" : outcome);
+
 export const outcomeCategory = (outcome) =>
   Object.keys(OUTCOMES).find((category) => OUTCOMES[category].includes(outcome ?? "running")) ??
   "lost";

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { capital, duration } from "../core/format.js";
 import { linkWith } from "../core/route.js";
-import { outcomeCategory, waitCategory } from "../mission/timeline.js";
+import { outcomeCategory, outcomeWord, waitCategory } from "../mission/timeline.js";
 import { statement, explanation } from "../mission/explanation.js";
 import { read } from "./query.js";
 import { section } from "./texts.js";
@@ -40,7 +40,7 @@ function attempt(each, { snapshot, isIncident }, latest) {
     h(
       "h4",
       `Attempt ${number}`,
-      h("span.tag", outcome ?? "running"),
+      h("span.tag", outcomeWord(outcome ?? "running")),
       h("span.quiet", each.run_ms != null && duration(each.run_ms)),
       h("span.spacer"),
       each.worker !== "review" && to("prompt"),
