@@ -32,6 +32,7 @@ def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
         e.ConnectionLost,
         e.Imported,
         e.TrialEnded,
+        e.Undelivered,
     }
     assert causes == set(e.Cause.__args__)
 
@@ -123,4 +124,4 @@ def test_a_failing_seed_is_saved_as_an_incident(monkeypatch, tmp_path, capsys):
     said = capsys.readouterr().out
     incident = Replay.load(tmp_path / f"seed-{seed}.jsonl")
     assert f"notice {incident.mission}-" in said
-    assert any(told.notice in said for told in incident.events(e.Notified))
+    assert any(told.notice in said for told in incident.events(e.Undelivered))

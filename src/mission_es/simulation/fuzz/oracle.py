@@ -95,7 +95,9 @@ class Oracle:
                 yield from self._check_dispatch(self._store.world.nodes[event.node], record.at)
             case e.Reclaimed():
                 yield from self._check_reclaim(event)
-            case e.Notified() | e.Undelivered():
+            case e.Undelivered():  # no listener is away for as long as a notice is tried
+                yield f"notice {event.notice} is given up, and nobody got it"
+            case e.Notified():
                 self._acknowledged.add(event.notice)
                 if event.notice not in self._told:
                     yield f"notice {event.notice} counts as delivered, and nobody got it"
