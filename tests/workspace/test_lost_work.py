@@ -84,6 +84,23 @@ async def test_a_round_that_is_cut_short_on_an_older_commit_loses_nothing(
     assert "ended with HEAD on a commit that lacks some of the work" in outcome.result
 
 
+async def test_a_round_that_is_cut_short_with_older_files_keeps_the_newer_ones(
+    repo, engine, tmp_path
+):
+    away = f"git checkout main -- .; {touch(tmp_path / 'away')}; sleep 100"
+    command = play(root=[f"echo hours > shared.txt; {ASK}", away, 'echo "$prompt"; exit'])
+    mission = await engine.create("root", "Do it", command=command, answer_within=0.01)
+    await until((tmp_path / "away").exists)
+
+    await engine.pause(mission.id)
+    await engine.resume(mission.id)
+    outcome = await mission.wait()
+
+    [place] = (await left(engine, mission.id)).values()
+    assert repo.read(place, "shared.txt") == "hours"
+    assert "cut short while shared.txt lacked" in outcome.result
+
+
 async def test_a_commit_that_a_cut_round_falls_back_on_brings_no_submodule_or_dependency(
     repo, engine, tmp_path
 ):

@@ -49,6 +49,8 @@ class Saver:
         )
         if git.contains(head, line):
             saved = Saved(self._commit(tree, head, unmerged), None)
+            if not deliberate:
+                self._mind_older_files(saved)
         elif on_branch and deliberate:
             saved = self._rewound(tree, head, unmerged)
         else:
@@ -66,6 +68,18 @@ class Saver:
         if tree == self._git.tree(head):
             return head
         return self._git.commit(tree, [head], self._message(unmerged=unmerged))
+
+    def _mind_older_files(self, saved: Saved) -> None:
+        """As after `git checkout main -- .`, which may have been meant only for a moment."""
+        git, base = self._git, self._branch.base
+        earlier = {change.path for change in trees.changes(git, base, self._start)}
+        if undone := sorted(earlier - {c.path for c in trees.changes(git, base, saved.work)}):
+            saved.set_aside.append(self._start)
+            saved.notices[f"older files {self._start}"] = (
+                f"Your last round was cut short while {listed(undone)} lacked all of the mission's "
+                "work. Unless you mean to undo that work, get it back with "
+                f"`git checkout {self._start[:12]} -- PATH`."
+            )
 
     def _rewound(self, tree: str, head: str, unmerged: set[str]) -> Saved:
         """With the start as a parent, later merges see that its changes were taken out."""
