@@ -17,7 +17,7 @@ from mission_es.domain.evolve import BrokenLog
 from mission_es.store.upcasting import decode_event
 
 _HASH = slice(9, 73)
-_ENVELOPE = re.compile(rb'(?s)\{(?:"hash":".{64}",)?"position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
+_ENVELOPE = re.compile(rb'(?s)\{(?:"hash":".{64}",|)"position":(\d+),"at":(-?\d+),"event":(.*)\}\Z')
 
 
 def encode(record: Record) -> StoredEvent:
