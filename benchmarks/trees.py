@@ -1,6 +1,7 @@
 """Missions of any size, grown through the real engine."""
 
 import asyncio
+import os
 from zlib import crc32
 
 from benchmarks.harness import check
@@ -53,6 +54,8 @@ async def unfinished(mission, missions, leaves):
         await roots.wait()
         return Split("It has parts.", [Child(f"Part {n}", "Wait.") for n in range(leaves)])
 
+    # A mission's workers get the environment in which it was created, not the later server's.
+    os.environ["BENCHMARK_MARKS"] = str(mission.marks)
     async with mission.engine(workers={"command": stand_in}, **ROOMY) as engine:
         order = {"command": HOLD, "directory": mission.work}
         ids = [(await engine.create("Wait", "Wait.", **order)).id for _ in range(missions)]
