@@ -77,13 +77,10 @@ def _opencode(home, url):
         "share": "disabled",
         "provider": {"mock": provider},
     }
-    off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "CLAUDE_CODE"]
     return {
-        **{f"OPENCODE_DISABLE_{feature}": "1" for feature in off},
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         "MOCK_KEY": KEY,
-        "npm_config_offline": "true",
-        "npm_config_registry": url,
     }
 
 
@@ -123,7 +120,6 @@ def _gemini(home, url):
         "GOOGLE_GEMINI_BASE_URL": url,
         "GEMINI_API_KEY": KEY,
         "GEMINI_MODEL": "gemini-2.5-flash",
-        "GEMINI_CLI_NO_RELAUNCH": "true",
     }
 
 
@@ -133,7 +129,6 @@ def _qwen(home, url):
         "OPENAI_BASE_URL": f"{url}/v1",
         "OPENAI_API_KEY": KEY,
         "OPENAI_MODEL": "mock",
-        "QWEN_CODE_NO_RELAUNCH": "true",
     }
 
 
