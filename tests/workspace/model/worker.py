@@ -115,8 +115,10 @@ class Worker:
         self.append(directory / f"{self.token()}.txt")
 
     def rename(self):
-        if os.path.lexists(file := self.pick()) and file.name != ".gitignore":
-            file.rename(f"{self.token()}{file.suffix}")
+        """To put a text in a new place is to want it, whatever others do at the old one."""
+        if not os.path.lexists(file := self.pick()) or file.name == ".gitignore":
+            return set()
+        return tokens_in(file.rename(f"{self.token()}{file.suffix}")) - set(self.made[-1:])
 
     def delete(self):
         if (file := self.pick()).name != ".gitignore":
