@@ -34,8 +34,12 @@ class RoundSetup:
         return self.mask(text) if self.mask and isinstance(text, str) else text
 
     def masked_child(self, child: Child) -> Child:
-        given = child.title, child.description, child.context
-        title, description, context = masked = tuple(map(self.masked, given))
-        if masked == given:
-            return child
-        return replace(child, title=title, description=description, context=context)
+        """Every text is masked, `after` too, so that it still matches the masked titles."""
+        changes: dict[str, Any] = {}
+        for name in ("title", "description", "context", "unit", "after", "profile"):
+            given = getattr(child, name)
+            many = isinstance(given, list | tuple)
+            masked = type(given)(map(self.masked, given)) if many else self.masked(given)
+            if masked != given:
+                changes[name] = masked
+        return replace(child, **changes) if changes else child

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
@@ -17,7 +19,8 @@ Mask = Callable[[str], str]
 
 MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,14}")
+# Five consonants in a row mark random letters, which no text contains by chance.
+_PLAIN_WORD = re.compile(r"(?!.*(?i:[^aeiouy]{5}))[A-Za-z][a-z]{,14}")
 _SHORTEST = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE)|_PWD)(_?\d+)?$",
@@ -25,13 +28,24 @@ _SECRET_NAME = re.compile(
 )
 # These name a secret's place, or only sound like one.
 _HARMLESS_NAME = re.compile(
-    r"_(FILE|PATH|DIR)$|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$", re.IGNORECASE
+    r"_(FILE|PATH|DIR)$|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$|^sslkey$", re.IGNORECASE
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)")
+# A user that is long and has a digit, or is very long, is a token and not a name such as `git`.
+_URL_TOKEN = re.compile(r"://((?=[^/:@\s]*\d)[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@")
+_URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_SHORTEST},}})")
+_SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
+_BEFORE_A_PASSWORD = (
+    r"://[^/:@\s]{0,200}:"
+    r"|(?i:secret|passw(?:or)?d|passphrase|credentials?|key|token|pass|pwd)"
+    r"""(?:\\*["'])?[ \t]?[=:][ \t]?(?:\\*["'])?"""
+)
+_ESCAPES = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
 class Secrets:
-    """The values of variables named like secrets, passwords inside URLs, and owners' tokens.
+    """The values of variables named like secrets, credentials in URLs, and owners' tokens.
 
     `others` are further secrets, and `also` is the mask of yet more.
     """
@@ -43,10 +57,11 @@ class Secrets:
         self._sources = {
             spelling: source
             for source, value in named
-            for spelling in (value, json.dumps(value)[1:-1], *value.splitlines())
+            for spelling in (value, *value.splitlines())
             if len(spelling.strip()) >= _SHORTEST
         }
-        self._longest_first = sorted(self._sources, key=len, reverse=True)
+        self._words = set(filter(_PLAIN_WORD.fullmatch, self._sources))
+        self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
         self._also = also
 
     @classmethod
@@ -69,19 +84,31 @@ class Secrets:
     def mask(self, text: str) -> str:
         text = self._also(text) if self._also else text
         for secret in self._longest_first:
-            text = text.replace(secret, MASK)
+            if _may_hold(text, secret):
+                text = text.replace(secret, MASK)
+                text = text if _is_plain(secret) else _spellings(secret).sub(MASK, text)
+        # A password such as `postgres` is also a word, and masking that would change the work.
+        for word in self._words:
+            if word in text:
+                text = re.sub(rf"({_BEFORE_A_PASSWORD}){word}(?![\w/-]|\.\w)", rf"\1{MASK}", text)
         return OWNER_TOKEN.sub(MASK, text)
 
     def sources(self) -> dict[str, str]:
         """Where each secret comes from, by its value. One that is also a plain word is left out."""
-        return {s: name for s, name in self._sources.items() if not _PLAIN_WORD.fullmatch(s)}
+        return {
+            spelling: name
+            for secret, name in self._sources.items()
+            if not _PLAIN_WORD.fullmatch(secret)
+            for spelling in (secret, json.dumps(secret)[1:-1])
+        }
 
     def keep_out(self, name: str, text: object) -> None:
         """Refuse an owner's text with a secret in it: masked, it would mean something else."""
         if not isinstance(text, str):
             return
-        # A password such as `postgres` is also a word.
-        found = (s for s in self._longest_first if s in text and not _PLAIN_WORD.fullmatch(s))
+        found = (
+            s for s in self._longest_first if _may_hold(text, s) and _spellings(s).search(text)
+        )
         if secret := next(found, None):
             what = f"a secret from {self._sources[secret]}"
         elif OWNER_TOKEN.search(text):
@@ -115,3 +142,61 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         for match in _URL_PASSWORD.finditer(value):
             password = match[1] or match[2]
             yield from ((name, password), (name, unquote(password)))
+        for token in _URL_TOKEN.findall(value):
+            yield from ((name, token), (name, unquote(token)))
+        for key, given in _URL_PARAMETER.findall(value) if "://" in value else ():
+            if (
+                _SECRET_NAME.search(key) or _SECRET_PARAMETER.search(key)
+            ) and not _HARMLESS_NAME.search(key):
+                yield from ((name, given), (name, unquote(given)))
+
+
+def _is_plain(text: str) -> bool:
+    """Whether no encoding changes it."""
+    return text.isascii() and text.isalnum()
+
+
+def _may_hold(text: str, secret: str) -> bool:
+    """A quick test that spares most texts the search for every spelling."""
+    return _longest_plain_part(secret) in text
+
+
+@lru_cache(maxsize=1_024)
+def _longest_plain_part(secret: str) -> str:
+    parts: list[str] = re.findall(r"[A-Za-z0-9]+", secret)
+    return max(parts, key=len, default="")
+
+
+@lru_cache(maxsize=1_024)
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Matches the secret as it is, and as JSON, Python, a shell, HTML or a URL may write it."""
+    parts = []
+    for character, run in groupby(secret):
+        count = len(list(run))
+        if _is_plain(character):
+            parts.append(character * count)
+        elif character == "\\":  # one range for the whole run, or matching would be exponential
+            parts.append(rf"(?:\\{{{count},{8 * count}}}|(?i:%(?:25)?5c){{{count},{2 * count}}})")
+        else:
+            parts.append(f"(?:{'|'.join(_escapes(character))}){{{count}}}")
+    return re.compile("".join(parts))
+
+
+def _escapes(character: str) -> Iterator[str]:
+    """Patterns for the ways to write one character, escaped up to three times."""
+    code, utf8 = ord(character), character.encode(errors="surrogatepass")
+    utf16 = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    backslash = r"\\{1,4}"
+    yield "(?i:{})".format("".join(f"%(?:25)?{byte:02x}" for byte in utf8))
+    yield "(?i:{})".format("".join(f"{backslash}u{unit}" for unit in utf16))
+    yield "(?i:{})".format("".join(f"{backslash}x{byte:02x}" for byte in utf8))
+    yield f"(?i:{backslash}(?:x{code:02x}|u{code:08x})|&#0?{code};|&#x{code:x};)"
+    if character in _ESCAPES:
+        yield backslash + _ESCAPES[character]
+    if character in _ENTITIES:
+        yield f"&{_ENTITIES[character]};"
+    if character == " ":
+        yield r"\+"
+    if character == "'":  # inside a shell's single quotes
+        yield r"""'"'"'|'\\''"""
+    yield r"\\{0,7}" + re.escape(character)
