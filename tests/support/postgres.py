@@ -21,16 +21,18 @@ import psycopg
 
 from tests.support.tools import program
 
+NEWEST = 18
 START_LIMIT_SECONDS = 60
 # Below the range of outgoing connections, which could take the port while the server is down.
 PORTS = range(20_000, 32_000)
 
 
 class Postgres:
-    """Use as a context manager. Keywords are server settings, as in postgresql.conf."""
+    """Use as a context manager. Other keywords are server settings, as in postgresql.conf."""
 
-    def __init__(self, **settings):
-        self.programs = _programs()
+    def __init__(self, *, newest=False, standby_of=None, **settings):
+        self.programs = _newest_programs() if newest else _programs()
+        self._primary = standby_of
         self.port = _free_port()
         self._settings = {
             "listen_addresses": "127.0.0.1",
@@ -39,7 +41,7 @@ class Postgres:
             "max_connections": 200,
             **settings,
         }
-        self._password = secrets.token_hex(12)
+        self._password = standby_of._password if standby_of else secrets.token_hex(12)
         self._numbers = itertools.count(1)
         self._server = None
 
@@ -63,10 +65,10 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://mission:{self._password}@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self):
+    def create_database(self, options=""):
         """Make an empty database and return its URL."""
         name = f"test_{next(self._numbers)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def drop_database(self, url):
@@ -84,6 +86,34 @@ class Postgres:
                 return self._execute("SELECT 1")
             time.sleep(0.05)
         raise RuntimeError(f"PostgreSQL did not start:\n{log.read_text()[-2000:]}")
+
+    def promote(self):
+        self._execute("SELECT pg_promote()")
+
+    @contextlib.contextmanager
+    def pgbouncer(self, url, mode):
+        """The URL of the same database behind a PgBouncer with this `pool_mode`."""
+        pgbouncer = program(
+            "pgbouncer", debian=["pgbouncer"], conda=["pgbouncer"], directories=["/usr/sbin"]
+        )
+        port = _free_port()
+        (self.directory / "users").write_text(f'"mission" "{self._password}"\n')
+        (self.directory / f"{port}.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = plain\nauth_file = users\npool_mode = {mode}\n"
+        )
+        pooler = self._spawn(pgbouncer, f"{port}.ini", output=subprocess.DEVNULL)
+        try:
+            while pooler.poll() is None:
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.02)
+            yield url.replace(f":{self.port}/", f":{port}/")
+        finally:
+            pooler.kill()
+            pooler.wait()
 
     def kill(self):
         """Stop hard, with SIGKILL to every process. The next start has to recover."""
@@ -107,10 +137,13 @@ class Postgres:
                 shutil.chown(path, account["user"], account["group"])
         options = ["--username=mission", "--pwfile=password", "--auth=scram-sha-256"]
         options += ["--encoding=UTF8", "--locale=C", "--no-sync"]
-        initdb = self._spawn("initdb", "-D", "data", *options, output=subprocess.PIPE)
+        if self._primary:
+            options = [f"--dbname={self._primary.url()}", "-R", "--checkpoint=fast", "--no-sync"]
+        name = "pg_basebackup" if self._primary else "initdb"
+        initdb = self._spawn(name, "-D", "data", *options, output=subprocess.PIPE)
         output, _ = initdb.communicate()
         if initdb.returncode:
-            raise RuntimeError(f"initdb failed:\n{output.decode(errors='replace')}")
+            raise RuntimeError(f"{name} failed:\n{output.decode(errors='replace')}")
 
     def _spawn(self, name, *arguments, output):
         return subprocess.Popen(
@@ -138,6 +171,20 @@ def _programs():
         accept=lambda path: path.resolve().with_name("postgres").exists(),
     )
     return initdb.resolve().parent
+
+
+def _newest_programs():
+    def is_newest(path):
+        said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+        return f"(PostgreSQL) {NEWEST}." in said
+
+    found = program(
+        "postgres",
+        conda=[f"postgresql={NEWEST}"],
+        directories=[f"/usr/lib/postgresql/{NEWEST}/bin"],
+        accept=is_newest,
+    )
+    return found.resolve().parent
 
 
 def _account():

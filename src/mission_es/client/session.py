@@ -106,6 +106,7 @@ class OwnerSession:
         return lines
 
     def _read_from_store(self, name: str, parameters: Mapping[str, Any]) -> Any:
+        self.queries.database.garbage.collect_if_due()
         self.queries.catch_up()
         given = {key: value for key, value in parameters.items() if value is not None}
         return pkgutil.resolve_name(READS[name].function)(self.queries, None, **given)

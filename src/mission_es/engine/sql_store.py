@@ -63,7 +63,9 @@ class SqlStore:
         self._writer = Writer(self.queries.log, on_doubt)
         self._writer.take()
         schema.prepare(self.database, upgrade=True)
-        return repair.current_world(self.queries.read_models)
+        world = repair.current_world(self.queries.read_models)
+        self.database.garbage.reset()  # what was just read stays in use
+        return world
 
     async def append(self, records: Sequence[Record]) -> None:
         assert self._writer
@@ -98,6 +100,7 @@ class SqlStore:
         return (await run(threads, models.write, changed, position)).position
 
     async def read(self, query: Callable[[Queries], T]) -> T:
+        self.database.garbage.collect_if_due()
         models, bound = self.queries.read_models, partial(query, self.queries)
         return await self._loop.run_in_executor(self._read_threads, repair.run_query, models, bound)
 

@@ -4,12 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from operator import length_hint
 from pathlib import Path
 from typing import Any, Protocol
 
 import sqlalchemy as sa
 
 from mission_es.domain.refusal import Refusal
+from mission_es.store.garbage import GarbageBudget
 
 Row = tuple[Any, ...]
 """The values of a table's row, in the order of its columns."""
@@ -60,6 +62,13 @@ class Database(ABC):
     errors: tuple[type[Exception], ...] = (sa.exc.DBAPIError, sa.exc.TimeoutError, OSError)
     """What `translating_errors` takes for a failure of the database."""
 
+    def __init__(self, home: Path) -> None:
+        self.home, self.garbage = home, GarbageBudget()
+
+    @abstractmethod
+    def has_writer(self) -> bool:
+        """Whether some process holds the writer's lock, and so whether an engine is alive."""
+
     @abstractmethod
     def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
         """`on_doubt` is called, from any thread, when the lock may have been lost."""
@@ -95,6 +104,9 @@ class Database(ABC):
     def is_missing_table(self, error: Exception) -> bool:
         """Whether the driver's error says that a table or view doesn't exist."""
 
+    def check_suitable(self) -> None:  # noqa: B027
+        """Refuse, with the cause, a database on which an engine can't work."""
+
     def durability_risk(self) -> str | None:
         """The setting by which the database could lose commits in a crash, if there is one."""
         return None
@@ -108,6 +120,12 @@ class Database(ABC):
         """The rows of a query on the log. PostgreSQL sends them in binary, which is faster."""
         with self.reading() as connection:
             return connection.execute(query, execution_options={"binary": True}).all()
+
+    def fetch_events(self, query: sa.Executable) -> Sequence[Sequence[Any]]:
+        """`fetch` for a query that begins with the columns of `stored_events`."""
+        rows = self.fetch(query)
+        self.garbage.add(sum([length_hint(row[3]) for row in rows]))
+        return rows
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:

@@ -73,7 +73,7 @@ class EventStore:
                 .where(log.originator_id.in_(some), self._unindexed_position <= until)
                 .order_by(log.originator_id, log.originator_version)
             )
-            yield from starmap(codec.decode, self.database.fetch(query))
+            yield from starmap(codec.decode, self.database.fetch_events(query))
 
     def missions_changed(self, after: int, until: int) -> set[str]:
         """The missions with an event between two positions."""
@@ -103,7 +103,7 @@ class EventStore:
         if until is not None:
             query = query.where(position <= until)
         while until is None or after < until:
-            page = self.database.fetch(query.where(position > after))
+            page = self.database.fetch_events(query.where(position > after))
             yield from page
             if len(page) < PAGE:
                 return

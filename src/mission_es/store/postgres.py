@@ -1,5 +1,6 @@
 """PostgreSQL. The writer appends on the very connection that holds its advisory lock."""
 
+import os
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic_core import to_json
 
 from mission_es.domain.refusal import Refusal
+from mission_es.store import postgres_session
 from mission_es.store.database import (
     CommitListener,
     Database,
@@ -46,6 +48,13 @@ _BEGIN = f"""
     SELECT set_config('idle_in_transaction_session_timeout', '10s', true),
            pg_advisory_xact_lock_shared({TRANSACTION_LOCK}, hashtext(current_schema()))
 """
+# A standby doesn't see its primary's locks, so there an engine is presumed.
+_HAS_WRITER = f"""
+    SELECT pg_is_in_recovery() OR EXISTS (
+        SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+        WHERE locktype = 'advisory' AND granted AND datname = current_database()
+          AND classid = {WRITER_LOCK} AND objid = hashtext(current_schema())::oid)
+"""
 _END_FROZEN_TRANSACTIONS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND datname = current_database() AND usename = current_user
@@ -60,7 +69,7 @@ class Postgres(Database):
     errors = (*Database.errors, psycopg.Error)
 
     def __init__(self, url: str, home: Path) -> None:
-        self.home = home
+        super().__init__(home)
         try:
             given = conninfo_to_dict(url.replace("postgresql+psycopg://", "postgresql://", 1))
         except (psycopg.Error, UnicodeError):
@@ -73,6 +82,9 @@ class Postgres(Database):
                 "with any special character in a password percent-encoded.",
             )
         self._parameters: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "utf8"}
+        hosts = f"{given.get('host') or os.environ.get('PGHOST')} {given.get('hostaddr')}"
+        if "," in hosts and "PGTARGETSESSIONATTRS" not in os.environ:
+            self._parameters.setdefault("target_session_attrs", "read-write")  # skip the standbys
         place = ":".join(str(given[key]) for key in ("host", "port") if key in given)
         self.name = f"The database {given.get('dbname', '')} at {place or 'the default host'}"
         self.sql = sa.create_engine(
@@ -84,8 +96,36 @@ class Postgres(Database):
         )
         sa.event.listen(self.sql, "do_execute", _choose_format, named=True)
 
-    def connect(self, **options: Any) -> psycopg.Connection[Any]:
-        return psycopg.connect(**options, **self._parameters)
+    def connect(self, autocommit: bool = False, **options: Any) -> psycopg.Connection[Any]:
+        with ExitStack() as close_on_error:
+            connection = self._connect_plainly(**options)
+            close_on_error.callback(connection.close)
+            postgres_session.configure(connection)
+            connection.autocommit = autocommit
+            close_on_error.pop_all()
+        return connection
+
+    def _connect_plainly(self, **options: Any) -> psycopg.Connection[Any]:
+        return psycopg.connect(autocommit=True, **options, **self._parameters)
+
+    def connect_to_write(self) -> psycopg.Connection[Any]:
+        """A connection that can hold the writer's lock. It is checked before anything is set."""
+        with ExitStack() as close_on_error:
+            connection = self._connect_plainly()
+            close_on_error.callback(connection.close)
+            if problem := postgres_session.problem(connection, self._connect_plainly):
+                raise Refusal("store-unavailable", f"{self.name} {problem}.")
+            postgres_session.configure(connection)
+            close_on_error.pop_all()
+        return connection
+
+    def check_suitable(self) -> None:
+        with self.translating_errors():
+            self.connect_to_write().close()
+
+    def has_writer(self) -> bool:
+        with self.reading() as connection:
+            return bool(connection.exec_driver_sql(_HAS_WRITER).scalar())
 
     def listen(self) -> CommitListener:
         return _CommitListener(self)
@@ -194,7 +234,7 @@ class _WriterLease:
     def take(self) -> bool:
         if self._connection is None or self._connection.closed:
             with ExitStack() as close_unless_locked:
-                connection = self._database.connect(autocommit=True)
+                connection = self._database.connect_to_write()
                 close_unless_locked.callback(connection.close)
                 # Set before locking, or a process that froze in between would keep the lock.
                 if connection.info.server_version >= 140_000:
@@ -220,7 +260,11 @@ class _WriterLease:
                 for stream, version, topic, state in events
             ]
         )
-        self._connection.execute(self._INSERT, (first_position, lines), prepare=True)
+        try:
+            self._connection.execute(self._INSERT, (first_position, lines), prepare=True)
+        except psycopg.errors.ReadOnlySqlTransaction:
+            self._connection.close()  # the server was demoted, so look for the primary again
+            raise
 
     def close(self) -> None:
         self._closed.set()

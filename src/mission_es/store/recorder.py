@@ -59,7 +59,7 @@ class LogRecorder(ApplicationRecorder):
         if lte is not None:
             query = query.where(version <= lte)
         query = query.order_by(version.desc() if desc else version).limit(limit)
-        return list(starmap(StoredEvent, self.database.fetch(query)))
+        return list(starmap(StoredEvent, self.database.fetch_events(query)))
 
     def select_notifications(
         self,

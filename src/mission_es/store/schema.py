@@ -66,6 +66,7 @@ def _migrate(database: Database) -> None:
     from alembic import command
     from alembic.config import Config
 
+    database.check_suitable()
     with database.writing(exclusive=True) as connection:
         if found := _revision(connection):  # a migration needs the read models that it alters
             ddl.recreate_missing(connection, found)

@@ -1,5 +1,6 @@
 """The embedded store: one file, with a file lock for its writer."""
 
+import fcntl
 import json
 import sqlite3
 import time
@@ -20,6 +21,8 @@ from mission_es.store.database import (
 )
 
 BUSY_TIMEOUT_S = 30
+PROBE_S = 0.1
+"""How long to wait for the writer's lock, since `has_writer` holds it for a moment."""
 
 
 class Sqlite(Database):
@@ -28,7 +31,9 @@ class Sqlite(Database):
     errors = (*Database.errors, sqlite3.Error)
 
     def __init__(self, path: Path, home: Path) -> None:
-        self.path, self.home = path.expanduser().absolute(), home
+        super().__init__(home)
+        self.path = path.expanduser().absolute()
+        self.lock_path = f"{self.path.resolve()}.lock"
         self.name = f"The store {self.path}"
         with self.translating_errors():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,10 +57,21 @@ class Sqlite(Database):
             self.path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA synchronous = FULL")
+        # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these do nothing.
+        connection.execute("PRAGMA fullfsync = ON")
+        connection.execute("PRAGMA checkpoint_fullfsync = ON")
         return connection
 
     def listen(self) -> CommitListener:
         return _PollingListener()
+
+    def has_writer(self) -> bool:
+        with suppress(FileNotFoundError), open(self.lock_path, "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
 
     def lease(self, on_doubt: Callable[[], None]) -> WriterLease:
         return _WriterLease(self)
@@ -111,11 +127,11 @@ class _WriterLease:
 
         self._database = database
         self._connection: sqlite3.Connection | None = None
-        self._lock = FileLock(f"{database.path.resolve()}.lock", mode=0o600, thread_local=False)
+        self._lock = FileLock(database.lock_path, mode=0o600, thread_local=False)
 
     def take(self) -> bool:
         with suppress(TimeoutError):
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=PROBE_S, poll_interval=PROBE_S / 20)
         return self._lock.is_locked
 
     def check(self) -> None:

@@ -43,6 +43,7 @@ def db(arguments: Namespace) -> int:
 
 
 def _upgrade(database: Database, json: bool) -> int:
+    database.check_suitable()
     before = schema.revision(database)
     schema.prepare(database, upgrade=True)
     models = ReadModels(EventStore(database))

@@ -52,6 +52,7 @@ def _store(session: OwnerSession) -> Iterator[Finding]:
 
     try:
         database = connect(session.settings.database_url, session.settings.home)
+        database.check_suitable()
         revision, weakness = schema.revision(database), database.durability_risk()
         database.close()
     except Refusal as refusal:
