@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from mission_es import Child, Refusal
@@ -174,6 +176,33 @@ def test_simulated_missions_are_reproduced(seed):
     for id in [each.stream for each in records if isinstance(each.event, e.Created)]:
         found = exported(Incident.of(id, records)).what_if()
         assert (found.unreproduced, found.runs_out) == (None, None)
+
+
+@pytest.mark.parametrize("seed", [20, 23, 32, 36, 42, 49, 60, 74, 85, 87])
+def test_missions_among_every_kind_of_fault_are_reproduced(seed):
+    records = simulate(seed).records
+    for id in [each.stream for each in records if isinstance(each.event, e.Created)]:
+        assert exported(Incident.of(id, records)).what_if().unreproduced is None
+
+
+@pytest.mark.parametrize("dies", [True, False])
+def test_an_engine_that_is_slow_to_recover_or_dies_in_it_is_reproduced(dies):
+    class SlowToClear(Script):
+        async def clear(self, claims):
+            await asyncio.sleep(20)
+
+    with Scenario(SlowToClear([silence(), "done"])) as s:
+        s.create("root")
+        s.advance("1m")
+        s.crash()
+        if dies:
+            [first] = s.events(e.EngineStarted)
+            s.store.add(e.ENGINE, first, s.now)
+            s.advance("1m")
+        s.start()
+        s.settle()
+        found = exported(s.incident()).what_if()
+    assert (found.unreproduced, found.runs_out, found.replayed.status) == (None, None, "done")
 
 
 def test_an_engine_that_decides_otherwise_does_not_reproduce(monkeypatch):

@@ -78,6 +78,7 @@ def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
         yield "Even with the recorded settings, a decision differs from the recording:"
         yield from _difference(view["unreproduced"])
     if not settings:
+        yield from map(_wrapped, view["caveats"])
         return
     changed = ", ".join(f"{name}={value}" for name, value in settings.items())
     yield ""

@@ -23,6 +23,8 @@ _PATHS_PER_MS = 10
 class Queue:
     def __init__(self, world: World) -> None:
         self.entries: dict[Node, QueueEntry] = {}
+        self.may_reserve = True
+        """A replay turns this off while it takes the reservations from its recording."""
         self._world = world
         self._lanes: dict[float, Lane] = {}
         self._lane_of: dict[QueueEntry, Lane] = {}
@@ -121,7 +123,7 @@ class Queue:
         oldest.sort(key=lambda entry: (entry.node.queued_at, entry.node.order))
         soonest = reserve_after_ms
         for node in (entry.node for entry in oldest if not entry.node.reserved):
-            waited = self._starved_ms(node, now)
+            waited = self._starved_ms(node, now) if self.may_reserve else None
             if waited is not None and waited >= reserve_after_ms:
                 yield node, e.Reserved(node=node.id, waited_ms=waited)
             else:

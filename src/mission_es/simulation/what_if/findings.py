@@ -21,6 +21,10 @@ SLACK_MS = MAX_REST_MS + 100
 MAX_TICKS = 500_000
 """Bounds the watchdog's ticks in one replay, and so how long it takes."""
 MAX_CAVEATS = 10
+RECORDED_WAITS = (
+    "How long nodes had waited when they reserved is taken from the log, since the replay's own "
+    "timing gave other reservations."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,14 +138,23 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
         )
     changes, recording, id = SettingsOverride(settings), Recording(incident), incident.mission
     _check_length(recording, changes)
-    as_recorded = Comparison(recording.decisions, SLACK_MS)
-    playback = RecordingPlayer(recording, SettingsOverride({}), [as_recorded])
-    playback.play()
+    # A real engine measures waits only when it gets to look, which a slow commit, a sleep or a
+    # freeze delays. If that made a difference, its measurements are taken from the log.
+    for recorded_waits in (False, True):
+        as_recorded = Comparison(recording.decisions, SLACK_MS)
+        playback = RecordingPlayer(recording, SettingsOverride({}), [as_recorded], recorded_waits)
+        playback.play()
+        if as_recorded.first(id) is None:
+            break
+    notes = [RECORDED_WAITS] * recorded_waits
     difference = None
     if changes:
         changed = Comparison(playback.decisions, 0)
         playback = RecordingPlayer(
-            recording, changes, [Comparison(recording.decisions, SLACK_MS), changed]
+            recording,
+            changes,
+            [Comparison(recording.decisions, SLACK_MS), changed],
+            recorded_waits and "reserve_after" not in settings,
         )
         playback.play()
         difference = changed.first(id)
@@ -158,7 +171,7 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
         RunSummary.of(replayed.records, playback.ended_at),
         playback.runs_out,
         playback.ended_at,
-        list(dict.fromkeys(_caveats(playback, recording)))[:MAX_CAVEATS],
+        list(dict.fromkeys([*notes, *_caveats(playback, recording)]))[:MAX_CAVEATS],
         replayed,
     )
 

@@ -5,6 +5,7 @@ and represented by the event classes below, which are never stored.
 """
 
 from collections.abc import Sequence
+from itertools import islice, takewhile
 
 from mission_es.audit.export.incident import Incident
 from mission_es.domain import events as e
@@ -22,6 +23,8 @@ from mission_es.simulation.what_if.recorded_attempt import (
 
 IDLE_MS = 60_000
 """A replay skips any longer stretch in which nothing can happen."""
+_WHILE_STARTING = e.EngineStarted | e.WorkSaved | e.GapObserved | e.ConnectionLost
+"""What an engine can record before it has ended its predecessor's workers."""
 
 
 class ClockStep(e.Event):
@@ -71,8 +74,11 @@ class Recording:
         self._log, self.began_at = log[start:], log[start].at
         self._queue = Queue(self.world)
         self._behind = self._in_gap = self._stopping = self._recovering = False
+        self._starting: e.EngineStarted | None = None
+        """An engine that has the store, and has not yet taken back its predecessor's rounds."""
         self._command_ends_at = self._last_delay_ms = 0
-        self._waiting_before = {node.id for node in self.world.nodes.values() if not node.terminal}
+        self.waiting_before = {node.id for node in self.world.nodes.values() if not node.terminal}
+        """The nodes whose waits may have begun before the replay does."""
         for node in self.world.nodes.values():
             self._queue.update(node, self.began_at)
             if node.live:
@@ -105,8 +111,8 @@ class Recording:
                 self._latest_attempt(node).ended_ms = self._latest_attempt(node).ended_ms or since
         if jump:
             # A jump forward is played as late as possible and a jump back as early, so that no
-            # deadline passes sooner than it did. The last millisecond is for a `WatchdogTick`.
-            moment = max(since, time - 1) if jump > 0 else since
+            # deadline passes sooner than it did. A `WatchdogTick` needs the last millisecond.
+            moment = max(since, time - self._ticks_at_once(index)) if jump > 0 else since
             self.inputs.append(TimedInput(moment, before + 0.1, ClockStep(by_ms=jump)))
             if jump > 0:
                 self._in_gap = True
@@ -116,10 +122,19 @@ class Recording:
             due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
             self._delay_admission(True, max(since, time - max(0, record.at - due) - 1), before)
 
+    def _ticks_at_once(self, index: int) -> bool:
+        """Whether the watchdog ran at the instant of this record, as a `GapObserved` shows."""
+        at = self._log[index].at
+        same_instant = takewhile(lambda record: record.at == at, islice(self._log, index, None))
+        return any(isinstance(record.event, e.GapObserved) for record in same_instant)
+
     def _read(self, index: int, time: int) -> None:
         """Sort the record at `index`, and note whether admission was behind after it."""
         record = self._log[index]
         event, timed = record.event, TimedInput(time, record.position, record.event)
+        if self._starting and not isinstance(event, _WHILE_STARTING):
+            self.inputs.append(TimedInput(time, record.position - 0.7, self._starting))
+            self._starting = None
         if made := decision(record, time):
             self.decisions.append(made)
         if record.stream == e.ENGINE:
@@ -131,13 +146,13 @@ class Recording:
             self._command_ends_at = index + found.length
         elif isinstance(event, e.Answered | e.Paused):
             self.inputs.append(TimedInput(max(0, time - 1), record.position, WatchdogTick()))
-        elif isinstance(event, e.Reserved) and event.node in self._waiting_before:
-            self.inputs.append(timed)  # how long it had waited before the replay is not in the log
+        elif isinstance(event, e.Reserved):
+            self.inputs.append(timed)
         for node in self.world.apply(record):
             self._queue.update(node, record.at)
         if isinstance(event, e.AttemptEvent | e.Dispatched | e.Failed):
             self._read_attempt(self.world.nodes[event.node], timed, index)
-        self._recovering &= isinstance(event, e.EngineStarted | e.Reclaimed | e.Released | e.Paused)
+        self._recovering &= isinstance(event, _WHILE_STARTING | e.Reclaimed | e.Released | e.Paused)
         self._in_gap &= not isinstance(event, e.GapObserved)
         if isinstance(event, e.Dispatched | e.Reserved):
             self._delay_admission(False, time, record.position)
@@ -161,7 +176,12 @@ class Recording:
         match event := timed.event:
             case e.EngineStarted():
                 self._stopping, self._recovering, self._behind = False, True, True
-                self.inputs.append(timed)
+                # Recovering takes a real engine a while, and it may die meanwhile. A virtual one
+                # takes no time, so it is started when the recovery ended, if it ever did.
+                if self.world.load.holders:
+                    self._starting = event
+                else:
+                    self.inputs.append(timed)
             case e.EngineStopped():
                 self._stop(timed)
             case e.GateClosed() | e.GateOpened() | e.Narrowed() | e.Resized():

@@ -51,8 +51,16 @@ class RecordingPlayer(Worker):
     """A worker is abandoned when the recording says so, and never by a timer."""
 
     def __init__(
-        self, recording: Recording, changes: SettingsOverride, comparisons: Sequence[Comparison]
+        self,
+        recording: Recording,
+        changes: SettingsOverride,
+        comparisons: Sequence[Comparison],
+        recorded_waits: bool,
     ) -> None:
+        """With `recorded_waits`, a node reserves when the recording says that it had waited long
+        enough, and not by the replay's own measurement, for as long as the decisions match.
+        """
+        self._recorded_waits = recorded_waits
         self.decisions: list[Decision] = []
         self.runs_out: str | None = None
         """Why the replay had to stop early, if it did."""
@@ -157,6 +165,7 @@ class RecordingPlayer(Worker):
         host = self.host
         if host.running:
             self._delay_admission(False)
+            self._allow_reserving()
             world, runtime = host.store.world, host.runtime
             paused = (mission := world.missions.get(self._recording.mission)) and mission.paused
             stuck = paused or runtime.dispatcher.claims  # claims of workers that never stop
@@ -171,6 +180,7 @@ class RecordingPlayer(Worker):
         host, first = self.host, self._schedule[0]
         if self._admission_delayed and not self.matches_recording:
             self._delay_admission(False)
+        self._allow_reserving()
         wait_ms = max(0, first[0] - self.time_ms)
         if wait_ms >= IDLE_MS and host.running and host.runtime.idle:
             host.freeze(wait_ms / 1000)
@@ -180,7 +190,7 @@ class RecordingPlayer(Worker):
                 lambda: (
                     self._schedule[0] is not first
                     or self._finished()
-                    or (self._admission_delayed and not self.matches_recording)
+                    or (self._is_held_back and not self.matches_recording)
                 ),
             )
         else:
@@ -189,6 +199,15 @@ class RecordingPlayer(Worker):
             except RecordingRunsOut as reason:
                 self.runs_out = self.runs_out or str(reason)
         host.advance(0)
+
+    @property
+    def _is_held_back(self) -> bool:
+        host = self.host
+        return self._admission_delayed or (host.running and not host.runtime.queue.may_reserve)
+
+    def _allow_reserving(self) -> None:
+        if self._recorded_waits and self.host.running:
+            self.host.runtime.queue.may_reserve = not (self._schedule and self.matches_recording)
 
     def _at(self, timed: TimedInput, action: Callable[[], None], shift_ms: int = 0) -> None:
         heappush(
@@ -223,9 +242,7 @@ class RecordingPlayer(Worker):
                 ours = event.root.id == self._recording.mission
                 host.journal.record(event.root.id, [changes.created(event) if ours else event])
             case e.Reserved():
-                node = host.journal.world.nodes.get(event.node)
-                if node and node.status in QUEUED and not node.reserved and self.matches_recording:
-                    host.journal.record(node.mission.id, [event])
+                self._reserve(event)
             case e.GateClosed() | e.GateOpened():
                 self._awaits_gate = False
                 host.journal.record(e.ENGINE, [event])
@@ -233,6 +250,16 @@ class RecordingPlayer(Worker):
                 host.journal.record(e.ENGINE, [e.Resized(room=changes.room(event.room))])
             case _:
                 host.journal.record(e.ENGINE, [event])
+
+    def _reserve(self, event: e.Reserved) -> None:
+        """Take a reservation from the recording, where the replay doesn't measure the wait."""
+        world = self._journal.world
+        node = world.nodes.get(event.node)
+        if not (node and node.status in QUEUED and not node.reserved and self.matches_recording):
+            return
+        overdue = event.waited_ms >= world.engine.capacity_config.reserve_after_ms
+        if event.node in self._recording.waiting_before or (self._recorded_waits and overdue):
+            self._journal.record(node.mission.id, [event])
 
     def _delay_admission(self, behind: bool) -> None:
         self._admission_delayed = behind
