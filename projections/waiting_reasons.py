@@ -55,4 +55,5 @@ def _group_key(world: World, node: Node) -> Hashable:
     hold = admission.own_reason(world, node, world.at)
     own = (hold["reason"] if hold else None, node.cooldown_until, node if node.reserved else None)
     unit = admission.needed_unit(world, node)
-    return (*own, node.worker_kind, node.provider, node.round_weight, unit)
+    providers = (node.provider, node.mission.created.fallback)
+    return (*own, node.worker_kind, providers, node.round_weight, unit)

@@ -17,7 +17,7 @@ from tests.support import logs
 
 STORED = Path(__file__).with_name("stored")
 DOCS = Path(__file__).parents[2] / "docs"
-ADDED_SINCE = {"undelivered.v1", "trial-ended.v1"}
+ADDED_SINCE = {"outage-reported.v1", "undelivered.v1", "trial-ended.v1"}
 
 
 def holds_the_stored_nodes(shown):

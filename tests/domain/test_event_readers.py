@@ -46,7 +46,7 @@ READERS = {
         "`meanwhile` in audit/explain/node_timeline.py, or to an attempt's facts in attempts.py",
         ignores="""
             created result-read archived notified started noted progressed used
-            released resized imported
+            released resized imported outage-reported
         """,
     ),
     "exports of other missions": Reader(
@@ -57,7 +57,7 @@ READERS = {
             corrected result-read archived deleted notified started corrections-read noted
             undelivered progressed used denied trial-ended work-saved engine-started
             engine-stopped connection-lost resized imported gap-observed gate-closed gate-opened
-            narrowed provider-paused provider-recovered
+            narrowed provider-paused provider-recovered outage-reported
         """,
         also_handles=ENDINGS,
     ),
@@ -67,7 +67,7 @@ READERS = {
         "domain/commands.py; if a worker or the machine causes it, have "
         "simulation/what_if/attempt_player.py or recording.py play it",
         ignores="""
-            notified undelivered trial-ended connection-lost
+            notified undelivered trial-ended connection-lost outage-reported
         """,
         also_handles=(*DURING_A_ROUND, *filter(None, (c.recorded_as for c in COMMANDS.values()))),
     ),

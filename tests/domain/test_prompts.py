@@ -99,7 +99,11 @@ def test_a_woken_conversation_gets_only_what_it_has_not_seen(story):
     assert "Old" not in woken and "The description." not in woken
     story.lose(root, "vanished")
     fresh = story.prompt(root, "new")
-    assert "execution" not in fresh and "Old correction." in fresh and "New correction." in fresh
+    assert (
+        "conversation goes on" not in fresh
+        and "Old correction." in fresh
+        and "New correction." in fresh
+    )
 
 
 def test_a_retried_childs_new_result_is_shown_again(story):

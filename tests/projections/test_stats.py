@@ -50,7 +50,7 @@ def test_the_figures_are_those_of_the_log(queries):
     assert (totals["missions_done"], totals["nodes_done"], totals["success_rate"]) == (2, 5, 1)
     assert (totals["attempts"], totals["attempts_without_cost"]) == (
         len(attempts),
-        len(attempts) - 1,
+        len(attempts) - 1 - 4,  # one has a cost, and four are reviews
     )
     assert (totals["input_tokens"], totals["output_tokens"], totals["cost"]) == (1_000, 200, 0.25)
     runs = sorted(n.ended_at - n.attempts[0].dispatched_at for n in world.nodes.values())

@@ -48,19 +48,17 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
 
         if problem := support.problem(home):
             raise Refusal("no-worker", problem)
-    profiles = None
+    profiles, fallback, budget = None, None, settings.budget()
     if worker.kind == "agent":
         from mission_es.workers.agents import presets
 
         profiles = presets.profiles(settings) or None
-        for spec in (worker, *(profiles or {}).values()):
-            if settings.max_cost and not presets.reports_cost(settings, spec.target):
-                raise Refusal(
-                    "bad-setting",
-                    f"The agent {spec.target} reports no cost, so a cost limit could not be kept; "
-                    "set `prices` in its profile, or limit tokens instead.",
-                )
-    elif {"max_cost", "max_tokens"} & {*request.asked} and worker.kind in ("command", "function"):
+        fallback = presets.fallback(settings, request.variables) or None
+        agents = (worker, *(profiles or {}).values(), *(fallback or ()))
+        budget = presets.budget(settings, [spec.target for spec in agents])
+    elif worker.kind in ("command", "function") and any(
+        getattr(budget, name, None) for name in {"max_cost", "max_tokens"} & {*request.asked}
+    ):
         # Only a limit given for this mission is refused. One from the general settings is meant
         # for agents, and must not bar every other worker.
         raise Refusal(
@@ -78,11 +76,12 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         directory=request.directory,
         worker=worker,
         limits=limits,
-        budget=settings.budget(),
+        budget=budget,
         check=text.optional(settings.check, "check"),
         workspace=_workspace(request, worker),
         guidance=settings.guidance,
         profiles=profiles,
+        fallback=fallback,
         request_key=text.optional(request.request_key, "idempotency key", text.MAX_NAME),
     )
 
@@ -95,7 +94,7 @@ def stored_texts(created: e.Created) -> Iterator[tuple[str, str | None]]:
     yield "guidance", created.guidance
     yield "check", created.check
     yield "set-up", created.workspace.setup if created.workspace else None
-    for worker in (created.worker, *(created.profiles or {}).values()):
+    for worker in (created.worker, *(created.profiles or {}).values(), *(created.fallback or ())):
         yield "command", worker.target
         yield from (("check", check) for check in worker.checks)
         yield from (("allow-list", entry) for entry in worker.allow)

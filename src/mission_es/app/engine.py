@@ -33,6 +33,7 @@ from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
 from mission_es.engine.worker import Worker
 from mission_es.processes import transcript
+from mission_es.processes.keep_awake import keep_awake
 from mission_es.processes.masking import Secrets
 from mission_es.processes.probe import SystemProbe
 from mission_es.projections.follower import running_projections
@@ -128,6 +129,7 @@ class Engine(OwnerCommands):
                 ],
                 worker_environment=self._worker_environment,
                 release=version("mission-es"),
+                dispatch=self._owner_probe is None,
             )
             resources.push_async_callback(stop_background_work, self._workers.values())
             resources.push_async_callback(self._runtime.stop)
@@ -140,7 +142,10 @@ class Engine(OwnerCommands):
                 )
             )
             resources.callback(asyncio.create_task(self._prune_transcripts()).cancel)
+            resources.callback(asyncio.create_task(keep_awake(self._has_work)).cancel)
             if self._owner_probe:
+                await self.check_owners()  # so that nothing runs for an owner who is gone
+                self._runtime.begin_dispatching()
                 resources.callback(asyncio.create_task(self._check_owners_regularly()).cancel)
             self._resources = resources.pop_all()
         return self
@@ -374,24 +379,32 @@ class Engine(OwnerCommands):
             answers[owner] = await self._owner_exists(owner)
             if answers[owner] is False:
                 await self.remove_owner(owner)
-            elif answers[owner] is None:
-                log.warning("Can't tell whether the owner %r exists; nothing is touched.", owner)
         return answers
 
     async def _owner_exists(self, owner: str) -> bool | None:
         assert self._owner_probe
         try:
-            return await asyncio.wait_for(self._owner_probe(owner), OWNERS_PERIOD_S)
-        except Exception:
-            return None
+            answer = await asyncio.wait_for(self._owner_probe(owner), OWNERS_PERIOD_S)
+            why = "the probe answered None"
+        except Exception as error:
+            answer, why = None, f"the probe ended on {error!r}"
+        if answer is None:
+            log.warning(
+                "Can't tell whether the owner %r exists (%s); nothing is touched.", owner, why
+            )
+        return answer
+
+    def _has_work(self) -> bool:
+        """Also a mission that waits, as for a quota's reset: a sleeping machine would miss that."""
+        return any(m.unfinished and not m.paused for m in self.runtime.world.missions.values())
 
     async def _check_owners_regularly(self) -> None:
         while True:
+            await asyncio.sleep(OWNERS_PERIOD_S)
             try:
                 await self.check_owners()
             except Refusal as refusal:
                 log.warning("The owners could not be checked: %s", refusal)
-            await asyncio.sleep(OWNERS_PERIOD_S)
 
     async def _prune_transcripts(self) -> None:
         while True:

@@ -42,8 +42,12 @@ def machine(parser: ArgumentParser) -> None:
 
 
 def budget(parser: ArgumentParser) -> None:
-    parser.add_argument("--max-cost", metavar="USD", type=dollars, help="pause at this cost")
-    parser.add_argument("--max-tokens", metavar="N", type=count, help="pause at this many tokens")
+    parser.add_argument(
+        "--max-cost", metavar="USD", type=dollars, help="pause at this cost (25), or none"
+    )
+    parser.add_argument(
+        "--max-tokens", metavar="N", type=tokens, help="pause at this many tokens, or none"
+    )
     parser.add_argument("--deadline", metavar="TIME", help="pause after this long, such as 8h")
 
 
@@ -61,8 +65,12 @@ def moment(typed: str | None) -> str | None:
     return moments.portable(typed)
 
 
-def dollars(text: str) -> float:
-    return float(text.strip().removeprefix("$"))
+def dollars(text: str) -> float | str:
+    return "none" if text == "none" else float(text.strip().removeprefix("$"))
+
+
+def tokens(text: str) -> int | str:
+    return "none" if text == "none" else count(text)
 
 
 def count(text: str) -> int:

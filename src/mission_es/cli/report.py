@@ -23,6 +23,8 @@ def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
         yield "It runs in a sandbox, without your other files, your secrets or the network."
     elif mission["worker"].startswith("agent"):
         yield "It runs with no sandbox, as you."
+    if mission["worker"].startswith("agent"):
+        yield _spending_limit(mission)
     if not mission["branch"]:
         if mission["worker"].startswith("agent"):
             yield f"It works in {mission['directory']} itself, with no branch of its own."
@@ -39,6 +41,18 @@ def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             f"Warning: it won't see your uncommitted changes: {', '.join(paths[:MAX_NAMED])}"
             f"{more}. If it needs them, cancel it, commit them and run it again."
         )
+
+
+def _spending_limit(mission: MissionView) -> str:
+    budget, limits = mission["budget"], []
+    if budget and budget["max_cost"]:
+        limits.append((f"${budget['max_cost']:,.2f}", "--max-cost"))
+    if budget and budget["max_tokens"]:
+        limits.append((f"{budget['max_tokens']:,} tokens", "--max-tokens"))
+    if not limits:
+        return "It has no limit on cost or tokens."
+    amounts, flags = (" or ".join(words) for words in zip(*limits, strict=True))
+    return f"It pauses at {amounts}; {flags} sets another limit, or none."
 
 
 def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:

@@ -23,8 +23,19 @@ _MARKS = {
 }
 
 
+def spending(view: NodeView | MissionSummary) -> str:
+    """The cost, or the tokens where that is unknown. Empty if neither was reported."""
+    if view["cost"] is not None:
+        return f"${view['cost']:.2f}"
+    return "" if view["tokens"] is None else f"{view['tokens']:,} tokens"
+
+
 def details(node: NodeView) -> str:
-    """The text after a node's status: why it failed or waits, or how long it ran."""
+    """The text after a node's status: why it failed or waits, or how long it ran, and its cost."""
+    return ", ".join(filter(None, (_circumstances(node), spending(node))))
+
+
+def _circumstances(node: NodeView) -> str:
     if node["status"] == "failed":
         return one_line(node["result"] or "", 300)
     if node["status"] == "done":

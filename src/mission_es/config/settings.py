@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 import os
 import re
 import tomllib
@@ -27,6 +28,8 @@ from mission_es.domain.values import Budget, CapacityConfig, Limits, Permissions
 FILE = "mission.toml"
 MAX_FILE_BYTES = 1024**2
 PREFIX = "MISSION_"
+DEFAULT_MAX_COST = 25.0
+TOKENS_PER_DOLLAR = 1_000_000
 SECRET_VARIABLES = frozenset(
     PREFIX + name for name in ("DATABASE_URL", "NOTIFY", "WEBHOOK_SECRET", "OWNER_TOKEN", "SERVER")
 )
@@ -109,6 +112,7 @@ Window = Annotated[Seconds, Field(gt=0)]
 Size = Annotated[int, BeforeValidator(quantities.size)]
 Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1)]
 Amount = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
+NoLimit = Literal["none"]
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 Entries = Annotated[tuple[str, ...], BeforeValidator(_entries)]
 AllowList = Annotated[
@@ -117,6 +121,7 @@ AllowList = Annotated[
 Directory = Annotated[Path, AfterValidator(_directory)]
 
 _DEFAULT = Limits.model_fields
+_NO_BUDGET = Budget()
 
 
 def _limit(name: str) -> Any:
@@ -181,23 +186,49 @@ class Profile(Section):
 class BudgetSettings(Section):
     """A budget, as people type it."""
 
-    max_cost: Amount | None = None
-    max_tokens: Count | None = None
+    max_cost: Amount | NoLimit | None = None
+    """Not set: agents get `DEFAULT_MAX_COST`."""
+    max_tokens: Count | NoLimit | None = None
+    """Not set: agents whose cost may be unknown get `TOKENS_PER_DOLLAR` for each of those."""
     deadline: Window | None = None
+
+    @property
+    def cost_limit(self) -> float | None:
+        """With the default that agents get."""
+        return None if self.max_cost == "none" else self.max_cost or DEFAULT_MAX_COST
+
+    @property
+    def token_limit(self) -> int | None:
+        """With the default that agents get if their cost may be unknown."""
+        if self.max_tokens is None:
+            return (
+                math.ceil(min(self.cost_limit, 1e9) * TOKENS_PER_DOLLAR)
+                if self.cost_limit
+                else None
+            )
+        return None if self.max_tokens == "none" else self.max_tokens
 
     def tightened(self, wanted: Mapping[str, object]) -> dict[str, Any]:
         """The limits that somebody else asks for, who may lower these but not raise them."""
         limits = BudgetSettings().changed(wanted).model_dump(exclude_none=True)
+        ceilings = {
+            "max_cost": self.cost_limit,
+            "max_tokens": self.token_limit,
+            "deadline": self.deadline,
+        }
         for name, amount in limits.items():
-            if amount > (most := getattr(self, name) or amount):
-                raise Refusal("no-authority", f"The {name} may be {most:g} at most.")
+            if (most := ceilings[name]) and (amount == "none" or amount > most):
+                raise Refusal("no-authority", f"The {name} may be {most:.15g} at most.")
         return limits
 
-    def budget(self) -> Budget | None:
-        deadline_ms = quantities.milliseconds(self.deadline) if self.deadline else None
-        if not (self.max_cost or self.max_tokens or deadline_ms):
-            return None
-        return Budget(max_cost=self.max_cost, max_tokens=self.max_tokens, deadline_ms=deadline_ms)
+    def budget(self, default_cost: bool = False, default_tokens: bool = False) -> Budget | None:
+        """The limits that are set, and the defaults that are asked for."""
+        budget = Budget(
+            max_cost=self.cost_limit if default_cost or self.max_cost else None,
+            max_tokens=self.token_limit if default_tokens or self.max_tokens else None,
+            deadline_ms=quantities.milliseconds(self.deadline) if self.deadline else None,
+        )
+        return None if budget == _NO_BUDGET else budget
 
 
 class MissionSettings(BudgetSettings):
@@ -230,6 +261,7 @@ class MissionSettings(BudgetSettings):
     """Not set: agents are confined, and the owner's own commands and functions are not."""
     pass_env: Entries = ()
     agents: dict[str, Profile] = {}
+    fallback: Entries = ()
     guidance: str | None = Field(default=None, max_length=8_000)
     in_place: bool = False
     setup: str | None = Field(default=None, max_length=8_000)

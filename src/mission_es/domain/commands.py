@@ -178,11 +178,13 @@ class Pause(Command):
 class Resume(Command):
     """Carry on with a paused mission. Each limit that is given replaces the mission's."""
 
-    max_cost: Annotated[float | None, Parameter("pause at this cost", "USD", for_models=False)] = (
-        None
-    )
+    max_cost: Annotated[
+        float | Literal["none"] | None,
+        Parameter("pause at this cost, or none", "USD", for_models=False),
+    ] = None
     max_tokens: Annotated[
-        int | None, Parameter("pause at this many tokens", "N", for_models=False)
+        int | Literal["none"] | None,
+        Parameter("pause at this many tokens, or none", "TOKENS", for_models=False),
     ] = None
     deadline: Annotated[
         float | str | None, Parameter("pause after this long, such as 8h", "TIME", for_models=False)

@@ -95,6 +95,8 @@ class Created(Event, name="created"):
     guidance: Excerpt | None = None
     profiles: dict[str, WorkerSpec] | None = None
     """The workers that a child may name."""
+    fallback: tuple[WorkerSpec, ...] | None = None
+    """The agents that take over, in this order, while a node's own provider is paused."""
     request_key: str | None = None
     request_digest: str | None = None
     """A hash of the request that came with `request_key`, to tell a repeat from another one."""
@@ -195,6 +197,8 @@ class Dispatched(Event, name="dispatched"):
     """The conversation to wake. None: a fresh worker starts."""
     review: bool | None = None
     """The round merges and checks a proposed result."""
+    fallback: WorkerSpec | None = None
+    """The agent that takes this round, since the node's own provider is paused."""
 
 
 # During a round.
@@ -269,6 +273,13 @@ class TrialEnded(Event, name="trial-ended"):
     evidence: Evidence | None = None
     blocked: tuple[Excerpt, ...] = ()
     """The entries of `allow` for what the sandbox blocked meanwhile."""
+
+
+class OutageReported(Event, name="outage-reported"):
+    """The owner is to hear of an outage that keeps `node` from its provider."""
+
+    node: str
+    outage: Outage
 
 
 class WorkSaved(AttemptEvent, name="work-saved"):
@@ -353,6 +364,9 @@ _COUNTS: dict[Cause, tuple[str, ...]] = {
     "refused": ("failures",),
     "unconfirmed": ("uncharged",),
     "copy-lost": ("uncharged",),
+    "repeating": ("failures",),
+    "bad-request": ("failures",),
+    "unknown-model": ("failures",),
 }
 
 

@@ -2,8 +2,10 @@
 
 from mission_es.domain import events as e
 from mission_es.domain.caveats import caveats
+from mission_es.domain.quantities import instant
 from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.text import one_line
+from mission_es.domain.values import Outage
 
 
 def add(kind: str, node: Node, text: str, record: e.Record) -> None:
@@ -16,8 +18,34 @@ def add(kind: str, node: Node, text: str, record: e.Record) -> None:
         node.id,
         text,
         record.at,
+        figures(node, record.event),
     )
     mission.notices[notice.id] = notice
+
+
+def figures(node: Node, event: e.Event | None = None) -> dict[str, int | float | str | None]:
+    """The node's counts and the mission's spending, and the times that the event names."""
+    mission = node.mission
+    found: dict[str, int | float | str | None] = {
+        "status": node.status,
+        "attempts": len(node.attempts),
+        "failures": node.failures,
+        "stalls": node.stalls,
+        "hangs": node.hangs,
+        "spawn_failures": node.spawn_failures,
+        "cost": mission.cost,
+        "tokens": mission.tokens,
+    }
+    match event:
+        case e.Paused(cause="budget") if mission.budget:
+            found |= mission.budget.model_dump()
+        case e.Asked():
+            found["until"] = event.until
+        case e.OutageReported():
+            found |= event.outage.model_dump(include={"provider", "kind", "since", "until"})
+        case e.Reclaimed(clocks=clocks) if clocks:
+            found |= clocks.model_dump(include={"round_ms", "silent_ms", "idle_ms"})
+    return found
 
 
 def label(node: Node) -> str:
@@ -63,6 +91,15 @@ def pause(mission: Mission, paused: e.Paused) -> str:
     )
 
 
+def outage(node: Node, outage: Outage) -> str:
+    what = "has no credit or quota left" if outage.kind == "quota" else f"is out ({outage.kind})"
+    return (
+        f"{label(node.mission.root)} is held up: {outage.provider} {what}, and is tried again at "
+        f"{instant(outage.until)}. {one_line(outage.detail, 300)}"
+    ).rstrip()
+
+
 def login(node: Node, reclaimed: e.Reclaimed) -> str:
     error = (reclaimed.evidence and reclaimed.evidence.error) or "no detail"
-    return f"{label(node)} waits until {node.worker.provider} can log in: {one_line(error, 300)}"
+    provider = node.worker_of(node.attempts[-1]).provider
+    return f"{label(node)} waits until {provider} can log in: {one_line(error, 300)}"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
@@ -50,6 +51,9 @@ class Correction(NamedTuple):
     """Where the owner made it: the node that carries it, or one above."""
 
 
+Figures = Mapping[str, int | float | str | None]
+
+
 class Notice(NamedTuple):
     """Something that the owner, or a listener, is told."""
 
@@ -59,6 +63,8 @@ class Notice(NamedTuple):
     node: str
     text: str
     at: int
+    figures: Figures = MappingProxyType({})
+    """The numbers in its text, such as `failures` or `cost`, for a program to read."""
 
 
 @dataclass(slots=True, eq=False)
@@ -219,8 +225,30 @@ class Node:
 
     @property
     def provider(self) -> str | None:
-        """The provider that its next round needs."""
-        return None if self.state in IN_REVIEW else self.worker.provider
+        """The provider that its running round uses, or that its next one needs."""
+        if self.state in IN_REVIEW:
+            return None
+        fallback = self.attempts[-1].dispatch.fallback if self.state == "running" else None
+        return (fallback or self.worker).provider
+
+    @property
+    def cost(self) -> float | None:
+        """Of its own attempts, without its children's. None if none has reported any."""
+        costs = [a.usage.cost for a in self.attempts if a.usage and a.usage.cost is not None]
+        return round(sum(costs), 9) if costs else None
+
+    @property
+    def tokens(self) -> int | None:
+        counts = [a.usage.tokens for a in self.attempts if a.usage and a.usage.tokens is not None]
+        return sum(counts) if counts else None
+
+    def worker_of(self, attempt: Attempt) -> WorkerSpec:
+        """A fallback brings its agent, model and allow-list, and keeps the node's other rules."""
+        fallback, own = attempt.dispatch.fallback, self.worker
+        if fallback is None:
+            return own
+        agent = fallback.model_dump(include={"target", "model", "provider"})
+        return own.model_copy(update={**agent, "allow": (*own.allow, *fallback.allow)})
 
     @property
     def round_weight(self) -> float:
@@ -294,6 +322,8 @@ class Mission:
     check_changes: tuple[CheckChange, ...] = ()
     login_told: bool = False
     """A notice of a login error has been raised, and no round has ended well since."""
+    outages_told: tuple[tuple[str, int | None], ...] = ()
+    """The provider and the start of each outage that the owner has had a notice of."""
     notices: dict[str, Notice] = field(default_factory=dict)
     """The notices whose delivery is not recorded yet, oldest first."""
     deleted: bool = False

@@ -21,6 +21,9 @@ Cause = Literal[
     "refused",
     "unconfirmed",
     "copy-lost",
+    "repeating",
+    "bad-request",
+    "unknown-model",
 ]
 """Why an attempt was taken back."""
 REJECTIONS: tuple[Cause, ...] = ("check-failed", "conflict", "refused", "unconfirmed", "copy-lost")
@@ -251,3 +254,5 @@ class Outage(Value):
     until: int
     strikes: int
     detail: Excerpt = ""
+    since: int | None = None
+    """When the first of those began."""

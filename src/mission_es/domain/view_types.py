@@ -107,6 +107,9 @@ class NodeView(_MissionOrNode):
     stalls: int
     hangs: int
     spawn_failures: int
+    tokens: int | None
+    cost: float | None
+    """Of the node's own attempts, in US dollars; null if none reported any."""
     last_problem: str | None
     waiting_for: WaitingView | None
     question: QuestionView | None

@@ -127,6 +127,8 @@ def node_view(world: World, node: Node, now: int, viewer: str | None = None) -> 
         "hangs": node.hangs,
         "spawn_failures": node.spawn_failures,
         "troubled": node.troubled,
+        "tokens": node.tokens,
+        "cost": node.cost,
         "last_problem": _last_problem(node),
         "waiting_for": waiting_view(world, node, now, viewer),
         "question": None

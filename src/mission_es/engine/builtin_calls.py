@@ -15,12 +15,21 @@ from mission_es.engine.services import Services
 class BuiltinCalls:
     """Reached as `claim.builtin`. Unlike `Claim` itself, it may change between releases."""
 
-    __slots__ = ("_attempt", "_cpu_samples", "_node", "_services", "_setup", "called_api")
+    __slots__ = (
+        "_attempt",
+        "_cpu_samples",
+        "_is_probed",
+        "_node",
+        "_services",
+        "_setup",
+        "called_api",
+    )
 
     def __init__(self, services: Services, node: Node, setup: RoundSetup) -> None:
         self._services, self._node, self._setup = services, node, setup
         self._attempt = node.attempts[-1]
         self._cpu_samples: measures.SampleWindow | None = None
+        self._is_probed = False
         self.called_api = False
         """The worker has sent a POST to the task API, so what it prints is no longer its result."""
 
@@ -29,8 +38,16 @@ class BuiltinCalls:
         """The bearer token with which the worker's process reaches this claim over HTTP."""
         return self._services.tokens.issue(self._node.id, self._attempt.number)
 
-    def measured(self, cores: float | None, memory: int | None = None) -> None:
-        """Report a sample of the CPU and the bytes that the worker's whole process tree uses."""
+    def measured(
+        self, cores: float | None, memory: int | None = None, by_probe: bool = False
+    ) -> None:
+        """Report a sample of the CPU and the bytes that the worker's whole process tree uses.
+
+        Once the embedder's probe has answered for this worker, only its samples count.
+        """
+        if self._is_probed and not by_probe:
+            return
+        self._is_probed = by_probe
         services, node = self._services, self._node
         self._cpu_samples = self._cpu_samples or measures.SampleWindow()
         services.memory.taken(self._attempt, memory)

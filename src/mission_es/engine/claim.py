@@ -127,7 +127,8 @@ class Claim:
 
     def delivered(self, brief: Brief) -> None:
         """The worker has its prompt. If it is woken later, it is told only what changed since."""
-        self._signal(*continuation.record_baseline(self.node, brief.baseline))
+        if self.held:  # a brief is built from the latest attempt, which may be another claim's
+            self._signal(*continuation.record_baseline(self.node, brief.baseline))
 
     def told(self, message: Message) -> None:
         """The worker has these corrections, so its conversation isn't sent them again."""

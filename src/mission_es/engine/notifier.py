@@ -17,7 +17,7 @@ from mission_es.domain.decide import recovery
 from mission_es.domain.evolve import Touched
 from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.queue import Queue
-from mission_es.domain.state import Node, Notice
+from mission_es.domain.state import Figures, Node, Notice
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.ports import DeliveryFailed, Listener, MissionListeners
 
@@ -60,7 +60,10 @@ class Notifier:
                 continue
             if waiting := admission.waiting_for(world, node, now):
                 recent[node.id] = now
-                self._send_once("deferred", node, f"waits: {admission.in_words(waiting)}.", now)
+                amounts = {k: waiting[k] for k in ("reason", "needed", "available") if k in waiting}
+                figures = notices.figures(node) | amounts | {"waited_ms": now - node.queued_at}
+                words = f"waits: {admission.in_words(waiting)}."
+                self._send_once("deferred", node, words, now, figures)
 
     def on_event(self, record: e.Record, touched: Touched) -> None:
         if not touched:
@@ -69,18 +72,19 @@ class Notifier:
         if node.mission.notices:
             self._with_new_notices[node.mission] = None
         if type(event) is e.Reclaimed and event.cause in _NOTICE_KIND_BY_CAUSE:
-            self._send_once(
-                _NOTICE_KIND_BY_CAUSE[event.cause], node, recovery.how_it_ended(event), record.at
-            )
+            kind, words = _NOTICE_KIND_BY_CAUSE[event.cause], recovery.how_it_ended(event)
+            self._send_once(kind, node, words, record.at, notices.figures(node, event))
         elif type(event) is e.Reserved:
             log.info("%s reserves, and goes next.", notices.label(node))
 
-    def _send_once(self, kind: str, node: Node, words: str, at: int) -> None:
+    def _send_once(self, kind: str, node: Node, words: str, at: int, figures: Figures) -> None:
         """Write to the diagnostic log, and send a notice that is not retried."""
         text = f"{notices.label(node)} {words}"
         log.info("%s", text)
         if self._listeners:
-            notice = Notice(f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at)
+            notice = Notice(
+                f"{node.id}-{at}-{kind}", kind, node.mission.id, node.id, text, at, figures
+            )
             self._journal.after_commit(partial(self._send, notice, self._listeners, durable=False))
 
     def send_new_notices(self) -> None:

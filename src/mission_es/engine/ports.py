@@ -1,7 +1,7 @@
 """What the engine needs of a store and of the machine."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from mission_es.domain.events import Record
 from mission_es.domain.state import Mission, Node, Notice
@@ -73,6 +73,14 @@ class Probe(Protocol):
 
     def pressure(self) -> float | None:
         """The share of recent time, 0 to 100, in which work was stalled for CPU or memory."""
+
+
+@runtime_checkable
+class WorkerProbe(Protocol):
+    """What a `Probe` may offer as well, for workers that the engine can't measure itself."""
+
+    def worker_usage(self, node: str, pid: int | None) -> tuple[float, int | None] | None:
+        """The cores and the bytes that this node's worker uses now. None: unknown."""
 
 
 def or_unknown(read: Callable[[], T | None]) -> T | None:

@@ -87,12 +87,14 @@ class Runtime:
         store_id: str | None = None,
         release: str = "",
         playback: Playback | None = None,
+        dispatch: bool = True,
     ) -> Self:
         """Become the store's writer, recover what an earlier engine left, and begin to dispatch.
 
         `room` is the capacity. If finding it takes work, as joining a cluster does, pass a
         function: it is called once this engine has the store. `store_id` is used only if the store
-        is new. `release` is recorded for whoever reads the log later.
+        is new. `release` is recorded for whoever reads the log later. Without `dispatch`, nothing
+        is dispatched until `begin_dispatching`.
         """
 
         def on_doubt() -> None:
@@ -131,13 +133,17 @@ class Runtime:
             await self.dispatcher.recover(crashed)
             for node in world.nodes.values():
                 self.queue.update(node, journal.now())
-            self._flow.phase = "running"
-            journal.request_commit()
+            if dispatch:
+                self.begin_dispatching()
             await journal.durable()
         except BaseException:
             await self._close()
             raise
         return self
+
+    def begin_dispatching(self) -> None:
+        self._flow.phase = "running"
+        self.journal.request_commit()
 
     async def stop(self) -> None:
         try:

@@ -6,17 +6,18 @@ deadlines of questions and missions, reads the pressure, and lets admission run 
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import budget, liveness, work
+from mission_es.domain.decide import budget, liveness, providers, work
 from mission_es.domain.evolve import Touched
 from mission_es.domain.scheduling import measures
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Mission, Node
 from mission_es.engine.claim import Claim
 from mission_es.engine.notifier import Notifier
-from mission_es.engine.ports import Probe, or_unknown
+from mission_es.engine.ports import Probe, WorkerProbe, or_unknown
 from mission_es.engine.services import Services
 
 MAX_REST_MS = 5_000
@@ -45,6 +46,7 @@ class Watchdog:
     ) -> None:
         self._queue, self._claims, self._notifier, self._probe = queue, claims, notifier, probe
         self._journal, self._observed_clock = services.journal, services.observed_clock
+        self._worker_probe = probe if isinstance(probe, WorkerProbe) else None
         self._loop = asyncio.get_running_loop()
         self._with_deadlines = {
             m.id: m for m in self._journal.world.missions.values() if self._next_deadline(m)
@@ -73,6 +75,8 @@ class Watchdog:
             if window_ms < self._shortest_window_ms:
                 self._shortest_window_ms = window_ms
                 self._tick_within(window_ms // TICKS_PER_WINDOW)
+        elif kind is e.ProviderPaused:
+            self.tick_soon()
         elif kind in (e.Created, e.Resumed, e.Retried, e.Asked):
             mission = touched[0].mission
             if due := self._next_deadline(mission):
@@ -110,6 +114,8 @@ class Watchdog:
             self.record_gap()
             self._tick_within(min(self._judge(), self._enforce_deadlines()))
             self._read_pressure()
+            self._read_worker_usage()
+            self._report_outages()
             self._notifier.report_deferrals(self._queue)
             if self._queue.entries:
                 journal.request_commit()
@@ -174,6 +180,22 @@ class Watchdog:
             return None
         times = (budget.due(mission), *(mission.nodes[id].answer_by for id in mission.asking))
         return min(filter(None, times), default=None)
+
+    def _report_outages(self) -> None:
+        engine = self._journal.world.engine
+        if any(map(providers.is_worth_reporting, engine.outages.values())):
+            on_fallback = (
+                n for n, claim in self._claims.items() if claim.attempt.dispatch.fallback
+            )
+            for node in [*self._queue.entries, *on_fallback]:
+                self._journal.record(node.mission.id, providers.report(engine, node))
+
+    def _read_worker_usage(self) -> None:
+        if (probe := self._worker_probe) is None:
+            return
+        for node, claim in list(self._claims.items()):
+            if usage := or_unknown(partial(probe.worker_usage, node.id, claim.attempt.pid)):
+                claim.builtin.measured(*usage, by_probe=True)
 
     def _read_pressure(self) -> None:
         engine = self._journal.world.engine

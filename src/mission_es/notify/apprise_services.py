@@ -10,6 +10,7 @@ _HEADLINES = {
     "troubled": ("is in trouble", "warning"),
     "paused": ("is paused", "warning"),
     "question": ("has a question", "info"),
+    "outage": ("waits for its provider", "warning"),
     "login": ("needs a login", "warning"),
 }
 

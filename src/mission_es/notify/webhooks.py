@@ -93,5 +93,6 @@ def _payload(notice: Notice, mission: Mission, outcome: str | None) -> dict[str,
             "branch": mission.branch,
             "cost": mission.cost,
             "tokens": mission.tokens,
+            "figures": dict(notice.figures),
         },
     }

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from mission_es.domain.quantities import instant
 from mission_es.domain.state import TERMINAL
 from mission_es.domain.status import mission_state
-from mission_es.domain.text import repair
+from mission_es.domain.text import one_line, repair
 from mission_es.domain.view_types import MissionSummary
 from mission_es.projections import tables
 from mission_es.projections.queries import Queries
@@ -24,7 +24,10 @@ class ProgressView(TypedDict):
     unfinished: int
     unread: list[str]
     """The missions that have ended, and whose result nobody has read."""
+    by_status: dict[str, int]
+    """How many of the listed missions have each status, read or not."""
     had_trouble: bool
+    """One of the unfinished missions has."""
     line: str
 
 
@@ -88,14 +91,24 @@ def select(
 def summary(queries: Queries, owner: str | None) -> ProgressView:
     """How many missions are unfinished, which have ended unread, and the progress line."""
     mission = tables.missions.c
-    query = sa.select(mission.id, mission.status, mission.had_trouble)
-    query = query.where(_is_listed(owner, archived=False), ~mission.read)
+    listed = _is_listed(owner, archived=False)
+    query = sa.select(mission.id, mission.title, mission.status, mission.had_trouble)
+    query = query.where(listed, ~mission.read).order_by(mission.first_position)
+    counts = sa.select(mission.status, sa.func.count()).where(listed).group_by(mission.status)
     with queries.database.reading() as connection:
-        found = connection.execute(query.order_by(mission.first_position)).all()
-    unread = [row.id for row in found if row.status in TERMINAL]
-    unfinished, trouble = len(found) - len(unread), any(row.had_trouble for row in found)
-    line = progress_line(unfinished, unread, trouble)
-    return {"unfinished": unfinished, "unread": unread, "had_trouble": trouble, "line": line}
+        found = connection.execute(query).all()
+        by_status = {row[0]: row[1] for row in connection.execute(counts)}
+    unread = [row for row in found if row.status in TERMINAL]
+    unfinished = len(found) - len(unread)
+    trouble = any(row.had_trouble for row in found if row.status not in TERMINAL)
+    named = [f'{row.id} "{one_line(row.title, 60)}" ({row.status})' for row in unread]
+    return {
+        "unfinished": unfinished,
+        "unread": [row.id for row in unread],
+        "by_status": by_status,
+        "had_trouble": trouble,
+        "line": progress_line(unfinished, named, trouble),
+    }
 
 
 def progress_line(unfinished: int, unread: list[str], trouble: bool) -> str:

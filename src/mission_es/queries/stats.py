@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 
 from mission_es.audit.explain import moments
 from mission_es.domain.quantities import instant
+from mission_es.domain.state import REVIEW
 from mission_es.domain.status import is_failure
 from mission_es.projections.queries import Queries
 from mission_es.projections.tallies import HOUR_MS, REPORTED
@@ -129,6 +130,8 @@ def stats_between(
             counters += days[index * step // 24, worker], series[index]
         for counter in counters:
             counter[name] += round(amount)
+            if worker == REVIEW and name == "attempts":  # they call no model
+                counter["reviews"] += round(amount)
     for name, by_hour in (("busy_ms", busy), ("offered_ms", offered)):
         for hour, core_ms in by_hour.items():
             if hour in period:
@@ -184,7 +187,7 @@ def _counts(sums: Counter[str]) -> Counts:
         "input_tokens": reported["input_tokens"],
         "output_tokens": reported["output_tokens"],
         "cost": None if cost is None else round(cost / REPORTED["cost"], 6),
-        "attempts_without_cost": sums["attempts"] - sums["with_cost"],
+        "attempts_without_cost": sums["attempts"] - sums["reviews"] - sums["with_cost"],
     }
 
 

@@ -46,8 +46,11 @@ class SettingsOverride:
         budget = self._settings.budget()
         if budget and old.budget:
             budget = old.budget.model_copy(update=budget.model_dump(exclude_none=True))
+        if kept := budget or old.budget:
+            lifted = [n for n in ("max_cost", "max_tokens") if getattr(self._settings, n) == "none"]
+            budget = kept.model_copy(update=dict.fromkeys(lifted))
         limits, root = self.limits(old.limits), old.root
         if root.round_limit_ms == old.limits.round_limit_ms:  # it was only raised to that limit
             root = root.model_copy(update={"round_limit_ms": None})
-        update = {"root": root, "limits": limits, "budget": budget or old.budget}
+        update = {"root": root, "limits": limits, "budget": budget}
         return old.model_copy(update=update)

@@ -8,7 +8,9 @@ from acp import RequestError
 from mission_es.workers.agents import outages
 from tests.support.agents import FakeAgent, note, submit
 from tests.support.processes import until
-from tests.support.watching import at_rest, events, root, waiting
+from tests.support.watching import at_rest, events, first_event, root, waiting
+
+FAILED = {"type": "systemError"}
 
 
 @pytest.mark.parametrize(
@@ -26,7 +28,7 @@ from tests.support.watching import at_rest, events, root, waiting
         (-32603, "Your credit balance is too low", None, "quota"),
         (-32603, "API Error: 529 Overloaded", None, "server"),
         (-32603, "connect ECONNREFUSED 127.0.0.1:11434", None, "server"),
-        (-32603, "prompt is too long: 201429 tokens > 200000", None, None),
+        (-32603, "prompt is too long: 201429 tokens > 200000", None, "bad-request"),
         (-32603, "TypeError at main.js:500:12", None, None),
         (-32603, "EDQUOT: disk quota exceeded, write", None, None),
     ],
@@ -134,3 +136,84 @@ async def test_a_login_error_at_the_start_costs_no_failed_start(engine, fake):
     assert (await waiting(engine, mission.id, "provider"))["kind"] == "login"
     await at_rest(engine)
     assert [e["cause"] for e in await events(engine, mission.id, "reclaimed")] == ["provider"]
+
+
+async def test_a_failed_turn_is_judged_by_its_error_and_not_by_the_models_words(engine, fake):
+    remark = {"type": "text", "text": "After a 429 rate limit it should retry after 24 hours."}
+    fake.on(
+        "Work",
+        ("update", "agent_message_chunk", {"content": remark, "messageId": "m1"}),
+        ("update", "session_info_update", {"_meta": {"codex": {"threadStatus": FAILED}}}),
+        ("say", "Codex ran out of room in the model's context window."),
+    )
+    mission = await engine.create("Full", "Work")
+    taken_back = await first_event(engine, mission.id, "reclaimed")
+    assert (taken_back["cause"], taken_back["remembered"]) == ("bad-request", False)
+    assert (await engine.load())["outages"] == []
+
+
+async def test_a_model_that_does_not_exist_fails_its_node_at_once(engine, fake):
+    fake.on("Work", ("fail", 500, "models/gemini-9 is not found for API version v1beta"))
+    outcome = await (await engine.create("Typo", "Work")).wait()
+    assert outcome.status == "failed" and "does not offer: models/gemini-9" in outcome.result
+    assert len(fake.prompts) == 1 and (await engine.load())["outages"] == []
+
+
+@pytest.mark.parametrize(
+    ("error", "told"),
+    [
+        (("fail", 402, "Credit balance is too low"), "has no credit or quota left"),
+        (("fail", 503, "Down for maintenance, try again in 20 minutes"), "is out (server)"),
+    ],
+)
+async def test_every_mission_behind_a_serious_outage_is_reported_once(
+    make_engine, fake, error, told
+):
+    fake.on("Work", error)
+    notices = []
+    async with make_engine(listeners=[notices.append], max_concurrent=1) as engine:
+        ids = [(await engine.create("Held up", "Work")).id for _ in range(2)]
+        await until(lambda: sum(told in notice.text for notice in notices) == 2)
+    async with make_engine() as engine:
+        for id in ids:
+            await waiting(engine, id, "provider")
+            assert len(await events(engine, id, "outage-reported")) == 1
+
+
+async def test_a_fallback_takes_over_with_the_notes_the_files_and_the_budget(
+    make_engine, fake, tmp_path, project
+):
+    down = ("fail", 503, "Down, try again in 10 minutes")
+    fake.on("Work", ("run", "echo half > work"), note("Half way."), ("cost", 1), down)
+    spare = FakeAgent(tmp_path / "spare")
+    spare.on("Half way.", ("run", "echo rest >> work"), ("cost", 2), submit("finished"))
+    async with make_engine(agents={"spare": spare.profile()}, fallback=["spare"]) as engine:
+        mission = await engine.create("Night", "Work")
+        assert (await mission.wait()).result == "finished"
+        await at_rest(engine)
+        node = await root(engine, mission.id)
+        assert (node["attempts"], node["failures"], node["cost"]) == (2, 0, 3)
+        assert [outage["provider"] for outage in (await engine.load())["outages"]] == ["fake"]
+    assert (project / "work").read_text() == "half\nrest\n"
+    assert spare.seen("session/resume") == []
+
+
+async def test_with_its_fallback_out_too_a_node_waits_and_returns_to_its_own_agent(
+    make_engine, fake, tmp_path
+):
+    fake.on("Work", ("fail", 503, "Down, try again in 10 minutes"))
+    spare = FakeAgent(tmp_path / "spare")
+    spare.on("Work", ("fail", 503, "Down, try again in 9 minutes"))
+    settings = {"agents": {"spare": spare.profile()}, "fallback": ["spare"]}
+    async with make_engine(**settings) as engine:
+        mission = await engine.create("Night", "Work")
+
+        async def both_are_out():
+            return len((await engine.load())["outages"]) == 2
+
+        await until(both_are_out)
+        assert (await waiting(engine, mission.id, "provider"))["provider"] == "fake"
+    fake.on("Work", submit("by its own agent"))
+    async with make_engine(**settings, clock=lambda: time.time() + 3_600) as engine:
+        assert (await engine.wait(mission.id)).result == "by its own agent"
+    assert fake.seen("session/resume") == []

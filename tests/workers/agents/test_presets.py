@@ -55,12 +55,6 @@ def test_a_profile_that_cannot_work_is_named(profile):
         presets.profiles(settings(mine=profile))
 
 
-def test_cost_is_known_from_the_agent_or_from_prices():
-    priced = settings(codex={"prices": {"input": 1, "output": 8}})
-    known = [name for name in presets.PRESETS if presets.reports_cost(priced, name)]
-    assert known == ["claude", "opencode", "codex"]
-
-
 def test_finding_an_agent_imports_neither_sdk():
     code = "import sys, mission_es.workers.agents.presets; print({'acp', 'mcp'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

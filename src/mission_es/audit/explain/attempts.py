@@ -116,7 +116,7 @@ def attempt_view(history: MissionHistory, node: Node, attempt: Attempt) -> Attem
         "number": attempt.number,
         "outcome": attempt.outcome,
         **history.cite(describe_ending(history, attempt), attempt.dispatch, event).view(),
-        "worker": REVIEW if attempt.dispatch.review else node.worker.label,
+        "worker": REVIEW if attempt.dispatch.review else node.worker_of(attempt).label,
         "dispatched_at": instant(attempt.dispatched_at),
         "run_ms": span(attempt.dispatched_at, attempt.ended_at),
         "waited": attempt.dispatch.waited or {},

@@ -48,7 +48,7 @@ def would_run(mission: Mission) -> WouldRun:
     open_nodes = [node for node in mission.nodes.values() if node.status != "done"]
     workers = [node.worker for node in open_nodes]
     if mission.root.status != "done":
-        workers += (created.profiles or {}).values()
+        workers += (*(created.profiles or {}).values(), *(created.fallback or ()))
     commands = [
         f"{worker.kind} {worker.target}".strip()
         + (f", with the permissions {worker.permissions}" if worker.permissions else "")

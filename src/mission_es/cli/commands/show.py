@@ -42,16 +42,17 @@ def list_(arguments: Namespace) -> None:
         return terminal.print_json(missions)
     if not missions:
         return terminal.print_err('No missions to list. To start one: mission run "GOAL"')
-    print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}TITLE", "bold"))
+    print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}{'COST':<9}TITLE", "bold"))
     for mission in missions:
         status, count = mission["state"], mission["node_count"]
         started = datetime.fromisoformat(mission["created_at"]).astimezone()
         nodes = f"{count - mission['unfinished']}/{count}"
+        cost = "-" if mission["cost"] is None else f"${mission['cost']:.2f}"
         flags = [f"  [{flag}]" for flag in ("troubled", "archived") if mission[flag]]
         flags += [f"  [{', '.join(mission['caveats'])}]"] * bool(mission["caveats"])
         print(
             f"{mission['id']:<10}{styled(f'{status:<9}', _COLOURS.get(status, 'cyan'))}"
-            f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {safe(one_line(mission['title'], 70))}"
+            f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {cost:<8} {safe(one_line(mission['title'], 70))}"
             + styled("".join(flags), "yellow")
         )
     if len(missions) == limit:

@@ -14,6 +14,7 @@ from mission_es.domain.refusal import Refusal
 _PARSERS_BY_METAVAR: dict[str | None, Callable[[str], object]] = {
     "USD": options.dollars,
     "N": options.count,
+    "TOKENS": options.tokens,
 }
 
 

@@ -20,6 +20,11 @@ def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | No
     return None
 
 
+def cost_left(mission: Mission) -> float | None:
+    limit = mission.budget and mission.budget.max_cost
+    return round(max(0, limit - (mission.cost or 0)), 8) if limit else None
+
+
 def elapsed_ms(mission: Mission, now: int) -> int:
     """The time that counts against the mission's budget."""
     end = now if mission.halted_at is None else mission.halted_at

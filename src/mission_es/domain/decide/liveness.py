@@ -11,6 +11,8 @@ from mission_es.domain.decide import recovery
 from mission_es.domain.state import Node
 from mission_es.domain.values import Clocks, Evidence, Verdict
 
+TRAILING_MS = 5_000
+
 
 class LivenessClocks:
     """When a worker last showed activity and progress. Heartbeats change this, and not the log."""
@@ -54,7 +56,7 @@ class LivenessClocks:
         window_ms = node.mission.limits.stale_after_ms
         # Activity just after the last output belongs to that output. A worker that then falls
         # silent has stalled, and is not one that is alive without output.
-        trailing_ms = max(window_ms // 10, min(window_ms // 2, 2_000))
+        trailing_ms = min(TRAILING_MS, window_ms // 2)
         only_trailing = self.active_at - self.progress_at <= trailing_ms
         stale_at = (self.active_at if only_trailing else self.progress_at) + window_ms
         return min(stale_at, self.began_at + node.longest_round_ms) + 1

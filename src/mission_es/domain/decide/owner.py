@@ -4,7 +4,7 @@
 is the name of whoever gave the command, which its events record.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from mission_es.domain import commands, notices, quantities, text
@@ -71,10 +71,14 @@ def _pause(command: commands.Pause, node: Node, now: int) -> list[e.Event]:
 @decides(commands.Resume)
 def _resume(command: commands.Resume, node: Node, now: int) -> list[e.Event]:
     deadline_ms = quantities.milliseconds(command.deadline) if command.deadline else None
-    budget = Budget(
-        max_cost=command.max_cost, max_tokens=command.max_tokens, deadline_ms=deadline_ms
-    )
-    return resume(node, command.by, now, None if budget == Budget() else budget)
+    given = {
+        "max_cost": command.max_cost,
+        "max_tokens": command.max_tokens,
+        "deadline_ms": deadline_ms,
+    }
+    lifted = [name for name, limit in given.items() if limit == "none"]
+    budget = Budget.model_validate(given | dict.fromkeys(lifted))
+    return resume(node, command.by, now, budget if lifted or budget != Budget() else None, lifted)
 
 
 @decides(commands.Retry)
@@ -170,12 +174,16 @@ def pause(root: Node, by: str) -> list[e.Event]:
     return recovery.pause_mission(mission, e.Paused(cause="owner", reason=reason, by=by))
 
 
-def resume(root: Node, by: str, now: int, budget: Budget | None = None) -> list[e.Event]:
-    """End a pause. The parts of `budget` that are given replace the mission's."""
+def resume(
+    root: Node, by: str, now: int, budget: Budget | None = None, lifted: Sequence[str] = ()
+) -> list[e.Event]:
+    """End a pause. The given parts of `budget` replace the mission's, and the `lifted` ones go."""
     mission = _require_root(root)
     _require_unfinished(root)
     if budget and mission.budget:
-        budget = mission.budget.model_copy(update=budget.model_dump(exclude_none=True))
+        budget = mission.budget.model_copy(
+            update=budget.model_dump(exclude_none=True) | dict.fromkeys(lifted)
+        )
     if reason := budgets.reached_limit(mission, budget or mission.budget, now):
         raise Refusal("budget-spent", f"{reason} Raise the limit as you resume.")
     return [e.Resumed(by=by, budget=budget)] if mission.paused or budget else []

@@ -7,6 +7,7 @@ from mission_es.domain.world import EngineState
 
 MAX_PAUSE_MS = 31 * 86_400_000
 """A reset time further off than this is taken for a misreading."""
+LONG_OUTAGE_MS = 15 * 60_000
 
 
 def pause(
@@ -21,8 +22,27 @@ def pause(
         return []  # the same outage, met by another worker
     strikes = known.strikes + 1 if known else 1
     until = stated or now + node.mission.limits.backoff_ms(strikes)
-    outage = Outage(provider=node.provider, kind=kind, until=until, strikes=strikes, detail=detail)
+    since = (known and known.since) or now
+    outage = Outage(
+        provider=node.provider, kind=kind, until=until, strikes=strikes, detail=detail, since=since
+    )
     return [e.ProviderPaused(outage=outage)]
+
+
+def is_worth_reporting(outage: Outage) -> bool:
+    """Credit or quota has run out, or it lasts long. A login error has a notice of its own."""
+    is_long = outage.since is not None and outage.until - outage.since > LONG_OUTAGE_MS
+    return outage.kind == "quota" or (is_long and outage.kind != "login")
+
+
+def report(engine: EngineState, node: Node) -> list[e.Event]:
+    """Tell the owner, once for each mission, of a serious outage of the node's own provider."""
+    outage, mission = engine.outages.get(node.worker.provider or ""), node.mission
+    if outage is None or mission.paused or not is_worth_reporting(outage):
+        return []
+    if (outage.provider, outage.since) in mission.outages_told:
+        return []
+    return [e.OutageReported(node=node.id, outage=outage)]
 
 
 def recover(engine: EngineState, node: Node) -> list[e.Event]:

@@ -38,7 +38,7 @@ def reclaim(
         cooldown = now + limits.backoff_ms(node.spawn_failures + 1)
     elif cause == "provider" and node.provider is None:
         cooldown = now + limits.backoff_ms(1)
-    elif cause == "vanished" and node.worker_kind == "agent":
+    elif cause in ("vanished", "bad-request") and node.worker_kind == "agent":
         cooldown = now + limits.backoff_ms(node.failures + 1)
     event = e.Reclaimed(
         node=node.id,
@@ -59,6 +59,11 @@ def reclaim(
 def _enforce_limits(node: Node, event: e.Reclaimed) -> list[e.Event]:
     """Fail the node or pause its mission, if the round that `event` takes back is one too many."""
     limits = node.mission.limits
+    if event.cause == "unknown-model":  # every further attempt would ask for the same one
+        reason = f"Its agent {how_it_ended(event)}"
+        return failure.with_consequences(
+            e.Failed(node=node.id, cause="failures", reason=reason), node
+        )
     if "failures" in event.counts and node.failures + 1 >= limits.max_failures:
         reason = f"Failed {_times(node.failures + 1)}. The last attempt {how_it_ended(event)}"
         return failure.with_consequences(
@@ -128,6 +133,9 @@ _ENDINGS = {
     "refused": "was refused",
     "unconfirmed": "was sent back to be confirmed",
     "copy-lost": "was lost with its private copy",
+    "repeating": "kept repeating the same tool calls",
+    "bad-request": "made a request that its provider refused",
+    "unknown-model": "asked for a model that its provider does not offer",
     "silence": "stalled: there was no sign of life for {silent}",
     "round": "hung: it ran for {round}, past the round limit of {limit}",
     "output": "hung: it was alive, but had no real output for {idle}",

@@ -108,7 +108,7 @@ def _reclaimed(mission: Mission, event: e.Reclaimed, record: e.Record) -> Touche
     node, attempt = _end_round(mission, event, record, event.cause)
     for counter in event.counts:
         setattr(node, counter, getattr(node, counter) + 1)
-    if event.cause in ("vanished", "stalled", "hung"):
+    if event.cause in ("vanished", "stalled", "hung", "repeating", "bad-request"):
         node.spawn_failures = 0
     if event.remembered:
         node.resumable = attempt

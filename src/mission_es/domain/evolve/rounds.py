@@ -1,6 +1,7 @@
 """The fold's steps for a dispatch, and for the events during a round."""
 
 from mission_es.domain import events as e
+from mission_es.domain import notices
 from mission_es.domain.evolve.steps import (
     BrokenLog,
     Touched,
@@ -117,6 +118,14 @@ def _trial_ended(mission: Mission, event: e.TrialEnded, record: e.Record) -> Tou
     mission.trial = event
     note_blocked(mission, *event.blocked)
     return [mission.root]
+
+
+@on(e.OutageReported)
+def _outage_reported(mission: Mission, event: e.OutageReported, record: e.Record) -> Touched:
+    node, outage = mission.nodes[event.node], event.outage
+    mission.outages_told += ((outage.provider, outage.since),)
+    notices.add("outage", node, notices.outage(node, outage), record)
+    return [node]
 
 
 def note_blocked(mission: Mission, *entries: str) -> None:

@@ -9,9 +9,10 @@ from mission_es.domain import units
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import capacity_wait_ms
 from mission_es.domain.prompts import continuation, environment, guidance
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.state import Correction, Node, Note
 from mission_es.domain.text import one_line, truncate
-from mission_es.domain.values import REJECTIONS
+from mission_es.domain.values import REJECTIONS, Evidence
 
 ANCESTOR_CORRECTIONS, ANCESTOR_TEXT = 2, 200
 CORRECTIONS = 10
@@ -21,8 +22,9 @@ NOTES, NOTE_TEXT = 8, 400
 CHILDREN, CHILD_TEXT = 10, 2_000
 OLDER_CHILDREN, OLDER_TEXT = 100, 120
 OUTPUT_TEXT = 4_000
+GOAL_TEXT = 2_000
 LAST_ATTEMPT = "How the last attempt ended"
-_FAULTS = ("vanished", "stalled", "hung", *REJECTIONS)
+_FAULTS = ("vanished", "stalled", "hung", "repeating", "bad-request", *REJECTIONS)
 _MEND = "The work is still in your working directory. Mend it, and submit again."
 _AFTER_REVIEW = {
     "refused": _MEND,
@@ -48,9 +50,12 @@ def correction_message(corrections: Sequence[Correction]) -> str:
 
 def _fresh(node: Node) -> Iterator[str]:
     yield (
-        "You are the worker for one node of a mission: a goal, split into a tree of smaller ones. "
-        "Nobody is watching, so carry on without waiting for replies."
+        f"You are the worker for the node {node.id} of a mission: a goal, split into a tree of "
+        "smaller ones. Nobody is watching, so carry on without waiting for replies."
     )
+    if (number := len(node.attempts)) > 1:
+        yield f"This is execution {number} of your node. {_standing(node)}"
+    yield _mission_goal(node)
     yield _section("Where this node comes from", _ancestors(node))
     yield from _assignment(node)
     own = [correction for correction in node.corrections if correction.node == node.id]
@@ -60,7 +65,7 @@ def _fresh(node: Node) -> Iterator[str]:
     yield _results(node, "What your children concluded", continuation.ended_children(node))
     yield _last_attempt(node)
     yield _how_to_work(node)
-    yield _what_now(node)
+    yield _what_now(node, in_full=True)
 
 
 def _resumed(node: Node) -> Iterator[str]:
@@ -68,11 +73,13 @@ def _resumed(node: Node) -> Iterator[str]:
     delta = continuation.delta(node, attempt)
     yield (
         f'This is execution {attempt.number} of your node "{one_line(node.title, ANCESTOR_TEXT)}". '
-        "Your conversation goes on in a new process; anything that you left running has ended."
+        "Your conversation goes on in a new process; anything that you left running has ended. "
+        + _standing(node)
     )
     if not delta.known:
         # Without a baseline, the conversation may never have received its first prompt.
         yield "What you were last shown is unknown, so anything may have changed since."
+        yield _mission_goal(node)
         yield _section("Where this node comes from", _ancestors(node))
         yield _how_to_work(node)
     if delta.reworded or not delta.known:
@@ -82,8 +89,24 @@ def _resumed(node: Node) -> Iterator[str]:
     yield _answers(node, [pair for pair in node.answers if pair[0].attempt >= seen])
     yield _notes(node, delta.notes)
     yield _results(node, "What your children concluded", delta.children)
-    yield _last_attempt(node)
-    yield _what_now(node)
+    yield _last_attempt(node, seen)
+    yield _what_now(node, in_full=not delta.known)
+
+
+def _standing(node: Node) -> str:
+    left = node.mission.limits.max_failures - node.failures
+    return (
+        f"The node fails after {left} more failed attempt{'s' * (left != 1)}. "
+        "Earlier attempts may have left changes, so look before you act."
+    )
+
+
+def _mission_goal(node: Node) -> str:
+    if not node.parents:
+        return ""
+    root = node.mission.root
+    goal = _quoted(truncate(root.description, GOAL_TEXT, _how_to_read(node, root)))
+    return _section("The whole mission's goal", ["Only your own node is yours to do.", goal])
 
 
 def _assignment(node: Node) -> Iterator[str]:
@@ -195,16 +218,38 @@ def _results(node: Node, heading: str, others: Sequence[Node]) -> str:
         lines.append(f"[The first {len(older) - OLDER_CHILDREN} are left out.]")
     for other in older[-OLDER_CHILDREN:]:
         lines.append(_item(f"{other.id} {one_line(other.title, OLDER_TEXT)} ({other.status})"))
-        lines.append(f"  > {one_line(other.result or '', OLDER_TEXT)}")
+        lines.append(f"  > {one_line(_conclusion(other), OLDER_TEXT)}")
     limit = min(CHILD_TEXT, node.mission.limits.inline_result)
     for other in newest:
         lines.append(f"\n### {one_line(other.title, ANCESTOR_TEXT)} [{other.id}]: {other.status}")
-        lines.append(_quoted(truncate(other.result or "", limit, _how_to_read(node, other))))
+        lines.append(_quoted(truncate(_conclusion(other), limit, _how_to_read(node, other))))
     return _section(heading, lines)
 
 
-def _last_attempt(node: Node) -> str:
-    endings = [attempt.ending for attempt in node.attempts[-2::-1]]
+def _conclusion(node: Node) -> str:
+    """A node's result. The reason for which an agent's node failed quotes that agent's errors."""
+    failure, ending = node.failure, node.attempts[-1].ending if node.attempts else None
+    is_spent = isinstance(failure, e.Failed) and failure.cause in ("failures", "failed-starts")
+    if is_spent and isinstance(ending, e.Reclaimed) and _holds_diagnostics(node, ending):
+        return f"It failed for good. The last attempt {_how_it_ended(node, ending)}"
+    return node.result or ""
+
+
+def _holds_diagnostics(node: Node, ending: e.Reclaimed) -> bool:
+    """An agent's own logs and errors never go into a prompt: a word in them can act as a switch."""
+    return node.worker.kind == "agent" and ending.cause not in REJECTIONS
+
+
+def _how_it_ended(node: Node, ending: e.Reclaimed) -> str:
+    if ending.evidence and _holds_diagnostics(node, ending):
+        seen = ending.evidence.model_dump(include={"exit_status", "signal", "out_of_memory"})
+        ending = ending.model_copy(update={"evidence": Evidence(**seen)})
+    return recovery.how_it_ended(ending)
+
+
+def _last_attempt(node: Node, seen: int = 0) -> str:
+    """`seen` is the attempt whose prompt the conversation last had, with all that came before."""
+    endings = [attempt.ending for attempt in node.attempts[-2::-1] if attempt.number >= seen]
     if endings and isinstance(gave_up := endings[0], e.GaveUp):
         reason = _quoted(truncate(gave_up.reason, CHILD_TEXT))
         return _section(LAST_ATTEMPT, ["It gave up, and the owner wants another try:", reason])
@@ -219,10 +264,13 @@ def _last_attempt(node: Node) -> str:
     if ending is None:
         return ""
     subject = "The result" if ending.cause in REJECTIONS else "It"
-    lines = [f"{subject} {recovery.how_it_ended(ending)}"]
+    lines = [f"{subject} {_how_it_ended(node, ending)}"]
     if denials := node.attempts[ending.attempt - 1].denials:
         lines.append("It was denied: " + "; ".join(one_line(d, OLDER_TEXT) for d in denials[-5:]))
-    if output := ending.evidence and ending.evidence.output:
+    if _holds_diagnostics(node, ending):
+        if call := ending.cause in _FAULTS and ending.evidence and ending.evidence.last_tool_call:
+            lines += ["Its last tool call:", _quoted(one_line(call, NOTE_TEXT))]
+    elif output := ending.evidence and ending.evidence.output:
         heading = "In detail:" if ending.cause in _AFTER_REVIEW else "The end of its output:"
         lines += ["", heading, _quoted(output[-OUTPUT_TEXT:])]
     if subject == "The result":
@@ -230,22 +278,19 @@ def _last_attempt(node: Node) -> str:
     return _section(LAST_ATTEMPT, lines)
 
 
-def _what_now(node: Node) -> str:
-    calls, limits = guidance.calls(node.worker.kind), node.mission.limits
-    most = min(limits.max_children, limits.max_nodes - len(node.mission.nodes))
+def _menu(node: Node) -> list[str]:
+    calls = guidance.calls(node.worker.kind)
     lines = [
-        "Your children have ended. Check their work against your node, and mind any that failed."
-        if node.children
-        else "Do the work that your node describes.",
         "End this round in exactly one of these ways, and then stop:",
         _item(f"It is done: hand in the result with {calls.submit}."),
     ]
-    if most > 0 and node.depth < limits.max_depth:
+    if most := _children_allowed(node):
         need = "More is needed" if node.children else "It is too large"
         lines.append(
             _item(
-                f"{need}: write down your analysis with {calls.note}, then name up to {most} "
-                f"children with {calls.decompose}. You run again when they have ended."
+                f"{need}: write down your analysis, and what you ruled out, with {calls.note}, "
+                f"then name up to {most} children with {calls.decompose}. You run again when they "
+                "have ended."
             )
         )
         if profiles := node.mission.created.profiles:
@@ -253,14 +298,53 @@ def _what_now(node: Node) -> str:
                 f"  A child may name another agent as its `profile`: {', '.join(profiles)}."
             )
     lines.append(_item(f"It can't be done: say why with {calls.give_up}."))
-    if calls.ask:
-        lines.append(_item(f"Only the owner can decide something that matters: {calls.ask}."))
-    if rules := environment.rules(node):
+    if calls.ask and (wait_ms := node.mission.limits.answer_within_ms):
+        lines.append(
+            _item(
+                f"Only the owner can decide something that matters: {calls.ask}. You run again "
+                f"with the answer, or after {format_duration(wait_ms)} with your own assumption."
+            )
+        )
+    elif calls.ask:
+        lines.append(
+            "The owner takes no questions. Decide, and say in the result what you assumed."
+        )
+    return lines
+
+
+def _children_allowed(node: Node) -> int:
+    limits = node.mission.limits
+    most = min(limits.max_children, limits.max_nodes - len(node.mission.nodes))
+    return max(0, most) if node.depth < limits.max_depth else 0
+
+
+def _what_now(node: Node, in_full: bool) -> str:
+    """A woken conversation has had the full text, and gets only what may have changed."""
+    calls, mission = guidance.calls(node.worker.kind), node.mission
+    lines = [
+        "Your children have ended. Check their work against your node, and mind any that failed. "
+        "Don't redo what they have done."
+        if node.children
+        else "Do the work that your node describes."
+    ]
+    if in_full:
+        lines += _menu(node)
+    else:
+        lines.append(
+            f"End this round with {calls.submit}, or in another of the ways you were told."
+        )
+    if not _children_allowed(node):
+        limit = "depth" if node.depth >= mission.limits.max_depth else "number of nodes"
+        lines.append(f"You can't split this node: the mission is at its limit of {limit}.")
+    if in_full and (rules := environment.rules(node)):
         lines.append(f"\n{rules}")
     if node.checks:
         commands = ", ".join(f"`{check}`" for check in node.checks)
         lines.append(f"\nYour result counts only once this passes: {commands}")
-    if trial := environment.trial(node.mission):
+    if in_full and node.parents and (wanted := mission.root.checks):
+        commands = ", ".join(f"`{check}`" for check in wanted)
+        lines.append(f"\nOnce all nodes are done, the whole mission must pass: {commands}")
+    if in_full and (trial := environment.trial(mission)):
         lines.append(f"\n{trial}")
     if (waited_s := round(capacity_wait_ms(node.attempts[-1]) / 1000)) > 0:
         amount, unit = (waited_s, "second") if waited_s < 60 else (round(waited_s / 60), "minute")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mission_es.domain import events as e
 from mission_es.domain.decide import work
 from mission_es.domain.state import Attempt, Correction, Node, Note
-from mission_es.domain.values import Baseline
+from mission_es.domain.values import Baseline, WorkerSpec
 
 
 class Delta(NamedTuple):
@@ -64,12 +64,12 @@ def delta(node: Node, attempt: Attempt) -> Delta:
     return Delta(unread, notes, children, reworded, True, bool(unread or overtaken or reworded))
 
 
-def conversation_to_wake(node: Node) -> str | None:
+def conversation_to_wake(node: Node, fallback: WorkerSpec | None = None) -> str | None:
     """A parked conversation, or a remembered one if nothing material has changed. Else None."""
     earlier = node.resumable
     if earlier is None or (not node.parked and delta(node, earlier).material):
         return None
-    return earlier.conversation
+    return earlier.conversation if earlier.dispatch.fallback == fallback else None  # else another's
 
 
 def record_baseline(node: Node, shown: Baseline) -> list[e.Event]:

@@ -29,13 +29,14 @@ _PLAIN_COMMANDS = (
 
 def rules(node: Node) -> str:
     """What the worker may do. Empty if nothing restricts it."""
-    worker = node.worker
+    worker = node.worker_of(node.attempts[-1])
+    can_ask = node.mission.limits.answer_within_ms > 0 and not node.mission.owner_away
     is_asked = worker.permissions == "read-only" or not worker.sandbox
     sentences = [
         _LEVELS.get(worker.permissions or "", "") if is_asked else "Run any command there."
     ]
     if worker.sandbox:
-        ask = guidance.calls(worker.kind).request_access
+        ask = guidance.calls(worker.kind).request_access if can_ask else ""
         sentences = [_SANDBOX, *sentences, ask and _ASK.format(ask)]
     elif sentences[0]:
         sentences.append(_PLAIN_COMMANDS)
@@ -43,7 +44,8 @@ def rules(node: Node) -> str:
         return ""
     if allowed := ", ".join(f"`{entry}`" for entry in (*worker.allow, *node.mission.access)):
         sentences.append(f"Allowed in advance: {truncate(allowed, MAX_ALLOWED_TEXT)}")
-    return " ".join(filter(None, sentences))
+    text = " ".join(filter(None, sentences))
+    return text if can_ask else text.replace(_BEYOND, "Anything else is denied.")
 
 
 def trial(mission: Mission) -> str:

@@ -8,7 +8,7 @@ from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.domain.state import QUEUED, Node
-from mission_es.domain.values import Outage, Unit
+from mission_es.domain.values import Outage, Unit, WorkerSpec
 from mission_es.domain.world import World
 
 Waiting = dict[str, Any]
@@ -48,13 +48,25 @@ def own_reason(world: World, node: Node, now: int) -> Waiting | None:
     return _provider_paused(world, node, now) if world.engine.outages else None
 
 
+def _is_usable(world: World, provider: str | None, now: int) -> bool:
+    """It has no outage, or its pause is over and no other node is trying it yet."""
+    outage = world.engine.outages.get(provider or "")
+    return outage is None or (now >= outage.until and probing_node(world, outage) is None)
+
+
+def fallback_for(world: World, node: Node, now: int) -> WorkerSpec | None:
+    """The agent that takes a queued node's next round, if its own provider is paused."""
+    fallbacks = node.mission.created.fallback
+    if not fallbacks or _is_usable(world, node.provider, now):
+        return None
+    return next((spec for spec in fallbacks if _is_usable(world, spec.provider, now)), None)
+
+
 def _provider_paused(world: World, node: Node, now: int) -> Waiting | None:
-    outage = world.engine.outages.get(node.provider or "")
-    if outage is None:
+    if _is_usable(world, node.provider, now) or fallback_for(world, node, now):
         return None
+    outage = world.engine.outages[node.provider or ""]
     prober = probing_node(world, outage)
-    if now >= outage.until and prober is None:
-        return None
     return {
         "reason": "provider",
         "provider": outage.provider,
@@ -162,6 +174,7 @@ def dispatch(
         code = _CODES.get(waiting["reason"], "not-dispatchable")
         raise Refusal(code, f"Node {node.id} can't run yet: {in_words(waiting)}.")
     review = node.proposal is not None
+    fallback = fallback_for(world, node, now)
     return [
         e.Dispatched(
             node=node.id,
@@ -170,8 +183,9 @@ def dispatch(
             load=world.load.weight,
             capacity=world.engine.capacity,
             waited=waited or None,
-            conversation=None if review else continuation.conversation_to_wake(node),
+            conversation=None if review else continuation.conversation_to_wake(node, fallback),
             review=review or None,
+            fallback=fallback,
         )
     ]
 

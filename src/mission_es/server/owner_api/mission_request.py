@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from mission_es.config.mission_environment import MissionEnvironment
-from mission_es.config.settings import BudgetSettings, MissionSettings, Settings
+from mission_es.config.settings import BudgetSettings, MissionSettings, NoLimit, Settings
 from mission_es.domain import units
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Permissions
@@ -34,13 +34,13 @@ class StrictBody(BaseModel):
 
 
 class BudgetBody(StrictBody):
-    max_cost: float | None = None
-    max_tokens: int | None = None
+    max_cost: float | NoLimit | None = None
+    max_tokens: int | NoLimit | None = None
     deadline: float | str | None = None
 
     def within(self, server: BudgetSettings, caller: Caller) -> dict[str, Any]:
         """The limits that were given. Only the operator may exceed those of the server."""
-        ceiling = BudgetSettings() if caller.is_operator else server
+        ceiling = BudgetSettings(max_cost="none") if caller.is_operator else server
         return ceiling.tightened(self.model_dump(include=set(BudgetBody.model_fields)))
 
 
@@ -132,8 +132,8 @@ def choices(caller: Caller, server: Settings) -> Choices:
         "checks": list(server.checks),
         "directories": directories or ([os.getcwd()] if caller.role == "operator" else []),
         "permissions": list(levels[: levels.index(server.permissions) + 1]),
-        "max_cost": server.max_cost,
-        "max_tokens": server.max_tokens,
+        "max_cost": server.cost_limit,
+        "max_tokens": server.token_limit,
         "deadline": server.deadline,
     }
 

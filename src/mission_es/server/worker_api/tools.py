@@ -44,7 +44,9 @@ async def serving(find: FindClaim) -> AsyncIterator[ASGIApp]:
         except Refusal as refusal:
             text, refused = f"Refused ({refusal.code}): {refusal.message}", True
         content = types.TextContent(type="text", text=repair(text))
-        return types.CallToolResult(content=[content], is_error=refused)
+        # With this, Claude ends its turn without another model call on the whole context.
+        meta = {"claude/endTurn": True} if text.endswith(STOP) and not refused else None
+        return types.CallToolResult(content=[content], is_error=refused, _meta=meta)
 
     manager = StreamableHTTPSessionManager(
         Server("mission", on_list_tools=list_tools, on_call_tool=call_tool),

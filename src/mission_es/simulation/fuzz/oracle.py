@@ -19,7 +19,16 @@ MAX_VERDICT_DELAY_MS = 1_000
 """How long after its window, in observed time, a stuck worker may still be judged."""
 MAX_DISPATCH_DELAY_S = MAX_REST_MS / 1000 + 2
 """How long a node may stay queued with no reason to wait."""
-_CHARGED = ("vanished", "stalled", "hung", "spawn-failed", *REJECTIONS)
+_CHARGED = (
+    "vanished",
+    "stalled",
+    "hung",
+    "spawn-failed",
+    "repeating",
+    "bad-request",
+    "unknown-model",
+    *REJECTIONS,
+)
 
 
 class Oracle:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child, GiveUp
-from mission_es.domain.values import REJECTIONS, Evidence, OutageKind
+from mission_es.domain.values import REJECTIONS, Cause, Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.fuzz.oracle import Oracle
@@ -20,6 +20,8 @@ WEIGHTS = (None, None, None, 1.5, 2, 8)
 PROFILE = "second"
 TOPICS = 9
 """Children's titles are drawn from so few that they often repeat, which exercises reuse."""
+
+_AGENTS_FAULTS: tuple[Cause, ...] = ("repeating", "bad-request", "unknown-model")
 
 
 class RandomWorker(Script):
@@ -62,6 +64,9 @@ class RandomWorker(Script):
         self._oracle.at_fault.add((claim.node.id, claim.number))
         if rng.random() < 0.15:
             return Setback("spawn-failed", Evidence(error="No such program."))
+        if claim.node.provider and rng.random() < 0.1:
+            cause = rng.choice(_AGENTS_FAULTS)
+            return steps.work(0), Setback(cause, Evidence(error="The agent said so."))
         return (*self._working(claim, rng), *self._misbehaving(claim, rng))
 
     def _working(self, claim: Claim, rng: Random) -> list[Action]:

@@ -21,7 +21,7 @@ STEPS = 30
 MAX_MISSIONS = 3
 QUIET_STEP_S, MAX_QUIET_STEPS = 20, 500
 _PAUSES_S = (0, 0, 0.002, 0.05, 1, 2, 3, 5, 12)
-_FOR_THE_OWNER = ("ended", "troubled", "question", "paused", "login")
+_FOR_THE_OWNER = ("ended", "troubled", "question", "paused", "login", "outage")
 _SETTINGS: dict[str, tuple[object, ...]] = {
     "capacity": (1, 2, 3, 4),
     "max_concurrent": (1, 3, 6, 6),

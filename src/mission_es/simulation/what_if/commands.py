@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mission_es.domain import commands
 from mission_es.domain import events as e
@@ -59,9 +59,16 @@ def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | No
             return found(answer, decide=partial(_answer, answer))
         case e.Resumed(by=by):
             budget = event.budget or Budget()
+            lifted: Literal["none"] | None = "none" if event.budget else None
             deadline = budget.deadline_ms and budget.deadline_ms / 1000
             return found(
-                commands.Resume(stream, budget.max_cost, budget.max_tokens, deadline, owner=by)
+                commands.Resume(
+                    stream,
+                    budget.max_cost or lifted,
+                    budget.max_tokens or lifted,
+                    deadline,
+                    owner=by,
+                )
             )
         case e.Paused() if event.cause in _OUTSIDE_CAUSES or _unseen_budget(event, world, stream):
             return found(commands.Pause(stream, owner=event.by), decide=partial(_pause, event))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -22,6 +23,9 @@ class ToolCall:
     status: str = "pending"
     recorded: bool = False
     last_output: str = ""
+    began_at: float = field(default_factory=time.monotonic)
+    edit_hash: int = 0
+    """Tells one edit from another where the agent gives a diff but no arguments, as Gemini does."""
 
     @property
     def begun(self) -> bool:
@@ -56,6 +60,8 @@ class ToolCall:
         """Take in an update or a permission request. Each holds only some of the fields."""
         self.status = str(update.get("status") or self.status)
         self.name = _name(update) or self.name
+        if diffs := [part for part in listed(update.get("content")) if dig(part, "type") == "diff"]:
+            self.edit_hash = hash(str(diffs))
         if self.ended and self.title:
             return
         self.title = str(update.get("title") or self.title)

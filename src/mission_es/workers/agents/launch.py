@@ -12,14 +12,13 @@ from pathlib import Path
 from mission_es.config.private_files import atomic_write
 from mission_es.domain.access import host_of
 from mission_es.processes.masking import Mask, Secrets
-from mission_es.workers.agents import opencode, providers
+from mission_es.workers.agents import codex, opencode, providers
 from mission_es.workers.agents.agent_home import AgentHome
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.transport import Json
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.variables import matches
 
-CALLS_PER_COST_REPORT = 5
 TOOLS_PATH = "/v1/task/mcp"
 
 
@@ -42,6 +41,8 @@ class Launch:
             },
             **self._expanded(profile.env),
         }
+        if (config := preset.env.get("CODEX_CONFIG")) and "CODEX_CONFIG" not in profile.env:
+            self.env["CODEX_CONFIG"] = _as_text(config | codex.without_owners_tools(self.env))
         # The claim's token is for the engine alone, never for a proxy.
         for name in ("NO_PROXY", "no_proxy"):
             direct = self.env.get(name) or self.env.get(name.swapcase())
@@ -106,14 +107,15 @@ class Launch:
             served_ports=[self.status_server.port] if self.status_server else [],
         )
 
-    def session_meta(self, cost_is_limited: bool) -> Json:
+    def session_meta(self, cost_left: float | None) -> Json:
         meta = copy.deepcopy(dict(self.agent.preset.session))
-        if cost_is_limited and self.agent.preset.turn_limit_at:
-            *path, key = self.agent.preset.turn_limit_at
+        # With `prices`, the agent's own idea of the cost is not the one that counts.
+        if cost_left and self.agent.preset.cost_limit_at and self.agent.profile.prices is None:
+            *path, key = self.agent.preset.cost_limit_at
             place = meta
             for step in path:
                 place = place[step]
-            place[key] = CALLS_PER_COST_REPORT
+            place[key] = cost_left
         return meta
 
     def mcp_servers(self, speaks_http: bool, as_reached: Callable[[str], str]) -> list[Json]:

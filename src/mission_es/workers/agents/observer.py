@@ -9,6 +9,7 @@ from typing import Any
 
 from mission_es.engine.claim import Claim
 from mission_es.workers.agents.calls import ToolCall, result_text
+from mission_es.workers.agents.loops import LoopDetector
 from mission_es.workers.agents.outages import Retries
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.transport import Json, dig
@@ -32,6 +33,10 @@ class Observer:
         """How often the model has been heard."""
         self.turn_failed = False
         """Codex ends a failed turn like any other, and says so only in passing."""
+        self.last_chunk = ""
+        """Codex says a failed turn's error in one chunk of speech, after the model's own."""
+        self.loop_detector = LoopDetector()
+        self.on_loop: Callable[[ToolCall], None] = lambda call: None
         self.updated = asyncio.Event()
         """Set when a tool call gains details."""
         self.before_tool: Callable[[], None] = lambda: None
@@ -57,7 +62,7 @@ class Observer:
         self._at_boundary.append(action)
 
     def begin_turn(self) -> None:
-        self.live, self.turn_failed = True, False
+        self.live, self.turn_failed, self.last_chunk = True, False, ""
         self._recorder.last_words = ""
         self._progress(trusted=False)
 
@@ -102,6 +107,8 @@ class Observer:
         text = dig(update, "content", "text")
         match update.get("sessionUpdate"):
             case "agent_message_chunk" if text:
+                # Codex gives the model's own words a message id, and errors none.
+                self.last_chunk = "" if update.get("messageId") else str(text)
                 self._hear_speech(str(text))
             case "agent_thought_chunk" if text and _RETRY_THOUGHT.match(str(text)):
                 self.retrying(str(text))
@@ -173,6 +180,8 @@ class Observer:
             self._at_output += self._at_boundary
             self._at_boundary = []
             self.after_tool(call, result or call.last_output)
+            if self.loop_detector.completes_loop(call, result or call.last_output):
+                self.on_loop(call)
         # An update with nothing new is a heartbeat, which a stuck command sends too.
         if call.ended or (result and result != call.last_output):
             call.last_output = result

@@ -14,8 +14,9 @@ from typing import Any
 import httpx2
 
 from mission_es.workers.agents.observer import Observer
+from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import dig, listed, loopback_client
-from mission_es.workers.agents.usage_tracker import Tokens, UsageTracker, amount, count
+from mission_es.workers.agents.usage_tracker import UsageTracker
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1

@@ -1,4 +1,9 @@
-"""Tell a provider's outage from any other error. Most agents pass on little but its text."""
+"""Tell a provider's outage, which passes, from an error that the same request would meet again.
+
+Codes decide where an agent passes them on. Wording decides where there is no code, or where one
+code has several meanings: 429 is also a spent quota, 403 also moderation, and Gemini gives 500 to
+every error that has no status. Only errors are read here, never what a model has said.
+"""
 
 import asyncio
 import json
@@ -6,49 +11,60 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from typing import Literal, TypeVar
 
 from acp import RequestError
 
-from mission_es.domain.quantities import seconds
 from mission_es.domain.values import OutageKind
+from mission_es.workers.agents import reset_times
 from mission_es.workers.agents.transport import dig
 
+PermanentKind = Literal["unknown-model", "bad-request"]
+_Kind = TypeVar("_Kind", bound=str)
+
 _STATUS = r"(?:^|status\W*|code\W*|error\W*|HTTP\W*|[(\[])(?:{})\b"
-_CODES: dict[int, OutageKind] = {
-    -32000: "login",
-    -32003: "quota",
-    -32004: "server",
-    401: "login",
-    402: "quota",
-    403: "login",
-    429: "rate-limit",
-    **dict.fromkeys((500, 502, 503, 504, 529), "server"),
+# The protocol's codes, HTTP statuses, and the `errorKind` of Claude or the `errorName` of OpenCode.
+_OUTAGE_CODES: dict[int | str, OutageKind] = {
+    **dict.fromkeys((-32000, 401, 403, "ProviderAuthError", "authentication_failed"), "login"),
+    **dict.fromkeys(("oauth_org_not_allowed", "account_on_hold"), "login"),
+    **dict.fromkeys(("verification_required", "cloud_credential_error"), "login"),
+    **dict.fromkeys((-32003, 402, "billing_error"), "quota"),
+    **dict.fromkeys((429, "rate_limit"), "rate-limit"),
+    **dict.fromkeys((-32004, 408, 500, 502, 503, 504, 529, "overloaded", "server_error"), "server"),
+}
+_PERMANENT_CODES: dict[int | str, PermanentKind] = {
+    "model_not_found": "unknown-model",
+    **dict.fromkeys((400, 404, 413, 422, "invalid_request", "ContextOverflowError"), "bad-request"),
 }
 # In order: a spent quota is often answered with the status of a rate limit.
-_WORDS: dict[OutageKind, str] = {
-    "quota": r"(?<!disk )quota|(usage|weekly|daily|monthly|spend(ing)?) limit|credit balance"
-    rf"|billing.error|insufficient (credit|balance|funds)|out of credits|{_STATUS.format(402)}",
+_OUTAGE_WORDS: dict[OutageKind, str] = {
+    "quota": r"(?<!disk )quota(?!increase)|(usage|weekly|daily|monthly|spend(ing)?|session) limit"
+    r"|hit your ([\w-]+ )?limit|\d-hour limit|credit balance|billing.error|out of credits"
+    rf"|insufficient (credit|balance|funds)|credits (are )?required|{_STATUS.format(402)}",
     "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
     "login": r"api.?key|unauthori[sz]ed|authenticat|auth.?error|not (logged|signed) in|/login"
     rf"|credentials|token (has )?expired|missing environment variable"
     rf"|{_STATUS.format('401|403')}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
-    r"|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect|fetch failed"
-    rf"|connection error|request timed out|stream disconnected|{_STATUS.format('50[0234]|529')}",
+    r"|at capacity|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect"
+    r"|fetch failed|connection (error|failed)|request timed out|stream disconnected"
+    rf"|{_STATUS.format('50[0234]|529')}",
 }
-_DELAY = re.compile(
-    r"(?:try again|retry(?:ing)?|resets?) (?:in|after) ((?:\d[\d.]* ?[a-z]+(?: and |,? )?){1,4})",
-    re.IGNORECASE,
-)
-_INSTANT = re.compile(
-    r"(?:resets?|try again|until|regain access)\D{0,12}"
-    r"(\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z|[+-][\d:]+))",
-    re.IGNORECASE,
-)
+_PERMANENT_WORDS: dict[PermanentKind, str] = {
+    "unknown-model": r"model.not.found|(unknown|invalid|unsupported) model\b|not a valid model"
+    r"|\bmodels?(/\S+| \S+)? (is |was )?(not found|does not exist)|model is not supported"
+    r"|issue with the selected model",
+    "bad-request": r"moderation|(was|been) flagged|(usage|content( management)?) polic"
+    r"|content.filter|(prompt|input) is too long|context.(window|length)"
+    r"|request.(entity.)?too.large|exceeds the maximum number of tokens",
+}
+_NO_STATUS = "Unknown stream execution error"
+"""Gemini's words for an error of its own, which it too gives the status 500."""
 MAX_DETAIL = 1_000
 RETRY_PATIENCE_S = 60
 LOGIN_RETRIES = 3
+LONGEST_RATE_LIMIT_S = 900
+"""Providers use "quota" and "rate limit" for either, so a stated wait decides which it is."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +75,18 @@ class Trouble:
     """When the provider says that it will serve again, in seconds since the epoch."""
 
 
+@dataclass(frozen=True)
+class PermanentError:
+    kind: PermanentKind
+    detail: str
+
+
 class Retries:
     """An agent's own retries since its model last answered. Some agents never stop."""
 
     def __init__(self) -> None:
-        self.hopeless: asyncio.Future[Trouble] = asyncio.get_running_loop().create_future()
+        self.hopeless: asyncio.Future[Trouble | PermanentError]
+        self.hopeless = asyncio.get_running_loop().create_future()
         self.clear()
 
     def clear(self) -> None:
@@ -78,13 +101,15 @@ class Retries:
         self._since = self._since or now
         if self.hopeless.done():
             return
-        trouble = from_text(error) or Trouble("server", _detail(error))
-        if wait_s > RETRY_PATIENCE_S:
-            self.hopeless.set_result(replace(trouble, reset_at=time.time() + wait_s))
+        found = from_text(error) or Trouble("server", _detail(error))
+        if isinstance(found, PermanentError):
+            self.hopeless.set_result(found)
+        elif wait_s > RETRY_PATIENCE_S:
+            self.hopeless.set_result(replace(found, reset_at=time.time() + wait_s))
         elif now - self._since > RETRY_PATIENCE_S or (
-            trouble.kind == "login" and self._count >= LOGIN_RETRIES
+            found.kind == "login" and self._count >= LOGIN_RETRIES
         ):
-            self.hopeless.set_result(trouble)
+            self.hopeless.set_result(found)
 
 
 def describe(error: RequestError) -> str:
@@ -96,46 +121,55 @@ def describe(error: RequestError) -> str:
 
 def from_error(
     error: RequestError, retried: str | None = None, status: int | None = None
-) -> Trouble | None:
+) -> Trouble | PermanentError | None:
     """`retried` is the error that the agent last retried after, `status` the provider's own."""
     text = describe(error)
-    hints = f"{text} {dig(error.data, 'errorKind') or ''} {dig(error.data, 'errorName') or ''}"
-    by_code, by_words = _CODES.get(status or error.code), _kind(hints)
-    kind = "quota" if by_words == "quota" else by_code or by_words
-    if kind is None and retried:
-        kind = _kind(retried) or "server"
-    if kind is None:
+    if text.startswith(_NO_STATUS):
         return None
-    reset_at = _instant(dig(error.data, "resetsAt")) or _reset_at(text)
-    return Trouble(kind, _detail(text), reset_at)
+    name = str(dig(error.data, "errorKind") or dig(error.data, "errorName"))
+    found = _classify(text, (name, status or error.code))
+    if found is None and retried:
+        return from_text(retried) or Trouble("server", _detail(text))
+    if isinstance(found, Trouble) and (at := reset_times.iso_time(dig(error.data, "resetsAt"))):
+        return replace(found, reset_at=at)
+    return found
 
 
-def from_text(text: str) -> Trouble | None:
+def from_text(text: str) -> Trouble | PermanentError | None:
     """Only for text that is known to be an error: a model may well talk about rate limits."""
-    kind = _kind(text)
-    return Trouble(kind, _detail(text), _reset_at(text)) if kind else None
+    return _classify(text, ())
 
 
-def _kind(text: str) -> OutageKind | None:
-    head = text[:MAX_DETAIL]
-    return next((kind for kind in _WORDS if re.search(_WORDS[kind], head, re.IGNORECASE)), None)
+def _classify(text: str, codes: tuple[int | str, ...]) -> Trouble | PermanentError | None:
+    head, detail = text[:MAX_DETAIL], _detail(text)
+    by_code = next(filter(None, map(_OUTAGE_CODES.get, codes)), None)
+    permanent = next(filter(None, map(_PERMANENT_CODES.get, codes)), None)
+    if permanent == "unknown-model":
+        return PermanentError(permanent, detail)
+    if by_code != "quota" and (named := _match(_PERMANENT_WORDS, head)):
+        return PermanentError(named, detail)
+    by_words = _match(_OUTAGE_WORDS, head)
+    # Google answers a bad key with 400, and Anthropic an empty account.
+    if permanent and by_words not in ("quota", "login"):
+        return PermanentError(permanent, detail)
+    kind = "quota" if by_words == "quota" else by_code or by_words
+    if kind is None:
+        refused = re.search(_STATUS.format("400|404|413|422"), head, re.IGNORECASE)
+        return PermanentError("bad-request", detail) if refused else None
+    delay_s = reset_times.stated_delay_s(head)
+    if delay_s is None:
+        return Trouble(kind, detail, reset_times.stated_time(head, time.time()))
+    if kind in ("quota", "rate-limit"):
+        kind = "quota" if delay_s > LONGEST_RATE_LIMIT_S else "rate-limit"
+    return Trouble(kind, detail, time.time() + delay_s)
+
+
+def _match(patterns: dict[_Kind, str], text: str) -> _Kind | None:
+    return next((kind for kind in patterns if re.search(patterns[kind], text, re.IGNORECASE)), None)
 
 
 def _detail(text: str) -> str:
     with suppress(ValueError, RecursionError):  # some agents pass on the provider's whole answer
-        text = str(dig(json.loads(text), "error", "message") or text)
+        body = json.loads(text)
+        text = str(dig(body, "error", "message") or dig(body, "detail") or text)
     return text.strip()
-
-
-def _reset_at(text: str) -> float | None:
-    if delay := _DELAY.search(text):
-        with suppress(ValueError):
-            return time.time() + seconds(delay[1].removesuffix(" and ").rstrip(", "))
-    stated = _INSTANT.search(text)
-    return _instant(stated[1]) if stated else None
-
-
-def _instant(text: object) -> float | None:
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(str(text)).timestamp()
-    return None

@@ -3,13 +3,13 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from mission_es.config.settings import MissionSettings, Profile
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.values import WorkerSpec
+from mission_es.domain.values import Budget, WorkerSpec
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,14 @@ class Preset:
     model_variable: str | None = None
     """With neither, the model is chosen over the protocol."""
     reports_cost: bool = False
-    turn_limit_at: tuple[str, ...] = ()
-    """The place in `session` that limits a turn's model calls, if cost comes only after a turn."""
+    cost_limit_at: tuple[str, ...] = ()
+    """The place in `session` for the dollars that the agent may spend."""
+    reports_thoughts_apart: bool = False
+    """Its counts of output and of all tokens leave out those for thinking."""
+    needs_title: bool = False
+    """Without one it has a model name the conversation, and reports no tokens for that."""
+    stops_loops: bool = False
+    """It ends a turn with `max_turn_requests` when it finds its model in a loop."""
     reports_context_per_call: bool = False
     """It says how full the context is once for each model call."""
     has_status_server: bool = False
@@ -66,19 +72,41 @@ class Preset:
     """Files of a project that can name its provider."""
 
 
+# Subagents are off in every preset: their spending is reported late or never, and a node
+# that needs help has children.
 PRESETS = {
     "claude": Preset(
         ("claude-agent-acp",),
         "@agentclientprotocol/claude-agent-acp",
+        env={
+            # Otherwise it moves a slow command to the background, and ends its turn to wait.
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "BASH_DEFAULT_TIMEOUT_MS": str(20 * 60_000),
+            "BASH_MAX_TIMEOUT_MS": str(24 * 3_600_000),
+            "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # it lies outside the working directory
+            "CLAUDE_CODE_DISABLE_CRON": "1",
+            "CLAUDE_CODE_DISABLE_WORKFLOWS": "1",  # a keyword in a prompt starts dozens of agents
+        },
         session={
             "claudeCode": {
                 "emitRawSDKMessages": [
                     {"type": "system", "subtype": "api_retry"},
-                    {"type": "assistant"},
+                    {"type": "stream_event"},
                     {"type": "result"},
                 ],
                 "options": {
-                    "disallowedTools": ["EnterPlanMode", "EnterWorktree"],
+                    "disallowedTools": [
+                        "Agent",
+                        "Task",
+                        "ListAgents",
+                        "SendMessage",
+                        "Workflow",
+                        "ScheduleWakeup",
+                        "Monitor",
+                        "RemoteTrigger",
+                        "EnterPlanMode",
+                        "EnterWorktree",
+                    ],
                     "settings": {"permissions": {"ask": ["Edit", "Write", "NotebookEdit"]}},
                 },
             }
@@ -86,7 +114,7 @@ PRESETS = {
         asking_mode="default",
         model_variable="ANTHROPIC_MODEL",  # over the protocol, it calls the model to check a name
         reports_cost=True,
-        turn_limit_at=("claudeCode", "options", "maxTurns"),
+        cost_limit_at=("claudeCode", "options", "maxBudgetUsd"),
         providers=("anthropic",),
         folders=(
             Folder(
@@ -133,8 +161,13 @@ PRESETS = {
                 "mcp_optional_startup_grace_ms": 15_000,
                 # Otherwise newer models have to search for the tools from inside a script.
                 "features.code_mode.direct_only_tool_namespaces": ["mcp__worker"],
+                "features.multi_agent": False,
+                "features.multi_agent_v2": False,
+                "features.goals": False,  # with a goal, it starts turns of its own
+                "features.memories": False,
             }
         },
+        needs_title=True,
         tools_server="worker",  # of two servers with one name, it keeps the user's
         asking_mode="read-only",
         unrestricted_mode="agent-full-access",
@@ -150,6 +183,18 @@ PRESETS = {
         "@google/gemini-cli",
         # It connects no MCP server in a folder that it doesn't trust, so it would lack its tools.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        files={
+            "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": {
+                # These call a model themselves, and their tokens go unreported. Its fetch also
+                # has Google's servers read the page, where no sandbox or allow-list applies.
+                "tools": {
+                    "exclude": ["invoke_agent", "web_fetch", "google_web_search", "enter_plan_mode"]
+                },
+                "experimental": {"enableAgents": False},
+            }
+        },
+        reports_thoughts_apart=True,
+        stops_loops=True,
         providers=("google",),
         folders=(
             Folder(
@@ -180,6 +225,21 @@ PRESETS = {
         files={
             "QWEN_CODE_SYSTEM_DEFAULTS_PATH": {
                 "tools": {"toolSearch": {"threshold": 100}},
+                "permissions": {
+                    "deny": [
+                        "agent",
+                        "list_agents",
+                        "send_message",
+                        "enter_worktree",
+                        "exit_worktree",
+                        "enter_plan_mode",
+                        "cron_create",
+                        "cron_delete",
+                        "cron_list",
+                        "loop_wakeup",
+                        "monitor",
+                    ]
+                },
                 # These call the model in the background, and their tokens go unreported.
                 "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
                 "ui": {"enableFollowupSuggestions": False},
@@ -276,9 +336,27 @@ def is_confined(settings: MissionSettings) -> bool:
     return settings.sandbox is not False and settings.permissions != "all"
 
 
-def reports_cost(settings: MissionSettings, name: str) -> bool:
-    agent = resolve(name, settings)
-    return agent.preset.reports_cost or agent.profile.prices is not None
+def fallback(settings: MissionSettings, env: Mapping[str, str]) -> tuple[WorkerSpec, ...]:
+    """The agents that take over in an outage. One that is missing is refused now, not at night."""
+    agents = [find(name, settings, env) for name in settings.fallback]
+    return tuple(_spec(a, settings).model_copy(update={"allow": a.profile.allow}) for a in agents)
+
+
+def budget(settings: MissionSettings, names: Sequence[str]) -> Budget | None:
+    """The budget of a mission that may run these agents. Only `none` leaves it without a limit."""
+    agents = [resolve(name, settings) for name in names]
+    unpriced = [agent for agent in agents if agent.profile.prices is None]
+    for agent in unpriced:
+        if settings.max_cost not in (None, "none") and not agent.preset.reports_cost:
+            raise Refusal(
+                "bad-setting",
+                f"The agent {agent.name} reports no cost, so a cost limit could not be kept; "
+                "set `prices` in its profile, or limit tokens instead.",
+            )
+    # An agent without a preset may report cost or not, and OpenCode only for models it knows.
+    never = [agent for agent in unpriced if agent.preset.command and not agent.preset.reports_cost]
+    maybe_not = any(a.preset.chooses_provider or not a.preset.reports_cost for a in unpriced)
+    return settings.budget(default_cost=len(never) < len(agents), default_tokens=maybe_not)
 
 
 def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> WorkerSpec:

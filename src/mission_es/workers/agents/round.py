@@ -7,6 +7,7 @@ from typing import Any
 
 from acp import CLIENT_METHODS, RequestError
 
+from mission_es.domain.decide import budget
 from mission_es.domain.prompts import environment
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.values import Cause, Evidence
@@ -17,6 +18,7 @@ from mission_es.processes.tree import Tree
 from mission_es.processes.usage import Usage
 from mission_es.workers.agents import opencode, outages
 from mission_es.workers.agents.boundary import Boundary
+from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permission_handler import PermissionHandler
@@ -24,7 +26,13 @@ from mission_es.workers.agents.permissions import Policy
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session, Unfit
 from mission_es.workers.agents.transport import AgentTransport, loopback_client
-from mission_es.workers.agents.turns import Outage, Turns, Unfinished
+from mission_es.workers.agents.turns import (
+    OwnLimitReached,
+    ProviderError,
+    Repeating,
+    Turns,
+    Unfinished,
+)
 from mission_es.workers.agents.usage_tracker import UsageTracker
 from mission_es.workspace import trial
 from mission_es.workspace.sandbox.sandbox import Sandbox
@@ -32,6 +40,20 @@ from mission_es.workspace.sandbox.sandbox import Sandbox
 START_LIMIT_S = 180
 WIND_DOWN_S = 2
 EXIT_PATIENCE_S = 1
+BACKGROUND_SAMPLE_S = 0.3
+BACKGROUND_CORES = 0.2
+"""More than an agent at rest uses, and less than a build does on a busy machine."""
+QUIET_SAMPLES = 2
+MAX_BACKGROUND_WAITS = 10
+_FAILURES = (
+    RequestError,
+    ConnectionError,
+    Unfit,
+    Unfinished,
+    Repeating,
+    ProviderError,
+    OwnLimitReached,
+)
 
 
 class Round:
@@ -43,14 +65,24 @@ class Round:
         sandbox: Sandbox,
         tree: Tree,
         recorder: AgentRecorder,
+        rates: Rates,
     ) -> None:
         self._claim, self._launch, self._tree, self._recorder = claim, launch, tree, recorder
         self._sandbox = sandbox
-        self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent)
+        self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent, rates)
         self._observer = observer = Observer(claim, recorder, usage_tracker)
         transport = AgentTransport(tree.stdout, tree.stdin, recorder.stray)
         self._session = Session(transport, self._handle)
-        self._turns = turns = Turns(claim, self._session, observer, recorder, usage_tracker)
+        self._turns = turns = Turns(
+            claim,
+            self._session,
+            observer,
+            recorder,
+            usage_tracker,
+            launch.agent.preset,
+            self._await_background_work,
+        )
+        self._background_waits = 0
         self._boundary = Boundary(claim, sandbox, observer, turns.tell)
         self._permission_handler = PermissionHandler(
             claim, policy, observer, recorder, self._boundary, turns
@@ -76,7 +108,7 @@ class Round:
             self._help(self._pass_on_trial())
             await self._turns.take()
             return
-        except (RequestError, ConnectionError, Unfit, Unfinished, Outage) as error:
+        except _FAILURES as error:
             failure = error
             await self._boundary.ask_for_provider()
             if self._status and isinstance(error, RequestError):
@@ -96,8 +128,7 @@ class Round:
 
     async def _open(self) -> None:
         claim, launch, session = self._claim, self._launch, self._session
-        preset, budget = launch.agent.preset, claim.mission.budget
-        limited = bool(budget and budget.max_cost) and launch.agent.profile.prices is None
+        preset = launch.agent.preset
         # In the sandbox, the agent's own would only keep it from writing its copy.
         level = claim.node.worker.permissions
         is_free = level == "all" or (self._sandbox.confined and level != "read-only")
@@ -108,10 +139,12 @@ class Round:
                 await session.greet()
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
                 servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
-                meta = launch.session_meta(cost_is_limited=limited)
+                meta = launch.session_meta(budget.cost_left(claim.mission))
                 await session.open(claim.conversation, self._sandbox.directory, servers, meta)
                 if mode := unrestricted or preset.asking_mode:
                     await session.set_mode(mode)
+                if preset.needs_title and not claim.conversation:
+                    await session.set_title(f"mission node {claim.node.id}")
                 if launch.model:
                     await session.set_model(launch.model)
         except TimeoutError:
@@ -165,7 +198,29 @@ class Round:
     def _is_working(self, usage: Usage) -> bool:
         if not self._observer.live:
             return usage.busy
+        if _runs_commands(usage) and not self._observer.tool_is_running:
+            self._observer.loop_detector.reset()  # it may be polling a build
         return usage.descendants_busy and self._observer.tool_is_running
+
+    async def _await_background_work(self) -> bool:
+        """An agent may end its turn to wait for a command. Whether one was running."""
+        if self._background_waits >= MAX_BACKGROUND_WAITS:
+            return False
+        samples = quiet = 0
+        self._tree.sample()
+        for _ in range(
+            round(self._claim.mission.limits.check_limit_ms / 1000 / BACKGROUND_SAMPLE_S)
+        ):
+            await asyncio.sleep(BACKGROUND_SAMPLE_S)
+            usage = self._tree.sample()
+            samples += 1
+            quiet = 0 if usage and _runs_commands(usage) else quiet + 1
+            if quiet >= (QUIET_SAMPLES if samples == quiet else 5 * QUIET_SAMPLES):
+                break
+            self._claim.liveness.busy()
+        waited = samples > quiet
+        self._background_waits += waited
+        return waited and self._claim.held
 
     def _witness(self) -> Evidence:
         if retried := self._observer.retries.last_error:
@@ -176,21 +231,33 @@ class Round:
         return self._recorder.evidence("It was waiting for its model." if idle else None)
 
     def _explain(self, failure: Exception) -> Setback:
-        trouble, text = None, str(failure)
-        if isinstance(failure, Outage):
-            trouble = failure.trouble
+        found, text = None, str(failure)
+        if isinstance(failure, ProviderError):
+            found = failure.error
         elif isinstance(failure, RequestError):
             retried = self._observer.retries.last_error
-            trouble = outages.from_error(failure, retried, self._http_status)
+            found = outages.from_error(failure, retried, self._http_status)
             text = outages.describe(failure)
         elif isinstance(failure, Unfinished):
             self._cause = "vanished"
-        evidence = self._recorder.evidence(trouble.detail if trouble else text)
+        elif isinstance(failure, OwnLimitReached):
+            text = "Its agent had to start again, to take up the new cost limit."
+        evidence = self._recorder.evidence(found.detail if found else text)
         self._recorder.write("error", evidence.error or "")
-        if trouble:
-            return Setback("provider", evidence, outage=trouble.kind, reset_at=trouble.reset_at)
+        if isinstance(found, outages.Trouble):
+            return Setback("provider", evidence, outage=found.kind, reset_at=found.reset_at)
+        if found:
+            return Setback(found.kind, evidence)
+        if isinstance(failure, Repeating):
+            return Setback("repeating", evidence)
+        if isinstance(failure, OwnLimitReached):
+            return Setback("restart", evidence)
         return self._setback(evidence)
 
     def _setback(self, evidence: Evidence) -> Setback:
         """A woken conversation that fails before its model is heard may be beyond repair."""
         return Setback("vanished" if self._observer.outputs else self._cause, evidence)
+
+
+def _runs_commands(usage: Usage) -> bool:
+    return usage.descendants_busy and usage.cores >= BACKGROUND_CORES

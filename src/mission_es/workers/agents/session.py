@@ -78,6 +78,10 @@ class Session:
     async def set_mode(self, mode: str) -> None:
         await self._request(AGENT_METHODS["session_set_mode"], modeId=mode)
 
+    async def set_title(self, title: str) -> None:
+        with suppress(RequestError):  # older releases lack it
+            await self._request("session/set_title", title=title)
+
     async def set_model(self, model: str) -> None:
         options = listed(dig(self._opened, "configOptions"))
         option = next((each for each in options if dig(each, "category") == "model"), None)

@@ -42,7 +42,7 @@ async def _open(launch: Launch, tree: ProcessTree, directory: str, limit_s: floa
     try:
         async with asyncio.timeout(limit_s):
             await session.greet()
-            await session.open(None, directory, [], launch.session_meta(cost_is_limited=False))
+            await session.open(None, directory, [], launch.session_meta(cost_left=None))
             if launch.model:
                 await session.set_model(launch.model)
         return session.release or launch.agent.name

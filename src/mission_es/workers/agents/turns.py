@@ -1,15 +1,18 @@
 """The turns of one round: the prompt, then whatever it takes to bring the round to an end."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 from acp import RequestError
 
+from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
+from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.observer import Observer
-from mission_es.workers.agents.outages import Trouble
+from mission_es.workers.agents.outages import PermanentError, Trouble
+from mission_es.workers.agents.presets import Preset
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session
 from mission_es.workers.agents.transport import dig
@@ -21,21 +24,37 @@ NUDGE = (
     "`ask_owner` or `give_up_mission`."
 )
 CARRY_ON = "Carry on from where you were."
+BACKGROUND_ENDED = "What you left running in the background has ended or gone quiet. Carry on."
+REPEATING = (
+    "You keep repeating the same tool calls, and get the same results. Take another approach, or "
+    "call `give_up_mission` and say what stops you. To wait for something, `sleep` between looks. "
+    "If you go on repeating, your round is ended as a failure."
+)
 MAX_NOTICES = 20
 """For one round. Each may cost a turn, and an agent that needs more does not listen."""
 ACCEPTED_AFTER_S = 0.25
 """The protocol has no receipt for a prompt, but an agent that refuses one does so at once."""
 CANCEL_AGAIN_S = 2
 _TURN_LIMIT = "Reached maximum number of turns"
+_COST_LIMIT = "Reached maximum budget"
+_PERMANENT_STOPS = {"refusal": "The model refused to go on."}
 
 
 class Unfinished(Exception):
     """The agent has stopped working with its round still open. The message is a sentence."""
 
 
-class Outage(Exception):
-    def __init__(self, trouble: Trouble) -> None:
-        self.trouble = trouble
+class Repeating(Exception):
+    """The agent went on in a loop after it was told. The message is a sentence."""
+
+
+class OwnLimitReached(Exception):
+    """The agent stopped at the cost limit that it was started with, which has since been raised."""
+
+
+class ProviderError(Exception):
+    def __init__(self, error: Trouble | PermanentError) -> None:
+        self.error = error
 
 
 class Turns:
@@ -46,7 +65,14 @@ class Turns:
         observer: Observer,
         recorder: AgentRecorder,
         usage_tracker: UsageTracker,
+        preset: Preset,
+        await_background_work: Callable[[], Awaitable[bool]],
     ) -> None:
+        """`await_background_work` waits for what the agent left running, and says if it had to."""
+        self._preset, self._await_background_work = preset, await_background_work
+        self._told_of_loop = False
+        self._repeating: Repeating | None = None
+        observer.on_loop = self._on_loop
         self._claim, self._session, self._observer = claim, session, observer
         self._recorder, self._usage_tracker = recorder, usage_tracker
         self.wanted_after_round = asyncio.Event()
@@ -71,6 +97,12 @@ class Turns:
         stop = await self._take_turn(brief.text, delivered)
         nudged = False
         while self._claim.held:
+            if stop == "max_turn_requests" and self._preset.stops_loops:
+                self._on_loop(self._recorder.last_call)
+            if self._repeating:
+                raise self._repeating
+            if stop in _PERMANENT_STOPS:
+                raise ProviderError(PermanentError("bad-request", _PERMANENT_STOPS[stop]))
             if self._untold or self._notices:
                 self._interrupt.clear()
                 texts, self._notices = [*(m.text for m in self._untold), *self._notices], []
@@ -78,6 +110,10 @@ class Turns:
                 stop = await self._take_turn("\n\n".join([*texts, CARRY_ON]), told)
             elif stop == "checkpoint":
                 stop = await self._take_turn(CARRY_ON)
+            elif await self._await_background_work():
+                stop = await self._take_turn(BACKGROUND_ENDED)
+            elif self._untold or self._notices or not self._claim.held:
+                continue  # that came during the wait
             elif not nudged:
                 nudged = True
                 stop = await self._take_turn(NUDGE)
@@ -100,6 +136,16 @@ class Turns:
             self._notices_left -= 1
             self._notices.append(notice)
             self._to_steer.put_nowait(notice)
+
+    def _on_loop(self, call: ToolCall | None) -> None:
+        if not self._told_of_loop:
+            self._told_of_loop = True
+            self._notices_left += 1
+            self.tell(REPEATING)
+        elif self._claim.held:
+            what = f", last `{one_line(str(call), 200)}`" if call else ""
+            self._repeating = Repeating(f"It went on after it was told{what}.")
+            self._interrupt.set()
 
     async def pass_on_notices(self) -> None:
         while True:
@@ -142,9 +188,8 @@ class Turns:
             receipt()
         await self._see_through(turn)
         stop = turn.result()
-        if stop == "max_turn_requests" and self._observer.outputs > outputs:
-            return "checkpoint"
-        return stop
+        made_headway = self._observer.outputs > outputs and not self._preset.stops_loops
+        return "checkpoint" if stop == "max_turn_requests" and made_headway else stop
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
         hopeless = self._observer.retries.hopeless
@@ -158,7 +203,7 @@ class Turns:
                 signal.cancel()
         while not turn.done():  # a cancel that comes before the turn is under way is lost
             if hopeless.done():
-                raise Outage(hopeless.result())
+                raise ProviderError(hopeless.result())
             await self._session.cancel()
             await asyncio.wait([turn], timeout=CANCEL_AGAIN_S)
 
@@ -167,9 +212,11 @@ class Turns:
         try:
             answer = await self._session.prompt(text)
             if self._observer.turn_failed:
-                raise RequestError(0, self._recorder.last_words.strip() or "Its turn failed.")
+                raise RequestError(0, self._observer.last_chunk.strip() or "Its turn failed.")
             failed = False
         except RequestError as error:
+            if _COST_LIMIT in str(error):
+                raise OwnLimitReached from None
             if _TURN_LIMIT not in str(error):
                 raise
             answer, failed = {"stopReason": "max_turn_requests"}, False

@@ -13,6 +13,7 @@ from mission_es.engine.worker import Setback
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workers.agents import presets
 from mission_es.workers.agents.agent_home import AgentHome
+from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.permissions import Policy, SandboxPolicy
 from mission_es.workers.agents.recorder import AgentRecorder
@@ -23,6 +24,7 @@ from mission_es.workspace.sandbox.sandbox import Sandbox, node_directory, sandbo
 from mission_es.workspace.threads import run_uncancellable
 
 SHARE_LOGINS_S = 1
+RATES_FILE = "agents/claude-rates.json"
 
 
 class AgentWorker(SupervisedWorker):
@@ -31,7 +33,7 @@ class AgentWorker(SupervisedWorker):
 
     async def run(self, claim: Claim) -> None:
         claim.liveness.set_awaits_model(True)  # a slow start is no stall either
-        spec = claim.node.worker
+        spec = claim.node.worker_of(claim.attempt)
         settings = mission_settings.load(self.settings.home, claim.mission.id, self.settings)
         environment = await claim.environment()
         try:
@@ -55,12 +57,16 @@ class AgentWorker(SupervisedWorker):
                 recorder = AgentRecorder(transcript, secrets)
                 command, variables = sandbox.wrap(launch.command, launch.env)
                 async with await self.start(claim, command, variables) as tree:
-                    round = Round(claim, launch, policy, sandbox, tree, recorder)
-                    await round.run(str(transcript.path))
+                    rates = Rates(self.settings.home / RATES_FILE)
+                    round = Round(claim, launch, policy, sandbox, tree, recorder, rates)
+                    try:
+                        await round.run(str(transcript.path))
+                    finally:
+                        await run_uncancellable(rates.save)
 
 
 def _policy(claim: Claim, sandbox: Sandbox, tools_server: str) -> Policy:
-    spec, mission = claim.node.worker, claim.mission
+    spec, mission = claim.node.worker_of(claim.attempt), claim.mission
     allow, level = (*spec.allow, *mission.access), spec.permissions or "edit"
     if sandbox.confined and level == "edit":
         return SandboxPolicy(sandbox, allow, tools_server)

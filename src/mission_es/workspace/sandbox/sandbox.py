@@ -198,4 +198,4 @@ class Sandbox:
             if entry.startswith("fetch:")
             or os.path.realpath(path := entry.partition(":")[2]) == os.path.normpath(path)
         ]
-        return [*self._claim.node.worker.allow, *granted]
+        return [*self._claim.node.worker_of(self._claim.attempt).allow, *granted]

@@ -1,0 +1,28 @@
+"""What Codex needs beyond its preset."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mission_es.workers.agents.transport import dig, listed
+
+
+def without_owners_tools(env: Mapping[str, str]) -> dict[str, bool]:
+    """Settings that turn off the owner's MCP server, if `codex mcp add` has set it up.
+
+    With those tools a worker could create, cancel and answer missions. Codex rejects a setting for
+    a server that it doesn't have, so they can't simply be part of the preset.
+    """
+    home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+    return {f"mcp_servers.{name}.enabled": False for name in _owners_servers(home / "config.toml")}
+
+
+def _owners_servers(config: Path) -> Iterator[str]:
+    with suppress(OSError, ValueError, AttributeError):
+        for name, server in tomllib.loads(config.read_text()).get("mcp_servers", {}).items():
+            given = (dig(server, "command"), *listed(dig(server, "args")))
+            words = {Path(str(word)).name for word in given}
+            runs_ours = "mcp" in words and bool(words & {"mission", "mission_es", "mission-es"})
+            if runs_ours or name == "mission":
+                yield name

@@ -1,0 +1,43 @@
+"""Notice an agent that makes the same tool calls again and again, and gets the same results."""
+
+import json
+import re
+import time
+from collections import deque
+
+from mission_es.workers.agents.calls import ToolCall
+
+REPEATS = 6
+LONGEST_CYCLE = 4
+"""A loop is one call, or up to this many in turn."""
+SLOW_CALL_S = 5
+_WAITING = re.compile(
+    r"(?<![\w/.-])(sleep|wait|watch|write_stdin|read_background_output)(?![\w/.-])"
+)
+_WORDED_BY_THE_MODEL = ("description", "justification")
+
+
+class LoopDetector:
+    """Polling is no loop: a call that waits, or one that looks at work in the background."""
+
+    def __init__(self) -> None:
+        self._recent: deque[int] = deque(maxlen=REPEATS * LONGEST_CYCLE)
+
+    def reset(self) -> None:
+        self._recent.clear()
+
+    def completes_loop(self, call: ToolCall, result: str) -> bool:
+        """Take in a call that has ended. Counting starts again after each loop that is found."""
+        slow = call.status != "failed" and time.monotonic() - call.began_at >= SLOW_CALL_S
+        if slow or _WAITING.search(call.command or call.name):
+            self.reset()
+            return False
+        arguments = {k: v for k, v in call.arguments.items() if k not in _WORDED_BY_THE_MODEL}
+        action = (call.command or call.title, json.dumps(arguments, sort_keys=True), call.edit_hash)
+        self._recent.append(hash((action, call.status, result)))
+        recent = list(self._recent)
+        for length in range(1, LONGEST_CYCLE + 1):
+            if recent[-length * REPEATS :] == recent[-length:] * REPEATS:
+                self.reset()
+                return True
+        return False

@@ -1,0 +1,63 @@
+import sys
+
+import pytest
+
+from mission_es.workers.agents.calls import ToolCall
+from mission_es.workers.agents.loops import LoopDetector
+from tests.support.agents import submit
+from tests.support.watching import events, first_event, root
+
+BUSY = f"{sys.executable} -c 'import time\nwhile time.process_time() < 1: pass'"
+
+
+def loops(commands, results=None):
+    detector = LoopDetector()
+    return any(
+        detector.completes_loop(ToolCall("execute", command, status="completed"), result)
+        for command, result in zip(commands, results or [""] * len(commands), strict=True)
+    )
+
+
+def test_the_same_calls_with_the_same_results_are_a_loop_alone_or_in_turn():
+    assert loops(["cat a"] * 6) and loops(["cat a", "cat b", "ls"] * 6)
+    assert not loops(["cat a"] * 5)
+
+
+def test_polling_and_changing_results_are_no_loop():
+    assert not loops(["sleep 10; tail build.log"] * 50)
+    assert not loops(["sleep 10", "tail build.log"] * 50)
+    assert not loops(["tail build.log"] * 50, [f"{n}%" for n in range(50)])
+    assert not loops([each for n in range(50) for each in (f"fix {n}", "make")])
+
+
+@pytest.mark.parametrize("can", [("http",), ("http", "steer")], ids=["interrupted", "steered"])
+async def test_a_loop_is_pointed_out_once_and_then_is_a_failure(make_engine, fake, can):
+    fake.can(*can)
+    fake.on("", ("repeat", 0.02, "run", "cat missing.txt"))
+    fake.on("kept repeating", submit("another way"))
+    async with make_engine() as engine:
+        mission = await engine.create("Loop", "Work")
+        assert (await mission.wait()).result == "another way"
+        [taken_back] = await events(engine, mission.id, "reclaimed")
+        assert (taken_back["cause"], taken_back["remembered"]) == ("repeating", False)
+        assert "cat missing.txt" in taken_back["evidence"]["error"]
+        assert (await root(engine, mission.id))["failures"] == 1
+    told = [*fake.prompts, *(e["prompt"][0]["text"] for e in fake.seen("_session/steering"))]
+    assert any("You keep repeating" in text for text in told)
+    assert len(fake.seen("shell")) < 20
+
+
+async def test_an_agent_that_heeds_the_warning_loses_nothing(engine, fake):
+    fake.on("Work", ("repeat", 0.02, "run", "cat missing.txt"))
+    fake.on("You keep repeating", submit("heeded"))
+    mission = await engine.create("Loop", "Work")
+    assert (await mission.wait()).result == "heeded"
+    assert (await root(engine, mission.id))["attempts"] == 1
+
+
+async def test_ending_a_turn_to_wait_for_its_own_command_costs_nothing(engine, fake, project):
+    fake.on("Work", ("run", f"({BUSY}; touch built) >/dev/null 2>&1 &"), ("say", "I will wait."))
+    fake.on("in the background has ended", ("run", "mv built seen"), submit("built"))
+    mission = await engine.create("Build", "Work")
+    assert (await first_event(engine, mission.id, "submitted"))["attempt"] == 1
+    assert (project / "seen").exists()

@@ -1,0 +1,55 @@
+"""Errors as real agents pass them on. The kinds and times in the data are model-labelled."""
+
+import json
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from acp import RequestError
+
+from mission_es.workers.agents import outages, reset_times
+
+NOON = datetime(2027, 1, 2, 12, tzinfo=UTC).timestamp()
+LINES = Path(__file__).with_name("provider_errors.jsonl").read_text().splitlines()
+
+
+@pytest.fixture(autouse=True)
+def at_noon_in_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "UTC")
+        time.tzset()
+        patch.setattr(time, "time", lambda: NOON)
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("case", map(json.loads, LINES), ids=lambda case: case["message"][:50])
+def test_a_real_error_gets_its_kind_and_its_reset_time(case):
+    if case["code"] is None:
+        found = outages.from_text(case["message"])
+    else:
+        error = RequestError(case["code"], case["message"], case.get("data"))
+        found = outages.from_error(error, case.get("after_retrying"), case.get("status"))
+    assert (found and found.kind) == case["kind"]
+    reset_at = getattr(found, "reset_at", None)
+    assert (reset_at and reset_at - NOON) == case["reset_after_s"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("resets 12am (UTC)", "2027-01-03T00:00Z"),
+        ("resets 12pm (UTC)", "2027-01-02T12:00Z"),
+        ("resets 11:58am", "2027-01-02T11:58Z"),
+        ("resets Jan 5, 9am (America/New_York)", "2027-01-05T14:00Z"),
+        ("resets Jan 1 at 9am", "2028-01-01T09:00Z"),
+        ("try again at Jan 9th, 2027 8:30 PM.", "2027-01-09T20:30Z"),
+        ("blocked until 2027-01-03T01:02:03.456+05:30", "2027-01-02T19:32:03Z"),
+        ("resets 8pm (Nowhere/Land)", None),
+        ("resets 25:61", None),
+        ("resets 5 times a day", None),
+    ],
+)
+def test_a_clock_time_is_its_next_occurrence(text, expected):
+    assert reset_times.stated_time(text, NOON) == reset_times.iso_time(expected)
