@@ -28,6 +28,7 @@ BENCHMARKS = {
     "features": "features:measure",
     "repository": "repository:measure",
     "sandbox": "sandbox:measure",
+    "agents": "agents:measure",
     "panel": "screen:measure",
 }
 # The user's own settings would spoil the defaults, or lead to the user's own store.
