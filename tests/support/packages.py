@@ -23,12 +23,20 @@ def wheel(index, name, code=""):
     return path
 
 
+def fill(directory):
+    """Give a directory as many files as a real one has: a tiny one would just be copied."""
+    directory.mkdir(parents=True, exist_ok=True)
+    for number in range(120):
+        (directory / f"{number}.txt").touch()
+
+
 class Environment:
     """A virtualenv. With `pip`, it borrows that of the tests, which is quicker than installing."""
 
     def __init__(self, path, pip=False):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", path], check=True)
         self.path, [self.site] = path, path.glob("lib/*/site-packages")
+        fill(self.site / "other")
         if pip:
             subprocess.run(["cp", "-r", Path(sysconfig.get_path("purelib"), "pip"), self.site])
 

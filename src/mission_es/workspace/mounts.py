@@ -25,12 +25,14 @@ class MountSupport:
 
 
 class Mount(NamedTuple):
-    kind: Literal["read", "write", "overlay", "hide"]
+    kind: Literal["read", "write", "overlay", "hide", "link"]
     source: Path
     target: Path
     """Where it is seen inside."""
     layer: Path | None = None
-    """Where an overlay keeps what is written to it."""
+    """An overlay's working directory. What is written goes to `upper` in there."""
+    upper: Path | None = None
+    """Another place for what is written."""
 
 
 _NAMESPACES = ("user-try", "pid", "ipc", "uts", "cgroup-try", "net")
@@ -42,24 +44,47 @@ def layer_for(scratch: Path, directory: Path) -> Path:
 
 
 def read_only(paths: Iterable[Path], provided: Iterable[Path]) -> list[Mount]:
-    """The fewest mounts that show `paths`, under their own names and where their links lead.
+    """The fewest mounts that show `paths` at their real places, and the links that lead there.
 
-    What lies in one of the `provided` directories is left to that.
+    A directory is never mounted under a link's name, where it would lack what is mounted within
+    it. What lies in one of the `provided` directories is left to that.
     """
-    kept = [_prefix(path) for path in provided]
-    mounts = []
-    leads_to = {_prefix(path): os.path.realpath(path) for path in set(paths)}
-    leads_to |= {_prefix(real): real for real in leads_to.values()}
-    for prefix in sorted(leads_to):
-        if not prefix.startswith(tuple(kept)):
-            kept.append(prefix)
-            mounts.append(Mount("read", Path(leads_to[prefix]), Path(prefix)))
-    return mounts
+    links: dict[str, str] = {}
+    real = {_resolve(str(path), links) for path in set(paths)}
+    kept, mounts = tuple(map(_prefix, provided)), []
+    for prefix in sorted(map(_prefix, real)):
+        if not prefix.startswith(kept):
+            kept += (prefix,)
+            mounts.append(Mount("read", Path(prefix), Path(prefix)))
+    return [*mounts, *_link_mounts(links, kept)]
+
+
+def links_to(paths: Iterable[str], shown: Iterable[Mount]) -> list[Mount]:
+    """The links on the way to `paths`, where no mount of the owner's files has them already."""
+    links: dict[str, str] = {}
+    for path in paths:
+        _resolve(path, links)
+    return _link_mounts(links, tuple(_prefix(mount.target) for mount in shown))
+
+
+def _link_mounts(links: dict[str, str], shown: tuple[str, ...]) -> list[Mount]:
+    needed = (link for link in links if not _prefix(link).startswith(shown))
+    return [Mount("link", Path(links[link]), Path(link)) for link in needed]
+
+
+def _resolve(path: str, links: dict[str, str]) -> str:
+    """The real path. Each link among its parts is added to `links`, with where it ends."""
+    real = "/"
+    for part in path.split("/"):
+        real = os.path.normpath(os.path.join(real, part))
+        if os.path.islink(real):
+            real = links.setdefault(real, os.path.realpath(real))
+    return real
 
 
 def hidden(paths: Iterable[Path], mounts: Sequence[Mount]) -> list[Mount]:
     """Mounts that cover each of `paths` wherever another mount would show it."""
-    sources = [(_prefix(mount.source), mount) for mount in mounts]
+    sources = [(_prefix(mount.source), mount) for mount in mounts if mount.kind != "link"]
     return [
         Mount("hide", path, mount.target / path.relative_to(mount.source))
         for path in paths
@@ -95,7 +120,11 @@ def bubblewrap_options(
         if parent and parent.source in scratch and parent.target != mount.target:
             # While it sets up, bubblewrap would follow a worker's link to the real file system.
             point = clear_way(parent.source, mount.target.relative_to(parent.target))
-            if point.is_symlink() or point.is_dir() != mount.source.is_dir():
+            if (
+                mount.kind == "link"
+                or point.is_symlink()
+                or point.is_dir() != mount.source.is_dir()
+            ):
                 delete(point)
         options += _options(mount)
     return [*options, *(("--remount-ro", "/") if confined else ()), "--chdir", directory]
@@ -105,10 +134,12 @@ def _options(mount: Mount) -> list[str]:
     source, target = str(mount.source), str(mount.target)
     if mount.kind == "hide":
         return ["--tmpfs", target] if mount.source.is_dir() else ["--ro-bind", os.devnull, target]
+    if mount.kind == "link":
+        return ["--symlink", source, target]
     if mount.layer:
-        upper, work = mount.layer / "upper", mount.layer / "work"
-        upper.mkdir(parents=True, exist_ok=True)
-        work.mkdir(exist_ok=True)
+        upper, work = mount.upper or mount.layer / "upper", mount.layer / "work"
+        for directory in (upper, work):
+            directory.mkdir(parents=True, exist_ok=True)
         return ["--overlay-src", source, "--overlay", str(upper), str(work), target]
     # Another machine of a cluster may lack a toolchain that this one has.
     return ["--ro-bind-try" if mount.kind == "read" else "--bind", source, target]
@@ -118,7 +149,7 @@ def allowed_paths(mounts: Sequence[Mount]) -> dict[str, bool]:
     """For where there are no mounts: each path that may be read, and whether it may be written."""
     hide = [mount.source for mount in mounts if mount.kind == "hide"]
     paths = {"/proc": False} | {f"/dev/{name}": True for name in _DEVICES}
-    for mount in (mount for mount in mounts if mount.kind != "hide"):
+    for mount in (mount for mount in mounts if mount.kind not in ("hide", "link")):
         for path in map(str, _without(mount.source, hide)):
             paths[path] = paths.get(path, False) or mount.kind == "write"
     return paths

@@ -1,6 +1,7 @@
 """Recognising secrets by their names and shapes, to keep them out of copies and sandboxes."""
 
 import re
+from fnmatch import fnmatchcase
 
 from mission_es.processes.masking import is_secret_variable
 
@@ -18,18 +19,42 @@ _KNOWN_SECRET = re.compile(
 )
 # Long, and a mixture that no word or number has. Commit ids, in lower case, are no secrets.
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9+/_=-]{23,}")
+_SECRET_SETTING = r"(?:secret|passw(?:or)?d|passphrase|token|(?:api|access|private|secret)[_-]?key)"
 _ASSIGNED_SECRET = re.compile(
-    r"""(?:secret|passw(?:or)?d|token|(?:api|access|private|secret)[_-]?key|_auth)["']?"""
-    r"""[ \t]*[:=][ \t]*(?:["'][^"'\s${}<>]{6,}["']|[\w+/=-]{6,}[ \t]*\r?$)""",
-    re.IGNORECASE | re.MULTILINE,
+    # As in `NAME = "x"`, `"name": "x"`, `define('NAME', 'x')` and `#define NAME "x"`. The value is
+    # neither a plain word nor a reference to a variable.
+    rf"""(?i:{_SECRET_SETTING})["']?[ \t]*(?:=>?|[:,]|[ \t])[ \t]*"""
+    r"""(["'])(?![A-Za-z_-]*\1|\$\{?\w+\}?\1|\{env:)(?:(?!\1)\S){6,200}\1"""
+    r"|\b(?:Bearer|Basic) (?=[\w.+/=-]*\d)[\w.+/=-]{12}|^BUNDLE_(?!BUILD|MIRROR)\w+__\w+: ",
+    re.MULTILINE,
+)
+_LOGIN_LINE = re.compile(rf"^[^=\n]*?(?:{_SECRET_SETTING}|auth)\w*[\"']?\s*[:=]", re.IGNORECASE)
+_MAVEN_LOGINS = re.compile(r"<(servers|proxies|properties)>.*?</\1>", re.DOTALL)
+_SECRET_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", ".netrc", "auth.json"),
+    *("*secret*", "*credential*", "*password*", "*token*.json", "*service?account*", "*.tfstate*"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "id_*"),
 )
 
 
 def is_secret(name: str, value: str) -> bool:
     """Wider than what is masked in texts: leaving a variable out can't corrupt anybody's work."""
-    by_name = _SECRET_WORD.search(name) and not value.startswith("/")
-    by_value = _KNOWN_SECRET.search(value) or _RANDOM.fullmatch(value)
-    return bool(by_name or by_value or is_secret_variable(name, value))
+    looks_secret = (
+        _SECRET_WORD.search(name) or _KNOWN_SECRET.search(value) or _RANDOM.fullmatch(value)
+    )
+    # A directory may be called anything, and a PATH without one entry is of no use.
+    is_path = value.startswith("/") or name.endswith("PATH")
+    return bool(looks_secret and not is_path) or is_secret_variable(name, value)
+
+
+def is_secret_name(file_name: str) -> bool:
+    return any(fnmatchcase(file_name.lower(), pattern) for pattern in _SECRET_FILES)
+
+
+def without_logins(settings: str) -> str:
+    """A package manager's settings, less every line that is named like a login or holds one."""
+    lines = _MAVEN_LOGINS.sub("", settings).splitlines(keepends=True)
+    return "".join(line for line in lines if not (_LOGIN_LINE.match(line) or holds_secret(line)))
 
 
 def holds_secret(text: str) -> bool:

@@ -89,6 +89,10 @@ def test_a_cloud_or_a_gateway_is_opened_by_the_owners_own_settings():
     assert "bedrock-runtime.eu-west-1.amazonaws.com" in hosts and "AWS_SECRET_ACCESS_KEY" in passed
     hosts, passed = access_of("codex", KEYS, 'base_url = "http://llm.lan:81/v1"\nenv_key = "MINE"')
     assert "llm.lan:81" in hosts and "MINE" in passed
+    assert "MINE" in access_of("opencode", KEYS, '{"options": {"apiKey": "{env:MINE}"}}')[1]
+    assert (
+        "MINE" not in access_of("gemini", KEYS, '{"mcpServers": {"a": {"env": {"B": "$MINE"}}}}')[1]
+    )
 
 
 @pytest.fixture

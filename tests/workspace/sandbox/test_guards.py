@@ -138,13 +138,26 @@ def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
         "another .git": ("shell", "mv .git moved"),
         "an agent's settings": ("write", ".claude/settings.json"),
         "new settings": ("write", "mission.toml"),
-        "a commit": ("shell", "date +%N > f && git add f && git commit -m f"),
+        "reading history": ("shell", "git status && git log -1"),
     }
     worker, _, done = run_confined(mission, repo, attempts)
-    assert worker == {"new settings", "a commit"}
+    assert worker == {"new settings", "reading history"}
     assert not (repo.path / "mission.toml").exists()
-    assert {path.read_text() for path in repo.path.glob("mission.toml.by-worker-*")} == {"planted"}
+    assert {path.read_text() for path in repo.path.glob("mission.toml.set-aside-*")} == {"planted"}
     assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
+
+
+@pytest.mark.parametrize("where", ["subdirectory", "linked worktree"])
+def test_in_place_the_rest_of_the_repository_can_be_read(mission, repo, tmp_path, where):
+    repo.write({".git/info/exclude": ".env", ".env": "A=1"})
+    repo.git("worktree", "add", "--quiet", str(tmp_path / "linked"))
+    mission.directory = repo.path / "lib" if where == "subdirectory" else tmp_path / "linked"
+    command = f"git log -1 --format=%s; touch new '{repo.path}/planted'; cat '{repo.path}/.env'; :"
+    assert (
+        mission("run", "Go", "--set", "sandbox=true", "--command", command).stdout
+        == "By the user\n"
+    )
+    assert (mission.directory / "new").exists() and not (repo.path / "planted").exists()
 
 
 def test_a_link_left_in_scratch_space_leads_the_next_start_nowhere(mission, repo, owners_home):

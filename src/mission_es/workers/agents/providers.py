@@ -73,7 +73,11 @@ _PLACEHOLDERS = {
 _CLOUDS = ("amazon-bedrock", "google-vertex", "azure")
 """Their keys open a whole cloud account, so having one in the environment is not enough."""
 _BASE_URL = re.compile(r"""(?:base_?url|endpoint)["']?\s*[:=]\s*["']?(https?://[^\s"']+)""", re.I)
-_NAMED_VARIABLE = re.compile(r"""(?:\{env:|env_?key["']?\s*[:=]\s*["']|"\$\{?)(\w+)""", re.I)
+_NAMED_VARIABLE = re.compile(
+    r"""(?:env_?key["']?\s*[:=]\s*["']|"(?:api_?key|auth_?token)"\s*:\s*"(?:\{env:|\$\{?))(\w+)""",
+    re.I,
+)
+"""A model provider's key. Variables that the settings name for MCP servers are none of these."""
 _CHOSEN_MODEL = re.compile(r"""model"\s*:\s*"([\w-]+)/""")
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
@@ -30,28 +30,30 @@ _LOCKS_OF = {
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
-_REQUIREMENTS = re.compile(r"([\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt")
+_NOT_THE_PROJECT = {"doc", "docs", "example", "examples", "fixtures", "templates", "testdata"}
 _NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt")
 _SETUP_REQUIRES = re.compile(r"(?:install_requires|extras_require)\s*=.*?(?:\n\s*\n|\Z)", re.DOTALL)
 
 
 def tracked(git: Git, directory: str) -> list[str]:
     """Where manifests are, or may appear. `directory` is the mission's, from the project's top."""
-    patterns = [f":(glob)**/{name}" for name in (*_LOCKS, "package.json", "pyproject.toml")]
-    # Python's are only those of the project itself, not of its documentation or its examples.
-    near = [
-        str(PurePath(place, name))
-        for place in (".", directory)
-        for name in (*_NAMES, *_requirement_files(Path(git.directory, place)))
-    ]
-    everywhere = git.paths("ls-files", "--", *patterns)
-    return list(dict.fromkeys([*near, *everywhere]))
+    near = [str(PurePath(place, name)) for place in (".", directory) for name in _NAMES]
+    patterns = (
+        f":(glob)**/{name}" for name in (*_NAMES, "*requirements*.txt", "requirements/*.txt")
+    )
+    found = git.paths("ls-files", "--", *patterns)
+    own = (path for path in found if _NOT_THE_PROJECT.isdisjoint(PurePath(path).parts))
+    return list(dict.fromkeys([*near, *own]))
 
 
 def install_commands(
-    git: Git, base: str, copy: Path, manifests: list[str], directory: str, python: str | None
+    git: Git,
+    base: str,
+    copy: Path,
+    manifests: list[str],
+    python_for: Callable[[PurePath], str | None],
 ) -> list[str]:
-    """Each runs at the copy's top. `python` is the interpreter that pip may install into."""
+    """Each runs at the copy's top. `python_for` gives the interpreter that pip may install into."""
     commands = []
     for path in map(PurePath, manifests):
         content = read_text(copy, str(path))
@@ -61,9 +63,9 @@ def install_commands(
         before, now = _declared(path.name, _at(git, base, path)), _declared(path.name, content)
         if before == now:
             continue
-        if managed := _by_package_manager(copy, path, directory):
+        if managed := _by_package_manager(copy, path):
             commands.append(managed)
-        elif python and (wanted := _for_pip(path, directory, now - before)):
+        elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
             pip = f"{shlex.quote(python)} -m pip"
             commands.append(
                 f"if {pip} --version >/dev/null 2>&1; then {pip} install {wanted}; "
@@ -77,12 +79,6 @@ def digest(copy: Path, manifests: list[str]) -> str:
     for path in manifests:
         total.update(os.fsencode(read_text(copy, path) + "\0"))
     return total.hexdigest()
-
-
-def _requirement_files(place: Path) -> Iterator[str]:
-    for file in (*place.glob("*.txt"), *place.glob("requirements/*.txt")):
-        if _REQUIREMENTS.fullmatch(name := str(file.relative_to(place))):
-            yield name
 
 
 def _at(git: Git, commit: str, path: PurePath) -> str:
@@ -119,27 +115,33 @@ def _in_pyproject(document: dict[str, Any]) -> set[str]:
     return {entry for entries in lists for entry in entries if isinstance(entry, str)}
 
 
-def _by_package_manager(copy: Path, manifest: PurePath, directory: str) -> str | None:
-    """The nearest lock file names the manager. In a workspace, it is above the manifest."""
+def _by_package_manager(copy: Path, manifest: PurePath) -> str | None:
+    """The lock file names the manager. For a workspace's member, it is at the workspace's top."""
+    place = next(
+        (each for each in manifest.parents[1:] if _is_workspace(copy, each, manifest)),
+        manifest.parent,
+    )
     locks = (manifest.name,) if manifest.name in _LOCKS else _LOCKS_OF.get(manifest.name, ())
-    for place in manifest.parents:
-        for lock in locks:
-            if (copy / place / lock).is_file():
-                return f"cd {shlex.quote(f'./{place}')} && {{ {_LOCKS[lock]}; }}"
+    commands = [_LOCKS[lock] for lock in locks if (copy / place / lock).is_file()]
     if manifest.name == "package.json":
-        place = PurePath("." if (copy / "package.json").is_file() else directory)
-        return (
-            f"cd {shlex.quote(f'./{place}')} && npm install --no-audit --no-fund --no-package-lock"
-        )
-    return None
+        commands.append("npm install --no-audit --no-fund --no-package-lock")
+    return f"cd {shlex.quote(f'./{place}')} && {{ {commands[0]}; }}" if commands else None
 
 
-def _for_pip(manifest: PurePath, directory: str, added: set[str]) -> str | None:
+def _is_workspace(copy: Path, place: PurePath, member: PurePath) -> bool:
+    declaration = {"package.json": '"workspaces"', "pyproject.toml": "[tool.uv.workspace]"}
+    if member.name == "package.json" and (copy / place / "pnpm-workspace.yaml").exists():
+        return True
+    text = read_text(copy, str(place / member.name))
+    return member.name in declaration and declaration[member.name] in text
+
+
+def _for_pip(manifest: PurePath, added: set[str]) -> str | None:
     """The arguments of `pip install`."""
     if manifest.suffix == ".txt":
         return shlex.join(["-r", f"./{manifest}"])
-    if str(manifest.parent) not in (".", directory) or not added:
-        return None
-    if manifest.name == "pyproject.toml":
+    if added and manifest.name == "pyproject.toml":
         return shlex.join(["--", *sorted(added)])
-    return shlex.join(["-e", f"./{manifest.parent}"]) if manifest.stem == "setup" else None
+    return (
+        shlex.join(["-e", f"./{manifest.parent}"]) if added and manifest.stem == "setup" else None
+    )

@@ -12,12 +12,16 @@ import subprocess
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from mission_es.domain.access import Host, host_of
+from mission_es.workspace.git import Git
 
+_FILES_MATCHED = 5
+_LINKED_PATH = re.compile(r"(?:^|(?<=: '))/[^'\n]+", re.MULTILINE)
+"""A line of a .pth file, or a value in the table of setuptools' finder."""
 _ASK_LIMIT_S = 20
 _PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\0')"
 
@@ -27,9 +31,9 @@ class StaleInstall(NamedTuple):
 
     site: Path
     modules: list[str]
-    """Its top-level packages and modules, as named in `site`."""
-    source: Path
-    """The directory of the project that has the same modules."""
+    """Its outermost packages and modules, as paths in `site`. A namespace's others are not here."""
+    source: Path | None
+    """The directory of the project that has the same modules, if one has."""
 
 
 def active_environments(project: Path, variables: Mapping[str, str]) -> list[Path]:
@@ -74,40 +78,53 @@ def uv_indexes(roots: list[Path], variables: Mapping[str, str]) -> list[Host] | 
 
 
 def stale_installs(
-    project: Path, directory: Path, environments: list[Path], variables: Mapping[str, str]
+    git: Git, roots: list[Path], environments: list[Path], variables: Mapping[str, str]
 ) -> list[StaleInstall]:
-    """In the `environments`, or else in the interpreter that is on the PATH."""
-    roots = {root: name for root in (project, directory) if (name := _project_name(root))}
-    if not roots:
-        return []
+    """`roots` have Python manifests. It looks in the `environments`, or else on the PATH."""
+    project, names = Path(git.directory), set(map(_project_name, roots))
     sites = [site for environment in environments for site in sites_of(environment)]
     return [
-        install
-        for site in sites or _sites_on_path(project, variables)
+        _stale_install(git, metadata)
+        for site in sites or (_sites_on_path(project, variables) if roots else ())
         for metadata in site.glob("*.dist-info")
-        for install in _stale_install(metadata, project, roots)
+        if (metadata / "RECORD").is_file() and _is_a_copy(metadata, project, names)
     ]
 
 
-def _stale_install(
-    metadata: Path, project: Path, roots: Mapping[Path, str]
-) -> Iterator[StaleInstall]:
-    name = _normalised(metadata.name.partition("-")[0])
-    root = next((root for root in roots if roots[root] == name), None)
+def linked_sources(project: Path, environments: list[Path]) -> Iterator[Path]:
+    """The packages of other projects that are installed as editable, and no more of those."""
+    for site in (site for environment in environments for site in sites_of(environment)):
+        for file in (*site.glob("*.pth"), *site.glob("__editable__*finder.py")):
+            text = os.fsdecode(file.read_bytes())
+            for place in map(Path, _LINKED_PATH.findall(text)):
+                if place.is_dir() and not place.resolve().is_relative_to(project):
+                    is_package = (place / "__init__.py").exists() or place.name == "src"
+                    packages = (each.parent for each in place.glob("*/__init__.py"))
+                    yield from [place] if is_package else (*packages, *place.glob("*.py"))
+
+
+def _is_a_copy(metadata: Path, project: Path, names: set[str | None]) -> bool:
     with suppress(OSError, ValueError, KeyError):
         origin = json.loads((metadata / "direct_url.json").read_bytes())
         if origin["dir_info"].get("editable"):
-            return
-        if origin["url"].startswith(f"{project.as_uri()}/") or origin["url"] == project.as_uri():
-            root = Path(unquote(origin["url"].removeprefix("file://")))
-    if root is None or not (metadata / "RECORD").is_file():
-        return
+            return False
+        if Path(unquote(origin["url"].removeprefix("file://"))).resolve().is_relative_to(project):
+            return True
+    return _normalised(metadata.name.partition("-")[0]) in names
+
+
+def _stale_install(git: Git, metadata: Path) -> StaleInstall:
     rows = csv.reader((metadata / "RECORD").read_text("utf-8").splitlines())
-    tops = {row[0].partition("/")[0] for row in rows if row and row[0].endswith(".py")} - {".."}
-    for source in (root / "src", root / "lib", root):
-        if modules := sorted(top for top in tops if top and (source / top).exists()):
-            yield StaleInstall(metadata.parent, modules, source)
-            return
+    code = [PurePath(row[0]) for row in rows if row and re.fullmatch(r"\w.*\.py", row[0])]
+    code = [path for path in code if ".." not in path.parts and "__editable__" not in path.name]
+    packages = {path.parent for path in code if path.name == "__init__.py"}
+    outermost = (next((each for each in reversed(p.parents) if each in packages), p) for p in code)
+    modules, source = sorted(set(map(str, outermost)) - {"."}), None
+    for path in sorted(map(str, code), key=len)[:_FILES_MATCHED]:
+        if tracked := git.paths("ls-files", "--", f":(glob)**/{path}"):
+            source = Path(git.directory, min(tracked, key=len).removesuffix(path))
+            break
+    return StaleInstall(metadata.parent, modules, source)
 
 
 def _project_name(root: Path) -> str | None:

@@ -7,6 +7,7 @@ the owner's code.
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from mission_es.workspace.dependencies import python
@@ -18,9 +19,10 @@ _IN_SITE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "*
 class Relocation:
     """`moves` has the owner's directories, each with the one that stands for it."""
 
-    def __init__(self, moves: Mapping[Path, Path]) -> None:
+    def __init__(self, moves: Mapping[Path, Path], spellings: Mapping[str, Path]) -> None:
         # Inner directories first. The new places map to themselves, for they may lie in an old one.
         self._moves = {str(old): str(new) for old, new in moves.items()}
+        self._moves |= {text: str(moves[old]) for text, old in spellings.items() if old in moves}
         self._moves |= {new: new for new in self._moves.values()}
         paths = "|".join(map(re.escape, sorted(self._moves, key=len, reverse=True)))
         self._pattern = re.compile(rf"(?<![\w.-])({paths})(?![\w.-])")
@@ -52,6 +54,33 @@ class Relocation:
             after = f"#!/bin/sh\n'''exec' \"{interpreter[2:]}\" \"$0\" \"$@\" #'''\n{script}"
         file.chmod(file.stat().st_mode | 0o200)
         file.write_bytes(os.fsencode(after))
+
+
+def spellings(directories: list[Path], variables: Mapping[str, str]) -> dict[str, Path]:
+    """The directories as they are named by way of `~`, or of a link in one of the variables."""
+    named = [variables.get(name, "") for name in ("HOME", "PWD", "VIRTUAL_ENV")]
+    paths = [Path(each) for each in (*named, *os.get_exec_path(variables)) if each.startswith("/")]
+    steps = {step for path in paths for step in (path, *path.parents)}
+    starts = {str(step): real for step in steps if (real := step.resolve()) != step}
+    if home := variables.get("HOME"):
+        starts |= dict.fromkeys(("~", "$HOME", "${HOME}"), Path(home).resolve())
+    return {
+        os.path.normpath(f"{start}/{directory.relative_to(real)}"): directory
+        for start, real in starts.items()
+        for directory in directories
+        if directory.is_relative_to(real)
+    }
+
+
+def programs_linked_into(project: Path, variables: Mapping[str, str]) -> dict[str, Path]:
+    """The programs on the PATH that are links to the project's files, as `npm link` makes them."""
+    found: dict[str, Path] = {}
+    for directory in map(Path, reversed(os.get_exec_path(variables))):
+        if directory.is_absolute() and not directory.resolve().is_relative_to(project):
+            with suppress(OSError), os.scandir(directory) as entries:
+                links = {e.name: Path(os.path.realpath(e)) for e in entries if e.is_symlink()}
+                found |= {name: to for name, to in links.items() if to.is_relative_to(project)}
+    return found
 
 
 def _links(directory: Path) -> Iterator[Path]:

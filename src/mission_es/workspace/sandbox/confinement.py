@@ -19,9 +19,10 @@ from mission_es.workspace.placing import (
 )
 from mission_es.workspace.sandbox import toolchains, variables
 from mission_es.workspace.sandbox.machine import MissionMachine
-from mission_es.workspace.secret_patterns import holds_secret
+from mission_es.workspace.secret_patterns import without_logins
 
 _FIRST_UNPRIVILEGED_PORT = 1024
+_ORDER = "order.json"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Confinement:
         ]
         self._ports = list({host.port for host in local if host not in low})
         self._direct = [name for name in access.LOOPBACK_NAMES if name not in dict(low)]
+        self._direct.append("0.0.0.0")  # where a test's own server says that it listens
         self.log = scratch / "blocked"
         self.scratch_mounts = [self._private_home, self._temporary]
         self.scratch_mounts += [each.source for each in needs.in_home if each.kind == "write"]
@@ -77,8 +79,13 @@ class Confinement:
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log.write_bytes(b"")
         own = [*self._scratch_space(), *workspace, *self._in_home(), *self._allowed(allow)]
-        provided = (mount.target for mount in workspace)
-        shown = [*mounts.read_only(self._readable(), provided), *own]
+        # Without mounts, a link on the PATH must not open the checkout that the copy stands for.
+        provided = [mount.target for mount in workspace]
+        provided += [machine.repository] * bool(machine.created.workspace)
+        system = mounts.read_only(self._readable(), provided)
+        spellings = [machine.variables.get(name, "") for name in ("HOME", "PWD", "VIRTUAL_ENV")]
+        spellings += self._allowed_paths(allow, "read") + self._allowed_paths(allow, "edit")
+        shown = [*system, *mounts.links_to(spellings, [*system, *workspace]), *own]
         hidden = mounts.hidden(machine.off_limits, shown)
         # Of mounts at one place the last is on top, and what is hidden may be the project itself.
         self.mounts = [*hidden, *shown]
@@ -99,8 +106,8 @@ class Confinement:
         given = {name: given[name] for name in given.keys() - set(self._needs.withheld)}
         return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
-    def order(self, given: Mapping[str, str], bubblewrap: Sequence[str]) -> str:
-        """What the launcher is told. `given` are the variables before any was left out."""
+    def order(self, given: Mapping[str, str], bubblewrap: Sequence[str]) -> Path:
+        """Write the launcher's order. `given` are the variables before any was left out."""
         trusted, served = self._needs.trusted_hosts, self._needs.served_ports
         upstream = {
             scheme: url if "://" in url else f"http://{url}"
@@ -109,7 +116,7 @@ class Confinement:
         }
         direct = (given.get("no_proxy") or given.get("NO_PROXY") or "").replace(",", " ").split()
         proxy = {"allowed": self.hosts, "trusted": trusted, "log": str(self.log)}
-        return json.dumps(
+        order = json.dumps(
             {
                 "bubblewrap": bubblewrap,
                 "paths": {} if bubblewrap else mounts.allowed_paths(self.mounts),
@@ -118,11 +125,15 @@ class Confinement:
                 "proxy": proxy | {"upstream": upstream, "direct": direct},
             }
         )
+        write_afresh(self._scratch, _ORDER, order.encode())
+        return self._scratch / _ORDER
 
     def may(self, kind: str, path: Path) -> bool:
         """Whether a path, as seen inside, can be read (`read`) or written (`edit`) there."""
         if self._mounted:
             mount = mounts.covering(path, self.mounts)
+            if mount and mount.kind == "link":
+                return self.may(kind, mount.source / path.relative_to(mount.target))
             usable = ("write", "overlay") if kind == "edit" else ("write", "overlay", "read")
             found = mount is not None and mount.kind in usable
             return found or path.parts[1:2] in (("dev",), ("proc",))
@@ -141,6 +152,7 @@ class Confinement:
 
     def close(self) -> None:
         """A set-up that runs here later may reach the public network, so no login stays behind."""
+        delete(self._scratch / _ORDER)
         for name in self._needs.files or ():
             delete(clear_way(self._private_home, name))
 
@@ -153,7 +165,10 @@ class Confinement:
         home, package = self._machine.owners_home, Path(__file__).parents[2]
         pythons = (sys.executable, self._machine.environment.python)
         programs = (*map(Path, pythons), *self._needs.programs)
-        paths = [*self._machine.toolchains, package, *package.iterdir()]
+        linked = (
+            self._machine.dependencies.linked_sources if self._machine.created.workspace else []
+        )
+        paths = [*self._machine.toolchains, *linked, package, *package.iterdir()]
         paths += [path for program in programs for path in toolchains.needed_by(program, home)]
         if not self._machine.support.overlays:
             paths += [home / name for name in toolchains.PACKAGE_STORES]
@@ -163,7 +178,7 @@ class Confinement:
         overlays, owners = self._machine.support.overlays, self._machine.owners_home
         cached = (*toolchains.PACKAGE_STORES, *toolchains.CACHES) if overlays else ()
         caches = [Mount("overlay", (owners / name).resolve(), Path(name)) for name in cached]
-        for kind, source, target, _ in (*caches, *self._needs.in_home):
+        for kind, source, target, *_ in (*caches, *self._needs.in_home):
             if not source.exists():
                 continue
             layer = mounts.layer_for(self._scratch, source) if kind == "overlay" else None
@@ -177,13 +192,16 @@ class Confinement:
         """In an isolated mission, a path within the project means the copy's own file."""
         workspace = self._machine.created.workspace
         for prefix in ("read", "edit"):
-            for given in access.targets(allow, prefix):
-                if given.split("/")[0] == "~":
-                    given = f"{self._machine.owners_home}{given[1:]}"
-                path = Path(os.path.normpath(Path(self._machine.created.directory, given)))
+            for path in (Path(each).resolve() for each in self._allowed_paths(allow, prefix)):
                 if path.exists() and not (workspace and path.is_relative_to(workspace.repository)):
-                    for target in dict.fromkeys((path, path.resolve())):
-                        yield Mount("read" if prefix == "read" else "write", path.resolve(), target)
+                    yield Mount("read" if prefix == "read" else "write", path, path)
+
+    def _allowed_paths(self, allow: Sequence[str], prefix: str) -> list[str]:
+        home, directory = self._machine.owners_home, self._machine.created.directory
+        return [
+            f"{home}{given[1:]}" if given.split("/")[0] == "~" else os.path.join(directory, given)
+            for given in access.targets(allow, prefix)
+        ]
 
     def _fill_home(self) -> None:
         home, owners = self._private_home, self._machine.owners_home
@@ -198,10 +216,7 @@ class Confinement:
         texts = {".gitconfig": "\n".join(["[user]", *lines, ""])}
         for name in toolchains.SETTINGS:
             if (owners / name).is_file():
-                lines = (
-                    (owners / name).read_bytes().decode(errors="surrogateescape").splitlines(True)
-                )
-                texts[name] = "".join(line for line in lines if not holds_secret(line))
+                texts[name] = without_logins(os.fsdecode((owners / name).read_bytes()))
         for name, text in texts.items():
             write_afresh(home, name, os.fsencode(text))
         for name, content in (self._needs.files or {}).items():
@@ -214,7 +229,7 @@ class Confinement:
             parent = mounts.covering(mount.target.parent, self.mounts)
             assert parent
             link = clear_way(parent.source, mount.target.relative_to(parent.target))
-        elif mount.kind == "read" and owners in mount.target.parents:
+        elif mount.kind in ("read", "link") and owners in mount.target.parents:
             link = clear_way(root, mount.target.relative_to(owners))
         else:
             return

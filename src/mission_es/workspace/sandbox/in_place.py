@@ -1,7 +1,8 @@
 """The files of the owner's own directory that a confined worker may not write.
 
 Git, an agent or the engine would run what they say, outside any sandbox, when the owner next
-uses the project.
+uses the project. All of `.git` is read-only, since git replaces its files by renaming, and a mount
+on one of them would be gone as soon as the owner changed a setting.
 """
 
 import os
@@ -15,30 +16,25 @@ SETTINGS = (
     *("mission.toml", ".mcp.json", "opencode.json", "opencode.jsonc", ".worktreeinclude"),
     *(".claude", ".codex", ".gemini", ".opencode", ".qwen"),
 )
-_OF_GIT = ("hooks", "config", "config.worktree", "commondir", "info", "modules", "worktrees")
 
 
 class ProtectedFiles:
-    """Those that exist are mounted read-only. Those that appear are renamed afterwards."""
+    """Those that exist are mounted read-only. Settings that appear are renamed afterwards."""
 
     def __init__(self, directory: Path) -> None:
         self._git = directory / ".git"
-        places = [directory / name for name in SETTINGS]
-        places += [self._git / name for name in _OF_GIT] if self._git.is_dir() else [self._git]
-        self._before = {place: _identity(place) for place in places}
+        self._before = {directory / name: _identity(directory / name) for name in SETTINGS}
 
     def mounts(self) -> Iterator[Mount]:
-        if self._git.is_dir() and not self._git.is_symlink():
-            yield Mount("write", self._git, self._git)  # a mount point can't be moved aside
-        for place in self._before:
-            if place.exists() and place.resolve() == place:
+        for place in (self._git, *self._before):
+            if place.exists() and not place.is_symlink():
                 yield Mount("read", place, place)
 
     def disarm_new(self) -> list[Path]:
         """Rename what has appeared, or has taken the place of a link, and return where it was."""
         new = [place for place, was in self._before.items() if _identity(place) not in (was, None)]
         for place in new:
-            place.rename(place.with_name(f"{place.name}.by-worker-{secrets.token_hex(3)}"))
+            place.rename(place.with_name(f"{place.name}.set-aside-{secrets.token_hex(3)}"))
         return new
 
 

@@ -1,7 +1,7 @@
 """The process outside a sandbox that starts it, and carries its network traffic until it ends.
 
-It runs as a script under `python -I`. Its arguments are the command, and a variable holds the rest
-of its order as JSON, because that may include the password of the owner's proxy.
+It runs as a script under `python -I`. Its arguments are a file with its order, and the command. The
+order is no argument itself, because it may include the password of the owner's proxy.
 """
 
 import json
@@ -13,7 +13,6 @@ from contextlib import suppress
 from functools import partial
 from types import ModuleType
 
-ORDER = "MISSION_SANDBOX_ORDER"
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
 START_FAILED = 125
 _LOOPBACK = "127.0.0.1"
@@ -73,7 +72,8 @@ def _start_restricted(paths: dict[str, bool], command: list[str], ports: list[in
 
 
 def main() -> int:
-    order, command = json.loads(os.environ.pop(ORDER)), sys.argv[1:]
+    with open(sys.argv[1], "rb") as file:
+        order, command = json.load(file), sys.argv[2:]
     # Under -I this package is not on the path. Its own module is left out, being slow to import.
     package = sys.modules["mission_es"] = ModuleType("mission_es")
     package.__path__ = [os.path.normpath(os.path.join(__file__, "../../.."))]

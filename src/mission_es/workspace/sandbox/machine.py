@@ -13,8 +13,9 @@ from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace.dependencies.provisioning import Dependencies
 from mission_es.workspace.git import Git, GitError, identity
-from mission_es.workspace.mounts import MountSupport
+from mission_es.workspace.mounts import Mount, MountSupport
 from mission_es.workspace.sandbox import support, toolchains
+from mission_es.workspace.secret_patterns import is_secret_name
 
 _MAX_REMEMBERED = 256
 _CONTAINER_FILES = ("Dockerfile", "compose.y*ml", "docker-compose*.y*ml")
@@ -59,7 +60,28 @@ class MissionMachine:
     @cached_property
     def off_limits(self) -> list[Path]:
         needed = [*self.toolchains, Path(self.created.directory)]
-        return [self._home.resolve(), self.owners_home, *toolchains.off_limits(needed)]
+        checkout = [self.repository] if self.created.workspace else []
+        return [self._home.resolve(), self.owners_home, *checkout, *toolchains.off_limits(needed)]
+
+    @cached_property
+    def around_directory(self) -> list[Mount]:
+        """In place: the rest of the directory's repository, which git and builds need to read."""
+        directory, top = Path(self.created.directory), self.repository
+        if top == directory and not (top / ".git").is_file():
+            return []
+        with suppress(GitError):
+            git = Git(directory, environment=self.variables)
+            # A repository of dotfiles is the home directory, which stays out of reach.
+            if git("ls-files") and not self.owners_home.is_relative_to(top):
+                common = Path(git("rev-parse", "--path-format=absolute", "--git-common-dir"))
+                shown = [Mount("read", each, each) for each in {top, common} - {directory}]
+                ignored = git.at(top).paths("ls-files", "-oi", "--exclude-standard", "--directory")
+                secrets = (top / path for path in ignored if is_secret_name(Path(path).name))
+                outside = (each for each in secrets if not each.is_relative_to(directory))
+                return shown + [
+                    Mount("hide", each, each) for each in outside if not each.is_symlink()
+                ]
+        return []
 
     @cached_property
     def git_identity(self) -> dict[str, str]:

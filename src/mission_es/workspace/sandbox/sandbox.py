@@ -96,7 +96,7 @@ class Sandbox:
         else:
             top = Path(os.path.realpath(self.directory))
             self._protected = ProtectedFiles(top)
-            shown = [Mount("write", top, top), *self._protected.mounts()]
+            shown = [Mount("write", top, top), *machine.around_directory, *self._protected.mounts()]
             scratch = self._own_scratch = node_directory(self._settings, claim) / "scratch"
             delete(scratch)
         in_scratch: list[Path] = []
@@ -134,9 +134,10 @@ class Sandbox:
         depth = 0
         if self._confinement:
             order = self._confinement.order(variables, self._bubblewrap)
-            inside = self._confinement.variables(inside) | {launcher.ORDER: order}
+            inside = self._confinement.variables(inside)
             # Only the library that stands in for mounts needs Python's installed packages.
             wrapper = [sys.executable, "-I", *["-S"] * bool(self._bubblewrap), launcher.__file__]
+            wrapper.append(str(order))
             depth = 3 if self._bubblewrap else 1
         elif self._bubblewrap:
             wrapper, depth = [*self._bubblewrap, "--"], 1

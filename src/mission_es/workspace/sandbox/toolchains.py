@@ -45,7 +45,7 @@ CACHES = (
 SETTINGS = (
     *(".npmrc", ".yarnrc.yml", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
     *(".cargo/config.toml", ".config/go/env", ".tool-versions", ".config/mise/config.toml"),
-    *(".config/pypoetry/config.toml", ".config/git/ignore"),
+    *(".config/pypoetry/config.toml", ".config/git/ignore", ".m2/settings.xml"),
 )
 """They name package indexes and versions, and may hold logins."""
 
