@@ -2,10 +2,12 @@
 
 import os
 import socket
+import sys
 import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +27,9 @@ def machine(mode, directory):
         script = f'case "$*" in *--overlay-src*) exit 1;; esac; exec {bubblewrap()} "$@"'
     (programs / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     (programs / "bwrap").chmod(0o755)
-    variables = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    # Left active, the tests' own large environment would be cloned for every copy.
+    others = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
+    variables = {"PATH": os.pathsep.join([str(programs), *others]), "VIRTUAL_ENV": ""}
     if mode == "no-sandbox":
         (programs / "nono_py.py").write_text("raise RuntimeError('Landlock is not available')")
         variables["PYTHONPATH"] = str(programs)

@@ -198,7 +198,7 @@ class NodeWorkspace:
         """Return a copy that holds no work, noting what must go before its next use."""
         if copy := self._pool.in_use(name):
             try:
-                copy.changes(by_worker=False)
+                copy.changes()
             except Exception:
                 copy.reusable = False
             self._pool.give_back(name)

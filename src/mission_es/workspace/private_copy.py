@@ -152,13 +152,13 @@ class PrivateCopy:
 
     def note_generated(self, thorough: bool) -> None:
         """What has changed by now is the set-up's. `thorough`: a command may have edited files."""
-        found = self.changes(thorough=thorough, by_worker=False)
+        found = self.changes(thorough=thorough)
         paths = found.written | found.removed
         self.generated |= {p: self.fingerprint(p) for p in paths if not self.submodule_of(p)}
 
-    def changes(self, *, thorough: bool = True, by_worker: bool = True) -> Differences:
+    def changes(self, *, thorough: bool = True) -> Differences:
         """What was done to the files since the last look."""
-        found = self._look(thorough=thorough, by_worker=by_worker)
+        found = self._look(thorough=thorough)
         self._foreign.written |= found.written
         self._foreign.removed |= found.removed
         self._foreign.directories |= found.directories
@@ -195,7 +195,7 @@ class PrivateCopy:
         fields = (printed or "").split("\0")
         return {path[2:]: rule for rule, path in zip(fields[2::4], fields[3::4], strict=True)}
 
-    def _look(self, *, thorough: bool, by_worker: bool = False) -> Differences:
+    def _look(self, *, thorough: bool) -> Differences:
         @cache
         def tracked_directories() -> set[str]:
             parents = {path[: path.rfind("/") + 1] + "any" for path in self.tracked}
@@ -218,7 +218,7 @@ class PrivateCopy:
                 rule = rules.get(path, "")
                 return not (committed or (rule.startswith("!") and name in rule))
             is_ignored = not rules.get(f"{path}/any", "!").startswith("!")
-            return is_ignored and not (by_worker and name in _ANYONES_NAMES)
+            return is_ignored and name not in _ANYONES_NAMES
 
         found = self.snapshot.update(self.path, is_opaque, thorough=thorough)
         self._seen_at = time.monotonic()
@@ -271,7 +271,7 @@ class PrivateCopy:
         if not (files.is_directory(self.path) and (self.place / "index").is_file()):
             return False
         thorough = time.monotonic() - self._seen_at > TRUSTED_IDLE_S
-        found = self.changes(thorough=thorough, by_worker=False)
+        found = self.changes(thorough=thorough)
         self.reusable = not (found.written or found.removed)
         return self.reusable
 
