@@ -28,6 +28,7 @@ BENCHMARKS = {
     "features": "features:measure",
     "repository": "repository:measure",
     "sandbox": "sandbox:measure",
+    "backlog": "backlog:measure",
     "agents": "agents:measure",
     "panel": "screen:measure",
 }

@@ -31,9 +31,10 @@ class Client:
         body: object = None,
         query: Mapping[str, object] | None = None,
         headers: Mapping[str, str] | None = None,
+        timeout_s: float | None = ANSWER_LIMIT_S,
     ) -> Any:
         """A `body` of bytes is sent as it is, and any other as JSON."""
-        with self._request(method, path, body, query, headers) as response:
+        with self._request(method, path, body, query, headers, timeout_s) as response:
             return json.loads(response.read() or "null")
 
     def lines(self, path: str, query: Mapping[str, object] | None = None) -> Iterator[bytes]:
@@ -48,6 +49,7 @@ class Client:
         body: object,
         query: Mapping[str, object] | None,
         headers: Mapping[str, str] | None,
+        timeout_s: float | None = ANSWER_LIMIT_S,
     ) -> Iterator[http.client.HTTPResponse]:
         given = {name: value for name, value in (query or {}).items() if value is not None}
         path += f"?{urlencode(given, doseq=True, errors='replace')}" if given else ""
@@ -63,7 +65,7 @@ class Client:
             url = urlsplit(self.url)
             secure = url.scheme == "https"
             connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-            with closing(connect(url.netloc, timeout=ANSWER_LIMIT_S)) as connection:
+            with closing(connect(url.netloc, timeout=timeout_s)) as connection:
                 connection.request(method, url.path.rstrip("/") + path, content, sent)
                 response = connection.getresponse()
                 if response.status >= 300:

@@ -17,7 +17,17 @@ from tests.support import logs
 
 STORED = Path(__file__).with_name("stored")
 DOCS = Path(__file__).parents[2] / "docs"
-ADDED_SINCE = {"outage-reported.v1", "undelivered.v1", "trial-ended.v1"}
+ADDED_SINCE = {
+    "reconfigured.v1",
+    "plan-approved.v1",
+    "landed.v1",
+    "pushed.v1",
+    "cleaned.v1",
+    "review-requested.v1",
+    "outage-reported.v1",
+    "undelivered.v1",
+    "trial-ended.v1",
+}
 
 
 def holds_the_stored_nodes(shown):

@@ -57,7 +57,7 @@ READERS = {
             corrected result-read archived deleted notified started corrections-read noted
             undelivered progressed used denied trial-ended work-saved engine-started
             engine-stopped connection-lost resized imported gap-observed gate-closed gate-opened
-            narrowed provider-paused provider-recovered outage-reported
+            narrowed provider-paused provider-recovered outage-reported landed pushed cleaned
         """,
         also_handles=ENDINGS,
     ),

@@ -32,6 +32,9 @@ def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
         e.ConnectionLost,
         e.Imported,
         e.TrialEnded,
+        e.Landed,
+        e.Pushed,
+        e.Cleaned,
         e.Undelivered,
     }
     assert causes == set(e.Cause.__args__)

@@ -29,7 +29,7 @@ def test_the_report_says_what_was_done_what_failed_and_how_to_review_it(mission,
         "lib/code.txt => lib/moved.txt  +0 -0",
         "4 files changed, +2 -0",
         f"To review it: mission diff {id}",
-        f"To take it: git merge mission/{id}",
+        f"To take it: mission land {id}",
         f"Not merged: {bad} bad, kept at refs/missions/{id}/nodes/{bad}",
     ):
         assert line in said

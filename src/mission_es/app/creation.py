@@ -1,19 +1,22 @@
 """Validating a request for a mission, and building the `Created` event from it."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
 from mission_es.domain import text
-from mission_es.domain.decide import new_node
+from mission_es.domain.decide import new_node, plan
+from mission_es.domain.decide.plan import PlanItem
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, WorkerSpec, Workspace
+from mission_es.domain.state import Mission
+from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, Reviewer, WorkerSpec, Workspace
 
+MAX_BATCH = 200
 _ISOLABLE = ("agent", "command", "function")
 
 
@@ -31,6 +34,14 @@ class CreateMission:
     request_key: str | None = None
     asked: Collection[str] = ()
     """The settings that were given for this mission alone."""
+    plan: Sequence[PlanItem] = ()
+    each: bool = False
+    """Every top item of the plan is a mission of its own."""
+    approve_plan: bool = False
+    pull_request: bool = False
+    start: str | None = None
+    """The git ref that its branch starts from, if not HEAD."""
+    follows: Mission | None = None
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -43,18 +54,21 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
     worker = _worker(request, kinds)
     if settings.sandbox and worker.kind != "agent":
         worker = _confined(worker, settings)
-    if worker.sandbox:
+    reviewer = _reviewer(request)
+    if worker.sandbox or (reviewer and reviewer.worker.sandbox):
         from mission_es.workspace.sandbox import support
 
         if problem := support.problem(home):
             raise Refusal("no-worker", problem)
     profiles, fallback, budget = None, None, settings.budget()
-    if worker.kind == "agent":
+    if worker.kind == "agent" or reviewer:
         from mission_es.workers.agents import presets
 
-        profiles = presets.profiles(settings) or None
-        fallback = presets.fallback(settings, request.variables) or None
-        agents = (worker, *(profiles or {}).values(), *(fallback or ()))
+        agents = [reviewer.worker] if reviewer else []
+        if worker.kind == "agent":
+            profiles = presets.profiles(settings) or None
+            fallback = presets.fallback(settings, request.variables) or None
+            agents += (worker, *(profiles or {}).values(), *(fallback or ()))
         budget = presets.budget(settings, [spec.target for spec in agents])
     elif worker.kind in ("command", "function") and any(
         getattr(budget, name, None) for name in {"max_cost", "max_tokens"} & {*request.asked}
@@ -70,6 +84,12 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         from mission_es.notify import url_sender
 
         url_sender.check(settings)
+    workspace = _workspace(request, worker)
+    if request.pull_request and workspace:
+        from mission_es.workspace import git, pull_request
+
+        owners_git = git.Git(workspace.repository, environment=request.variables)
+        pull_request.find_remote(owners_git, workspace.branch)
     return e.Created(
         root=new_node.create(id, request.root, worker, limits, request.directory),
         owner=text.required(request.owner, "owner", text.MAX_NAME),
@@ -78,12 +98,65 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         limits=limits,
         budget=budget,
         check=text.optional(settings.check, "check"),
-        workspace=_workspace(request, worker),
+        workspace=workspace,
         guidance=settings.guidance,
         profiles=profiles,
         fallback=fallback,
         request_key=text.optional(request.request_key, "idempotency key", text.MAX_NAME),
+        follows=request.follows.id if request.follows else None,
+        approve_plan=request.approve_plan or None,
+        reviewer=reviewer,
+        pull_request=request.pull_request or None,
     )
+
+
+def with_plan(created: e.Created, request: CreateMission, ids: Sequence[str]) -> list[e.Created]:
+    """The mission with the owner's plan, or one for each top item. `ids` has one for each item."""
+    new_id = iter(ids).__next__
+
+    def planned(mission: e.Created, items: Sequence[PlanItem]) -> e.Created:
+        if (size := 1 + plan.count(items)) > mission.limits.max_nodes:
+            raise Refusal(
+                "node-limit",
+                f"The plan makes {size:,} nodes, and max_nodes is {mission.limits.max_nodes:,}; "
+                "raise that with --max-nodes.",
+            )
+        return mission.model_copy(update={"plan": plan.nodes(mission, items, new_id) or None})
+
+    if not request.each:
+        return [planned(created, request.plan)]
+    if len(request.plan) > MAX_BATCH:
+        raise Refusal("too-large", f"A batch has {MAX_BATCH} missions at most; split the plan.")
+    if any(item.child.after for item in request.plan):
+        raise Refusal("bad-after", "Missions can't run `after` each other; leave out --each.")
+    batch, missions = tuple(new_id() for _ in request.plan), list[e.Created]()
+    for id, item in zip(batch, request.plan, strict=True):
+        given, own = request.root, item.child
+        child = replace(
+            own,
+            context="\n\n".join(filter(None, [given.context, own.context])),
+            unit=given.unit if own.unit is None else own.unit,
+            weight=own.weight or given.weight,
+            round_limit=own.round_limit or given.round_limit,
+        )
+        worker = new_node.worker_for(child, created.worker, created.profiles)
+        root = new_node.create(id, child, worker, created.limits, created.directory)
+        key = None if missions else created.request_key
+        changes = {"root": root, "worker": worker, "batch": batch, "request_key": key}
+        missions.append(planned(created.model_copy(update=changes), item.items))
+    return missions
+
+
+def _reviewer(request: CreateMission) -> Reviewer | None:
+    settings = request.settings
+    if not settings.reviewer:
+        return None
+    from mission_es.workers.agents import presets
+
+    if settings.max_depth < 2:
+        raise Refusal("bad-setting", "A reviewer is a child of the root; raise max_depth to 2.")
+    own = settings.model_copy(update={"agent": settings.reviewer, "model": None})
+    return Reviewer(worker=presets.choose(own, request.variables), max_reviews=settings.max_reviews)
 
 
 def stored_texts(created: e.Created) -> Iterator[tuple[str, str | None]]:
@@ -91,6 +164,10 @@ def stored_texts(created: e.Created) -> Iterator[tuple[str, str | None]]:
     yield "goal", created.root.title
     yield "goal", created.root.description
     yield "context", created.root.context
+    for item in created.plan or ():
+        yield from (
+            ("plan", w) for w in (item.node.title, item.node.description, item.node.context)
+        )
     yield "guidance", created.guidance
     yield "check", created.check
     yield "set-up", created.workspace.setup if created.workspace else None
@@ -111,13 +188,28 @@ def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
     settings = request.settings
     asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
-    wanted = asked or worker.kind == "agent" or (settings.protect and worker.kind in _ISOLABLE)
+    needs = {
+        "A reviewer": settings.reviewer,
+        "A pull request": request.pull_request,
+        "Starting from a git ref": request.start,
+    }
+    need = next((name for name, given in needs.items() if given), None)
+    wanted = asked or worker.kind == "agent"
+    wanted |= bool(settings.protect or need or request.each) and worker.kind in _ISOLABLE
     workspace = None
     if wanted and not settings.in_place:
         from mission_es.workspace import checkout
 
         setup = text.optional(settings.setup, "set-up")
-        workspace = checkout.workspace(request.directory, setup, settings.protect)
+        workspace = checkout.workspace(request.directory, setup, settings.protect, request.start)
+    if workspace and request.follows and (earlier := request.follows.created.workspace):
+        workspace = workspace.model_copy(update={"branch": earlier.branch or workspace.branch})
+    if workspace is None and need:
+        raise Refusal(
+            "bad-setting",
+            f"{need} needs a branch, and this mission would work in place; run it in a git "
+            "repository, without --in-place.",
+        )
     if workspace is None and settings.protect:
         raise Refusal(
             "bad-setting",

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -19,12 +21,20 @@ from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import events as e
 from mission_es.domain import text, views
-from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Orphan
+from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Configure, Orphan
+from mission_es.domain.decide import plan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.values import EMBEDDED
-from mission_es.domain.view_types import EventView, MissionSummary, MissionView, WaitingView
+from mission_es.domain.view_types import (
+    CleaningView,
+    EventView,
+    LandingView,
+    MissionSummary,
+    MissionView,
+    WaitingView,
+)
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
 from mission_es.engine.owner_commands import MissionHandle, Outcome, OwnerCommands
@@ -51,6 +61,7 @@ from mission_es.workers.builtin import (
 from mission_es.workers.function import Function, FunctionWorker
 
 if TYPE_CHECKING:
+    from mission_es.app.delivery import Delivery
     from mission_es.audit.explain.view_types import WhyView
     from mission_es.queries.stats import StatsView
 
@@ -125,7 +136,12 @@ class Engine(OwnerCommands):
                 listeners=self._listeners,
                 url_senders=lambda mission: [
                     *notify.url_senders(settings, mission),
-                    *janitors(settings, mission, lambda: self.runtime.journal),
+                    *janitors(
+                        settings,
+                        mission,
+                        lambda: self.runtime.journal,
+                        lambda done: self._delivery().open_promised_pull_request(done),
+                    ),
                 ],
                 worker_environment=self._worker_environment,
                 release=version("mission-es"),
@@ -170,6 +186,12 @@ class Engine(OwnerCommands):
         owner: str = LOCAL_OWNER,
         request_key: str | None = None,
         settings: MissionSettings | None = None,
+        overrides: Mapping[str, object] | None = None,
+        start_from: str | None = None,
+        plan: str | None = None,
+        each: bool = False,
+        approve_plan: bool = False,
+        pull_request: bool = False,
         **changes: object,
     ) -> MissionHandle:
         """Start a mission. It is never refused for lack of capacity.
@@ -179,7 +201,13 @@ class Engine(OwnerCommands):
         on the PATH. `changes` are settings for this mission alone, such as `check` or `max_cost`.
         A `request_key` that the owner has used before gives the mission that it created, and is
         refused if it comes with another request.
+
+        `start_from` is a git ref, or an ended mission whose settings this one takes, except for
+        `changes` and `overrides`. `plan` is a Markdown task list or JSON, whose items become the
+        root's children; with `each`, missions of one batch, of which this returns the first.
         """
+        if overrides:
+            changes = {**overrides, **{k: v for k, v in changes.items() if v is not None}}
         if foreign := changes.keys() - MissionSettings.model_fields.keys():
             raise Refusal("bad-setting", f"{min(foreign)} is not a setting of one mission.")
         if isinstance(environment, Mapping):
@@ -195,7 +223,18 @@ class Engine(OwnerCommands):
             function,
             request_key,
             [name for name, value in changes.items() if value is not None],
+            each=each,
+            approve_plan=approve_plan,
+            pull_request=pull_request,
         )
+        if plan is not None:
+            from mission_es.app import plan_file
+
+            request.plan = await asyncio.to_thread(plan_file.parse, plan)
+        elif each:
+            raise Refusal("bad-input", "`each` makes a mission of each item of a plan; give one.")
+        if start_from is not None:
+            request = await self._starting_from(start_from, request, changes)
         if not (key := text.optional(request_key, "idempotency key", text.MAX_NAME)):
             return await self._create(request)
         self.check_store()
@@ -220,6 +259,7 @@ class Engine(OwnerCommands):
             or request.command
             or request.function
             or settings.model_fields_set & {"in_place"}
+            or settings.reviewer
         )
         if (
             not names_worker and EMBEDDED in self._workers
@@ -235,19 +275,82 @@ class Engine(OwnerCommands):
             if uses_engine_settings
             else Secrets.with_settings(settings, request.variables)
         )
-        for name, words in creation.stored_texts(created):
-            self._refuse_secrets(secrets, name, words)
-        if request.environment or runs_processes(created):
-            environment = request.environment or MissionEnvironment.of_this_process()
-            await asyncio.to_thread(mission_environment.save, home, id, environment)
-        if created.worker.kind == "agent" or any(
-            each.notify or each.pass_env for each in (settings, self.settings)
-        ):
-            await asyncio.to_thread(mission_settings.save, home, id, settings)
-        if key := created.request_key:
+        if digest:
             created = created.model_copy(update={"request_digest": digest})
-            self._idempotency_keys.remember(request.owner, key, id)
-        return await self.begin(created)
+        missions = [created]
+        if request.plan:
+            await self.runtime.ids.reserve(count := plan.count(request.plan))
+            ids = [self.runtime.ids.take() for _ in range(count)]
+            missions = creation.with_plan(created, request, ids)
+        for mission in missions:
+            for name, words in creation.stored_texts(mission):
+                self._refuse_secrets(secrets, name, words)
+        for id in (mission.root.id for mission in missions):
+            if request.environment or runs_processes(created):
+                environment = request.environment or MissionEnvironment.of_this_process()
+                await asyncio.to_thread(mission_environment.save, home, id, environment)
+            if (
+                created.worker.kind == "agent"
+                or created.reviewer
+                or any(each.notify or each.pass_env for each in (settings, self.settings))
+            ):
+                await asyncio.to_thread(mission_settings.save, home, id, settings)
+        if key := created.request_key:
+            self._idempotency_keys.remember(request.owner, key, missions[0].root.id)
+        return await self.begin(*missions)
+
+    async def _starting_from(
+        self, start: str, request: creation.CreateMission, changes: Mapping[str, object]
+    ) -> creation.CreateMission:
+        """A mission's id comes before a commit that begins alike."""
+        from mission_es.app.follow_up import following
+
+        start = text.required(start, "mission or git ref to start from", text.MAX_TITLE).strip()
+        viewer = None if request.owner == LOCAL_OWNER else request.owner
+        try:
+            # Only the operator may name a ref, since any could hold another owner's work.
+            is_id = viewer or re.fullmatch("[0-9a-fA-F]{4,8}", start)
+            node = await self.find(start, viewer) if is_id else None
+        except Refusal as refusal:
+            if viewer or refusal.code != "not-found":
+                raise
+            node = None
+        if node is None:
+            return replace(request, start=start)
+        if node.parents:
+            raise Refusal("not-root", f"{node.id} is one node of {node.mission.id}; name that.")
+        return await asyncio.to_thread(
+            following, request, node.mission, changes, self.settings.home
+        )
+
+    async def land(
+        self,
+        id: str,
+        *,
+        squash: bool = False,
+        pull_request: bool = False,
+        environment: MissionEnvironment | None = None,
+    ) -> LandingView:
+        """Merge a done mission into the branch that is checked out, if the check passes on that.
+
+        With `pull_request`, push it and open a draft pull request instead.
+        """
+        environment = environment or MissionEnvironment.of_this_process()
+        if not pull_request:
+            return await self._delivery().land(id, squash, environment)
+        if squash:
+            raise Refusal("bad-input", "A pull request is squashed where it is merged, not here.")
+        return await self._delivery().open_pull_request(id, environment)
+
+    async def clean(self, *ids: str, dry_run: bool = False) -> list[CleaningView]:
+        """Remove the refs and files of these missions, or of all, if their work is merged."""
+        chosen = list(ids) or await self.query(mission_list.all_ids)
+        return await self._delivery().clean(chosen, dry_run)
+
+    def _delivery(self) -> "Delivery":
+        from mission_es.app.delivery import Delivery
+
+        return Delivery(self, self.settings)
 
     async def wait(self, id: str, *, owner: str | None = None) -> Outcome:
         """Wait for a mission, or one node, to end. That counts as reading its result."""
@@ -267,6 +370,8 @@ class Engine(OwnerCommands):
         """Refuse free text that contains a secret, since the log would keep it for good."""
         if command.starts_work and not mission.archived:
             self._supply_environment(mission)
+        if isinstance(command, Configure):
+            self._check_settings(command, mission)
         for field in command.own_fields():
             if field.parameter.free_text:
                 secrets = self._worker_environment.secrets(mission.id)
@@ -283,6 +388,16 @@ class Engine(OwnerCommands):
         if notice.kind == "question" and node and node.attempts[-1].ended_at == notice.at:
             for viewer in (None, node.mission.owner):
                 self._shown.add(viewer, node.id, node.question_number)
+
+    def _check_settings(self, command: Configure, mission: Mission) -> None:
+        """Refuse what would have been refused when the mission was created."""
+        from mission_es.app import reconfiguration
+
+        secrets = self._worker_environment.secrets(mission.id)
+        allow = (*(command.allow or ()), *(command.settings or {}).get("allow", ()))
+        for words in (command.check, command.model, *allow):
+            self._refuse_secrets(secrets, "setting", words)
+        reconfiguration.check(command, mission, self.settings)
 
     def _after_command(self, mission: Mission) -> None:
         if mission.deleted or mission.archived:

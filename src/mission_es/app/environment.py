@@ -10,6 +10,7 @@ from mission_es.config.settings import SECRET_VARIABLES, Settings
 from mission_es.engine.claim import Claim
 from mission_es.processes.masking import Secrets
 from mission_es.workspace.git import CHECKOUT_VARIABLES
+from mission_es.workspace.pull_request import CREDENTIAL_VARIABLES
 
 NOBODY_IS_THERE = {
     **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "BROWSER"), "true"),
@@ -46,6 +47,8 @@ class WorkerEnvironment:
             with claim.liveness.paused():
                 await asyncio.wait([self._api_url])
         withheld = SECRET_VARIABLES.union(CHECKOUT_VARIABLES if claim.mission.branch else ())
+        if claim.mission.created.pull_request:  # they were kept for the engine's own push
+            withheld |= CREDENTIAL_VARIABLES
         return {
             name: value
             for name, value in self._variables(claim.mission.id).items()

@@ -22,6 +22,10 @@ def digest(request: CreateMission, changes: Mapping[str, object]) -> str:
         request.function,
         given,
     )
+    follows = request.follows and request.follows.id
+    more = (request.plan, request.each, request.approve_plan, request.pull_request)
+    if any(extra := (*more, follows or request.start)):  # otherwise stored digests stay valid
+        return sha256(ascii((asked, extra)).encode()).hexdigest()[:32]
     return sha256(ascii(asked).encode()).hexdigest()[:32]
 
 

@@ -26,6 +26,8 @@ COMMANDS = {
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
     **{name: ("steer", kind.summary) for name, kind in OWNER_COMMANDS.items()},
+    "land": ("land", "check a mission's work on your branch and merge it, or open a pull request"),
+    "clean": ("land", "remove the refs and files of missions whose work is merged"),
     "export": ("export_import", "write a mission and what it waited on to one file"),
     "import": ("export_import", "take an exported mission into this store"),
     "replay": ("replay", "look into an export, play it under other settings, or make it a test"),
@@ -85,6 +87,9 @@ def _dispatch(words: list[str]) -> int:
         print(_overview())
         return DONE if words else REFUSED
     command, arguments = parse(words)
+    from mission_es.cli import options
+
+    options.refuse_ignored(words[0], arguments)
     return command(arguments) or DONE
 
 

@@ -48,7 +48,7 @@ def warnings(changes: Changes, most: int | None = MAX_LISTED) -> Iterator[str]:
         yield from first(lines, most, _the_rest(changes))
 
 
-def review(changes: Changes) -> Iterator[str]:
+def review(changes: Changes, is_done: bool) -> Iterator[str]:
     if changes["files"]:
         yield f"On the branch {changes['branch']}:"
         yield from files(changes, MAX_LISTED)
@@ -56,7 +56,10 @@ def review(changes: Changes) -> Iterator[str]:
             verdict = "passed on it" if changes["passed"] else "has NOT passed on it"
             yield f"The check `{one_line(changes['check'], 80)}` {verdict}."
         yield f"To review it: mission diff {changes['id']}"
-        yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
+        if is_done:
+            yield f"To take it: mission land {changes['id']}"
+        else:
+            yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
     else:
         yield f"No file is changed on the branch {changes['branch']}."
     yield from left_over(changes)

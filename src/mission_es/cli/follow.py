@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import select
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -34,11 +35,32 @@ def follow(session: OwnerSession, id: str, as_json: bool) -> int:
     return report_outcome(session, follower.full_view(), as_json)
 
 
+def until_it_stops(session: OwnerSession, id: str) -> None:
+    """Show its progress until it ends or needs its owner."""
+    follower = _Follower(session, id)
+    with follower.display.active():
+        follower.run()
+
+
+def with_pull_request(session: OwnerSession, mission: MissionView) -> MissionView:
+    """A done mission's pull request is opened just after its end, so wait for the outcome."""
+    while mission["status"] == "done" and mission["pull_request"] == {"url": None, "error": None}:
+        if not session.remote and not session.running_engine():
+            session.ensure_engine()
+        time.sleep(0.1)
+        mission = session.read("show", id=mission["id"])
+    return mission
+
+
 def report_outcome(session: OwnerSession, mission: MissionView, as_json: bool) -> int:
     id, ended = mission["id"], mission["status"] in ("done", "failed")
     if ended:
+        mission = with_pull_request(session, mission)
         mission["result"] = outcome(session, id)["result"]
         for line in report.closing(session, mission):
+            terminal.print_err(line)
+    elif mission["pause_cause"] == "plan":
+        for line in report.plan(session, mission):
             terminal.print_err(line)
     elif mission["paused"]:
         terminal.print_err(f"Mission {id} is paused. {mission['paused']}")

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from mission_es.cli import terminal
+from mission_es.domain.commands import COMMANDS
 from mission_es.domain.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -102,3 +103,51 @@ def session(arguments: Namespace) -> OwnerSession:
     from mission_es.config import settings
 
     return OwnerSession(settings.load(overrides(arguments)), terminal.print_err)
+
+
+_STORE_SETTINGS = {"home", "database_url", "server", "owner_token"}
+_TAKE_ANY_SETTING = {"run", "serve", "mcp", "doctor", "replay"}
+_CHANGE_A_MISSION = {"wait", *(name for name, kind in COMMANDS.items() if kind.starts_work)}
+_START_AN_ENGINE = {"wait", "land", "clean", "import", *COMMANDS}
+_OWN_SETTINGS = {"secret": {"webhook_secret"}, "db": {"projections"}, "panel": {"public_urls"}}
+
+
+def for_the_mission(arguments: Namespace) -> dict[str, object]:
+    """Of the settings that were given as flags, those that belong to a mission."""
+    from mission_es.config.settings import MissionSettings
+
+    return {k: v for k, v in overrides(arguments).items() if k in MissionSettings.model_fields}
+
+
+def refuse_ignored(command: str, arguments: Namespace) -> None:
+    """Every command has `--set`, but not every setting would have an effect on it."""
+    if not hasattr(arguments, "set") or command in _TAKE_ANY_SETTING:
+        return
+    if not (
+        given := overrides(arguments).keys() - _STORE_SETTINGS - _OWN_SETTINGS.get(command, set())
+    ):
+        return
+    current = session(arguments)  # which refuses a setting that is unknown or not valid
+    of_a_mission = given & for_the_mission(arguments).keys()
+    if of_a_mission and command not in _CHANGE_A_MISSION:
+        raise Refusal(
+            "bad-setting",
+            f"`mission {command}` has no use for {min(of_a_mission)}; to change a mission's "
+            "settings, use `mission configure`.",
+        )
+    if of_the_engine := given - of_a_mission:
+        if command not in _START_AN_ENGINE:
+            raise Refusal(
+                "bad-setting", f"`mission {command}` has no use for {min(of_the_engine)}."
+            )
+        note_running_engine(current, arguments)
+
+
+def note_running_engine(current: OwnerSession, arguments: Namespace) -> None:
+    """An engine reads its own settings only as it starts."""
+    names = overrides(arguments).keys() - _STORE_SETTINGS - for_the_mission(arguments).keys()
+    if names and current.running_engine():
+        terminal.print_err(
+            f"The engine was running already, and keeps its {', '.join(sorted(names))} until "
+            "`mission stop`."
+        )

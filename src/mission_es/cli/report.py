@@ -58,9 +58,13 @@ def _spending_limit(mission: MissionView) -> str:
 def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
     id = mission["id"]
     verb = "is done" if mission["status"] == "done" else "failed"
+    verb = "was cancelled" if mission["state"] == "cancelled" else verb
     if mission["caveats"]:
         verb += f", with {', '.join(mission['caveats'])}"
     yield f"Mission {id} {verb}: {tree.totals(mission)}."
+    if (review := mission["review"]) and review["verdict"] == "disputed":
+        yield f"The reviewer still disputes it, after {review['rounds']} review(s):"
+        yield from (f"  {line}" for line in (review["findings"] or "").splitlines())
     about_the_branch: list[str] = []
     if mission["branch"]:
         try:
@@ -69,7 +73,7 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             about_the_branch = [refusal.message]
         else:
             yield from branch_report.warnings(changes)
-            about_the_branch = list(branch_report.review(changes))
+            about_the_branch = list(branch_report.review(changes, mission["status"] == "done"))
     below = [node for node in mission["nodes"] if node["id"] != id]
     for status in ("done", "failed"):
         lines = [
@@ -84,8 +88,29 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
     if mission["status"] == "failed":
         yield f"To run what failed again: mission retry {id}"
     yield from about_the_branch
+    if pull_request := mission["pull_request"]:
+        if pull_request["url"]:
+            yield f"Its pull request: {pull_request['url']}"
+        elif error := pull_request["error"]:
+            yield f"It has no pull request. {error} To try again: mission land {id} --pr"
     yield from trial(mission)
     yield from blocked(mission)
+
+
+def plan(session: OwnerSession, mission: MissionView) -> Iterator[str]:
+    """A plan that waits for approval, with all that each worker would be told to do."""
+    id = mission["id"]
+    yield f"The plan of mission {id} waits for you:"
+    titles = {node["id"]: one_line(node["title"], 200) for node in mission["nodes"]}
+    for node in mission["nodes"]:
+        if node["parents"] and node["status"] != "failed":
+            indent = "  " * (node["depth"] - 1)
+            after = f" (after {', '.join(node['after'])})" if node["after"] else ""
+            yield f"{indent}{node['id']} {titles[node['id']]}{after}"
+            description = session.read("node", id=node["id"])["description"]
+            yield from (f"{indent}    {line}" for line in description.splitlines())
+    yield f"To approve it: mission approve {id} --wait"
+    yield f"To send it back: mission adjust {id} TEXT"
 
 
 def trial(mission: MissionView) -> Iterator[str]:

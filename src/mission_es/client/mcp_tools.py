@@ -15,6 +15,7 @@ from mcp.server.lowlevel import Server
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mission_es.client.session import OwnerSession
+from mission_es.client.wording import cleaning_lines, landing_line
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
@@ -53,12 +54,33 @@ class OwnerTools:
         ] = None,
         max_cost: Annotated[float | None, Field(description="In US dollars.")] = None,
         deadline: Annotated[str | None, Field(description="Such as 90m or 8h.")] = None,
+        follows: Annotated[
+            str | None, Field(pattern="^[0-9a-f]{8}$", description="An ended mission to follow up.")
+        ] = None,
+        plan: Annotated[
+            str | None, Field(description="A Markdown task list, whose items become its parts.")
+        ] = None,
+        each: Annotated[
+            bool, Field(description="A mission for each top item of the plan.")
+        ] = False,
+        approve_plan: Annotated[bool, Field(description="Wait for its plan's approval.")] = False,
+        reviewer: Annotated[str | None, Field(description="A configured agent.")] = None,
     ) -> str:
         """Start a mission, and get its id at once. Its workers see only what you write here."""
         worker = {"agent": agent, "command": None, "function": None} if agent else {}
         request = {"title": title, "description": description, "context": context, "unit": unit}
         budget = self._session.settings.tightened({"max_cost": max_cost, "deadline": deadline})
-        mission = self._session.create({**self._defaults, **request, **worker, **budget})
+        more = {
+            "start_from": follows,
+            "plan": plan,
+            "each": each,
+            "approve_plan": approve_plan,
+            "reviewer": reviewer,
+        }
+        more = {name: value for name, value in more.items() if value}
+        mission = self._session.create({**self._defaults, **request, **more, **worker, **budget})
+        if mission["batch"]:
+            return f"The missions {', '.join(mission['batch'])} have started."
         return f"Mission {mission['id']} has started."
 
     def list_missions(self) -> str:
@@ -96,6 +118,19 @@ class OwnerTools:
         """Explain why a mission or node failed, waits or is taking long, and what to do."""
         return str(self._session.read("why", id=id)["summary"])
 
+    def land_mission(
+        self,
+        id: Id,
+        squash: bool = False,
+        pull_request: Annotated[bool, Field(description="Push it, and don't merge.")] = False,
+    ) -> str:
+        """Check a done mission and merge it into your user's branch. Only when your user says."""
+        return landing_line(self._session.land(id, squash, pull_request))
+
+    def clean_missions(self, dry_run: bool = False) -> str:
+        """Remove the branches and files of ended missions whose work is merged."""
+        return "\n".join(cleaning_lines(self._session.clean([], dry_run), dry_run))
+
     def _progress(self, id: str) -> str:
         mission = self._session.read("show", id=id)
         ended = mission["node_count"] - mission["unfinished"]
@@ -103,6 +138,8 @@ class OwnerTools:
             f"Not ended yet: {_state(mission)}, {ended} of {mission['node_count']} nodes ended."
         ]
         for node in mission["nodes"]:
+            if mission["pause_cause"] == "plan" and node["parents"] and node["status"] != "failed":
+                lines.append(f"Planned: {node['id']} {one_line(node['title'], 200)}")
             if asked := node["question"]:
                 verb = "asks" if asked["assumption"] else "asks for permission to"
                 words = one_line(asked["question"], MAX_QUESTION)
@@ -114,7 +151,7 @@ def _state(mission: dict[str, Any]) -> str:
     """A mission's state in words for a model."""
     if mission["state"] == "paused":
         return f"paused ({mission['paused']})"
-    if mission["state"] in ("done", "failed"):
+    if mission["state"] in ("done", "failed", "cancelled"):
         return str(mission["state"]) + ("" if mission["read"] else ", unread")
     flags = {"has a question": mission["questions"], "in trouble": mission["troubled"]}
     return ", ".join(["unfinished", *(flag for flag, shown in flags.items() if shown)])

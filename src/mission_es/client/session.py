@@ -170,6 +170,17 @@ class OwnerSession:
         key = {"Idempotency-Key": secrets.token_hex(16)}
         return self.call("POST", "/v1/missions", body, headers=key)
 
+    def land(self, id: str, squash: bool = False, pull_request: bool = False) -> Any:
+        """It takes as long as the mission's check does."""
+        body: dict[str, object] = {"squash": squash, "pull_request": pull_request}
+        if not self.remote:
+            environment = MissionEnvironment.of_this_process()
+            body |= {"environment": environment.variables, "umask": environment.umask}
+        return self.call("POST", mission_path(id, "/land"), body, timeout_s=None)
+
+    def clean(self, ids: list[str], dry_run: bool = False) -> Any:
+        return self.call("POST", "/v1/clean", {"ids": ids, "dry_run": dry_run}, timeout_s=None)
+
     def ensure_engine(self) -> Client:
         """A client of the store's engine, which is started if none runs."""
         if engine := self.running_engine():

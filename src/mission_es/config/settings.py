@@ -267,6 +267,8 @@ class MissionSettings(BudgetSettings):
     setup: str | None = Field(default=None, max_length=8_000)
     check: str | None = Field(default=None, max_length=8_000)
     protect: Entries = ()
+    reviewer: str | None = None
+    max_reviews: Count = 3
     notify: Words = Field(default=(), repr=False)
     webhook_secret: str | None = Field(default=None, repr=False)
 

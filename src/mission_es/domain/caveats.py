@@ -2,6 +2,11 @@
 
 from mission_es.domain.state import Mission
 
+_OF_REVIEW: dict[str | None, list[str]] = {
+    "disputed": ["a disputed review"],
+    "missing": ["no review"],
+}
+
 
 def caveats(mission: Mission) -> list[str]:
     """Short phrases that follow the word "with". Empty unless the mission is done."""
@@ -10,7 +15,9 @@ def caveats(mission: Mission) -> list[str]:
     failed, assumptions = 0, 0
     denials: set[str] = set()
     for node in mission.nodes.values():
-        failed += node.status == "failed"
+        # The nodes of a plan that the owner sent back never ran, and are no shortfall.
+        sent_back = mission.created.approve_plan and node.cancelled and not node.attempts
+        failed += node.status == "failed" and not sent_back
         for attempt in node.attempts:
             denials.update(attempt.denials)
         for asked, answered in node.answers:
@@ -25,4 +32,5 @@ def caveats(mission: Mission) -> list[str]:
     }
     saved = mission.root.saved
     unchanged = ["no change"] if saved and saved.merged and saved.empty else []
-    return unchanged + [f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items() if n]
+    leading = _OF_REVIEW.get(mission.review_verdict, []) + unchanged
+    return leading + [f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items() if n]

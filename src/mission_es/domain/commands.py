@@ -94,6 +94,8 @@ class Command:
     None if what-if runs leave it out, or rebuild it by code of their own."""
     starts_work: ClassVar[bool] = False
     """Whether workers may start because of it. The command line then offers `--wait`."""
+    takes_several: ClassVar[bool] = False
+    """Whether the command line takes several missions for it, or a whole batch."""
     accepts_deleted: ClassVar[bool] = False
     """Whether it may name a deleted mission. Otherwise that is refused as `not-found`."""
     http_method: ClassVar[str] = "POST"
@@ -165,6 +167,47 @@ class Answer(Command):
 
 
 @dataclass(frozen=True)
+class Approve(Command):
+    """Approve the plan of a mission that waits for that. `Adjust` sends it back instead."""
+
+    summary = "approve a mission's plan, so that its children start"
+    confirmation = "The plan of mission {id} is approved."
+    hint = "To follow it: mission wait {id}"
+    tool_description = "Approve a mission's plan, only as your user says. To send it back, adjust."
+    takes_several = True
+    starts_work = True
+
+
+@dataclass(frozen=True)
+class Configure(Command):
+    """Change settings of a mission that can still run. What is left out stays as it is.
+
+    If its workers or its check change, running rounds start again at no charge.
+    """
+
+    agent: Annotated[str | None, Parameter("another configured agent", "NAME")] = None
+    model: Annotated[str | None, Parameter("the agent's model", "NAME", for_models=False)] = None
+    permissions: Annotated[
+        str | None, Parameter("read-only, edit or all", "LEVEL", for_models=False)
+    ] = None
+    allow: Annotated[
+        list[str] | None, Parameter("add to what it may do", "ENTRY", for_models=False)
+    ] = None
+    check: Annotated[
+        str | None, Parameter("the new check; blank for none", "CMD", for_models=False)
+    ] = None
+    settings: Annotated[
+        dict[str, Any] | None,
+        Parameter("limits, the budget, or a whole new `allow`, by name", for_models=False),
+    ] = None
+
+    summary = "change a mission's permissions, agent, model, check or limits"
+    confirmation = "Mission {id} has the new settings."
+    tool_description = "Give an unfinished mission to another configured agent."
+    starts_work = True
+
+
+@dataclass(frozen=True)
 class Pause(Command):
     """Stop a mission's workers at no charge."""
 
@@ -172,6 +215,7 @@ class Pause(Command):
     confirmation = "Mission {id} is paused."
     hint = "To carry on: mission resume {id}"
     tool_description = "Stop a mission's workers for now. Nothing is lost."
+    takes_several = True
 
 
 @dataclass(frozen=True)
@@ -194,6 +238,7 @@ class Resume(Command):
     confirmation = "Mission {id} carries on."
     hint = "To follow it: mission wait {id}"
     tool_description = "Carry on with a paused mission. Only your user can raise its budget."
+    takes_several = True
     starts_work = True
 
 
@@ -220,6 +265,7 @@ class Cancel(Command):
     target = "the mission, or with --below any node"
     confirmation = "Mission {id} is cancelled."
     tool_description = "Cancel a mission, and stop its workers."
+    takes_several = True
 
     def confirm(self, mission: str) -> str:
         return "What was below it is cancelled." if self.below else super().confirm(mission)
@@ -302,6 +348,8 @@ class CommandMethods:
 
     adjust = _Method(Adjust)
     answer = _Method(Answer)
+    approve = _Method(Approve)
+    configure = _Method(Configure)
     pause = _Method(Pause)
     resume = _Method(Resume)
     retry = _Method(Retry)

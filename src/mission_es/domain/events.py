@@ -23,7 +23,9 @@ from mission_es.domain.values import (
     NewNode,
     Outage,
     OutageKind,
+    PlannedNode,
     Reuse,
+    Reviewer,
     Value,
     Verdict,
     WorkerSpec,
@@ -100,6 +102,56 @@ class Created(Event, name="created"):
     request_key: str | None = None
     request_digest: str | None = None
     """A hash of the request that came with `request_key`, to tell a repeat from another one."""
+    follows: str | None = None
+    """The ended mission that this one follows up."""
+    plan: tuple[PlannedNode, ...] | None = None
+    """The nodes below the root that the owner gave, each parent before its children."""
+    batch: tuple[str, ...] | None = None
+    """The missions that were created together, this one among them. They share the budget."""
+    approve_plan: bool | None = None
+    """No child starts until the owner has approved the root's plan."""
+    reviewer: Reviewer | None = None
+    pull_request: bool | None = None
+    """Once it is done, its branch is pushed and a pull request is opened."""
+
+
+class Reconfigured(Commanded, name="reconfigured"):
+    """The owner changed settings. These replace the fields of the same names in `Created`."""
+
+    by: str
+    worker: WorkerSpec
+    limits: Limits
+    budget: Budget | None = None
+    check: Excerpt | None = None
+    profiles: dict[str, WorkerSpec] | None = None
+
+
+class PlanApproved(Commanded, name="plan-approved"):
+    by: str
+
+
+class Landed(Event, name="landed"):
+    """The owner's branch `into` has the mission's work, since `commit`."""
+
+    by: str
+    into: Excerpt
+    commit: str
+
+
+class Pushed(Event, name="pushed"):
+    """`commit` is on the remote's `branch`, with a pull request at `url`. Or else an `error`."""
+
+    by: str
+    branch: str | None = None
+    commit: str | None = None
+    url: Excerpt | None = None
+    error: Excerpt | None = None
+
+
+class Cleaned(Event, name="cleaned"):
+    """The mission's refs, copies and private files have been removed."""
+
+    by: str
 
 
 class Corrected(Commanded, name="corrected"):
@@ -125,7 +177,7 @@ class Retried(Commanded, name="retried"):
 
 
 class Paused(Commanded, name="paused"):
-    cause: Literal["owner", "budget", "looping", "trial", "environment"]
+    cause: Literal["owner", "budget", "looping", "trial", "environment", "plan"]
     reason: str
     node: str | None = None
     by: str | None = None
@@ -308,6 +360,15 @@ class Ending(AttemptEvent):
 
 class Submitted(Ending, name="submitted"):
     result: str
+    accepted: bool | None = None
+    """For a reviewer's result: whether it accepts the work."""
+
+
+class ReviewRequested(Ending, name="review-requested"):
+    """The root's `result` is merged and has passed its checks. A new child is to review it."""
+
+    result: str
+    reviewer: NewNode
 
 
 class Proposed(Ending, name="proposed"):

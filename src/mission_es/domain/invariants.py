@@ -25,6 +25,8 @@ def of_mission(mission: Mission) -> Iterator[str]:
         yield f"mission {mission.id} miscounts its unfinished nodes"
     if mission.workers != sum(node.live is not None for node in nodes):
         yield f"mission {mission.id} miscounts its workers"
+    if mission.plan_unapproved and any(node.attempts for node in nodes if node.parents):
+        yield f"mission {mission.id} has run a plan that was not approved"
     if mission.root.terminal and mission.unfinished:
         yield f"mission {mission.id} has ended with unfinished nodes"
     if mission.troubled_nodes != {n.id for n in nodes if n.troubled and not n.terminal}:

@@ -85,6 +85,8 @@ def question(node: Node, asked: e.Asked) -> str:
 
 
 def pause(mission: Mission, paused: e.Paused) -> str:
+    if paused.cause == "plan":
+        return f"{label(mission.root)} is paused. {paused.reason}"
     return (
         f"{label(mission.root)} is paused. {paused.reason} "
         f"Carry on with `mission resume {mission.id}`."

@@ -23,6 +23,7 @@ Code = Literal[
     "not-retryable",
     "not-finished",
     "not-deletable",
+    "not-landable",
     "nothing-to-cancel",
     "nothing-to-answer",
     "question-changed",

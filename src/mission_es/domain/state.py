@@ -178,6 +178,20 @@ class Node:
         return self.status in TERMINAL
 
     @property
+    def cancelled(self) -> bool:
+        return isinstance(self.failure, e.Failed) and self.failure.cause == "cancelled"
+
+    @property
+    def is_reviewer(self) -> bool:
+        return self in self.mission.reviews
+
+    @property
+    def accepted(self) -> bool | None:
+        """A reviewer's verdict, once it has given one."""
+        ending = self.attempts[-1].ending if self.attempts else None
+        return ending.accepted if isinstance(ending, e.Submitted) else None
+
+    @property
     def live(self) -> Attempt | None:
         """The attempt whose worker has not ended."""
         attempts = self.attempts
@@ -284,6 +298,7 @@ class Mission:
 
     id: str
     created: e.Created
+    """With the changes of settings that the owner has made since."""
     limits: Limits
     budget: Budget | None
     first_position: int
@@ -327,6 +342,14 @@ class Mission:
     notices: dict[str, Notice] = field(default_factory=dict)
     """The notices whose delivery is not recorded yet, oldest first."""
     deleted: bool = False
+    plan_unapproved: bool = False
+    reviews: tuple[Node, ...] = ()
+    """The root's children that review its work, oldest first."""
+    review_request: e.ReviewRequested | None = None
+    batch: Batch | None = None
+    landed: e.Landed | None = None
+    pushed: e.Pushed | None = None
+    cleaned: bool = False
     _identities: set[int] = field(default_factory=set)
     _identified: int = 0
 
@@ -336,6 +359,33 @@ class Mission:
     @property
     def root(self) -> Node:
         return self.nodes[self.id]
+
+    @property
+    def has_reviews_left(self) -> bool:
+        reviewer, used = self.created.reviewer, sum(not node.cancelled for node in self.reviews)
+        return reviewer is not None and used < reviewer.max_reviews
+
+    @property
+    def reviewer(self) -> WorkerSpec:
+        """It has the rights that the mission's agent has by now, and no check of its own."""
+        reviewer, main = self.created.reviewer, self.created.worker
+        assert reviewer
+        names = ("permissions", "sandbox", "allow") if main.kind == "agent" else ()
+        rights = {name: getattr(main, name) for name in names}
+        return reviewer.worker.model_copy(update=rights | {"checks": ()})
+
+    @property
+    def review_verdict(self) -> Literal["accepted", "disputed", "missing"] | None:
+        """What the latest review came to. None if the mission has no reviewer."""
+        if not self.created.reviewer:
+            return None
+        accepted = self.reviews[-1].accepted if self.reviews else None
+        return "missing" if accepted is None else "accepted" if accepted else "disputed"
+
+    @property
+    def plan_waits(self) -> bool:
+        """The root has a plan, and the owner has yet to approve it or send it back."""
+        return self.plan_unapproved and self.root.awaited > 0
 
     @property
     def read(self) -> bool:
@@ -373,6 +423,10 @@ class Mission:
     def settled(self) -> bool:
         """Nothing is left for an engine to do."""
         return not (self.unfinished or self.workers or self.notices)
+
+
+class Batch(dict[str, Mission]):
+    """Missions that share a budget, by id. It keeps those that have ended, for what they spent."""
 
 
 def walk(start: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -> Iterator[Node]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from mission_es.domain.state import Status
 
-MissionState = Literal["queued", "running", "asking", "paused", "done", "failed"]
+MissionState = Literal["queued", "running", "asking", "paused", "done", "failed", "cancelled"]
 NodeState = Literal[
     "ready", "interrupted", "running", "blocked", "asking", "paused", "done", "failed", "cancelled"
 ]
@@ -23,13 +23,15 @@ _NODE_STATE_BY_CAUSE: dict[str | None, NodeState] = {
 _NOT_FAILURES = frozenset({"submitted", "decomposed", "asked", "paused"})
 
 
-def mission_state(root_status: Status, paused: bool, questions: int) -> MissionState:
+def mission_state(
+    root_status: Status, paused: bool, questions: int, cancelled: bool = False
+) -> MissionState:
     """The one word for a whole mission.
 
     A pause comes before an open question, since answering would not make the mission run.
     """
     if root_status == "done" or root_status == "failed":
-        return root_status
+        return "cancelled" if cancelled else root_status
     if paused:
         return "paused"
     if questions:

@@ -38,12 +38,18 @@ NodeTrigger = Literal[
     "rejected",  # a check failed, or the work could not be merged
     "children-pending",  # it split, or one of its failed children was retried
     "children-ended",
+    "reviewed",  # the reviewer has ended, and the result stands
     "failed",
     "retried",
 ]
 
 NODE: dict[NodeState, dict[NodeTrigger, NodeState]] = {
-    "ready": {"dispatched": "running", "children-pending": "blocked", "failed": "failed"},
+    "ready": {
+        "dispatched": "running",
+        "children-pending": "blocked",
+        "reviewed": "proposed",
+        "failed": "failed",
+    },
     "interrupted": {"dispatched": "running", "children-pending": "blocked", "failed": "failed"},
     "running": {
         "submitted": "done",

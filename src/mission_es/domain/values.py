@@ -158,6 +158,15 @@ class Workspace(Value):
     setup: Excerpt | None = None
     protect: tuple[Excerpt, ...] | None = None
     """Patterns, from the top of the repository, of the paths that no worker may change."""
+    branch: Excerpt | None = None
+    """The owner's branch that the work is meant for, and the base of its pull request."""
+
+
+class Reviewer(Value):
+    """The agent that reviews the root's work, and how often it may."""
+
+    worker: WorkerSpec
+    max_reviews: int
 
 
 class Kept(Value):
@@ -191,6 +200,13 @@ class NewNode(Value):
     after: tuple[str, ...] = ()
     worker: WorkerSpec | None = None
     """None: the node has its parent's worker."""
+
+
+class PlannedNode(Value):
+    """An item of the owner's own plan."""
+
+    parent: str
+    node: NewNode
 
 
 class Reuse(Value):

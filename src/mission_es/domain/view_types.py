@@ -138,6 +138,39 @@ class CheckChangeView(TypedDict):
     """What that node's worker said of it."""
 
 
+class PullRequestView(TypedDict):
+    """Both are null while it is still to be opened."""
+
+    url: str | None
+    error: str | None
+
+
+class ReviewView(TypedDict):
+    verdict: Literal["accepted", "disputed", "missing"]
+    rounds: int
+    findings: str | None
+
+
+class LandingView(TypedDict):
+    id: str
+    branch: str
+    """The owner's branch that has the work now, or the remote's that it was pushed to."""
+    commit: str
+    checked: bool
+    """Whether a check was run on that commit just now."""
+    already: bool
+    """The branch had the work already, so nothing was done."""
+    url: str | None
+    """Of the pull request."""
+
+
+class CleaningView(TypedDict):
+    id: str
+    title: str
+    kept: str | None
+    """Why nothing of this mission is removed. Null: all of it is."""
+
+
 class MissionView(MissionSummary):
     """A mission with its nodes."""
 
@@ -145,11 +178,18 @@ class MissionView(MissionSummary):
     check_changes: list[CheckChangeView]
     budget: BudgetView | None
     pause_cause: str | None
-    """`owner`, `budget`, `looping`, `trial` or `environment`, while it is paused."""
+    """`owner`, `budget`, `looping`, `plan`, `trial` or `environment`, while it is paused."""
     sandbox: bool
     blocked: list[str]
     """The entries of `allow` that would have let through what the sandbox blocked."""
     trial: TrialView | None
+    follows: str | None
+    batch: list[str]
+    """The missions that share its budget, itself among them. Empty if it is on its own."""
+    review: ReviewView | None
+    landed: str | None
+    """The owner's branch on which it has landed."""
+    pull_request: PullRequestView | None
     nodes: list[NodeView]
 
 

@@ -24,6 +24,8 @@ from mission_es.domain.view_types import (
     MissionSummary,
     MissionView,
     NodeView,
+    PullRequestView,
+    ReviewView,
     TaskView,
     WaitingView,
 )
@@ -50,7 +52,9 @@ def summary(mission: Mission) -> MissionSummary:
         "id": mission.id,
         "title": root.title,
         "status": root.status,
-        "state": mission_state(root.status, mission.paused is not None, len(mission.asking)),
+        "state": mission_state(
+            root.status, mission.paused is not None, len(mission.asking), root.cancelled
+        ),
         "result": inline_result(root),
         "caveats": caveats(mission),
         "troubled": mission.troubled,
@@ -96,11 +100,29 @@ def tree(
         "trial": None
         if trial is None
         else {"outcome": trial.outcome, "error": trial.evidence.error if trial.evidence else None},
+        "follows": mission.created.follows,
+        "batch": list(mission.created.batch or ()),
+        "review": _review(mission),
+        "landed": mission.landed.into if mission.landed else None,
+        "pull_request": _pull_request(mission),
         "nodes": [
             node_view(world, node, now, viewer)
             for node in (mission.nodes.values() if nodes is None else nodes)
         ],
     }
+
+
+def _review(mission: Mission) -> ReviewView | None:
+    if not (verdict := mission.review_verdict):
+        return None
+    findings = inline_result(mission.reviews[-1]) if mission.reviews else None
+    return {"verdict": verdict, "rounds": len(mission.reviews), "findings": findings}
+
+
+def _pull_request(mission: Mission) -> PullRequestView | None:
+    if pushed := mission.pushed:
+        return {"url": pushed.url, "error": pushed.error}
+    return {"url": None, "error": None} if mission.created.pull_request else None
 
 
 def check_changes(mission: Mission) -> list[CheckChangeView]:

@@ -1,10 +1,11 @@
 """The state that admission looks at: the missions in memory, their load, and the engine's own."""
 
 from collections.abc import Iterable
+from weakref import WeakValueDictionary
 
 from mission_es.domain import events as e
 from mission_es.domain.evolve import BrokenLog, Touched, begin, evolve
-from mission_es.domain.state import Mission, Node
+from mission_es.domain.state import Batch, Mission, Node
 from mission_es.domain.units import Leases
 from mission_es.domain.values import CapacityConfig, Outage, Unit
 
@@ -132,6 +133,7 @@ class World:
         self.nodes: dict[str, Node] = {}
         self.engine = EngineState()
         self.load = Load()
+        self._batches: WeakValueDictionary[str, Batch] = WeakValueDictionary()
         for record in records:
             self.apply(record)
 
@@ -145,6 +147,7 @@ class World:
         mission = self.missions.get(record.stream)
         if mission is None:
             mission = self.missions[record.stream] = begin(record)
+            self.join_batch(mission)
         touched = evolve(mission, record)
         for node in touched:
             if not node.attempts:  # a node that has had an attempt is known already
@@ -162,8 +165,14 @@ class World:
         """Take in a mission that was folded elsewhere."""
         self.missions[mission.id] = mission
         self.nodes.update(mission.nodes)
+        self.join_batch(mission)
         for node in mission.nodes.values():
             self.load.update(node)
+
+    def join_batch(self, mission: Mission) -> None:
+        if members := mission.created.batch:
+            mission.batch = self._batches.setdefault(members[0], Batch())
+            mission.batch[mission.id] = mission
 
     def forget(self, mission: Mission) -> None:
         """Drop a settled mission from memory. It can be folded from the log again."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from mission_es.domain import access, text
 from mission_es.domain import events as e
-from mission_es.domain.decide import recovery, work
+from mission_es.domain.decide import recovery, review, work
 from mission_es.domain.scheduling import measures
 from mission_es.domain.state import Node
 from mission_es.engine.round_setup import RoundSetup
@@ -81,6 +81,14 @@ class BuiltinCalls:
         journal.record(node.mission.id, events or [])
         await journal.durable()
         return events is None
+
+    async def request_review(self) -> None:
+        """End the root's review round with a child that reviews the work."""
+        services, node = self._services, self._node
+        await services.ids.reserve(1, while_away=lambda: None)
+        work.authorise(node, self._attempt.number)
+        services.journal.record(node.mission.id, [review.request(node, services.ids.take())])
+        await services.journal.durable()
 
     def trial_ended(self, event: e.TrialEnded) -> None:
         """The trial belongs to the mission, so this counts after the round has ended too."""

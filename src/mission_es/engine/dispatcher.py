@@ -45,6 +45,10 @@ class Dispatcher:
 
     # A worker's life.
 
+    def spent_claim(self, node: Node) -> Claim:
+        """The claim of a node's last round. It has no authority left, but checks can run on it."""
+        return Claim(self._services, node, self._environment)
+
     def start_after_commit(self, node: Node) -> None:
         """The node's `Dispatched` event has just been recorded."""
         task = self._add(Claim(self._services, node, self._environment))

@@ -13,12 +13,20 @@ from typing import Any, TypeVar
 from mission_es.config.settings import BudgetSettings
 from mission_es.domain import events as e
 from mission_es.domain import visibility
-from mission_es.domain.commands import LOCAL_OWNER, Command, CommandMethods, Interface, Resume
+from mission_es.domain.commands import (
+    LOCAL_OWNER,
+    Command,
+    CommandMethods,
+    Configure,
+    Interface,
+    Resume,
+)
 from mission_es.domain.decide import owner as owners
-from mission_es.domain.decide import recovery
+from mission_es.domain.decide import plan, recovery
 from mission_es.domain.evolve import fold
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node, Status
+from mission_es.engine import live_settings
 from mission_es.engine.runtime import Runtime
 
 COMMIT_TIMEOUT_S = 20.0
@@ -69,6 +77,8 @@ class OwnerCommands(CommandMethods):
         if isinstance(command, Resume):  # check its limits as the settings of the same names are
             limits = BudgetSettings().changed(command.arguments())
             command = replace(command, **limits.model_dump())
+        elif isinstance(command, Configure):
+            command = live_settings.validated(command)
         self.check_store()
         node = await self.find(command.id, command.owner, deleted_too=command.accepts_deleted)
         try:
@@ -100,9 +110,12 @@ class OwnerCommands(CommandMethods):
         await self.runtime.ids.reserve(1)
         return self.runtime.ids.take()
 
-    async def begin(self, created: e.Created) -> MissionHandle:
-        """Record a new mission, whose root has a `new_id`."""
-        await self._commit(created.root.id, [created])
+    async def begin(self, created: e.Created, *others: e.Created) -> MissionHandle:
+        """Record a new mission, whose root has a `new_id`. A whole batch is one commit."""
+        for each in (created, *others):
+            id, waits = each.root.id, each.approve_plan and each.plan
+            self.runtime.journal.record(id, [each, plan.awaiting_approval(id)] if waits else [each])
+        await self._commit(created.root.id, [])
         return MissionHandle(created.root.id, self)
 
     async def wait(self, id: str, *, owner: str | None = None) -> Outcome:

@@ -40,6 +40,14 @@ async def _no_environment(claim: Claim) -> dict[str, str]:
     return {}
 
 
+async def _load_ended_batch_members(world: World, store: Store) -> None:
+    """What they spent still counts against the budget that they share with the others."""
+    members = {id for mission in world.missions.values() for id in mission.created.batch or ()}
+    # An imported mission may have come without the rest of its batch.
+    for id in await store.known(members - world.missions.keys()) if members else ():
+        world.join_batch(await store.load(id))
+
+
 class Runtime:
     """The parts of a running engine, wired to each other. Made by `Runtime.start`."""
 
@@ -107,6 +115,7 @@ class Runtime:
         opened: list[Journal] = []
         world = await store.open(on_doubt)
         try:
+            await _load_ended_batch_members(world, store)
             room = room if isinstance(room, CapacityConfig) else await room()
         except BaseException:
             await store.close()

@@ -75,13 +75,16 @@ def select(
     """Missions, newest first. Archived ones are included only on request, deleted ones never."""
     mission = tables.missions.c
     query = sa.select(*(column for column in mission if column.name not in _INTERNAL_COLUMNS))
+    cause = sa.select(tables.nodes.c.cause).where(tables.nodes.c.id == mission.id).scalar_subquery()
+    query = query.add_columns(sa.case((mission.status == "failed", cause)).label("cause"))
     query = query.where(_is_listed(owner, archived), sa.true() if where is None else where)
     with queries.database.reading() as connection:
         found = connection.execute(query.order_by(mission.first_position.desc()).limit(limit))
         names = list(map(str, found.keys()))  # SQLAlchemy's subclass of str is slow to serialise
         rows = [dict(zip(names, row, strict=True)) for row in found.all()]
     for row in rows:
-        row["state"] = mission_state(row["status"], row["paused"] is not None, row["questions"])
+        paused, cancelled = row["paused"] is not None, row.pop("cause") == "cancelled"
+        row["state"] = mission_state(row["status"], paused, row["questions"], cancelled)
         row["caveats"] = row["caveats"].split("\n") if row["caveats"] else []
         row["created_at"] = instant(row["created_at"])
         row["ended_at"] = row["ended_at"] and instant(row["ended_at"])
@@ -120,6 +123,13 @@ def progress_line(unfinished: int, unread: list[str], trouble: bool) -> str:
     if trouble:
         parts.append("at least one has had trouble")
     return f"Your missions as of this call: {'; '.join(parts)}."
+
+
+def all_ids(queries: Queries) -> list[str]:
+    """Oldest first. Deleted missions are among them, since deleting leaves their refs."""
+    mission = tables.missions.c
+    with queries.database.reading() as connection:
+        return list(connection.scalars(sa.select(mission.id).order_by(mission.first_position)))
 
 
 def owners(queries: Queries) -> list[str]:

@@ -13,6 +13,7 @@ from mission_es.app.engine import Engine
 from mission_es.domain.refusal import Code, Refusal
 from mission_es.server.owner_api import (
     commands,
+    delivery,
     engine_routes,
     feed,
     identity,
@@ -29,6 +30,7 @@ from mission_es.server.worker_api.server import DeferredApp
 ROUTERS = [
     missions.router,
     commands.router,
+    delivery.router,
     reads.router,
     imports.router,
     feed.router,

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import pkgutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from mission_es.config import mission_environment
 from mission_es.config.settings import Settings
@@ -28,6 +29,7 @@ NO_ENVIRONMENT = (
     "`mission wait {id}` in its project."
 )
 _POLL_S = 0.02
+_private_files_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 _KINDS = {
     "command": ("mission_es.workers.command:CommandWorker", 16 * MIB),
@@ -51,7 +53,10 @@ def cluster_for(settings: Settings) -> Cluster | None:
 
 
 def janitors(
-    settings: Settings, mission: Mission, journal: Callable[[], Journal]
+    settings: Settings,
+    mission: Mission,
+    journal: Callable[[], Journal],
+    open_pull_request: Callable[[Mission], Awaitable[None]],
 ) -> list[Listener]:
     """What clears up after a mission has ended. As a listener, it outlasts a restart."""
 
@@ -66,7 +71,10 @@ def janitors(
             for _ in range(round(Worker.stop_s / _POLL_S)):
                 if mission.workers:
                     await asyncio.sleep(_POLL_S)
-            await asyncio.to_thread(discard_private_files, settings.home, mission.id)
+            if mission.created.pull_request:  # first, since it needs the mission's environment
+                await open_pull_request(mission)
+            async with private_files_lock(mission.id):
+                await asyncio.to_thread(discard_private_files, settings.home, mission.id)
 
     return [janitor] if runs_processes(mission.created) else []
 
@@ -74,6 +82,11 @@ def janitors(
 def runs_processes(created: e.Created) -> bool:
     """Whether the engine starts processes for the mission, which then need its environment."""
     return created.worker.kind in _KINDS or bool(created.check)
+
+
+def private_files_lock(mission: str) -> asyncio.Lock:
+    """Held to remove an ended mission's private files, or to run a check that needs them."""
+    return _private_files_locks.setdefault(mission, asyncio.Lock())
 
 
 def discard_private_files(home: Path, mission: str) -> None:
@@ -109,6 +122,10 @@ class _Deferred(Worker):
             claim.builtin.pause_mission(e.Paused(cause="environment", reason=reason))
             return None
         with self._cluster.losses_as_restart(claim) if self._cluster else nullcontext():
+            if claim.node.is_reviewer:
+                from mission_es.workspace.reviewing import run_reviewer
+
+                return await run_reviewer(self.loaded, claim)
             if claim.mission.created.workspace and claim.kind != REVIEW:
                 from mission_es.workspace.rounds import run_isolated
                 from mission_es.workspace.trial import hold_start
@@ -127,5 +144,9 @@ class _Deferred(Worker):
         if self._cluster:
             await self._cluster.sweep(markers)
         for claim in claims:
-            if claim.mission.created.workspace and claim.kind != REVIEW:
+            if (
+                claim.mission.created.workspace
+                and claim.kind != REVIEW
+                and not claim.node.is_reviewer
+            ):
                 await put_away(self._settings, claim)

@@ -1,5 +1,6 @@
 """The round between a proposed result and a done node: merge it, check it, land it."""
 
+from mission_es.domain.decide import review
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
@@ -29,6 +30,9 @@ class ReviewWorker(SupervisedWorker):
             except (GitError, OSError) as error:
                 seen = Evidence(error=f"Its work could not be merged. {error}")
                 raise Setback("vanished" if claim.attempt.pid else "spawn-failed", seen) from None
+            if claim.held and review.is_due(claim.node):
+                await claim.builtin.request_review()
+                return None
         return proposal
 
     async def _land(self, claim: Claim) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from mission_es.domain.refusal import Refusal
@@ -14,12 +15,14 @@ OLDEST_GIT = (2, 38)
 """The first that merges without a working tree."""
 
 
-def workspace(directory: str, setup: str | None, protect: Sequence[str]) -> Workspace | None:
+def workspace(
+    directory: str, setup: str | None, protect: Sequence[str], start: str | None = None
+) -> Workspace | None:
     """Where a mission in `directory` would branch off. None if git doesn't track that place."""
     if not any((place / ".git").exists() for place in (Path(directory), *Path(directory).parents)):
         return None
     try:
-        return _workspace(Git(directory), setup, protect)
+        return _workspace(Git(directory), setup, protect, start)
     except GitError as error:
         if "not a git repository (or any" in str(error):
             return None
@@ -30,7 +33,9 @@ def workspace(directory: str, setup: str | None, protect: Sequence[str]) -> Work
         ) from None
 
 
-def _workspace(git: Git, setup: str | None, protect: Sequence[str]) -> Workspace | None:
+def _workspace(
+    git: Git, setup: str | None, protect: Sequence[str], start: str | None
+) -> Workspace | None:
     repository = git("rev-parse", "--show-toplevel")
     if git("rev-parse", "--show-prefix") and git.ask("check-ignore", "--quiet", ".") is not None:
         return None
@@ -39,9 +44,20 @@ def _workspace(git: Git, setup: str | None, protect: Sequence[str]) -> Workspace
         raise GitError("It needs git {}.{} or newer, and this is {}".format(*OLDEST_GIT, version))
     if git.resolve("refs/heads/mission"):
         raise GitError("A branch named `mission` is in the way of `mission/ID`")
-    base = git.resolve("HEAD^{commit}") or _first_commit(git)
+    base = _commit(git, start) if start else git.resolve("HEAD^{commit}") or _first_commit(git)
+    is_branch = start and git.ask("show-ref", "--verify", "--quiet", f"refs/heads/{start}") == ""
+    branch = start if is_branch else git.ask("symbolic-ref", "--quiet", "--short", "HEAD")
     patterns = tuple(_from_top(pattern, str(git.directory), repository) for pattern in protect)
-    return Workspace(repository=repository, base=base, setup=setup, protect=patterns or None)
+    return Workspace(
+        repository=repository, base=base, setup=setup, protect=patterns or None, branch=branch
+    )
+
+
+def _commit(git: Git, start: str) -> str:
+    with suppress(GitError):
+        if not start.startswith(("-", "^")) and (commit := git.resolve(f"{start}^{{commit}}")):
+            return commit
+    raise Refusal("not-found", f"{start!r:.80} is neither a mission nor a git ref here.")
 
 
 def _first_commit(git: Git) -> str:

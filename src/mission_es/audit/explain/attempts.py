@@ -42,6 +42,11 @@ def describe_ending(history: MissionHistory, attempt: Attempt) -> str:
             return _describe_reclaim(event)
         case e.Submitted() if attempt.dispatch.review:
             return "accepted the result."
+        case e.ReviewRequested():
+            return f"merged the result, and handed it to the reviewer {event.reviewer.id}."
+        case e.Submitted(accepted=bool(accepted)):
+            verdict = "accepted the work" if accepted else "sent the work back"
+            return sentence(f"{verdict}: {quoted(event.result, 500)}")
         case e.Submitted():
             return "submitted its result."
         case e.Proposed():

@@ -10,7 +10,7 @@ from mission_es.domain import events as e
 from mission_es.domain.notices import label
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.scheduling import admission
-from mission_es.domain.state import QUEUED, Attempt, Node, walk
+from mission_es.domain.state import QUEUED, Attempt, Mission, Node, walk
 from mission_es.domain.text import one_line
 from mission_es.domain.values import REJECTIONS
 
@@ -75,7 +75,7 @@ def last_reclaimed(node: Node) -> Attempt | None:
         event = attempt.ending
         if isinstance(event, e.Reclaimed) and event.cause != "paused":
             return attempt
-        if isinstance(event, e.Submitted | e.Decomposed | e.GaveUp):
+        if isinstance(event, e.Submitted | e.Decomposed | e.GaveUp | e.ReviewRequested):
             break
     return None
 
@@ -85,11 +85,29 @@ def cause(history: MissionHistory, node: Node) -> list[Statement]:
     said = [_failed(history, node) if node.status == "failed" else _current_status(history, node)]
     if attempt := last_reclaimed(node):
         said += _went_wrong(history, node, attempt)
+    if not node.parents:
+        said += _of_the_whole_mission(history, node.mission)
     if node.attempts and (denials := _denials(history, node)):
         said.append(denials)
     if attempt and (gap := attempts.missing_evidence(attempt)):
         said.append(history.cite(gap, attempt.ending))
     return said
+
+
+def _of_the_whole_mission(history: MissionHistory, mission: Mission) -> Iterator[Statement]:
+    """Where it came from, its review, and what has become of its branch."""
+    if earlier := mission.created.follows:
+        yield history.cite(f"It follows up mission {earlier}.", history.records[0])
+    if mission.reviews and (last := mission.reviews[-1]).accepted is not None:
+        how = "accepted the work" if last.accepted else f"says {quoted(last.result or '', 300)}"
+        yield history.cite(sentence(f"{last.title} {how}"), last.attempts[-1].ending)
+    for event in history.events_of(None, e.Pushed)[-1:]:
+        failure = f"Its pull request could not be opened. {one_line(event.error or '', 300)}"
+        yield history.cite(f"Its pull request is {event.url}." if event.url else failure, event)
+    for landed in history.events_of(None, e.Landed)[-1:]:
+        yield history.cite(f"It landed on {landed.into} as {landed.commit[:12]}.", landed)
+    for cleaned in history.events_of(None, e.Cleaned):
+        yield history.cite("Its refs and private files have been removed.", cleaned)
 
 
 def _failed(history: MissionHistory, node: Node) -> Statement:

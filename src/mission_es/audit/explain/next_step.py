@@ -23,6 +23,9 @@ def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
     node, focus, mission = trail[0], trail[-1], history.mission
     if node.terminal:
         return _ended(history, trail)
+    if mission.plan_waits and mission.paused:
+        held = history.cite("Nothing runs until you approve it or send it back.", mission.paused)
+        return NextStep(held, f"mission approve {mission.id}", "approve the plan")
     if mission.paused:
         still = history.cite("Nothing runs until it is resumed.", mission.paused)
         return NextStep(

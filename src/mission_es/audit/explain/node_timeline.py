@@ -74,6 +74,13 @@ def _entry(node: Node, event: e.Event) -> str | None:
             error = f" {one_line(event.evidence.error or '', 300)}" if event.evidence else ""
             how = "could not start" if event.outcome == "unable" else event.outcome
             return f"On the starting commit, the check {how}.{error}"
+        case e.Reconfigured(worker=worker):
+            model = f", model {one_line(worker.model, 80)}" if worker.model else ""
+            rights = f", permissions {worker.permissions}" if worker.permissions else ""
+            check = f"the check {quoted(event.check)}" if event.check else "no check"
+            return f"Its settings were changed. It has {worker.label}{model}{rights}, and {check}"
+        case e.PlanApproved():
+            return "The plan was approved"
         case e.Resumed():
             budget = ", with a new budget" if event.budget else ""
             return f"The mission was resumed by {_actor(node, event.by, event)}{budget}"

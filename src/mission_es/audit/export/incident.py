@@ -134,7 +134,7 @@ def read(source: IO[bytes]) -> Incident:
             record = _decode(line)
             if not world.position < record.position <= incident.position:
                 raise BrokenLog(f"position {record.position} is out of order")
-            if type(record.event) in (e.Created, e.Decomposed):
+            if type(record.event) in (e.Created, e.Decomposed, e.ReviewRequested):
                 _check_nodes(record, world)
             world.apply(record)
         except BrokenLog as error:
@@ -212,7 +212,9 @@ def _check_nodes(record: e.Record, world: World) -> None:
             raise BrokenLog(f"mission {record.stream} is created again")
         if max(len(event.owner), len(event.request_key or "")) > MAX_NAME:
             raise BrokenLog(f"its owner or its key has more than {MAX_NAME} characters")
-        new = [event.root]
+        new = [event.root, *(item.node for item in event.plan or ())]
+    elif isinstance(event, e.ReviewRequested):
+        new = [event.reviewer]
     elif isinstance(event, e.Decomposed):
         new = [child for child in event.children if isinstance(child, NewNode)]
     else:

@@ -20,19 +20,32 @@ from mission_es.domain.visibility import may_see
 
 V = TypeVar("V", bound=Value)
 
-IDS = {"id", "node", "child", "children", "after", "reused", "reopened", "prerequisite"}
+IDS = {
+    "id",
+    "node",
+    "child",
+    "children",
+    "after",
+    "reused",
+    "reopened",
+    "prerequisite",
+    "parent",
+    "follows",
+    "batch",
+}
 STRUCTURE = IDS | {"notice", "kind", "kinds", "waited", "signal", "release"}
 PATHS = {"unit", "directory", "repository"}
 
 _ADMISSION = (
     *(e.Created, e.Detached, e.Retried, e.Paused, e.Resumed, e.Answered, e.Reserved),
     *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
+    *(e.Reconfigured, e.PlanApproved),
     e.WorkSaved,  # a node with unmerged work keeps its unit while it waits
 )
 _NOT_FOR_ADMISSION = {
     *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
     *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
-    *("left", "check_changes"),
+    *("left", "check_changes", "follows", "pull_request"),
 }
 
 
@@ -133,7 +146,7 @@ def context_redactor(records: Iterable[e.Record]) -> Redactor:
     paths: set[str] = set()
     providers: set[str] = set()
     for record in records:
-        if isinstance(record.event, e.Created | e.Decomposed):
+        if isinstance(record.event, e.Created | e.Decomposed | e.Reconfigured | e.ReviewRequested):
             for value in nested_values(record.event):
                 if isinstance(value, NewNode) and value.unit:
                     paths.update(units.paths(value.unit))

@@ -1,16 +1,41 @@
 """Starting a mission, and following one."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from mission_es.cli import options, report, terminal
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from mission_es.cli import batch, options, report, terminal
+from mission_es.domain import goals
+from mission_es.domain.commands import Configure
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.text import MAX_TITLE, required
+from mission_es.domain.text import required
+
+if TYPE_CHECKING:
+    from mission_es.client.session import OwnerSession
+    from mission_es.domain.decide.plan import PlanItem
 
 
 def run_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("goal", metavar="GOAL", nargs="?", help="what to do; its first line is the title")
     add("--file", metavar="PATH", help="read the goal from a file, or from - for standard input")
+    add("--from", dest="start_from", metavar="ID", help="follow up an ended mission, or a git ref")
+    add("--plan", metavar="PATH", help="a Markdown task list or JSON, whose items are the children")
+    add("--each", action="store_true", default=None, help="a mission for each top item of the plan")
+    add("--dry-run", action="store_true", help="print the plan's tree, and start nothing")
+    add("--approve-plan", action="store_true", default=None, help="wait for you to approve a plan")
+    add("--reviewer", metavar="PROFILE", help="an agent that reviews the work before it counts")
+    add(
+        "--pr",
+        dest="pull_request",
+        action="store_true",
+        default=None,
+        help="when it is done, push it and open a draft pull request",
+    )
     options.worker(parser)
     add("--context", metavar="TEXT", help="background facts")
     add("--unit", metavar="PATH", action="append", help="a file or directory that it will change")
@@ -36,26 +61,46 @@ def run_arguments(parser: ArgumentParser) -> None:
 
 _PASSED_THROUGH = (
     "agent command context unit weight round_limit directory notify model permissions in_place "
-    "allow sandbox check max_cost max_tokens deadline"
+    "allow sandbox check max_cost max_tokens deadline "
+    "start_from each approve_plan reviewer pull_request"
 )
 
 
 def run(arguments: Namespace) -> int | None:
     from mission_es.cli.follow import follow
 
-    goal = _goal(arguments)
+    plan = terminal.read_file(arguments.plan) if arguments.plan else None
+    if plan is None and (arguments.each or arguments.dry_run):
+        raise Refusal("bad-input", "--each and --dry-run are for a plan; give --plan PATH.")
+    goal = _goal(arguments, plan)
+    name = os.path.basename(arguments.file or arguments.plan or "").strip("-")
+    title = goals.title(goal, name or "Untitled goal")
+    if arguments.dry_run:
+        _print_plan(title, plan or "", arguments)
+        return None
     session = options.session(arguments)
+    _refuse_ignored(session, arguments)
     request = {name: getattr(arguments, name) for name in _PASSED_THROUGH.split()}
-    title = goal.partition("\n")[0].strip()[:MAX_TITLE]
-    was_running = session.running_engine() is not None
+    if arguments.start_from:
+        request["overrides"] = options.for_the_mission(arguments) or None
+    if arguments.each and (arguments.goal or arguments.file):  # no mission has it as its own goal
+        request["context"] = "\n\n".join(filter(None, [_goal(arguments, None), arguments.context]))
+    options.note_running_engine(session, arguments)
     mission = session.create(
-        request | {"title": title, "description": goal, "function": arguments.worker}
+        request | {"title": title, "description": goal, "function": arguments.worker, "plan": plan}
     )
-    capacity = session.settings.capacity
-    if was_running and capacity and capacity != session.call("GET", "/v1/load")["capacity"]:
-        terminal.print_err(
-            "The engine was running already, and keeps its capacity until `mission stop`."
-        )
+    if ids := mission["batch"]:
+        terminal.print_err(f"{len(ids)} missions have started, under one budget. The first:")
+        for line in report.opening(session, mission):
+            terminal.print_err(line)
+        if not arguments.detach:
+            return batch.wait(session, ids, arguments.json)
+        if arguments.json:
+            terminal.print_json([session.read("show", id=id) for id in ids])
+        else:
+            print(*ids, sep="\n")
+            terminal.print_err(f"To follow them: mission wait --batch {ids[0]}")
+        return None
     if not arguments.detach:
         terminal.print_err(f"Mission {mission['id']} has started.")
     for line in report.opening(session, mission):
@@ -70,12 +115,42 @@ def run(arguments: Namespace) -> int | None:
     return None
 
 
-def _goal(arguments: Namespace) -> str:
-    if arguments.goal is None and arguments.file is None:
+def _refuse_ignored(session: OwnerSession, arguments: Namespace) -> None:
+    given = options.for_the_mission(arguments)
+    if session.remote and given:
+        raise Refusal("no-authority", f"Only the server's operator may set {min(given)}.")
+    if arguments.command or arguments.worker:
+        confined = arguments.sandbox is None and session.settings.sandbox
+        unused = ["model", *([] if confined or arguments.reviewer else ["permissions", "allow"])]
+        if name := next((n for n in unused if getattr(arguments, n) or n in given), None):
+            raise Refusal("bad-setting", f"`{name}` is for agents, so this worker would ignore it.")
+
+
+def _print_plan(title: str, source: str, arguments: Namespace) -> None:
+    from mission_es.app import plan_file
+
+    items = plan_file.parse(source)
+    if arguments.json:
+        return terminal.print_json([asdict(item) for item in items])
+    heading = f"{len(items)} missions, under one budget" if arguments.each else title
+    return print(*map(terminal.safe, [heading, *_plan_lines(items, "", arguments.each)]), sep="\n")
+
+
+def _plan_lines(items: Sequence[PlanItem], prefix: str, each: bool = False) -> Iterator[str]:
+    for number, item in enumerate(items, 1):
+        first = ", ".join(f"{prefix}{index + 1}" for index in item.after)
+        after = f"  (after {first})" if first and not each else ""
+        yield f"{'  ' * (1 + prefix.count('.'))}{prefix}{number} {item.child.title}{after}"
+        yield from _plan_lines(item.items, f"{prefix}{number}.")
+
+
+def _goal(arguments: Namespace, plan: str | None) -> str:
+    if arguments.goal is None and arguments.file is None and plan is None:
         raise Refusal("bad-input", 'Say what to do: `mission run "GOAL"`, or use --file PATH.')
     typed = terminal.text_argument(arguments.goal or "")
     read = terminal.read_file(arguments.file) if arguments.file else ""
-    return required(f"{typed.strip()}\n\n{read.strip()}".strip(), "goal")
+    parts = (part.strip() for part in (typed, read, plan or ""))
+    return required("\n\n".join(filter(None, parts)), "goal" if plan is None else "plan")
 
 
 def wait_arguments(parser: ArgumentParser) -> None:
@@ -83,6 +158,7 @@ def wait_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--new-environment", action="store_true", help=replace)
     options.machine(parser)
     options.common(parser, "the mission")
+    batch.add_arguments(parser)
 
 
 def wait(arguments: Namespace) -> int:
@@ -91,7 +167,14 @@ def wait(arguments: Namespace) -> int:
     session = options.session(arguments)
     if session.remote and arguments.new_environment:
         raise Refusal("no-authority", "A server's missions can't be given your environment.")
-    session.supply_environment(arguments.id, arguments.new_environment)
+    missions, settings = batch.named(session, arguments), options.for_the_mission(arguments)
+    ids = [arguments.id] if missions is None else [mission["id"] for mission in missions]
+    for id in ids:
+        session.supply_environment(id, arguments.new_environment)
+        if settings and not (missions and session.read("node", id=id)["status"] == "done"):
+            session.execute(Configure(id, settings=settings))
+    if missions is not None:
+        return batch.wait(session, ids, arguments.json)
     if not session.running_engine():
         # No engine is started for an unknown id, nor for a mission that has nothing to do.
         mission = session.read("show", id=arguments.id)

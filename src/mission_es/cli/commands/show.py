@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mission_es.cli import options, terminal, tree
@@ -42,7 +44,10 @@ def list_(arguments: Namespace) -> None:
         return terminal.print_json(missions)
     if not missions:
         return terminal.print_err('No missions to list. To start one: mission run "GOAL"')
-    print(styled(f"{'ID':<10}{'STATUS':<9}{'STARTED':<18}{'NODES':<10}{'COST':<9}TITLE", "bold"))
+    places = {each: _repository(each) for each in {mission["directory"] for mission in missions}}
+    width = 2 + max(map(len, ["REPOSITORY", *places.values()]))
+    heading = f"{'ID':<10}{'STATUS':<11}{'STARTED':<18}{'NODES':<10}{'COST':<9}"
+    print(styled(f"{heading}{'REPOSITORY':<{width}}TITLE", "bold"))
     for mission in missions:
         status, count = mission["state"], mission["node_count"]
         started = datetime.fromisoformat(mission["created_at"]).astimezone()
@@ -51,13 +56,21 @@ def list_(arguments: Namespace) -> None:
         flags = [f"  [{flag}]" for flag in ("troubled", "archived") if mission[flag]]
         flags += [f"  [{', '.join(mission['caveats'])}]"] * bool(mission["caveats"])
         print(
-            f"{mission['id']:<10}{styled(f'{status:<9}', _COLOURS.get(status, 'cyan'))}"
-            f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {cost:<8} {safe(one_line(mission['title'], 70))}"
+            f"{mission['id']:<10}{styled(f'{status:<11}', _COLOURS.get(status, 'cyan'))}"
+            f"{started:%Y-%m-%d %H:%M}  {nodes:<9} {cost:<8} "
+            f"{places[mission['directory']]:<{width}}{safe(one_line(mission['title'], 70))}"
             + styled("".join(flags), "yellow")
         )
     if len(missions) == limit:
         terminal.print_err(f"These are the newest {limit}; --limit shows more.")
     return None
+
+
+def _repository(directory: str) -> str:
+    """The name of the repository that the directory is in, or else the directory's own."""
+    path = Path(directory)
+    top = next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), path)
+    return safe(one_line(top.name or directory, 30))
 
 
 def show_arguments(parser: ArgumentParser) -> None:

@@ -3,13 +3,18 @@
 Each of them starts the store's engine if none runs.
 """
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from mission_es.cli import options, terminal
-from mission_es.domain.commands import Command, CommandField
+from mission_es.cli import REFUSED, batch, options, terminal
+from mission_es.domain.commands import Command, CommandField, Configure
 from mission_es.domain.refusal import Refusal
+
+if TYPE_CHECKING:
+    from mission_es.client.session import OwnerSession
 
 _PARSERS_BY_METAVAR: dict[str | None, Callable[[str], object]] = {
     "USD": options.dollars,
@@ -20,12 +25,21 @@ _PARSERS_BY_METAVAR: dict[str | None, Callable[[str], object]] = {
 
 def add_arguments(kind: type[Command], parser: ArgumentParser) -> None:
     options.common(parser, kind.target)
-    for field in kind.own_fields():
+    if kind.takes_several:
+        batch.add_arguments(parser)
+    if kind is Configure:
+        options.budget(parser)
+    for field in _typed_fields(kind):
         _add_field(field, parser)
     if kind.starts_work:
         parser.add_argument(
             "--wait", action="store_true", help="then follow the mission to its end"
         )
+
+
+def _typed_fields(kind: type[Command]) -> list[CommandField]:
+    """`settings` has no option of its own, since `--set` is that."""
+    return [field for field in kind.own_fields() if field.name != "settings"]
 
 
 def _add_field(field: CommandField, parser: ArgumentParser) -> None:
@@ -35,6 +49,9 @@ def _add_field(field: CommandField, parser: ArgumentParser) -> None:
     help = parameter.help + ("; - reads standard input" if parameter.free_text else "")
     if field.type is bool:
         parser.add_argument(name, action="store_true", help=help)
+        return
+    if field.type == list[str] | None:
+        parser.add_argument(name, action="append", metavar=parameter.metavar, help=help)
         return
     parser.add_argument(
         name,
@@ -46,8 +63,20 @@ def _add_field(field: CommandField, parser: ArgumentParser) -> None:
 
 
 def execute(kind: type[Command], arguments: Namespace) -> int | None:
-    command = kind(arguments.id, **{f.name: _value(f, arguments) for f in kind.own_fields()})
-    session = options.session(arguments)
+    values = {field.name: _value(field, arguments) for field in _typed_fields(kind)}
+    session, settings = options.session(arguments), options.for_the_mission(arguments)
+    if kind is Configure:
+        budget = {name: getattr(arguments, name) for name in ("max_cost", "max_tokens", "deadline")}
+        values["settings"] = settings | {k: v for k, v in budget.items() if v is not None}
+        settings = {}
+    if (missions := batch.named(session, arguments)) is not None:
+        commands = [kind(mission["id"], **values) for mission in missions]
+        return _execute_each(session, commands, settings, arguments)
+    command = kind(arguments.id, **values)
+    if settings:
+        session.execute(
+            Configure(session.read("node", id=command.id)["mission"], settings=settings)
+        )
     unread_result = {}
     try:
         mission = session.execute(command)
@@ -68,6 +97,33 @@ def execute(kind: type[Command], arguments: Namespace) -> int | None:
     if arguments.json:
         terminal.print_json({**mission, **unread_result})
     return None
+
+
+def _execute_each(
+    session: OwnerSession,
+    commands: list[Command],
+    settings: dict[str, object],
+    arguments: Namespace,
+) -> int | None:
+    """One refusal doesn't stop the rest. In a batch, a mission that has ended is passed over."""
+    summaries, status = [], None
+    for command in commands:
+        try:
+            if settings:
+                session.execute(Configure(command.id, settings=settings))
+            summaries.append(session.execute(command))
+            terminal.print_err(command.confirm(command.id))
+        except Refusal as refusal:
+            terminal.print_err(refusal.message)
+            if not (
+                arguments.batch and refusal.code in ("terminal", "closed", "nothing-to-answer")
+            ):
+                status = REFUSED
+    if getattr(arguments, "wait", False) and not status:
+        return batch.wait(session, [command.id for command in commands], arguments.json)
+    if arguments.json:
+        terminal.print_json(summaries)
+    return status
 
 
 def _value(field: CommandField, arguments: Namespace) -> Any:

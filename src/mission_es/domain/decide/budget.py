@@ -11,10 +11,11 @@ def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | No
     """A sentence that names the limit which the mission has reached, or None."""
     if budget is None:
         return None
-    if budget.max_cost is not None and (mission.cost or 0) >= budget.max_cost:
-        return f"It has cost ${mission.cost or 0:.2f}, and the limit is ${budget.max_cost:.2f}."
-    if budget.max_tokens is not None and (mission.tokens or 0) >= budget.max_tokens:
-        return f"It has used {mission.tokens:,} tokens, and the limit is {budget.max_tokens:,}."
+    (cost, tokens), subject = spent(mission), "Its batch" if mission.batch else "It"
+    if budget.max_cost is not None and cost >= budget.max_cost:
+        return f"{subject} has cost ${cost:.2f}, and the limit is ${budget.max_cost:.2f}."
+    if budget.max_tokens is not None and tokens >= budget.max_tokens:
+        return f"{subject} has used {tokens:,} tokens, and the limit is {budget.max_tokens:,}."
     if budget.deadline_ms is not None and elapsed_ms(mission, now) >= budget.deadline_ms:
         return f"It has reached its time limit of {format_duration(budget.deadline_ms)}."
     return None
@@ -22,7 +23,15 @@ def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | No
 
 def cost_left(mission: Mission) -> float | None:
     limit = mission.budget and mission.budget.max_cost
-    return round(max(0, limit - (mission.cost or 0)), 8) if limit else None
+    return round(max(0, limit - spent(mission)[0]), 8) if limit else None
+
+
+def spent(mission: Mission) -> tuple[float, int]:
+    """The cost and the tokens that count against its budget: its own, or all of its batch's."""
+    if not mission.batch:
+        return mission.cost or 0, mission.tokens or 0
+    members = mission.batch.values()
+    return round(sum(m.cost or 0 for m in members), 9), sum(m.tokens or 0 for m in members)
 
 
 def elapsed_ms(mission: Mission, now: int) -> int:

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from mission_es.domain import events as e
 from mission_es.domain import text
-from mission_es.domain.decide import new_node, work
+from mission_es.domain.decide import new_node, plan, work
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node, walk
@@ -69,12 +69,15 @@ def decompose(
             worker_ended=ended,
             clocks=clocks,
         ),
+        *([plan.awaiting_approval(node.id)] if node.mission.plan_unapproved else []),
     ]
 
 
 def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> None:
     """The checks that need no search of the tree. Make them before reserving ids."""
     work.authorise(node, attempt_number)
+    if node.is_reviewer:
+        raise Refusal("depth-exceeded", "A reviewer can't split its work; submit your verdict.")
     limits = node.mission.limits
     if not isinstance(children, Sequence) or not all(isinstance(c, Child) for c in children):
         raise Refusal("bad-input", "The children must be a list of Child.")
@@ -180,18 +183,7 @@ def _prerequisites(
 
 
 def _new_child(parent: Node, child: Child, id: str, after: tuple[str, ...]) -> NewNode:
-    worker, profiles = parent.worker, parent.mission.created.profiles or {}
-    if child.profile:
-        if child.profile not in profiles:
-            raise Refusal(
-                "no-worker",
-                f"There is no profile {child.profile!r:.60}; leave it out, or choose from: "
-                f"{', '.join(profiles) or 'none'}.",
-            )
-        # Naming a profile neither widens permissions nor sheds a check.
-        profile = profiles[child.profile]
-        checks = tuple(dict.fromkeys((*worker.checks, *profile.checks)))
-        worker = profile.model_copy(update={"permissions": worker.permissions, "checks": checks})
+    worker = new_node.worker_for(child, parent.worker, parent.mission.created.profiles)
     return new_node.create(
         id,
         child,

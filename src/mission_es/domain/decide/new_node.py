@@ -1,6 +1,7 @@
 """Turning a requested piece of work into a new node: checked, repaired and clamped."""
 
 import math
+from collections.abc import Mapping
 
 from mission_es.domain import quantities, text, units
 from mission_es.domain.refusal import Refusal
@@ -42,6 +43,25 @@ def create(
         after=after,
         worker=worker if own_worker else None,
     )
+
+
+def worker_for(
+    child: Child, worker: WorkerSpec, profiles: Mapping[str, WorkerSpec] | None
+) -> WorkerSpec:
+    """The parent's `worker`, or the profile that the child names."""
+    profiles = profiles or {}
+    if child.profile:
+        if child.profile not in profiles:
+            raise Refusal(
+                "no-worker",
+                f"There is no profile {child.profile!r:.60}; leave it out, or choose from: "
+                f"{', '.join(profiles) or 'none'}.",
+            )
+        # Naming a profile neither widens permissions nor sheds a check.
+        profile = profiles[child.profile]
+        checks = tuple(dict.fromkeys((*worker.checks, *profile.checks)))
+        worker = profile.model_copy(update={"permissions": worker.permissions, "checks": checks})
+    return worker
 
 
 def _weight(declared: object, worker: WorkerSpec) -> float:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from mission_es.domain import commands, notices, quantities, text
 from mission_es.domain import events as e
 from mission_es.domain.decide import budget as budgets
-from mission_es.domain.decide import failure, recovery, retry
+from mission_es.domain.decide import configuration, failure, plan, recovery, retry
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
 from mission_es.domain.values import Budget
@@ -61,6 +61,16 @@ def _adjust(command: commands.Adjust, node: Node, now: int) -> list[e.Event]:
 @decides(commands.Answer)
 def _answer(command: commands.Answer, node: Node, now: int) -> list[e.Event]:
     return answer(node, command.text, command.by, command.question)
+
+
+@decides(commands.Approve)
+def _approve(command: commands.Approve, node: Node, now: int) -> list[e.Event]:
+    return plan.approve(_require_root(node), command.by)
+
+
+@decides(commands.Configure)
+def _configure(command: commands.Configure, node: Node, now: int) -> list[e.Event]:
+    return configuration.configure(_require_root(node), command)
 
 
 @decides(commands.Pause)
@@ -133,7 +143,9 @@ def adjust(node: Node, correction: object, by: str, replan: bool = False) -> lis
         if len(node.corrections) >= MAX_CORRECTIONS:
             raise Refusal("too-large", f"A node keeps {MAX_CORRECTIONS:,} corrections at most.")
         events.append(e.Corrected(node=node.id, text=words, by=by))
-    if replan and node.awaited:
+    if node.mission.plan_waits and not node.parents:
+        events += [*cancel_below(node, by, ", who sent the plan back"), e.Resumed(by=by)]
+    elif replan and node.awaited:
         events += cancel_below(node, by, ", to plan again")
     return events
 
@@ -180,6 +192,8 @@ def resume(
     """End a pause. The given parts of `budget` replace the mission's, and the `lifted` ones go."""
     mission = _require_root(root)
     _require_unfinished(root)
+    if mission.plan_waits:
+        raise Refusal("not-dispatchable", plan.awaiting_approval(mission.id).reason)
     if budget and mission.budget:
         budget = mission.budget.model_copy(
             update=budget.model_dump(exclude_none=True) | dict.fromkeys(lifted)

@@ -3,14 +3,14 @@
 from collections import defaultdict
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import budget
+from mission_es.domain.decide import budget, plan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node, walk
 
 
 def retry(node: Node, by: str) -> list[e.Event]:
     mission = node.mission
-    if mission.archived or mission.deleted:
+    if mission.archived or mission.deleted or mission.cleaned:
         raise Refusal("closed", f"Mission {mission.id} is closed; start a new one.")
     if node.status != "failed":
         raise Refusal(
@@ -51,6 +51,8 @@ def retry(node: Node, by: str) -> list[e.Event]:
     if mission.root.terminal and mission.root not in reopened:
         raise Refusal("not-retryable", f"Nothing waits for node {node.id}; retry the mission.")
     retried = e.Retried(node=node.id, reopened=tuple(other.id for other in nodes), by=by)
+    if mission.plan_unapproved and any(other.parents for other in nodes):
+        return [retried, plan.awaiting_approval(mission.id)]
     # A mission that ends is no longer paused. If its budget is spent, pause it again, or else
     # cancelling and retrying would be a way around the budget.
     spent = mission.root.terminal and budget.reached_limit(

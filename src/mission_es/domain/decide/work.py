@@ -5,7 +5,7 @@
 
 from mission_es.domain import events as e
 from mission_es.domain import text
-from mission_es.domain.decide import failure, recovery
+from mission_es.domain.decide import failure, recovery, review
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Attempt, Node
 from mission_es.domain.values import Clocks
@@ -56,11 +56,28 @@ def submit(
     result: object,
     ended: bool = False,
     clocks: Clocks | None = None,
+    accepted: bool | None = None,
 ) -> list[e.Event]:
-    attempt = authorise(node, attempt_number)
+    """`accepted` is a reviewer's verdict, for a replay whose export may lack the words."""
+    attempt, mission = authorise(node, attempt_number), node.mission
     result = text.required(result, "result", text.MAX_RESULT)
-    review = not attempt.dispatch.review and (node.mission.created.workspace or node.checks)
-    kind: type[e.Proposed | e.Submitted] = e.Proposed if review else e.Submitted
+    if mission.plan_unapproved:
+        raise Refusal(
+            "no-children",
+            "The owner wants to approve a plan first; decompose, even into a single child.",
+        )
+    if mission.reviews and node.is_reviewer:
+        verdict = e.Submitted(
+            node=node.id,
+            attempt=attempt_number,
+            result=result,
+            accepted=review.accepts(result) if accepted is None else accepted,
+            worker_ended=ended,
+            clocks=clocks,
+        )
+        return [verdict]
+    must_merge = not attempt.dispatch.review and (mission.created.workspace or node.checks)
+    kind: type[e.Proposed | e.Submitted] = e.Proposed if must_merge else e.Submitted
     event = kind(
         node=node.id, attempt=attempt_number, result=result, worker_ended=ended, clocks=clocks
     )

@@ -1,13 +1,20 @@
 """The fold: the one function through which events become state.
 
 `steps.py` has the table with one step for each kind of event. The steps are in `tree.py`,
-`rounds.py`, `endings.py` and `owner.py`.
+`rounds.py`, `endings.py`, `owner.py`, `settings.py` and `delivery.py`.
 """
 
 from collections.abc import Iterable
 
 from mission_es.domain import events as e
-from mission_es.domain.evolve import endings, owner, rounds, tree  # noqa: F401 (registers the steps)
+from mission_es.domain.evolve import (  # noqa: F401 (registers the steps)
+    delivery,
+    endings,
+    owner,
+    rounds,
+    settings,
+    tree,
+)
 from mission_es.domain.evolve.steps import STEPS, BrokenLog, Touched
 from mission_es.domain.state import Mission
 

@@ -61,11 +61,22 @@ def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -
             if not parent.awaited:
                 move(parent, "children-ended", record.at)
                 touched.append(parent)
+    if mission.reviews and node is mission.reviews[-1]:
+        _after_review(node, record)
     if not node.parents:
         move_mission(mission, "root-ended")
         mission.halted_at = mission.halted_at or record.at
         notices.add("ended", node, notices.ending(node), record)
     return touched
+
+
+def _after_review(reviewer: Node, record: e.Record) -> None:
+    """The root's worker runs again only if there are findings, and a review is left to judge it."""
+    mission, root = reviewer.mission, reviewer.mission.root
+    sent_back = reviewer.accepted is False and mission.has_reviews_left
+    if root.state == "ready" and mission.review_request and not (sent_back or reviewer.cancelled):
+        move(root, "reviewed", record.at)
+        root.proposal = mission.review_request.result
 
 
 @on(e.Submitted)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mission_es.domain import events as e
 from mission_es.domain.evolve.endings import finish_round, park
+from mission_es.domain.evolve.settings import assign_workers
 from mission_es.domain.evolve.steps import Touched, move, on
 from mission_es.domain.state import (
     Correction,
@@ -11,7 +12,7 @@ from mission_es.domain.state import (
     Node,
     walk,
 )
-from mission_es.domain.values import NewNode, Reuse
+from mission_es.domain.values import NewNode, PlannedNode, Reuse
 
 
 def _add_node(mission: Mission, new: NewNode, parent: Node | None, order: int, at: int) -> Node:
@@ -32,7 +33,7 @@ def _add_node(mission: Mission, new: NewNode, parent: Node | None, order: int, a
         at,
         (parent,) if parent else (),
         parent.corrections if parent else (),
-        parent.attempts[-1] if parent else None,
+        parent.attempts[-1] if parent and parent.attempts else None,
     )
     mission.unfinished += 1
     return node
@@ -67,7 +68,45 @@ def count_awaited(node: Node, at: int) -> None:
 
 @on(e.Created)
 def _created(mission: Mission, event: e.Created, record: e.Record) -> Touched:
-    return [_add_node(mission, event.root, None, record.position << 16, record.at)]
+    nodes = [_add_node(mission, event.root, None, record.position << 16, record.at)]
+    if event.plan:
+        nodes += _add_plan(mission, event.plan, record)
+    if event.approve_plan:
+        mission.plan_unapproved = True
+        assign_workers(mission, event.worker.target)
+    return nodes
+
+
+def _add_plan(mission: Mission, plan: Sequence[PlannedNode], record: e.Record) -> list[Node]:
+    nodes, children = [], dict[Node, list[Node]]()
+    for index, item in enumerate(plan, 1):
+        parent = mission.nodes[item.parent]
+        nodes.append(
+            _add_node(mission, item.node, parent, (record.position << 16) + index, record.at)
+        )
+        children.setdefault(parent, []).append(nodes[-1])
+    for node, item in zip(nodes, plan, strict=True):
+        _run_after(node, item.node)
+    for parent, below in children.items():
+        parent.children = tuple(below)
+        count_awaited(parent, record.at)
+    return nodes
+
+
+def _run_after(node: Node, new: NewNode) -> None:
+    node.after = tuple(node.mission.nodes[other] for other in new.after)
+    for prerequisite in node.after:
+        prerequisite.followers += (node,)
+
+
+@on(e.ReviewRequested)
+def _review_requested(mission: Mission, event: e.ReviewRequested, record: e.Record) -> Touched:
+    root, _ = finish_round(mission, event, record, "decomposed")
+    reviewer = _add_node(mission, event.reviewer, root, record.position << 16, record.at)
+    root.children += (reviewer,)
+    mission.reviews, mission.review_request = (*mission.reviews, reviewer), event
+    count_awaited(root, record.at)
+    return [root, reviewer]
 
 
 @on(e.Decomposed)
@@ -82,9 +121,7 @@ def _decomposed(mission: Mission, event: e.Decomposed, record: e.Record) -> Touc
     ]
     for child, new in zip(children, event.children, strict=True):
         if isinstance(new, NewNode) and new.after:
-            child.after = tuple(mission.nodes[other] for other in new.after)
-            for prerequisite in child.after:
-                prerequisite.followers += (child,)
+            _run_after(child, new)
     node.children = tuple(dict.fromkeys((*node.children, *children)))
     count_awaited(node, record.at)
     reused = (child for child in children if child.created_by is not attempt)

@@ -8,7 +8,7 @@ from mission_es.domain import events as e
 from mission_es.domain import units
 from mission_es.domain.decide import recovery
 from mission_es.domain.durations import capacity_wait_ms
-from mission_es.domain.prompts import continuation, environment, guidance
+from mission_es.domain.prompts import continuation, environment, guidance, review
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.state import Correction, Node, Note
 from mission_es.domain.text import one_line, truncate
@@ -36,6 +36,8 @@ _AFTER_REVIEW = {
 
 def prompt(node: Node) -> str:
     """What the worker of the node's latest attempt is told."""
+    if node.is_reviewer:
+        return review.prompt(node)
     attempt = node.attempts[-1]
     resumed = attempt.conversation and attempt.conversation == attempt.dispatch.conversation
     parts = _resumed(node) if resumed else _fresh(node)
@@ -336,6 +338,18 @@ def _what_now(node: Node, in_full: bool) -> str:
     if not _children_allowed(node):
         limit = "depth" if node.depth >= mission.limits.max_depth else "number of nodes"
         lines.append(f"You can't split this node: the mission is at its limit of {limit}.")
+    if mission.plan_unapproved:
+        lines.append(
+            "\nThe owner wants to approve a plan before any work is done. So change nothing and "
+            "submit nothing: read what you need, and name the children, even if there is only one."
+        )
+    elif mission.review_verdict == "disputed" and not node.parents:
+        lines.append(
+            "\nThe reviewer has sent your work back. Mend each finding, or say in your result why "
+            "it is wrong, and submit your whole result again."
+        )
+    elif mission.created.approve_plan and not node.parents:
+        lines.append("\nThe owner has approved your plan, so you may now change files and submit.")
     if in_full and (rules := environment.rules(node)):
         lines.append(f"\n{rules}")
     if node.checks:

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field, create_model
 
 from mission_es.domain import views
-from mission_es.domain.commands import COMMANDS, Command, Resume
+from mission_es.domain.commands import COMMANDS, Command, Configure, Resume
 from mission_es.domain.view_types import MissionSummary
 from mission_es.server.owner_api.access import TheEngine, Via, Writer
-from mission_es.server.owner_api.mission_request import BudgetBody, StrictBody
+from mission_es.server.owner_api.mission_request import BudgetBody, StrictBody, configuration
 from mission_es.server.owner_api.routing import Json, api_router
 
 router = api_router("missions", "/v1/missions")
@@ -23,6 +23,8 @@ def _endpoint(kind: type[Command]) -> Callable[..., Any]:
         arguments = dict(body or {})
         if kind is Resume:  # an owner's new budget must stay within the server's
             arguments = BudgetBody(**arguments).within(engine.settings, caller)
+        elif kind is Configure:
+            arguments = configuration(arguments, caller, engine.settings)
         await engine.execute(kind(id, owner=caller.owner, via=via, **arguments))
         summary = views.summary((await engine.find(id, caller.owner, deleted_too=True)).mission)
         return Json(await engine.once_committed(summary))

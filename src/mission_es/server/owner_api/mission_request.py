@@ -26,6 +26,8 @@ _OPERATOR_ONLY_FIELDS = {
     "python",
     "allow",
     "sandbox",
+    "overrides",
+    "pull_request",
 }
 
 
@@ -56,6 +58,14 @@ class MissionRequest(BudgetBody):
     command: str | None = None
     check: str | None = None
     directory: str | None = None
+    start_from: str | None = None
+    """An ended mission to follow up. The operator may also name a git ref."""
+    plan: str | None = None
+    """A Markdown task list, or the JSON of a decomposition."""
+    each: bool | None = None
+    """Make a mission of each top item. The answer is the first, and its `batch` names them all."""
+    approve_plan: bool | None = None
+    reviewer: str | None = None
     # Only the operator may set the following fields.
     model: str | None = None
     function: str | None = None
@@ -69,6 +79,9 @@ class MissionRequest(BudgetBody):
     python: str | None = None
     """The interpreter that hosts a `function`."""
     settings: dict[str, Any] | None = None
+    overrides: dict[str, Any] | None = None
+    """Settings that also replace those of the mission in `start_from`."""
+    pull_request: bool | None = None
 
     def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
         """The keywords for `Engine.create`, after checking that the caller may ask for all this."""
@@ -94,18 +107,46 @@ class MissionRequest(BudgetBody):
         for kind, configured in (("command", server.commands), ("check", server.checks)):
             if kind in keywords:
                 keywords[kind] = configured[_choice(kind, keywords[kind], configured)]
+        if self.reviewer is not None:
+            _choice("agent", self.reviewer, allowed["agents"])
         if self.agent is not None:
             _choice("agent", self.agent, allowed["agents"])
-        elif self.command is None and server.agent is None and caller.role != "operator":
+        elif (
+            self.command is None
+            and not (server.agent or self.start_from)
+            and caller.role != "operator"
+        ):
             # With no agent named, the engine would pick any agent on its PATH.
             keywords["agent"] = _choice("agent", next(iter(server.agents), ""), server.agents)
         wanted = self.directory or next(iter(allowed["directories"]), "")
         directory = _choice("directory", os.path.normpath(wanted), allowed["directories"])
         # A unit outside the directory could block missions in directories that aren't on offer.
         real = os.path.realpath(directory)
-        if any(real not in units.lineage(p) for p in units.paths(units.resolve(self.unit, real))):
-            raise Refusal("no-authority", f"The unit must lie within {directory}.")
+        from mission_es.app import plan_file
+
+        units_given = [item.child.unit for item in plan_file.parse(self.plan)] if self.plan else []
+        for unit in (self.unit, *units_given):
+            if any(real not in units.lineage(p) for p in units.paths(units.resolve(unit, real))):
+                raise Refusal("no-authority", f"The unit must lie within {directory}.")
         return keywords | {"directory": directory}
+
+
+def configuration(given: dict[str, Any], caller: Caller, server: Settings) -> dict[str, Any]:
+    """The arguments for `Configure`, after the checks that a request for a mission gets."""
+    if caller.is_operator:
+        return given
+    settings, allowed = given.get("settings") or {}, choices(caller, server)
+    own = [name for name in ("model", "allow") if given.get(name) is not None]
+    if own := own + sorted(settings.keys() - BudgetSettings.model_fields.keys()):
+        raise Refusal("no-authority", f"Only the operator may set `{own[0]:.60}`.")
+    server.tightened(settings)
+    if given.get("permissions") not in (None, *allowed["permissions"]):
+        raise Refusal("no-authority", f"This server allows `{server.permissions}` at most.")
+    if given.get("agent") is not None:
+        _choice("agent", given["agent"], allowed["agents"])
+    if given.get("check") is not None:
+        return given | {"check": server.checks[_choice("check", given["check"], server.checks)]}
+    return given
 
 
 class Choices(TypedDict):

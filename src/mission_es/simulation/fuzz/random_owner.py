@@ -7,11 +7,12 @@ from random import Random
 from typing import Any
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import new_node
+from mission_es.domain.decide import new_node, plan
+from mission_es.domain.decide.plan import PlanItem
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
-from mission_es.domain.values import EMBEDDED, Budget, WorkerSpec, Workspace
+from mission_es.domain.values import EMBEDDED, Budget, Reviewer, WorkerSpec, Workspace
 from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.queries import live
 from mission_es.simulation.fuzz.oracle import Oracle
@@ -27,6 +28,12 @@ _WORKERS = (
     WorkerSpec(kind=EMBEDDED),
     WorkerSpec(kind="agent", target="first", provider="one"),
     WorkerSpec(kind="agent", target=PROFILE, provider="two", checks=("make test",)),
+)
+_CHANGES: tuple[dict[str, Any], ...] = (
+    {"check": "make other"},
+    {"agent": PROFILE},
+    {"permissions": "read-only"},
+    {"settings": {"max_failures": 4, "max_children": 3}},
 )
 
 
@@ -46,6 +53,11 @@ class RandomOwner:
         check = rng.choice(["make check", None, None, None])
         workspace = rng.choice([Workspace(repository=DIRECTORY, base="main"), None, None, None])
 
+        reviewer = Reviewer(worker=_WORKERS[1], max_reviews=2) if workspace else None
+        approve_plan = rng.random() < 0.15 or None
+        parts = [PlanItem(Child("first", "first")), PlanItem(Child("then", "then"), after=[0])]
+        items = rng.choice([[PlanItem(Child("group", "group"), parts)], [], [], [], []])
+
         async def create(engine: OwnerCommands) -> None:
             created = e.Created(
                 root=new_node.create(await engine.new_id(), root, worker, limits, DIRECTORY),
@@ -57,7 +69,13 @@ class RandomOwner:
                 check=check,
                 workspace=workspace,
                 profiles={PROFILE: _WORKERS[-1]},
+                reviewer=reviewer,
+                approve_plan=approve_plan,
             )
+            if items and limits.max_depth >= 3:
+                await engine.runtime.ids.reserve(plan.count(items))
+                nodes = plan.nodes(created, items, engine.runtime.ids.take)
+                created = created.model_copy(update={"plan": nodes})
             await engine.begin(created)
 
         self._give(create(self._host.engine), e.Created)
@@ -73,6 +91,7 @@ class RandomOwner:
             """Half of the answers name their question."""
             return self._host.store.world.nodes[id].question_number if replan else None
 
+        change: dict[str, Any] = rng.choice(_CHANGES)
         closing: list[Command] = [
             engine.result,
             engine.finish,
@@ -89,10 +108,14 @@ class RandomOwner:
             (lambda n: n.status == "failed", engine.retry, e.Retried),
             (lambda n: n.question, lambda id: engine.answer(id, reply, number(id)), e.Answered),
             (lambda n: not n.parents, engine.cancel, e.Failed),
+            (lambda n: n.mission.plan_waits and not n.parents, engine.approve, e.PlanApproved),
+            (lambda n: _unfinished(n) and not n.parents, partial(engine.configure, **change), None),
             (_ended, rng.choice(closing), None),
         ]
         nodes, anything = list(self._host.store.world.nodes.values()), rng.random() < 0.15
         rng.shuffle(commands)
+        if rng.random() < 0.5:  # a shared child is rare, so seldom miss the chance to detach one
+            commands.insert(0, (_shares_a_child, lambda id: engine.cancel(id, below=True), None))
         for fits, command, kind in commands:
             if fitting := [node for node in nodes if anything or fits(node)]:
                 self._give(command(rng.choice(fitting).id), kind)
@@ -100,7 +123,9 @@ class RandomOwner:
 
     def resume_all(self) -> None:
         for mission in self._host.store.world.missions.values():
-            if mission.paused:
+            if mission.plan_waits:
+                self._give(self._host.engine.approve(mission.id), e.PlanApproved)
+            elif mission.paused:
                 self._give(
                     self._host.engine.resume(mission.id, owner=None, **HUGE_BUDGET), e.Resumed
                 )
@@ -123,6 +148,10 @@ class RandomOwner:
 
 def _unfinished(node: Node) -> bool:
     return not node.terminal
+
+
+def _shares_a_child(node: Node) -> bool:
+    return any(len(child.parents) > 1 for child in node.waits_on())
 
 
 def _paused(node: Node) -> bool:

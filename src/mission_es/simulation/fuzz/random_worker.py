@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import get_args
 
+from mission_es.domain.decide import review
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child, GiveUp
 from mission_es.domain.values import REJECTIONS, Cause, Evidence, OutageKind
@@ -109,7 +110,13 @@ class RandomWorker(Script):
         node, draw = claim.node, rng.random()
         result = f"result {claim.number} of {node.title}"
         if claim.attempt.dispatch.review:
-            return [node.proposal or result]
+            return [_requesting_review if review.is_due(node) else node.proposal or result]
+        if node.is_reviewer:
+            verdict = rng.choice(["ACCEPT", "CHANGES: a bug."])
+            return [GiveUp("It can't be read.")] if draw > 0.8 else [verdict]
+        if node.mission.plan_unapproved:
+            self._oracle.at_fault.add((node.id, claim.number))  # if it submits, that is refused
+            return [self._split(rng, result) if draw < 0.9 else result]
         afterwards = rng.choice([steps.silence(0), steps.silence(1), steps.silence()])
         if rng.random() < self.fault_rate / 4:
             afterwards = steps.unstoppable(rng.randrange(20))
@@ -171,6 +178,10 @@ class RandomWorker(Script):
         node = self._oracle.committed(claim)
         ended = node and node.attempts[claim.number - 1].outcome
         self._oracle.expect(ended, f"the end of {claim.node.id} is acknowledged, not committed")
+
+
+async def _requesting_review(claim: Claim) -> None:
+    await claim.builtin.request_review()
 
 
 async def _saving(claim: Claim) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import decomposition, recovery, work
+from mission_es.domain.decide import decomposition, recovery, review, work
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 from mission_es.domain.state import Node
@@ -136,6 +136,10 @@ class AttemptPlayer:
         node, number, now = self.claim.node, self.claim.number, self._journal.now()
         ended, clocks = ending.worker_ended, ending.clocks
         match ending:
+            case e.Submitted(accepted=bool(accepted)):
+                return work.submit(node, number, ending.result, ended, clocks, accepted)
+            case e.ReviewRequested():
+                return [review.request(node, ending.reviewer.id, ended)]
             case e.Submitted() | e.Proposed():
                 return work.submit(node, number, ending.result, ended, clocks)
             case e.GaveUp():
@@ -185,15 +189,16 @@ class AttemptPlayer:
 
         # A decomposition needs a note, and an export leaves out those of other missions.
         analysis = None if node.attempts[-1].noted else "It has parts."
-        *noted, split = decomposition.decompose(
+        events = decomposition.decompose(
             node, self.claim.number, children, new_id, analysis, ending.worker_ended, ending.clocks
         )
-        assert isinstance(split, e.Decomposed)
         return [
-            *noted,
-            split.model_copy(
-                update={"children": tuple(map(self._with_recorded_worker, split.children))}
-            ),
+            event.model_copy(
+                update={"children": tuple(map(self._with_recorded_worker, event.children))}
+            )
+            if isinstance(event, e.Decomposed)
+            else event
+            for event in events
         ]
 
     def _with_recorded_worker(self, child: NewNode | Reuse) -> NewNode | Reuse:

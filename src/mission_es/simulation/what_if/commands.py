@@ -53,6 +53,14 @@ def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | No
     match event := log[index].event:
         case e.Created():
             return FoundCommand(event, 1)
+        case e.Corrected() if event.node == stream and world.missions[stream].plan_waits:
+            # Sending a plan back also cancels its nodes and ends the pause.
+            back = commands.Adjust(stream, event.text, owner=event.by)
+            return found(back, len(owner.decide(back, world.nodes[stream], 0)))
+        case e.Reconfigured() | e.PlanApproved():
+            # The pause and the resumption around these are read as commands of their own.
+            given = commands.Approve if isinstance(event, e.PlanApproved) else commands.Configure
+            return found(given(stream), decide=partial(_as_recorded, event))
         case e.Answered(by=str(by)):
             reply = {None: event.text, True: "yes", False: "no"}[event.granted]
             answer = commands.Answer(event.node, reply, owner=by)
@@ -99,7 +107,15 @@ def _find_cancel(
         with suppress(Refusal):
             made = owner.decide(cancel, mission.nodes[cancel.id], 0)
             recorded = [record.event for record in log[index : index + len(made)]]
-            at_once = len({x.cancel for x in recorded if isinstance(x, e.Failed)}) <= 1
+            cancels = {x.cancel for x in recorded if isinstance(x, e.Failed)}
+            # A cancel further down the tree begins with the same events, but has fewer.
+            goes_on = any(
+                r.stream == mission.id
+                and isinstance(r.event, e.Failed)
+                and r.event.cancel in cancels
+                for r in log[index + len(made) : index + len(made) + 1]
+            )
+            at_once = len(cancels) <= 1 and not goes_on
             if at_once and list(map(_target, made)) == list(map(_target, recorded)):
                 return cancel, len(made)
     return None
@@ -107,7 +123,14 @@ def _find_cancel(
 
 def _unseen_budget(paused: e.Paused, world: World, mission: str) -> bool:
     """An export leaves out other missions' budgets, so their budget pauses count as commands."""
-    return paused.cause == "budget" and world.missions[mission].budget is None
+    known = world.missions[mission]
+    return paused.cause == "budget" and (known.budget is None or known.batch is not None)
+
+
+def _as_recorded(event: e.Event, root: Node, now: int) -> list[e.Event]:
+    if root.status == "done":
+        raise Refusal("terminal", f"Mission {root.id} is done already.")
+    return [event]
 
 
 def _answer(answer: commands.Answer, node: Node, now: int) -> list[e.Event]:

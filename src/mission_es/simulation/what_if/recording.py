@@ -57,7 +57,9 @@ class Recording:
     def __init__(self, incident: Incident) -> None:
         self.mission = incident.mission
         log = list(incident.log())
-        while isinstance(log[-1].event, e.ResultRead | e.Archived | e.Deleted):
+        while isinstance(
+            log[-1].event, e.ResultRead | e.Archived | e.Deleted | e.Landed | e.Pushed | e.Cleaned
+        ):
             log.pop()
         start = _start(log, incident.records[0].position)
         self.prologue = log[:start]

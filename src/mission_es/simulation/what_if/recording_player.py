@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from mission_es.domain import events as e
+from mission_es.domain.decide import plan
 from mission_es.domain.evolve import Touched
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
@@ -241,6 +242,8 @@ class RecordingPlayer(Worker):
             case e.Created():
                 ours = event.root.id == self._recording.mission
                 host.journal.record(event.root.id, [changes.created(event) if ours else event])
+                if event.approve_plan and event.plan:
+                    host.journal.record(event.root.id, [plan.awaiting_approval(event.root.id)])
             case e.Reserved():
                 self._reserve(event)
             case e.GateClosed() | e.GateOpened():

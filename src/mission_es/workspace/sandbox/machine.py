@@ -107,7 +107,7 @@ _recent: dict[object, MissionMachine] = {}
 def machine_for(settings: Settings, mission: Mission) -> MissionMachine:
     """It is looked up anew after a pause or a retry, when the owner may have installed things."""
     saved_at = mission_environment.saved_at(settings.home, mission.id)
-    key = settings.home, mission.id, mission.halted_ms, saved_at
+    key = settings.home, mission.id, mission.halted_ms, saved_at, id(mission.created)
     machine = _recent.pop(key) if key in _recent else MissionMachine(settings, mission)
     _recent[key] = machine
     if len(_recent) > _MAX_REMEMBERED:

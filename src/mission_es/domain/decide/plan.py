@@ -1,0 +1,76 @@
+"""A mission's plan: the owner's own list as its first nodes, and the approval of a worker's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from mission_es.domain import events as e
+from mission_es.domain import text
+from mission_es.domain.decide import new_node
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.requests import Child
+from mission_es.domain.state import Mission
+from mission_es.domain.values import NewNode, PlannedNode, WorkerSpec
+
+
+@dataclass(slots=True)
+class PlanItem:
+    """One item of the owner's list."""
+
+    child: Child
+    items: list["PlanItem"] = field(default_factory=list)
+    after: Sequence[int] = ()
+    """The siblings that must be done first, by their place in the list. Titles may repeat."""
+
+
+def count(items: Sequence[PlanItem]) -> int:
+    return sum(1 + count(item.items) for item in items)
+
+
+def nodes(
+    created: e.Created, items: Sequence[PlanItem], new_id: Callable[[], str]
+) -> tuple[PlannedNode, ...]:
+    """The nodes below a new mission's root, each parent before its children."""
+    limits = created.limits
+
+    def below(
+        parent: NewNode, inherited: WorkerSpec, items: Sequence[PlanItem], depth: int
+    ) -> Iterator[PlannedNode]:
+        if items and depth > limits.max_depth:
+            raise Refusal(
+                "depth-exceeded",
+                f'"{text.one_line(items[0].child.title, 80)}" is nested deeper than max_depth, '
+                f"which is {limits.max_depth}; flatten the plan, or raise that setting.",
+            )
+        ids = [new_id() for _ in items]
+        for id, item in zip(ids, items, strict=True):
+            worker = new_node.worker_for(item.child, inherited, created.profiles)
+            node = new_node.create(
+                id,
+                item.child,
+                worker,
+                limits,
+                created.directory,
+                parent_unit=parent.unit,
+                # What a group runs after holds back its first items, and through them the rest.
+                after=tuple(ids[index] for index in item.after) or parent.after,
+                own_worker=worker is not inherited,
+            )
+            yield PlannedNode(parent=parent.id, node=node)
+            yield from below(node, worker, item.items, depth + 1)
+
+    return tuple(below(created.root, created.worker, items, 2))
+
+
+def awaiting_approval(mission_id: str) -> e.Paused:
+    reason = (
+        f"Its plan waits for you: read it with `mission wait {mission_id}`, then "
+        f"`mission approve {mission_id}`, or send it back with `mission adjust {mission_id} TEXT`."
+    )
+    return e.Paused(cause="plan", reason=reason)
+
+
+def approve(mission: Mission, by: str) -> list[e.Event]:
+    if not mission.plan_waits:
+        how = "has no plan yet" if mission.plan_unapproved else "has no plan that waits for you"
+        raise Refusal("nothing-to-answer", f"Mission {mission.id} {how}.")
+    return [e.PlanApproved(by=by), e.Resumed(by=by)]

@@ -1,0 +1,52 @@
+"""The routes that change the repository itself, which only the operator may."""
+
+from dataclasses import replace
+
+from pydantic import Field
+
+from mission_es.config.mission_environment import MissionEnvironment
+from mission_es.domain.view_types import CleaningView, LandingView
+from mission_es.server.owner_api.access import Operator, TheEngine
+from mission_es.server.owner_api.mission_request import StrictBody
+from mission_es.server.owner_api.routing import Json, api_router
+
+router = api_router("missions", "/v1")
+
+
+class LandRequest(StrictBody):
+    squash: bool = False
+    pull_request: bool = False
+    environment: dict[str, str] | None = None
+    """For the check, git and gh. Left out, the engine's own."""
+    umask: int | None = Field(default=None, ge=0, le=0o777)
+
+
+class CleanRequest(StrictBody):
+    ids: list[str] = Field(default_factory=list)
+    """Left empty, every mission."""
+    dry_run: bool = False
+
+
+@router.post("/missions/{id}/land")
+async def land(
+    id: str, _: Operator, engine: TheEngine, body: LandRequest | None = None
+) -> Json[LandingView]:
+    """Check and merge a mission's work, or open its pull request. It answers once that is done."""
+    body = body or LandRequest()
+    environment = MissionEnvironment.of_this_process(body.environment)
+    if body.umask is not None:
+        environment = replace(environment, umask=body.umask)
+    return Json(
+        await engine.land(
+            id, squash=body.squash, pull_request=body.pull_request, environment=environment
+        )
+    )
+
+
+@router.post("/clean")
+async def clean(
+    _: Operator, engine: TheEngine, body: CleanRequest | None = None
+) -> Json[list[CleaningView]]:
+    """Remove the refs, copies and private files of ended missions whose work is merged."""
+    body = body or CleanRequest()
+    return Json(await engine.clean(*body.ids, dry_run=body.dry_run))

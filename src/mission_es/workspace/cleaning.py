@@ -1,0 +1,59 @@
+"""Removing what an ended mission has left on this machine, once none of it can be missed."""
+
+from pathlib import Path
+
+from mission_es.config import mission_environment, mission_settings
+from mission_es.domain.state import Mission
+from mission_es.workspace import delivery, files, merging, pool
+from mission_es.workspace.branch import Branch
+
+
+def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
+    git, id = branch.git, mission.id
+    if f"branch {branch.ref}" in git("worktree", "list", "--porcelain").split("\n"):
+        return f"its branch {branch.name} is checked out"
+    tip = delivery.accepted_work(mission, branch)
+    if tip != branch.base and not any(
+        delivery.is_merged(mission, branch, tip, commit) for commit in _targets(mission, branch)
+    ):
+        return f"its work is not merged; see `mission diff {id}`, or `mission land {id}`"
+    for node in mission.nodes.values():
+        work = git.resolve(branch.node_ref(node.id)) if node.has_unmerged_work else None
+        if work and merging.adds_to(branch, work, tip):
+            return f"{node.id} has work that was never accepted; see `mission diff {node.id} --own`"
+        for kept in (node.saved and node.saved.left) or ():
+            is_ref = kept.place.startswith("refs/")
+            if git.resolve(kept.place) if is_ref else Path(kept.place).exists():
+                return f"{node.id} left {kept.name}, which is only at {kept.place}"
+    if mission.root.status == "failed" and tip == branch.base and not _is_closed(mission):
+        return f"it may be retried; if you won't, `mission finish {id}`"
+    return None
+
+
+def remove(home: Path, mission: Mission, branch: Branch) -> None:
+    """Its log and its transcripts stay."""
+    refs = branch.git(
+        "for-each-ref", "--format=delete %(refname)", branch.ref, f"refs/missions/{mission.id}"
+    )
+    if refs:
+        branch.git("update-ref", "--stdin", feed=f"{refs}\n")
+    for place in (pool.directory(home, mission.id), home / "kept" / mission.id):
+        files.delete(place)
+    files.delete(home / "missions" / mission.id)
+    mission_environment.discard(home, mission.id)
+    mission_settings.discard(home, mission.id)
+
+
+def _is_closed(mission: Mission) -> bool:
+    return mission.archived or getattr(mission.root.failure, "cause", None) == "cancelled"
+
+
+def _targets(mission: Mission, branch: Branch) -> set[str]:
+    """The tips of the owner's branches in which the work counts as merged."""
+    workspace = mission.created.workspace
+    assert workspace
+    names = {delivery.checked_out_branch(branch), workspace.branch}
+    names.add(mission.landed.into if mission.landed else None)
+    refs = [f"refs/heads/{name}" for name in names if name and not name.startswith("mission/")]
+    refs += [f"refs/remotes/origin/{workspace.branch}"] * bool(workspace.branch)
+    return {id for ref in refs if (id := branch.repository.refs.get(ref))}

@@ -1,0 +1,136 @@
+"""Merging a mission's branch into the branch that the owner has checked out.
+
+The merge commit is made without touching the checkout. Only the last step, a fast-forward to that
+very commit, changes it, and git refuses that step whole if a file of the owner's is in the way.
+"""
+
+import shlex
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission
+from mission_es.domain.text import one_line, repair, truncate
+from mission_es.workspace.branch import Branch
+from mission_es.workspace.git import GitError
+
+TRAILER = "Mission-Landed"
+"""Names the mission and its tip in a merge or squash commit, so that it lands only once."""
+MAX_NAMED = 10
+MESSAGE_BODY = 2_000
+
+
+class Merge(NamedTuple):
+    into: str
+    head: str
+    """Where that branch was when the commit was made."""
+    commit: str
+    is_new: bool
+    """False if the branch has the work already."""
+
+
+def checked_out_branch(branch: Branch) -> str | None:
+    ref = branch.git.ask("symbolic-ref", "--quiet", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
+
+
+def accepted_work(mission: Mission, branch: Branch) -> str:
+    """The mission's last commit. If its refs are gone, the log still names it."""
+    refs = branch.read()
+    merged = [n for n in mission.nodes.values() if n.saved and n.saved.merged]
+    if refs.ids or not merged:
+        return refs.tip
+    last = max(merged, key=lambda node: node.ended_version).saved
+    assert last
+    if not branch.git.resolve(f"{last.commit}^{{commit}}"):
+        raise Refusal("not-found", f"The branch {branch.name} and its commits are gone.")
+    return last.commit
+
+
+def is_merged(mission: Mission, branch: Branch, tip: str, into: str) -> bool:
+    """Whether `into` has the work: as commits, as a landing, or as the same changes."""
+    git = branch.git
+    if git.contains(into, tip) or _landing(mission, branch, tip, into):
+        return True
+    conflicts, printed = git.run("merge-tree", "--write-tree", into, tip, may_decline=True)
+    return not conflicts and printed.strip() == git.tree(into)
+
+
+def prepare(mission: Mission, branch: Branch, squash: bool) -> Merge:
+    """Make the commit that the owner's branch would move to. No ref and no file changes."""
+    git, into = branch.git, checked_out_branch(branch)
+    if into is None or into == branch.name:
+        raise Refusal(
+            "not-landable", f"Check out the branch that is to get the work in {git.directory}."
+        )
+    tip, head = accepted_work(mission, branch), git.resolve("HEAD^{commit}")
+    if head is None:
+        raise Refusal("not-landable", f"{into} has no commit yet; use `git merge {branch.name}`.")
+    if is_merged(mission, branch, tip, head):
+        return Merge(into, head, _landing(mission, branch, tip, head) or head, is_new=False)
+    if not squash and git.contains(tip, head):
+        return Merge(into, head, tip, is_new=True)
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    conflicts, printed = git.run("merge-tree", *options, head, tip, may_decline=True)
+    tree, *paths = printed.rstrip("\0").split("\0")
+    if conflicts:
+        raise Refusal(
+            "not-landable",
+            f"The work conflicts with {into} in {_listed(paths)}. Nothing has changed. "
+            + how_to_mend(mission, into, "resolve the conflicts"),
+        )
+    title = one_line(mission.root.title, 72)
+    body = truncate(mission.root.result or "", MESSAGE_BODY, f"see `mission result {mission.id}`")
+    subject = title if squash else f"Merge {branch.name}: {title}"
+    message = f"{subject}\n\n{body}\n\n{TRAILER}: {mission.id} {tip}\n"
+    return Merge(into, head, git.commit(tree, [head] if squash else [head, tip], message), True)
+
+
+def how_to_mend(mission: Mission, into: str, task: str) -> str:
+    goal = f"Run `git merge {shlex.quote(into)}`, and {task}"
+    return f"To mend it: mission run {shlex.quote(goal)} --from {mission.id}"
+
+
+def require_clear_way(branch: Branch, merge: Merge) -> None:
+    """Refuse before the check is run, rather than after it."""
+    git = branch.git
+    changed = set(git.paths("diff-tree", "-r", "--name-only", merge.head, merge.commit))
+    directories = {str(above) for path in changed for above in PurePosixPath(path).parents}
+    entries = git.paths("status", "--porcelain", "--no-renames", "--untracked-files=all")
+    in_the_way = [
+        path
+        for path in (entry[3:].rstrip("/") for entry in entries)
+        if path in changed
+        or path in directories
+        or not changed.isdisjoint(map(str, PurePosixPath(path).parents))
+    ]
+    if in_the_way:
+        raise Refusal(
+            "not-landable",
+            f"Your uncommitted files are in the way: {_listed(in_the_way)}. Nothing has changed; "
+            "commit or stash them, and land it again.",
+        )
+
+
+def complete(branch: Branch, merge: Merge) -> bool:
+    """Move the owner's branch and files to the commit. False if that branch has moved meanwhile."""
+    if (checked_out_branch(branch), branch.git.resolve("HEAD")) != (merge.into, merge.head):
+        return False
+    options = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures")
+    try:
+        # The owner's options for this branch could turn the fast-forward into something else.
+        git = branch.git.configured(f"branch.{merge.into}.mergeOptions=", "maintenance.auto=false")
+        git("merge", "--quiet", *options, merge.commit)
+    except GitError as error:
+        raise Refusal("not-landable", f"Nothing has changed. {repair(str(error))}") from None
+    return True
+
+
+def _landing(mission: Mission, branch: Branch, tip: str, into: str) -> str | None:
+    grep = f"--grep=^{TRAILER}: {mission.id} {tip}$"
+    return branch.git("rev-list", "--max-count=1", grep, into, f"^{branch.base}") or None
+
+
+def _listed(paths: list[str]) -> str:
+    more = f" and {len(paths) - MAX_NAMED} more" * (len(paths) > MAX_NAMED)
+    return repair(", ".join(paths[:MAX_NAMED])) + more

@@ -1,0 +1,145 @@
+"""Following up, landing, pull requests and cleaning."""
+
+import shlex
+
+import pytest
+
+from mission_es import Engine, Refusal
+from tests.support.github import TOKEN, github
+
+
+@pytest.fixture
+async def engine(repo):
+    async with Engine() as engine:
+        yield engine
+
+
+async def done(engine, command, title="Work", **options):
+    options.setdefault("in_place", None if "start_from" in options else False)
+    mission = await engine.create(
+        title, title, command=command and f"{command}; echo ok", **options
+    )
+    assert (await mission.wait()).status == "done"
+    return mission.id
+
+
+async def count(engine, id, kind):
+    return sum(event["type"] == kind for event in await engine.events(id))
+
+
+@pytest.mark.parametrize("squash", [False, True])
+async def test_it_lands_once_on_the_commit_that_was_checked(engine, repo, tmp_path, squash):
+    id = await done(engine, "echo 2 > b", check=f"git rev-parse HEAD >> {tmp_path}/checked")
+    repo.commit({"c": "3\n"})
+    repo.write({"a": "not committed\n"})
+
+    landing = await engine.land(id, squash=squash)
+
+    head = repo.git("rev-parse", "HEAD")
+    assert landing["commit"] == head == (tmp_path / "checked").read_text().split()[-1]
+    assert len(repo.git("log", "-1", "--format=%P").split()) == (1 if squash else 2)
+    assert (repo.path / "b").read_text() == "2\n" and repo.git("status", "--short") == "M a"
+    repo.commit({"b": "edited since\n"})
+    assert (await engine.land(id))["already"] and await count(engine, id, "landed") == 1
+    assert f"landed on main as {head[:12]}" in (await engine.why(id))["summary"]
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+async def test_a_file_in_the_way_refuses_it_and_nothing_changes(engine, repo, ignored):
+    id = await done(engine, "echo 2 > b; echo 2 > a")
+    repo.write({"b": "mine\n", ".git/info/exclude": "b\n" * ignored})
+    before = repo.checkout()
+    with pytest.raises(Refusal, match=r"\bb\b"):
+        await engine.land(id)
+    assert repo.checkout() == before
+
+
+async def test_the_follow_up_that_a_conflict_names_mends_it(engine, repo):
+    id = await done(engine, "echo theirs > a")
+    repo.commit({"a": "ours\n"})
+    before = repo.checkout()
+    with pytest.raises(Refusal, match="conflicts with main in a") as refused:
+        await engine.land(id)
+    assert repo.checkout() == before
+    _, _, goal, _, earlier = shlex.split(str(refused.value).partition("To mend it: ")[2])
+
+    mend = f"{goal.split('`')[1]}; echo both > a; git commit -qam Merge"
+    await engine.land(await done(engine, mend, goal, start_from=earlier))
+
+    assert (repo.path / "a").read_text() == "both\n"
+    assert [each["kept"] for each in await engine.clean()] == [None, None]
+
+
+async def test_a_check_that_fails_only_after_the_merge_refuses_it(engine, repo):
+    id = await done(engine, "touch b", check="if [ -e b -a -e c ]; then echo clash; exit 1; fi")
+    repo.commit({"c": ""})
+    before = repo.checkout()
+    with pytest.raises(Refusal, match=rf"(?s)clash.*--from {id}"):
+        await engine.land(id)
+    assert repo.checkout() == before
+
+
+async def test_a_follow_up_has_the_branch_settings_goal_and_result(engine, repo):
+    first = await done(engine, "cat >> prompts", "Keep prompts", check="true", max_failures=2)
+    second = await done(engine, None, "Again", start_from=first[:6], max_depth=3)
+
+    prompts, created = repo.read(f"mission/{second}", "prompts"), (await engine.events(second))[0]
+    assert prompts.count("You are the worker") == 2 and "> Keep prompts" in prompts
+    assert "> ok" in prompts and (created["check"], created["follows"]) == ("true", first)
+    assert (created["limits"]["max_failures"], created["limits"]["max_depth"]) == (2, 3)
+
+
+async def test_a_mission_starts_from_a_git_ref(engine, repo):
+    repo.git("tag", "old")
+    repo.commit({"new": ""})
+    assert repo.files(f"mission/{await done(engine, 'touch b', start_from='old')}") == {"a", "b"}
+    for unknown in ("nothing", "--all", "deadbeef"):
+        with pytest.raises(Refusal, match="neither a mission nor a git ref"):
+            await done(engine, "true", start_from=unknown)
+
+
+async def test_clean_removes_only_what_is_merged_and_says_why(engine, repo):
+    landed, waiting = await done(engine, "touch b"), await done(engine, "touch c")
+    stashed = await done(engine, "echo x > a; git stash -q")
+    await engine.land(landed, squash=True)
+    refs = repo.git("for-each-ref")
+    assert await engine.clean(dry_run=True) and repo.git("for-each-ref") == refs
+
+    kept = {each["id"]: each["kept"] for each in await engine.clean()}
+
+    assert kept[landed] is None and "not merged" in kept[waiting] and "only at" in kept[stashed]
+    assert landed not in repo.git("for-each-ref") and waiting in repo.git("for-each-ref")
+    assert not list(engine.settings.home.glob(f"missions/{landed}*"))
+    assert landed not in [each["id"] for each in await engine.clean()]
+    assert "b" in repo.files(f"mission/{await done(engine, 'touch d', start_from=landed)}")
+
+
+async def test_a_follow_up_updates_the_same_draft_pull_request(engine, repo, monkeypatch):
+    with github(repo) as hub:
+        for name, value in hub.environment.items():
+            monkeypatch.setenv(name, value)
+        first = await done(engine, "touch b", "Tell @all", check="true")
+        assert set(hub.branches()) == {"main"}
+        url = (await engine.land(first, pull_request=True))["url"]
+        second = await done(engine, "env > seen", "More", start_from=first, pull_request=True)
+        assert (await engine.land(second, pull_request=True))["url"] == url
+
+        [pull] = hub.pulls
+        assert (pull["draft"], pull["baseRefName"], pull["title"]) == (True, "main", "Tell @all")
+        assert hub.branches()[f"mission/{first}"] == repo.git("rev-parse", f"mission/{second}")
+        for words in (f"Follow-up {second}", "```text\nTell @all\n```", "Before the work: passed"):
+            assert words in pull["body"]
+        assert "GH_TOKEN" not in repo.read(f"mission/{second}", "seen")
+        assert TOKEN not in str(await engine.events(second))
+        assert await count(engine, second, "pushed") == 1
+
+        monkeypatch.setenv("GH_TOKEN", "wrong-and-long-enough")
+        third = await done(engine, "touch c")
+        with pytest.raises(Refusal, match="Bad credentials"):
+            await engine.land(third, pull_request=True)
+        assert len(hub.branches()) == 2
+
+
+async def test_a_pull_request_that_could_never_be_opened_is_refused_at_the_start(engine):
+    with pytest.raises(Refusal, match=r"no remote|needs `gh`"):
+        await done(engine, "touch b", pull_request=True)

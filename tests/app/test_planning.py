@@ -1,0 +1,166 @@
+"""The owner's plan, batches, approving a plan, changing settings, and the reviewer."""
+
+import asyncio
+
+import pytest
+
+from mission_es import Child, Engine, Refusal, Split
+from mission_es.engine.worker import Worker
+from tests.support.agents import FakeAgent, submit
+from tests.support.cli import Mission
+
+pytestmark = pytest.mark.usefixtures("repo")
+
+
+async def until(engine, id, condition):
+    while not condition(view := await engine.show(id)):
+        await engine.watch(id, view["position"], 0.05)
+        await asyncio.sleep(0.01)
+    return view
+
+
+async def assert_replays(engine, id, tmp_path):
+    for redact in (False, True):
+        (tmp_path / "export.jsonl").write_bytes(await engine.export(id, redact=redact))
+        mission = Mission(tmp_path / "elsewhere", tmp_path)
+        await asyncio.to_thread(mission, "replay", "export.jsonl", "--verify")
+
+
+def planner(ran):
+    async def work(task):
+        ran.append(task.title)
+        if task.depth == 1 and not any(child.status == "done" for child in task.children):
+            name = "better" if task.corrections else "first"
+            return Split("One part.", [Child(name, name)])
+        return "done"
+
+    return work
+
+
+async def test_a_long_plan_runs_in_its_order_before_the_root(tmp_path):
+    ran = []
+    tasks = "".join(f"- [ ] item {n}\n" for n in range(9))
+    plan = f"## Phase 1\n{tasks}- [x] old\n## Phase 2\n- [ ] last\n"
+
+    async def work(task):
+        ran.append(task.title)
+        return "done"
+
+    async with Engine(worker=work, capacity=4) as engine:
+        mission = await engine.create("All", "All", plan=plan)
+        await mission.wait()
+        assert sorted(ran[:9]) == [f"item {n}" for n in range(9)]
+        assert ran[9:] == ["Phase 1", "last", "Phase 2", "All"]
+        await assert_replays(engine, mission.id, tmp_path)
+        with pytest.raises(Refusal, match="max-nodes"):
+            await engine.create("All", "All", plan=plan, max_nodes=5)
+
+
+class Spender(Worker):
+    async def run(self, claim):
+        claim.used(10, 0, 1.0)
+        return "done" if claim.held else None
+
+
+async def test_a_batch_shares_one_budget_also_across_a_restart():
+    async with Engine(worker=Spender(), capacity=1) as engine:
+        first = await engine.create("x", "x", plan="- a\n- b\n- c\n- d", each=True, max_cost=1.5)
+        ids = (await engine.show(first.id))["batch"]
+        assert (
+            "Its batch has cost $2.00"
+            in (await until(engine, ids[3], lambda m: m["paused"]))["paused"]
+        )
+    async with Engine(worker=Spender(), capacity=1) as engine:
+        with pytest.raises(Refusal, match=r"\$2\.00"):
+            await engine.resume(ids[2])
+        await engine.resume(ids[2], max_cost=5)
+        assert (await engine.wait(ids[2])).status == "done"
+
+
+async def test_no_child_starts_until_the_plan_is_approved(tmp_path):
+    ran = []
+    async with Engine(worker=planner(ran), answer_within=0) as engine:
+        id = (await engine.create("Root", "Root", approve_plan=True)).id
+        await until(engine, id, lambda m: m["pause_cause"] == "plan")
+        with pytest.raises(Refusal, match="mission approve"):
+            await engine.resume(id)
+        await engine.cancel(id)
+        assert (await engine.missions())[0]["state"] == "cancelled"
+        await engine.retry(id)
+        assert (await engine.why(id))["command"] == f"mission approve {id}"
+        await engine.adjust(id, "Do better.")
+        await until(engine, id, lambda m: m["pause_cause"] == "plan")
+        assert ran == ["Root", "Root"]
+
+        await engine.approve(id)
+
+        await engine.wait(id)
+        assert ran[2:] == ["better", "Root"] and not (await engine.show(id))["caveats"]
+        await assert_replays(engine, id, tmp_path)
+
+
+async def test_a_root_cannot_skip_the_plan():
+    async with Engine(worker=lambda task: "done", max_failures=1) as engine:
+        outcome = await (await engine.create("Root", "Root", approve_plan=True)).wait()
+    assert outcome.status == "failed" and "approve a plan first" in outcome.result
+
+
+async def test_a_new_check_replaces_the_one_that_is_running(tmp_path):
+    async with Engine() as engine:
+        id = (await engine.create("x", "x", command="echo ok", check="sleep 600")).id
+        await until(engine, id, lambda m: m["nodes"][0]["attempts"] == 2)
+        for wrong, cause in [
+            ({"model": "big"}, "is for agents"),
+            ({"settings": {"setup": "make"}}, "is fixed"),
+            ({"settings": {"max_depht": 2}}, "did you mean max_depth"),
+            ({"settings": {"max_cost": 2}}, "reports no cost"),
+            ({}, "Name a setting"),
+        ]:
+            with pytest.raises(Refusal, match=cause):
+                await engine.configure(id, **wrong)
+
+        await engine.configure(id, check="true", settings={"stale_after": "2h"})
+
+        assert (await engine.wait(id)).result == "ok"
+        [event] = [each for each in await engine.events(id) if each["type"] == "reconfigured"]
+        assert event["limits"]["stale_after_ms"] == 7_200_000
+        assert "settings were changed" in str((await engine.why(id))["meanwhile"])
+        await assert_replays(engine, id, tmp_path)
+
+
+async def test_another_agent_takes_over_with_the_new_permissions(tmp_path):
+    silent, other = FakeAgent(tmp_path / "silent"), FakeAgent(tmp_path / "other")
+    silent.on("You are the worker", ("hang",))
+    other.on("You are the worker", submit("by the other"))
+    async with Engine(agents={"silent": silent.profile(), "other": other.profile()}) as engine:
+        id = (await engine.create("x", "x", agent="silent")).id
+        await until(engine, id, lambda _: silent.prompts)
+        with pytest.raises(Refusal, match="no agent"):
+            await engine.configure(id, agent="nobody")
+
+        await engine.configure(id, agent="other", permissions="all")
+
+        assert (await engine.wait(id)).result == "by the other"
+        assert not (await engine.show(id))["sandbox"] and not other.seen("session/resume")
+
+
+@pytest.mark.parametrize("mended", [True, False])
+async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_path, mended):
+    reviewer = FakeAgent(tmp_path / "reviewer")
+    reviewer.on("You are the reviewer", submit("Fine, I think"), submit("CHANGES: b is wrong"))
+    reviewer.on("> +right", submit("ACCEPT"))
+    second_try = "right" if mended else "still wrong"
+    work = f"if grep -q 'b is wrong'; then echo {second_try} > b; else echo wrong > b; fi; echo ok"
+    async with Engine(agents={"critic": reviewer.profile()}) as engine:
+        options = {"command": work, "reviewer": "critic", "max_reviews": 2, "check": "true"}
+        mission = await engine.create("Write b", "Write b well", **options)
+
+        assert (await mission.wait()).result == "ok"
+
+        view = await engine.show(mission.id)
+        assert view["review"]["verdict"] == ("accepted" if mended else "disputed")
+        assert view["caveats"] == ([] if mended else ["a disputed review"])
+        assert len(reviewer.prompts) == 2 and "Write b well" in reviewer.prompts[0]
+        assert repo.read(view["branch"], "b") == second_try
+        assert "Review 2" in (await engine.why(mission.id))["summary"]
+        await assert_replays(engine, mission.id, tmp_path)

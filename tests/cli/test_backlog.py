@@ -1,0 +1,95 @@
+"""The evening's and the morning's commands, as they are typed."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.acceptance.docs.manual import snippets
+from tests.cli.test_mcp import owner
+from tests.support.cli import PROGRAM
+from tests.support.github import github
+from tests.workspace.repository import Repository
+
+WORK = 'touch "$MISSION_NODE"; echo done'
+
+
+@pytest.fixture
+def repo(mission):
+    repo = Repository(mission.directory / "shop")
+    repo.commit({"backlog.md": "# Tonight\n- [ ] One\n- [x] Old\n- [ ] Two\n"})
+    mission.directory = repo.path
+    return repo
+
+
+def test_a_batch_is_paused_and_cancelled_whole_and_ends_in_one_table(mission, repo):
+    assert (
+        mission("run", "--plan", "backlog.md", "--dry-run").stdout == "Tonight\n  1 One\n  2 Two\n"
+    )
+    assert not mission.address()
+    words = ("run", "--plan", "backlog.md", "--each", "--command", "sleep 600", "--detach")
+    one, two = mission(*words).stdout.split()
+    mission("cancel", one, "ffffffff", status=2)
+    mission("pause", "--batch", two)
+    assert mission("wait", one, two, status=3).stdout.count(" paused ") == 2
+    mission("cancel", "--batch", one)
+    assert "0 of 2 done" in mission("wait", "--batch", one, status=1).stdout
+    assert len(re.findall(r"cancelled .* shop +(One|Two)", mission("list").stdout)) == 2
+    assert {each["status"] for each in mission.json("list")} == {"failed"}
+
+
+def test_an_option_takes_effect_or_is_refused(mission, repo):
+    id = mission.detach("Work", "--command", "echo done", "--check", "sleep 600")
+    mission("pause", id)
+    for words, cause in [
+        (("resume", id, "--set", "permissions=all"), "is for agents"),
+        (("resume", id, "--set", "in_place=false"), "is fixed"),
+        (("show", id, "--set", "check=true"), "no use for check"),
+        (("list", "--set", "capacity=2"), "no use for capacity"),
+        (("run", "x", "--command", "true", "--model", "big"), "would ignore it"),
+        (("run", "x", "--each"), "give --plan"),
+    ]:
+        assert cause in mission(*words, status=2).stderr
+    assert mission("resume", id, "--set", "check=true", "--wait").stdout == "done\n"
+
+
+async def test_a_model_plans_follows_up_lands_and_cleans(mission, repo):
+    async with owner(mission, "--command", WORK) as call:
+        goal = {"title": "Work", "description": "Work"}
+        started = await call("create_mission", **goal, plan="- a", each=True, approve_plan=False)
+        first = re.search("[0-9a-f]{8}", started)[0]
+        await call("mission_result", id=first, wait_seconds=50)
+        second = re.search("[0-9a-f]{8}", await call("create_mission", **goal, follows=first))[0]
+        await call("mission_result", id=second, wait_seconds=50)
+        assert "has landed on main" in await call("land_mission", id=second)
+        assert (await call("clean_missions")).count("Removed") == 2
+        assert set(call.tools["configure_mission"].input_schema["properties"]) == {"id", "agent"}
+    assert repo.files("main") == {"backlog.md", first, second}
+
+
+def recipe(cue):
+    [found] = [each.code for each in snippets("sh", page="docs/overnight.md") if cue in each.code]
+    return found.replace("--agent claude", f"--command '{WORK}'").replace("--max-cost 20", "")
+
+
+def test_the_nightly_recipe_runs_in_crons_bare_environment(mission, repo, tmp_path):
+    script = recipe("nightly.sh").replace("$HOME/shop", str(repo.path))
+    script = script.replace("$HOME/.local/bin", str(Path(PROGRAM).parent))
+    bare = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"} | mission.environment
+    ended = subprocess.run(["sh", "-c", script], env=bare, capture_output=True, text=True, cwd="/")
+    assert "2 of 2 done" in ended.stdout, ended.stderr
+
+
+def test_the_recipe_for_an_issue(mission, repo):
+    with github(repo) as hub:
+        environment = os.environ | mission.environment | hub.environment
+        environment["PATH"] = f"{Path(PROGRAM).parent}{os.pathsep}{environment['PATH']}"
+        environment["GH_REPO"] = "team/project"
+        command = ["sh", "-c", recipe("gh issue view")]
+        ended = subprocess.run(
+            command, env=environment, cwd=repo.path, capture_output=True, text=True
+        )
+        assert ended.returncode == 0 and "/pull/1" in ended.stderr, ended.stderr
+        assert hub.pulls[0]["title"] == "Search is slow"
