@@ -63,6 +63,8 @@ async def test_the_summary_counts_unfinished_missions_and_names_unread_ones(star
         await engine.cancel(unread.id)
         summary = await engine.summary()
         assert (summary["unfinished"], summary["unread"]) == (1, [unread.id])
+        assert summary["by_status"]["failed"] == 1 and "running" in summary["by_status"]
+        assert f'{unread.id} "endless" (failed)' in summary["line"]
 
 
 async def test_a_settled_mission_leaves_memory_and_comes_back_when_it_is_needed(start):
@@ -121,6 +123,19 @@ async def test_only_an_owner_who_is_surely_missing_loses_their_missions(start, c
         assert left == dict.fromkeys(["here", "unsure", "unreachable"], "running")
         assert {"failed", "deleted"} <= {x["type"] for x in await engine.events(ids["missing"])}
         assert "Can't tell whether the owner 'unsure' exists" in caplog.text
+
+
+async def test_at_a_start_nothing_is_dispatched_for_an_owner_who_is_gone(start, caplog):
+    async def exists(owner):
+        await asyncio.sleep(0.05)
+        return {"gone": False}[owner]
+
+    async with start() as engine:
+        ids = [(await engine.create("endless", "work", owner=o)).id for o in ("gone", "unknown")]
+    async with start(owner_probe=exists) as engine:
+        gone, unknown = [[x["type"] for x in await engine.events(id)] for id in ids]
+        assert (gone.count("dispatched"), "deleted" in gone) == (1, True)
+        assert "deleted" not in unknown and "KeyError('unknown')" in caplog.text
 
 
 async def test_broken_text_and_a_long_result_come_back_from_the_store(start):

@@ -4,7 +4,7 @@ import pytest
 
 from mission_es.domain.decide import owner, work
 from mission_es.domain.decide.retry import retry
-from mission_es.domain.values import Evidence
+from mission_es.domain.values import Evidence, WorkerSpec
 from tests.support.story import MINUTE, SECOND, WORKSPACE, Story, child
 
 
@@ -164,3 +164,50 @@ def test_any_other_wait_is_not_mentioned(story):
     story.now += 4 * MINUTE
     story.submit(first)
     assert "queue" not in story.prompt(second)
+
+
+AGENT = WorkerSpec(kind="agent", target="claude", permissions="edit")
+
+
+def test_a_child_is_told_its_id_the_missions_goal_and_its_check(story):
+    root = story.mission(description="Port it to async.", created={"check": "make test"})
+    [a] = story.split(root, "a")
+    prompt = story.prompt(a)
+    assert f"node {a.id}" in prompt and "> Port it to async." in prompt
+    assert "the whole mission must pass: `make test`" in prompt and "what you ruled out" in prompt
+
+
+def test_a_later_round_is_told_where_it_stands_and_why_it_cannot_split(story):
+    root = story.mission(max_depth=1)
+    story.lose(root, "vanished", times=2)
+    prompt = story.prompt(root)
+    assert "execution 3" in prompt and "after 3 more failed attempts" in prompt
+    assert "may have left changes" in prompt and "its limit of depth" in prompt
+
+
+def test_an_agents_diagnostics_reach_neither_its_next_attempt_nor_its_parent(story):
+    root = story.mission(worker=AGENT)
+    [a] = story.split(root, "a")
+    seen = Evidence(error="ultracode=off", output="ultracode=off", exit_status=1)
+    story.lose(a, "vanished", evidence=seen)
+    retried = story.prompt(a)
+    story.lose(a, "vanished", times=4, evidence=seen)
+    assert "ultracode" in a.result
+    for prompt in (retried, story.prompt(root)):
+        assert "status 1" in prompt and "ultracode" not in prompt
+
+
+def test_a_wake_repeats_neither_the_menu_nor_a_failure_that_it_was_told_of(story):
+    root = story.mission()
+    story.lose(root, "vanished", evidence=Evidence(output="3 tests failed"))
+    first = story.prompt(root, "conversation")
+    story.lose(root, "restart")
+    woken = story.prompt(root, "conversation")
+    for words in ("3 tests failed", "name up to"):
+        assert words in first and words not in woken
+
+
+def test_a_prompt_says_what_becomes_of_a_question(story):
+    assert "with your own assumption" in story.prompt(story.mission(worker=AGENT))
+    prompt = story.prompt(story.mission(worker=AGENT, answer_within_ms=0))
+    assert "takes no questions" in prompt and "Anything else is denied" in prompt

@@ -194,3 +194,36 @@ def test_a_worker_that_is_lost_again_and_again_does_not_loop_for_ever():
         s.create()
         s.settle()
         assert s.outcomes() == ["restart"] * 10 and s.node().mission.paused
+
+
+def test_activity_more_than_five_seconds_after_the_last_output_is_no_part_of_it():
+    def last_heard_after(seconds):
+        async def round(claim):
+            await asyncio.sleep(seconds)
+            claim.activity()
+            await asyncio.Future()
+
+        return round
+
+    with Scenario(Script([last_heard_after(4), last_heard_after(6), "done"])) as s:
+        s.create()
+        s.wait()
+        assert s.outcomes() == ["stalled", "hung", "submitted"]
+
+
+def test_a_claim_that_was_taken_back_records_no_baseline_for_the_next_attempt():
+    stale = []
+
+    async def first(claim):
+        stale.append(claim)
+        await asyncio.Future()
+
+    async def second(claim):
+        before = claim.attempt.baseline
+        stale[0].delivered(stale[0].brief())
+        return str(claim.attempt.baseline is before)
+
+    with Scenario(Script([first, second])) as s:
+        s.create()
+        s.wait()
+        assert s.node().result == "True"

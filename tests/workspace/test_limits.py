@@ -18,7 +18,8 @@ REPORT_USD = 0.04
 @pytest.fixture
 def with_fake(mission, fake):
     command = json.dumps(fake.profile()["command"])
-    settings = f"agent = 'fake'\n[agents.fake]\ncommand = {command}\n"
+    allow = json.dumps([f"edit:{fake.directory}"])
+    settings = f"agent = 'fake'\n[agents.fake]\ncommand = {command}\nallow = {allow}\n"
     (mission.home / "mission.toml").write_text(settings)
     return mission.home / "mission.toml"
 
@@ -30,7 +31,7 @@ def spending():
 
 
 def test_usage_past_the_limit_stops_work_mid_round_and_resume_raises_it(
-    mission, repo, fake, with_fake, tmp_path
+    mission, repo, fake, with_fake
 ):
     with with_fake.open("a") as file:
         file.write("prices = { input = 3, output = 15 }\n")
@@ -40,9 +41,9 @@ def test_usage_past_the_limit_stops_work_mid_round_and_resume_raises_it(
         note("Three."),
         decompose(*({"title": n, "description": f"Burn {n}"} for n in names)),
     )
-    together = "; ".join(wait_for(tmp_path / name) for name in names)
+    together = "; ".join(wait_for(fake.directory / name) for name in names)
     for name in names:
-        begin = f"touch {name}.txt; {touch(tmp_path / name)}; {together}"
+        begin = f"touch {name}.txt; {touch(fake.directory / name)}; {together}"
         fake.on(f"Burn {name}", ("run", begin), *spending())
     fake.on("when the mission paused", submit("Enough."))
     fake.on("What your children concluded", submit("Spent."))
@@ -64,6 +65,16 @@ def test_cost_that_is_not_reported_is_unknown_and_can_not_be_limited(mission, fa
     assert "reports no cost" in mission("run", "Be cheap", "--max-cost", "1", status=2).stderr
     assert "cost unknown" in mission("run", "Be cheap").stderr
     assert [each["cost"] for each in mission.json("list")] == [None]
+
+
+def test_run_states_the_default_limit_and_every_display_has_the_cost(mission, fake, with_fake):
+    fake.on("Pay", ("cost", 1.5), submit("Paid."))
+    said = mission("run", "Pay", "--in-place").stderr
+    assert "It pauses at $25.00 or 25,000,000 tokens" in said and "$1.50" in said
+    [listed] = mission.json("list")
+    assert "$1.50" in mission("list").stdout
+    assert mission("show", listed["id"]).stdout.count("$1.50") == 2  # the mission's, the node's
+    assert "no limit on cost" in mission("run", "Pay", "--max-cost", "none").stderr
 
 
 def test_a_standing_cost_limit_bars_no_command_but_one_asked_of_it_is_refused(mission):

@@ -1,5 +1,6 @@
 import pytest
 
+from mission_es.workers.agents.tokens import Tokens
 from tests.support.agents import decompose, note, submit
 from tests.support.watching import at_rest, events, waiting
 
@@ -27,6 +28,11 @@ async def test_calls_are_not_counted_again_in_the_total_of_their_turn(make_engin
     fake.on("Work", call, call, ("respond", {"usage": turn}), submit("done"))
     async with make_engine({"prices": {"input": 10, "cached_input": 1, "output": 100}}) as engine:
         assert await totals(engine, "Work") == (2_100, pytest.approx(2 * 0.0078))
+
+
+def test_geminis_thinking_counts_as_output():
+    usage = USAGE | {"thoughtTokens": 400}
+    assert Tokens.from_protocol(usage, thoughts_apart=True) == Tokens(200, 800, 450)
 
 
 @pytest.mark.parametrize(("woken", "total"), [(0.5, 0.5), (0.1, 0.4)], ids=["carried", "anew"])
