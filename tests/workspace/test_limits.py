@@ -107,7 +107,8 @@ async def test_unanswered_a_question_takes_its_assumption_and_a_permission_is_de
     fake.on("Do it", Call("ask_owner", question="Tabs or spaces?", assumption="spaces"))
     fake.on("Go by the assumption: spaces", action)
     fake.on("This is denied", submit("Spaces, and not deployed."))
-    async with Engine(agent="fake", agents={"fake": fake.profile()}, answer_within=0.2) as engine:
+    settings = {"agent": "fake", "agents": {"fake": fake.profile()}, "sandbox": False}
+    async with Engine(answer_within=0.2, **settings) as engine:
         outcome = await (await engine.create("root", "Do it")).wait()
         answers = await events(engine, outcome.id, "answered")
 
