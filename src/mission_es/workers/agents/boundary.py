@@ -1,6 +1,7 @@
 """Watching what the sandbox keeps an agent from, so that the agent and the owner learn of it."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,8 @@ BLOCKED = (
 POLL_S = 0.25
 TRIES_OF_A_PROVIDER = 3
 """Some agents retry in silence. This many refused connections, and no answer yet, give it away."""
+_WRAPPED_LINE = re.compile(r"^(.{78}\S.|.{79}\S)\n", re.MULTILINE)
+"""Gemini runs commands in a terminal of 80 columns, and passes on the broken lines."""
 _BACKGROUND = access.hosts(
     f"fetch:{name}"
     for name in (
@@ -79,13 +82,15 @@ class Boundary:
             self._own_tries.update(entry for entry in entries if not _is_background(entry))
 
     def _after_tool(self, call: ToolCall, output: str) -> None:
+        output = _WRAPPED_LINE.sub(r"\1", output)
         if call.kind in ("execute", "fetch"):
             for entry in self._sandbox.newly_blocked_hosts():
                 # An agent goes on with its own background calls while a command runs.
                 named = entry.partition(":")[2] in f"{call} {output}"
                 if named or not _is_background(entry) or "403" in output:
                     self._sandbox.record(entry)
-        self._sandbox.record_blocked_paths(output if call.kind == "execute" else "")
+        if call.kind == "execute" or call.status == "failed":  # to Codex, `cat` is a read
+            self._sandbox.record_blocked_paths(output)
         # Many programs print the proxy's answer, which names the entry.
         self._told.update(entry for entry in self._sandbox.blocked if entry in output)
         if news := [entry for entry in self._sandbox.blocked if entry not in self._told]:
