@@ -32,7 +32,7 @@ def spending(view: NodeView | MissionSummary) -> str:
 
 def details(node: NodeView) -> str:
     """The text after a node's status: why it failed or waits, or how long it ran, and its cost."""
-    return ", ".join(filter(None, (_circumstances(node), spending(node))))
+    return "  ".join(filter(None, (_circumstances(node), spending(node))))
 
 
 def _circumstances(node: NodeView) -> str:

@@ -47,3 +47,11 @@ async def test_the_default_pauses_a_mission_and_none_lifts_it(make_engine, fake)
         assert (await root(engine, mission.id))["cost"] == 90
     [paused] = [notice.figures for notice in notices if notice.kind == "paused"]
     assert (paused["cost"], paused["max_cost"]) == (26, 25)
+
+
+async def test_an_agent_that_stops_at_a_limit_since_raised_is_woken_at_no_charge(engine, fake):
+    fake.on("Work", ("say", "Spending."), ("fail", -32603, "Reached maximum budget ($1)"))
+    fake.on("This is execution", submit("done"))
+    mission = await engine.create("Spend", "Work")
+    assert (await mission.wait()).result == "done"
+    assert (await root(engine, mission.id))["failures"] == 0 and fake.seen("session/resume")

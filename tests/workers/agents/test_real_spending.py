@@ -5,7 +5,7 @@ import pytest
 from mission_es import Engine
 from tests.support.agents import Fail, Shell, decompose, note, real_agents, submit
 from tests.support.agents.dialects import TOTAL_TOKENS
-from tests.support.watching import at_rest, first_event
+from tests.support.watching import at_rest, events, first_event, waiting
 
 PRICE_OF_A_CALL = 0.006
 OWN_FEATURES = ("agent", "workflow", "worktree", "goals/", "cron", "cancel_mission")
@@ -50,8 +50,10 @@ async def test_workers_side_by_side_pass_their_shared_limit_by_one_call_each(age
         cost = (await engine.show(mission.id))["cost"]
 
     served = len(agent.model.requests) * PRICE_OF_A_CALL
-    assert 0.1 <= served <= 0.1 + 3 * PRICE_OF_A_CALL  # the call that reaches it, and one each
-    assert cost == pytest.approx(served, abs=2 * PRICE_OF_A_CALL)
+    # Within a turn these two give only a call's size, so its output is priced as input.
+    unseen = 0.1 * served if agent.name in ("codex", "gemini") else 0
+    assert 0.1 <= served <= 0.1 + unseen + 3 * PRICE_OF_A_CALL  # the last call, and one each
+    assert cost == pytest.approx(served, abs=unseen + 2 * PRICE_OF_A_CALL)
 
 
 @real_agents("opencode")
@@ -71,3 +73,28 @@ async def test_a_mistyped_model_is_named_and_pauses_no_provider(agent, project):
         mission = await engine.create("Typo", "Do it")
         assert (await first_event(engine, mission.id, "reclaimed"))["cause"] == "unknown-model"
         assert (await engine.load())["outages"] == []
+
+
+@real_agents("claude")
+async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, project):
+    def endless(request):
+        return Shell(f"sleep 0.2; echo {len(request.messages)}")
+
+    for cue in ("Never finish", "This is execution"):
+        agent.model.on(cue, *[endless] * 100)
+    async with Engine(agent=agent.name, max_cost=0.028) as engine:
+        mission = await engine.create("Spend", "Never finish")
+        await first_event(engine, mission.id, "paused")
+        await at_rest(engine)
+        await engine.resume(mission.id, max_cost=0.046)
+        await waiting(engine, mission.id, "paused")
+        await at_rest(engine)
+        shown = await engine.show(mission.id)
+        taken_back = await events(engine, mission.id, "reclaimed")
+            await engine.show(mission.id),
+            await events(engine, mission.id, "reclaimed"),
+        )
+
+    assert [event["cause"] for event in taken_back] == ["paused", "paused"]
+    assert len(agent.model.requests) == 8
+    assert (shown["tokens"], shown["cost"]) == (8 * TOTAL_TOKENS, pytest.approx(0.048))

@@ -350,7 +350,7 @@ def _what_now(node: Node, in_full: bool) -> str:
         )
     elif mission.created.approve_plan and not node.parents:
         lines.append("\nThe owner has approved your plan, so you may now change files and submit.")
-    if in_full and (rules := environment.rules(node)):
+    if rules := environment.rules(node):  # on a wake too, since the owner may have changed them
         lines.append(f"\n{rules}")
     if node.checks:
         commands = ", ".join(f"`{check}`" for check in node.checks)

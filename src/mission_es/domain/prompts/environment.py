@@ -10,8 +10,9 @@ MAX_TRIAL_OUTPUT = 1_500
 _SANDBOX = (
     "You are in a sandbox. It can write only to your working directory, /tmp and an empty home "
     "directory. It lacks the owner's other files and secrets, and the network but for its own "
-    "loopback."
+    "loopback. A dependency directory can be emptied, but not removed."
 )
+_IN_PLACE = "Git is read-only there: don't commit."
 _ASK = "If the work needs more, such as a package index, ask the owner with {}."
 _BEYOND = "Anything else waits for the owner's yes, and may be denied."
 _LEVELS = {
@@ -37,7 +38,8 @@ def rules(node: Node) -> str:
     ]
     if worker.sandbox:
         ask = guidance.calls(worker.kind).request_access if can_ask else ""
-        sentences = [_SANDBOX, *sentences, ask and _ASK.format(ask)]
+        git = "" if node.mission.created.workspace else _IN_PLACE
+        sentences = [_SANDBOX, *sentences, git, ask and _ASK.format(ask)]
     elif sentences[0]:
         sentences.append(_PLAIN_COMMANDS)
     else:

@@ -4,19 +4,23 @@ Over the protocol it gives the cost only after a turn, the tokens of the last mo
 no word of retries or of an error's status.
 """
 
+from __future__ import annotations
+
 import asyncio
 import secrets
 import socket
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
-from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import dig, listed, loopback_client
 from mission_es.workers.agents.usage_tracker import UsageTracker
+
+if TYPE_CHECKING:
+    from mission_es.workers.agents.observer import Observer
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1

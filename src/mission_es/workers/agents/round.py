@@ -135,8 +135,10 @@ class Round:
         unrestricted = is_free and preset.unrestricted_mode
         try:
             async with asyncio.timeout(START_LIMIT_S):
-                await self._await_tools()
+                tools_loaded = self._help(self._load_tools())
                 await session.greet()
+                with claim.liveness.paused():
+                    await asyncio.wait([tools_loaded])
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
                 servers = launch.mcp_servers(session.speaks_http, self._tree.url_inside)
                 meta = launch.session_meta(budget.cost_left(claim.mission))
@@ -164,11 +166,10 @@ class Round:
         if await trial.until_ended(mission) and (words := environment.trial(mission)):
             self._turns.tell(words)
 
-    async def _await_tools(self) -> None:
+    async def _load_tools(self) -> None:
         """The gateway loads them on its first request. An agent kept waiting does without them."""
         async with loopback_client(START_LIMIT_S) as client:
-            with self._claim.liveness.paused():
-                await asyncio.wait([self._help(client.get(self._launch.tools_url))])
+            await client.get(self._launch.tools_url)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
