@@ -91,9 +91,6 @@ async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, proje
         await at_rest(engine)
         shown = await engine.show(mission.id)
         taken_back = await events(engine, mission.id, "reclaimed")
-            await engine.show(mission.id),
-            await events(engine, mission.id, "reclaimed"),
-        )
 
     assert [event["cause"] for event in taken_back] == ["paused", "paused"]
     assert len(agent.model.requests) == 8
