@@ -98,9 +98,29 @@ def test_wrong_usage_gets_one_sentence(mission, words, complaint):
     assert complaint in sentence
 
 
-def test_an_incident_becomes_a_test_file_that_passes_and_is_never_overwritten(mission):
-    mission("replay", NIGHT, "--test", "tests/test_night.py")
+def test_a_generated_test_fails_on_a_commands_bug_and_passes_on_its_fix(mission):
+    """The root gets done either way, and only the child's first attempt has the bug."""
+    worker = mission.directory / "worker.py"
+    buggy = WORKER.replace('("silent", "noisy", "crash", "heavy")', '("crash", "heavy")')
+    worker.write_text(buggy)
+    id = mission.json("run", "root", "--command", f"{shlex.quote(sys.executable)} -IS worker.py")[
+        "id"
+    ]
+    mission("export", id, "-o", "run.jsonl")
+    mission("replay", "run.jsonl", "--test", "tests/test_run.py")
+    said = run_pytest(mission.directory).stdout
+    assert "1 failed, 2 passed" in said and "exited with status 1: no such module" in said
+    worker.write_text(buggy.replace('sys.exit("no such module")', 'print("mended")'))
     assert "3 passed" in run_pytest(mission.directory).stdout
+
+    assert "placeholders" in mission("export", id, "--redact", "-o", "run.jsonl").stderr
+    assert "placeholders" in mission("replay", "run.jsonl", "--test", "test_redacted.py").stderr
+
+
+def test_a_generated_test_fails_on_its_stub_and_is_never_overwritten(mission):
+    mission("replay", NIGHT, "--test", "tests/test_night.py")
+    said = run_pytest(mission.directory).stdout
+    assert "1 failed, 2 passed" in said and "Import your own worker" in said
     again = mission("replay", NIGHT, "--test", "tests/test_night.py", status=2)
     assert "exists already" in again.stderr
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mission_es import Refusal
+from mission_es import GiveUp, Refusal
 from mission_es.domain import events as e
 from mission_es.testing import Scenario, Script
 from mission_es.testing.steps import split, work
@@ -82,3 +82,23 @@ def test_carrying_on_takes_other_settings_and_runs_no_recorded_command():
     with incident.carry_on(script, round_limit="2h") as s:
         assert s.wait().result == "slow"
         assert [turn.title for turn in script.turns] == ["root"]
+
+
+def test_assert_fixed_sees_a_failed_child_under_a_root_that_is_done():
+    incident = record({"root": [split("a"), "all"], "a": [OSError(), "done"]})
+    incident.rewind().step("decomposed")
+
+    def unfixed(task):
+        return GiveUp("no compiler") if task.title == "a" else "done"
+
+    with pytest.raises(AssertionError, match="no compiler"):
+        incident.assert_fixed(unfixed)
+    incident.assert_fixed(lambda task: "done")
+
+
+async def test_assert_fixed_runs_the_check_that_it_is_given(tmp_path):
+    incident = record([OSError(), "done"]).rewind()
+    options = {"check": "test -e built", "directory": tmp_path}
+    with pytest.raises(AssertionError, match="test -e built"):
+        incident.assert_fixed(lambda task: "done", **options)
+    incident.assert_fixed(command="touch built; echo done", **options)

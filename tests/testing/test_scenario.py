@@ -144,3 +144,18 @@ def test_settings_are_checked_and_not_read_from_the_environment(monkeypatch):
         assert s.settings.stale_after == 1_800
     with pytest.raises(Refusal, match="did you mean stale_after"):
         Scenario(stale_afer="1m")
+
+
+async def test_a_scenario_serves_in_an_async_test(mission_scenario):
+    async def worker(task):
+        await asyncio.sleep(600)
+        return "slept"
+
+    scenario, loop = mission_scenario(worker), asyncio.get_running_loop()
+    scenario.create()
+    await asyncio.sleep(0)
+    assert scenario.wait().result == "slept"
+    with Scenario(lambda task: "on a thread") as other:
+        other.create()
+        assert other.wait().result == "on a thread"
+    assert asyncio.get_running_loop() is loop

@@ -29,6 +29,28 @@ class _Selector(selectors.DefaultSelector):
         return super().select(timeout)
 
 
+@contextmanager
+def _other_loop_set_aside() -> Iterator[None]:
+    """Let this thread run a loop inside a coroutine of another one, such as an async test.
+
+    Despite their underscores, asyncio documents these functions for authors of event loops.
+    """
+    outer = asyncio._get_running_loop()
+    if outer is None or isinstance(outer, VirtualLoop):  # asyncio then refuses, as it should
+        yield
+        return
+    task = asyncio.current_task()
+    if task:
+        asyncio._leave_task(outer, task)
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(outer)
+        if task:
+            asyncio._enter_task(outer, task)
+
+
 class VirtualLoop(asyncio.SelectorEventLoop):
     """Threads, sockets and processes work as usual, and virtual time never outruns them."""
 
@@ -51,7 +73,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     def run_until(self, condition: Callable[[], object], seconds: float) -> bool:
         """Run until nothing is ready and the condition holds, or for this long at most."""
         self._condition, self._deadline, self._turns = condition, self._now + seconds, 0
-        self.run_forever()
+        with _other_loop_set_aside():
+            self.run_forever()
         return bool(condition())
 
     @contextmanager

@@ -1,19 +1,20 @@
-"""Generating a pytest file from an incident. It asserts what replaying the incident gives now."""
+"""Generating a pytest file from an incident. Its last test fails until the worker is fixed."""
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from mission_es.audit.export.incident import Incident, encoded
+from mission_es.audit.export.redaction import LIMITS
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
-from mission_es.simulation.host import DEFAULT_TIMEOUT, log_disabled
+from mission_es.testing.real_run import went_wrong
 from mission_es.testing.replay import Replay
-from mission_es.testing.script import Script
 
 MAX_NODES = 10
 
-_HEAD = '''"""Mission {mission}, from the export beside this file."""
+_HEAD = '''"""Mission {mission}, from the export beside this file.{remark}"""
 
 from pathlib import Path
 
@@ -36,17 +37,17 @@ _REPRODUCED = """
 def test_the_engine_makes_the_same_decisions_again(incident):
     assert incident.what_if().unreproduced is None
 """
-_CARRY_ON = """
+_STUB = """
 
 async def worker(task):
-    # Your own worker goes here. A plain `def` works too.
-    return "done"
+    raise NotImplementedError("Import your own worker in place of this one.")
+"""
+_FIXED = """
 
-
-def test_a_worker_that_behaves_carries_on_from_before_the_trouble(incident):
-    with incident.seek({position}).carry_on(worker) as scenario:
-        scenario.settle()
-        assert scenario.node().status == {status!r}
+def test_the_worker_is_fixed(incident):
+    # Runs on from just before the first attempt that went wrong.
+    incident.seek({position}).assert_fixed(
+{arguments}    )
 """
 
 
@@ -58,7 +59,7 @@ def write_test(incident: Incident, path: Path) -> Path:
     if path.exists() or (copy.exists() and copy.read_bytes() != content):
         taken = path if path.exists() else copy
         raise Refusal("already-exists", f"{taken} exists already; choose another name.")
-    source = "".join(_source(incident))
+    source = "".join(_source(incident, path))
     path.parent.mkdir(parents=True, exist_ok=True)
     copy.touch(0o600)
     copy.write_bytes(content)
@@ -66,7 +67,7 @@ def write_test(incident: Incident, path: Path) -> Path:
     return copy
 
 
-def _source(incident: Incident) -> Iterator[str]:
+def _source(incident: Incident, path: Path) -> Iterator[str]:
     replay = Replay(incident)
     root = replay.node()
     nodes = sorted(root.mission.nodes.values(), key=lambda n: (n is not root, -len(n.attempts)))
@@ -74,25 +75,50 @@ def _source(incident: Incident) -> Iterator[str]:
         f"    assert incident.outcomes({node.id!r}) == {replay.outcomes(node.id)!r}"
         for node in nodes[:MAX_NODES]
     )
-    yield _HEAD.format(mission=root.id, status=root.status, outcomes="\n".join(outcomes))
+    remark = f"\n\n{textwrap.fill(LIMITS, 88)}\n" if incident.redacted else ""
+    yield _HEAD.format(
+        mission=root.id, remark=remark, status=root.status, outcomes="\n".join(outcomes)
+    )
     with suppress(Refusal):  # an incident may be too long for a what-if run
         if replay.what_if().reproduced:
             yield _REPRODUCED
-    position = _position_before_first_failure(incident.records)
-    with log_disabled(), replay.seek(position).carry_on(Script()) as scenario:
-        scenario.advance(DEFAULT_TIMEOUT, unless=lambda: scenario.runtime.idle)
-        settled, status = scenario.runtime.idle, scenario.node().status
-    if settled:  # otherwise it still waits for a provider
-        yield _CARRY_ON.format(position=position, status=status)
+    created = root.mission.created
+    arguments = ["worker"] if incident.redacted else list(_arguments(created, path))
+    if arguments[0] == "worker":
+        yield _STUB
+    yield _FIXED.format(
+        position=_position_before_first_failure(incident.records),
+        arguments="".join(f"        {argument},\n" for argument in arguments),
+    )
+
+
+def _arguments(created: e.Created, test: Path) -> Iterator[str]:
+    """What the test will run is written into it, where it can be read before it runs."""
+    spec = created.worker
+    is_process = spec.kind in ("command", "function")
+    yield f"{spec.kind}={spec.target!r}" if is_process else "worker"
+    if created.check:
+        yield f"check={created.check!r}"
+    if spec.checks:
+        yield f"node_checks={list(spec.checks)!r}"
+    if is_process or created.check or spec.checks:
+        above, directory = list(test.resolve().parents), Path(created.directory)
+        if directory in above:  # so that the test works in any checkout
+            yield f"directory=Path(__file__).resolve().parents[{above.index(directory)}]"
+        else:
+            yield f"directory={created.directory!r}"
 
 
 def _position_before_first_failure(records: list[e.Record]) -> int:
-    """The dispatch of the first attempt that went wrong, or else the creation."""
+    """Just before the dispatch of the first attempt that went wrong, or else the creation.
+
+    So that attempt runs again under its own number. A review stands for the attempt that it judged.
+    """
     dispatches: dict[str, int] = {}
     for record in records:
         event = record.event
-        if isinstance(event, e.Dispatched):
+        if isinstance(event, e.Dispatched) and not event.review:
             dispatches[event.node] = record.position
-        elif isinstance(event, e.GaveUp) or (isinstance(event, e.Reclaimed) and event.counts):
-            return dispatches[event.node]
+        elif isinstance(event, e.Ending) and went_wrong(event):
+            return dispatches[event.node] - 1
     return records[0].position

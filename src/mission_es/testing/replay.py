@@ -1,23 +1,29 @@
 """An incident in a test: step through it, ask it questions, and carry on from any event."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 from mission_es.audit.export import replay
 from mission_es.audit.export.incident import Incident
 from mission_es.domain import events as e
 from mission_es.domain import invariants
+from mission_es.domain.quantities import seconds
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import REVIEW
+from mission_es.domain.values import EMBEDDED, WorkerSpec
 from mission_es.domain.world import World
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Worker
+from mission_es.simulation.functions import Duration
+from mission_es.simulation.host import DEFAULT_TIMEOUT
 from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.store import MemoryStore
 from mission_es.simulation.what_if import WhatIf, what_if
 from mission_es.testing.inspection import Inspection
+from mission_es.testing.real_run import RealRun, went_wrong
 from mission_es.testing.scenario import Scenario
 from mission_es.testing.script import Script
 from mission_es.workers.function import Function
@@ -117,6 +123,54 @@ class Replay(Inspection):
         scenario.mission = self.mission
         scenario.start(changes.room(self.world.engine.capacity_config))
         return scenario
+
+    def assert_fixed(
+        self,
+        worker: Function | None = None,
+        *,
+        command: str | None = None,
+        function: str | None = None,
+        check: str | None = None,
+        node_checks: Sequence[str] = (),
+        directory: str | os.PathLike[str] = ".",
+        timeout: Duration = "2m",
+        **settings: Any,
+    ) -> None:
+        """Run the mission on from here. It must end as done, with no attempt going wrong.
+
+        The worker is a Python `worker`, a shell `command`, or a `function` as `module:name`. The
+        first runs on virtual time. Processes, checks included, run in `directory` on a real engine
+        with a store of its own, for `timeout` at most. The error says what `mission why` would.
+        """
+        __tracebackhide__ = True
+        if [worker, command, function].count(None) != 2:
+            raise Refusal("no-worker", "Give one of worker, command and function.")
+        own = [r for r in self._records_to_end_of_decision() if r.stream == self.mission]
+
+        def mishaps(records: Sequence[e.Record]) -> list[e.Event]:
+            new = (r for r in records if r.stream == self.mission and r.version > len(own))
+            return [record.event for record in new if went_wrong(record.event)]
+
+        after: Inspection
+        if worker and not (check or node_checks):
+            with self.carry_on(worker, **settings) as scenario:
+                scenario.advance(
+                    DEFAULT_TIMEOUT, lambda: scenario.runtime.idle or mishaps(scenario.records)
+                )
+            after = scenario
+        else:
+            kind = EMBEDDED if worker else "command" if command else "function"
+            spec = WorkerSpec(
+                kind=kind, target=command or function or "", checks=tuple(node_checks)
+            )
+            run = RealRun(spec, worker, check, Path(directory), seconds(timeout), settings)
+            created = SettingsOverride(settings).created(self.world.missions[self.mission].created)
+            after = Replay(run.run([replace(own[0], event=created), *own[1:]]))
+        if bad := mishaps(after.records):
+            node = getattr(bad[0], "node", None)
+            raise AssertionError(f"An attempt went wrong. {after.why(node)['summary']}")
+        if after.node().status != "done":
+            raise AssertionError(f"The mission did not get done. {after.why()['summary']}")
 
     def _records_to_end_of_decision(self) -> list[e.Record]:
         """The log up to here, and further if that is the middle of one decision's events."""

@@ -20,6 +20,11 @@ from mission_es.domain.visibility import may_see
 
 V = TypeVar("V", bound=Value)
 
+LIMITS = (
+    "A redacted export has placeholders for its titles, results, commands and paths. It can test "
+    "the engine's decisions, but no check, and no worker whose fault depends on those texts."
+)
+
 IDS = {
     "id",
     "node",

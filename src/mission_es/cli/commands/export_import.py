@@ -21,6 +21,10 @@ def export(arguments: Namespace) -> None:
     lines = options.session(arguments).read_lines(
         "export", id=arguments.id, redact=arguments.redact
     )
+    if arguments.redact:
+        from mission_es.audit.export import redaction
+
+        terminal.print_err(redaction.LIMITS)
     if arguments.output not in (None, "-"):
         _save(Path(arguments.output), lines)
         terminal.print_err(f"Exported. To look into it: mission replay {arguments.output}")

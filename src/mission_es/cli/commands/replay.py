@@ -45,12 +45,16 @@ def replay(arguments: Namespace) -> int:
         raise Refusal("bad-input", "--set, --verify and --test take no --at and no --node.")
     incident = load(arguments.file)
     if arguments.test:
+        from mission_es.audit.export import redaction
         from mission_es.testing.generate import write_test
 
         copy = write_test(incident, arguments.test)
         terminal.print_err(
-            f"Wrote {arguments.test} and {copy}. Run it with: pytest {arguments.test}"
+            f"Wrote {arguments.test} and {copy}. Its last test runs the worker that it names, and "
+            f"fails until that is fixed. Read it, then: pytest {arguments.test}"
         )
+        if incident.redacted:
+            terminal.print_err(redaction.LIMITS)
         if arguments.json:
             terminal.print_json({"test": str(arguments.test), "incident": str(copy)})
     elif is_what_if:
