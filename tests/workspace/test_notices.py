@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from mission_es import Engine, Refusal
+from mission_es.notify import chat_webhooks
 from tests.support.agents import submit
 from tests.support.processes import until
 from tests.support.watching import events
@@ -103,3 +104,23 @@ asyncio.run(main())
 print({"apprise", "httpx2", "mission_es.notify.url_sender"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_slack_and_discord_get_their_own_form_and_nobody_is_mentioned():
+    text = "<!channel> @everyone"
+    assert chat_webhooks.payload("https://hooks.slack.com/services/T1/B2/c3", text) == {
+        "text": "&lt;!channel&gt; @everyone"
+    }
+    assert chat_webhooks.payload("https://discord.com/api/webhooks/1/a?wait=true", text * 200) == {
+        "content": text * 100,
+        "allowed_mentions": {"parse": []},
+    }
+    assert chat_webhooks.payload("https://not-discord.com/api/webhooks/1/a", text) is None
+
+
+async def test_a_chat_service_is_sent_its_own_form(receiver, monkeypatch):
+    monkeypatch.setattr(chat_webhooks, "_SLACK_HOSTS", ("127.0.0.1",))
+    async with Engine(worker=lambda task: "all well", notify=[receiver.url("/")]) as engine:
+        await engine.create("root", "Do it")
+        [delivery] = await until(lambda: receiver.got("/"))
+    assert list(delivery.json) == ["text"] and delivery.json["text"].endswith("all well")

@@ -13,6 +13,7 @@ from mission_es.config.private_files import atomic_write
 from mission_es.domain.quantities import instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Notice
+from mission_es.notify import chat_webhooks
 from mission_es.notify.library_logs import suppressed
 
 PREFIX = "whsec_"
@@ -61,7 +62,8 @@ async def send(
     """Returns None if the notice was delivered, and otherwise what went wrong."""
     import httpx2
 
-    body, now = json.dumps(_payload(notice, mission, outcome)).encode(), int(time.time())
+    payload = chat_webhooks.payload(url, notice.text) or _payload(notice, mission, outcome)
+    body, now = json.dumps(payload).encode(), int(time.time())
     signature = hmac.digest(signing_key(secret), f"{notice.id}.{now}.".encode() + body, "sha256")
     headers = {
         "content-type": "application/json",
