@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 EVENT_OF_CALL = {"note": "noted", "decompose": "decomposed", "submit": "submitted"}
+VERDICTS = {"stall": "stalled", "hang": "hung"}
 OUR_CAUSES = {"restart", "paused"}
 
 
@@ -40,7 +41,7 @@ class Evidence:
 
     def problems(self):
         checks = (self._lost, self._doubled, self._overlapped, self._overcharged, self._unended)
-        return [problem for check in checks for problem in check()]
+        return [problem for check in (*checks, self._unjudged) for problem in check()]
 
     def events(self, *names):
         return [record.event for record in self.records if record.event.name in names]
@@ -87,6 +88,12 @@ class Evidence:
         for event in self.charges:
             if (event.node, event.attempt, event.cause) not in faults:
                 yield f"charged without a fault: {event!r}"
+
+    def _unjudged(self):
+        verdicts = {(event.node, event.cause) for event in self.charges}
+        for mission, plan in self.plans.items():
+            if plan in VERDICTS and (mission, VERDICTS[plan]) not in verdicts:
+                yield f"no verdict: {mission} ({plan})"
 
     def _unended(self):
         endings = {event.node: "done" for event in self.events("submitted")}

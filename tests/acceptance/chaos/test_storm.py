@@ -47,6 +47,7 @@ def without(name):
     [
         (without("corrected"), "lost: Receipt"),
         (without("noted"), "lost: ("),
+        (without("reclaimed"), "no verdict"),
         (without("failed"), "not ended as planned"),
         (lambda seen: {"records": seen.records * 2}, "twice: result"),
         (lambda seen: {"entries": [*seen.entries, Entry("a", 2, "overlapped")]}, "two live"),

@@ -23,12 +23,15 @@ prompt=$(cat)
 plan=${prompt##*plan=}
 plan=${plan%%;*}
 
+# A restart may come before the verdict, so a worker stalls or hangs until it is told of one.
+case $plan/$prompt in stall/*"It stalled"* | hang/*"It hung"*) plan=submit ;; esac
+
 case $plan/$attempt in
 print/*) echo "$result" ;;
 crash/1) record fault vanished; kill -KILL $$ ;;
 doomed/*) record fault vanished; exit 1 ;;
-stall/1) record fault stalled; trap '' TERM; setsid sleep 600 ;;
-hang/1) record fault hung; while sleep 0.5; do echo retrying >&2; done ;;
+stall/*) record fault stalled; trap '' TERM; setsid sleep 600 ;;
+hang/*) record fault hung; while sleep 0.5; do echo retrying >&2; done ;;
 slow/1)
     for step in 1 2 3 4; do call note "{\"analysis\": \"step $step\"}"; sleep 0.5; done
     submit ;;
