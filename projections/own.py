@@ -4,7 +4,7 @@ import os
 import pkgutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import ClassVar
 
@@ -13,8 +13,14 @@ import sqlalchemy as sa
 from mission_es.domain.events import Record
 from mission_es.domain.text import one_line, repair
 from mission_es.projections import tables
-from mission_es.projections.read_models import NAME, Checkpoint, ReadModels, read_checkpoint
-from mission_es.projections.rebuild import Progress
+from mission_es.projections.read_models import (
+    ENGINE_GONE,
+    NAME,
+    Checkpoint,
+    ReadModels,
+    read_checkpoint,
+)
+from mission_es.projections.rebuild import REBUILDS, Progress
 
 BATCH_EVENTS = 200
 
@@ -188,6 +194,17 @@ def failures(models: ReadModels) -> dict[str, str]:
         return {row.name: row.error for row in found if row.name != NAME}
 
 
+def behind(models: ReadModels, head: int, configured: Iterable[str] = ()) -> Iterator[str]:
+    """A sentence for each user's projection that has not reached `head`, and is not stuck."""
+    with models.database.reading() as connection:
+        rows = connection.execute(tables.positions.select()).all()
+    positions = dict.fromkeys(configured, 0) | {row.name: row.position for row in rows}
+    stuck = {row.name for row in rows if row.error}
+    for name, position in sorted(positions.items()):
+        if position < head and name not in {NAME, REBUILDS, ENGINE_GONE, *stuck}:
+            yield f"The projection {name} is at event {position:,} of {head:,}."
+
+
 def _has_rows(connection: sa.Connection, table: sa.Table) -> bool:
     return bool(connection.scalar(sa.select(sa.exists().select_from(table))))
 
@@ -218,8 +235,11 @@ def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa
         if {column["name"] for column in found} == set(table.columns.keys()):
             connection.execute(table.delete())
         else:
+            grants = _grants(connection, table)
             table.drop(connection)
             table.create(connection)
+            for grant in grants:
+                connection.exec_driver_sql(grant, execution_options={"no_parameters": True})
     for table, filled in zip(real, temporary, strict=True):
         connection.execute(table.insert().from_select(table.columns.keys(), filled.select()))
         serial = table.autoincrement_column
@@ -227,3 +247,22 @@ def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa
             name = connection.dialect.identifier_preparer.format_table(table)
             sequence = sa.func.pg_get_serial_sequence(name, serial.name)
             connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+
+
+def _grants(connection: sa.Connection, table: sa.Table) -> list[str]:
+    """The statements that give a table's privileges again, and those of the columns that stay."""
+    if connection.dialect.name != "postgresql":
+        return []
+    query = sa.text("""
+        SELECT concat('GRANT ', privilege_type, ' (' || quote_ident(name) || ')', ' ON ',
+                      CAST(:name AS text), ' TO ',
+                      CASE grantee WHEN 0 THEN 'PUBLIC'
+                           ELSE quote_ident(pg_get_userbyid(grantee)) END,
+                      CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
+        FROM (SELECT NULL AS name, relacl AS acl FROM pg_class WHERE oid = to_regclass(:name)
+              UNION ALL
+              SELECT CAST(attname AS text), attacl FROM pg_attribute
+              WHERE attrelid = to_regclass(:name) AND CAST(attname AS text) = ANY(:columns))
+             AS acls, aclexplode(acl)""")
+    name = connection.dialect.identifier_preparer.format_table(table)
+    return list(connection.scalars(query, {"name": name, "columns": table.columns.keys()}))

@@ -12,7 +12,7 @@ from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.world import World
 from mission_es.projections import repair, tables
 from mission_es.projections.capacity import CapacityHistory
-from mission_es.projections.read_models import ReadModels
+from mission_es.projections.read_models import ENGINE_GONE, Checkpoint, ReadModels
 from mission_es.store import schema
 from mission_es.store.connection import connect
 from mission_es.store.database import Database
@@ -22,8 +22,8 @@ from mission_es.store.event_store import EventStore
 class Queries:
     """Answers are as current as the read models, which `open` and the engine bring up to date."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, in_engine: bool = False) -> None:
+        self.database, self._in_engine = database, in_engine
         self.log = EventStore(database)
         self.read_models = ReadModels(self.log)
         self.capacity = CapacityHistory(self.log)
@@ -39,6 +39,22 @@ class Queries:
     def catch_up(self) -> None:
         """Bring the read models up to the end of the log, rebuilding them if they lost rows."""
         repair.catch_up(self.read_models)
+        if self.database.is_local:
+            self._note_dead_engine()
+
+    def _note_dead_engine(self) -> None:
+        """Tell the SQL views that the engine died. On SQLite they can't see its lock."""
+        head = self.log.head()  # first, so that an engine which starts now comes after it
+        if self.database.has_writer() or not World(self.log.engine_stream(head)).engine.running:
+            return
+        with self.database.writing() as connection:
+            self.read_models.save_checkpoint(connection, ENGINE_GONE, Checkpoint(head))
+
+    def stopped_since(self) -> int | None:
+        """If no engine is alive: the time of the log's last event, after which nothing ran."""
+        if self._in_engine or self.database.has_writer():
+            return None
+        return self.log.time_at(head) if (head := self.log.head()) else None
 
     def close(self) -> None:
         self.database.close()

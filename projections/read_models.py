@@ -13,6 +13,8 @@ from mission_es.store.event_store import EventStore
 
 NAME = "missions"
 """Their row in `projection_positions`. A user's projection has a row under a name of its own."""
+ENGINE_GONE = "engine-gone"
+"""A row whose position is where the log ended when a reader last found no engine alive."""
 
 _TABLES = set(tables.metadata.tables)
 _TABLES_AND_TRIGGERS = _TABLES | {f"{name}_deleted" for name in _TABLES - {tables.positions.name}}

@@ -12,13 +12,13 @@ from mission_es.domain import units, views
 from mission_es.domain.caveats import caveats
 from mission_es.domain.durations import durations, span
 from mission_es.domain.scheduling import admission
-from mission_es.domain.state import REVIEW, Attempt, Mission, Node
+from mission_es.domain.state import QUEUED, REVIEW, Attempt, Mission, Node
 from mission_es.domain.text import one_line
 from mission_es.domain.world import World
-from mission_es.projections import tables
+from mission_es.projections import details, tables
+from mission_es.projections.details import MAX_REASON
 from mission_es.store.database import Row
 
-MAX_REASON = 500
 _TABLES = (tables.missions, tables.nodes, tables.attempts)
 # Rows are built as dictionaries, and kept as tuples, which need a third of the memory.
 _mission_row, _node_row, _attempt_row = (itemgetter(*table.c.keys()) for table in _TABLES)
@@ -78,9 +78,9 @@ def _node(world: World, node: Node, owner: str, worker: str) -> views.View:
         "parent": node.parents[0].id if node.parents else None,
         "title": node.title,
         "status": node.status,
-        "unit": "\n".join(units.paths(node.unit)) or None,
+        "unit": "\n".join(units.paths(node.unit)) if node.unit else None,
         "worker": worker,
-        "waiting_for": waiting_reason(world, node),
+        "waiting_for": waiting_reason(world, node) if node.status in QUEUED else None,
         "cause": failure and (failure.cause if isinstance(failure, e.Failed) else failure.name),
         "reason": failure and one_line(failure.reason, MAX_REASON),
         "depth": node.depth,
@@ -96,6 +96,7 @@ def _node(world: World, node: Node, owner: str, worker: str) -> views.View:
         "total_ms": total_ms,
         "weight": node.weight,
         "troubled": node.troubled,
+        "details": details.of_node(node),
     }
 
 
@@ -121,4 +122,5 @@ def _attempt(node: Node, attempt: Attempt, owner: str) -> views.View:
         "output_tokens": usage and usage.output_tokens,
         "weight": attempt.weight,
         "cost": usage and usage.cost,
+        "details": details.of_ending(ending),
     }

@@ -51,6 +51,7 @@ nodes = sa.Table(
     *_columns(sa.BigInteger, "created_at ended_at queue_ms run_ms total_ms"),
     sa.Column("weight", sa.Double),
     sa.Column("troubled", sa.Boolean),
+    sa.Column("details", sa.Text),  # JSON, from `details.py`
     sa.Index("nodes_by_mission", "mission"),
 )
 
@@ -63,6 +64,7 @@ attempts = sa.Table(
     *_columns(sa.Text, "owner worker model outcome error waited conversation transcript"),
     *_columns(sa.BigInteger, "dispatched_at ended_at run_ms input_tokens output_tokens"),
     *_columns(sa.Double, "weight cost"),
+    sa.Column("details", sa.Text),
 )
 
 tallies = sa.Table(
@@ -75,7 +77,8 @@ tallies = sa.Table(
 
 VIEWS = (
     *("missions", "nodes", "attempts", "waits", "failure_causes"),
-    *("throughput", "timing", "usage", "events"),
+    *("throughput", "timing", "usage", "events", "node_events"),
+    *("engine", "waiting", "trouble", "load"),
 )
 """The documented SQL views. The migrations define them."""
 

@@ -27,7 +27,7 @@ MAX_AMOUNT = 1e14
 Key = tuple[int, str, str, str, str]
 """Hour, owner, worker, kind and name. The kinds:
 
-- `sums`: named totals, such as `nodes_done` or `cost`.
+- `sums`: named totals, such as `nodes_done` or `cost`. `nodes_failed` includes `nodes_cancelled`.
 - `outcomes`: how many attempts had each outcome. `waits`: the time queued for each reason.
 - `queue_ms` and `run_ms`: how many nodes took each time, to two significant digits.
 - `load`: `cores` is how many more cores are busy at the hour's end than at its start. An hour's
@@ -114,10 +114,11 @@ def _sources_for_nodes(kind: type[Database], dialect: str) -> list[_Source]:
 
 def _ended_nodes() -> _Source:
     def amounts(group: Any) -> Amounts:
-        _, _, hour, status, root, queue_ms, run_ms, count, all_queue_ms, all_run_ms = group
-        yield hour, "sums", f"nodes_{status}", count
-        if root:
-            yield hour, "sums", f"missions_{status}", count
+        _, _, hour, ending, root, queue_ms, run_ms, count, all_queue_ms, all_run_ms = group
+        for status in ("failed", ending) if ending == "cancelled" else (ending,):
+            yield hour, "sums", f"nodes_{status}", count
+            if root:
+                yield hour, "sums", f"missions_{status}", count
         if queue_ms is not None and run_ms is not None:
             yield hour, "queue_ms", str(queue_ms), count
             yield hour, "run_ms", str(run_ms), count
@@ -125,7 +126,8 @@ def _ended_nodes() -> _Source:
             yield hour, "sums", "run_ms", all_run_ms
 
     times = (_node.queue_ms, _node.run_ms)
-    by = [_node.status, _node.parent.is_(None), *map(_two_significant_digits, times)]
+    ending = sa.case((_node.cause == "cancelled", _node.cause), else_=_node.status)
+    by = [ending, _node.parent.is_(None), *map(_two_significant_digits, times)]
     groups = _grouped(_node.ended_at, by, [sa.func.count(), *map(_total, times)])
     return _Source(groups, _node.id, amounts)
 

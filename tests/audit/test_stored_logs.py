@@ -25,6 +25,8 @@ ADDED_SINCE = {
     "cleaned.v1",
     "review-requested.v1",
     "outage-reported.v1",
+    "erasing.v1",
+    "erased.v1",
     "undelivered.v1",
     "trial-ended.v1",
 }

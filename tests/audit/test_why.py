@@ -130,7 +130,7 @@ def test_a_crashed_and_a_stopped_engine_are_told_apart():
         scenario.advance(5)
         assert "crashed or was killed" in scenario.why()["summary"]
         scenario.stop()
-        assert "No engine is running" in scenario.why()["summary"]
+        assert "Nothing is running, since" in scenario.why()["summary"]
 
 
 def test_each_attempts_prompt_is_the_one_that_it_was_given():

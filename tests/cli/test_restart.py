@@ -76,3 +76,17 @@ def test_ctrl_c_pauses_that_one_mission_and_says_how_to_carry_on(mission, worker
     assert mission.json("show", other)["status"] == "running"
     (mission.directory / "go").touch()
     assert mission(*command).stdout == "a b slow1 slow2\n"
+
+
+def test_with_no_engine_alive_nothing_is_said_to_be_running(mission, on_each_store):
+    id = mission.detach("Wait", "--command", "touch began; sleep 600")
+    eventually((mission.directory / "began").exists)
+    assert mission.json("list")[0]["state"] == "running"
+    mission.kill_engine()
+    eventually(lambda: mission.json("list")[0]["state"] == "stopped")
+    for words in (["list"], ["show", id], ["why", id]):
+        said = mission(*words)
+        told = said.stdout + said.stderr
+        assert f"mission wait {id}" in told and " since " in told
+        assert not [claim for claim in ("is running:", "running for", "running  ") if claim in told]
+    assert mission.json("stats", "missions")[0]["state"] == "stopped"

@@ -46,7 +46,7 @@ READERS = {
         "`meanwhile` in audit/explain/node_timeline.py, or to an attempt's facts in attempts.py",
         ignores="""
             created result-read archived notified started noted progressed used
-            released resized imported outage-reported
+            erased released resized imported outage-reported
         """,
     ),
     "exports of other missions": Reader(
@@ -54,6 +54,7 @@ READERS = {
         "if it changes when nodes of OTHER missions may run, add it to the events that are kept "
         "for admission in audit/export/redaction.py (the engine's own stream is always kept whole)",
         ignores="""
+            erasing erased
             corrected result-read archived deleted notified started corrections-read noted
             undelivered progressed used denied trial-ended work-saved engine-started
             engine-stopped connection-lost resized imported gap-observed gate-closed gate-opened

@@ -69,3 +69,5 @@ async def test_a_childs_unit_and_prerequisites_are_masked(monkeypatch):
         mission = await engine.create("t", "d")
         assert (await mission.wait()).status == "done"
         assert token.encode() not in await engine.export(mission.id)
+        with pytest.raises(Refusal, match="API_TOKEN"):
+            await engine.create("t", "d", unit=token)

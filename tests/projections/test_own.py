@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from mission_es import Engine
+from mission_es.audit.verify import verify
 from mission_es.domain import events as e
 from mission_es.projections import follower
 from mission_es.projections.own import OwnProjectionRunner, Projection, ProjectionFailed, failures
@@ -126,3 +127,26 @@ def test_a_lost_table_or_position_neither_skips_nor_repeats_events(
         logs.execute(queries, loss)
         assert OwnProjectionRunner(queries.read_models, Seen).advance() == len(LOG)
         assert positions(queries) == [record.position for record in LOG]
+
+
+def test_a_changed_table_keeps_its_grants(postgres_url, mission_home):
+    with logs.store_of(postgres_url, mission_home, LOG) as queries:
+        with queries.database.writing() as connection:
+            connection.exec_driver_sql(
+                "CREATE TABLE seen (id integer, old integer); GRANT SELECT ON seen TO pg_monitor; "
+                "GRANT UPDATE (id, old) ON seen TO PUBLIC"
+            )
+        OwnProjectionRunner(queries.read_models, Seen).rebuild()
+        may = "has_table_privilege('pg_monitor', 'seen', 'SELECT')"
+        for column in ("id", "position"):
+            may += f", has_column_privilege('pg_monitor', 'seen', '{column}', 'UPDATE')"
+        assert logs.select(queries, f"SELECT {may}") == [(True, True, False)]
+
+
+def test_verify_names_a_projection_that_is_behind(mission_home):
+    with logs.store_of(None, mission_home, LOG[:10]) as queries:
+        OwnProjectionRunner(queries.read_models, Seen).advance()
+        assert verify(queries.read_models)["behind"] == []
+        logs.append(queries, LOG[10:12])
+        seen, never_run = verify(queries.read_models, projections=["~new:One"])["behind"]
+        assert seen.endswith("Seen is at event 10 of 12.") and "~new:One" in never_run

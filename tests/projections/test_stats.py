@@ -22,11 +22,12 @@ from tests.support import logs
 LOG = logs.every_event()
 END = logs.BEGAN_AT + 2 * HOUR_MS
 SAME = {
-    "SELECT sum(nodes_done), sum(nodes_failed) FROM throughput": """
+    "SELECT sum(nodes_done), sum(nodes_failed + nodes_cancelled) FROM throughput": """
         SELECT sum(CAST(status = 'done' AS integer)), sum(CAST(status = 'failed' AS integer))
         FROM nodes""",
     "SELECT sum(attempts), sum(output_tokens), sum(attempts_without_cost) FROM usage": """
-        SELECT count(*), sum(output_tokens), count(*) - count(cost) FROM attempts""",
+        SELECT count(*), sum(output_tokens),
+               count(*) FILTER (WHERE cost IS NULL AND worker <> 'review') FROM attempts""",
 }
 
 
@@ -178,8 +179,8 @@ def test_the_views_are_the_same_on_both_databases(postgres_url, mission_home):
         logs.store_of(None, mission_home, LOG) as sqlite,
         logs.store_of(postgres_url, mission_home, LOG) as postgres,
     ):
-        for name in sql_views.DATED_BY:
-            for period in ({}, {"since": "2026-01-01T00:05Z", "until": "2026-01-01T00:30Z"}):
+        for name in sql_views.DATED_BY.keys() - {"engine", "waiting"}:  # test_views.py has these
+            for period in ({}, {"since": "2026-01-01T00:05Z", "until": "2026-01-01T00:50Z"}):
                 one, other = (view(each, name, **period) for each in (sqlite, postgres))
                 assert one and len(one) == len(other) and all(row in other for row in one), name
 
@@ -197,7 +198,9 @@ def test_the_reference_lists_each_view_with_its_columns(queries):
     page = (Path(__file__).parents[2] / "docs" / "dashboards.md").read_text()
     for name in sql_views.DATED_BY:
         row = re.search(rf"^\| `{name}` \|.*\|(.*)\|$", page, re.MULTILINE)
-        assert re.findall(r"`(\w+)`", row[1]) == list(view(queries, name)[0])
+        assert re.findall(r"`(\w+)`", row[1]) == next(
+            sql_views.rows(queries.database, name, None, None, 1)
+        )
 
 
 def test_the_sql_view_of_failure_causes_follows_the_one_definition(queries):

@@ -36,6 +36,8 @@ def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
         e.Pushed,
         e.Cleaned,
         e.Undelivered,
+        e.Erasing,
+        e.Erased,
     }
     assert causes == set(e.Cause.__args__)
 

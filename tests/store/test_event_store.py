@@ -18,7 +18,8 @@ from tests.support.story import Story, refused
 TOPICS = """
     abandoned.v1 answered.v1 archived.v1 asked.v1 baseline-recorded.v1 cleaned.v1 connection-lost.v1
     corrected.v1 corrections-read.v1 created.v1 decomposed.v1 deleted.v1 denied.v1 detached.v1
-    dispatched.v1 engine-started.v1 engine-stopped.v1 failed.v1 gap-observed.v1 gate-closed.v1
+    dispatched.v1 engine-started.v1 engine-stopped.v1
+    erased.v1 erasing.v1 failed.v1 gap-observed.v1 gate-closed.v1
     gate-opened.v1 gave-up.v1 imported.v1 landed.v1 measured.v1 narrowed.v1 noted.v1 notified.v1
     outage-reported.v1 paused.v1 plan-approved.v1 progressed.v1 proposed.v1 provider-paused.v1
     provider-recovered.v1 pushed.v1 reclaimed.v1 reconfigured.v1 released.v1 reserved.v1 resized.v1

@@ -8,7 +8,7 @@ from pathlib import Path
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
-from mission_es.domain import text
+from mission_es.domain import text, units
 from mission_es.domain.decide import new_node, plan
 from mission_es.domain.decide.plan import PlanItem
 from mission_es.domain.refusal import Refusal
@@ -168,6 +168,9 @@ def stored_texts(created: e.Created) -> Iterator[tuple[str, str | None]]:
         yield from (
             ("plan", w) for w in (item.node.title, item.node.description, item.node.context)
         )
+    yield from (
+        ("unit", path) for path in units.relative(created.root.unit or (), created.directory)
+    )
     yield "guidance", created.guidance
     yield "check", created.check
     yield "set-up", created.workspace.setup if created.workspace else None

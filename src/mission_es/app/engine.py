@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from mission_es import notify
 from mission_es.app import creation, idempotency
 from mission_es.app.environment import WorkerEnvironment
+from mission_es.app.erasure import Eraser
 from mission_es.app.masking_worker import MaskingWorker
 from mission_es.app.shown_questions import ShownQuestions
 from mission_es.config import mission_environment, mission_settings
@@ -21,7 +22,7 @@ from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import events as e
 from mission_es.domain import text, views
-from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Configure, Orphan
+from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Configure, Erase, Orphan
 from mission_es.domain.decide import plan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
@@ -150,6 +151,8 @@ class Engine(OwnerCommands):
             resources.push_async_callback(stop_background_work, self._workers.values())
             resources.push_async_callback(self._runtime.stop)
             journal = self._runtime.journal
+            self._eraser = Eraser(self._runtime, self._store, settings.home)
+            await self._eraser.finish_open_erasures()
             if cluster:
                 cluster.report_to(journal)
             await resources.enter_async_context(
@@ -361,6 +364,12 @@ class Engine(OwnerCommands):
                 await self.resume(mission.id, owner=owner)
         return await super().wait(id, owner=owner)
 
+    async def execute(self, command: Command) -> None:
+        await super().execute(command)
+        if isinstance(command, Erase):
+            mission = (await self.find(command.id, command.owner, deleted_too=True)).mission
+            await asyncio.shield(self._eraser.finish(mission.id))
+
     def _supply_environment(self, mission: Mission) -> None:
         """A mission that has none kept gets that of the program which carries on with it."""
         if runs_processes(mission.created) and mission.root.status != "done":
@@ -368,7 +377,7 @@ class Engine(OwnerCommands):
 
     def _check_command(self, command: Command, mission: Mission) -> None:
         """Refuse free text that contains a secret, since the log would keep it for good."""
-        if command.starts_work and not mission.archived:
+        if command.starts_work and not (mission.archived or mission.erasure):
             self._supply_environment(mission)
         if isinstance(command, Configure):
             self._check_settings(command, mission)

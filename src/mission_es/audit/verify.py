@@ -1,6 +1,6 @@
 """Checking a whole store: the hash chains, the positions, the invariants and the read models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from eventsourcing.persistence import Notification
@@ -25,7 +25,9 @@ MAX_CACHED_NODES = 20_000
 """Settled missions stay in memory up to this many nodes, since most get another event or two."""
 
 
-def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
+def verify(
+    models: ReadModels, progress: Progress = lambda _: None, projections: Iterable[str] = ()
+) -> View:
     """The problems of the log and the read models. It reads the log twice and changes nothing."""
     try:
         checkpoint = models.checkpoint()
@@ -40,8 +42,10 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
         )
     rows = [f"a rebuild is due: {checkpoint.error}"] if checkpoint.error else []
     stuck: list[str] = []
+    behind: list[str] = []
     try:
         stuck += own.failures(models).values()
+        behind += own.behind(models, head, projections)
         rows += [] if log else islice(rebuild.differences(models, progress), MAX_PROBLEMS)
     except MissingTable as missing:
         rows.append(missing.message)
@@ -51,6 +55,7 @@ def verify(models: ReadModels, progress: Progress = lambda _: None) -> View:
         "log": log,
         "read_models": rows,
         "projections": stuck,
+        "behind": behind,
     }
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from mission_es.cli.terminal import safe, styled
 from mission_es.domain.quantities import format_duration
-from mission_es.domain.status import is_failure, outcome_word
+from mission_es.domain.status import outcome_word
 from mission_es.domain.text import one_line
 from mission_es.domain.values import REJECTIONS
 
@@ -92,8 +92,8 @@ def _node_evidence(node: NodeEvidence, suffix: str) -> Iterator[str]:
 def _attempts(run: Sequence[AttemptView], with_output: bool) -> Iterator[str]:
     first, last = run[0], run[-1]
     numbers = f"{first['number']}" + f"-{last['number']}" * (len(run) > 1)
-    outcome = outcome_word(last["outcome"] or "running")
-    ended_well = last["outcome"] and not is_failure(last["outcome"])
+    outcome = outcome_word(last["outcome"] or "open")
+    ended_well = last["outcome"] in ("submitted", "decomposed", "asked")
     colour = "green" if ended_well else "red" if last["charged"] else "yellow"
     took = (
         ""

@@ -17,6 +17,7 @@ _MARKS = {
     "ready": ("○", "dim"),
     "interrupted": ("↻", "yellow"),
     "running": ("●", "cyan"),
+    "stopped": ("■", "yellow"),
     "blocked": ("◌", "blue"),
     "done": ("✓", "green"),
     "failed": ("✗", "red"),
@@ -51,20 +52,28 @@ def _circumstances(node: NodeView) -> str:
 
 
 def lines(
-    nodes: Mapping[str, NodeView], top: str, stream: TextIO, fold_done: bool = False
+    nodes: Mapping[str, NodeView],
+    top: str,
+    stream: TextIO,
+    fold_done: bool = False,
+    stopped: bool = False,
 ) -> Iterator[str]:
-    """The tree below `top`. With `fold_done`, a finished subtree is one line."""
+    """The tree below `top`. With `fold_done`, a finished subtree is one line.
+
+    `stopped` says that no engine is alive, so that no node is really running.
+    """
     seen: set[str] = set()
     pending = [(top, "", "")]
     while pending:
         id, branch, indent = pending.pop()
         node = nodes[id]
-        mark, colour = _MARKS[node["status"]]
+        status = "stopped" if stopped and node["status"] == "running" else node["status"]
+        mark, colour = _MARKS[status]
         words = "(shared; see above)" if id in seen else details(node)
         yield (
             f"{styled(branch, 'dim', stream)}{styled(mark, colour, stream)} "
             f"{styled(id, 'dim', stream)} {safe(one_line(node['title'], 70))}  "
-            f"{styled(node['status'], colour, stream)}  {styled(safe(words), 'dim', stream)}"
+            f"{styled(status, colour, stream)}  {styled(safe(words), 'dim', stream)}"
         ).rstrip()
         if id in seen or (fold_done and node["status"] == "done"):
             continue

@@ -87,6 +87,8 @@ class Command:
     """What the command line and the MCP tool reply. `{id}` is the mission's id."""
     hint: ClassVar[str] = ""
     """What to type next. The command line adds it to the confirmation."""
+    warning: ClassVar[str] = ""
+    """If there is one, the command line shows it and asks first."""
     tool_description: ClassVar[str | None] = None
     """What a model reads about the MCP tool `<name>_mission`. Without it, there is no such tool."""
     recorded_as: ClassVar[str | None] = None
@@ -292,6 +294,23 @@ class Delete(Command):
 
 
 @dataclass(frozen=True)
+class Erase(Command):
+    """Remove an ended mission's texts for good. Its shape, times and costs stay."""
+
+    summary = "remove an ended mission's texts for good"
+    warning = (
+        "This removes the mission's goal, results, notes, errors, commands and paths for good, "
+        "with its transcripts, private files and what was kept of its workers' ignored files. Its "
+        "shape, times and costs stay. It can't reach backups, exports, git, pull requests, "
+        "notices that were sent, your own projections, agents' own histories, other missions that "
+        "quote it, or PostgreSQL's write-ahead log and freed pages."
+    )
+    confirmation = "Mission {id} is erased."
+    hint = "Backups, exports and git still have what they had."
+    accepts_deleted = True
+
+
+@dataclass(frozen=True)
 class Orphan(Command):
     """Cancel and delete a mission whose owner no longer exists.
 
@@ -356,6 +375,7 @@ class CommandMethods:
     cancel = _Method(Cancel)
     finish = _Method(Finish)
     delete = _Method(Delete)
+    erase = _Method(Erase)
 
     def _call_command(self, kind: type[Command], /, *arguments: Any, **keywords: Any) -> object:
         """Build the command from a method's arguments, and execute it."""

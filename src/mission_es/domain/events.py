@@ -211,6 +211,16 @@ class Deleted(Commanded, name="deleted"):
     by: str
 
 
+class Erasing(Commanded, name="erasing"):
+    """The mission's texts are to be erased. Until `Erased`, its stored events may be rewritten."""
+
+    by: str
+
+
+class Erased(Event, name="erased"):
+    """Every earlier event of the mission now has placeholders for its texts."""
+
+
 class Notified(Event, name="notified"):
     """The notice with this id has been delivered, and so have the mission's earlier ones."""
 

@@ -342,6 +342,7 @@ class Mission:
     notices: dict[str, Notice] = field(default_factory=dict)
     """The notices whose delivery is not recorded yet, oldest first."""
     deleted: bool = False
+    erasure: Literal["begun", "done"] | None = None
     plan_unapproved: bool = False
     reviews: tuple[Node, ...] = ()
     """The root's children that review its work, oldest first."""
@@ -422,7 +423,7 @@ class Mission:
     @property
     def settled(self) -> bool:
         """Nothing is left for an engine to do."""
-        return not (self.unfinished or self.workers or self.notices)
+        return not (self.unfinished or self.workers or self.notices or self.erasure == "begun")
 
 
 class Batch(dict[str, Mission]):

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from mission_es.domain.state import Status
 
-MissionState = Literal["queued", "running", "asking", "paused", "done", "failed", "cancelled"]
+MissionState = Literal[
+    "queued", "running", "stopped", "asking", "paused", "done", "failed", "cancelled"
+]
 NodeState = Literal[
     "ready", "interrupted", "running", "blocked", "asking", "paused", "done", "failed", "cancelled"
 ]
@@ -20,7 +22,7 @@ _NODE_STATE_BY_CAUSE: dict[str | None, NodeState] = {
     "owner": "asking",
     "paused": "paused",
 }
-_NOT_FAILURES = frozenset({"submitted", "decomposed", "asked", "paused"})
+_NOT_FAILURES = frozenset({"submitted", "decomposed", "asked", "paused", "cancelled", "restart"})
 
 
 def mission_state(
@@ -45,9 +47,11 @@ def node_state(status: Status, cause: str | None) -> NodeState:
 
 
 def is_failure(outcome: str | None) -> bool:
-    """Whether an attempt with this outcome came to nothing. None is an attempt that still runs.
+    """Whether an attempt with this outcome failed. None is an attempt that still runs.
 
-    Statistics, traces and `why` all use this, and a test holds the SQL view `failure_causes` to
+    One that was cut short by a pause, a cancel or a restart did not fail.
+
+    Statistics and traces use this, and a test holds the SQL view `failure_causes` to
     it. Whether the node is also charged for the attempt is a separate rule: `Reclaimed.counts`.
     """
     return outcome is not None and outcome not in _NOT_FAILURES

@@ -3,7 +3,7 @@
 To add a field to a view, add it here and in the function that builds the view.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import ConfigDict, GetPydanticSchema, with_config
 from typing_extensions import TypedDict
@@ -64,6 +64,8 @@ class MissionSummary(_MissionOrNode):
 
     state: MissionState
     """The one word for the whole mission, which every display uses."""
+    stopped_since: NotRequired[str]
+    """Only in the state `stopped`: no engine is alive, and nothing has run since then."""
     caveats: list[str]
     """What qualifies `done`, such as "no change" or "2 failed nodes"."""
     had_trouble: bool

@@ -80,6 +80,12 @@ def summary(mission: Mission) -> MissionSummary:
     }
 
 
+def mark_stopped(view: MissionSummary, since: int | None) -> None:
+    """Correct what the log says of a mission, if no engine has been alive since that time."""
+    if since is not None and view["state"] in ("queued", "running"):
+        view["state"], view["stopped_since"] = "stopped", instant(since)
+
+
 def tree(
     world: World,
     mission: Mission,

@@ -40,7 +40,7 @@ class Notifier:
         self._sending: set[str] = set()
         self._settled: dict[str, e.Notified | e.Undelivered] = {}
         """What became of notices while an earlier one of their mission is still being tried."""
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], Notice] = {}
         self._deferred_at: dict[str, int] = {}
 
     async def stop(self, timeout_s: float) -> None:
@@ -74,8 +74,16 @@ class Notifier:
         if type(event) is e.Reclaimed and event.cause in _NOTICE_KIND_BY_CAUSE:
             kind, words = _NOTICE_KIND_BY_CAUSE[event.cause], recovery.how_it_ended(event)
             self._send_once(kind, node, words, record.at, notices.figures(node, event))
+        elif type(event) is e.Erasing:  # its notices quote its texts
+            self._journal.after_commit(partial(self._withdraw, node.mission.id))
         elif type(event) is e.Reserved:
             log.info("%s reserves, and goes next.", notices.label(node))
+
+    def _withdraw(self, mission: str) -> None:
+        for task, notice in self._tasks.items():
+            if notice.mission == mission:
+                task.cancel()
+                self._sending.discard(notice.id)
 
     def _send_once(self, kind: str, node: Node, words: str, at: int, figures: Figures) -> None:
         """Write to the diagnostic log, and send a notice that is not retried."""
@@ -99,8 +107,8 @@ class Notifier:
 
     def _send(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
         task = asyncio.create_task(self._deliver(notice, to, durable))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks[task] = notice
+        task.add_done_callback(self._tasks.pop)
 
     async def _deliver(self, notice: Notice, to: Sequence[Listener], durable: bool) -> None:
         errors = await asyncio.gather(*(self._call_listener(each, notice, durable) for each in to))

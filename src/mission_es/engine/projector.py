@@ -58,6 +58,15 @@ class Projector:
                 self._stale.set()
             return world.missions[id]
 
+    async def reload_mission(self, id: str) -> None:
+        """Fold a mission in memory again, since its stored events have been rewritten."""
+        world = self._journal.world
+        async with self._lock:
+            await self._write()  # so that no change of the old copy is left to write
+            fresh = await self._store.load(id)
+            world.forget(world.missions[id])
+            world.add(fresh)
+
     def on_event(self, record: e.Record, touched: Touched) -> None:
         for node in touched:
             self._changed_nodes[node] = None

@@ -21,6 +21,7 @@ from mission_es.projections.waiting_reasons import WaitingReasons
 from mission_es.store import schema
 from mission_es.store.connection import connect
 from mission_es.store.database import MissingTable
+from mission_es.store.rewriting import Change
 from mission_es.store.writer import Writer
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ class SqlStore:
         return world
 
     def _open(self, on_doubt: Callable[[], None]) -> World:
-        self.queries = Queries(self.database)
+        self.queries = Queries(self.database, in_engine=True)
         self._writer = Writer(self.queries.log, on_doubt)
         self._writer.take()
         schema.prepare(self.database, upgrade=True)
@@ -70,6 +71,13 @@ class SqlStore:
     async def append(self, records: Sequence[Record]) -> None:
         assert self._writer
         await self._loop.run_in_executor(self._commit_thread, self._writer.append, records)
+
+    async def rewrite(self, stream: str, change: Change) -> None:
+        assert self._writer
+        await self._loop.run_in_executor(self._commit_thread, self._writer.rewrite, stream, change)
+
+    async def purge(self) -> None:
+        await self._loop.run_in_executor(self._commit_thread, self.database.purge)
 
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]

@@ -16,15 +16,10 @@ from mission_es.queries.streaming import chunked
 At = Annotated[str | None, Field(description="A position in the log, or a time.")]
 
 
-def why(
-    queries: Queries, owner: str | None, id: str, at: At = None, engine_gone: bool = False
-) -> WhyView:
-    """Why a mission or node is as it is, what happens next, and the evidence.
-
-    `engine_gone` is for a caller who knows that the engine died without saying so.
-    """
+def why(queries: Queries, owner: str | None, id: str, at: At = None) -> WhyView:
+    """Why a mission or node is as it is, what happens next, and the evidence."""
     history, node = loader.mission_history(queries, id, owner, at)
-    history.engine_gone = engine_gone and at is None and history.world.engine.running
+    history.stopped_since = queries.stopped_since() if at is None else None
     return explaining.why(history, node)
 
 

@@ -51,7 +51,9 @@ class TranscriptView(TypedDict):
 def show(queries: Queries, owner: str | None, id: str, at: str | None = None) -> MissionView:
     """The mission that the id belongs to, with all its nodes: now, or `at` a position or time."""
     if at is None:
-        return tree(queries, owner, id)
+        view = tree(queries, owner, id)
+        views.mark_stopped(view, queries.stopped_since())
+        return view
     history, _ = loader.mission_history(queries, id, owner, at)
     visibility.require_not_deleted(history.mission)
     return history.tree()

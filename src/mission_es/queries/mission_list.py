@@ -11,6 +11,7 @@ from mission_es.domain.state import TERMINAL
 from mission_es.domain.status import mission_state
 from mission_es.domain.text import one_line, repair
 from mission_es.domain.view_types import MissionSummary
+from mission_es.domain.views import mark_stopped
 from mission_es.projections import tables
 from mission_es.projections.queries import Queries
 from mission_es.queries.access import may_see_row
@@ -88,7 +89,11 @@ def select(
         row["caveats"] = row["caveats"].split("\n") if row["caveats"] else []
         row["created_at"] = instant(row["created_at"])
         row["ended_at"] = row["ended_at"] and instant(row["ended_at"])
-    return cast(list[MissionSummary], rows)
+    summaries = cast(list[MissionSummary], rows)
+    if (since := queries.stopped_since()) is not None:
+        for each in summaries:
+            mark_stopped(each, since)
+    return summaries
 
 
 def summary(queries: Queries, owner: str | None) -> ProgressView:

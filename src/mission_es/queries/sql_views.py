@@ -28,10 +28,15 @@ DATED_BY = {
     "timing": "day",
     "usage": "day",
     "events": "at",
+    "node_events": "at",
+    "engine": "since",
+    "waiting": "since",
+    "trouble": "last_at",
+    "load": "hour",
 }
 """Each view, and the column by which a period selects its rows."""
 
-_FLAGS = {"troubled", "archived", "deleted"}
+_FLAGS = {"troubled", "was_troubled", "archived", "deleted", "running", "memory_short"}
 _STEP_MS = {"day": 86_400_000, "hour": 3_600_000}
 
 
@@ -84,7 +89,7 @@ def rows(
 def _plain(name: str, value: Any, sqlite: bool) -> Any:
     if value is None:
         return None
-    if sqlite and (name in ("at", "hour") or name.endswith("_at")):
+    if sqlite and (name in ("at", "hour", "since") or name.endswith("_at")):
         value = datetime.fromisoformat(value).replace(tzinfo=UTC)
     if isinstance(value, datetime):
         return instant(round(value.timestamp() * 1000))

@@ -28,10 +28,14 @@ When = Annotated[str | None, Field(description="An ISO time, or a duration back 
 
 
 class Endings(TypedDict):
+    """What was cancelled does not count as failed."""
+
     missions_done: int
     missions_failed: int
+    missions_cancelled: int
     nodes_done: int
     nodes_failed: int
+    nodes_cancelled: int
 
 
 class Counts(Endings):
@@ -53,7 +57,7 @@ class Percentiles(TypedDict):
 
 class Figures(Counts):
     success_rate: float | None
-    """The share of the ended missions that are done."""
+    """The share of the ended missions that are done, leaving out the cancelled."""
     node_success_rate: float | None
     queue_ms: Percentiles
     run_ms: Percentiles
@@ -171,9 +175,11 @@ def _ranked(counts: Counter[str]) -> list[tuple[str, int]]:
 def _endings(sums: Counter[str]) -> Endings:
     return {
         "missions_done": sums["missions_done"],
-        "missions_failed": sums["missions_failed"],
+        "missions_failed": sums["missions_failed"] - sums["missions_cancelled"],
+        "missions_cancelled": sums["missions_cancelled"],
         "nodes_done": sums["nodes_done"],
-        "nodes_failed": sums["nodes_failed"],
+        "nodes_failed": sums["nodes_failed"] - sums["nodes_cancelled"],
+        "nodes_cancelled": sums["nodes_cancelled"],
     }
 
 
@@ -192,13 +198,12 @@ def _counts(sums: Counter[str]) -> Counts:
 
 
 def _figures(kinds: Kinds) -> Figures:
-    sums = kinds["sums"]
+    counts = _counts(kinds["sums"])
+    missions, nodes = counts["missions_done"], counts["nodes_done"]
     return {
-        **_counts(sums),
-        "success_rate": _share(
-            sums["missions_done"], sums["missions_done"] + sums["missions_failed"]
-        ),
-        "node_success_rate": _share(sums["nodes_done"], sums["nodes_done"] + sums["nodes_failed"]),
+        **counts,
+        "success_rate": _share(missions, missions + counts["missions_failed"]),
+        "node_success_rate": _share(nodes, nodes + counts["nodes_failed"]),
         "queue_ms": _percentiles(kinds["queue_ms"]),
         "run_ms": _percentiles(kinds["run_ms"]),
     }

@@ -13,7 +13,7 @@ from eventsourcing.persistence import StoredEvent
 
 from mission_es.domain.events import Record
 from mission_es.domain.refusal import Refusal
-from mission_es.store import codec
+from mission_es.store import codec, rewriting
 from mission_es.store.application import MissionApplication
 from mission_es.store.database import Database, EventRow
 from mission_es.store.event_store import EventStore
@@ -43,6 +43,11 @@ class Writer:
     def append(self, records: Sequence[Record]) -> None:
         """Commit the records, of any streams, at once. With none, only check the writer's lock."""
         self._application.save(_PendingEvents(records))
+
+    def rewrite(self, stream: str, change: rewriting.Change) -> None:
+        """Change the events of a mission that is being erased. Call it between two appends."""
+        self.recorder.forget_hash(stream)
+        rewriting.rewrite(self.recorder, stream, change)
 
     def close(self) -> None:
         self.recorder.lease.close()
@@ -88,6 +93,9 @@ class FencedRecorder(LogRecorder):
             else:
                 self._confirm_lease()
         self._in_doubt = False
+
+    def forget_hash(self, stream: str) -> None:
+        self._hashes.pop(stream, None)
 
     def _commit(self, events: Sequence[StoredEvent]) -> None:
         rows: list[EventRow] = []

@@ -63,6 +63,8 @@ def describe_ending(history: MissionHistory, attempt: Attempt) -> str:
             return sentence(f"asked for permission to {one_line(event.question, MAX_QUOTE)}")
         case e.Failed():
             return sentence(f"was stopped: {one_line(event.reason, MAX_QUOTE)}")
+    if history.no_engine_since is not None:
+        return "was under way when the engine ended, and runs again at no charge."
     doing = "merging or checking the result" if attempt.dispatch.review else "running"
     return f"has been {doing} for {format_duration(max(0, history.now - attempt.dispatched_at))}."
 

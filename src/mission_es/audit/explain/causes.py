@@ -143,6 +143,8 @@ def _current_status(history: MissionHistory, node: Node) -> Statement:
         )
     if node.status == "blocked":
         states = Counter("queued" if n.status in QUEUED else n.status for n in _descendants(node))
+        if history.no_engine_since is not None and "running" in states:
+            states["stopped"] = states.pop("running")
         below = ", ".join(f"{count:,} {state}" for state, count in sorted(states.items()))
         some = f"{node.awaited:,} of " if node.awaited < len(node.children) else ""
         waits = f"{some}its {count_of(len(node.children), 'child', 'children')}"

@@ -50,8 +50,8 @@ class MissionHistory:
         self.world = World()
         self.records: list[e.Record] = []
         self.engine_records: list[e.Record] = []
-        self.engine_gone = False
-        """The log shows a running engine, but the caller knows that its process is gone."""
+        self.stopped_since: int | None = None
+        """Set by a caller who knows that no engine is alive: when the last one last wrote."""
         self.viewer: str | None = None
         """The owner who asks, from whom other owners' nodes are hidden. None is the operator."""
         self.status_changes: defaultdict[Node, list[StatusChange]] = defaultdict(list)
@@ -99,6 +99,12 @@ class MissionHistory:
             ids = ", ".join(found[:5])
             raise Refusal("ambiguous-id", f"The id {prefix} could be {ids}; type more of it.")
         return nodes[found[0]]
+
+    @property
+    def no_engine_since(self) -> int | None:
+        """Since when nothing has run, as the caller knows or the log says."""
+        stopped = not self.world.engine.running and self.last_engine_record(e.EngineStopped)
+        return stopped.at if stopped else self.stopped_since
 
     def name_of(self, node: Node) -> str:
         """The node's id, or a placeholder if the viewer may not see it."""

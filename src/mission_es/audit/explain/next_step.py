@@ -37,18 +37,19 @@ def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
         text = f"Without an answer by {instant(focus.answer_by)}, {then}."
         return NextStep(history.cite(text, asked), notices.answer_command(focus), "answer")
-    if history.engine_gone or (history.engine_records and not history.world.engine.running):
+    if (since := history.no_engine_since) is not None:
         last = history.last_engine_record(e.EngineStopped, e.EngineStarted)
-        how = (
-            "The engine has ended without a word" if history.engine_gone else "No engine is running"
-        )
-        text = f"{how}, so nothing moves until one starts."
+        how = "has ended without a word" if history.world.engine.running else "was stopped"
+        text = f"The engine {how}. Nothing is running, since {instant(since)}."
         return NextStep(history.cite(text, last), f"mission wait {mission.id}", "carry on")
     return _in_progress(history, focus)
 
 
 def _ended(history: MissionHistory, trail: list[Node]) -> NextStep:
     node, mission = trail[0], history.mission
+    if mission.erasure:
+        gone = history.cite("Its texts were erased.", *history.events_of(None, e.Erasing))
+        return NextStep(gone, f"mission log {mission.id}", "read what is left")
     if mission.deleted:
         gone = history.cite("The mission was deleted.", *history.events_of(None, e.Deleted))
         return NextStep(gone, f"mission log {mission.id}", "read its history")

@@ -57,6 +57,8 @@ _NOT_FOR_ADMISSION = {
 class Redactor:
     """Equal texts get equal placeholders, and paths keep their overlaps."""
 
+    prefix = "redacted"
+
     def __init__(self, paths: Collection[str] = (), providers: Collection[str] = ()) -> None:
         """The given paths, the directories above them and the given providers stay as they are."""
         self._paths = {"/": "/"} | {above: above for p in paths for above in units.lineage(p)}
@@ -139,8 +141,28 @@ class Redactor:
         return new
 
     def _placeholder(self) -> str:
-        names = (f"redacted-{number}" for number in self._numbers)
+        names = (f"{self.prefix}-{number}" for number in self._numbers)
         return next(name for name in names if name not in self._taken)
+
+
+class _Erasure(Redactor):
+    """Keeps who owned and steered the mission, and the agents by which its cost is summed."""
+
+    prefix = "erased"
+
+    def _value(self, value: V) -> V:
+        new = super()._value(value)
+        if isinstance(value, WorkerSpec) and value.kind == "agent":
+            return new.model_copy(update={"target": value.target, "model": value.model})
+        return new
+
+    def _field(self, name: str, old: Any) -> Any:
+        return old if name in ("owner", "by", "provider") else super()._field(name, old)
+
+
+def erased(records: Iterable[e.Record]) -> Iterator[e.Record]:
+    """A mission's stream as `mission erase` leaves it."""
+    return _Erasure().redact_mission(records)
 
 
 def context_redactor(records: Iterable[e.Record]) -> Redactor:

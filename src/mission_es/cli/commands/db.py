@@ -38,7 +38,7 @@ def db(arguments: Namespace) -> int:
         schema.prepare(database, upgrade=False)
         models = ReadModels(EventStore(database))
         if arguments.action == "verify":
-            return _verify(models, arguments.json)
+            return _verify(models, settings.projections, arguments.json)
         return _rebuild(models, settings.projections, arguments.json)
 
 
@@ -74,11 +74,11 @@ def _rebuild(models: ReadModels, projections: tuple[str, ...], json: bool) -> in
     return FAILED if failures else DONE
 
 
-def _verify(models: ReadModels, json: bool) -> int:
+def _verify(models: ReadModels, projections: tuple[str, ...], json: bool) -> int:
     from mission_es.audit.verify import MAX_PROBLEMS, verify
 
     with _bar("Verifying", 2 * models.log.head()) as progress:
-        report = verify(models, progress)
+        report = verify(models, progress, projections)
     if json:
         terminal.print_json(report)
         return DONE if report["ok"] else FAILED
@@ -86,6 +86,7 @@ def _verify(models: ReadModels, json: bool) -> int:
         "log": "The log is damaged. Restore the store from a backup; a rebuild can't mend this.",
         "read_models": "The log is intact, but the read models differ. Run `mission db rebuild`.",
         "projections": "These projections of your own are stuck until they are mended.",
+        "behind": "These are behind. An engine or a rebuild with them in `projections` catches up.",
     }
     if report["ok"]:
         print(f"All is well: {report['events']:,} events, their invariants and the read models.")

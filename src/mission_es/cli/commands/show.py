@@ -14,7 +14,7 @@ from mission_es.cli.terminal import safe, styled
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.domain.view_types import MissionView
+    from mission_es.domain.view_types import MissionSummary, MissionView
 
 _COLOURS = {"done": "green", "failed": "red", "paused": "yellow", "asking": "yellow"}
 DEFAULT_LIMIT = 50
@@ -61,6 +61,8 @@ def list_(arguments: Namespace) -> None:
             f"{places[mission['directory']]:<{width}}{safe(one_line(mission['title'], 70))}"
             + styled("".join(flags), "yellow")
         )
+    if stopped := next((each for each in missions if each["state"] == "stopped"), None):
+        terminal.print_err(_no_engine(stopped))
     if len(missions) == limit:
         terminal.print_err(f"These are the newest {limit}; --limit shows more.")
     return None
@@ -109,9 +111,19 @@ def print_tree(mission: MissionView, id: str = "") -> None:
     print(safe(f"{mission['worker']}, in {mission['directory']}"))
     if mission["paused"]:
         print(safe(mission["paused"]))
-    print("", *tree.lines(nodes, top, sys.stdout), sep="\n")
+    if stopped := mission["state"] == "stopped":
+        print(_no_engine(mission))
+    print("", *tree.lines(nodes, top, sys.stdout, stopped=stopped), sep="\n")
     if result := nodes[top]["result"]:
         print(f"\n{safe(result)}")
+
+
+def _no_engine(mission: MissionSummary) -> str:
+    since = datetime.fromisoformat(mission["stopped_since"]).astimezone()
+    return (
+        f"No engine is alive, so nothing has been running since {since:%Y-%m-%d %H:%M:%S}. "
+        f"To carry on: mission wait {mission['id']}"
+    )
 
 
 def result_arguments(parser: ArgumentParser) -> None:

@@ -16,7 +16,10 @@ from mission_es.domain.text import one_line
 DEFAULT_LIMIT = 50
 MAX_CELL_WIDTH = 60
 
-_VIEWS = "missions, nodes, attempts, waits, failure_causes, throughput, timing, usage or events"
+_VIEWS = (
+    "missions, nodes, attempts, engine, waiting, waits, trouble, failure_causes, throughput, load, "
+    "timing, usage, events or node_events"
+)
 _USAGE = (
     *("day", "worker", "missions_done", "missions_failed", "nodes_done", "nodes_failed"),
     *("attempts", "input_tokens", "output_tokens", "cost", "attempts_without_cost"),

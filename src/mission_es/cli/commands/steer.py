@@ -5,6 +5,7 @@ Each of them starts the store's engine if none runs.
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,8 @@ def add_arguments(kind: type[Command], parser: ArgumentParser) -> None:
         options.budget(parser)
     for field in _typed_fields(kind):
         _add_field(field, parser)
+    if kind.warning:
+        parser.add_argument("--yes", action="store_true", help="don't ask first")
     if kind.starts_work:
         parser.add_argument(
             "--wait", action="store_true", help="then follow the mission to its end"
@@ -63,6 +66,8 @@ def _add_field(field: CommandField, parser: ArgumentParser) -> None:
 
 
 def execute(kind: type[Command], arguments: Namespace) -> int | None:
+    if kind.warning and not arguments.yes:
+        _ask_first(kind, arguments)
     values = {field.name: _value(field, arguments) for field in _typed_fields(kind)}
     session, settings = options.session(arguments), options.for_the_mission(arguments)
     if kind is Configure:
@@ -129,3 +134,14 @@ def _execute_each(
 def _value(field: CommandField, arguments: Namespace) -> Any:
     value = getattr(arguments, field.name)
     return terminal.text_argument(value) if field.parameter.free_text and value else value
+
+
+def _ask_first(kind: type[Command], arguments: Namespace) -> None:
+    if not sys.stdin.isatty():
+        raise Refusal("bad-input", f"{kind.warning} To go ahead, add --yes.")
+    terminal.print_err(kind.warning)
+    print(
+        f"Go ahead and {kind.name} {arguments.id}? (yes/no): ", end="", file=sys.stderr, flush=True
+    )
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise Refusal("bad-input", "Nothing was changed.")

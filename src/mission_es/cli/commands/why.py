@@ -12,9 +12,8 @@ def why_arguments(parser: ArgumentParser) -> None:
 
 def why(arguments: Namespace) -> None:
     session = options.session(arguments)
-    died = not session.remote and session.address.engine_died
     at = options.moment(arguments.at)
-    view = session.read("why", id=arguments.id, at=at, engine_gone=died or None)
+    view = session.read("why", id=arguments.id, at=at)
     if arguments.json:
         terminal.print_json(view)
     else:

@@ -21,6 +21,9 @@ MAX_CORRECTIONS = 1_000
 _YES = {"yes", "y", "allow", "ok"}
 _NO = {"no", "n", "deny"}
 
+_CLOSING = (commands.Finish, commands.Delete, commands.Orphan)
+"""The commands that an erased mission still takes."""
+
 C = TypeVar("C", bound=commands.Command)
 Decision = Callable[[C, Node, int], list[e.Event]]
 """Takes the command, the node that its id names, and the time."""
@@ -30,6 +33,9 @@ DECISIONS: dict[type[commands.Command], Decision[Any]] = {}
 
 def decide(command: commands.Command, node: Node, now: int) -> list[e.Event]:
     """The events that a command records. The caller has checked that its owner may see `node`."""
+    erasure, closes = node.mission.erasure, isinstance(command, _CLOSING)
+    if erasure and not isinstance(command, commands.Erase) and (erasure == "begun" or not closes):
+        raise Refusal("closed", f"Mission {node.mission.id} was erased; start a new one.")
     return marked(DECISIONS[type(command)](command, node, now), command.via)
 
 
@@ -109,6 +115,16 @@ def _finish(command: commands.Finish, node: Node, now: int) -> list[e.Event]:
 @decides(commands.Delete)
 def _delete(command: commands.Delete, node: Node, now: int) -> list[e.Event]:
     return delete(node, command.by)
+
+
+@decides(commands.Erase)
+def _erase(command: commands.Erase, node: Node, now: int) -> list[e.Event]:
+    mission = _require_root(node, ", which is erased whole")
+    if not node.terminal:
+        raise Refusal("not-finished", f"Mission {node.id} is still {node.status}; cancel it first.")
+    if mission.workers:
+        raise Refusal("not-finished", f"A worker of {node.id} is still ending; try again shortly.")
+    return [] if mission.erasure else [e.Erasing(by=command.by)]
 
 
 @decides(commands.Orphan)
@@ -256,6 +272,7 @@ def actor(mission: Mission, by: str) -> str:
 
 def read_result(root: Node, by: str, via: commands.Interface = "python") -> list[e.Event]:
     unread = root.terminal and not root.parents and not root.mission.read
+    unread &= root.mission.erasure != "begun"  # nothing is appended during the rewrite
     return [e.ResultRead(by=by, via=via)] if unread else []
 
 

@@ -127,6 +127,19 @@ def _deleted(mission: Mission, event: e.Deleted, record: e.Record) -> Touched:
     return ()
 
 
+@on(e.Erasing)
+def _erasing(mission: Mission, event: e.Erasing, record: e.Record) -> Touched:
+    mission.erasure = "begun"
+    mission.notices.clear()
+    return [mission.root]
+
+
+@on(e.Erased)
+def _erased(mission: Mission, event: e.Erased, record: e.Record) -> Touched:
+    mission.erasure = "done"
+    return list(mission.nodes.values())
+
+
 @on(e.Notified)
 @on(e.Undelivered)
 def _notified(mission: Mission, event: e.Notified | e.Undelivered, record: e.Record) -> Touched:

@@ -98,6 +98,8 @@ class HistoryCache:
     ) -> MissionHistory:
         id, head = _visible_mission(queries, owner, id), queries.read_models.position()
         entry = self._entries.pop((id, at), None)
+        if entry and entry.history.records[0] != queries.log.stream(id, 0, 1)[0]:
+            entry = None  # the mission has been erased
         if entry is None or (at is None and not _catch_up(queries, entry, head)):
             entry = _Entry(loader.mission_history(queries, id, owner, at)[0], head)
         history = _put_lru(

@@ -58,7 +58,15 @@ class Recording:
         self.mission = incident.mission
         log = list(incident.log())
         while isinstance(
-            log[-1].event, e.ResultRead | e.Archived | e.Deleted | e.Landed | e.Pushed | e.Cleaned
+            log[-1].event,
+            e.ResultRead
+            | e.Archived
+            | e.Deleted
+            | e.Erasing
+            | e.Erased
+            | e.Landed
+            | e.Pushed
+            | e.Cleaned,
         ):
             log.pop()
         start = _start(log, incident.records[0].position)
