@@ -18,7 +18,8 @@ RESULT = logs.position_of(LOG, e.GaveUp)
 def unguarded(database_url, mission_home):
     """A store whose administrator has dropped the triggers that keep the log append-only."""
     with logs.store_of(database_url, mission_home, LOG) as queries:
-        triggers = ["append_only ON stored_events"] if database_url else ["no_update", "no_delete"]
+        on_postgres = ["append_only ON stored_events", "only_erasure ON stored_events"]
+        triggers = on_postgres if database_url else ["no_update", "no_delete"]
         logs.execute(queries, *(f"DROP TRIGGER {trigger}" for trigger in triggers))
         yield queries
 
@@ -85,4 +86,5 @@ def test_a_stormy_log_verifies_with_nothing_settled_kept_in_memory(seed, mission
         "log": [],
         "read_models": [],
         "projections": [],
+        "behind": [],
     }

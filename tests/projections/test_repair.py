@@ -96,6 +96,7 @@ async def test_a_running_engine_goes_on_and_answers_right(database_url, mission_
 @every_loss
 def test_a_reader_without_an_engine_finds_all_as_it_was(database_url, mission_home, table, loss):
     with logs.store_of(database_url, mission_home, LOG[:-10]) as queries:
+        queries.catch_up()  # which notices that the engine is gone
         right = contents(queries)
         lose(queries, table, loss)
         assert verify(queries.read_models)["read_models"]
