@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 # A worker's process and the command line import this package too, and should start at once.
-_HEAVY = {
+_LAZY_IMPORTS = {
     "Engine": "mission_es.app",
     "MissionApplication": "mission_es.store.application",
     "MissionHandle": "mission_es.engine.owner_commands",
@@ -45,6 +45,6 @@ _HEAVY = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HEAVY:
+    if name not in _LAZY_IMPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HEAVY[name]), name)
+    return getattr(import_module(_LAZY_IMPORTS[name]), name)

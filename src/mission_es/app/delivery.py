@@ -201,7 +201,7 @@ class Delivery:
             raise Refusal("not-landable", repair(str(error))) from None
 
     async def _check(
-        self, mission: Mission, merge: delivery.Merge, environment: MissionEnvironment
+        self, mission: Mission, merge: delivery.PreparedMerge, environment: MissionEnvironment
     ) -> None:
         """Run the mission's checks on the commit, in a clean copy and the mission's sandbox."""
         settings, home = self._settings, self._settings.home

@@ -39,7 +39,7 @@ def named(session: OwnerSession, arguments: Namespace) -> list[MissionView] | No
 def wait(session: OwnerSession, ids: list[str], as_json: bool) -> int:
     """Until each has ended or needs its owner. They all run meanwhile, whichever is followed."""
     from mission_es.cli import follow
-    from mission_es.client.watching import EngineStopped
+    from mission_es.client.watching import EngineStoppedError
 
     try:
         for id in ids:
@@ -50,7 +50,7 @@ def wait(session: OwnerSession, ids: list[str], as_json: bool) -> int:
         for id in ids:
             with suppress(Refusal):  # it has ended
                 session.execute(Pause(id))
-    except EngineStopped:
+    except EngineStoppedError:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {' '.join(ids)}")
     missions = [follow.with_pull_request(session, session.read("show", id=id)) for id in ids]
     if as_json:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from mission_es.cli import DONE, FAILED, WAITING, report, terminal
 from mission_es.cli.display import display
 from mission_es.client.session import OwnerSession, mission_path
-from mission_es.client.watching import EngineStopped, watch
+from mission_es.client.watching import EngineStoppedError, watch
 from mission_es.domain.commands import Answer, Pause
 from mission_es.domain.refusal import Refusal
 from mission_es.http_client import NoAnswer
@@ -30,7 +30,7 @@ def follow(session: OwnerSession, id: str, as_json: bool) -> int:
         with suppress(Refusal):  # the mission may have just ended
             session.execute(Pause(follower.id))
         follower.merge(session.read("show", id=follower.id))
-    except EngineStopped:
+    except EngineStoppedError:
         terminal.print_err(f"The engine was stopped. To carry on: mission wait {follower.id}")
     return report_outcome(session, follower.full_view(), as_json)
 

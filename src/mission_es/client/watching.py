@@ -18,7 +18,7 @@ MAX_RESTARTS = 3
 MAX_SILENCE_S = 300
 
 
-class EngineStopped(Exception):
+class EngineStoppedError(Exception):
     """Somebody ended the engine on purpose."""
 
 
@@ -60,5 +60,5 @@ def watch(session: OwnerSession, id: str) -> Iterator["MissionView"]:
 
 def _restart(session: OwnerSession, had_answered: bool) -> Client:
     if had_answered and not session.address.engine_died:
-        raise EngineStopped
+        raise EngineStoppedError
     return session.ensure_engine()

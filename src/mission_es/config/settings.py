@@ -38,7 +38,7 @@ SECRET_VARIABLES = frozenset(
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")
 
 
-def _no_flag(value: object) -> object:
+def _reject_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
     return value
@@ -62,7 +62,7 @@ def _entries(value: object) -> object:
         raise ValueError('it must be like a,b or like ["a", "b"]') from None
 
 
-def _allowance(entry: str) -> str:
+def _allow_entry(entry: str) -> str:
     for address in access.targets([entry], "fetch"):
         if access.host_of(address) is None:
             raise ValueError(f"{entry!r:.80} must name a host or a URL, like fetch:example.com")
@@ -92,7 +92,7 @@ def _token(token: str) -> str:
 Url = Annotated[str, AfterValidator(_url)]
 
 
-def _head(address: str) -> str:
+def _ray_address(address: str) -> str:
     found = re.fullmatch(r"auto|(?:[\w.-]+|\[[\w:]+\]):(\d{1,5})", address)
     if not found or not 0 < int(found[1] or 1) < 65_536:
         raise ValueError("it must be auto, or the head's address like 10.0.0.5:6379")
@@ -110,13 +110,13 @@ Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, BeforeValidator(quantities.seconds)]
 Window = Annotated[Seconds, Field(gt=0)]
 Size = Annotated[int, BeforeValidator(quantities.size)]
-Count = Annotated[int, BeforeValidator(_no_flag), Field(ge=1)]
-Amount = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
+Count = Annotated[int, BeforeValidator(_reject_boolean), Field(ge=1)]
+Amount = Annotated[float, BeforeValidator(_reject_boolean), Field(gt=0)]
 NoLimit = Literal["none"]
 Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
 Entries = Annotated[tuple[str, ...], BeforeValidator(_entries)]
 AllowList = Annotated[
-    tuple[Annotated[str, AfterValidator(_allowance)], ...], BeforeValidator(_entries)
+    tuple[Annotated[str, AfterValidator(_allow_entry)], ...], BeforeValidator(_entries)
 ]
 Directory = Annotated[Path, AfterValidator(_directory)]
 
@@ -291,7 +291,7 @@ class Settings(MissionSettings):
     max_concurrent: Count | None = None
     memory_floor: Size = 256 * 1024**2
     reserve_after: Window = 300
-    ray_address: Annotated[str, AfterValidator(_head)] | None = None
+    ray_address: Annotated[str, AfterValidator(_ray_address)] | None = None
     transcript_size: Annotated[Size, Field(ge=4_096)] = 8 * 1024**2
     transcripts_size: Size = 2 * 1024**3
     keep_transcripts: Window = 30 * 86_400

@@ -21,7 +21,7 @@ MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
 # Five consonants in a row mark random letters, which no text contains by chance.
 _PLAIN_WORD = re.compile(r"(?!.*(?i:[^aeiouy]{5}))[A-Za-z][a-z]{,14}")
-_SHORTEST = 6  # masking `1` or `true` would ruin a text and hide nothing
+_MIN_SECRET_LENGTH = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE)|_PWD)(_?\d+)?$",
     re.IGNORECASE,
@@ -33,7 +33,7 @@ _HARMLESS_NAME = re.compile(
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)")
 # A user that is long and has a digit, or is very long, is a token and not a name such as `git`.
 _URL_TOKEN = re.compile(r"://((?=[^/:@\s]*\d)[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@")
-_URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_SHORTEST},}})")
+_URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
 _SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
 _BEFORE_A_PASSWORD = (
     r"://[^/:@\s]{0,200}:"
@@ -58,7 +58,7 @@ class Secrets:
             spelling: source
             for source, value in named
             for spelling in (value, *value.splitlines())
-            if len(spelling.strip()) >= _SHORTEST
+            if len(spelling.strip()) >= _MIN_SECRET_LENGTH
         }
         self._words = set(filter(_PLAIN_WORD.fullmatch, self._sources))
         self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
@@ -84,7 +84,7 @@ class Secrets:
     def mask(self, text: str) -> str:
         text = self._also(text) if self._also else text
         for secret in self._longest_first:
-            if _may_hold(text, secret):
+            if _may_contain(text, secret):
                 text = text.replace(secret, MASK)
                 text = text if _is_plain(secret) else _spellings(secret).sub(MASK, text)
         # A password such as `postgres` is also a word, and masking that would change the work.
@@ -107,7 +107,7 @@ class Secrets:
         if not isinstance(text, str):
             return
         found = (
-            s for s in self._longest_first if _may_hold(text, s) and _spellings(s).search(text)
+            s for s in self._longest_first if _may_contain(text, s) and _spellings(s).search(text)
         )
         if secret := next(found, None):
             what = f"a secret from {self._sources[secret]}"
@@ -156,7 +156,7 @@ def _is_plain(text: str) -> bool:
     return text.isascii() and text.isalnum()
 
 
-def _may_hold(text: str, secret: str) -> bool:
+def _may_contain(text: str, secret: str) -> bool:
     """A quick test that spares most texts the search for every spelling."""
     return _longest_plain_part(secret) in text
 

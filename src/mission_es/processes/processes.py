@@ -23,7 +23,7 @@ from mission_es.processes import supervisor
 from mission_es.processes.cgroups import out_of_memory_kills
 from mission_es.processes.sweep import MARKER, sweep
 from mission_es.processes.tree import Exit, StartError, Tree
-from mission_es.processes.usage import WRAPPERS, Meter, Usage
+from mission_es.processes.usage import WRAPPERS, Usage, UsageMeter
 
 _SUPERVISOR_LIMIT_S = supervisor.GRACE_S + supervisor.KILL_LIMIT_S + 5
 _LARGEST_PIPE_BYTES = 1 << 20
@@ -32,7 +32,7 @@ _LARGEST_PIPE_BYTES = 1 << 20
 class ProcessTree(Tree):
     """One on this machine."""
 
-    meter: Meter
+    meter: UsageMeter
 
     @classmethod
     async def start(
@@ -54,7 +54,7 @@ class ProcessTree(Tree):
         env = {**env, MARKER: marker}
         wrappers = int(env.pop(WRAPPERS, 0))
         variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-        order = marshal.dumps(([os.fsencode(word) for word in command], variables))
+        launch_request = marshal.dumps(([os.fsencode(word) for word in command], variables))
         try:
             tree = cls(cwd, marker, wrappers)
         except OSError as error:
@@ -64,9 +64,9 @@ class ProcessTree(Tree):
             await asyncio.shield(tree._connected)
             if confirm:
                 await confirm()
-            tree._orders.write(order)
-            news: list[asyncio.Future[Any]] = [tree._started, tree._life]
-            await asyncio.wait(news, return_when=asyncio.FIRST_COMPLETED)
+            tree._to_supervisor.write(launch_request)
+            outcomes: list[asyncio.Future[Any]] = [tree._started, tree._life]
+            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
             if not tree._started.done():
                 raise StartError(f"Cannot run {command[0]}: its supervising process died.")
             if failure := tree._started.result():
@@ -92,14 +92,14 @@ class ProcessTree(Tree):
     def _stop(self, patience_s: float) -> None:
         loop = asyncio.get_running_loop()
         self._connected.add_done_callback(lambda _: self._close_input())
-        term = loop.call_later(patience_s, self._let_go)
+        term = loop.call_later(patience_s, self._tell_supervisor_to_stop)
         kill = loop.call_later(patience_s + _SUPERVISOR_LIMIT_S, self._supervisor.kill)
         self._life.add_done_callback(lambda _: term.cancel())
         self._life.add_done_callback(lambda _: kill.cancel())
 
     async def _connect(self) -> None:
         loop = asyncio.get_running_loop()
-        self._reports, self._orders = await asyncio.open_connection(sock=self._socket)
+        self._reports, self._to_supervisor = await asyncio.open_connection(sock=self._socket)
         transport, protocol = await loop.connect_write_pipe(
             lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()),
             _closed_once(self._supervisor.stdin),
@@ -127,7 +127,7 @@ class ProcessTree(Tree):
                     reports[word] = int(number)
                     if word == b"started":
                         self.pid = int(number)
-                        self.meter = Meter(self._supervisor.pid, self.pid, self._wrappers)
+                        self.meter = UsageMeter(self._supervisor.pid, self.pid, self._wrappers)
                     if not self._started.done():
                         self._started.set_result(reports.get(b"failed", 0))
             if not (supervisor.LINUX and b"emptied" in reports) and b"failed" not in reports:
@@ -135,19 +135,19 @@ class ProcessTree(Tree):
             while self._supervisor.poll() is None:  # it closed its socket by exiting
                 await asyncio.sleep(0.001)
         finally:
-            self._let_go()
-            self._release()
+            self._tell_supervisor_to_stop()
+            self._close_pipes()
         return self._exit(reports.get(b"exited"))
 
     def _exit(self, code: int | None) -> Exit:
         if code is None:
             return Exit()
-        starved = False
+        out_of_memory = False
         if code in (-signal.SIGKILL, 128 + signal.SIGKILL) and self._kills_before is not None:
-            starved = (out_of_memory_kills() or 0) > self._kills_before
-        return Exit(None, -code, starved) if code < 0 else Exit(code, None, starved)
+            out_of_memory = (out_of_memory_kills() or 0) > self._kills_before
+        return Exit(None, -code, out_of_memory) if code < 0 else Exit(code, None, out_of_memory)
 
-    def _let_go(self) -> None:
+    def _tell_supervisor_to_stop(self) -> None:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
         self._supervisor.send_signal(signal.SIGCONT)
@@ -156,7 +156,7 @@ class ProcessTree(Tree):
         if hasattr(self, "stdin") and not self.stdin.is_closing():
             self.stdin.transport.abort()
 
-    def _release(self) -> None:
+    def _close_pipes(self) -> None:
         """Close every pipe, for a process outside the tree may have been handed the other end."""
         self._close_input()
         for pipe, transport, reader in self._outputs:
@@ -165,8 +165,8 @@ class ProcessTree(Tree):
                     if rest := os.read(pipe.fileno(), _LARGEST_PIPE_BYTES):
                         reader.feed_data(rest)
                 transport.close()
-        if hasattr(self, "_orders"):
-            self._orders.transport.abort()
+        if hasattr(self, "_to_supervisor"):
+            self._to_supervisor.transport.abort()
 
 
 def _closed_once(pipe: IO[bytes] | None) -> IO[bytes]:

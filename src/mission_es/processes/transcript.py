@@ -37,7 +37,7 @@ class Transcript:
         self._entry_characters = min(ENTRY_CHARACTERS, max(200, max_bytes // 16))
         self._number = 0
         self._files: list[BinaryIO] = []
-        with self._tolerating_the_disk():
+        with self._closing_on_disk_error():
             for directory in reversed(path.parents):
                 if not directory.exists():
                     directory.mkdir(mode=0o700, exist_ok=True)
@@ -62,7 +62,7 @@ class Transcript:
                 if len(masked) <= self._entry_characters
                 else self._shorten(masked)
             )
-        with self._tolerating_the_disk():
+        with self._closing_on_disk_error():
             if self._files[-1].tell() >= self._part_bytes:
                 self._begin_next_part()
             self._files[-1].write(json.dumps(entry).encode() + b"\n")
@@ -86,7 +86,7 @@ class Transcript:
             _part(self.path, self._number - 2).unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def _tolerating_the_disk(self) -> Iterator[None]:
+    def _closing_on_disk_error(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -28,7 +28,7 @@ class Usage:
     """The same, leaving out the worker's own process."""
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, supervisor_pid: int, top_pid: int, wrappers: int = 0) -> None:
         self._supervisor_pid = supervisor_pid
         self._top_pid, self._wrappers = top_pid, wrappers
@@ -39,9 +39,9 @@ class Meter:
     def sample(self) -> Usage | None:
         """The usage since the last sample or the start. None if there is nothing to measure."""
         tree_s, top_s, memory_bytes = 0.0, self._top_s, 0
-        workers_own = _family(self._top_pid)[self._wrappers :][:1]
+        worker_pids = _with_descendants(self._top_pid)[self._wrappers :][:1]
         # A process that has exited lives on in its parent's count, so short ones are not missed.
-        for pid in _family(self._supervisor_pid):
+        for pid in _with_descendants(self._supervisor_pid):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 times = process.cpu_times()
@@ -49,7 +49,7 @@ class Meter:
                 if pid != self._supervisor_pid:
                     tree_s += times.user + times.system
                     memory_bytes += process.memory_info().rss
-                if pid in workers_own:
+                if pid in worker_pids:
                     top_s = times.user + times.system
         now = time.monotonic()
         elapsed = now - self._sampled_at
@@ -62,7 +62,7 @@ class Meter:
         return Usage(used / elapsed, memory_bytes, used > threshold, used_below > threshold)
 
 
-def _family(root: int) -> list[int]:
+def _with_descendants(root: int) -> list[int]:
     family = [root]
     if not _KERNEL_LISTS_CHILDREN:  # psutil has to read every process of the machine
         with contextlib.suppress(psutil.Error):

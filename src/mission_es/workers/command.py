@@ -22,7 +22,7 @@ from mission_es.processes.usage import Usage
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.sandbox import Sandbox, sandbox_for
 
-_SHELL_COMPLAINTS = {
+_SHELL_EXIT_MESSAGES = {
     126: "A program of the command is missing or can't be executed",
     127: "A program of the command is missing",
 }
@@ -112,9 +112,9 @@ class CommandWorker(SupervisedWorker):
     def conclude(self, claim: Claim, ending: Exit, output: Output) -> str:
         """The result of a process that ended with its round still open, or a `Setback`."""
         error, printed = None, output.printed()
-        if ending.status in _SHELL_COMPLAINTS:
+        if ending.status in _SHELL_EXIT_MESSAGES:
             said = output.tail.last_error or output.tail.last_line
-            error = _SHELL_COMPLAINTS[ending.status] + (f" ({said})." if said else ".")
+            error = _SHELL_EXIT_MESSAGES[ending.status] + (f" ({said})." if said else ".")
         elif ending.status == 0:
             if claim.builtin.called_api:
                 error = "The command called the task API, then exited without submitting."

@@ -32,7 +32,7 @@ class FunctionWorker(Worker):
         self._on_loop = inspect.iscoroutinefunction(function)
 
     async def run(self, claim: Claim) -> Returned:
-        task = Task(claim.task(), _Line(claim))
+        task = Task(claim.task(), _InProcessConnection(claim))
         returned = self._function(task) if self._on_loop else await self._on_thread(task)
         return await returned if inspect.isawaitable(returned) else returned
 
@@ -56,14 +56,14 @@ class FunctionWorker(Worker):
         return await ended
 
 
-class _Line:
+class _InProcessConnection:
     """Takes a task's calls to its claim, from the loop or from a thread."""
 
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
         self._loop = asyncio.get_running_loop()
         self._loop_thread = threading.get_ident()
-        self._progress_on_its_way = False
+        self._progress_scheduled = False
 
     def prompt(self) -> str:
         return self._call(self._deliver_prompt)
@@ -82,12 +82,12 @@ class _Line:
             work.authorise(self._claim.node, self._claim.number)
         if threading.get_ident() == self._loop_thread:
             self._claim.progress()
-        elif not self._progress_on_its_way:
-            self._progress_on_its_way = True
+        elif not self._progress_scheduled:
+            self._progress_scheduled = True
             self._loop.call_soon_threadsafe(self._deliver_progress)
 
     def _deliver_progress(self) -> None:
-        self._progress_on_its_way = False
+        self._progress_scheduled = False
         self._claim.progress()
 
     def note(self, analysis: str) -> Awaitable[None]:

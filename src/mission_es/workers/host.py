@@ -26,14 +26,14 @@ class _NotFoundError(Exception):
     pass
 
 
-class _Done:
+class _CompletedAwaitable:
     """What a call that has already happened returns, so that `await` is optional."""
 
     def __await__(self) -> Generator[None, None, None]:
         yield from ()
 
 
-class _HttpLine:
+class _HttpConnection:
     def __init__(self, client: TaskClient) -> None:
         self._client = client
         self._prompt = sys.stdin.buffer.read().decode()
@@ -51,7 +51,7 @@ class _HttpLine:
 
     def note(self, analysis: str) -> Awaitable[None]:
         self._client.note(analysis)
-        return _Done()
+        return _CompletedAwaitable()
 
     def read(self, node: str) -> dict[str, Any]:
         return self._client.read(node)
@@ -81,7 +81,7 @@ def _load(target: str) -> Callable[[Task], object]:
 
 def _run(function: Callable[[Task], object]) -> None:
     client = TaskClient.from_environment()
-    task = Task(client.task(), _HttpLine(client))
+    task = Task(client.task(), _HttpConnection(client))
     task.progress()  # the function's silence starts here, as it does in the engine's own process
     returned = function(task)
     if isinstance(returned, Awaitable):

@@ -12,7 +12,7 @@ from mission_es.workspace.node_workspace import NodeWorkspace
 from mission_es.workspace.rounds import check_copy, turn
 from mission_es.workspace.threads import run_uncancellable
 
-MERGES = 5
+MAX_MERGE_TRIES = 5
 """How often one round merges anew because the user has moved the branch meanwhile."""
 
 
@@ -38,7 +38,7 @@ class ReviewWorker(SupervisedWorker):
     async def _land(self, claim: Claim) -> None:
         workspace = await run_uncancellable(NodeWorkspace, self.settings, claim.node, claim.id)
         landing = Landing(workspace)
-        for _ in range(MERGES):
+        for _ in range(MAX_MERGE_TRIES):
             candidate = await run_uncancellable(landing.candidate)
             if claim.node.checks and not candidate.landed:
                 await self._check_commit(claim, workspace, candidate.commit)

@@ -20,7 +20,7 @@ MAX_NAMED = 10
 MESSAGE_BODY = 2_000
 
 
-class Merge(NamedTuple):
+class PreparedMerge(NamedTuple):
     into: str
     head: str
     """Where that branch was when the commit was made."""
@@ -56,7 +56,7 @@ def is_merged(mission: Mission, branch: Branch, tip: str, into: str) -> bool:
     return not conflicts and printed.strip() == git.tree(into)
 
 
-def prepare(mission: Mission, branch: Branch, squash: bool) -> Merge:
+def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
     """Make the commit that the owner's branch would move to. No ref and no file changes."""
     git, into = branch.git, checked_out_branch(branch)
     if into is None or into == branch.name:
@@ -67,9 +67,9 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> Merge:
     if head is None:
         raise Refusal("not-landable", f"{into} has no commit yet; use `git merge {branch.name}`.")
     if is_merged(mission, branch, tip, head):
-        return Merge(into, head, _landing(mission, branch, tip, head) or head, is_new=False)
+        return PreparedMerge(into, head, _landing(mission, branch, tip, head) or head, is_new=False)
     if not squash and git.contains(tip, head):
-        return Merge(into, head, tip, is_new=True)
+        return PreparedMerge(into, head, tip, is_new=True)
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     conflicts, printed = git.run("merge-tree", *options, head, tip, may_decline=True)
     tree, *paths = printed.rstrip("\0").split("\0")
@@ -83,7 +83,9 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> Merge:
     body = truncate(mission.root.result or "", MESSAGE_BODY, f"see `mission result {mission.id}`")
     subject = title if squash else f"Merge {branch.name}: {title}"
     message = f"{subject}\n\n{body}\n\n{TRAILER}: {mission.id} {tip}\n"
-    return Merge(into, head, git.commit(tree, [head] if squash else [head, tip], message), True)
+    return PreparedMerge(
+        into, head, git.commit(tree, [head] if squash else [head, tip], message), True
+    )
 
 
 def how_to_mend(mission: Mission, into: str, task: str) -> str:
@@ -91,7 +93,7 @@ def how_to_mend(mission: Mission, into: str, task: str) -> str:
     return f"To mend it: mission run {shlex.quote(goal)} --from {mission.id}"
 
 
-def require_clear_way(branch: Branch, merge: Merge) -> None:
+def require_clear_way(branch: Branch, merge: PreparedMerge) -> None:
     """Refuse before the check is run, rather than after it."""
     git = branch.git
     changed = set(git.paths("diff-tree", "-r", "--name-only", merge.head, merge.commit))
@@ -112,7 +114,7 @@ def require_clear_way(branch: Branch, merge: Merge) -> None:
         )
 
 
-def complete(branch: Branch, merge: Merge) -> bool:
+def complete(branch: Branch, merge: PreparedMerge) -> bool:
     """Move the owner's branch and files to the commit. False if that branch has moved meanwhile."""
     if (checked_out_branch(branch), branch.git.resolve("HEAD")) != (merge.into, merge.head):
         return False

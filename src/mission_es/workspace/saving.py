@@ -132,7 +132,7 @@ class Saver:
         saved.notices[f"elsewhere {self._start}"] = words
         return saved
 
-    def _imported_refs(self) -> worker_git.Refs:
+    def _imported_refs(self) -> worker_git.WorkerRefs:
         """The worker's refs, without those whose objects are missing or damaged."""
         repository, directory = self._branch.repository, self._copy.path / ".git"
         refs = worker_git.read_refs(directory)
@@ -147,7 +147,7 @@ class Saver:
         for id in {*branches, *earlier, refs.head or ""} & unknown & sound:
             if self._git("cat-file", "-t", id) != "commit":
                 sound.remove(id)
-        return worker_git.Refs(
+        return worker_git.WorkerRefs(
             refs.head if refs.head in sound else None,
             refs.branch,
             {name: id for name, id in named.items() if id in sound},
@@ -156,7 +156,7 @@ class Saver:
             [id for id in refs.abandoned if id in sound],
         )
 
-    def _named(self, refs: worker_git.Refs, work: str) -> dict[str, str]:
+    def _named(self, refs: worker_git.WorkerRefs, work: str) -> dict[str, str]:
         """Those that hold something that is neither the owner's nor in the work."""
         branch, given = self._branch, self._branch.repository.refs
         named = {

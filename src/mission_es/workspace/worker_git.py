@@ -26,7 +26,7 @@ _OBJECT_FILE = re.compile(r"objects/(?:[0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(?:pac
 _BAD_REF_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$")
 
 
-class Refs(NamedTuple):
+class WorkerRefs(NamedTuple):
     head: str | None
     branch: str | None
     """The ref that HEAD names, unless it is detached."""
@@ -46,7 +46,7 @@ class Index(NamedTuple):
     """The paths that git was told to leave out of the work tree."""
 
 
-def read_refs(directory: Path) -> Refs:
+def read_refs(directory: Path) -> WorkerRefs:
     packed = (line.partition(" ") for line in files.read_text(directory, "packed-refs").split("\n"))
     found = {name: id for id, _, name in packed}
     found |= {n: files.read_text(directory, n, 100).strip() for n in files.walk(directory, "refs")}
@@ -58,7 +58,7 @@ def read_refs(directory: Path) -> Refs:
     log = files.read_text(directory, "logs/refs/stash").split("\n")
     stashes = [*(line.partition(" ")[2].partition(" ")[0] for line in log), named.get("refs/stash")]
     moves = files.read_text(directory, "logs/HEAD")
-    return Refs(
+    return WorkerRefs(
         named.get(branch) if branch else head if OBJECT_ID.fullmatch(head) else None,
         branch,
         named,

@@ -52,7 +52,7 @@ def test_a_stated_wait_is_the_reset_time(text, seconds):
 
 
 async def test_retries_become_an_outage_only_when_they_go_on_without_an_answer(monkeypatch):
-    monkeypatch.setattr(outages, "RETRY_PATIENCE_S", 0)
+    monkeypatch.setattr(outages, "MAX_RETRYING_S", 0)
     retries = outages.Retries()
     retries.add("rate_limit (status 429)", wait_s=0)
     retries.clear()

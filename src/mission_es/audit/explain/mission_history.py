@@ -36,7 +36,7 @@ class StatusChange(NamedTuple):
     record: e.Record
 
 
-class Counters(NamedTuple):
+class NodeCounters(NamedTuple):
     """A node's counters just after a round was taken back, and the limits of that time."""
 
     counts: dict[str, int]
@@ -55,7 +55,7 @@ class MissionHistory:
         self.viewer: str | None = None
         """The owner who asks, from whom other owners' nodes are hidden. None is the operator."""
         self.status_changes: defaultdict[Node, list[StatusChange]] = defaultdict(list)
-        self.counters_after: dict[int, Counters] = {}
+        self.counters_after: dict[int, NodeCounters] = {}
         """By the position of each `Reclaimed` event."""
         self._records_by_node: defaultdict[str | None, list[e.Record]] = defaultdict(list)
         self._record_of_event: dict[int, e.Record] = {}
@@ -77,7 +77,7 @@ class MissionHistory:
         if type(event) is e.Reclaimed:
             node = self.world.nodes[event.node]
             counts = {counter: getattr(node, counter) for counter in event.counts}
-            self.counters_after[record.position] = Counters(counts, node.mission.limits)
+            self.counters_after[record.position] = NodeCounters(counts, node.mission.limits)
 
     def add_context(self, context: Iterable[e.Record]) -> None:
         """Add the engine's stream and other missions, each in its own order."""

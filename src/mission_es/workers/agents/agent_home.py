@@ -31,7 +31,7 @@ class AgentHome:
     ) -> None:
         self._preset, self._private, self._owners_home = preset, private, owners_home
         self._sources = {each: self._source(each, variables) for each in preset.folders}
-        self._agreed: dict[Path, bytes] = {}
+        self._last_synced: dict[Path, bytes] = {}
         """Each login as it was when the owner's and the node's were last the same."""
 
     def provide(self) -> list[Mount]:
@@ -73,7 +73,9 @@ class AgentHome:
             and file.is_file()
             and ".cache" not in file.parts
         ]
-        return "\n".join([*texts, *(json.dumps(_keys(login)) for login in self._agreed.values())])
+        return "\n".join(
+            [*texts, *(json.dumps(_keys(login)) for login in self._last_synced.values())]
+        )
 
     def share_logins(self) -> None:
         """A refresh makes the old login void, so the side that changed is copied to the other."""
@@ -90,17 +92,17 @@ class AgentHome:
                     (self._own(folder) / name).unlink()
 
     def _share(self, login: Path, own: Path) -> None:
-        owners, agreed = login.read_bytes(), self._agreed.get(login)
-        if owners != agreed:
+        owners, last_synced = login.read_bytes(), self._last_synced.get(login)
+        if owners != last_synced:
             write_afresh(own, login.name, owners)
-            self._agreed[login] = owners
+            self._last_synced[login] = owners
             return
         refreshed = os.fsencode(read_text(own, login.name, MAX_LOGIN_BYTES))
         # A new entry could make the owner's agent fetch settings from anywhere.
         if refreshed and refreshed != owners and _is_same_login(owners, refreshed):
             with atomic_write(login.resolve()) as draft:
                 draft.write_bytes(refreshed)
-            self._agreed[login] = refreshed
+            self._last_synced[login] = refreshed
 
     def _source(self, folder: Folder, variables: Mapping[str, str]) -> Path:
         name, _, below = folder.moved_by.partition("/")

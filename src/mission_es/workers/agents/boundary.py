@@ -18,11 +18,11 @@ BLOCKED = (
     "`request_access` with `{entry}`: the owner is asked, and your round ends until they answer."
 )
 POLL_S = 0.25
-TRIES_OF_A_PROVIDER = 3
+SUSPECT_PROVIDER_AFTER_TRIES = 3
 """Some agents retry in silence. This many refused connections, and no answer yet, give it away."""
 _WRAPPED_LINE = re.compile(r"^(.{78}\S.|.{79}\S)\n", re.MULTILINE)
 """Gemini runs commands in a terminal of 80 columns, and passes on the broken lines."""
-_BACKGROUND = access.hosts(
+_BACKGROUND_HOSTS = access.hosts(
     f"fetch:{name}"
     for name in (
         *("*.anthropic.com", "*.claude.ai", "*.claude.com", "*.datadoghq.com", "*.sentry.io"),
@@ -58,7 +58,9 @@ class Boundary:
         while not self._observer.outputs:
             await asyncio.sleep(POLL_S)
             self._note_own_tries()
-            insists = any(count >= TRIES_OF_A_PROVIDER for count in self._own_tries.values())
+            insists = any(
+                count >= SUSPECT_PROVIDER_AFTER_TRIES for count in self._own_tries.values()
+            )
             if self._observer.live and (insists or self._observer.retries.last_error):
                 await self.ask_for_provider()
 
@@ -102,4 +104,4 @@ def _action(entry: str) -> str:
 
 
 def _is_background(entry: str) -> bool:
-    return any(rule.covers(host) for host in access.hosts([entry]) for rule in _BACKGROUND)
+    return any(rule.covers(host) for host in access.hosts([entry]) for rule in _BACKGROUND_HOSTS)

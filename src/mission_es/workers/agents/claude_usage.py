@@ -77,7 +77,7 @@ class ClaudeCalls:
         weighted = sum(price * count(self._usage, name) for price, name, _ in _RELATIVE_PRICES)
         return self._earlier_cost + weighted * self._rates.of(self._model)
 
-    def hear_stream(self, event: Any) -> bool:
+    def on_stream_event(self, event: Any) -> bool:
         """Take in an event of the provider's stream, and say whether it has completed a call."""
         if dig(event, "type") == "message_start":
             self._earlier_tokens, self._earlier_cost = self.tokens, self.estimated_cost
@@ -87,7 +87,7 @@ class ClaudeCalls:
             self._usage |= {name: value for name, value in usage.items() if value}
         return bool(dig(event, "type") == "message_delta")
 
-    def hear_result(self, result: Any) -> Tokens | None:
+    def on_result(self, result: Any) -> Tokens | None:
         """The conversation's tokens, with those of Claude's own calls, such as for compaction."""
         models, total = dig(result, "modelUsage"), Tokens()
         for model, totals in models.items() if isinstance(models, dict) else ():

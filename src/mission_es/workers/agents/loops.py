@@ -8,7 +8,7 @@ from collections import deque
 from mission_es.workers.agents.calls import ToolCall
 
 REPEATS = 6
-LONGEST_CYCLE = 4
+MAX_CYCLE_LENGTH = 4
 """A loop is one call, or up to this many in turn."""
 SLOW_CALL_S = 5
 _WAITING = re.compile(
@@ -21,7 +21,7 @@ class LoopDetector:
     """Polling is no loop: a call that waits, or one that looks at work in the background."""
 
     def __init__(self) -> None:
-        self._recent: deque[int] = deque(maxlen=REPEATS * LONGEST_CYCLE)
+        self._recent: deque[int] = deque(maxlen=REPEATS * MAX_CYCLE_LENGTH)
 
     def reset(self) -> None:
         self._recent.clear()
@@ -36,7 +36,7 @@ class LoopDetector:
         action = (call.command or call.title, json.dumps(arguments, sort_keys=True), call.edit_hash)
         self._recent.append(hash((action, call.status, result)))
         recent = list(self._recent)
-        for length in range(1, LONGEST_CYCLE + 1):
+        for length in range(1, MAX_CYCLE_LENGTH + 1):
             if recent[-length * REPEATS :] == recent[-length:] * REPEATS:
                 self.reset()
                 return True

@@ -41,7 +41,7 @@ class Observer:
         """Set when a tool call gains details."""
         self.before_tool: Callable[[], None] = lambda: None
         self.after_tool: Callable[[ToolCall, str], None] = lambda call, output: None
-        self._at_boundary: list[Callable[[], None]] = []
+        self._after_tool_ends: list[Callable[[], None]] = []
         self._at_output: list[Callable[[], None]] = []
 
     @property
@@ -59,7 +59,7 @@ class Observer:
 
     def after_next_model_call(self, action: Callable[[], None]) -> None:
         """Once a tool call has ended and the model, asked anew, has answered."""
-        self._at_boundary.append(action)
+        self._after_tool_ends.append(action)
 
     def begin_turn(self) -> None:
         self.live, self.turn_failed, self.last_chunk = True, False, ""
@@ -71,9 +71,9 @@ class Observer:
             self._speech_timer.cancel()
             self._speech_timer = None
             if not failed:
-                self._heard_model()
+                self._on_model_output()
         self._calls.clear()
-        self._at_boundary, self._at_output = [], []
+        self._after_tool_ends, self._at_output = [], []
         self._claim.liveness.set_awaits_model(True)
         self._recorder.end_speech()
 
@@ -84,10 +84,10 @@ class Observer:
         if not self.live:
             return
         if method == "_claude/sdkMessage":
-            self._hear_claude(dig(params, "message"))
+            self._on_claude_message(dig(params, "message"))
         elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
-            self._usage_tracker.hear_update(update)
-            self._hear_update(update)
+            self._usage_tracker.on_update(update)
+            self._on_update(update)
             self._claim.liveness.set_awaits_model(not self.tool_is_running)
 
     def retrying(self, error: str, wait_s: float = 0) -> None:
@@ -96,20 +96,20 @@ class Observer:
             self._recorder.write("retry", error)
         self.retries.add(error, wait_s)
 
-    def _hear_claude(self, message: Any) -> None:
-        self._usage_tracker.hear_claude(message)
+    def _on_claude_message(self, message: Any) -> None:
+        self._usage_tracker.on_claude_message(message)
         if dig(message, "subtype") == "api_retry":
             status, wait_ms = dig(message, "error_status"), dig(message, "retry_delay_ms")
             error = f"{dig(message, 'error')} (status {status})" if status else "connection error"
             self.retrying(error, wait_ms / 1000 if isinstance(wait_ms, int | float) else 0)
 
-    def _hear_update(self, update: Json) -> None:
+    def _on_update(self, update: Json) -> None:
         text = dig(update, "content", "text")
         match update.get("sessionUpdate"):
             case "agent_message_chunk" if text:
                 # Codex gives the model's own words a message id, and errors none.
                 self.last_chunk = "" if update.get("messageId") else str(text)
-                self._hear_speech(str(text))
+                self._on_message_chunk(str(text))
             case "agent_thought_chunk" if text and _RETRY_THOUGHT.match(str(text)):
                 self.retrying(str(text))
             case "agent_thought_chunk" if text:
@@ -128,7 +128,7 @@ class Observer:
                 if error := dig(codex, "error"):
                     self.retrying(str(dig(error, "additionalDetails") or dig(error, "message")))
 
-    def _hear_speech(self, text: str) -> None:
+    def _on_message_chunk(self, text: str) -> None:
         """Agents also say their provider's errors aloud, just before the turn fails."""
         self._recorder.speech("message", text)
         self._progress(trusted=False)
@@ -139,7 +139,7 @@ class Observer:
     def _trust_speech(self) -> None:
         self._speech_timer = None
         if not self.turn_failed:
-            self._heard_model()
+            self._on_model_output()
 
     def _progress(self, trusted: bool = True) -> None:
         """Only trusted output clears a streak of hangs, or ends a provider's pause."""
@@ -149,7 +149,7 @@ class Observer:
         else:
             self._claim.liveness.busy()
 
-    def _heard_model(self) -> None:
+    def _on_model_output(self) -> None:
         self.outputs += 1
         self.retries.clear()
         self._progress()
@@ -162,7 +162,7 @@ class Observer:
             del self._calls[next(iter(self._calls))]
         self._calls.setdefault(str(update.get("toolCallId")), ToolCall())
         self._recorder.last_words = ""
-        self._heard_model()
+        self._on_model_output()
         self._advance_call(update)
 
     def _advance_call(self, update: Json) -> None:
@@ -177,8 +177,8 @@ class Observer:
         if call.ended:
             del self._calls[id]
             self._recorder.write("result", result, status=call.status)
-            self._at_output += self._at_boundary
-            self._at_boundary = []
+            self._at_output += self._after_tool_ends
+            self._after_tool_ends = []
             self.after_tool(call, result or call.last_output)
             if self.loop_detector.completes_loop(call, result or call.last_output):
                 self.on_loop(call)

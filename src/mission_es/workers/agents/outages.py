@@ -61,9 +61,9 @@ _PERMANENT_WORDS: dict[PermanentKind, str] = {
 _NO_STATUS = "Unknown stream execution error"
 """Gemini's words for an error of its own, which it too gives the status 500."""
 MAX_DETAIL = 1_000
-RETRY_PATIENCE_S = 60
+MAX_RETRYING_S = 60
 LOGIN_RETRIES = 3
-LONGEST_RATE_LIMIT_S = 900
+MAX_RATE_LIMIT_S = 900
 """Providers use "quota" and "rate limit" for either, so a stated wait decides which it is."""
 
 
@@ -104,9 +104,9 @@ class Retries:
         found = from_text(error) or Trouble("server", _detail(error))
         if isinstance(found, PermanentError):
             self.hopeless.set_result(found)
-        elif wait_s > RETRY_PATIENCE_S:
+        elif wait_s > MAX_RETRYING_S:
             self.hopeless.set_result(replace(found, reset_at=time.time() + wait_s))
-        elif now - self._since > RETRY_PATIENCE_S or (
+        elif now - self._since > MAX_RETRYING_S or (
             found.kind == "login" and self._count >= LOGIN_RETRIES
         ):
             self.hopeless.set_result(found)
@@ -160,7 +160,7 @@ def _classify(text: str, codes: tuple[int | str, ...]) -> Trouble | PermanentErr
     if delay_s is None:
         return Trouble(kind, detail, reset_times.stated_time(head, time.time()))
     if kind in ("quota", "rate-limit"):
-        kind = "quota" if delay_s > LONGEST_RATE_LIMIT_S else "rate-limit"
+        kind = "quota" if delay_s > MAX_RATE_LIMIT_S else "rate-limit"
     return Trouble(kind, detail, time.time() + delay_s)
 
 

@@ -81,7 +81,7 @@ _NAMED_VARIABLE = re.compile(
 _CHOSEN_MODEL = re.compile(r"""model"\s*:\s*"([\w-]+)/""")
 
 
-class Access(NamedTuple):
+class ProviderAccess(NamedTuple):
     hosts: list[Host]
     configured_hosts: list[Host]
     """Base URLs, which may be on the owner's own network."""
@@ -94,7 +94,7 @@ def access(
     variables: Mapping[str, str],
     settings: str,
     model: str | None,
-) -> Access:
+) -> ProviderAccess:
     """`own` are the preset's providers, and `settings` is the text of its configuration files.
 
     An agent that `chooses` among all providers gets that of its model, or if no model is named,
@@ -115,7 +115,7 @@ def access(
     urls = [*_BASE_URL.findall(settings), *(v for v in theirs.values() if v.startswith("http"))]
     words = [word for provider in providers for word in provider.hosts.split()]
     hosts = [filled for word in words for filled in _filled(word, variables, settings)]
-    return Access(_hosts(hosts), _hosts(urls), patterns)
+    return ProviderAccess(_hosts(hosts), _hosts(urls), patterns)
 
 
 def _is_on(switch: str, settings: str) -> bool:

@@ -12,7 +12,7 @@ from mission_es.processes.transcript import Transcript
 from mission_es.processes.tree import Exit
 from mission_es.workers.agents.calls import ToolCall
 
-LAST_WORDS = 2_000
+MAX_EVIDENCE_CHARACTERS = 2_000
 
 
 class AgentRecorder:
@@ -21,7 +21,7 @@ class AgentRecorder:
         self._mask = secrets.mask
         self._speaking = "message"
         self._speech = Lines()
-        self._complaints = OutputTail()
+        self._other_output = OutputTail()
         self.last_call: ToolCall | None = None
         self.last_words = ""
         """The end of what it has said since its last prompt or tool call."""
@@ -36,7 +36,7 @@ class AgentRecorder:
             self.end_speech()
             self._speaking = kind
         if kind == "message":
-            self.last_words = self._mask(self.last_words + chunk)[-LAST_WORDS:]
+            self.last_words = self._mask(self.last_words + chunk)[-MAX_EVIDENCE_CHARACTERS:]
         if lines := self._speech.feed(chunk.encode(errors="replace")):
             self._transcript.write(kind, lines)
 
@@ -48,7 +48,7 @@ class AgentRecorder:
         """Output that is no part of the protocol."""
         if text.strip():
             self._transcript.write(kind, text)
-            self._complaints.add(self._mask(text))
+            self._other_output.add(self._mask(text))
 
     async def read_errors(self, stream: asyncio.StreamReader) -> None:
         lines = Lines()
@@ -59,8 +59,8 @@ class AgentRecorder:
     def evidence(self, error: str | None = None, ending: Exit | None = None) -> Evidence:
         """A living agent's chatter on standard error is kept, but never taken for the cause."""
         error = error and self._mask(error)
-        seen = evidence(self._complaints, ending, error)
-        call = self.last_call and one_line(self._mask(str(self.last_call)), LAST_WORDS)
+        seen = evidence(self._other_output, ending, error)
+        call = self.last_call and one_line(self._mask(str(self.last_call)), MAX_EVIDENCE_CHARACTERS)
         return Evidence.model_validate(
             seen.model_dump()
             | {

@@ -13,7 +13,7 @@ from acp.connection import Connection, MethodHandler
 from mission_es.workers.agents.outages import describe
 from mission_es.workers.agents.transport import AgentTransport, Json, dig, listed
 
-MODELS_NAMED = 12
+MAX_MODELS_LISTED = 12
 STEERING_LIMIT_S = 10
 
 
@@ -24,43 +24,43 @@ class Unfit(Exception):
 class Session:
     """Requests raise `RequestError` for an agent's error, and `ConnectionError` once it is gone."""
 
-    def __init__(self, wire: AgentTransport, handler: MethodHandler) -> None:
-        self._connection = Connection(handler, wire)
-        self._greeting: Any = None
-        self._opened: Any = None
+    def __init__(self, transport: AgentTransport, handler: MethodHandler) -> None:
+        self._connection = Connection(handler, transport)
+        self._initialize_response: Any = None
+        self._session_response: Any = None
         self.id = ""
 
     async def close(self) -> None:
         await self._connection.close()
 
     async def greet(self) -> None:
-        self._greeting = await self._connection.send_request(
+        self._initialize_response = await self._connection.send_request(
             AGENT_METHODS["initialize"],
             {
                 "protocolVersion": PROTOCOL_VERSION,
                 "clientCapabilities": {"session": {"notices": {}, "tokenUsage": {}}},
             },
         )
-        if (version := dig(self._greeting, "protocolVersion")) != PROTOCOL_VERSION:
+        if (version := dig(self._initialize_response, "protocolVersion")) != PROTOCOL_VERSION:
             raise Unfit(f"It speaks version {version!r:.20} of ACP, not {PROTOCOL_VERSION}.")
 
     @property
     def release(self) -> str:
         """The agent's name and version, as it gives them."""
-        about = dig(self._greeting, "agentInfo")
+        about = dig(self._initialize_response, "agentInfo")
         words = (dig(about, "title") or dig(about, "name"), dig(about, "version"))
         return " ".join(str(word) for word in words if word)
 
     @property
     def speaks_http(self) -> bool:
-        return bool(dig(self._greeting, "agentCapabilities", "mcpCapabilities", "http"))
+        return bool(dig(self._initialize_response, "agentCapabilities", "mcpCapabilities", "http"))
 
     async def open(
         self, conversation: str | None, directory: str, servers: list[Json], meta: Json
     ) -> None:
         """Wake the conversation, or begin one."""
         params: Json = {"cwd": directory, "mcpServers": servers, "_meta": meta}
-        can = dig(self._greeting, "agentCapabilities")
+        can = dig(self._initialize_response, "agentCapabilities")
         if conversation is None:
             method = "session_new"
         elif dig(can, "sessionCapabilities", "resume") is not None:
@@ -70,8 +70,8 @@ class Session:
         else:
             raise Unfit("This agent can't continue a conversation.")
         params |= {"sessionId": conversation} if conversation else {}
-        self._opened = await self._connection.send_request(AGENT_METHODS[method], params)
-        self.id = conversation or dig(self._opened, "sessionId")
+        self._session_response = await self._connection.send_request(AGENT_METHODS[method], params)
+        self.id = conversation or dig(self._session_response, "sessionId")
         if not isinstance(self.id, str) or not 0 < len(self.id) < 1_000:
             raise Unfit("It gave its conversation no usable id.")
 
@@ -83,7 +83,7 @@ class Session:
             await self._request("session/set_title", title=title)
 
     async def set_model(self, model: str) -> None:
-        options = listed(dig(self._opened, "configOptions"))
+        options = listed(dig(self._session_response, "configOptions"))
         option = next((each for each in options if dig(each, "category") == "model"), None)
         if option is None:
             raise Unfit("It offers no choice of model; name the model in the profile's args.")
@@ -94,10 +94,10 @@ class Session:
             entries = listed(option.get("options"))
             groups = (listed(dig(entry, "options")) or [entry] for entry in entries)
             offered = [str(dig(choice, "value")) for group in groups for choice in group]
-            more = " and others" * (len(offered) > MODELS_NAMED)
+            more = " and others" * (len(offered) > MAX_MODELS_LISTED)
             raise Unfit(
                 f"It refused the model {model} ({describe(error)}); "
-                f"it offers {', '.join(offered[:MODELS_NAMED])}{more}."
+                f"it offers {', '.join(offered[:MAX_MODELS_LISTED])}{more}."
             ) from None
 
     async def prompt(self, text: str) -> Any:
@@ -106,7 +106,7 @@ class Session:
 
     async def steer(self, text: str) -> bool:
         """Whether the agent took the text into its running turn."""
-        if dig(self._greeting, "_meta", "steering", "supported"):
+        if dig(self._initialize_response, "_meta", "steering", "supported"):
             idle = {"steering": {"idleBehavior": "promptRequired"}}
             with suppress(RequestError, ConnectionError, TimeoutError):
                 # In this very task, so that the caller goes on before later updates are heard.

@@ -39,11 +39,11 @@ class AgentTransport:
         self,
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
-        on_stray: Callable[[str], None],
+        on_other_output: Callable[[str], None],
     ) -> None:
         self._reader = reader
         self._writer = writer
-        self._on_stray = on_stray
+        self._on_other_output = on_other_output
 
     async def send(self, message: Json) -> None:
         if self._writer.is_closing():
@@ -60,7 +60,7 @@ class AgentTransport:
                 message = None
             if isinstance(message, dict) and "jsonrpc" in message:
                 return message
-            self._on_stray(text)
+            self._on_other_output(text)
             await asyncio.sleep(0)  # reading what is buffered never yields, and a flood has much
         return None
 
@@ -75,7 +75,7 @@ class AgentTransport:
             except asyncio.IncompleteReadError as end:
                 last = end.partial
             except asyncio.LimitOverrunError as overrun:
-                long_line = long_line or _Abridged()
+                long_line = long_line or _TruncatedJsonLine()
                 long_line.feed(await self._reader.readexactly(overrun.consumed))
                 continue
             if long_line is None:
@@ -84,7 +84,7 @@ class AgentTransport:
             return bytes(long_line.kept)
 
 
-class _Abridged:
+class _TruncatedJsonLine:
     """A line of JSON without its very long strings.
 
     The rest is still a message, so a huge file or tool result costs no request and no answer.

@@ -27,7 +27,7 @@ class UsageTracker:
         self._calls = self._estimate = self._turn = Tokens()
         self._context_tokens = 0
 
-    def hear_update(self, update: Json) -> None:
+    def on_update(self, update: Json) -> None:
         if update.get("sessionUpdate") == "usage_update":
             if self._agent.preset.reports_context_per_call:
                 self._estimate_call(count(update, "used"))
@@ -39,11 +39,11 @@ class UsageTracker:
             return
         self._report()
 
-    def hear_claude(self, message: Any) -> None:
+    def on_claude_message(self, message: Any) -> None:
         if dig(message, "type") == "stream_event":
-            if self._claude.hear_stream(dig(message, "event")):
+            if self._claude.on_stream_event(dig(message, "event")):
                 self._report()
-        elif dig(message, "type") == "result" and (totals := self._claude.hear_result(message)):
+        elif dig(message, "type") == "result" and (totals := self._claude.on_result(message)):
             if self._claude_before is None:
                 self._claude_before = self._included_in(totals)
             self._claude.clear()

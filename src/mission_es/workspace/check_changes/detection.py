@@ -12,7 +12,7 @@ from mission_es.workspace.trees import Change
 
 def find(git: Git, before: str, changes: Sequence[Change], mission: Mission) -> dict[str, str]:
     """What was done to each such file, by its path."""
-    created, run = mission.created, scripts.Run(set(), set())
+    created, run = mission.created, scripts.Invoked(set(), set())
     assert created.workspace
     workers = (created.worker, *(created.profiles or {}).values())
     checks = list(filter(None, [created.check, *(c for each in workers for c in each.checks)]))

@@ -26,15 +26,15 @@ _MANIFESTS = {
 }
 
 
-class Run(NamedTuple):
+class Invoked(NamedTuple):
     files: set[str]
     targets: set[str]
     """The words that are given to make, npm and the like."""
 
 
-def run_by(git: Git, tree: str, directory: str, commands: Iterable[str]) -> Run:
+def run_by(git: Git, tree: str, directory: str, commands: Iterable[str]) -> Invoked:
     """`directory` is where the commands run, from the top of the tree."""
-    run, directories, shell = Run(set(), set()), {directory}, "\n".join(commands)
+    run, directories, shell = Invoked(set(), set()), {directory}, "\n".join(commands)
     for _ in range(MAX_DEPTH):
         programs = set(_programs(shell))
         run.targets.update(settings.WORD.findall(" ".join(_RUNS_TARGETS.findall(shell))))
