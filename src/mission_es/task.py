@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 @dataclass(slots=True)
 class Conclusion:
-    """How a child, or a node that ran first, ended. A failed node's result is its reason."""
+    """How a child, or a node in `after`, ended. A failed node's result is why it failed."""
 
     id: str
     title: str
@@ -50,7 +50,7 @@ class Task:
 
     @property
     def prompt(self) -> str:
-        """All of the above as text for a model."""
+        """The task's goal, context, notes, corrections and results, as a prompt for a model."""
         return self._connection.prompt()
 
     def progress(self) -> None:

@@ -1,4 +1,4 @@
-"""A worker's calls to its engine."""
+"""The HTTP client with which a worker's process calls the engine's worker API, `/v1/task`."""
 
 import os
 from typing import Any, Self

@@ -28,7 +28,10 @@ class MissionEnvironment:
 
 
 def _umask() -> int:
-    """Setting it is the only portable way to read it, but other threads would see that."""
+    """Read the umask, from /proc on Linux.
+
+    Elsewhere it can only be read by setting it, which briefly affects other threads.
+    """
     if sys.platform == "linux":
         return int(Path("/proc/self/status").read_bytes().partition(b"\nUmask:")[2].split()[0], 8)
     os.umask(current := os.umask(0o077))

@@ -25,7 +25,10 @@ def save(home: Path, mission: str, settings: MissionSettings) -> None:
 
 
 def load(home: Path, mission: str, otherwise: MissionSettings) -> MissionSettings:
-    """Only the `PRIVATE` settings of the answer are the mission's; the others are in its log."""
+    """Read the mission's `PRIVATE` settings, or return `otherwise` if it has no file.
+
+    The other fields of the answer are not the mission's: read those from its log.
+    """
     try:
         return MissionSettings.model_validate_json(_path(home, mission).read_bytes())
     except FileNotFoundError:

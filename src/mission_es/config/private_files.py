@@ -1,4 +1,4 @@
-"""The state directory is for its user alone."""
+"""Writing files in the state directory (the `home` setting), which only its user may read."""
 
 import os
 import tempfile
@@ -18,7 +18,7 @@ def open_private(path: Path, mode: str) -> IO[str]:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Make its folder, and say in one sentence why it could not be written."""
+    """Create the folder of `path`, and turn an `OSError` inside the block into a `Refusal`."""
     try:
         for directory in (path.parent.parent, path.parent):
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,7 +29,10 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def atomic_write(path: Path, *, replace: bool = True) -> Iterator[Path]:
-    """A private file to fill, which then becomes `path`: whole, and on the disk, or not at all."""
+    """Yield a temporary file to fill, then sync it and move it to `path` in one step.
+
+    Readers never see half a file. With `replace=False`, a file that exists already is kept.
+    """
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=".new-")
     os.close(handle)
     draft = Path(name)

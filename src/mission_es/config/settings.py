@@ -45,7 +45,7 @@ def _reject_boolean(value: object) -> object:
 
 
 def _words(value: object) -> object:
-    """URLs may hold commas, so spaces separate these."""
+    """A list given as one text: in JSON, or split at spaces, since URLs may hold commas."""
     plain = isinstance(value, str) and not value.lstrip().startswith("[")
     return str(value).split() if plain else _entries(value)
 
@@ -70,7 +70,7 @@ def _allow_entry(entry: str) -> str:
 
 
 def _origin(url: str) -> str:
-    """As a browser spells it."""
+    """Normalise a URL to the form of a browser's `Origin` header: lower case, no default port."""
     if not (found := re.fullmatch(r"(https?)://([\w.-]+|\[[\w:]+\])(:\d+)?/?", url.lower())):
         raise ValueError("it must be like https://missions.example.com, with no path")
     usual = {"http": ":80", "https": ":443"}[found[1]]
@@ -125,11 +125,13 @@ _NO_BUDGET = Budget()
 
 
 def _limit(name: str) -> Any:
-    """The default of a limit is stated once, where it is recorded."""
+    """The default of a limit, from `Limits` in the domain. Durations are converted to seconds."""
     return _DEFAULT[name].default if name in _DEFAULT else _DEFAULT[f"{name}_ms"].default / 1000
 
 
 class Section(BaseModel):
+    """The base of every group of settings: immutable, and an unknown name is an error."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -184,22 +186,22 @@ class Profile(Section):
 
 
 class BudgetSettings(Section):
-    """A budget, as people type it."""
+    """The limits of a budget as the owner gives them. `budget` converts them for the log."""
 
     max_cost: Amount | NoLimit | None = None
     """Not set: agents get `DEFAULT_MAX_COST`."""
     max_tokens: Count | NoLimit | None = None
-    """Not set: agents whose cost may be unknown get `TOKENS_PER_DOLLAR` for each of those."""
+    """Not set: agents whose cost may be unknown get `TOKENS_PER_DOLLAR` times the cost limit."""
     deadline: Window | None = None
 
     @property
     def cost_limit(self) -> float | None:
-        """With the default that agents get."""
+        """`max_cost`, or its default for agents if it is not set. None means no limit."""
         return None if self.max_cost == "none" else self.max_cost or DEFAULT_MAX_COST
 
     @property
     def token_limit(self) -> int | None:
-        """With the default that agents get if their cost may be unknown."""
+        """`max_tokens`, or if that is not set, a limit derived from the cost limit."""
         if self.max_tokens is None:
             return (
                 math.ceil(min(self.cost_limit, 1e9) * TOKENS_PER_DOLLAR)
@@ -209,7 +211,7 @@ class BudgetSettings(Section):
         return None if self.max_tokens == "none" else self.max_tokens
 
     def tightened(self, wanted: Mapping[str, object]) -> dict[str, Any]:
-        """The limits that somebody else asks for, who may lower these but not raise them."""
+        """Validate the limits that a caller asks for, and refuse any that exceeds this budget's."""
         limits = BudgetSettings().changed(wanted).model_dump(exclude_none=True)
         ceilings = {
             "max_cost": self.cost_limit,
@@ -232,7 +234,7 @@ class BudgetSettings(Section):
 
 
 class MissionSettings(BudgetSettings):
-    """What each mission takes from whoever creates it."""
+    """The settings that belong to one mission. They are taken from whoever creates it."""
 
     max_failures: Count = _limit("max_failures")
     max_failed_starts: Count = _limit("max_failed_starts")
@@ -283,7 +285,7 @@ def _limits(*values: Any) -> Limits:
 
 
 class Settings(MissionSettings):
-    """Those, and what belongs to the engine."""
+    """All settings: those of a mission, and those of the engine itself."""
 
     home: Directory = Field(default_factory=lambda: platformdirs.user_data_path("mission-es"))
     database_url: str | None = Field(default=None, repr=False)
@@ -308,6 +310,7 @@ class Settings(MissionSettings):
     owner_token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
 
     def room(self, cores: float | None) -> CapacityConfig:
+        """How much may run at once. The default capacity is one less than the machine's cores."""
         capacity = self.capacity or min(max(int(cores or 4) - 1, 1), 64)
         return CapacityConfig(
             capacity=capacity,

@@ -19,6 +19,11 @@ MAX_NODES = 40
 
 
 def work(task: Task) -> str | Split | GiveUp:
+    """The worker. It runs once for a leaf, and twice for a node that splits.
+
+    The first round either counts the node's files or splits them among children. In the second,
+    `task.children` has their results, which it adds up.
+    """
     if task.depth == 1:
         path = os.path.expanduser(task.title.removeprefix("Survey").strip() or ".")
         if not os.path.isdir(path):
@@ -85,7 +90,8 @@ def divide(share: Share, task: Task) -> list[Share]:
     if most < 2:
         return []
 
-    # An entry belongs to the part in which its middle file falls.
+    # Number all files in order, and cut that range into equal parts. Each entry goes whole to the
+    # part that holds its middle file. `runs` has each part's first name and its number of files.
     runs: dict[int, tuple[str, int]] = {}
     passed = 0
     for entry, size in zip(entries, sizes, strict=True):
@@ -127,4 +133,4 @@ def listing(directory: str, miss: Callable[[str, str], None]) -> list[os.DirEntr
 
 
 def ignore(what: str, why: str) -> None:
-    """While dividing, what can't be read is left for the node that counts to report."""
+    """Skip an unreadable directory while dividing. The node that counts it reports the error."""

@@ -30,6 +30,7 @@ class Tally:
             self.add(Tally({extension: [1, lines, size]}, [(size, path[len(root) :].lstrip("/"))]))
 
     def miss(self, what: str, why: str) -> None:
+        """Note a file, directory or child that could not be counted, and why."""
         self.add(Tally(missed=1, reasons=[printable(f"{what}: {why[:200]}")]))
 
     def add(self, other: "Tally") -> None:

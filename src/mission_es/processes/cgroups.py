@@ -1,6 +1,7 @@
 """The limits that Linux control groups, of version 1 or 2, put on this process.
 
-Every enclosing group binds, so the tightest one counts. None means that no limit is set.
+The limits of all enclosing groups apply, so the tightest one counts. None means that no limit is
+set.
 """
 
 import functools
@@ -36,7 +37,7 @@ class Cgroups:
         return min(quotas, default=None)
 
     def free_memory_bytes(self) -> int | None:
-        """The room below the limits, counting only the cache that is cheapest to drop as free."""
+        """The bytes left below the tightest limit. Inactive file cache counts as free."""
         rooms = []
         for group in self._memory:
             for limits, usage, cache in (

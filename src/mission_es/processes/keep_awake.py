@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 INTERVAL_S = 5.0
-# Each holds for as long as `cat` runs, which ends with its input, and so with a killed engine too.
+# Each command prevents sleep for as long as its `cat` runs. `cat` exits when its standard input
+# closes, so the machine can sleep again even if the engine is killed.
 _COMMANDS = (
     ("caffeinate", "-i", "cat"),
     ("systemd-inhibit", "--what=idle:sleep", "--who=mission", "--why=A mission is running", "cat"),
@@ -16,7 +17,7 @@ _COMMANDS = (
 
 
 async def keep_awake(has_work: Callable[[], bool]) -> None:
-    """Runs until it is cancelled, or until the system has refused every way."""
+    """Prevent sleep whenever `has_work()`. Runs until cancelled, or until every command failed."""
     for program, *arguments in _COMMANDS:
         if path := shutil.which(program):
             with suppress(OSError):

@@ -19,19 +19,20 @@ Mask = Callable[[str], str]
 
 MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
-# Five consonants in a row mark random letters, which no text contains by chance.
+# A secret that could be an ordinary word, such as `postgres`, is masked only where it stands as a
+# password. One with five consonants in a row is taken for random letters, and masked everywhere.
 _PLAIN_WORD = re.compile(r"(?!.*(?i:[^aeiouy]{5}))[A-Za-z][a-z]{,14}")
 _MIN_SECRET_LENGTH = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE)|_PWD)(_?\d+)?$",
     re.IGNORECASE,
 )
-# These name a secret's place, or only sound like one.
+# These variables hold the path of a secret, or only have a name that sounds like a secret's.
 _HARMLESS_NAME = re.compile(
     r"_(FILE|PATH|DIR)$|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$|^sslkey$", re.IGNORECASE
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)")
-# A user that is long and has a digit, or is very long, is a token and not a name such as `git`.
+# A URL's user name is taken for a token if it is long and has a digit, or is very long.
 _URL_TOKEN = re.compile(r"://((?=[^/:@\s]*\d)[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@")
 _URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
 _SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
@@ -45,9 +46,9 @@ _ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 
 
 class Secrets:
-    """The values of variables named like secrets, credentials in URLs, and owners' tokens.
+    """Masks the values of variables named like secrets, credentials in URLs, and owners' tokens.
 
-    `others` are further secrets, and `also` is the mask of yet more.
+    `others` are further secret values. `also` is another masking function, which is applied first.
     """
 
     def __init__(
@@ -72,7 +73,7 @@ class Secrets:
         *others: str,
         also: Mask | None = None,
     ) -> Self:
-        """A worker is not given those of the settings, but may well print `mission.toml`."""
+        """Also mask the secrets in the settings, since a worker may print `mission.toml`."""
         urls = {
             name: getattr(settings, name, "") or "" for name in ("database_url", "otlp_endpoint")
         }
@@ -103,7 +104,10 @@ class Secrets:
         }
 
     def keep_out(self, name: str, text: object) -> None:
-        """Refuse an owner's text with a secret in it: masked, it would mean something else."""
+        """Raise a `Refusal` if the owner's text contains a secret.
+
+        Such a text is not masked instead, because that would change what a goal or a command means.
+        """
         if not isinstance(text, str):
             return
         found = (
@@ -152,12 +156,12 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether no encoding changes it."""
+    """Whether the text is only ASCII letters and digits, which escaping leaves as they are."""
     return text.isascii() and text.isalnum()
 
 
 def _may_contain(text: str, secret: str) -> bool:
-    """A quick test that spares most texts the search for every spelling."""
+    """A cheap test that rules out most texts before the slow search with `_spellings`."""
     return _longest_plain_part(secret) in text
 
 

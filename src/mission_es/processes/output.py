@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 CHUNK_BYTES = 16 * 1024
 LOOP_SHARE = 0.2
-"""The most of the engine's time that one stream gets, however fast it is written."""
+"""The largest share of the event loop's time that handling one output stream may take."""
 MAX_LINE_BYTES = 64 * 1024
 _TAIL_LINE_CHARACTERS = 300
 _TRACEBACK = "Traceback (most recent call last):"
@@ -19,7 +19,8 @@ _ERROR = re.compile(
     r"|command not found|: not found|No such file or directory|Permission denied"
     r"|[Oo]ut of memory|Cannot allocate memory|No space left|Segmentation fault"
 )
-# One of these is in every line that matters, and looking for them is far cheaper than the pattern.
+# Every error or traceback line contains one of these. Output without them skips the search for
+# `_ERROR`, which is far slower.
 _HINTS = (
     *("err", "exception", "traceback", "fatal", "panic", "failed", "killed", "***"),
     *("not found", "no such", "no space", "denied", "memory", "segmentation"),
@@ -27,7 +28,11 @@ _HINTS = (
 
 
 async def chunks(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
-    """A stream to its end. A process that floods it waits on its pipe, while others get a turn."""
+    """Read a stream to its end, in chunks.
+
+    After a full chunk it sleeps in proportion to the time that the caller spent on it. So a process
+    that floods its output is blocked by its pipe, and can't starve the event loop.
+    """
     while chunk := await stream.read(CHUNK_BYTES):
         began = time.thread_time()
         yield chunk
@@ -36,7 +41,7 @@ async def chunks(stream: asyncio.StreamReader) -> AsyncIterator[bytes]:
 
 
 class Lines:
-    """Reassembles a stream's chunks into whole lines, without NULs or a huge line's middle."""
+    """Reassembles chunks into whole lines. NULs, and the middle of a huge line, are dropped."""
 
     def __init__(self) -> None:
         self._partial = b""
@@ -46,7 +51,7 @@ class Lines:
         return self._partial.decode(errors="replace")
 
     def feed(self, chunk: bytes) -> str:
-        """The lines that `chunk` completes. An empty one, at end of file, completes all."""
+        """Return the lines that `chunk` completes. Pass `b""` at end of file to get the rest."""
         data = self._partial + chunk.replace(b"\0", b"")
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1 if chunk else len(data)
         self._partial = data[end:]

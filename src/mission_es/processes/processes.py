@@ -30,7 +30,7 @@ _LARGEST_PIPE_BYTES = 1 << 20
 
 
 class ProcessTree(Tree):
-    """One on this machine."""
+    """A process tree on this machine, below a process that runs `supervisor.py`."""
 
     meter: UsageMeter
 
@@ -148,6 +148,7 @@ class ProcessTree(Tree):
         return Exit(None, -code, out_of_memory) if code < 0 else Exit(code, None, out_of_memory)
 
     def _tell_supervisor_to_stop(self) -> None:
+        """Closing the socket is the order to stop. SIGCONT wakes a supervisor that is suspended."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
         self._supervisor.send_signal(signal.SIGCONT)
@@ -157,7 +158,10 @@ class ProcessTree(Tree):
             self.stdin.transport.abort()
 
     def _close_pipes(self) -> None:
-        """Close every pipe, for a process outside the tree may have been handed the other end."""
+        """Read what is left in the pipes, and close them.
+
+        Waiting for end of file could hang, since a process outside the tree may hold the other end.
+        """
         self._close_input()
         for pipe, transport, reader in self._outputs:
             if not transport.is_closing():
@@ -170,7 +174,11 @@ class ProcessTree(Tree):
 
 
 def _closed_once(pipe: IO[bytes] | None) -> IO[bytes]:
-    """uvloop closes a pipe's descriptor and then its file, which may hit another thread's file."""
+    """Return a file for the pipe whose descriptor the event loop will close only once.
+
+    uvloop closes the descriptor and then the file object. Between the two, another thread may have
+    opened a file under the same number, which would be closed by mistake.
+    """
     assert pipe is not None
     if isinstance(asyncio.get_running_loop(), asyncio.BaseEventLoop):
         return pipe

@@ -22,12 +22,17 @@ if TYPE_CHECKING:
 
 
 class SupervisedWorker(Worker):
-    """Each process tree is marked with its claim's id, by which a later engine finds it."""
+    """The base of the workers that start processes.
+
+    Each process tree has its claim's id in its environment, so that after a crash the next engine
+    can find and end it. See `sweep.py`.
+    """
 
     def __init__(self, settings: Settings, cluster: Cluster | None = None) -> None:
         self.settings, self._cluster = settings, cluster
         self.background: set[asyncio.Task[None]] = set()
-        """Work that may outlast the round that began it, but not the engine."""
+        """Tasks that may go on after the round that started them. The engine's stop cancels them.
+        """
 
     def transcript(self, claim: Claim, secrets: Secrets) -> Transcript:
         path = self.settings.home / DIRECTORY / f"{claim.id}{claim.setup.suffix}.jsonl"
@@ -51,7 +56,11 @@ class SupervisedWorker(Worker):
 
 
 async def measure(claim: Claim, tree: Tree, counts: Callable[[Usage], bool]) -> None:
-    """Report a tree's load until cancelled. A sample that `counts` excuses the worker's silence."""
+    """Report a tree's CPU and memory to the engine, until cancelled.
+
+    A sample for which `counts` is true is progress, so a worker that computes without printing is
+    not taken for stalled.
+    """
     while True:
         await asyncio.sleep(claim.liveness.sample_interval_s)
         usage = tree.sample()
@@ -64,7 +73,7 @@ async def measure(claim: Claim, tree: Tree, counts: Callable[[Usage], bool]) -> 
 
 
 def evidence(tail: OutputTail, ending: Exit | None = None, error: str | None = None) -> Evidence:
-    """What was seen of a process. Without `error`, the one that its output shows is taken."""
+    """Build the `Evidence` for a failed round. `error` defaults to the one found in the output."""
     error = error or tail.error
     if ending is None:
         return Evidence(error=error, output=str(tail) or None)

@@ -18,7 +18,9 @@ import sys
 import time
 
 UMASK = "MISSION_UMASK"
-"""The variable that gives the tree's umask, so that this travels wherever its environment does."""
+"""The environment variable that carries the tree's umask. As a variable, it reaches the supervisor
+by the same route as the rest of the environment, also on another machine.
+"""
 LINUX = sys.platform == "linux"
 SETTLE_S = 0.2  # for what outlives the top process, such as a `tee`, to finish by itself
 GRACE_S = 1.5  # between SIGTERM and SIGKILL
@@ -44,7 +46,7 @@ class Supervisor:
         except OSError as error:
             return self._report("failed", error.errno or 0)
         self._report("started", self._top)
-        os.closerange(0, 3)  # the pipes are the worker's alone
+        os.closerange(0, 3)  # close our copies of the standard streams, which the worker has
         self._watch()
         if self._end():
             self._report("emptied", 0)
@@ -114,8 +116,8 @@ def _spawn(command: list[bytes], environment: dict[bytes, bytes]) -> int:
     if umask := environment.pop(UMASK.encode(), None):
         os.umask(int(umask))
     os.environb[b"PATH"] = environment.get(b"PATH", os.defpath.encode())
-    # A group of its own keeps the worker's `kill 0` from the supervisor. Python ignores two
-    # signals, which a program would inherit.
+    # The worker gets its own process group, so that its `kill 0` doesn't hit the supervisor.
+    # Python ignores SIGPIPE and SIGXFSZ, which the worker would inherit, so they are reset.
     ignored = (signal.SIGPIPE, signal.SIGXFSZ)
     return os.posix_spawnp(
         command[0], command, environment, setpgroup=0, setsigdef=ignored, setsigmask=()
@@ -159,7 +161,7 @@ def main() -> None:
         with open(engine, "rb", closefd=False) as order:
             command, environment = marshal.load(order)
     except (EOFError, OSError):
-        return  # the engine left before it ordered anything
+        return  # the engine closed the socket before it sent a command
     Supervisor(engine).run(command, environment)
 
 

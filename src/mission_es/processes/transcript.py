@@ -28,7 +28,7 @@ _log = logging.getLogger(__name__)
 
 
 class Transcript:
-    """The writer. A disk that fails costs the rest of the transcript, never the attempt."""
+    """Writes a transcript. After a disk error it drops further entries, and the attempt goes on."""
 
     def __init__(self, path: Path, secrets: Secrets, *, max_bytes: int = 8 << 20) -> None:
         self.path = path

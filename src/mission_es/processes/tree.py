@@ -1,4 +1,8 @@
-"""A worker's processes as its round sees them, on this machine or on another."""
+"""`Tree`, the interface to a worker's process and its descendants, and how such a tree ended.
+
+`ProcessTree` in `processes.py` implements it on this machine, and `ray/remote_tree.py` on a Ray
+cluster. The "top process" is the one that was started, from which the others descend.
+"""
 
 import asyncio
 import signal
@@ -51,6 +55,7 @@ class Tree(ABC):
     stdout: asyncio.StreamReader
     stderr: asyncio.StreamReader
     _life: asyncio.Task[Exit]
+    """Finishes once the whole tree is gone."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -84,19 +89,19 @@ class Tree(ABC):
 
     @abstractmethod
     def sample(self) -> Usage | None:
-        """What it has used lately. None if there is nothing to measure."""
+        """The CPU and memory used since the last sample. None if there is nothing to measure."""
 
     def url_inside(self, url: str) -> str:
-        """A URL of the engine's gateway, as the tree's processes reach it."""
+        """Translate a URL of the engine's worker API to one that the tree's processes can reach."""
         return url
 
     async def url_outside(self, url: str) -> str:
-        """A URL on loopback that one of the tree's processes serves, as the engine reaches it."""
+        """Translate a loopback URL that the tree serves to one that the engine can reach."""
         return url
 
     @abstractmethod
     def _stop(self, patience_s: float) -> None:
-        """Set the ending in motion."""
+        """Begin the steps that `end` describes, and return without waiting for them."""
 
 
 def _signal_name(number: int) -> str:

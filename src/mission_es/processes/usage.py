@@ -9,8 +9,11 @@ from pathlib import Path
 import psutil
 
 WRAPPERS = "MISSION_WRAPPERS"
-"""The variable that says how many of a sandbox's processes stand above the worker's own."""
-# Idle runtimes tick over at about 1% of a core, and CPU time is counted in steps of 10 ms.
+"""The environment variable that says how many wrapper processes, such as bubblewrap, the sandbox
+puts between the supervisor and the worker's own process.
+"""
+# A tree is busy only above both thresholds: an idle runtime still uses about 1% of a core, and
+# the kernel counts CPU time in steps of 10 ms.
 _BUSY_CORES = 0.05
 _BUSY_S = 0.015
 _KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
@@ -25,10 +28,12 @@ class Usage:
     busy: bool
     """Some process of the tree was computing, rather than waiting."""
     descendants_busy: bool
-    """The same, leaving out the worker's own process."""
+    """Some process other than the worker's own was computing, such as a program that it ran."""
 
 
 class UsageMeter:
+    """Samples all processes below a supervisor. `top_pid` is the one that it started."""
+
     def __init__(self, supervisor_pid: int, top_pid: int, wrappers: int = 0) -> None:
         self._supervisor_pid = supervisor_pid
         self._top_pid, self._wrappers = top_pid, wrappers
@@ -40,7 +45,8 @@ class UsageMeter:
         """The usage since the last sample or the start. None if there is nothing to measure."""
         tree_s, top_s, memory_bytes = 0.0, self._top_s, 0
         worker_pids = _with_descendants(self._top_pid)[self._wrappers :][:1]
-        # A process that has exited lives on in its parent's count, so short ones are not missed.
+        # The CPU time of an exited process is added to its parent's `children_*` times, so
+        # processes that start and end between two samples are counted too.
         for pid in _with_descendants(self._supervisor_pid):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)

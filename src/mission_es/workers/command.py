@@ -29,7 +29,10 @@ _SHELL_EXIT_MESSAGES = {
 
 
 class Output:
-    """Where a command's output goes: the claim's clocks, the transcript, and the evidence."""
+    """Reads a command's output, reports it as a sign of life, and writes it to the transcript.
+
+    It keeps standard output for the result, and the last lines as evidence of a failure.
+    """
 
     def __init__(self, claim: Claim, transcript: Transcript, secrets: Secrets) -> None:
         self._claim, self._transcript, self._secrets = claim, transcript, secrets
@@ -55,7 +58,10 @@ class Output:
         return self._secrets.mask(self._stdout.decode(errors="replace")).rstrip("\r\n")
 
     def so_far(self) -> Evidence:
-        """Unfinished lines included: a command that went silent is often waiting at a prompt."""
+        """The output until now, as evidence.
+
+        It includes unfinished lines, since a command that went silent is often waiting at a prompt.
+        """
         tail = copy.deepcopy(self.tail)
         for lines in self._lines.values():
             tail.add(self._secrets.mask(lines.unfinished))
@@ -128,9 +134,10 @@ class CommandWorker(SupervisedWorker):
 
 
 def _mission_program(home: Path) -> Path:
-    """A `mission` for the worker's PATH, in a directory of its own.
+    """Write a `mission` script for the worker's PATH, in a directory of its own.
 
-    The directory in which it is installed would also put the engine's `python` on that PATH.
+    Adding the directory of the installed `mission` instead would also put the engine's `python` on
+    that PATH.
     """
     script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m mission_es "$@"\n'
     content = os.fsencode(script)

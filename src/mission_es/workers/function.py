@@ -22,7 +22,8 @@ Function = Callable[[Task], Returned | Awaitable[Returned]]
 class FunctionWorker(Worker):
     """An `async def` runs on the engine's loop and is stopped by cancelling it.
 
-    A plain `def` runs on a thread, which nothing can stop but its own next call to its task.
+    A plain `def` runs on a thread, which can't be cancelled. Once its round is over, its next call
+    to its task raises a `Refusal`, which ends it.
     """
 
     stop_s = 2.0
@@ -57,7 +58,10 @@ class FunctionWorker(Worker):
 
 
 class _InProcessConnection:
-    """Takes a task's calls to its claim, from the loop or from a thread."""
+    """The `EngineConnection` of a task in the engine's own process.
+
+    A claim may only be used on the event loop, so calls from a thread are passed to that loop.
+    """
 
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
@@ -98,7 +102,9 @@ class _InProcessConnection:
     async def _note(self, analysis: str) -> None:
         try:
             await self._claim.note(analysis)
-        finally:  # a repeat or a refusal waits for no commit, and a loop of them would never yield
+        finally:
+            # A repeated or refused note returns without awaiting a commit. Yield anyway, or a
+            # function that sends such notes in a loop would block the engine.
             await asyncio.sleep(0)
 
     def _call(self, function: Callable[[], T]) -> T:

@@ -34,17 +34,19 @@ class _CompletedAwaitable:
 
 
 class _HttpConnection:
+    """The `EngineConnection` of a task that runs outside the engine's process."""
+
     def __init__(self, client: TaskClient) -> None:
         self._client = client
         self._prompt = sys.stdin.buffer.read().decode()
-        self._stdout = os.dup(1)  # the function may redirect its own
+        self._stdout = os.dup(1)  # a copy, since the function may redirect standard output
         self._next_heartbeat = 0.0
 
     def prompt(self) -> str:
         return self._prompt
 
     def progress(self) -> None:
-        """Any output is progress, and a NUL is output that no transcript keeps."""
+        """Write a NUL: the engine counts any standard output as progress, but stores no NULs."""
         if (now := time.monotonic()) >= self._next_heartbeat:
             self._next_heartbeat = now + _HEARTBEAT_S
             os.write(self._stdout, b"\0")
@@ -82,7 +84,7 @@ def _load(target: str) -> Callable[[Task], object]:
 def _run(function: Callable[[Task], object]) -> None:
     client = TaskClient.from_environment()
     task = Task(client.task(), _HttpConnection(client))
-    task.progress()  # the function's silence starts here, as it does in the engine's own process
+    task.progress()  # time spent on imports must not count toward the stale window
     returned = function(task)
     if isinstance(returned, Awaitable):
         import asyncio
@@ -119,7 +121,7 @@ if __name__ == "__main__":
     try:
         status = main(*sys.argv[1:])
     except Exception:
-        # Left to the interpreter, a thread that the function started would keep it from exiting.
+        # Exit at once: a normal exit would wait for any thread that the function has started.
         sys.excepthook(*sys.exc_info())
         with contextlib.suppress(OSError, ValueError):
             sys.stderr.flush()

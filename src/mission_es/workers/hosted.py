@@ -19,6 +19,8 @@ _CHECK_LIMIT_S = 10
 
 
 class HostedWorker(CommandWorker):
+    """Runs `host.py` as its command, which imports the function and calls it."""
+
     def command(self, claim: Claim, sandbox: Sandbox) -> list[str]:
         return [
             sandbox.seen_inside(sandbox.machine.environment.python),
@@ -27,7 +29,10 @@ class HostedWorker(CommandWorker):
         ]
 
     def is_working(self, usage: Usage) -> bool:
-        """A function reports its own progress, but can't while it waits for a program it runs."""
+        """Only the CPU of programs that the function runs counts as progress.
+
+        The function itself calls `task.progress()`, but can't while it waits for such a program.
+        """
         return usage.descendants_busy
 
     def conclude(self, claim: Claim, ending: Exit, output: Output) -> str:
@@ -36,7 +41,7 @@ class HostedWorker(CommandWorker):
 
 
 def check_importable(target: str, directory: str, environment: MissionEnvironment) -> None:
-    """Refuse a function that does not exist. Other faults of its module are left to an attempt."""
+    """Refuse a function that does not exist. Other import errors show when it first runs."""
     try:
         checked = subprocess.run(
             [environment.python, *_HOST, target, host.CHECK],

@@ -13,7 +13,7 @@ from mission_es.workspace.rounds import check_copy, turn
 from mission_es.workspace.threads import run_uncancellable
 
 MAX_MERGE_TRIES = 5
-"""How often one round merges anew because the user has moved the branch meanwhile."""
+"""How often one round tries to merge, if the owner keeps moving the mission's branch meanwhile."""
 
 
 class ReviewWorker(SupervisedWorker):
@@ -24,7 +24,8 @@ class ReviewWorker(SupervisedWorker):
                 await self._check(claim, CheckRunner(self, claim))
                 return proposal
             try:
-                # One at a time, so that what was checked is what lands.
+                # The mission's lock lets only one node merge at a time, so the commit that
+                # passed the check is the one that lands on the branch.
                 async with turn(claim.node), turn(claim.mission):
                     await self._land(claim)
             except (GitError, OSError) as error:

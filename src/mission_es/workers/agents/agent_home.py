@@ -1,8 +1,9 @@
 """An agent's own directories in its sandbox, such as `~/.claude`.
 
-The owner's hold settings and hooks that would run when the owner next uses the agent, and the
-conversations of other projects. So each node gets directories of its own, with copies of the
-settings. Its conversation stays there. Only a refreshed login goes back to the owner.
+The owner's real directories must not be shared: a worker could add hooks that run when the owner
+next uses the agent, or read the conversations of other projects. So each node gets directories of
+its own, with copies of the settings. Its conversation stays there. Only a refreshed login is copied
+back to the owner.
 """
 
 import json
@@ -24,7 +25,7 @@ _SETTINGS_SUFFIXES = (".json", ".jsonc", ".toml", ".env")
 
 
 class AgentHome:
-    """`private` is the node's directory. All methods block."""
+    """`private` is the node's directory. All methods do blocking file I/O."""
 
     def __init__(
         self, preset: Preset, variables: Mapping[str, str], owners_home: Path, private: Path
@@ -32,7 +33,7 @@ class AgentHome:
         self._preset, self._private, self._owners_home = preset, private, owners_home
         self._sources = {each: self._source(each, variables) for each in preset.folders}
         self._last_synced: dict[Path, bytes] = {}
-        """Each login as it was when the owner's and the node's were last the same."""
+        """The content of each login file when the owner's and the node's copies were last equal."""
 
     def provide(self) -> list[Mount]:
         mounts = [
@@ -78,7 +79,10 @@ class AgentHome:
         )
 
     def share_logins(self) -> None:
-        """A refresh makes the old login void, so the side that changed is copied to the other."""
+        """Copy each login file from the side that changed it, the owner's or the node's.
+
+        Refreshing a token invalidates the old one, so the other side would be logged out.
+        """
         for folder, source in self._sources.items():
             for name in folder.logins:
                 with suppress(FileNotFoundError):

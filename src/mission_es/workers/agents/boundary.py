@@ -1,4 +1,4 @@
-"""Watching what the sandbox keeps an agent from, so that the agent and the owner learn of it."""
+"""Notice the hosts and paths that the sandbox blocks, and tell the agent and the owner of them."""
 
 import asyncio
 import re
@@ -19,7 +19,9 @@ BLOCKED = (
 )
 POLL_S = 0.25
 SUSPECT_PROVIDER_AFTER_TRIES = 3
-"""Some agents retry in silence. This many refused connections, and no answer yet, give it away."""
+"""Some agents retry without reporting it. After this many blocked connections to one host, with no
+output from the model yet, that host is suspected to be the model's provider.
+"""
 _WRAPPED_LINE = re.compile(r"^(.{78}\S.|.{79}\S)\n", re.MULTILINE)
 """Gemini runs commands in a terminal of 80 columns, and passes on the broken lines."""
 _BACKGROUND_HOSTS = access.hosts(
@@ -54,7 +56,10 @@ class Boundary:
         return BLOCKED.format(action=_action(entry), entry=entry)
 
     async def watch_provider(self) -> None:
-        """Until the model is first heard, so that the owner is asked while still there."""
+        """Until the model's first output, poll for signs that its provider's host is blocked.
+
+        Asking early makes it likely that the owner is still at the terminal.
+        """
         while not self._observer.outputs:
             await asyncio.sleep(POLL_S)
             self._note_own_tries()
@@ -74,7 +79,7 @@ class Boundary:
                 await self._claim.builtin.request_access(entry, reason)
 
     def close(self) -> None:
-        """What the agent itself tried in the background is no news to anybody."""
+        """Consume the agent's own blocked connections, so that they aren't reported as a tool's."""
         if not self._observer.tool_is_running:
             self._note_own_tries()
 

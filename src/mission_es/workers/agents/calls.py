@@ -17,7 +17,7 @@ class ToolCall:
     kind: str = "other"
     title: str = ""
     name: str = ""
-    """The agent's own name for the tool. Unlike a title, the model can't word it."""
+    """The agent's own name for the tool. Unlike `title`, the model has no influence on it."""
     arguments: Json = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     status: str = "pending"
@@ -45,7 +45,7 @@ class ToolCall:
 
     @property
     def is_mcp(self) -> bool:
-        """OpenCode gives no name, and calls such a tool `SERVER_TOOL` in its title."""
+        """Whether it calls an MCP server. OpenCode gives no name, only the title `SERVER_TOOL`."""
         if self.kind != "other" or self.name:
             return self.name.startswith("mcp__")
         own = self.title in ("external_directory", "doom_loop")
@@ -95,7 +95,7 @@ def _name(update: Json) -> str | None:
 
 
 def _paths(update: Json) -> list[str]:
-    """Every path that the call names, wherever it does: one outside is enough to matter."""
+    """Every path in any field of the update. Permissions must check them all."""
     raw = update.get("rawInput")
     found = [dig(raw, key) for key in _PATH_ARGUMENTS]
     for part in (*listed(update.get("locations")), *listed(update.get("content"))):

@@ -14,7 +14,8 @@ from mission_es.config.private_files import atomic_write
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import Json, dig
 
-# What each kind of token costs beside plain input, and its names in a call and in a turn's result.
+# For each kind of token: its price as a multiple of a plain input token's, its field in a model
+# call's usage, and its field in a turn's result.
 _RELATIVE_PRICES = (
     (1, "input_tokens", "inputTokens"),
     (1.25, "cache_creation_input_tokens", "cacheCreationInputTokens"),
@@ -52,7 +53,7 @@ class Rates:
 
 
 def _plain(model: str) -> str:
-    """Without the size of its context, as in `claude-opus-5[1m]`, which calls leave out."""
+    """The model's name without a suffix such as `[1m]`, which totals have and calls don't."""
     return model.partition("[")[0]
 
 

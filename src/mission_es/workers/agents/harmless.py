@@ -1,4 +1,4 @@
-"""The commands that an agent without a sandbox may run unasked within its directory."""
+"""The commands that an agent without a sandbox may run in its directory without permission."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ _READING = {
 }
 _EDITING = {"rm", "rmdir", "mv", "cp", "mkdir", "touch", "uniq", "tee", "git mv", "git rm"}
 _IN_A_PRIVATE_COPY = {"git add", "git commit"}
-"""In place, these would change the owner's own history and index."""
+"""Harmless only in a private copy: in the owner's checkout they change the history and index."""
 _WIDENING = re.compile(
     r"--(out|o$|com|ext|files0|deref|pathspec-from|no-index|exec)|-[^-]*/|-[^-]*\.\."
 )

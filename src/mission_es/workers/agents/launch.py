@@ -23,7 +23,7 @@ TOOLS_PATH = "/v1/task/mcp"
 
 
 class Launch:
-    """`state` is a private directory, for the files that a preset needs."""
+    """How to start one agent. `state` is a private directory for its preset's files."""
 
     def __init__(
         self, agent: Agent, env: Mapping[str, str], state: Path, model: str | None = None
@@ -43,12 +43,12 @@ class Launch:
         }
         if (config := preset.env.get("CODEX_CONFIG")) and "CODEX_CONFIG" not in profile.env:
             self.env["CODEX_CONFIG"] = _as_text(config | codex.without_owners_tools(self.env))
-        # The claim's token is for the engine alone, never for a proxy.
+        # Calls to the engine carry the claim's token, so they must not go through an HTTP proxy.
         for name in ("NO_PROXY", "no_proxy"):
             direct = self.env.get(name) or self.env.get(name.swapcase())
             self.env[name] = ",".join(filter(None, (direct, "127.0.0.1")))
         self.model = model or profile.model
-        """The model that is still to be chosen over the protocol."""
+        """The model to select over ACP after the start. None if a flag or variable selects it."""
         if self.model and preset.model_flag:
             self.command += [preset.model_flag, self.model]
             self.model = None
@@ -150,7 +150,7 @@ def _as_text(value: object) -> str:
 
 
 def _as_file(directory: Path, name: str, value: object) -> str:
-    """Replaced whole, since other rounds may be reading it."""
+    """Write the value as a JSON file, and return its path. Other rounds may be reading the file."""
     path, content = directory / f"{name.lower()}.json", json.dumps(value).encode()
     if not (path.exists() and path.read_bytes() == content):  # a write waits for the disk
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from mission_es.workers.agents.calls import ToolCall
 
 REPEATS = 6
 MAX_CYCLE_LENGTH = 4
-"""A loop is one call, or up to this many in turn."""
+"""A loop repeats one call, or a sequence of up to this many calls."""
 SLOW_CALL_S = 5
 _WAITING = re.compile(
     r"(?<![\w/.-])(sleep|wait|watch|write_stdin|read_background_output)(?![\w/.-])"
@@ -18,7 +18,7 @@ _WORDED_BY_THE_MODEL = ("description", "justification")
 
 
 class LoopDetector:
-    """Polling is no loop: a call that waits, or one that looks at work in the background."""
+    """Polling doesn't count as a loop: a slow call, or one that waits, resets the count."""
 
     def __init__(self) -> None:
         self._recent: deque[int] = deque(maxlen=REPEATS * MAX_CYCLE_LENGTH)

@@ -21,6 +21,12 @@ _RETRY_THOUGHT = re.compile(r"\[Retry \d+/\d+\]")
 
 
 class Observer:
+    """Reads every notification of one agent, and tells the claim whether it is making progress.
+
+    Text alone is not proof that the model works, since agents also send their provider's errors as
+    text. It is "trusted" only if the turn has not failed `TRUST_SPEECH_AFTER_S` later.
+    """
+
     def __init__(self, claim: Claim, recorder: AgentRecorder, usage_tracker: UsageTracker) -> None:
         self._claim, self._recorder, self._usage_tracker = claim, recorder, usage_tracker
         self._calls: dict[str, ToolCall] = {}
@@ -28,13 +34,13 @@ class Observer:
         self._output_at = time.monotonic()
         self.retries = Retries()
         self.live = False
-        """False until the first prompt: what comes before it replays earlier rounds."""
+        """False until the first prompt. Updates before it only replay earlier rounds."""
         self.outputs = 0
-        """How often the model has been heard."""
+        """How often the model has produced output: a tool call, or trusted text."""
         self.turn_failed = False
-        """Codex ends a failed turn like any other, and says so only in passing."""
+        """Codex ends a failed turn normally, and reports the failure only in a status update."""
         self.last_chunk = ""
-        """Codex says a failed turn's error in one chunk of speech, after the model's own."""
+        """The last text without a message id, which is how Codex sends a failed turn's error."""
         self.loop_detector = LoopDetector()
         self.on_loop: Callable[[ToolCall], None] = lambda call: None
         self.updated = asyncio.Event()
@@ -52,13 +58,16 @@ class Observer:
         return self._calls.get(str(id)) or ToolCall()
 
     def at_next_output(self, action: Callable[[], None]) -> Callable[[], None]:
-        """The result does the action sooner. Either way it is done only once."""
+        """Run `action` when the model next produces output.
+
+        Calling the returned function runs it sooner. Either way it runs only once.
+        """
         once = cache(action)
         self._at_output.append(once)
         return once
 
     def after_next_model_call(self, action: Callable[[], None]) -> None:
-        """Once a tool call has ended and the model, asked anew, has answered."""
+        """Run `action` at the model's first output after the next tool call has ended."""
         self._after_tool_ends.append(action)
 
     def begin_turn(self) -> None:
@@ -78,7 +87,9 @@ class Observer:
         self._recorder.end_speech()
 
     def hear(self, method: str, params: Any) -> None:
-        # The bookkeeping that trails real output must not make a silence look like mere activity.
+        """Handle one notification from the agent."""
+        # Usage and status updates follow real output closely. They don't count as activity, or an
+        # agent that then goes silent would seem to be active without making progress.
         if time.monotonic() - self._output_at > self._claim.liveness.sample_interval_s:
             self._claim.activity()
         if not self.live:
@@ -129,7 +140,7 @@ class Observer:
                     self.retrying(str(dig(error, "additionalDetails") or dig(error, "message")))
 
     def _on_message_chunk(self, text: str) -> None:
-        """Agents also say their provider's errors aloud, just before the turn fails."""
+        """Record text, and trust it only later: it may be an error, just before the turn fails."""
         self._recorder.speech("message", text)
         self._progress(trusted=False)
         if self._speech_timer is None:

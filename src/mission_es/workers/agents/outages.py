@@ -1,4 +1,4 @@
-"""Tell a provider's outage, which passes, from an error that the same request would meet again.
+"""Classify an agent's error as a provider's temporary outage, or as a permanent error.
 
 Codes decide where an agent passes them on. Wording decides where there is no code, or where one
 code has several meanings: 429 is also a spent quota, 403 also moderation, and Gemini gives 500 to
@@ -64,11 +64,13 @@ MAX_DETAIL = 1_000
 MAX_RETRYING_S = 60
 LOGIN_RETRIES = 3
 MAX_RATE_LIMIT_S = 900
-"""Providers use "quota" and "rate limit" for either, so a stated wait decides which it is."""
+"""Providers mix up "quota" and "rate limit". A stated wait longer than this means a quota."""
 
 
 @dataclass(frozen=True)
 class Trouble:
+    """A provider's temporary outage: the same request may succeed later."""
+
     kind: OutageKind
     detail: str
     reset_at: float | None = None
@@ -77,12 +79,18 @@ class Trouble:
 
 @dataclass(frozen=True)
 class PermanentError:
+    """An error that the same request would meet again."""
+
     kind: PermanentKind
     detail: str
 
 
 class Retries:
-    """An agent's own retries since its model last answered. Some agents never stop."""
+    """Counts an agent's own retries since its model last answered.
+
+    Some agents retry for ever. The future `hopeless` gets the error once it is not worth waiting
+    for them any longer.
+    """
 
     def __init__(self) -> None:
         self.hopeless: asyncio.Future[Trouble | PermanentError]

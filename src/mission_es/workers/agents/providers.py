@@ -13,7 +13,7 @@ from mission_es.workspace.sandbox.variables import matches
 
 
 class Provider(NamedTuple):
-    """Each is a text of words. A variable's name may be a pattern."""
+    """A provider's hosts and variables, each separated by spaces. Both may contain `*`."""
 
     hosts: str
     variables: str = ""
@@ -59,7 +59,7 @@ PROVIDERS = {
     "minimax": Provider("api.minimax.io", "MINIMAX_*"),
     "zai": Provider("api.z.ai", "ZHIPU_*"),
 }
-"""By the names that OpenCode gives them."""
+"""The known model providers, by the names that OpenCode gives them."""
 _SWITCHES = {
     "CLAUDE_CODE_USE_BEDROCK": "amazon-bedrock",
     "CLAUDE_CODE_USE_VERTEX": "google-vertex",
@@ -71,13 +71,15 @@ _PLACEHOLDERS = {
     "resource": ("ANTHROPIC_FOUNDRY_RESOURCE", "AZURE_RESOURCE_NAME"),
 }
 _CLOUDS = ("amazon-bedrock", "google-vertex", "azure")
-"""Their keys open a whole cloud account, so having one in the environment is not enough."""
+"""A key of one of these gives access to a whole cloud account. So an agent gets it only if its
+configuration names the provider, and not merely because the key is in the environment.
+"""
 _BASE_URL = re.compile(r"""(?:base_?url|endpoint)["']?\s*[:=]\s*["']?(https?://[^\s"']+)""", re.I)
 _NAMED_VARIABLE = re.compile(
     r"""(?:env_?key["']?\s*[:=]\s*["']|"(?:api_?key|auth_?token)"\s*:\s*"(?:\{env:|\$\{?))(\w+)""",
     re.I,
 )
-"""A model provider's key. Variables that the settings name for MCP servers are none of these."""
+"""Finds the variables that a configuration names as a provider's key, but not an MCP server's."""
 _CHOSEN_MODEL = re.compile(r"""model"\s*:\s*"([\w-]+)/""")
 
 

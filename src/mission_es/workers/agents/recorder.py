@@ -57,7 +57,11 @@ class AgentRecorder:
         self.stray(lines.feed(b""), "stderr")
 
     def evidence(self, error: str | None = None, ending: Exit | None = None) -> Evidence:
-        """A living agent's chatter on standard error is kept, but never taken for the cause."""
+        """The evidence for a failed round.
+
+        Standard error is always included, but gives the cause only if the agent has exited: a
+        running agent logs harmless errors there.
+        """
         error = error and self._mask(error)
         seen = evidence(self._other_output, ending, error)
         call = self.last_call and one_line(self._mask(str(self.last_call)), MAX_EVIDENCE_CHARACTERS)

@@ -1,6 +1,7 @@
-"""The client's half of one conversation with an agent.
+"""The client's side of one conversation with an agent, over the Agent Client Protocol (ACP).
 
-It uses the SDK's plain connection, since the typed one drops usage and fails on what agents add.
+It uses the SDK's untyped connection, since the typed one drops token usage and fails on the agents'
+extensions to the protocol.
 """
 
 import asyncio
@@ -34,6 +35,7 @@ class Session:
         await self._connection.close()
 
     async def greet(self) -> None:
+        """Send ACP's `initialize`, and check the agent's version of the protocol."""
         self._initialize_response = await self._connection.send_request(
             AGENT_METHODS["initialize"],
             {
@@ -58,7 +60,7 @@ class Session:
     async def open(
         self, conversation: str | None, directory: str, servers: list[Json], meta: Json
     ) -> None:
-        """Wake the conversation, or begin one."""
+        """Resume the conversation with this id, or begin a new one if it is None."""
         params: Json = {"cwd": directory, "mcpServers": servers, "_meta": meta}
         can = dig(self._initialize_response, "agentCapabilities")
         if conversation is None:
@@ -109,7 +111,8 @@ class Session:
         if dig(self._initialize_response, "_meta", "steering", "supported"):
             idle = {"steering": {"idleBehavior": "promptRequired"}}
             with suppress(RequestError, ConnectionError, TimeoutError):
-                # In this very task, so that the caller goes on before later updates are heard.
+                # Awaited in this task, not in a new one, so that the caller resumes before any
+                # update that follows the answer is handled.
                 async with asyncio.timeout(STEERING_LIMIT_S):
                     prompt = _blocks(text)
                     answer = await self._request("_session/steering", prompt=prompt, _meta=idle)

@@ -9,7 +9,7 @@ from mission_es.workers.agents.transport import dig
 
 @dataclass(frozen=True)
 class Tokens:
-    """Three counts that don't overlap."""
+    """Three counts that don't overlap: `input` does not include `cached_input`."""
 
     input: int = 0
     cached_input: int = 0
@@ -49,9 +49,11 @@ class Tokens:
 
 
 def amount(value: Any) -> float | None:
+    """A number that an agent reported, or None if it is missing, negative or absurdly large."""
     usable = isinstance(value, int | float) and 0 <= value < 1e15
     return float(value) if usable else None
 
 
 def count(value: Any, *keys: str) -> int:
+    """The whole number under the nested keys, or 0 if there is no usable one."""
     return int(amount(dig(value, *keys)) or 0)

@@ -17,7 +17,7 @@ _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """What lies under the keys, or None. Agents differ in what they send, and in its shape."""
+    """`value[key1][key2]...`, or None if a level is missing or is not an object."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -33,7 +33,10 @@ def loopback_client(timeout_s: float) -> httpx2.AsyncClient:
 
 
 class AgentTransport:
-    """A transport for the protocol's SDK, whose own keeps a whole line however long it is."""
+    """A transport for the ACP SDK. The SDK's own buffers a whole line, however long it is.
+
+    Lines that are not JSON-RPC messages go to `on_other_output`.
+    """
 
     def __init__(
         self,
@@ -61,11 +64,12 @@ class AgentTransport:
             if isinstance(message, dict) and "jsonrpc" in message:
                 return message
             self._on_other_output(text)
-            await asyncio.sleep(0)  # reading what is buffered never yields, and a flood has much
+            # Reading buffered lines never yields, so a flood of them would block the event loop.
+            await asyncio.sleep(0)
         return None
 
     async def close(self) -> None:
-        """The pipes belong to the process tree."""
+        """Nothing to do: the process tree owns the pipes, and closes them."""
 
     async def _read_line(self) -> bytes:
         long_line = None
@@ -85,9 +89,9 @@ class AgentTransport:
 
 
 class _TruncatedJsonLine:
-    """A line of JSON without its very long strings.
+    """Collects a line of JSON, and replaces each very long string with a note of its size.
 
-    The rest is still a message, so a huge file or tool result costs no request and no answer.
+    The line stays valid JSON, so a request or an answer that holds a huge file is not lost.
     """
 
     def __init__(self) -> None:
