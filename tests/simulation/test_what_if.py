@@ -178,7 +178,7 @@ def test_simulated_missions_are_reproduced(seed):
         assert (found.unreproduced, found.runs_out) == (None, None)
 
 
-@pytest.mark.parametrize("seed", [20, 23, 32, 36, 42, 49, 60, 74, 85, 87])
+@pytest.mark.parametrize("seed", [20, 23, 26, 32, 36, 42, 49, 60, 74, 85, 87, 232])
 def test_missions_among_every_kind_of_fault_are_reproduced(seed):
     records = simulate(seed).records
     for id in [each.stream for each in records if isinstance(each.event, e.Created)]:

@@ -22,6 +22,7 @@ from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, repair
 from mission_es.domain.values import Evidence
 from mission_es.domain.view_types import CleaningView, LandingView
+from mission_es.domain.visibility import require_not_erased
 from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.engine.round_setup import RoundSetup
 from mission_es.engine.worker import Setback
@@ -152,6 +153,8 @@ class Delivery:
         assert workspace
         if mission.unfinished or mission.workers:
             return "it has not ended"
+        if mission.erasure:
+            return "it was erased, with the path of its repository"
         try:
             if (top := workspace.repository) not in repositories:
                 repositories[top] = await run_uncancellable(Repository, top)
@@ -172,6 +175,7 @@ class Delivery:
         mission = node.mission
         if node.parents:
             raise Refusal("not-root", f"{node.id} is one node of {mission.id}; name the mission.")
+        require_not_erased(mission)
         if not mission.created.workspace:
             raise Refusal(
                 "not-landable",

@@ -11,6 +11,7 @@ from mission_es.config.settings import DEFAULT_MAX_COST
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.text import truncate
+from mission_es.domain.visibility import require_not_erased
 from mission_es.workspace import delivery
 from mission_es.workspace.branch import Branch
 from mission_es.workspace.git import GitError
@@ -22,6 +23,7 @@ def following(
     request: CreateMission, earlier: Mission, changes: Mapping[str, object], home: Path
 ) -> CreateMission:
     """The request with all that it takes from `earlier`, except for `changes`. It blocks."""
+    require_not_erased(earlier)
     if not earlier.root.terminal:
         raise Refusal(
             "not-finished",

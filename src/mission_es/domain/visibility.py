@@ -37,6 +37,12 @@ def require_not_deleted(mission: Mission) -> None:
         )
 
 
+def require_not_erased(mission: Mission) -> None:
+    """For what needs its texts or paths."""
+    if mission.erasure:
+        raise Refusal("closed", f"Mission {mission.id} was erased; start a new one.")
+
+
 def node_name(node: Node, viewer: str | None) -> str:
     """The node's id, or `HIDDEN_NODE` if the viewer may not see it."""
     return node.id if may_see(viewer, node.mission.owner) else HIDDEN_NODE

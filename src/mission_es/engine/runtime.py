@@ -181,6 +181,10 @@ class Runtime:
         """Check all deadlines now, for a caller who has moved the clock."""
         self._watchdog.tick_soon()
 
+    def hold_timers(self, deadlines: bool, reservations: bool) -> None:
+        """For a replay: keep time alone from ending questions and missions, or from reserving."""
+        self._watchdog.enforces_deadlines, self.queue.may_reserve = not deadlines, not reservations
+
     @property
     def idle(self) -> bool:
         """Nothing will happen until an owner gives a command."""

@@ -52,6 +52,8 @@ class Watchdog:
             m.id: m for m in self._journal.world.missions.values() if self._next_deadline(m)
         }
         """The missions with a time limit or an open question."""
+        self.enforces_deadlines = True
+        """A replay turns this off between the ticks that its recording has."""
         self._pressure = measures.SampleWindow()
         self._last_tick = self._journal.now(), self._observed_clock.now()
         self._gap_cause: Literal["clock", "store"] = "clock"
@@ -165,7 +167,7 @@ class Watchdog:
     def _enforce_deadlines(self) -> int:
         """Time out questions and pause missions that are due. Returns the delay to the next one."""
         now, soonest_ms = self._journal.now(), MAX_REST_MS
-        for mission in list(self._with_deadlines.values()):
+        for mission in list(self._with_deadlines.values()) if self.enforces_deadlines else ():
             self._journal.record(mission.id, budget.enforce(mission, now))
             for id in sorted(mission.asking):
                 self._journal.record(mission.id, work.time_out(mission.nodes[id], now))

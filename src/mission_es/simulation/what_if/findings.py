@@ -22,8 +22,8 @@ MAX_TICKS = 500_000
 """Bounds the watchdog's ticks in one replay, and so how long it takes."""
 MAX_CAVEATS = 10
 RECORDED_WAITS = (
-    "How long nodes had waited when they reserved is taken from the log, since the replay's own "
-    "timing gave other reservations."
+    "When the engine checked its deadlines, and how long nodes had waited when they reserved, is "
+    "taken from the log, since the replay's own timing gave other decisions."
 )
 
 
@@ -140,12 +140,11 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
     _check_length(recording, changes)
     # A real engine measures waits only when it gets to look, which a slow commit, a sleep or a
     # freeze delays. If that made a difference, its measurements are taken from the log.
-    for recorded_waits in (False, True):
-        as_recorded = Comparison(recording.decisions, SLACK_MS)
-        playback = RecordingPlayer(recording, SettingsOverride({}), [as_recorded], recorded_waits)
-        playback.play()
-        if as_recorded.first(id) is None:
-            break
+    (as_recorded, playback), recorded_waits = _play_as_recorded(recording, False), False
+    if as_recorded.first(id):
+        again = _play_as_recorded(recording, True)
+        if again[0].first(id) is None:
+            (as_recorded, playback), recorded_waits = again, True
     notes = [RECORDED_WAITS] * recorded_waits
     difference = None
     if changes:
@@ -154,7 +153,7 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
             recording,
             changes,
             [Comparison(recording.decisions, SLACK_MS), changed],
-            recorded_waits and "reserve_after" not in settings,
+            recorded_waits and not settings.keys() & {"reserve_after", "answer_within", "deadline"},
         )
         playback.play()
         difference = changed.first(id)
@@ -174,6 +173,15 @@ def what_if(incident: Incident, settings: Mapping[str, object]) -> WhatIf:
         list(dict.fromkeys([*notes, *_caveats(playback, recording)]))[:MAX_CAVEATS],
         replayed,
     )
+
+
+def _play_as_recorded(
+    recording: Recording, recorded_waits: bool
+) -> tuple[Comparison, RecordingPlayer]:
+    comparison = Comparison(recording.decisions, SLACK_MS)
+    playback = RecordingPlayer(recording, SettingsOverride({}), [comparison], recorded_waits)
+    playback.play()
+    return comparison, playback
 
 
 def _check_length(recording: Recording, changes: SettingsOverride) -> None:

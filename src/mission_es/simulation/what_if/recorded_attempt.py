@@ -55,8 +55,9 @@ class RecordedAttempt:
     afterwards: list[TimedInput] = field(default_factory=list)
     reset_at: int | None = None
     """When its provider said that its outage would end."""
-    closed_gate: e.GateClosed | None = None
-    """Set if the memory gate closed right after this dispatch."""
+    awaits_input: bool = False
+    """Right after this dispatch, admission did what a replay has to be given: it closed the memory
+    gate, or paused a mission whose budget the export leaves out."""
 
 
 class LivenessSignals:

@@ -37,6 +37,12 @@ class Crash(e.Event):
     """The engine is killed."""
 
 
+class SlowStart(e.Event):
+    """An engine starts, and its watchdog finds a deadline passed before it has recovered."""
+
+    started: e.EngineStarted
+
+
 class WatchdogTick(e.Event):
     """The watchdog checks its deadlines, as it did at this moment of the recording."""
 
@@ -143,7 +149,9 @@ class Recording:
         record = self._log[index]
         event, timed = record.event, TimedInput(time, record.position, record.event)
         if self._starting and not isinstance(event, _WHILE_STARTING):
-            self.inputs.append(TimedInput(time, record.position - 0.7, self._starting))
+            slow = isinstance(event, e.Answered | e.Paused)
+            start = SlowStart(started=self._starting) if slow else self._starting
+            self.inputs.append(TimedInput(time, record.position - 0.7, start))
             self._starting = None
         if made := decision(record, time):
             self.decisions.append(made)
@@ -210,8 +218,10 @@ class Recording:
         if isinstance(timed.event, e.Dispatched):
             self._begin_attempt(node, timed.time_ms)
             for following in self._log[index + 1 : index + 2]:
-                if isinstance(following.event, e.GateClosed):
-                    self._latest_attempt(node).closed_gate = following.event
+                paused = isinstance(following.event, e.Paused) and following.event.cause == "budget"
+                unseen_budget = paused and commands.read(self._log, index + 1, self.world)
+                closed = isinstance(following.event, e.GateClosed)
+                self._latest_attempt(node).awaits_input = closed or bool(unseen_budget)
         elif recorded := self.attempts.get((node.id, len(node.attempts))):
             if node.attempts[-1].ending is timed.event:
                 self._end_attempt(recorded, node, timed, index)
@@ -255,7 +265,7 @@ def _start(log: Sequence[e.Record], created: int) -> int:
     world, start = World(), None
     for index, record in enumerate(log):
         # The events of one decision have the same time, so a new time begins a new decision.
-        between = record.at != world.at or record.position == created
+        between = record.at != world.at or record.position == created or not world.missions
         lingering = any(node.status != "running" for node in world.load.holders)
         if between and world.engine.running and not lingering:
             start = index

@@ -36,11 +36,14 @@ from mission_es.simulation.what_if.recording import (
     ClockStep,
     Crash,
     Recording,
+    SlowStart,
     WatchdogTick,
 )
 
 GRACE_MS = 20
 """How much later than in the recording the engine may take a round back."""
+SLOW_COMMIT_S = 0.002
+"""Long enough for the watchdog's first tick to come before the recovery."""
 MAX_WAIT_AFTER_INPUTS = "32d"
 """How long to run on after the last input. It exceeds a provider's longest pause."""
 
@@ -59,9 +62,9 @@ class RecordingPlayer(Worker):
         recorded_waits: bool,
     ) -> None:
         """With `recorded_waits`, a node reserves when the recording says that it had waited long
-        enough, and not by the replay's own measurement, for as long as the decisions match.
+        enough, and deadlines are checked when they were, for as long as the decisions match.
         """
-        self._recorded_waits = recorded_waits
+        self._recorded_waits, self._tick_until_ms = recorded_waits, -1
         self.decisions: list[Decision] = []
         self.runs_out: str | None = None
         """Why the replay had to stop early, if it did."""
@@ -76,7 +79,7 @@ class RecordingPlayer(Worker):
         self._running: dict[str, AttemptPlayer] = {}
         self._commands_left = 0
         self._rejoining, self._admission_delayed = True, False
-        self._awaits_gate = False
+        self._awaits_input = False
         self.host = VirtualHost(
             probe=SettableProbe(stalled_percent=None, has_memory_signal=False),
             store=MemoryStore(checked=False),
@@ -123,7 +126,7 @@ class RecordingPlayer(Worker):
         self, room: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
     ) -> None:
         """Start an engine, which dispatches nothing until an `AdmissionDelay` ends."""
-        self._admission_delayed, self._awaits_gate = True, False
+        self._admission_delayed, self._awaits_input = True, False
         room, supplied = self._changes.room(room), {"kinds": tuple(kinds)}
         self._history = [
             replace(record, event=record.event.model_copy(update=supplied))
@@ -144,17 +147,17 @@ class RecordingPlayer(Worker):
         # The history has restored the recorded capacity, which the settings may override.
         if journal.world.engine.capacity_config != self._room:
             journal.record(e.ENGINE, [e.Resized(room=self._room)])
-        journal.observers.append(self._expect_gate)
+        journal.observers.append(self._expect_input)
 
     def may_admit(self) -> bool:
-        return not (self._admission_delayed or self._awaits_gate)
+        return not (self._admission_delayed or self._awaits_input)
 
-    def _expect_gate(self, record: e.Record, touched: Touched) -> None:
-        """If this dispatch closed the memory gate in the recording, admit no more until it does."""
+    def _expect_input(self, record: e.Record, touched: Touched) -> None:
+        """Admit no more until the input that followed this dispatch has been played."""
         if isinstance(event := record.event, e.Dispatched) and self.matches_recording:
             recorded = self._recording.attempts.get((event.node, event.attempt))
-            if recorded and recorded.closed_gate:
-                self._awaits_gate = True
+            if recorded and recorded.awaits_input:
+                self._awaits_input = True
 
     def _finished(self) -> bool:
         mission = self.host.store.world.missions.get(self._recording.mission)
@@ -166,7 +169,7 @@ class RecordingPlayer(Worker):
         host = self.host
         if host.running:
             self._delay_admission(False)
-            self._allow_reserving()
+            self._hold_timers()
             world, runtime = host.store.world, host.runtime
             paused = (mission := world.missions.get(self._recording.mission)) and mission.paused
             stuck = paused or runtime.dispatcher.claims  # claims of workers that never stop
@@ -181,7 +184,7 @@ class RecordingPlayer(Worker):
         host, first = self.host, self._schedule[0]
         if self._admission_delayed and not self.matches_recording:
             self._delay_admission(False)
-        self._allow_reserving()
+        self._hold_timers()
         wait_ms = max(0, first[0] - self.time_ms)
         if wait_ms >= IDLE_MS and host.running and host.runtime.idle:
             host.freeze(wait_ms / 1000)
@@ -206,9 +209,10 @@ class RecordingPlayer(Worker):
         host = self.host
         return self._admission_delayed or (host.running and not host.runtime.queue.may_reserve)
 
-    def _allow_reserving(self) -> None:
+    def _hold_timers(self) -> None:
         if self._recorded_waits and self.host.running:
-            self.host.runtime.queue.may_reserve = not (self._schedule and self.matches_recording)
+            held = bool(self._schedule) and self.matches_recording
+            self.host.runtime.hold_timers(held and self.time_ms > self._tick_until_ms, held)
 
     def _at(self, timed: TimedInput, action: Callable[[], None], shift_ms: int = 0) -> None:
         heappush(
@@ -229,6 +233,10 @@ class RecordingPlayer(Worker):
                     player.exit()
             case e.EngineStarted():
                 self._start_engine(event.room, event.kinds)
+            case SlowStart():
+                host.store.latency_s = SLOW_COMMIT_S
+                self._start_engine(event.started.room, event.started.kinds)
+                host.store.latency_s = 0
             case _ if not host.running:
                 pass
             case e.EngineStopped():
@@ -236,8 +244,12 @@ class RecordingPlayer(Worker):
             case AdmissionDelay():
                 self._delay_admission(event.behind and self.matches_recording)
             case WatchdogTick():
+                self._tick_until_ms = self.time_ms + 1
+                self._hold_timers()
                 host.runtime.tick()
+                self._at(TimedInput(self._tick_until_ms + 1, 0, event), self._hold_timers)
             case RecordedCommand():
+                self._awaits_input &= event.verb != "pause"
                 host.run(self._give_command(event))
             case e.Created():
                 ours = event.root.id == self._recording.mission
@@ -247,7 +259,7 @@ class RecordingPlayer(Worker):
             case e.Reserved():
                 self._reserve(event)
             case e.GateClosed() | e.GateOpened():
-                self._awaits_gate = False
+                self._awaits_input = False
                 host.journal.record(e.ENGINE, [event])
             case e.Resized():
                 host.journal.record(e.ENGINE, [e.Resized(room=changes.room(event.room))])
