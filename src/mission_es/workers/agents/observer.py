@@ -86,7 +86,7 @@ class Observer:
         self._claim.liveness.set_awaits_model(True)
         self._recorder.end_speech()
 
-    def hear(self, method: str, params: Any) -> None:
+    def on_notification(self, method: str, params: Any) -> None:
         """Handle one notification from the agent."""
         # Usage and status updates follow real output closely. They don't count as activity, or an
         # agent that then goes silent would seem to be active without making progress.

@@ -42,7 +42,11 @@ class Address:
 
 
 class Status:
-    """Read it once before the first prompt: what the conversation has used until then is old."""
+    """Polls the server for usage and retries.
+
+    Call `read_usage` once before the first prompt: that reading is the usage of earlier rounds,
+    which is subtracted from later ones.
+    """
 
     def __init__(
         self, address: Address, conversation: str, observer: Observer, usage_tracker: UsageTracker
@@ -77,12 +81,10 @@ class Status:
                 count(used, "output") + count(used, "reasoning"),
             )
             self._before = self._before or tokens
-            self._usage_tracker.hear_totals(
-                tokens.since(self._before), amount(dig(session, "cost"))
-            )
+            self._usage_tracker.on_totals(tokens.since(self._before), amount(dig(session, "cost")))
 
     async def last_http_status(self) -> int | None:
-        """That of the provider's error, if the last message is one."""
+        """The HTTP status of the provider's error, if the last message is such an error."""
         messages = listed(await self._get(f"/session/{self._conversation}/message?limit=1"))
         return count(messages and messages[-1], "info", "error", "data", "statusCode") or None
 

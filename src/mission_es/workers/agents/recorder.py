@@ -44,7 +44,7 @@ class AgentRecorder:
         if rest := self._speech.feed(b""):
             self._transcript.write(self._speaking, rest)
 
-    def stray(self, text: str, kind: str = "stdout") -> None:
+    def other_output(self, text: str, kind: str = "stdout") -> None:
         """Output that is no part of the protocol."""
         if text.strip():
             self._transcript.write(kind, text)
@@ -53,8 +53,8 @@ class AgentRecorder:
     async def read_errors(self, stream: asyncio.StreamReader) -> None:
         lines = Lines()
         async for chunk in chunks(stream):
-            self.stray(lines.feed(chunk), "stderr")
-        self.stray(lines.feed(b""), "stderr")
+            self.other_output(lines.feed(chunk), "stderr")
+        self.other_output(lines.feed(b""), "stderr")
 
     def evidence(self, error: str | None = None, ending: Exit | None = None) -> Evidence:
         """The evidence for a failed round.

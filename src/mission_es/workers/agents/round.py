@@ -1,4 +1,4 @@
-"""One round with a running agent: open its conversation, take the turns, and name what failed."""
+"""One round with a running agent: open its conversation, run the turns, and classify a failure."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -24,7 +24,7 @@ from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permission_handler import PermissionHandler
 from mission_es.workers.agents.permissions import Policy
 from mission_es.workers.agents.recorder import AgentRecorder
-from mission_es.workers.agents.session import Session, Unfit
+from mission_es.workers.agents.session import AgentUnusable, Session
 from mission_es.workers.agents.transport import AgentTransport, loopback_client
 from mission_es.workers.agents.turns import (
     OwnLimitReached,
@@ -48,7 +48,7 @@ MAX_BACKGROUND_WAITS = 10
 _FAILURES = (
     RequestError,
     ConnectionError,
-    Unfit,
+    AgentUnusable,
     Unfinished,
     Repeating,
     ProviderError,
@@ -71,7 +71,7 @@ class Round:
         self._sandbox = sandbox
         self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent, rates)
         self._observer = observer = Observer(claim, recorder, usage_tracker)
-        transport = AgentTransport(tree.stdout, tree.stdin, recorder.stray)
+        transport = AgentTransport(tree.stdout, tree.stdin, recorder.other_output)
         self._session = Session(transport, self._handle)
         self._turns = turns = Turns(
             claim,
@@ -91,21 +91,21 @@ class Round:
         self._http_status: int | None = None
         self._helpers: list[asyncio.Task[object]] = []
         self._cause: Cause = "spawn-failed"
-        """What a failure amounts to, until the model has been heard."""
+        """The cause to record if the round fails before the model has produced any output."""
 
     async def run(self, transcript: str) -> None:
         """Raises a `Setback` if the round comes to nothing. Either way the processes are gone."""
-        self._claim.liveness.set_evidence_source(self._witness)
+        self._claim.liveness.set_evidence_source(self._current_evidence)
         errors = asyncio.create_task(self._recorder.read_errors(self._tree.stderr))
-        self._help(measure(self._claim, self._tree, self._is_working))
+        self._start_helper(measure(self._claim, self._tree, self._is_working))
         try:
             await self._open()
             self._claim.started(self._tree.pid, self._session.id, transcript)
             await self._claim.durable()
-            self._help(self._turns.pass_on_corrections())
-            self._help(self._turns.pass_on_notices())
-            self._help(self._boundary.watch_provider())
-            self._help(self._pass_on_trial())
+            self._start_helper(self._turns.pass_on_corrections())
+            self._start_helper(self._turns.pass_on_notices())
+            self._start_helper(self._boundary.watch_provider())
+            self._start_helper(self._pass_on_trial())
             await self._turns.take()
             return
         except _FAILURES as error:
@@ -124,19 +124,20 @@ class Round:
                 self._recorder.write("exit", f"The process {ending}.")
         if isinstance(failure, ConnectionError):
             raise self._setback(self._recorder.evidence(ending=ending))
-        raise self._explain(failure)
+        raise self._setback_for(failure)
 
     async def _open(self) -> None:
         claim, launch, session = self._claim, self._launch, self._session
         preset = launch.agent.preset
-        # In the sandbox, the agent's own would only keep it from writing its copy.
+        # Inside our sandbox the agent's own sandbox is turned off, since it would only keep the
+        # agent from writing to its private copy.
         level = claim.node.worker.permissions
         is_free = level == "all" or (self._sandbox.confined and level != "read-only")
         unrestricted = is_free and preset.unrestricted_mode
         try:
             async with asyncio.timeout(START_LIMIT_S):
-                tools_loaded = self._help(self._load_tools())
-                await session.greet()
+                tools_loaded = self._start_helper(self._load_tools())
+                await session.initialize()
                 with claim.liveness.paused():
                     await asyncio.wait([tools_loaded])
                 self._cause = "wake-failed" if claim.conversation else "spawn-failed"
@@ -150,30 +151,33 @@ class Round:
                 if launch.model:
                     await session.set_model(launch.model)
         except TimeoutError:
-            raise Unfit(
+            raise AgentUnusable(
                 f"It was not ready after {format_duration(START_LIMIT_S * 1000)}."
             ) from None
         if address := launch.status_server:
             address.url = await self._tree.url_outside(address.url)
             self._status = opencode.Status(address, session.id, self._observer, self._usage_tracker)
             await self._status.read_usage()
-            self._help(self._status.follow())
+            self._start_helper(self._status.follow())
         self._cause = "wake-failed" if claim.conversation else "vanished"
 
     async def _pass_on_trial(self) -> None:
-        """A slow trial ends after the prompt was sent."""
+        """Tell the agent how the trial run of the check went, if that ends after the prompt."""
         mission = self._claim.mission
         if await trial.until_ended(mission) and (words := environment.trial(mission)):
             self._turns.tell(words)
 
     async def _load_tools(self) -> None:
-        """The gateway loads them on its first request. An agent kept waiting does without them."""
+        """Make the worker API load its MCP tools, which it does on the first request.
+
+        An agent that had to wait for that itself might time out, and go on without the tools.
+        """
         async with loopback_client(START_LIMIT_S) as client:
             await client.get(self._launch.tools_url)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
-            return self._observer.hear(method, params)
+            return self._observer.on_notification(method, params)
         if method != CLIENT_METHODS["session_request_permission"]:
             raise RequestError.method_not_found(method)
         if self._status:  # so that a spent budget stops it before it goes on
@@ -191,8 +195,8 @@ class Round:
             status, self._status = self._status, None
             await status.close()
 
-    def _help(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
-        """Run something beside the round, and no longer than it."""
+    def _start_helper(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
+        """Start a background task that is cancelled when the round ends."""
         self._helpers.append(task := asyncio.create_task(work))
         return task
 
@@ -204,7 +208,10 @@ class Round:
         return usage.descendants_busy and self._observer.tool_is_running
 
     async def _await_background_work(self) -> bool:
-        """An agent may end its turn to wait for a command. Whether one was running."""
+        """Wait while a command that the agent left running uses CPU. Return whether one did.
+
+        An agent may end its turn in order to wait for such a command.
+        """
         if self._background_waits >= MAX_BACKGROUND_WAITS:
             return False
         samples = quiet = 0
@@ -223,7 +230,7 @@ class Round:
         self._background_waits += waited
         return waited and self._claim.held
 
-    def _witness(self) -> Evidence:
+    def _current_evidence(self) -> Evidence:
         if retried := self._observer.retries.last_error:
             return self._recorder.evidence(f"It was retrying after this error: {retried}")
         if not self._observer.live:
@@ -231,7 +238,7 @@ class Round:
         idle = not self._observer.tool_is_running
         return self._recorder.evidence("It was waiting for its model." if idle else None)
 
-    def _explain(self, failure: Exception) -> Setback:
+    def _setback_for(self, failure: Exception) -> Setback:
         found, text = None, str(failure)
         if isinstance(failure, ProviderError):
             found = failure.error
@@ -256,7 +263,10 @@ class Round:
         return self._setback(evidence)
 
     def _setback(self, evidence: Evidence) -> Setback:
-        """A woken conversation that fails before its model is heard may be beyond repair."""
+        """Before any output of the model, the cause says which stage failed.
+
+        For a woken conversation that is `wake-failed`, since the conversation may be unusable.
+        """
         return Setback("vanished" if self._observer.outputs else self._cause, evidence)
 
 

@@ -18,7 +18,7 @@ MAX_MODELS_LISTED = 12
 STEERING_LIMIT_S = 10
 
 
-class Unfit(Exception):
+class AgentUnusable(Exception):
     """The agent can't do what the round needs. The message is a sentence."""
 
 
@@ -34,7 +34,7 @@ class Session:
     async def close(self) -> None:
         await self._connection.close()
 
-    async def greet(self) -> None:
+    async def initialize(self) -> None:
         """Send ACP's `initialize`, and check the agent's version of the protocol."""
         self._initialize_response = await self._connection.send_request(
             AGENT_METHODS["initialize"],
@@ -44,7 +44,9 @@ class Session:
             },
         )
         if (version := dig(self._initialize_response, "protocolVersion")) != PROTOCOL_VERSION:
-            raise Unfit(f"It speaks version {version!r:.20} of ACP, not {PROTOCOL_VERSION}.")
+            raise AgentUnusable(
+                f"It speaks version {version!r:.20} of ACP, not {PROTOCOL_VERSION}."
+            )
 
     @property
     def release(self) -> str:
@@ -70,12 +72,12 @@ class Session:
         elif dig(can, "loadSession"):
             method = "session_load"
         else:
-            raise Unfit("This agent can't continue a conversation.")
+            raise AgentUnusable("This agent can't continue a conversation.")
         params |= {"sessionId": conversation} if conversation else {}
         self._session_response = await self._connection.send_request(AGENT_METHODS[method], params)
         self.id = conversation or dig(self._session_response, "sessionId")
         if not isinstance(self.id, str) or not 0 < len(self.id) < 1_000:
-            raise Unfit("It gave its conversation no usable id.")
+            raise AgentUnusable("It gave its conversation no usable id.")
 
     async def set_mode(self, mode: str) -> None:
         await self._request(AGENT_METHODS["session_set_mode"], modeId=mode)
@@ -88,7 +90,9 @@ class Session:
         options = listed(dig(self._session_response, "configOptions"))
         option = next((each for each in options if dig(each, "category") == "model"), None)
         if option is None:
-            raise Unfit("It offers no choice of model; name the model in the profile's args.")
+            raise AgentUnusable(
+                "It offers no choice of model; name the model in the profile's args."
+            )
         try:
             method = AGENT_METHODS["session_set_config_option"]
             await self._request(method, configId=option.get("id"), value=model)
@@ -97,7 +101,7 @@ class Session:
             groups = (listed(dig(entry, "options")) or [entry] for entry in entries)
             offered = [str(dig(choice, "value")) for group in groups for choice in group]
             more = " and others" * (len(offered) > MAX_MODELS_LISTED)
-            raise Unfit(
+            raise AgentUnusable(
                 f"It refused the model {model} ({describe(error)}); "
                 f"it offers {', '.join(offered[:MAX_MODELS_LISTED])}{more}."
             ) from None

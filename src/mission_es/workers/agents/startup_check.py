@@ -17,7 +17,7 @@ from mission_es.processes.tree import StartError
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.outages import describe
 from mission_es.workers.agents.presets import Agent
-from mission_es.workers.agents.session import Session, Unfit
+from mission_es.workers.agents.session import AgentUnusable, Session
 from mission_es.workers.agents.transport import AgentTransport
 
 _STDERR_BYTES = 1 << 20
@@ -32,7 +32,7 @@ async def try_start(agent: Agent, env: Mapping[str, str] = os.environ, limit_s: 
                 launch.command, cwd=directory, env=launch.env, marker=uuid.uuid4().hex
             ) as tree:
                 return await _open(launch, tree, directory, limit_s)
-        except (StartError, Unfit) as error:
+        except (StartError, AgentUnusable) as error:
             reason = launch.secrets().mask(str(error))
     raise Refusal("no-worker", f"The agent {agent.name} does not start. {reason}")
 
@@ -41,21 +41,21 @@ async def _open(launch: Launch, tree: ProcessTree, directory: str, limit_s: floa
     session = Session(AgentTransport(tree.stdout, tree.stdin, lambda _: None), _ignore)
     try:
         async with asyncio.timeout(limit_s):
-            await session.greet()
+            await session.initialize()
             await session.open(None, directory, [], launch.session_meta(cost_left=None))
             if launch.model:
                 await session.set_model(launch.model)
         return session.release or launch.agent.name
     except TimeoutError:
-        raise Unfit(f"It did not answer within {limit_s:g} s.") from None
+        raise AgentUnusable(f"It did not answer within {limit_s:g} s.") from None
     except RequestError as error:
-        raise Unfit(f"It said: {describe(error)}") from None
+        raise AgentUnusable(f"It said: {describe(error)}") from None
     except ConnectionError:
         ending, tail = await tree.end(patience_s=1), OutputTail()
         said = (await tree.stderr.read(_STDERR_BYTES)).decode(errors="replace")
         tail.add(launch.secrets().mask(said))
         line = tail.error or tail.last_line
-        raise Unfit(f"It {ending}: {line}" if line else f"It {ending}.") from None
+        raise AgentUnusable(f"It {ending}: {line}" if line else f"It {ending}.") from None
     finally:
         await session.close()
 

@@ -48,7 +48,7 @@ class UsageTracker:
                 self._claude_before = self._included_in(totals)
             self._claude.clear()
             cost = amount(dig(message, "total_cost_usd"))
-            self.hear_totals(totals.since(self._claude_before), cost)
+            self.on_totals(totals.since(self._claude_before), cost)
 
     def _included_in(self, totals: Tokens) -> Tokens:
         """The part of a conversation's first totals that is from its earlier attempts."""
@@ -61,7 +61,7 @@ class UsageTracker:
         cached = min(totals.cached_input - counted.cached_input, recorded - output)
         return Tokens(recorded - output - cached, cached, output)
 
-    def hear_totals(self, attempt_tokens: Tokens, conversation_cost: float | None) -> None:
+    def on_totals(self, attempt_tokens: Tokens, conversation_cost: float | None) -> None:
         self._earlier_turns = attempt_tokens
         self._total_cost(conversation_cost)
         self._report()
