@@ -57,7 +57,7 @@ def test_spec_kit_runs_in_order_but_for_what_it_marks_parallel(line_end):
 
 
 def test_bullets_without_a_box_are_details_and_a_ticked_item_takes_its_parts_along():
-    [item] = parse("* [ ] Login\n  - use OAuth\n  - [] Form\n* [x] Old\n  - [ ] part\n")
+    [item] = parse("*\u00a0[ ] Login\n  - use OAuth\n  - [] Form\n* [x] Old\n  - [ ] part\n")
     assert shape([item]) == [("Login", [], ("Form", []))]
     assert item.child.description == "Login\n\n- use OAuth"
 

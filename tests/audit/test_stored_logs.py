@@ -18,6 +18,7 @@ from tests.support import logs
 STORED = Path(__file__).with_name("stored")
 DOCS = Path(__file__).parents[2] / "docs"
 ADDED_SINCE = {
+    "attached.v1",
     "reconfigured.v1",
     "plan-approved.v1",
     "landed.v1",

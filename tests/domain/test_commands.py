@@ -12,7 +12,11 @@ from mission_es.testing.steps import work
 
 
 def test_every_command_class_is_in_the_table():
-    missing = set(commands.Command.__subclasses__()) - {*COMMANDS.values(), commands.Orphan}
+    missing = set(commands.Command.__subclasses__()) - {
+        *COMMANDS.values(),
+        commands.Orphan,
+        commands.Attach,
+    }
     assert not missing, "Add a line for each to CommandMethods in domain/commands.py."
 
 

@@ -16,7 +16,8 @@ from tests.support.story import Story, refused
 
 # Stored logs hold these names. Add to the list; never change or remove a name.
 TOPICS = """
-    abandoned.v1 answered.v1 archived.v1 asked.v1 baseline-recorded.v1 cleaned.v1 connection-lost.v1
+    abandoned.v1 answered.v1 archived.v1 asked.v1
+    attached.v1 baseline-recorded.v1 cleaned.v1 connection-lost.v1
     corrected.v1 corrections-read.v1 created.v1 decomposed.v1 deleted.v1 denied.v1 detached.v1
     dispatched.v1 engine-started.v1 engine-stopped.v1
     erased.v1 erasing.v1 failed.v1 gap-observed.v1 gate-closed.v1

@@ -22,7 +22,15 @@ from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import events as e
 from mission_es.domain import text, views
-from mission_es.domain.commands import LOCAL_OWNER, Answer, Command, Configure, Erase, Orphan
+from mission_es.domain.commands import (
+    LOCAL_OWNER,
+    Answer,
+    Command,
+    Configure,
+    Erase,
+    Interface,
+    Orphan,
+)
 from mission_es.domain.decide import plan
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
@@ -344,6 +352,24 @@ class Engine(OwnerCommands):
         if squash:
             raise Refusal("bad-input", "A pull request is squashed where it is merged, not here.")
         return await self._delivery().open_pull_request(id, environment)
+
+    async def attach(
+        self,
+        id: str,
+        terminal: str,
+        *,
+        shell: str = "/bin/sh",
+        shell_only: bool = False,
+        term: str = "xterm",
+        via: Interface = "python",
+    ) -> None:
+        """Pause a node, and run its agent's own interface or a shell in its copy until that exits.
+
+        `terminal` is the path of a new pseudo-terminal, whose other end the caller relays.
+        """
+        from mission_es.app import attaching
+
+        await attaching.attach(self, self.settings, id, terminal, shell, shell_only, term, via)
 
     async def clean(self, *ids: str, dry_run: bool = False) -> list[CleaningView]:
         """Remove the refs and files of these missions, or of all, if their work is merged."""

@@ -19,7 +19,7 @@ from mission_es.domain.requests import Child
 TITLE_LENGTH = 200
 MAX_DEPTH = 40
 _LISTS = ("bullet_list", "ordered_list")
-_CHECKBOX = re.compile(r"\[([ xX\u00a0]?)\](?:\s+|$|(?![(\[:]))")
+_CHECKBOX = re.compile(r"\[([ xX]?)\](?:\s+|$|(?![(\[:]))")
 _MARKER = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+")
 _NUMBERED_TASK = re.compile(r"\**T\d{3,}\b")
 """How spec-kit begins a task. Those run in order, except for neighbours marked `[P]`."""
@@ -44,7 +44,8 @@ def parse(source: str) -> list[PlanItem]:
     if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', source):
         items = _from_json(source)
     else:
-        items = _Markdown(without_front_matter(source)).items()
+        # Text that was pasted from a web page has no-break spaces, which Markdown takes for words.
+        items = _Markdown(without_front_matter(source.replace("\u00a0", " "))).items()
     if not items:
         raise Refusal(
             "no-children", "The plan has no open item; write each as a line like `- [ ] Do this`."

@@ -26,6 +26,7 @@ COMMANDS = {
     "log": ("history", "print a mission's events"),
     "transcript": ("history", "print what a node's workers said and did"),
     **{name: ("steer", kind.summary) for name, kind in OWNER_COMMANDS.items()},
+    "attach": ("attach", "take over a node in its agent's own interface, or in a shell"),
     "land": ("land", "check a mission's work on your branch and merge it, or open a pull request"),
     "clean": ("land", "remove the refs and files of missions whose work is merged"),
     "export": ("export_import", "write a mission and what it waited on to one file"),

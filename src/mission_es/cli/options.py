@@ -108,7 +108,7 @@ def session(arguments: Namespace) -> OwnerSession:
 _STORE_SETTINGS = {"home", "database_url", "server", "owner_token"}
 _TAKE_ANY_SETTING = {"run", "serve", "mcp", "doctor", "replay"}
 _CHANGE_A_MISSION = {"wait", *(name for name, kind in COMMANDS.items() if kind.starts_work)}
-_START_AN_ENGINE = {"wait", "land", "clean", "import", *COMMANDS}
+_START_AN_ENGINE = {"wait", "attach", "land", "clean", "import", *COMMANDS}
 _OWN_SETTINGS = {"secret": {"webhook_secret"}, "db": {"projections"}, "panel": {"public_urls"}}
 
 

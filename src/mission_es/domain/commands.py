@@ -320,6 +320,17 @@ class Orphan(Command):
     accepts_deleted = True
 
 
+@dataclass(frozen=True)
+class Attach(Command):
+    """Make a node's next round the owner's.
+
+    `Engine.attach` gives this command once it has a terminal, so it is not in the table.
+    """
+
+    name = "attach"
+    starts_work = True
+
+
 COMMANDS: dict[str, type[Command]] = {}
 """The table of commands by name. The lines of `CommandMethods` fill it."""
 

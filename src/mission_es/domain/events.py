@@ -130,6 +130,13 @@ class PlanApproved(Commanded, name="plan-approved"):
     by: str
 
 
+class Attached(Commanded, name="attached"):
+    """The owner takes over the node's next round, at a terminal."""
+
+    node: str
+    by: str
+
+
 class Landed(Event, name="landed"):
     """The owner's branch `into` has the mission's work, since `commit`."""
 

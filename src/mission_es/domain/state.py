@@ -81,6 +81,8 @@ class Attempt:
     conversation: str | None = None
     baseline: Baseline | None = None
     corrections_read: int = 0
+    attached: bool = False
+    """The owner has this round, and not the node's worker."""
     transcript: str | None = None
     pid: int | None = None
     machine: str | None = None
@@ -152,6 +154,8 @@ class Node:
     cooldown_until: int | None = None
     reserved: bool = False
     """It has waited so long that no later node may be dispatched ahead of it."""
+    attach_wanted: bool = False
+    """Its next round is the owner's."""
     proposal: str | None = None
     """The result that its worker handed in, until a review round accepts or rejects it."""
     question: e.Asked | None = None

@@ -121,6 +121,11 @@ class _Deferred(Worker):
             reason = NO_ENVIRONMENT.format(id=claim.mission.id)
             claim.builtin.pause_mission(e.Paused(cause="environment", reason=reason))
             return None
+        worker = self.loaded
+        if claim.attempt.attached:
+            from mission_es.workers.attached import AttachedWorker
+
+            worker = AttachedWorker(self._settings)
         with self._cluster.losses_as_restart(claim) if self._cluster else nullcontext():
             if claim.node.is_reviewer:
                 from mission_es.workspace.reviewing import run_reviewer
@@ -130,9 +135,10 @@ class _Deferred(Worker):
                 from mission_es.workspace.rounds import run_isolated
                 from mission_es.workspace.trial import hold_start
 
-                await hold_start(self.loaded, claim)
-                return await run_isolated(self.loaded, claim) if claim.held else None
-            return await self.loaded.run(claim)
+                if not claim.attempt.attached:
+                    await hold_start(worker, claim)
+                return await run_isolated(worker, claim) if claim.held else None
+            return await worker.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:
         from mission_es.processes.sweep import sweep

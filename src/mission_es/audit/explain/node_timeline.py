@@ -79,6 +79,8 @@ def _entry(node: Node, event: e.Event) -> str | None:
             rights = f", permissions {worker.permissions}" if worker.permissions else ""
             check = f"the check {quoted(event.check)}" if event.check else "no check"
             return f"Its settings were changed. It has {worker.label}{model}{rights}, and {check}"
+        case e.Attached() if event.node == node.id:
+            return "The owner attached to it, and had its next round"
         case e.PlanApproved():
             return "The plan was approved"
         case e.Resumed():

@@ -44,7 +44,7 @@ PATHS = {"unit", "directory", "repository"}
 _ADMISSION = (
     *(e.Created, e.Detached, e.Retried, e.Paused, e.Resumed, e.Answered, e.Reserved),
     *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
-    *(e.Reconfigured, e.PlanApproved),
+    *(e.Reconfigured, e.PlanApproved, e.Attached),
     e.WorkSaved,  # a node with unmerged work keeps its unit while it waits
 )
 _NOT_FOR_ADMISSION = {

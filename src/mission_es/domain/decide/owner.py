@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from mission_es.domain import commands, notices, quantities, text
 from mission_es.domain import events as e
+from mission_es.domain.decide import attachment, configuration, failure, plan, recovery, retry
 from mission_es.domain.decide import budget as budgets
-from mission_es.domain.decide import configuration, failure, plan, recovery, retry
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
 from mission_es.domain.values import Budget
@@ -77,6 +77,12 @@ def _approve(command: commands.Approve, node: Node, now: int) -> list[e.Event]:
 @decides(commands.Configure)
 def _configure(command: commands.Configure, node: Node, now: int) -> list[e.Event]:
     return configuration.configure(_require_root(node), command)
+
+
+@decides(commands.Attach)
+def _attach(command: commands.Attach, node: Node, now: int) -> list[e.Event]:
+    _require_unfinished(node)
+    return attachment.attach(node, command.by, now)
 
 
 @decides(commands.Pause)

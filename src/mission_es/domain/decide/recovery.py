@@ -156,6 +156,8 @@ def how_it_ended(event: e.Reclaimed) -> str:
     seen = event.evidence or Evidence()
     if event.cause == "restart" and seen.error:  # its machine was lost, not the engine
         words = "was cut short"
+    if event.cause == "paused" and seen.error:  # the owner paused this node alone
+        words = "was stopped"
     if event.cause == "vanished" and not (seen.out_of_memory or seen.signal or seen.output):
         words = "ended without a result"
     if seen.out_of_memory:

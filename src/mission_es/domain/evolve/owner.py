@@ -21,6 +21,13 @@ def _corrected(mission: Mission, event: e.Corrected, record: e.Record) -> Touche
     return propagate_corrections([mission.nodes[event.node]], [Correction(event.text, event.node)])
 
 
+@on(e.Attached)
+def _attached(mission: Mission, event: e.Attached, record: e.Record) -> Touched:
+    node = mission.nodes[event.node]
+    node.attach_wanted, node.cooldown_until = True, None
+    return [node]
+
+
 @on(e.Detached)
 def _detached(mission: Mission, event: e.Detached, record: e.Record) -> Touched:
     node = mission.nodes[event.node]

@@ -35,6 +35,7 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
         attempt.corrections_read = node.resumable.corrections_read
     if not event.review:
         node.resumable = None
+    attempt.attached, node.attach_wanted = node.attach_wanted, False
     node.attempts += (attempt,)
     node.cooldown_until = None
     mission.workers += 1

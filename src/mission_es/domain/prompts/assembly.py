@@ -66,6 +66,7 @@ def _fresh(node: Node) -> Iterator[str]:
     yield _notes(node, node.notes)
     yield _results(node, "What your children concluded", continuation.ended_children(node))
     yield _last_attempt(node)
+    yield _taken_over(node, 0)
     yield _how_to_work(node)
     yield _what_now(node, in_full=True)
 
@@ -92,6 +93,7 @@ def _resumed(node: Node) -> Iterator[str]:
     yield _notes(node, delta.notes)
     yield _results(node, "What your children concluded", delta.children)
     yield _last_attempt(node, seen)
+    yield _taken_over(node, seen)
     yield _what_now(node, in_full=not delta.known)
 
 
@@ -247,6 +249,12 @@ def _how_it_ended(node: Node, ending: e.Reclaimed) -> str:
         seen = ending.evidence.model_dump(include={"exit_status", "signal", "out_of_memory"})
         ending = ending.model_copy(update={"evidence": Evidence(**seen)})
     return recovery.how_it_ended(ending)
+
+
+def _taken_over(node: Node, seen: int) -> str:
+    if any(attempt.attached for attempt in node.attempts[seen:-1]):
+        return "The owner has worked on this node by hand. Look at its files, and keep those edits."
+    return ""
 
 
 def _last_attempt(node: Node, seen: int = 0) -> str:

@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 from mission_es.domain.state import Status
 from mission_es.domain.view_types import MissionView
 from mission_es.queries.live import MissionChanges
-from mission_es.server.owner_api.access import Reader, TheEngine, Via, Writer
-from mission_es.server.owner_api.mission_request import MissionRequest
-from mission_es.server.owner_api.routing import Json, api_router
+from mission_es.server.owner_api.access import Operator, Reader, TheEngine, Via, Writer
+from mission_es.server.owner_api.mission_request import MissionRequest, StrictBody
+from mission_es.server.owner_api.routing import Json, Ok, api_router
 
 router = api_router("missions", "/v1/missions")
 
@@ -20,6 +20,14 @@ class ResultView(TypedDict):
     status: Status
     result: str
     """The whole result. A failed node's result is the reason for which it failed."""
+
+
+class AttachRequest(StrictBody):
+    terminal: str
+    """The path of a new pseudo-terminal on the engine's machine."""
+    shell: str = "/bin/sh"
+    shell_only: bool = False
+    term: str = "xterm"
 
 
 @router.post("", status_code=201)
@@ -57,3 +65,12 @@ async def result(id: str, caller: Reader, engine: TheEngine, via: Via) -> Json[R
     outcome = await engine.result(id, owner=caller.owner, mark=caller.may_write, via=via)
     await engine.runtime.journal.durable()
     return Json({"id": outcome.id, "status": outcome.status, "result": outcome.result})
+
+
+@router.post("/{id}/attach")
+async def attach(
+    id: str, body: AttachRequest, _: Operator, engine: TheEngine, via: Via
+) -> Json[Ok]:
+    """Open a node's conversation or a shell in its copy. It answers once that has exited."""
+    await engine.attach(id, via=via, **dict(body))
+    return Json({"ok": True})

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from mission_es.domain import events as e
+from mission_es.domain.commands import Attach
 from mission_es.domain.decide import new_node, plan
 from mission_es.domain.decide.plan import PlanItem
 from mission_es.domain.refusal import Refusal
@@ -40,9 +41,9 @@ _CHANGES: tuple[dict[str, Any], ...] = (
 class RandomOwner:
     """Commands are begun and not waited for, so they race with each other and with faults."""
 
-    def __init__(self, host: VirtualHost, oracle: Oracle, rng: Random) -> None:
+    def __init__(self, host: VirtualHost, oracle: Oracle, rng: Random, attaches: bool) -> None:
         self._host, self._oracle, self._rng = host, oracle, rng
-        self._count = 0
+        self._attaches, self._count = attaches, 0
 
     def create(self) -> None:
         rng, limits = self._rng, self._host.settings.limits()
@@ -112,6 +113,8 @@ class RandomOwner:
             (lambda n: _unfinished(n) and not n.parents, partial(engine.configure, **change), None),
             (_ended, rng.choice(closing), None),
         ]
+        if self._attaches:
+            commands.append((lambda n: n.live, lambda id: engine.execute(Attach(id)), e.Attached))
         nodes, anything = list(self._host.store.world.nodes.values()), rng.random() < 0.15
         rng.shuffle(commands)
         if rng.random() < 0.5:  # a shared child is rare, so seldom miss the chance to detach one

@@ -57,6 +57,8 @@ def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | No
             # Sending a plan back also cancels its nodes and ends the pause.
             back = commands.Adjust(stream, event.text, owner=event.by)
             return found(back, len(owner.decide(back, world.nodes[stream], 0)))
+        case e.Attached():
+            return found(commands.Attach(event.node, owner=event.by))
         case e.Reconfigured() | e.PlanApproved():
             # The pause and the resumption around these are read as commands of their own.
             given = commands.Approve if isinstance(event, e.PlanApproved) else commands.Configure

@@ -43,6 +43,8 @@ class Preset:
     """The `_meta` of a conversation."""
     tools_server: str = "mission"
     """Under this name the workers' tools hide the owner's, which the user may have set up."""
+    resume_command: tuple[str, ...] = ()
+    """Followed by a conversation's id, it opens that in the agent's own terminal interface."""
     asking_mode: str | None = None
     unrestricted_mode: str | None = None
     model_flag: str | None = None
@@ -78,6 +80,7 @@ PRESETS = {
     "claude": Preset(
         ("claude-agent-acp",),
         "@agentclientprotocol/claude-agent-acp",
+        resume_command=("claude", "--resume"),
         env={
             # Otherwise it moves a slow command to the background, and ends its turn to wait.
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -131,6 +134,7 @@ PRESETS = {
     "opencode": Preset(
         ("opencode", "acp"),
         "opencode-ai",
+        resume_command=("opencode", "--session"),
         env={
             "OPENCODE_PERMISSION": {
                 "*_*": "ask",  # the tools of MCP servers
@@ -156,6 +160,7 @@ PRESETS = {
     "codex": Preset(
         ("codex-acp",),
         "@agentclientprotocol/codex-acp",
+        resume_command=("codex", "resume"),
         env={
             "CODEX_CONFIG": {
                 "mcp_optional_startup_grace_ms": 15_000,
@@ -181,6 +186,7 @@ PRESETS = {
     "gemini": Preset(
         ("gemini", "--acp"),
         "@google/gemini-cli",
+        resume_command=("gemini", "--resume"),
         # It connects no MCP server in a folder that it doesn't trust, so it would lack its tools.
         env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
         files={
@@ -213,6 +219,7 @@ PRESETS = {
     "qwen": Preset(
         ("qwen", "--acp"),
         "@qwen-code/qwen-code",
+        resume_command=("qwen", "--resume"),
         env={"QWEN_CODE_LEGACY_MCP_BLOCKING": "1"},
         providers=("alibaba", "openai"),
         folders=(

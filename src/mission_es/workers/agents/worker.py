@@ -51,7 +51,10 @@ class AgentWorker(SupervisedWorker):
         def needs(sandbox: Sandbox) -> Needs:
             return launch.needs(home, owners_directory, sandbox.directory)
 
-        async with sandbox_for(self.settings, claim, needs) as sandbox, _sharing(home, sandbox):
+        async with (
+            sandbox_for(self.settings, claim, needs) as sandbox,
+            sharing_logins(home, sandbox),
+        ):
             policy = _policy(claim, sandbox, agent.preset.tools_server)
             with self.transcript(claim, secrets) as transcript:
                 recorder = AgentRecorder(transcript, secrets)
@@ -88,7 +91,7 @@ def _policy(claim: Claim, sandbox: Sandbox, tools_server: str) -> Policy:
 
 
 @asynccontextmanager
-async def _sharing(home: AgentHome, sandbox: Sandbox) -> AsyncIterator[None]:
+async def sharing_logins(home: AgentHome, sandbox: Sandbox) -> AsyncIterator[None]:
     """Keep the agent's login and the owner's the same while a confined agent runs."""
     if not sandbox.confined:
         yield
