@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MAX_LISTED = 10
 SAVING_LIMIT_S, POLL_S = 60, 0.1
 _KEPT = {
-    "ignored": "{0}, which git ignores",
+    "ignored": "{0}, which git ignores or a compiler wrote",
     "submodule": "{0}, inside a submodule",
     "repository": "the history of the nested repository {0}",
     "copy": "files that git could not save",

@@ -92,7 +92,9 @@ def _sort_new_paths(
             captured.repositories += [path[:-1]] * path.endswith("/")
         elif not path.endswith("/"):
             refused = _REFUSED_BY_GIT.search(path) or (name == ".gitmodules" and place.is_symlink())
-            if not refused and (path in staged or not (is_ignored or path in copy.generated)):
+            # Running the tests leaves programs behind in a project that doesn't ignore them.
+            is_left_out = is_ignored or path in copy.generated or ignored.is_machine_code(place)
+            if not refused and (path in staged or not is_left_out):
                 additions.add(path)
             elif ignored.kind_of(name, place) not in ("dependency", "cache"):
                 captured.ignored.append(path)

@@ -105,8 +105,11 @@ def installed_directories(paths: Iterable[str]) -> set[str]:
 
 def is_compiled(file: Path) -> bool:
     """Whether a compiler or a linker wrote the file."""
-    if _COMPILED.match(file.name):
-        return True
+    return bool(_COMPILED.match(file.name)) or is_machine_code(file)
+
+
+def is_machine_code(file: Path) -> bool:
+    """By its first bytes alone, since a name such as `a.d` or `a.obj` may also be a source's."""
     try:
         with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
             return opened.read(4) in _EXECUTABLE_MAGIC

@@ -275,3 +275,10 @@ def test_an_install_runs_where_the_changed_manifest_belongs(
         git, "HEAD", copy, manifests.tracked(git, "."), lambda _: "py"
     )
     assert [expected in command for command in found] == ([True] if expected else [])
+
+
+def test_a_program_that_a_build_leaves_is_merged_only_if_the_worker_adds_it(mission, repo):
+    command = "cp /bin/sh left; cp /bin/sh added; git add added; echo 'int a;' > source.d; echo ok"
+    done = run(mission, "--command", command)
+    assert repo.files(done["branch"]) - repo.files("main") == {"added", "source.d"}
+    assert sent_back(mission, done) == [] and list(mission.home.glob("kept/*/*/ignored/left"))
