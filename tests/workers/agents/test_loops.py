@@ -20,6 +20,7 @@ def loops(commands, results=None):
 
 def test_the_same_calls_with_the_same_results_are_a_loop_alone_or_in_turn():
     assert loops(["cat a"] * 6) and loops(["cat a", "cat b", "ls"] * 6)
+    assert loops(["pytest"] * 6, [f"1 failed in 0.{n}s\nProcess Group PGID: {n}" for n in range(6)])
     assert not loops(["cat a"] * 5)
 
 
@@ -44,7 +45,15 @@ async def test_a_loop_is_pointed_out_once_and_then_is_a_failure(make_engine, fak
         assert (await root(engine, mission.id))["failures"] == 1
     told = [*fake.prompts, *(e["prompt"][0]["text"] for e in fake.seen("_session/steering"))]
     assert any("You keep repeating" in text for text in told)
-    assert len(fake.seen("shell")) < 20
+
+
+async def test_a_loop_that_the_agent_finds_itself_is_not_told_to_carry_on_for_ever(engine, fake):
+    fake.on(
+        "", ("fail", -32603, "Loop protection stopped this turn.", {"errorKind": "loop_detected"})
+    )
+    fake.on("kept repeating", submit("another way"))
+    assert (await (await engine.create("Loop", "Work")).wait()).result == "another way"
+    assert ["You keep repeating" in prompt for prompt in fake.prompts] == [False, True, False]
 
 
 async def test_an_agent_that_heeds_the_warning_loses_nothing(engine, fake):

@@ -14,6 +14,8 @@ SLOW_CALL_S = 5
 _WAITING = re.compile(
     r"(?<![\w/.-])(sleep|wait|watch|write_stdin|read_background_output)(?![\w/.-])"
 )
+# What differs between runs that are otherwise the same: Qwen's process id, and a test run's time.
+_INCIDENTAL = re.compile(r"PGID: \d+|\bin \d+\.\d+ ?(?:ms|s|seconds)\b")
 _WORDED_BY_THE_MODEL = ("description", "justification")
 
 
@@ -34,7 +36,7 @@ class LoopDetector:
             return False
         arguments = {k: v for k, v in call.arguments.items() if k not in _WORDED_BY_THE_MODEL}
         action = (call.command or call.title, json.dumps(arguments, sort_keys=True), call.edit_hash)
-        self._recent.append(hash((action, call.status, result)))
+        self._recent.append(hash((action, call.status, _INCIDENTAL.sub("", result))))
         recent = list(self._recent)
         for length in range(1, MAX_CYCLE_LENGTH + 1):
             if recent[-length * REPEATS :] == recent[-length:] * REPEATS:

@@ -97,7 +97,7 @@ class Turns:
         stop = await self._take_turn(brief.text, delivered)
         nudged = False
         while self._claim.held:
-            if stop == "max_turn_requests" and self._preset.stops_loops:
+            if stop == "loop":
                 self._on_loop(self._recorder.last_call)
             if self._repeating:
                 raise self._repeating
@@ -142,7 +142,8 @@ class Turns:
             self._told_of_loop = True
             self._notices_left += 1
             self.tell(REPEATING)
-        elif self._claim.held:
+        # The agent's own detector may find the same loop before the model has been told.
+        elif self._claim.held and REPEATING not in self._notices:
             what = f", last `{one_line(str(call), 200)}`" if call else ""
             self._repeating = Repeating(f"It went on after it was told{what}.")
             self._interrupt.set()
@@ -176,7 +177,7 @@ class Turns:
         self._untold = [later for later in self._untold if later.mark > message.mark]
 
     async def _take_turn(self, text: str, accepted: Callable[[], None] = lambda: None) -> str:
-        """Why the turn stopped: `checkpoint`, or the protocol's reason."""
+        """Why the turn stopped: `checkpoint`, `loop`, or the protocol's reason."""
         outputs = self._observer.outputs
         self._recorder.write("prompt", text)
         self._observer.begin_turn()
@@ -188,8 +189,11 @@ class Turns:
             receipt()
         await self._see_through(turn)
         stop = turn.result()
-        made_headway = self._observer.outputs > outputs and not self._preset.stops_loops
-        return "checkpoint" if stop == "max_turn_requests" and made_headway else stop
+        if stop == "max_turn_requests" and self._preset.stops_loops:
+            return "loop"
+        if stop == "max_turn_requests" and self._observer.outputs > outputs:
+            return "checkpoint"
+        return stop
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
         hopeless = self._observer.retries.hopeless
@@ -217,9 +221,12 @@ class Turns:
         except RequestError as error:
             if _COST_LIMIT in str(error):
                 raise OwnLimitReached from None
-            if _TURN_LIMIT not in str(error):
+            if dig(error.data, "errorKind") == "loop_detected":  # Qwen's own detector
+                answer, failed = {"stopReason": "loop"}, False
+            elif _TURN_LIMIT in str(error):
+                answer, failed = {"stopReason": "max_turn_requests"}, False
+            else:
                 raise
-            answer, failed = {"stopReason": "max_turn_requests"}, False
         finally:
             self._observer.end_turn(failed)
             self._usage_tracker.end_turn(dig(answer, "usage"))
