@@ -57,8 +57,8 @@ class Evidence:
         logged = {Receipt(r.stream, r.event.name, _text(r.event)) for r in self.records}
         yield from (f"lost: {receipt}" for receipt in self.receipts if receipt not in logged)
         calls = Counter(
-            (event.node, event.attempt, event.name)
-            for event in self.events("dispatched", *EVENT_OF_CALL.values())
+            (event.node, event.attempt, event.name.replace("proposed", "submitted"))
+            for event in self.events("dispatched", "proposed", *EVENT_OF_CALL.values())
         )
         told = Counter((entry.node, entry.attempt, "dispatched") for entry in self.written("began"))
         told += Counter(
@@ -76,8 +76,10 @@ class Evidence:
             "accepted result": [entry.node for entry in self.entries if entry.detail == "submit"],
         }.items():
             yield from (f"twice: {what} {key}" for key, n in Counter(keys).items() if n > 1)
+        # A review submits what the node's worker had proposed.
+        author = {event.node: event.attempt for event in self.events("proposed")}
         for event in results:
-            if event.result != f"result of {event.node}/{event.attempt}":
+            if event.result != f"result of {event.node}/{author.get(event.node, event.attempt)}":
                 yield f"another's result: {event}"
 
     def _overlapped(self):

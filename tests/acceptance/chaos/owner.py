@@ -11,7 +11,9 @@ from tests.acceptance.chaos.ledger import Receipt
 PATIENCE_SECONDS = 120
 STALE_SECONDS = 4
 SHARES = {
-    "print": 62,
+    "print": 58,
+    "isolated": 2,
+    "confined": 2,
     "submit": 18,
     "split": 4,
     "slow": 2,
@@ -23,6 +25,7 @@ SHARES = {
     "cancelled": 2,
 }
 """Of every hundred missions."""
+IN_A_REPOSITORY = ("isolated", "confined")
 WORKER = Path(__file__).with_name("worker.sh")
 
 
@@ -46,6 +49,8 @@ class Owner:
                 "max_uncharged_rounds": 1000,
             },
         }
+        if plan in IN_A_REPOSITORY:
+            self._move_to_repository(order, confined=plan == "confined")
         id = self.call("POST", "/v1/missions", order, headers={"Idempotency-Key": key})["id"]
         self.receipts.append(Receipt(id, "created", key))
         self.plans[id] = plan
@@ -58,6 +63,16 @@ class Owner:
                 (self._directory / "released" / id).touch()
             elif plan == "cancelled":
                 self._steer(id, "cancel", "failed")
+
+    def _move_to_repository(self, order, confined):
+        """Its worker changes its private copy, and then keeps the ledger like any other."""
+        shared = self._directory
+        order["directory"] = str(shared / "repository")
+        order["command"] = f'echo "$MISSION_NODE" >work.txt; cd {shared}; . ./worker.sh'
+        order["settings"] |= {"in_place": False, "sandbox": confined}
+        if confined:
+            writable = (f"edit:{shared / name}" for name in ("workers.ledger", "locks"))
+            order["settings"]["allow"] = [f"read:{shared / 'worker.sh'}", *writable]
 
     def read_result(self, id):
         with suppress(Refusal):

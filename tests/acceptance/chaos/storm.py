@@ -14,7 +14,7 @@ from mission_es.store.event_store import EventStore
 from tests.acceptance.chaos.faults import NEED_A_STANDBY, Faults
 from tests.acceptance.chaos.fleet import Fleet
 from tests.acceptance.chaos.ledger import Evidence, read_entries
-from tests.acceptance.chaos.owner import SHARES, WORKER, Owner
+from tests.acceptance.chaos.owner import IN_A_REPOSITORY, SHARES, WORKER, Owner
 from tests.acceptance.chaos.proxy import Proxy
 from tests.support.cli import LIMIT_SECONDS, PROGRAM, eventually
 
@@ -42,9 +42,12 @@ class Storm:
 
     def run(self, tell=lambda _: None):
         """Returns the problems."""
-        for name in ("locks", "released"):
+        for name in ("locks", "released", "repository"):
             (self._directory / name).mkdir()
         shutil.copy(WORKER, self._directory)
+        (self._directory / "workers.ledger").touch()
+        self._git("init", "-q")
+        self._git("commit", "-q", "--allow-empty", "-m", "Begin")
         with ExitStack() as stack:
             proxy = self._postgres and stack.enter_context(closing(Proxy(self._postgres.port)))
             url, size = (proxy.before(self._url), 2) if proxy else (None, 1)
@@ -58,6 +61,11 @@ class Storm:
             with suppress(AssertionError):  # the checker names those that are left
                 eventually(self._all_ended, LIMIT_SECONDS)
         return self._reckon()
+
+    def _git(self, *words):
+        author = ["-c", "user.name=Owner", "-c", "user.email=owner@example.com"]
+        command = ["git", "-C", self._directory / "repository", *author, *words]
+        return subprocess.run(command, capture_output=True, text=True).stdout
 
     def _wave(self, owners, number, fault):
         owner, random = self._owner, self._random
@@ -91,6 +99,9 @@ class Storm:
         entries = read_entries(self._directory / "workers.ledger")
         self.evidence = Evidence(self._owner.plans, self._owner.receipts, entries, records)
         problems = self.evidence.problems()
+        for id, plan in self._owner.plans.items():
+            if plan in IN_A_REPOSITORY and self._git("show", f"mission/{id}:work.txt") != f"{id}\n":
+                problems.append(f"lost: the work on the branch of {id}")
         for process in psutil.process_iter(["cwd", "cmdline"]):
             if process.info["cwd"] == str(self._directory):
                 problems.append(f"left running: {process.info['cmdline']}")
