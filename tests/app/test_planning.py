@@ -6,7 +6,7 @@ import pytest
 
 from mission_es import Child, Engine, Refusal, Split
 from mission_es.engine.worker import Worker
-from tests.support.agents import FakeAgent, submit
+from tests.support.agents import FakeAgent, decompose, note, submit
 from tests.support.cli import Mission
 
 pytestmark = pytest.mark.usefixtures("repo")
@@ -164,3 +164,25 @@ async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_pa
         assert repo.read(view["branch"], "b") == second_try
         assert "Review 2" in (await engine.why(mission.id))["summary"]
         await assert_replays(engine, mission.id, tmp_path)
+
+
+async def test_an_agent_only_reads_until_its_plan_is_approved(tmp_path):
+    agent = FakeAgent(tmp_path / "agent")
+    agent.on("approve a plan", note("One part."), decompose({"title": "a", "description": "a"}))
+    agent.on("Your node: a", ("hang",))
+    # Its script and its records are outside the project, so it runs unconfined.
+    async with Engine(agents={"fake": agent.profile()}, sandbox=False) as engine:
+        id = (await engine.create("Root", "Root", agent="fake", approve_plan=True)).id
+        await until(engine, id, lambda m: m["pause_cause"] == "plan")
+        nodes = (await engine.find(id)).mission.nodes.values()
+        assert {node.worker.permissions for node in nodes} == {"read-only"}
+        await engine.approve(id)
+        assert {node.worker.permissions for node in nodes} == {"edit"}
+
+
+async def test_an_agent_that_follows_up_a_command_is_confined(tmp_path):
+    agent = FakeAgent(tmp_path / "agent")
+    async with Engine(agents={"fake": agent.profile()}) as engine:
+        await (first := await engine.create("x", "x", command="echo ok", in_place=False)).wait()
+        second = await engine.create("y", "y", agent="fake", start_from=first.id)
+        assert (await engine.show(second.id))["sandbox"]

@@ -57,6 +57,7 @@ def _settings(earlier: Mission, request: CreateMission, home: Path) -> dict[str,
     created, worker, workspace = earlier.created, earlier.created.worker, earlier.created.workspace
     private = mission_settings.load(home, earlier.id, request.settings)
     values = private.model_dump(include=mission_settings.PRIVATE)
+    values["agents"] = request.settings.agents | private.agents  # a new one may be named now
     for recorded in filter(None, (earlier.limits, earlier.budget)):
         for name, value in recorded:
             in_seconds = value / 1000 if value and name.endswith("_ms") else value
@@ -66,11 +67,13 @@ def _settings(earlier: Mission, request: CreateMission, home: Path) -> dict[str,
         "guidance": created.guidance,
         "allow": worker.allow,
         "permissions": worker.permissions,
-        "sandbox": None if worker.permissions == "all" else bool(worker.sandbox),
+        "sandbox": worker.sandbox,
         "setup": workspace and workspace.setup,
     }
     if worker.kind == "agent":
         values |= {"agent": worker.target, "model": worker.model}
+        if not worker.sandbox and worker.permissions != "all":
+            values["sandbox"] = False  # for a command, running unconfined is only the default
         values["fallback"] = [each.target for each in created.fallback or ()]
         # The default is left unset, since a limit that is named is refused for some agents.
         cost = values.get("max_cost")

@@ -128,7 +128,11 @@ def _review(mission: Mission) -> ReviewView | None:
 def _pull_request(mission: Mission) -> PullRequestView | None:
     if pushed := mission.pushed:
         return {"url": pushed.url, "error": pushed.error}
-    return {"url": None, "error": None} if mission.created.pull_request else None
+    if not mission.created.pull_request:
+        return None
+    # The engine opens it as it delivers the notice of the end, which an import leaves undone.
+    missed = mission.root.status == "done" and not mission.notices
+    return {"url": None, "error": "It ended on another engine." if missed else None}
 
 
 def check_changes(mission: Mission) -> list[CheckChangeView]:

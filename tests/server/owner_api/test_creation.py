@@ -91,3 +91,28 @@ async def test_extreme_values_are_taken_or_refused_and_the_engine_goes_on(postgr
         if answer.is_success:
             assert (await alice.get(f"/v1/missions/{answer.json()['id']}/why")).is_success, body
     assert (await alice.get("/v1/stats")).is_success and (await alice.get("/readyz")).is_success
+
+
+async def test_an_owner_supplies_no_more_through_plans_follow_ups_or_new_settings(alice, bob):
+    id = await alice.start()
+    outside = json.dumps([{"title": "a", "description": "a", "unit": "/"}])
+    for caller, path, body in [
+        (alice, "", ORDER | {"pull_request": True}),
+        (alice, "", ORDER | {"reviewer": "unlisted"}),
+        (alice, "", ORDER | {"plan": outside}),
+        (alice, "", ORDER | {"overrides": {"setup": "true"}}),
+        (alice, "", ORDER | {"start_from": "main"}),
+        (bob, "", ORDER | {"start_from": id}),
+        (alice, f"/{id}/configure", {"check": "touch file"}),
+        (alice, f"/{id}/configure", {"settings": {"check": "touch file"}}),
+        (alice, f"/{id}/configure", {"settings": {"max_cost": "none"}}),
+        (alice, f"/{id}/configure", {"allow": ["edit:/"]}),
+        (alice, f"/{id}/configure", {"permissions": "all"}),
+        (alice, f"/{id}/land", {}),
+        (alice, f"/{id}/attach", {"terminal": "none"}),
+    ]:
+        refused = await caller.post(f"/v1/missions{path}", json=body)
+        assert refused.json().get("code") in ("no-authority", "not-found"), body
+    assert (await alice.post("/v1/clean", json={})).status_code == 403
+    batch = await alice.post("/v1/missions", json=ORDER | {"plan": "- a\n- b", "each": True})
+    assert len(batch.json()["batch"]) == 2

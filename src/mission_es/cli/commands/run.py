@@ -119,11 +119,22 @@ def _refuse_ignored(session: OwnerSession, arguments: Namespace) -> None:
     given = options.for_the_mission(arguments)
     if session.remote and given:
         raise Refusal("no-authority", f"Only the server's operator may set {min(given)}.")
+    if arguments.start_from and arguments.directory and _is_mission(session, arguments.start_from):
+        raise Refusal(
+            "bad-input", "A follow-up works where its mission did; leave out --directory."
+        )
     if arguments.command or arguments.worker:
         confined = arguments.sandbox is None and session.settings.sandbox
         unused = ["model", *([] if confined or arguments.reviewer else ["permissions", "allow"])]
         if name := next((n for n in unused if getattr(arguments, n) or n in given), None):
             raise Refusal("bad-setting", f"`{name}` is for agents, so this worker would ignore it.")
+
+
+def _is_mission(session: OwnerSession, id: str) -> bool:
+    try:
+        return bool(session.read("node", id=id))
+    except Refusal:
+        return False
 
 
 def _print_plan(title: str, source: str, arguments: Namespace) -> None:
