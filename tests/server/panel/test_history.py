@@ -87,7 +87,7 @@ def test_the_charts_numbers_equal_sql_on_the_views(logged_out, own_server, datab
     done = [int(row[1]) for row in days if row[1]]
     assert heights == pytest.approx([max(heights) * n / max(done) for n in done], abs=0.5)
     assert table("Failure causes") == [
-        [cause, str(count)]
+        [cause.replace("vanished", "crashed"), str(count)]
         for cause, count in sql(
             "SELECT cause, sum(attempts) FROM failure_causes GROUP BY 1 ORDER BY 2 DESC, 1"
         )

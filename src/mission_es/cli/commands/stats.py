@@ -93,6 +93,8 @@ def _overview(view: dict[str, Any]) -> None:
     for kind, rate in (("missions", "success_rate"), ("nodes", "node_success_rate")):
         share = "" if totals[rate] is None else f" ({totals[rate]:.0%} done)"
         ended = f"{totals[f'{kind}_done']:,} done, {totals[f'{kind}_failed']:,} failed"
+        if cancelled := totals[f"{kind}_cancelled"]:
+            ended += f", {cancelled:,} cancelled"
         print(f"{kind.capitalize():<10}{ended}{share}")
     print(f"{'Attempts':<10}{totals['attempts']:,}")
     if totals["utilisation"] is not None:
