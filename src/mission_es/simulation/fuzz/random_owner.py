@@ -36,14 +36,20 @@ _CHANGES: tuple[dict[str, Any], ...] = (
     {"permissions": "read-only"},
     {"settings": {"max_failures": 4, "max_children": 3}},
 )
+_DELIVERIES = (
+    e.Landed(by="local", into="main", commit="merged"),
+    e.Pushed(by="local", branch="pushed", commit="tip", url="https://example.com/pull/1"),
+    e.Cleaned(by="local"),
+)
 
 
 class RandomOwner:
     """Commands are begun and not waited for, so they race with each other and with faults."""
 
-    def __init__(self, host: VirtualHost, oracle: Oracle, rng: Random, attaches: bool) -> None:
+    def __init__(self, host: VirtualHost, oracle: Oracle, rng: Random, hands_on: bool) -> None:
+        """`hands_on`: this owner also attaches to nodes, and lands, pushes and cleans."""
         self._host, self._oracle, self._rng = host, oracle, rng
-        self._attaches, self._count = attaches, 0
+        self._hands_on, self._count = hands_on, 0
 
     def create(self) -> None:
         rng, limits = self._rng, self._host.settings.limits()
@@ -113,8 +119,9 @@ class RandomOwner:
             (lambda n: _unfinished(n) and not n.parents, partial(engine.configure, **change), None),
             (_ended, rng.choice(closing), None),
         ]
-        if self._attaches:
+        if self._hands_on:
             commands.append((lambda n: n.live, lambda id: engine.execute(Attach(id)), e.Attached))
+            commands += [(_has_work, partial(_deliver, engine), e.Cleaned)] * 3
         nodes, anything = list(self._host.store.world.nodes.values()), rng.random() < 0.15
         rng.shuffle(commands)
         if rng.random() < 0.5:  # a shared child is rare, so seldom miss the chance to detach one
@@ -147,6 +154,19 @@ class RandomOwner:
                 )
 
         self._host.background(give())
+
+
+async def _deliver(engine: OwnerCommands, id: str) -> None:
+    """The simulator has no git, so only the events of landing, pushing and cleaning happen."""
+    node = await engine.find(id)
+    if not _ended(node):
+        raise Refusal("not-finished", f"{id} has not ended.")
+    engine.runtime.journal.record(id, list(_DELIVERIES))
+    await engine.once_committed(None)
+
+
+def _has_work(node: Node) -> bool:
+    return _ended(node) and node.mission.branch is not None
 
 
 def _unfinished(node: Node) -> bool:
