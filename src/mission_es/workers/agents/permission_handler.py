@@ -45,6 +45,8 @@ class PermissionHandler:
         await self._await_paths(call)
         self._recorder.last_call = call
         allowed = self._claim.held and (self._policy.allows(call) or await self._ask_owner(call))
+        if await self._turns.interrupt_before_tool():
+            return {"outcome": {"outcome": "cancelled"}}
         if allowed:
             call.status = "in_progress"
             self._claim.liveness.set_awaits_model(not self._observer.tool_is_running)

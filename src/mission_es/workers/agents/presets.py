@@ -62,6 +62,8 @@ class Preset:
     reports_context_per_call: bool = False
     """It says how full the context is once for each model call."""
     has_status_server: bool = False
+    forgets_cancelled_turn: bool = False
+    """Cancelled during a model call, it drops the whole turn from its history, prompt and all."""
     providers: tuple[str, ...] = ()
     chooses_provider: bool = False
     """It works with any provider, and the name of its model says with which."""
@@ -201,6 +203,7 @@ PRESETS = {
         },
         reports_thoughts_apart=True,
         stops_loops=True,
+        forgets_cancelled_turn=True,
         providers=("google",),
         folders=(
             Folder(

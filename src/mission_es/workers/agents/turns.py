@@ -35,6 +35,7 @@ MAX_NOTICES = 20
 ACCEPTED_AFTER_S = 0.25
 """The protocol has no receipt for a prompt, but an agent that refuses one does so at once."""
 CANCEL_AGAIN_S = 2
+_LOOK_AGAIN_S = 0.25
 _TURN_LIMIT = "Reached maximum number of turns"
 _COST_LIMIT = "Reached maximum budget"
 _PERMANENT_STOPS = {"refusal": "The model refused to go on."}
@@ -208,8 +209,21 @@ class Turns:
         while not turn.done():  # a cancel that comes before the turn is under way is lost
             if hopeless.done():
                 raise ProviderError(hopeless.result())
+            if cancels := self._is_safe_to_cancel:
+                await self._session.cancel()
+            await asyncio.wait([turn], timeout=CANCEL_AGAIN_S if cancels else _LOOK_AGAIN_S)
+
+    @property
+    def _is_safe_to_cancel(self) -> bool:
+        keeps_turn = not self._preset.forgets_cancelled_turn or self._observer.tool_is_running
+        return keeps_turn or self._repeating is not None
+
+    async def interrupt_before_tool(self) -> bool:
+        """End a turn that is to be interrupted, now that its agent waits for a permission."""
+        is_due = self._interrupt.is_set() or not self._claim.held
+        if is_due and self._preset.forgets_cancelled_turn:
             await self._session.cancel()
-            await asyncio.wait([turn], timeout=CANCEL_AGAIN_S)
+        return is_due and self._preset.forgets_cancelled_turn
 
     async def _prompt(self, text: str) -> str:
         answer, failed = None, True
