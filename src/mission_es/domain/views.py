@@ -95,6 +95,8 @@ def tree(
 ) -> MissionView:
     """A mission with its nodes, or with some of them."""
     budget, trial = mission.budget, mission.trial
+    if trial and trial.outcome == "passed" and not mission.root.checks:
+        trial = None  # only a set-up ran, so there is nothing to compare
     return {
         **summary(mission),
         "branch": mission.branch,
