@@ -6,7 +6,7 @@ from mission_es.workspace.secret_patterns import holds_secret, is_secret, withou
 @pytest.mark.parametrize(
     ("name", "value", "secret"),
     [
-        ("PATH", "/work/hf_finetune_llama3_experiments/.venv/bin:/usr/bin", False),
+        ("PATH", "/code/hf_finetune_llama3_experiments/.venv/bin:/usr/bin", False),
         ("VIRTUAL_ENV", "/envs/pypi-server-Ab3dEfGh-py3.11", False),
         ("TOKENIZERS_PARALLELISM", "false", False),
         ("COMMIT", "0123456789abcdef0123456789abcdef01234567", False),

@@ -27,7 +27,7 @@ from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.engine.round_setup import RoundSetup
 from mission_es.engine.worker import Setback
 from mission_es.processes.masking import Secrets
-from mission_es.workers.builtin import discard_private_files, private_files_lock
+from mission_es.workers.cleanup import discard_private_files, private_files_lock
 from mission_es.workers.review import ReviewWorker
 from mission_es.workspace import cleaning, delivery, pull_request
 from mission_es.workspace.branch import Branch

@@ -8,20 +8,21 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from mission_es import notify
 from mission_es.app import creation, idempotency
 from mission_es.app.environment import WorkerEnvironment
 from mission_es.app.erasure import Eraser
 from mission_es.app.masking_worker import MaskingWorker
+from mission_es.app.reads import EngineReads
 from mission_es.app.shown_questions import ShownQuestions
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config import settings as configuration
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain import events as e
-from mission_es.domain import text, views
+from mission_es.domain import text
 from mission_es.domain.commands import (
     LOCAL_OWNER,
     Answer,
@@ -38,15 +39,11 @@ from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.values import EMBEDDED
 from mission_es.domain.view_types import (
     CleaningView,
-    EventView,
     LandingView,
-    MissionSummary,
-    MissionView,
-    WaitingView,
 )
 from mission_es.engine.ids import random_id
 from mission_es.engine.journal import log
-from mission_es.engine.owner_commands import MissionHandle, Outcome, OwnerCommands
+from mission_es.engine.owner_commands import MissionHandle, Outcome
 from mission_es.engine.ports import Clock, Listener, OwnerProbe, Probe, or_unknown
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
@@ -57,30 +54,24 @@ from mission_es.processes.masking import Secrets
 from mission_es.processes.probe import SystemProbe
 from mission_es.projections.follower import running_projections
 from mission_es.projections.own import ProjectionSpec
-from mission_es.projections.queries import Queries
-from mission_es.queries import live, mission_list
+from mission_es.queries import mission_list
 from mission_es.workers.builtin import (
     built_in,
     cluster_for,
-    discard_private_files,
-    janitors,
     runs_processes,
     stop_background_work,
 )
+from mission_es.workers.cleanup import cleanup_listeners, discard_private_files
 from mission_es.workers.function import Function, FunctionWorker
 
 if TYPE_CHECKING:
     from mission_es.app.delivery import Delivery
-    from mission_es.audit.explain.view_types import WhyView
-    from mission_es.queries.stats import StatsView
-
-T = TypeVar("T")
 
 OWNERS_PERIOD_S = 60
 PRUNE_PERIOD_S = 3_600
 
 
-class Engine(OwnerCommands):
+class Engine(EngineReads):
     """The one writer of a store, for as long as its `async with` block lasts.
 
     Every setting is a keyword. Those that are left out come from the environment and
@@ -145,7 +136,7 @@ class Engine(OwnerCommands):
                 listeners=self._listeners,
                 url_senders=lambda mission: [
                     *notify.url_senders(settings, mission),
-                    *janitors(
+                    *cleanup_listeners(
                         settings,
                         mission,
                         lambda: self.runtime.journal,
@@ -445,77 +436,6 @@ class Engine(OwnerCommands):
         if words:
             secrets.keep_out(name, words)
             self._secrets.keep_out(name, words)
-
-    async def query(self, question: Callable[[Queries], T]) -> T:
-        """Ask the read models, on a thread. They hold every change made before this call."""
-        self.check_store()
-        await self.runtime.projector.sync()
-        return await self._store.read(question)
-
-    async def show(self, id: str, *, owner: str | None = None) -> MissionView:
-        """The mission that the id belongs to, with all its nodes."""
-        view = await live.show(self, id, owner)
-        self._shown.add_views(owner, view["nodes"])
-        return view
-
-    async def watch(
-        self, id: str, after: int = 0, patience_s: float = 0, *, owner: str | None = None
-    ) -> live.MissionChanges:
-        """Like `show`, but with only the nodes that may have changed after a position.
-
-        It first waits up to `patience_s` for the log to pass that position. Pass the answer's
-        `seen` back as `after`.
-        """
-        changes = await live.watch(self, id, after, patience_s, owner)
-        self._shown.add_views(owner, changes["nodes"])
-        return changes
-
-    async def waiting_for(self, id: str, *, owner: str | None = None) -> WaitingView | None:
-        """Why a queued node isn't running."""
-        node = await self.find(id, owner)
-        number = node.question_number  # first, so that it can't be that of a later question
-        waiting = await live.waiting_for(self, id, owner)
-        if waiting and "question" in waiting:
-            self._shown.add(owner, node.id, number)
-        return waiting
-
-    async def load(self, *, owner: str | None = None) -> live.LoadView:
-        """The capacity, what is used of it, and how many nodes are queued."""
-        return await live.load(self, owner)
-
-    async def missions(
-        self, *, owner: str | None = None, archived: bool = False
-    ) -> list[MissionSummary]:
-        return await self.query(lambda queries: mission_list.select(queries, owner, archived))
-
-    async def summary(self, *, owner: str | None = None) -> mission_list.ProgressView:
-        return await self.query(lambda queries: mission_list.summary(queries, owner))
-
-    async def events(self, id: str, *, owner: str | None = None) -> list[EventView]:
-        """The log of the mission that the id belongs to."""
-        from mission_es.audit import loader
-
-        _, _, records = await self.query(lambda queries: loader.mission_stream(queries, id, owner))
-        return [views.event_view(record) for record in records]
-
-    async def why(self, id: str, at: str | None = None, *, owner: str | None = None) -> "WhyView":
-        """Why a mission or node is as it is, now or at a position or time."""
-        from mission_es.queries import audit
-
-        return await self.query(lambda queries: audit.why(queries, owner, id, at))
-
-    async def stats(
-        self, since: str | None = None, until: str | None = None, *, owner: str | None = None
-    ) -> "StatsView":
-        from mission_es.queries.stats import stats
-
-        return await self.query(lambda queries: stats(queries, owner, since, until))
-
-    async def export(self, id: str, *, redact: bool = False, owner: str | None = None) -> bytes:
-        """The file that `mission export` writes."""
-        from mission_es.queries import audit
-
-        return await self.query(lambda queries: b"".join(audit.export(queries, owner, id, redact)))
 
     async def remove_owner(self, owner: str) -> None:
         """Cancel and delete all the missions of an owner who no longer exists."""

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import pkgutil
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
 
 from mission_es.config import mission_environment
 from mission_es.config.settings import Settings
 from mission_es.domain import events as e
-from mission_es.domain.state import REVIEW, Mission, Notice
+from mission_es.domain.state import REVIEW
 from mission_es.engine.claim import Claim
-from mission_es.engine.journal import Journal
-from mission_es.engine.ports import Listener
 from mission_es.engine.worker import Returned, Worker
 
 if TYPE_CHECKING:
@@ -28,8 +24,6 @@ NO_ENVIRONMENT = (
     "The environment that it was created in is not kept here. To give it that of your shell, run "
     "`mission wait {id}` in its project."
 )
-_POLL_S = 0.02
-_private_files_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 _KINDS = {
     "command": ("mission_es.workers.command:CommandWorker", 16 * MIB),
@@ -40,7 +34,7 @@ _KINDS = {
 
 
 def built_in(settings: Settings, cluster: Cluster | None = None) -> dict[str, Worker]:
-    return {kind: _Deferred(*given, settings, cluster) for kind, given in _KINDS.items()}
+    return {kind: _LazyWorker(*given, settings, cluster) for kind, given in _KINDS.items()}
 
 
 def cluster_for(settings: Settings) -> Cluster | None:
@@ -52,60 +46,22 @@ def cluster_for(settings: Settings) -> Cluster | None:
     return Cluster(settings)
 
 
-def janitors(
-    settings: Settings,
-    mission: Mission,
-    journal: Callable[[], Journal],
-    open_pull_request: Callable[[Mission], Awaitable[None]],
-) -> list[Listener]:
-    """What clears up after a mission has ended. As a listener, it outlasts a restart."""
-
-    async def janitor(notice: Notice) -> None:
-        if notice.kind != "ended":
-            return
-        if mission.created.workspace:
-            from mission_es.workspace.rounds import tidy
-
-            await tidy(settings, mission, journal())
-        if mission.root.status == "done":  # a mission that has failed may be retried
-            for _ in range(round(Worker.stop_s / _POLL_S)):
-                if mission.workers:
-                    await asyncio.sleep(_POLL_S)
-            if mission.created.pull_request:  # first, since it needs the mission's environment
-                await open_pull_request(mission)
-            async with private_files_lock(mission.id):
-                await asyncio.to_thread(discard_private_files, settings.home, mission.id)
-
-    return [janitor] if runs_processes(mission.created) else []
-
-
 def runs_processes(created: e.Created) -> bool:
     """Whether the engine starts processes for the mission, which then need its environment."""
     return created.worker.kind in _KINDS or bool(created.check)
 
 
-def private_files_lock(mission: str) -> asyncio.Lock:
-    """Held to remove an ended mission's private files, or to run a check that needs them."""
-    return _private_files_locks.setdefault(mission, asyncio.Lock())
-
-
-def discard_private_files(home: Path, mission: str) -> None:
-    """Its environment and its agents' conversations, once it can never run again."""
-    from mission_es.workspace.files import delete
-
-    mission_environment.discard(home, mission)
-    delete(home / "missions" / mission)
-
-
 async def stop_background_work(workers: Iterable[Worker]) -> None:
-    loaded = (worker.loaded for worker in workers if isinstance(worker, _Deferred))
+    loaded = (worker.loaded for worker in workers if isinstance(worker, _LazyWorker))
     tasks = [task for worker in loaded if worker for task in worker.background]
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-class _Deferred(Worker):
+class _LazyWorker(Worker):
+    """Imports its kind on first use, and runs each round in its private copy if it has one."""
+
     def __init__(self, name: str, memory: int, settings: Settings, cluster: Cluster | None) -> None:
         self.memory = memory
         self._name, self._settings, self._cluster = name, settings, cluster

@@ -57,18 +57,18 @@ async def test_retries_become_an_outage_only_when_they_go_on_without_an_answer(m
     retries.add("rate_limit (status 429)", wait_s=0)
     retries.clear()
     retries.add("rate_limit (status 429)", wait_s=0)
-    assert not retries.hopeless.done()
+    assert not retries.final_error.done()
 
     await asyncio.sleep(0.01)
     retries.add("rate_limit (status 429)", wait_s=0)
-    assert retries.hopeless.result().kind == "rate-limit"
+    assert retries.final_error.result().kind == "rate-limit"
 
 
 async def test_a_refused_key_is_not_retried_for_long():
     retries = outages.Retries()
     for _ in range(outages.LOGIN_RETRIES):
         retries.add("authentication_failed (status 401)", wait_s=1)
-    assert retries.hopeless.result().kind == "login"
+    assert retries.final_error.result().kind == "login"
 
 
 async def test_a_spent_quota_pauses_one_provider_until_its_reset_and_across_a_restart(

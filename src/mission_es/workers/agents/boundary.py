@@ -29,7 +29,7 @@ _BACKGROUND_HOSTS = access.hosts(
     for name in (
         *("*.anthropic.com", "*.claude.ai", "*.claude.com", "*.datadoghq.com", "*.sentry.io"),
         *("*.statsig.com", "*.chatgpt.com", "*.oaiusercontent.com", "play.googleapis.com"),
-        *("*.rum.aliyuncs.com", "*.npmjs.org", "github.com", "*.github.com"),
+        *("*.rum.aliyuncs.com", "github.com", "*.github.com"),
         *("*.githubusercontent.com", "169.254.169.254", "metadata.google.internal"),
     )
 )
@@ -109,4 +109,6 @@ def _action(entry: str) -> str:
 
 
 def _is_background(entry: str) -> bool:
+    if entry.startswith("fetch:registry."):  # OpenCode installs its plug-ins as packages
+        return True
     return any(rule.covers(host) for host in access.hosts([entry]) for rule in _BACKGROUND_HOSTS)

@@ -68,7 +68,7 @@ MAX_RATE_LIMIT_S = 900
 
 
 @dataclass(frozen=True)
-class Trouble:
+class TemporaryError:
     """A provider's temporary outage: the same request may succeed later."""
 
     kind: OutageKind
@@ -88,13 +88,13 @@ class PermanentError:
 class Retries:
     """Counts an agent's own retries since its model last answered.
 
-    Some agents retry for ever. The future `hopeless` gets the error once it is not worth waiting
+    Some agents retry for ever. The future `final_error` gets the error once it is not worth waiting
     for them any longer.
     """
 
     def __init__(self) -> None:
-        self.hopeless: asyncio.Future[Trouble | PermanentError]
-        self.hopeless = asyncio.get_running_loop().create_future()
+        self.final_error: asyncio.Future[TemporaryError | PermanentError]
+        self.final_error = asyncio.get_running_loop().create_future()
         self.clear()
 
     def clear(self) -> None:
@@ -107,17 +107,17 @@ class Retries:
         self._count += 1
         now = time.monotonic()
         self._since = self._since or now
-        if self.hopeless.done():
+        if self.final_error.done():
             return
-        found = from_text(error) or Trouble("server", _detail(error))
+        found = from_text(error) or TemporaryError("server", _detail(error))
         if isinstance(found, PermanentError):
-            self.hopeless.set_result(found)
+            self.final_error.set_result(found)
         elif wait_s > MAX_RETRYING_S:
-            self.hopeless.set_result(replace(found, reset_at=time.time() + wait_s))
+            self.final_error.set_result(replace(found, reset_at=time.time() + wait_s))
         elif now - self._since > MAX_RETRYING_S or (
             found.kind == "login" and self._count >= LOGIN_RETRIES
         ):
-            self.hopeless.set_result(found)
+            self.final_error.set_result(found)
 
 
 def describe(error: RequestError) -> str:
@@ -129,7 +129,7 @@ def describe(error: RequestError) -> str:
 
 def from_error(
     error: RequestError, retried: str | None = None, status: int | None = None
-) -> Trouble | PermanentError | None:
+) -> TemporaryError | PermanentError | None:
     """`retried` is the error that the agent last retried after, `status` the provider's own."""
     text = describe(error)
     if text.startswith(_NO_STATUS):
@@ -137,18 +137,20 @@ def from_error(
     name = str(dig(error.data, "errorKind") or dig(error.data, "errorName"))
     found = _classify(text, (name, status or error.code))
     if found is None and retried:
-        return from_text(retried) or Trouble("server", _detail(text))
-    if isinstance(found, Trouble) and (at := reset_times.iso_time(dig(error.data, "resetsAt"))):
+        return from_text(retried) or TemporaryError("server", _detail(text))
+    if isinstance(found, TemporaryError) and (
+        at := reset_times.iso_time(dig(error.data, "resetsAt"))
+    ):
         return replace(found, reset_at=at)
     return found
 
 
-def from_text(text: str) -> Trouble | PermanentError | None:
+def from_text(text: str) -> TemporaryError | PermanentError | None:
     """Only for text that is known to be an error: a model may well talk about rate limits."""
     return _classify(text, ())
 
 
-def _classify(text: str, codes: tuple[int | str, ...]) -> Trouble | PermanentError | None:
+def _classify(text: str, codes: tuple[int | str, ...]) -> TemporaryError | PermanentError | None:
     head, detail = text[:MAX_DETAIL], _detail(text)
     by_code = next(filter(None, map(_OUTAGE_CODES.get, codes)), None)
     permanent = next(filter(None, map(_PERMANENT_CODES.get, codes)), None)
@@ -166,10 +168,10 @@ def _classify(text: str, codes: tuple[int | str, ...]) -> Trouble | PermanentErr
         return PermanentError("bad-request", detail) if refused else None
     delay_s = reset_times.stated_delay_s(head)
     if delay_s is None:
-        return Trouble(kind, detail, reset_times.stated_time(head, time.time()))
+        return TemporaryError(kind, detail, reset_times.stated_time(head, time.time()))
     if kind in ("quota", "rate-limit"):
         kind = "quota" if delay_s > MAX_RATE_LIMIT_S else "rate-limit"
-    return Trouble(kind, detail, time.time() + delay_s)
+    return TemporaryError(kind, detail, time.time() + delay_s)
 
 
 def _match(patterns: dict[_Kind, str], text: str) -> _Kind | None:

@@ -252,7 +252,7 @@ class Round:
             text = "Its agent had to start again, to take up the new cost limit."
         evidence = self._recorder.evidence(found.detail if found else text)
         self._recorder.write("error", evidence.error or "")
-        if isinstance(found, outages.Trouble):
+        if isinstance(found, outages.TemporaryError):
             return Setback("provider", evidence, outage=found.kind, reset_at=found.reset_at)
         if found:
             return Setback(found.kind, evidence)

@@ -11,7 +11,7 @@ from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.observer import Observer
-from mission_es.workers.agents.outages import PermanentError, Trouble
+from mission_es.workers.agents.outages import PermanentError, TemporaryError
 from mission_es.workers.agents.presets import Preset
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session
@@ -54,7 +54,7 @@ class OwnLimitReached(Exception):
 
 
 class ProviderError(Exception):
-    def __init__(self, error: Trouble | PermanentError) -> None:
+    def __init__(self, error: TemporaryError | PermanentError) -> None:
         self.error = error
 
 
@@ -197,18 +197,18 @@ class Turns:
         return stop
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
-        hopeless = self._observer.retries.hopeless
+        final_error = self._observer.retries.final_error
         events = (self._interrupt, self.wanted_after_round)
         signals = [asyncio.create_task(event.wait()) for event in events]
         try:
-            awaited: list[asyncio.Future[Any]] = [turn, hopeless, *signals]
+            awaited: list[asyncio.Future[Any]] = [turn, final_error, *signals]
             await asyncio.wait(awaited, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for signal in signals:
                 signal.cancel()
         while not turn.done():  # a cancel that comes before the turn is under way is lost
-            if hopeless.done():
-                raise ProviderError(hopeless.result())
+            if final_error.done():
+                raise ProviderError(final_error.result())
             if cancels := self._is_safe_to_cancel:
                 await self._session.cancel()
             await asyncio.wait([turn], timeout=CANCEL_AGAIN_S if cancels else _LOOK_AGAIN_S)
