@@ -45,11 +45,12 @@ class Rates:
 
     def save(self) -> None:
         """Blocks on the disk."""
-        if self._rates != self._saved:
+        if (rates := dict(self._rates)) != self._saved:
             with suppress(OSError):
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with atomic_write(self._path) as draft:
-                    draft.write_text(json.dumps(self._rates))
+                    draft.write_text(json.dumps(rates))
+                self._saved = rates
 
 
 def _plain(model: str) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -30,6 +31,11 @@ RATES_FILE = "agents/claude-rates.json"
 class AgentWorker(SupervisedWorker):
     linger_s = 15.0
     """Its model has the last word after the tool call that ends the round."""
+
+    @cached_property
+    def _rates(self) -> Rates:
+        """One for all rounds, so that a running round uses what another has learned just now."""
+        return Rates(self.settings.home / RATES_FILE)
 
     async def run(self, claim: Claim) -> None:
         claim.liveness.set_awaits_model(True)  # a slow start is no stall either
@@ -65,7 +71,7 @@ class AgentWorker(SupervisedWorker):
                         await asyncio.to_thread(import_module, f"{__package__}.round")
                     from mission_es.workers.agents.round import Round
 
-                    rates = Rates(self.settings.home / RATES_FILE)
+                    rates = self._rates
                     round = Round(claim, launch, policy, sandbox, tree, recorder, rates)
                     try:
                         await round.run(str(transcript.path))
