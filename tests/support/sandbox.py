@@ -9,8 +9,6 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pytest
-
 from tests.support.tools import bubblewrap
 
 MODES = ("overlays", "no-overlays", "no-mounts")
@@ -62,18 +60,3 @@ def unix_socket(address):
         listener.bind(str(address))
         listener.listen()
         yield listener
-
-
-@pytest.fixture
-def owners_home(tmp_path, mission):
-    home = tmp_path / "owner"
-    home.mkdir()
-    mission.environment["HOME"] = str(home)
-    return home
-
-
-@pytest.fixture(params=MODES)
-def mode(request, mission, tmp_path):
-    """Runs the test on each kind of machine that has a sandbox."""
-    mission.environment |= machine(request.param, tmp_path)
-    return request.param

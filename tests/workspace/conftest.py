@@ -5,6 +5,7 @@ import pytest
 from mission_es import Engine
 from tests.support.agents import FakeAgent
 from tests.support.cli import Mission
+from tests.support.sandbox import MODES, machine
 from tests.support.tools import program
 from tests.workspace.receiver import Receiver
 from tests.workspace.repository import Repository
@@ -71,3 +72,18 @@ def git_crypt(repo, monkeypatch):
 
 def _put_on_path(monkeypatch, path):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{path.parent}")
+
+
+@pytest.fixture
+def owners_home(tmp_path, mission):
+    home = tmp_path / "owner"
+    home.mkdir()
+    mission.environment["HOME"] = str(home)
+    return home
+
+
+@pytest.fixture(params=MODES)
+def mode(request, mission, tmp_path):
+    """Runs the test on each kind of machine that has a sandbox."""
+    mission.environment |= machine(request.param, tmp_path)
+    return request.param

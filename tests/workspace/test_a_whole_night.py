@@ -69,12 +69,12 @@ def test_killing_the_engine_in_a_merge_and_in_a_check_loses_and_repeats_nothing(
     script(agent.model, tmp_path)
     before = repo.checkout()
     stall_merges(mission, tmp_path)
-    check = f"{stall(tmp_path / 'checking')}; {CHECK}"
+    check = f"test -e plan.txt || exit 1; {stall(tmp_path / 'checking')}; {CHECK}"  # not the trial
 
     options = ["--agent", agent.name, "--permissions", "all", "--check", check]
     id = mission.detach("List the fruit", *options)
     # The scripted model can't tell which of its calls a kill has cut off.
-    agent.model.wait_for("is written.", count=len(FRUIT), timeout=PATIENCE_S)
+    eventually(lambda: proposals(mission, id) == len(FRUIT), PATIENCE_S)
     for moment in (tmp_path / name for name in ("locked", "moved", "checking")):
         waiting = kill_and_restart(mission, id, moment)
     assert waiting.wait(PATIENCE_S) == 0
@@ -83,6 +83,10 @@ def test_killing_the_engine_in_a_merge_and_in_a_check_loses_and_repeats_nothing(
     assert setbacks.pop("restart") >= 3
     assert setbacks == {"conflict": 1, "check-failed": 1}
     assert repo.checkout() == before
+
+
+def proposals(mission, id):
+    return sum(event["type"] == "proposed" for event in mission.events(id))
 
 
 def kill_and_restart(mission, id, signal):

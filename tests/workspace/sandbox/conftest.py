@@ -1,1 +1,0 @@
-from tests.support.sandbox import mode, owners_home  # noqa: F401
