@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
@@ -19,6 +19,7 @@ from mission_es.processes.supervised import SupervisedWorker, evidence, measure
 from mission_es.processes.transcript import Transcript
 from mission_es.processes.tree import Exit
 from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
+from mission_es.workspace.git import GitError
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.machine import machine_for
 from mission_es.workspace.sandbox.sandbox import Sandbox, sandbox_for
@@ -41,6 +42,11 @@ class CheckRunner:
         self.shown_as: dict[str, str] = {}
         """Paths to replace in the evidence."""
         self.on_blocked: Callable[[str], None] = claim.builtin.blocked
+
+    async def look_ahead(self) -> None:
+        """Find what the first copy will need while git still writes it. `set_up` reports errors."""
+        with suppress(GitError, OSError):
+            await run_uncancellable(lambda: (self._machine.support, self._machine.dependencies))
 
     async def set_up(self, cause: Cause) -> bool:
         """Prepare a copy that is new to its node or check. Returns whether a command ran in it."""

@@ -111,11 +111,13 @@ async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
 
 
 async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
+    runner = CheckRunner(worker, claim)
+    looking = asyncio.create_task(runner.look_ahead())
     try:
         workspace = await run_uncancellable(NodeWorkspace, worker.settings, claim.node, claim.id)
         opened = await run_uncancellable(workspace.open)
         _work_in(claim, opened.copy)
-        runner = CheckRunner(worker, claim)
+        await looking
         command_ran = await (runner.set_up if opened.is_new else runner.refresh)("spawn-failed")
         await run_uncancellable(workspace.hand_over, opened, command_ran)
     except (GitError, OSError) as error:
