@@ -109,7 +109,6 @@ def _latest(types: str, column: str, condition: str = "") -> str:
 
 
 def _of_the_log(sql: _Dialect) -> dict[str, str]:
-    columns = "position, stream, version, type, at"
     if sql.postgres:
         events = f"""
             SELECT notification_id AS position, originator_id AS stream,
@@ -146,16 +145,7 @@ def _of_the_log(sql: _Dialect) -> dict[str, str]:
     busy = f"SELECT {sql.number('details', 'load')} AS cores FROM ({_UNSETTLED}) AS n"
     return {
         "events": events,
-        "node_events": f"""
-            SELECT node, {columns}, event FROM events WHERE node IS NOT NULL
-            UNION ALL
-            SELECT coalesce({sql.field("child.value", "id")}, {sql.field("child.value", "reused")}),
-                   {columns.replace("type", "events.type")}, event
-            FROM events, {sql.items("event", "children", "child")} WHERE events.type = 'decomposed'
-            UNION ALL
-            SELECT reopened.value, {columns.replace("type", "events.type")}, event
-            FROM events, {sql.items("event", "reopened", "reopened")}
-            WHERE events.type = 'retried' AND reopened.value <> events.node""",
+        "node_events": _node_events(sql),
         "engine": f"""
             SELECT running,
                    CASE WHEN running THEN {_latest("engine-started", "at")}
@@ -177,10 +167,38 @@ def _of_the_log(sql: _Dialect) -> dict[str, str]:
     }
 
 
+def _node_events(sql: _Dialect) -> str:
+    child = f"coalesce({sql.field('child.value', 'id')}, {sql.field('child.value', 'reused')})"
+    columns = "position, stream, version, events.type, at, event"
+    # Each has a node that the event concerns, the tables that it comes from, and a condition.
+    ways = [
+        ("events.node", "", "events.node IS NOT NULL"),
+        (child, sql.items("event", "children", "child"), "events.type = 'decomposed'"),
+        (
+            "reopened.value",
+            sql.items("event", "reopened", "reopened"),
+            "events.type = 'retried' AND reopened.value <> events.node",
+        ),
+    ]
+    if not sql.postgres:
+        return " UNION ALL ".join(
+            f"SELECT {node} AS node, {columns} FROM events{', ' * bool(more)}{more} WHERE {where}"
+            for node, more, where in ways
+        )
+    # One pass over the log, so that the newest rows come without reading the rest.
+    nodes = " UNION ALL ".join(
+        f"SELECT {node} AS id {'FROM ' * bool(more)}{more} WHERE {where}"
+        for node, more, where in ways
+    )
+    return f"SELECT concerned.id AS node, {columns} FROM events, LATERAL ({nodes}) AS concerned"
+
+
 _UNSETTLED = """
     SELECT node_rows.* FROM mission_rows JOIN node_rows ON mission = mission_rows.id
     WHERE settled = false"""
-_STOPPED = "NOT (SELECT running FROM engine)"
+# A join, since a view with a volatile subquery among its columns can't be sorted by an index.
+_WITH_ENGINE = "LEFT JOIN (SELECT running AS engine_runs FROM engine) AS machine ON true"
+_STOPPED = "NOT engine_runs"
 
 
 def _of_the_rows(sql: _Dialect) -> dict[str, str]:
@@ -200,7 +218,7 @@ def _of_the_rows(sql: _Dialect) -> dict[str, str]:
                         WHEN {_STOPPED} THEN 'stopped'
                         WHEN status IN ('ready', 'interrupted') THEN 'queued'
                         ELSE 'running' END AS state
-            FROM mission_rows""",
+            FROM mission_rows {_WITH_ENGINE}""",
         "nodes": f"""
             SELECT id, mission, parent, title, status, depth, unit, weight, worker, waiting_for,
                    troubled, attempts, failures, stalls, hangs, spawn_failures, cause, reason,
@@ -213,7 +231,7 @@ def _of_the_rows(sql: _Dialect) -> dict[str, str]:
                     FROM attempt_rows WHERE node = node_rows.id
                       AND coalesce(input_tokens, output_tokens) IS NOT NULL) AS tokens,
                    (SELECT sum(cost) FROM attempt_rows WHERE node = node_rows.id) AS cost
-            FROM node_rows""",
+            FROM node_rows {_WITH_ENGINE}""",
         "attempts": f"""
             SELECT node, number, mission, worker, model, weight, outcome, error,
                    {time("dispatched_at")} AS dispatched_at, {time("ended_at")} AS ended_at, run_ms,
@@ -227,7 +245,7 @@ def _of_the_rows(sql: _Dialect) -> dict[str, str]:
                    {sql.field("details", "exit_status", "bigint")} AS exit_status,
                    {sql.field("details", "signal")} AS signal,
                    {sql.field("details", "reason")} AS reason
-            FROM attempt_rows""",
+            FROM attempt_rows {_WITH_ENGINE}""",
         "failure_causes": f"""
             SELECT {sql.day("ended_at")} AS day, worker, outcome AS cause, count(*) AS attempts,
                    count(DISTINCT node) AS nodes
@@ -351,7 +369,8 @@ def _of_the_sums(sql: _Dialect) -> dict[str, str]:
                 WHERE stream = 'engine' AND type IN ('engine-started', 'resized')),
             bounds AS MATERIALIZED (
                 SELECT min(n) AS first_hour, max(n) AS last_hour, sum(cores) AS open_cores,
-                       CASE WHEN {_STOPPED} THEN {last_at} ELSE {sql.now()} END AS now_ms
+                       CASE WHEN (SELECT running FROM engine) THEN {sql.now()} ELSE {last_at} END
+                           AS now_ms
                 FROM changes),
             hours (n) AS (
                 SELECT first_hour FROM bounds WHERE first_hour IS NOT NULL

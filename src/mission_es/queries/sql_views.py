@@ -64,8 +64,9 @@ def rows(
     """The names of the columns, then the rows, newest first."""
     name = DATED_BY[view]
     time: sa.ColumnClause[Any] = sa.column(name)
-    order = [sa.text("1 DESC")] if view == "events" else [time.desc(), sa.text("1"), sa.text("2")]
-    query = sa.select(sa.text("*")).select_from(sa.table(view)).order_by(*order)
+    newest: sa.ColumnClause[Any] = sa.column("position") if name == "at" else time
+    query = sa.select(sa.text("*")).select_from(sa.table(view))
+    query = query.order_by(newest.desc(), sa.text("1, 2"))
     with database.reading() as connection:
         sqlite = connection.dialect.name == "sqlite"
 
