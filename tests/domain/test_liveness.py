@@ -234,6 +234,14 @@ def test_one_worker_probes_before_the_rest_follow(story):
     assert story.admit() == rest
 
 
+def test_an_outage_that_ends_before_the_next_dispatch_leaves_no_node_waiting(story):
+    hit, fine = story.mission(worker=AGENT), story.mission(worker=AGENT)
+    story.admit()
+    outage(story, hit)
+    story.engine([e.ProviderRecovered(provider=fine.provider)])
+    assert story.admit() == [hit]
+
+
 def test_failed_probes_back_off_and_workers_that_meet_one_outage_count_once(story):
     first, second, third = (story.mission(worker=AGENT) for _ in range(3))
     story.admit()

@@ -36,7 +36,7 @@ class Queue:
         self._cooling: list[tuple[int, int, str]] = []
         """A heap of the nodes in a cooldown, by when it ends."""
         self._outages: object = []
-        """The providers' outages as last seen, to notice when they change."""
+        """The providers' outages as every entry last saw them. None if the entries differ."""
         self._reservers: set[Node] = set()
         self._search_at: int | None = None
         """When to search again for nodes that have waited long enough to reserve."""
@@ -69,6 +69,8 @@ class Queue:
             self._enter(entry, now)
         elif hold == "cooldown" and node.cooldown_until:
             heappush(self._cooling, (node.cooldown_until, node.order, node.id))
+        elif hold == "provider" and self._outages_at(now) != self._outages:
+            self._outages = None  # the outage may be over again before the next dispatch
 
     def candidate(self, now: int) -> Node | None:
         """The node to dispatch next, if any can run."""
@@ -231,12 +233,13 @@ class Queue:
             if node := self._world.nodes.get(heappop(self._cooling)[2]):
                 self.update(node, now)
         # When an outage begins, ends or gets its probing node, which is rare, update them all.
-        if self._outages or self._world.engine.outages:
-            outages = [
-                (outage, now >= outage.until, admission.probing_node(self._world, outage))
-                for outage in self._world.engine.outages.values()
-            ]
-            if outages != self._outages:
-                self._outages = outages
-                for node in list(self.entries):
-                    self.update(node, now)
+        if (outages := self._outages_at(now)) != self._outages:
+            self._outages = outages
+            for node in list(self.entries):
+                self.update(node, now)
+
+    def _outages_at(self, now: int) -> object:
+        return [
+            (outage, now >= outage.until, admission.probing_node(self._world, outage))
+            for outage in self._world.engine.outages.values()
+        ]
