@@ -55,6 +55,7 @@ class NodeWorkspace:
         self.kept_files = kept.KeptFiles(self.mission.home, node.mission.id, node.id)
         self._git, self._pool = self.branch.git, self.mission.pool
         self._record_file = self._pool.record_file(node.id)
+        self._attempt_file = self._record_file.with_suffix(".attempt")
         self.path = self._pool.place / node.id / "work"
         """Where the node's copy is, whenever it has one."""
         self._start = ""
@@ -63,10 +64,19 @@ class NodeWorkspace:
     def record(self) -> RoundRecord:
         return RoundRecord.load(self._record_file) or RoundRecord()
 
+    def is_superseded(self) -> bool:
+        """A later attempt has the copy: this engine has been replaced, and may not know it yet."""
+        try:
+            return int(self._attempt_file.read_text()) > len(self.node.attempts)
+        except (OSError, ValueError):
+            return False
+
     # A round.
 
     def open(self) -> Opened:
         """Get a copy with the node's work and all that is on the branch."""
+        self._pool.make_directory()
+        self._attempt_file.write_text(str(len(self.node.attempts)))
         self.save(deliberate=False)
         self._pool.give_back(self.node.id, self.node)
         refs = self.branch.read(self.node.id, *(above.id for above in self.node.chain()))
@@ -103,7 +113,7 @@ class NodeWorkspace:
             self.note_lost(REMOVED)
             return None
         try:
-            if not (found := self._capture(record)):
+            if not (found := self._capture(record)) or self.is_superseded():
                 return None
             copy, captured = found
             before, tree = self._git.tree(record.start), captured.tree
@@ -125,6 +135,8 @@ class NodeWorkspace:
                 self.node.id
             )  # the next try starts from the record, as after a crash
             raise
+        if self.is_superseded():
+            return None
         summary = RoundRecord(dependency_trees=captured.dependency_trees, notices=saved.notices)
         summary.write(self._record_file)
         self._pool.give_back(self.node.id, self.node)
@@ -134,6 +146,8 @@ class NodeWorkspace:
         return self.standing(refs)
 
     def note_lost(self, how: str) -> None:
+        if self.is_superseded():
+            return
         RoundRecord(lost=how).write(self._record_file)
         self._pool.abandon(self.node.id)
         files.discard(self._pool.place / self.node.id)
@@ -179,6 +193,7 @@ class NodeWorkspace:
         """Once the node has ended and its work is saved."""
         self._pool.give_back(self.node.id)
         self._record_file.unlink(missing_ok=True)
+        self._attempt_file.unlink(missing_ok=True)
 
     # Checks.
 
@@ -213,6 +228,8 @@ class NodeWorkspace:
         try:
             return copy, capture(copy)
         except (GitError, OSError) as error:
+            if self.is_superseded():
+                return None
             self.kept_files.take_whole(self.path, len(self.node.attempts))
             reason = self.mission.screen.masked(one_line(str(error), 300)).rstrip(".")
             self.note_lost(f"Git could not save the files of the copy's last round: {reason}.")

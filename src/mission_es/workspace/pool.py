@@ -38,6 +38,10 @@ class CopyPool:
         """Longest idle first, each with the node that would like it back. Their work is saved."""
         self.clear()  # nothing is known of what an earlier engine's copies hold
 
+    def make_directory(self) -> None:
+        self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.place.mkdir(mode=0o700, exist_ok=True)
+
     def record_file(self, name: str) -> Path:
         return self.place / f"{name}.json"
 
@@ -47,8 +51,7 @@ class CopyPool:
     def take(self, name: str, repository: Repository) -> tuple[PrivateCopy, bool]:
         """A copy, and whether it still is as this user left it."""
         with self._lock:
-            self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.place.mkdir(mode=0o700, exist_ok=True)
+            self.make_directory()
             copy, is_own = PrivateCopy(repository, self.place / name), False
             if name in self._idle:
                 copy, node = self._idle.pop(name)

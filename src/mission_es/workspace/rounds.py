@@ -165,6 +165,8 @@ async def _put_away(
 
     def save() -> str | None:
         workspace = NodeWorkspace(settings, node)
+        if workspace.is_superseded():
+            return None
         if had_copy and not node.terminal and not workspace.has_record():
             workspace.note_lost(REMOVED)
         workspace.give_back_unused()
