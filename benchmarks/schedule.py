@@ -125,7 +125,7 @@ def crowded_out():
                 heavy = scenario.create("Heavy", weight=CAPACITY)
             scenario.advance(60)
         check(scenario.wait(heavy).status, "done")
-        limit_min = (scenario.settings.room(None).reserve_after_ms / 1000 + MAX_S) / 60
+        limit_min = (scenario.settings.capacity_config(None).reserve_after_ms / 1000 + MAX_S) / 60
         wait_min = dict(waits_min(scenario))[heavy]
     return Figure(
         "wait of a heavy node in a stream of light ones", wait_min, "min", ("≤", limit_min)

@@ -14,13 +14,13 @@ def file(tmp_path, monkeypatch):
 
 
 def test_the_defaults():
-    limits, room = load().limits(), load().room(cores=4)
+    limits, config = load().limits(), load().capacity_config(cores=4)
     assert limits == Limits() and load().budget() is None
     assert (limits.max_failures, limits.max_failed_starts, limits.inline_result) == (5, 5, 2_000)
     assert (limits.max_depth, limits.max_nodes, limits.max_children) == (8, 200, 6)
     assert (limits.stale_after_ms, limits.round_limit_ms) == (30 * MINUTE, HOUR)
     assert (limits.longest_round_ms, limits.cooldown_ms) == (24 * HOUR, 30 * SECOND)
-    assert (room.reserve_after_ms, room.memory_floor) == (5 * MINUTE, 256 * 1024**2)
+    assert (config.reserve_after_ms, config.memory_floor) == (5 * MINUTE, 256 * 1024**2)
 
 
 @pytest.mark.parametrize(
@@ -35,8 +35,8 @@ def test_the_defaults():
     ],
 )
 def test_capacity_leaves_one_core_free_unless_it_is_configured(given, cores, capacity, workers):
-    room = load(given).room(cores)
-    assert (room.capacity, room.max_concurrent) == (capacity, workers)
+    config = load(given).capacity_config(cores)
+    assert (config.capacity, config.max_concurrent) == (capacity, workers)
 
 
 def test_flags_override_the_environment_which_overrides_the_files(file, mission_home, monkeypatch):

@@ -28,7 +28,7 @@ def test_every_spelling_is_masked_and_refused(secret, spelled):
     masked = secrets.mask(text)
     assert "Zq81" not in masked and masked.startswith("before ") and masked.endswith(" after")
     with pytest.raises(Refusal, match="DB_PASSWORD"):
-        secrets.keep_out("goal", text)
+        secrets.require_absent("goal", text)
 
 
 @pytest.mark.parametrize(

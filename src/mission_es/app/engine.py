@@ -128,7 +128,9 @@ class Engine(EngineReads):
                 resources.push_async_callback(cluster.leave)
             self._runtime = await Runtime.start(
                 self._store,
-                cluster.join if cluster else settings.room(or_unknown(self._probe.cores)),
+                cluster.join
+                if cluster
+                else settings.capacity_config(or_unknown(self._probe.cores)),
                 self._workers,
                 self._probe,
                 clock=self._clock,
@@ -434,8 +436,8 @@ class Engine(EngineReads):
     def _refuse_secrets(self, secrets: Secrets, name: str, words: object) -> None:
         """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
         if words:
-            secrets.keep_out(name, words)
-            self._secrets.keep_out(name, words)
+            secrets.require_absent(name, words)
+            self._secrets.require_absent(name, words)
 
     async def remove_owner(self, owner: str) -> None:
         """Cancel and delete all the missions of an owner who no longer exists."""

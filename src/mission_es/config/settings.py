@@ -309,7 +309,7 @@ class Settings(MissionSettings):
     server: Url | None = None
     owner_token: Annotated[str, AfterValidator(_token)] | None = Field(default=None, repr=False)
 
-    def room(self, cores: float | None) -> CapacityConfig:
+    def capacity_config(self, cores: float | None) -> CapacityConfig:
         """How much may run at once. The default capacity is one less than the machine's cores."""
         capacity = self.capacity or min(max(int(cores or 4) - 1, 1), 64)
         return CapacityConfig(

@@ -83,7 +83,7 @@ class Runtime:
     async def start(
         cls,
         store: Store,
-        room: CapacityConfig | Callable[[], Awaitable[CapacityConfig]],
+        capacity: CapacityConfig | Callable[[], Awaitable[CapacityConfig]],
         workers: Mapping[str, Worker],
         probe: Probe,
         *,
@@ -99,7 +99,7 @@ class Runtime:
     ) -> Self:
         """Become the store's writer, recover what an earlier engine left, and begin to dispatch.
 
-        `room` is the capacity. If finding it takes work, as joining a cluster does, pass a
+        If finding the `capacity` takes work, as joining a cluster does, pass a
         function: it is called once this engine has the store. `store_id` is used only if the store
         is new. `release` is recorded for whoever reads the log later. Without `dispatch`, nothing
         is dispatched until `begin_dispatching`.
@@ -116,7 +116,7 @@ class Runtime:
         world = await store.open(on_doubt)
         try:
             await _load_ended_batch_members(world, store)
-            room = room if isinstance(room, CapacityConfig) else await room()
+            capacity = capacity if isinstance(capacity, CapacityConfig) else await capacity()
         except BaseException:
             await store.close()
             raise
@@ -127,7 +127,7 @@ class Runtime:
         engine, crashed = world.engine, world.engine.running
         started = e.EngineStarted(
             store=engine.store or store_id or secrets.token_hex(6),
-            room=room,
+            room=capacity,
             kinds=tuple(sorted(workers)),
             outages=tuple(engine.outages.values()),
             release=release,

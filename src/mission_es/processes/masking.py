@@ -103,7 +103,7 @@ class Secrets:
             for spelling in (secret, json.dumps(secret)[1:-1])
         }
 
-    def keep_out(self, name: str, text: object) -> None:
+    def require_absent(self, name: str, text: object) -> None:
         """Raise a `Refusal` if the owner's text contains a secret.
 
         Such a text is not masked instead, because that would change what a goal or a command means.

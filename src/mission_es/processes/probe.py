@@ -30,10 +30,13 @@ class SystemProbe:
 
     def free_memory(self) -> int | None:
         try:
-            available, room = psutil.virtual_memory().available, self._cgroups.free_memory_bytes()
+            available, in_cgroup = (
+                psutil.virtual_memory().available,
+                self._cgroups.free_memory_bytes(),
+            )
         except (OSError, ValueError):
             return None
-        return int(available) if room is None else min(int(available), room)
+        return int(available) if in_cgroup is None else min(int(available), in_cgroup)
 
     def pressure(self) -> float | None:
         """The larger share of the last ten seconds in which some task waited for CPU or memory."""

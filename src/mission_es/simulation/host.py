@@ -128,13 +128,13 @@ class VirtualHost:
         """The owner's commands as coroutines, for `run` and `spawn`."""
         return OwnerCommands(self.runtime)
 
-    def start(self, room: CapacityConfig | None = None, **settings: object) -> None:
+    def start(self, config: CapacityConfig | None = None, **settings: object) -> None:
         if self._runtime:
             raise Refusal("store-busy", "The engine is running already; stop it or crash it.")
         self.settings = self.settings.changed(settings)
-        self.run(self._start(room or self.settings.room(or_unknown(self.probe.cores))))
+        self.run(self._start(config or self.settings.capacity_config(or_unknown(self.probe.cores))))
 
-    async def _start(self, room: CapacityConfig) -> None:
+    async def _start(self, config: CapacityConfig) -> None:
         runtime: Runtime | None = None
 
         def while_alive(listener: Listener) -> Listener:
@@ -144,7 +144,7 @@ class VirtualHost:
 
         self._runtime = runtime = await Runtime.start(
             self.store,
-            room,
+            config,
             dict(self.workers),
             self.probe,
             clock=self._clock,

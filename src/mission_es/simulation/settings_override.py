@@ -30,12 +30,15 @@ class SettingsOverride:
         fields = [field for name, field in _LIMITS.items() if name in self._given]
         return old.model_copy(update={field: getattr(new, field) for field in fields})
 
-    def room(self, old: CapacityConfig) -> CapacityConfig:
-        new, given = self._settings.room(None), self._given
+    def capacity_config(self, old: CapacityConfig) -> CapacityConfig:
+        new, given = self._settings.capacity_config(None), self._given
         update: dict[str, float] = {}
         if "capacity" in given:
             update["capacity"] = new.capacity
-        followed = old.max_concurrent == Settings(capacity=old.capacity).room(None).max_concurrent
+        followed = (
+            old.max_concurrent
+            == Settings(capacity=old.capacity).capacity_config(None).max_concurrent
+        )
         if "max_concurrent" in given or ("capacity" in given and followed):
             update["max_concurrent"] = new.max_concurrent
         if "reserve_after" in given:

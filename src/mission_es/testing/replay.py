@@ -121,7 +121,7 @@ class Replay(Inspection):
             started=False,
         )
         scenario.mission = self.mission
-        scenario.start(changes.room(self.world.engine.capacity_config))
+        scenario.start(changes.capacity_config(self.world.engine.capacity_config))
         return scenario
 
     def assert_fixed(

@@ -33,8 +33,8 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 
 def doctor(arguments: Namespace) -> int:
     session, findings = options.session(arguments), []
-    room = _cluster if session.settings.ray_address else _machine
-    for examine in (_engine,) if session.remote else (_store, _engine, room, _sandbox, _agents):
+    workers = _cluster if session.settings.ray_address else _machine
+    for examine in (_engine,) if session.remote else (_store, _engine, workers, _sandbox, _agents):
         for finding in examine(session):
             findings.append(finding)
             if not arguments.json:
@@ -90,14 +90,16 @@ def _machine(session: OwnerSession) -> Iterator[Finding]:
 
     settings, probe = session.settings, SystemProbe()
     cores, free = probe.cores(), probe.free_memory()
-    room = settings.room(cores)
+    config = settings.capacity_config(cores)
     source = _capacity_source(settings, cores)
     yield Finding(
-        "capacity", "ok", f"{room.capacity:g} ({source}); {room.max_concurrent} workers at most."
+        "capacity",
+        "ok",
+        f"{config.capacity:g} ({source}); {config.max_concurrent} workers at most.",
     )
-    enough = not room.memory_floor or (free or 0) >= room.memory_floor
+    enough = not config.memory_floor or (free or 0) >= config.memory_floor
     amount = "An unknown amount is" if free is None else f"{free >> 20:,} MiB are"
-    floor = f"nothing starts below {room.memory_floor >> 20:,} MiB"
+    floor = f"nothing starts below {config.memory_floor >> 20:,} MiB"
     yield Finding("memory", "ok" if enough else "problem", f"{amount} free; {floor}.")
 
 
@@ -107,12 +109,14 @@ def _cluster(session: OwnerSession) -> Iterator[Finding]:
     async def look() -> Finding:
         cluster = Cluster(session.settings)
         try:
-            room = await cluster.join()
+            config = await cluster.join()
         except Refusal as refusal:
             return Finding("cluster", "problem", refusal.message)
         finally:
             await cluster.leave()
-        limits = f"the capacity is {room.capacity:g}, with {room.max_concurrent} workers at most"
+        limits = (
+            f"the capacity is {config.capacity:g}, with {config.max_concurrent} workers at most"
+        )
         return Finding("cluster", "ok", f"Ray has {cluster.cores():g} CPUs; {limits}.")
 
     yield asyncio.run(look())

@@ -105,11 +105,11 @@ def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> N
 
 
 def _check_growth(node: Node, new: int, existing: Mapping[Identity, Node]) -> None:
-    room = node.mission.limits.max_nodes - len(node.mission.nodes)
-    if new > max(room, 0):
+    remaining = node.mission.limits.max_nodes - len(node.mission.nodes)
+    if new > max(remaining, 0):
         raise Refusal(
             "node-limit",
-            f"The mission has room for {max(room, 0)} more nodes, not {new}; "
+            f"The mission has room for {max(remaining, 0)} more nodes, not {new}; "
             "ask for fewer, or do the work yourself and submit.",
         )
     if not new and all(other.terminal for other in existing.values()):

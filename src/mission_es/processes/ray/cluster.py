@@ -46,9 +46,9 @@ class Cluster:
         def resize() -> None:
             if (
                 not journal.stopped.done()
-                and (room := self._capacity()) != journal.world.engine.capacity_config
+                and (config := self._capacity()) != journal.world.engine.capacity_config
             ):
-                journal.record(e.ENGINE, [e.Resized(room=room)])
+                journal.record(e.ENGINE, [e.Resized(room=config)])
 
         self._connection.on_poll = resize
         resize()
@@ -119,7 +119,7 @@ class Cluster:
     def _capacity(self) -> CapacityConfig:
         capacity = self._settings.capacity or max(self.cores(), 1)
         changes = {"capacity": capacity, "memory_floor": 0}
-        return self._settings.model_copy(update=changes).room(None)
+        return self._settings.model_copy(update=changes).capacity_config(None)
 
 
 def _home(claim: Claim) -> str | None:

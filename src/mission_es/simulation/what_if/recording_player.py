@@ -123,20 +123,20 @@ class RecordingPlayer(Worker):
         )
 
     def _start_engine(
-        self, room: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
+        self, config: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
     ) -> None:
         """Start an engine, which dispatches nothing until an `AdmissionDelay` ends."""
         self._admission_delayed, self._awaits_input = True, False
-        room, supplied = self._changes.room(room), {"kinds": tuple(kinds)}
+        config, supplied = self._changes.capacity_config(config), {"kinds": tuple(kinds)}
         self._history = [
             replace(record, event=record.event.model_copy(update=supplied))
             if isinstance(record.event, e.EngineStarted)
             else record
             for record in prologue
         ]
-        self._room = room
+        self._capacity_config = config
         self.host.workers = dict.fromkeys(kinds, self)
-        self.host.start(room)
+        self.host.start(config)
 
     # The engine's `Playback`.
 
@@ -145,8 +145,8 @@ class RecordingPlayer(Worker):
         for record in self._history:
             journal.record(record.stream, [record.event], record.at)
         # The history has restored the recorded capacity, which the settings may override.
-        if journal.world.engine.capacity_config != self._room:
-            journal.record(e.ENGINE, [e.Resized(room=self._room)])
+        if journal.world.engine.capacity_config != self._capacity_config:
+            journal.record(e.ENGINE, [e.Resized(room=self._capacity_config)])
         journal.observers.append(self._expect_input)
 
     def may_admit(self) -> bool:
@@ -262,7 +262,7 @@ class RecordingPlayer(Worker):
                 self._awaits_input = False
                 host.journal.record(e.ENGINE, [event])
             case e.Resized():
-                host.journal.record(e.ENGINE, [e.Resized(room=changes.room(event.room))])
+                host.journal.record(e.ENGINE, [e.Resized(room=changes.capacity_config(event.room))])
             case _:
                 host.journal.record(e.ENGINE, [event])
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from mission_es.workers.agents.transport import Json, dig, listed
+from mission_es.workers.agents.transport import Json, get_in, listed
 
 _PATH_ARGUMENTS = ("path", "file_path", "filePath", "filepath", "notebook_path", "dir_path")
 _PATCHED_FILE_ARGUMENTS = ("filePath", "movePath")
@@ -60,12 +60,14 @@ class ToolCall:
         """Take in an update or a permission request. Each holds only some of the fields."""
         self.status = str(update.get("status") or self.status)
         self.name = _name(update) or self.name
-        if diffs := [part for part in listed(update.get("content")) if dig(part, "type") == "diff"]:
+        if diffs := [
+            part for part in listed(update.get("content")) if get_in(part, "type") == "diff"
+        ]:
             self.edit_hash = hash(str(diffs))
         if self.ended and self.title:
             return
         self.title = str(update.get("title") or self.title)
-        if dig(update, "_meta", "is_mcp_tool_call") or self.name.startswith("mcp__"):
+        if get_in(update, "_meta", "is_mcp_tool_call") or self.name.startswith("mcp__"):
             self.kind = "other"  # Codex gives these the kind of a shell command
         elif update.get("kind") not in (None, "other"):
             self.kind = str(update["kind"])
@@ -86,27 +88,29 @@ class ToolCall:
 
 def _name(update: Json) -> str | None:
     meta, raw = update.get("_meta"), update.get("rawInput")
-    if gemini := dig(meta, "gemini-cli", "mcp"):
-        return f"mcp__{dig(gemini, 'server_name')}__{dig(gemini, 'tool_name')}"
-    if dig(meta, "is_mcp_tool_call") and dig(raw, "server"):
-        return f"mcp__{dig(raw, 'server')}__{dig(raw, 'tool')}"
-    name = update.get("name") or dig(meta, "toolName")
+    if gemini := get_in(meta, "gemini-cli", "mcp"):
+        return f"mcp__{get_in(gemini, 'server_name')}__{get_in(gemini, 'tool_name')}"
+    if get_in(meta, "is_mcp_tool_call") and get_in(raw, "server"):
+        return f"mcp__{get_in(raw, 'server')}__{get_in(raw, 'tool')}"
+    name = update.get("name") or get_in(meta, "toolName")
     return str(name) if name else None
 
 
 def _paths(update: Json) -> list[str]:
     """Every path in any field of the update. Permissions must check them all."""
     raw = update.get("rawInput")
-    found = [dig(raw, key) for key in _PATH_ARGUMENTS]
+    found = [get_in(raw, key) for key in _PATH_ARGUMENTS]
     for part in (*listed(update.get("locations")), *listed(update.get("content"))):
-        found.append(dig(part, "path"))
-    for file in listed(dig(raw, "files")):
-        found += [dig(file, key) for key in _PATCHED_FILE_ARGUMENTS]
+        found.append(get_in(part, "path"))
+    for file in listed(get_in(raw, "files")):
+        found += [get_in(file, key) for key in _PATCHED_FILE_ARGUMENTS]
     return [path for path in found if isinstance(path, str) and path]
 
 
 def result_text(update: Json) -> str:
-    texts = [dig(part, "content", "text") for part in listed(update.get("content"))]
-    texts.append(dig(update, "_meta", "terminal_output_delta", "data"))
-    texts += [dig(part, "text") for part in listed(dig(update, "rawOutput", "result", "content"))]
+    texts = [get_in(part, "content", "text") for part in listed(update.get("content"))]
+    texts.append(get_in(update, "_meta", "terminal_output_delta", "data"))
+    texts += [
+        get_in(part, "text") for part in listed(get_in(update, "rawOutput", "result", "content"))
+    ]
     return "\n".join(text for text in texts if isinstance(text, str))

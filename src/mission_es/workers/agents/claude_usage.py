@@ -12,7 +12,7 @@ from typing import Any
 
 from mission_es.config.private_files import atomic_write
 from mission_es.workers.agents.tokens import Tokens, amount, count
-from mission_es.workers.agents.transport import Json, dig
+from mission_es.workers.agents.transport import Json, get_in
 
 # For each kind of token: its price as a multiple of a plain input token's, its field in a model
 # call's usage, and its field in a turn's result.
@@ -40,7 +40,7 @@ class Rates:
 
     def learn(self, model: str, totals: Any) -> None:
         weighted = sum(price * count(totals, name) for price, _, name in _RELATIVE_PRICES)
-        if weighted and (cost := amount(dig(totals, "costUSD"))):
+        if weighted and (cost := amount(get_in(totals, "costUSD"))):
             self._rates[_plain(model)] = round(cost / weighted, 12)
 
     def save(self) -> None:
@@ -81,17 +81,17 @@ class ClaudeCalls:
 
     def on_stream_event(self, event: Any) -> bool:
         """Take in an event of the provider's stream, and say whether it has completed a call."""
-        if dig(event, "type") == "message_start":
+        if get_in(event, "type") == "message_start":
             self._earlier_tokens, self._earlier_cost = self.tokens, self.estimated_cost
-            self._model, self._usage = str(dig(event, "message", "model")), Json()
-        usage = dig(event, "message", "usage") or dig(event, "usage")
+            self._model, self._usage = str(get_in(event, "message", "model")), Json()
+        usage = get_in(event, "message", "usage") or get_in(event, "usage")
         if isinstance(usage, dict):
             self._usage |= {name: value for name, value in usage.items() if value}
-        return bool(dig(event, "type") == "message_delta")
+        return bool(get_in(event, "type") == "message_delta")
 
     def on_result(self, result: Any) -> Tokens | None:
         """The conversation's tokens, with those of Claude's own calls, such as for compaction."""
-        models, total = dig(result, "modelUsage"), Tokens()
+        models, total = get_in(result, "modelUsage"), Tokens()
         for model, totals in models.items() if isinstance(models, dict) else ():
             fresh, written, read, output = (count(totals, n) for _, _, n in _RELATIVE_PRICES)
             total += Tokens(fresh + written, read, output)

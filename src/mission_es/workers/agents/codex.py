@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mission_es.workers.agents.transport import dig, listed
+from mission_es.workers.agents.transport import get_in, listed
 
 
 def without_owners_tools(env: Mapping[str, str]) -> dict[str, bool]:
@@ -21,7 +21,7 @@ def without_owners_tools(env: Mapping[str, str]) -> dict[str, bool]:
 def _owners_servers(config: Path) -> Iterator[str]:
     with suppress(OSError, ValueError, AttributeError):
         for name, server in tomllib.loads(config.read_text()).get("mcp_servers", {}).items():
-            given = (dig(server, "command"), *listed(dig(server, "args")))
+            given = (get_in(server, "command"), *listed(get_in(server, "args")))
             words = {Path(str(word)).name for word in given}
             runs_ours = "mcp" in words and bool(words & {"mission", "mission_es", "mission-es"})
             if runs_ours or name == "mission":

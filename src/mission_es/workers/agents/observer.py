@@ -12,7 +12,7 @@ from mission_es.workers.agents.calls import ToolCall, result_text
 from mission_es.workers.agents.loops import LoopDetector
 from mission_es.workers.agents.outages import Retries
 from mission_es.workers.agents.recorder import AgentRecorder
-from mission_es.workers.agents.transport import Json, dig
+from mission_es.workers.agents.transport import Json, get_in
 from mission_es.workers.agents.usage_tracker import UsageTracker
 
 MAX_OPEN_CALLS = 256
@@ -95,8 +95,8 @@ class Observer:
         if not self.live:
             return
         if method == "_claude/sdkMessage":
-            self._on_claude_message(dig(params, "message"))
-        elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
+            self._on_claude_message(get_in(params, "message"))
+        elif method == "session/update" and isinstance(update := get_in(params, "update"), dict):
             self._usage_tracker.on_update(update)
             self._on_update(update)
             self._claim.liveness.set_awaits_model(not self.tool_is_running)
@@ -109,13 +109,15 @@ class Observer:
 
     def _on_claude_message(self, message: Any) -> None:
         self._usage_tracker.on_claude_message(message)
-        if dig(message, "subtype") == "api_retry":
-            status, wait_ms = dig(message, "error_status"), dig(message, "retry_delay_ms")
-            error = f"{dig(message, 'error')} (status {status})" if status else "connection error"
+        if get_in(message, "subtype") == "api_retry":
+            status, wait_ms = get_in(message, "error_status"), get_in(message, "retry_delay_ms")
+            error = (
+                f"{get_in(message, 'error')} (status {status})" if status else "connection error"
+            )
             self.retrying(error, wait_ms / 1000 if isinstance(wait_ms, int | float) else 0)
 
     def _on_update(self, update: Json) -> None:
-        text = dig(update, "content", "text")
+        text = get_in(update, "content", "text")
         match update.get("sessionUpdate"):
             case "agent_message_chunk" if text:
                 # Codex gives the model's own words a message id, and errors none.
@@ -134,10 +136,12 @@ class Observer:
                 words = (update.get("title"), update.get("description"))
                 self._recorder.write("notice", ": ".join(str(word) for word in words if word))
             case "session_info_update":
-                codex = dig(update, "_meta", "codex")
-                self.turn_failed |= dig(codex, "threadStatus", "type") == "systemError"
-                if error := dig(codex, "error"):
-                    self.retrying(str(dig(error, "additionalDetails") or dig(error, "message")))
+                codex = get_in(update, "_meta", "codex")
+                self.turn_failed |= get_in(codex, "threadStatus", "type") == "systemError"
+                if error := get_in(codex, "error"):
+                    self.retrying(
+                        str(get_in(error, "additionalDetails") or get_in(error, "message"))
+                    )
 
     def _on_message_chunk(self, text: str) -> None:
         """Record text, and trust it only later: it may be an error, just before the turn fails."""

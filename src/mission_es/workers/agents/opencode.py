@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import httpx2
 
 from mission_es.workers.agents.tokens import Tokens, amount, count
-from mission_es.workers.agents.transport import dig, listed, loopback_client
+from mission_es.workers.agents.transport import get_in, listed, loopback_client
 from mission_es.workers.agents.usage_tracker import UsageTracker
 
 if TYPE_CHECKING:
@@ -65,23 +65,25 @@ class Status:
         while True:
             await asyncio.sleep(INTERVAL_S)
             await self.read_usage()
-            state = dig(await self._get("/session/status"), self._conversation)
-            if dig(state, "type") == "retry" and count(state, "next") != self._retry_at:
+            state = get_in(await self._get("/session/status"), self._conversation)
+            if get_in(state, "type") == "retry" and count(state, "next") != self._retry_at:
                 self._retry_at = count(state, "next")
                 wait_s = self._retry_at / 1000 - time.time()
-                self._observer.retrying(str(dig(state, "message")), wait_s)
+                self._observer.retrying(str(get_in(state, "message")), wait_s)
 
     async def read_usage(self) -> None:
         async with self._one_at_a_time:
             session = await self._get(f"/session/{self._conversation}")
-        if used := dig(session, "tokens"):
+        if used := get_in(session, "tokens"):
             tokens = Tokens(
                 count(used, "input") + count(used, "cache", "write"),
                 count(used, "cache", "read"),
                 count(used, "output") + count(used, "reasoning"),
             )
             self._before = self._before or tokens
-            self._usage_tracker.on_totals(tokens.since(self._before), amount(dig(session, "cost")))
+            self._usage_tracker.on_totals(
+                tokens.since(self._before), amount(get_in(session, "cost"))
+            )
 
     async def last_http_status(self) -> int | None:
         """The HTTP status of the provider's error, if the last message is such an error."""

@@ -17,7 +17,7 @@ from acp import RequestError
 
 from mission_es.domain.values import OutageKind
 from mission_es.workers.agents import reset_times
-from mission_es.workers.agents.transport import dig
+from mission_es.workers.agents.transport import get_in
 
 PermanentKind = Literal["unknown-model", "bad-request"]
 _Kind = TypeVar("_Kind", bound=str)
@@ -122,7 +122,7 @@ class Retries:
 
 def describe(error: RequestError) -> str:
     """An agent's error as a user can read it."""
-    details = dig(error.data, "details") or dig(error.data, "message") or ""
+    details = get_in(error.data, "details") or get_in(error.data, "message") or ""
     message = str(error).removeprefix("Internal error").removeprefix(": ")
     return ": ".join(filter(None, (message, str(details)))) or str(error)
 
@@ -134,12 +134,12 @@ def from_error(
     text = describe(error)
     if text.startswith(_NO_STATUS):
         return None
-    name = str(dig(error.data, "errorKind") or dig(error.data, "errorName"))
+    name = str(get_in(error.data, "errorKind") or get_in(error.data, "errorName"))
     found = _classify(text, (name, status or error.code))
     if found is None and retried:
         return from_text(retried) or TemporaryError("server", _detail(text))
     if isinstance(found, TemporaryError) and (
-        at := reset_times.iso_time(dig(error.data, "resetsAt"))
+        at := reset_times.iso_time(get_in(error.data, "resetsAt"))
     ):
         return replace(found, reset_at=at)
     return found
@@ -181,5 +181,5 @@ def _match(patterns: dict[_Kind, str], text: str) -> _Kind | None:
 def _detail(text: str) -> str:
     with suppress(ValueError, RecursionError):  # some agents pass on the provider's whole answer
         body = json.loads(text)
-        text = str(dig(body, "error", "message") or dig(body, "detail") or text)
+        text = str(get_in(body, "error", "message") or get_in(body, "detail") or text)
     return text.strip()

@@ -12,7 +12,7 @@ from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permissions import EDITING, READING, Policy
 from mission_es.workers.agents.recorder import AgentRecorder
-from mission_es.workers.agents.transport import LEFT_OUT, Json, dig, listed
+from mission_es.workers.agents.transport import LEFT_OUT, Json, get_in, listed
 from mission_es.workers.agents.turns import Turns
 
 DETAILS_LIMIT_S = 2
@@ -39,8 +39,8 @@ class PermissionHandler:
 
     async def answer(self, request: Any) -> Json:
         self._claim.liveness.busy()
-        asked = dig(request, "toolCall")
-        call = self._observer.call(dig(asked, "toolCallId"))
+        asked = get_in(request, "toolCall")
+        call = self._observer.call(get_in(asked, "toolCallId"))
         call.learn(asked if isinstance(asked, dict) else {})
         await self._await_paths(call)
         self._recorder.last_call = call
@@ -54,9 +54,9 @@ class PermissionHandler:
             self._turns.wanted_after_round.set()
         # Never "always": agents write that into the user's own configuration.
         wanted = "allow_once" if allowed else "reject_once"
-        for option in listed(dig(request, "options")):
-            if dig(option, "kind") == wanted:
-                return {"outcome": {"outcome": "selected", "optionId": dig(option, "optionId")}}
+        for option in listed(get_in(request, "options")):
+            if get_in(option, "kind") == wanted:
+                return {"outcome": {"outcome": "selected", "optionId": get_in(option, "optionId")}}
         return {"outcome": {"outcome": "cancelled"}}
 
     async def _await_paths(self, call: ToolCall) -> None:

@@ -12,7 +12,7 @@ from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
 from acp.connection import Connection, MethodHandler
 
 from mission_es.workers.agents.outages import describe
-from mission_es.workers.agents.transport import AgentTransport, Json, dig, listed
+from mission_es.workers.agents.transport import AgentTransport, Json, get_in, listed
 
 MAX_MODELS_LISTED = 12
 STEERING_LIMIT_S = 10
@@ -43,7 +43,7 @@ class Session:
                 "clientCapabilities": {"session": {"notices": {}, "tokenUsage": {}}},
             },
         )
-        if (version := dig(self._initialize_response, "protocolVersion")) != PROTOCOL_VERSION:
+        if (version := get_in(self._initialize_response, "protocolVersion")) != PROTOCOL_VERSION:
             raise AgentUnusable(
                 f"It speaks version {version!r:.20} of ACP, not {PROTOCOL_VERSION}."
             )
@@ -51,31 +51,33 @@ class Session:
     @property
     def release(self) -> str:
         """The agent's name and version, as it gives them."""
-        about = dig(self._initialize_response, "agentInfo")
-        words = (dig(about, "title") or dig(about, "name"), dig(about, "version"))
+        about = get_in(self._initialize_response, "agentInfo")
+        words = (get_in(about, "title") or get_in(about, "name"), get_in(about, "version"))
         return " ".join(str(word) for word in words if word)
 
     @property
     def speaks_http(self) -> bool:
-        return bool(dig(self._initialize_response, "agentCapabilities", "mcpCapabilities", "http"))
+        return bool(
+            get_in(self._initialize_response, "agentCapabilities", "mcpCapabilities", "http")
+        )
 
     async def open(
         self, conversation: str | None, directory: str, servers: list[Json], meta: Json
     ) -> None:
         """Resume the conversation with this id, or begin a new one if it is None."""
         params: Json = {"cwd": directory, "mcpServers": servers, "_meta": meta}
-        can = dig(self._initialize_response, "agentCapabilities")
+        can = get_in(self._initialize_response, "agentCapabilities")
         if conversation is None:
             method = "session_new"
-        elif dig(can, "sessionCapabilities", "resume") is not None:
+        elif get_in(can, "sessionCapabilities", "resume") is not None:
             method = "session_resume"
-        elif dig(can, "loadSession"):
+        elif get_in(can, "loadSession"):
             method = "session_load"
         else:
             raise AgentUnusable("This agent can't continue a conversation.")
         params |= {"sessionId": conversation} if conversation else {}
         self._session_response = await self._connection.send_request(AGENT_METHODS[method], params)
-        self.id = conversation or dig(self._session_response, "sessionId")
+        self.id = conversation or get_in(self._session_response, "sessionId")
         if not isinstance(self.id, str) or not 0 < len(self.id) < 1_000:
             raise AgentUnusable("It gave its conversation no usable id.")
 
@@ -87,8 +89,8 @@ class Session:
             await self._request("session/set_title", title=title)
 
     async def set_model(self, model: str) -> None:
-        options = listed(dig(self._session_response, "configOptions"))
-        option = next((each for each in options if dig(each, "category") == "model"), None)
+        options = listed(get_in(self._session_response, "configOptions"))
+        option = next((each for each in options if get_in(each, "category") == "model"), None)
         if option is None:
             raise AgentUnusable(
                 "It offers no choice of model; name the model in the profile's args."
@@ -98,8 +100,8 @@ class Session:
             await self._request(method, configId=option.get("id"), value=model)
         except RequestError as error:
             entries = listed(option.get("options"))
-            groups = (listed(dig(entry, "options")) or [entry] for entry in entries)
-            offered = [str(dig(choice, "value")) for group in groups for choice in group]
+            groups = (listed(get_in(entry, "options")) or [entry] for entry in entries)
+            offered = [str(get_in(choice, "value")) for group in groups for choice in group]
             more = " and others" * (len(offered) > MAX_MODELS_LISTED)
             raise AgentUnusable(
                 f"It refused the model {model} ({describe(error)}); "
@@ -112,7 +114,7 @@ class Session:
 
     async def steer(self, text: str) -> bool:
         """Whether the agent took the text into its running turn."""
-        if dig(self._initialize_response, "_meta", "steering", "supported"):
+        if get_in(self._initialize_response, "_meta", "steering", "supported"):
             idle = {"steering": {"idleBehavior": "promptRequired"}}
             with suppress(RequestError, ConnectionError, TimeoutError):
                 # Awaited in this task, not in a new one, so that the caller resumes before any
@@ -120,7 +122,7 @@ class Session:
                 async with asyncio.timeout(STEERING_LIMIT_S):
                     prompt = _blocks(text)
                     answer = await self._request("_session/steering", prompt=prompt, _meta=idle)
-                return bool(dig(answer, "outcome") == "injected")
+                return bool(get_in(answer, "outcome") == "injected")
         return False
 
     async def cancel(self) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from mission_es.config.settings import Prices
-from mission_es.workers.agents.transport import dig
+from mission_es.workers.agents.transport import get_in
 
 
 @dataclass(frozen=True)
@@ -56,4 +56,4 @@ def amount(value: Any) -> float | None:
 
 def count(value: Any, *keys: str) -> int:
     """The whole number under the nested keys, or 0 if there is no usable one."""
-    return int(amount(dig(value, *keys)) or 0)
+    return int(amount(get_in(value, *keys)) or 0)

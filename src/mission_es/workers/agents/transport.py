@@ -16,7 +16,7 @@ LEFT_OUT = "bytes left out]"
 _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
-def dig(value: Any, *keys: str) -> Any:
+def get_in(value: Any, *keys: str) -> Any:
     """`value[key1][key2]...`, or None if a level is missing or is not an object."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None

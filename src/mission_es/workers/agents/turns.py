@@ -15,7 +15,7 @@ from mission_es.workers.agents.outages import PermanentError, TemporaryError
 from mission_es.workers.agents.presets import Preset
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.session import Session
-from mission_es.workers.agents.transport import dig
+from mission_es.workers.agents.transport import get_in
 from mission_es.workers.agents.usage_tracker import UsageTracker
 
 NUDGE = (
@@ -235,7 +235,7 @@ class Turns:
         except RequestError as error:
             if _COST_LIMIT in str(error):
                 raise OwnLimitReached from None
-            if dig(error.data, "errorKind") == "loop_detected":  # Qwen's own detector
+            if get_in(error.data, "errorKind") == "loop_detected":  # Qwen's own detector
                 answer, failed = {"stopReason": "loop"}, False
             elif _TURN_LIMIT in str(error):
                 answer, failed = {"stopReason": "max_turn_requests"}, False
@@ -243,8 +243,8 @@ class Turns:
                 raise
         finally:
             self._observer.end_turn(failed)
-            self._usage_tracker.end_turn(dig(answer, "usage"))
-        return str(dig(answer, "stopReason"))
+            self._usage_tracker.end_turn(get_in(answer, "usage"))
+        return str(get_in(answer, "stopReason"))
 
     def _unfinished(self, stop: str) -> str:
         why = "" if stop == "end_turn" else f" ({stop})"

@@ -6,7 +6,7 @@ from mission_es.engine.claim import Claim
 from mission_es.workers.agents.claude_usage import ClaudeCalls, Rates
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.tokens import Tokens, amount, count
-from mission_es.workers.agents.transport import Json, dig
+from mission_es.workers.agents.transport import Json, get_in
 
 
 class UsageTracker:
@@ -31,23 +31,23 @@ class UsageTracker:
         if update.get("sessionUpdate") == "usage_update":
             if self._agent.preset.reports_context_per_call:
                 self._estimate_call(count(update, "used"))
-            if dig(update, "cost", "currency") == "USD":
-                self._total_cost(amount(dig(update, "cost", "amount")))
-        elif usage := update.get("usage") or dig(update, "_meta", "usage"):
+            if get_in(update, "cost", "currency") == "USD":
+                self._total_cost(amount(get_in(update, "cost", "amount")))
+        elif usage := update.get("usage") or get_in(update, "_meta", "usage"):
             self._calls += Tokens.from_protocol(usage)
         else:
             return
         self._report()
 
     def on_claude_message(self, message: Any) -> None:
-        if dig(message, "type") == "stream_event":
-            if self._claude.on_stream_event(dig(message, "event")):
+        if get_in(message, "type") == "stream_event":
+            if self._claude.on_stream_event(get_in(message, "event")):
                 self._report()
-        elif dig(message, "type") == "result" and (totals := self._claude.on_result(message)):
+        elif get_in(message, "type") == "result" and (totals := self._claude.on_result(message)):
             if self._claude_before is None:
                 self._claude_before = self._included_in(totals)
             self._claude.clear()
-            cost = amount(dig(message, "total_cost_usd"))
+            cost = amount(get_in(message, "total_cost_usd"))
             self.on_totals(totals.since(self._claude_before), cost)
 
     def _included_in(self, totals: Tokens) -> Tokens:

@@ -194,21 +194,21 @@ def forward(listener: socket.socket, connect: Callable[[], socket.socket]) -> No
 
 def serve(listener: socket.socket, handle: Callable[[socket.socket], None]) -> None:
     """Accept connections in the background, and handle each on a thread of its own."""
-    room = threading.Semaphore(MAX_CONNECTIONS)
+    slots = threading.Semaphore(MAX_CONNECTIONS)
 
     def run(client: socket.socket) -> None:
         try:
             with suppress(OSError), client:
                 handle(client)
         finally:
-            room.release()
+            slots.release()
 
     def accept() -> None:
-        while room.acquire():
+        while slots.acquire():
             try:
                 threading.Thread(target=run, args=(listener.accept()[0],), daemon=True).start()
             except OSError:  # out of descriptors, until some connection ends
-                room.release()
+                slots.release()
                 threading.Event().wait(0.05)
 
     threading.Thread(target=accept, daemon=True).start()
