@@ -7,10 +7,10 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
+from tests.server.panel.screen import LAPTOP, PATIENCE_MS
 from tests.support.browser import chromium
 from tests.support.cli import Mission
 
-PATIENCE_MS = 30_000
 SETTINGS = {"MISSION_CAPACITY": "64", "MISSION_MAX_FAILURES": "1", "MISSION_MAX_NODES": "2000"}
 
 expect.set_options(timeout=PATIENCE_MS)
@@ -31,7 +31,8 @@ class Server:
             f"commands.planned = {json.dumps(self.command)}"
         )
         self.plan({})
-        self.url = self.mission.serve().url
+        self.process = self.mission.serve()
+        self.url = self.process.url
 
     def call(self, method, path, body=None):
         headers = {"Authorization": f"Bearer {self.mission.address()['token']}"}
@@ -81,8 +82,11 @@ class Panel:
     def visit(self, path):
         self.page.goto(f"{self.url}/#{path}")
 
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
     def press(self, name, within=None):
-        (within or self.page).get_by_role("button", name=name, exact=True).click()
+        self.button(name, within).click()
 
     def row(self, title):
         return self.rows.filter(has=self.page.get_by_text(title, exact=True))
@@ -119,9 +123,14 @@ def own_server(tmp_path):
 
 
 @pytest.fixture
-def logged_out(browser):
+def size():
+    return LAPTOP
+
+
+@pytest.fixture
+def logged_out(browser, size):
     """A page with no login. Any script error or breach of the content policy fails the test."""
-    context = browser.new_context(viewport={"width": 1400, "height": 900}, reduced_motion="reduce")
+    context = browser.new_context(viewport=size, reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
     page, errors = context.new_page(), []
     page.on("pageerror", lambda error: errors.append(error.stack))

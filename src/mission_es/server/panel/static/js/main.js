@@ -2,11 +2,13 @@
 
 import { AnalyticsPage } from "./analytics/page.js";
 import { loadIdentity, logIn, session } from "./core/api.js";
+import "./core/focus.js";
 import { retryTransient } from "./core/polling.js";
 import { currentRoute, link } from "./core/route.js";
 import { IncidentPage } from "./incident/page.js";
 import { ListPage } from "./list/page.js";
 import { MissionPage } from "./mission/page.js";
+import { dismissError } from "./parts/toast.js";
 import { drawBar } from "./shell/bar.js";
 import { LoginPage } from "./shell/login.js";
 
@@ -29,6 +31,7 @@ function render() {
   if (session.me === undefined) return;
   if (shown?.path !== path || shown.me !== session.me) {
     shown?.stop.abort();
+    dismissError();
     for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     const stop = new AbortController();
     const [pattern, Page] = PAGES.find(([each]) => each.test(path));

@@ -67,6 +67,11 @@ export function update(parent, ...children) {
   }
 }
 
+/** Attributes that the user, an action's state or the focus sets, and that a redraw leaves alone. */
+const isKept = (element, name) =>
+  ["open", "aria-busy", "aria-disabled"].includes(name) ||
+  (name === "tabindex" && element.holdsFocus);
+
 function morph(old, fresh) {
   if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
   if (!(old instanceof Element)) {
@@ -75,8 +80,7 @@ function morph(old, fresh) {
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    // Whether a <details> is open is the user's choice.
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === old.getAttribute(name) || isKept(old, name)) continue;
     // The content security policy forbids setting the style attribute, but allows this.
     if (name === "style") old.style.cssText = fresh.style.cssText;
     else if (value === null) old.removeAttribute(name);

@@ -45,6 +45,7 @@ export function start() {
   const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
   const goal = { name: "goal", rows: 6, required: true, autofocus: true };
   dialog({
+    id: "start",
     title: "New mission",
     body: [
       field("Goal", h("textarea", goal), "The first line is its title."),

@@ -5,7 +5,8 @@ import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { navigateTo, link } from "../core/route.js";
 import { dialog } from "../parts/dialog.js";
-import { field, toastOnRefusal, toast } from "../parts/widgets.js";
+import { toast } from "../parts/toast.js";
+import { field } from "../parts/widgets.js";
 
 async function post(id, action, body, confirmation) {
   await send(missionPath(id, `/${action}`), body);
@@ -14,15 +15,15 @@ async function post(id, action, body, confirmation) {
 
 const subjectLine = (subject, ...words) => h("p", h("strong", subject.title), h("br"), words);
 
-const correction = (label) =>
-  field(label, h("textarea", { name: "text", rows: 5, required: true, autofocus: true }));
+const textField = (label, text = "") =>
+  field(label, h("textarea", { name: "text", rows: 5, required: true, autofocus: true }, text));
 
-export const pause = ({ id }) => toastOnRefusal(post(id, "pause", null, "Paused, at no charge."));
+export const pause = ({ id }) => post(id, "pause", null, "Paused, at no charge.");
 
-export const retry = ({ id }) => toastOnRefusal(post(id, "retry", null, "Queued again."));
+export const retry = ({ id }) => post(id, "retry", null, "Queued again.");
 
 export const answer = ({ node, number }, text) =>
-  toastOnRefusal(post(node, "answer", { text, question: number }, "Answer sent."));
+  post(node, "answer", { text, question: number }, "Answer sent.");
 
 export const budgetFields = () =>
   h(
@@ -34,9 +35,10 @@ export const budgetFields = () =>
 
 export function resume(mission) {
   const submit = (budget) => post(mission.id, "resume", budget, "Resumed.");
-  if (!mission.budget) return toastOnRefusal(submit(null));
+  if (!mission.budget) return submit(null);
   const words = "A limit that you leave empty stays as it is.";
   dialog({
+    id: `resume ${mission.id}`,
     title: "Resume",
     confirm: "Resume",
     submit,
@@ -44,12 +46,13 @@ export function resume(mission) {
   });
 }
 
-export const correct = (node) =>
+export const correct = (node, text) =>
   dialog({
+    id: `correct ${node.id}`,
     title: "Correct",
     body: [
       subjectLine(node, "It reaches this node and all below it. Work under way goes on."),
-      correction("What should be done differently?"),
+      textField("What should be done differently?", text),
     ],
     confirm: "Send correction",
     submit: ({ text }) => post(node.id, "adjust", { text }, "Correction sent."),
@@ -57,13 +60,14 @@ export const correct = (node) =>
 
 export const replan = (node) =>
   dialog({
+    id: `replan ${node.id}`,
     title: "Replan",
     body: [
       subjectLine(
         node,
         "Unfinished work below it is cancelled, and it plans again. What is done stays.",
       ),
-      correction("What should the new plan do?"),
+      textField("What should the new plan do?"),
     ],
     confirm: "Cancel below and replan",
     danger: true,
@@ -72,6 +76,7 @@ export const replan = (node) =>
 
 export const cancelBelow = (node) =>
   dialog({
+    id: `cancel below ${node.id}`,
     title: "Cancel the work below this node?",
     body: subjectLine(node, "Its unfinished descendants fail, and it goes on with what is done."),
     confirm: "Cancel below",
@@ -81,6 +86,7 @@ export const cancelBelow = (node) =>
 
 export const cancel = (mission) =>
   dialog({
+    id: `cancel ${mission.id}`,
     title: "Cancel this mission?",
     body: subjectLine(
       mission,
@@ -94,6 +100,7 @@ export const cancel = (mission) =>
 async function readAndFinish(mission) {
   const { result } = await get(missionPath(mission.id, "/result"));
   dialog({
+    id: `finish ${mission.id}`,
     title: "Finish this mission?",
     body: [
       subjectLine(
@@ -107,10 +114,11 @@ async function readAndFinish(mission) {
   });
 }
 
-export const finish = (mission) => toastOnRefusal(readAndFinish(mission));
+export const finish = (mission) => readAndFinish(mission);
 
 export const remove = (mission) =>
   dialog({
+    id: `delete ${mission.id}`,
     title: "Delete this mission?",
     body: subjectLine(mission, "It is hidden for good. The log keeps its history."),
     confirm: "Delete mission",
@@ -124,6 +132,7 @@ export const remove = (mission) =>
 
 export const exportFile = (mission) =>
   dialog({
+    id: `export ${mission.id}`,
     title: "Export",
     body: [
       subjectLine(mission, "One file with its events, which any panel can open as an incident."),

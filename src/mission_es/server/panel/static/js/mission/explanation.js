@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { linkWith } from "../core/route.js";
-import { button } from "../parts/widgets.js";
+import { actionButton } from "../parts/action.js";
 import * as actions from "./actions.js";
 
 const MAX_CITED = 3;
@@ -40,11 +40,11 @@ function suggestedAction(why, { snapshot, maySteer, isIncident }) {
   if (verb === "result") return open("Read the result", "result");
   if (verb === "transcript" && !isIncident) return open("Watch it work", "transcript");
   if (verb === "resume" && maySteer) {
-    return button("Resume", "play", () => actions.resume(snapshot.mission), primary);
+    return actionButton(`Resume ${id}`, "Resume", "play", () => actions.resume(snapshot.mission), primary);
   }
   if (verb === "retry" && maySteer) {
     const label = id === why.id ? "Retry" : "Retry from the first cause";
-    return button(label, "retry", () => actions.retry({ id }), primary);
+    return actionButton(`Retry ${id}`, label, "retry", () => actions.retry({ id }), primary);
   }
   return null;
 }

@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { compact, duration, moment, money, number } from "../core/format.js";
+import { actionButton } from "../parts/action.js";
 import { badge, hasEnded, headline } from "../parts/states.js";
 import { button } from "../parts/widgets.js";
 import * as actions from "./actions.js";
@@ -51,7 +52,7 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
 
 function commandButtons(mission, root) {
   const offer = (label, symbol, action) =>
-    button(label, symbol, () => action(mission), { key: label });
+    actionButton(`${label} ${mission.id}`, label, symbol, () => action(mission));
   if (hasEnded(mission.status)) {
     return [
       !mission.archived && mission.status === "failed" && offer("Retry", "retry", actions.retry),

@@ -3,9 +3,9 @@
 import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { linkWith } from "../core/route.js";
-import { submitOnCtrlEnter } from "../parts/dialog.js";
+import { actionButton, perform } from "../parts/action.js";
 import { mark } from "../parts/states.js";
-import { button } from "../parts/widgets.js";
+import { draftArea, submitOnCtrlEnter } from "../parts/widgets.js";
 import { answer } from "./actions.js";
 
 export function question(asked, maySteer) {
@@ -13,7 +13,7 @@ export function question(asked, maySteer) {
   const otherwise = assumption ? `it assumes: ${assumption}` : "this is denied.";
   return h(
     "section.question.tone-ask",
-    { key: `${node}-${asked.attempt}`, "aria-label": "Question" },
+    { key: idOf(asked), "aria-label": "Question" },
     mark("asking"),
     h(
       "div.asked",
@@ -29,28 +29,24 @@ export function question(asked, maySteer) {
   );
 }
 
+const idOf = ({ node, number }) => `answer ${node} ${number}`;
+
 function reply(asked) {
   function onsubmit(event) {
     event.preventDefault();
-    answer(asked, event.target.elements.text.value);
+    perform(idOf(asked), () => answer(asked, event.target.elements.text.value));
   }
   return h(
     "form.reply",
     { onsubmit, onkeydown: submitOnCtrlEnter },
-    h("textarea", {
-      name: "text",
-      rows: 2,
-      required: true,
-      "aria-label": "Your answer",
-      placeholder: "Your answer",
-    }),
-    h("button.button.primary", "Answer"),
+    draftArea(idOf(asked), { name: "text", required: true, "aria-label": "Your answer" }),
+    actionButton(idOf(asked), "Answer", null, null, { key: "send", class: "primary" }),
   );
 }
 
 const permission = (asked) =>
   h(
     "div.reply",
-    button("Deny", "close", () => answer(asked, "no")),
-    button("Allow", "done", () => answer(asked, "yes"), { class: "primary" }),
+    actionButton(idOf(asked), "Deny", "close", () => answer(asked, "no"), { key: "no" }),
+    actionButton(idOf(asked), "Allow", "done", () => answer(asked, "yes"), { class: "primary" }),
   );

@@ -1,50 +1,95 @@
-// A modal form. It stays open, with all that was typed, until the server accepts it.
+// A modal form. It stays open until the server accepts it, and what was typed is kept as a draft.
 
-import { Refusal } from "../core/api.js";
 import { h, update } from "../core/dom.js";
-import { button, refusalAlert } from "./widgets.js";
+import { drafts } from "../core/drafts.js";
+import { actionButton, perform } from "./action.js";
+import { toast } from "./toast.js";
+import { button, refusalAlert, submitOnCtrlEnter } from "./widgets.js";
 
-/** `submit` is given the named fields that are not empty. */
-export function dialog({ title, body, confirm, danger = false, submit }) {
+const FIELDS = "textarea[name], select[name], input[name]";
+
+const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
+
+/**
+ * `id` names the action and its subject. `submit` is given the named fields that are not empty.
+ * Dialogs that ask for the same text share a `draft` key. Resolves to whether it was accepted.
+ */
+export function dialog({ id, draft = id, title, body, confirm, danger = false, submit }) {
   const errorBox = h("div");
-  const accept = h("button.button", { class: danger ? "danger" : "primary" }, confirm);
+  let accepted = false;
+  let sent = Promise.resolve();
 
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (accept.ariaDisabled) return;
-    accept.ariaDisabled = "true";
-    const given = [...new FormData(event.target)].filter(([, value]) => value !== "");
-    try {
-      await submit(Object.fromEntries(given));
-      element.close();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      update(errorBox, refusalAlert(error));
-      errorBox.scrollIntoView({ block: "nearest" });
-    } finally {
-      accept.ariaDisabled = null;
-    }
+  function refused(refusal) {
+    if (!element.open) return toast(refusal.message, true);
+    update(errorBox, refusalAlert(refusal));
+    errorBox.scrollIntoView({ block: "nearest" });
   }
 
-  const back = button(danger ? "Go back" : "Close", null, () => element.close());
-  const element = h(
-    "dialog",
-    { "aria-labelledby": "dialog-title" },
+  function onsubmit(event) {
+    event.preventDefault();
+    const given = [...new FormData(form)].filter(([, value]) => value !== "");
+    const send = async () => {
+      update(errorBox);
+      await submit(Object.fromEntries(given));
+      accepted = true;
+      drafts.drop(draft);
+      element.close();
+    };
+    sent = Promise.all([sent, perform(`confirm ${id}`, send, refused)]);
+  }
+
+  // The second click of a double click was meant for the button that opened the dialog.
+  const close = (event) => event.detail > 1 || element.close();
+  const form = h(
+    "form",
+    { onsubmit, onkeydown: submitOnCtrlEnter },
+    h("h2", { id: "dialog-title" }, title),
+    h("div.dialog-body", body, errorBox),
     h(
-      "form",
-      { onsubmit, onkeydown: submitOnCtrlEnter },
-      h("h2", { id: "dialog-title" }, title),
-      h("div.dialog-body", body, errorBox),
-      h("footer", back, accept),
+      "footer",
+      button(danger ? "Go back" : "Close", null, close),
+      confirm &&
+        actionButton(`confirm ${id}`, confirm, null, null, {
+          class: danger ? "danger" : "primary",
+        }),
     ),
   );
-  element.addEventListener("close", () => element.remove());
+  const element = h("dialog", { "aria-labelledby": "dialog-title" }, form);
+  keepDraft(form, draft, () => update(errorBox));
   document.body.append(element);
   element.showModal();
+  return new Promise((resolve) =>
+    element.addEventListener("close", () => {
+      element.remove();
+      sent.then(() => resolve(accepted));
+    }),
+  );
 }
 
-/** Ctrl or ⌘ with Enter sends a form from within a text area. */
-export function submitOnCtrlEnter(event) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
-    event.currentTarget.requestSubmit();
+/** Fill the form from its draft, and store each field that the user changes from now on. */
+function keepDraft(form, key, edited) {
+  const fields = [...form.querySelectorAll(FIELDS)];
+  const initial = new Map(fields.map((field) => [field, valueOf(field)]));
+  const kept = drafts.get(key) ?? {};
+  for (const field of fields.filter(({ name }) => Object.hasOwn(kept, name))) {
+    restore(field, kept[field.name]);
+    field.closest("details")?.setAttribute("open", "");
+  }
+  form.addEventListener("input", () => {
+    const changed = fields
+      .filter((field) => valueOf(field) !== initial.get(field))
+      .map((field) => [field.name, { value: valueOf(field), initial: initial.get(field) }]);
+    drafts.set(key, changed.length > 0 && Object.fromEntries(changed));
+    edited();
+  });
+}
+
+function restore(field, { value, initial }) {
+  if (field.type === "checkbox") field.checked = value;
+  else if (field.options) {
+    if ([...field.options].some((option) => option.value === value)) field.value = value;
+  } else if (field.type === "textarea" && initial !== field.value) {
+    // The dialog was opened with another text this time. Neither that nor the draft may be lost.
+    field.value = [value, field.value].filter(Boolean).join("\n\n");
+  } else field.value = value;
 }

@@ -1,7 +1,7 @@
 // Small pieces that every page uses.
 
-import { Refusal } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { drafts } from "../core/drafts.js";
 import { icon } from "./icons.js";
 
 export const button = (label, symbol, onclick, attributes = {}) =>
@@ -52,26 +52,16 @@ export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
 }
 
-const TOAST_MS = 6_000;
-
-export function toast(text, bad = false) {
-  const element = h(
-    "div.toast",
-    { class: bad ? "tone-bad" : "tone-good" },
-    icon(bad ? "trouble" : "done"),
-    h("span", text),
-    iconButton("Dismiss", "close", () => element.remove()),
+/** A text area that keeps its text under this key of `drafts`. Drop that once the text is sent. */
+export const draftArea = (key, attributes = {}) =>
+  h(
+    "textarea",
+    { key, oninput: (event) => drafts.set(key, event.target.value), ...attributes },
+    drafts.get(key) ?? "",
   );
-  document.getElementById("toasts").replaceChildren(element);
-  if (!bad) setTimeout(() => element.remove(), TOAST_MS);
-}
 
-/** Await a request that was made outside a dialog, and show its refusal as a toast. */
-export async function toastOnRefusal(work) {
-  try {
-    await work;
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    toast(error.message, true);
-  }
+/** Ctrl or ⌘ with Enter sends a form from within a text area. */
+export function submitOnCtrlEnter(event) {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat)
+    event.currentTarget.requestSubmit();
 }

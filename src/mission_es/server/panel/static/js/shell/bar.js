@@ -2,9 +2,11 @@
 
 import { logOut, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
+import { drafts } from "../core/drafts.js";
 import { link } from "../core/route.js";
+import { perform } from "../parts/action.js";
 import { icon } from "../parts/icons.js";
-import { iconButton, toastOnRefusal } from "../parts/widgets.js";
+import { iconButton } from "../parts/widgets.js";
 
 const THEME = "mission.theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -17,6 +19,12 @@ function switchTheme() {
   const system = prefersDark.matches ? "dark" : "light";
   const next = (dataset.theme || system) === "dark" ? "light" : "dark";
   localStorage.setItem(THEME, (dataset.theme = next === system ? "" : next));
+}
+
+/** Whoever uses this browser next must not find the drafts. */
+function leave() {
+  drafts.clear();
+  return logOut();
 }
 
 export function drawBar(path) {
@@ -38,7 +46,7 @@ export function drawBar(path) {
     h("span.spacer"),
     me && h("span.who", me.name, !me.may_write && h("span.tag", "Read-only")),
     iconButton("Switch between light and dark", "theme", switchTheme),
-    me && iconButton("Log out", "leave", () => toastOnRefusal(logOut())),
+    me && iconButton("Log out", "leave", () => perform("log out", leave)),
   );
   update(
     document.getElementById("connection"),
