@@ -4,10 +4,10 @@ import { h, update } from "../core/dom.js";
 import { capital } from "../core/format.js";
 import { Resource } from "../core/polling.js";
 import { linkWith, replaceParameters } from "../core/route.js";
-import * as actions from "../mission/actions.js";
+import { nodeButtons } from "../mission/buttons.js";
 import { ancestors } from "../mission/outline.js";
-import { badge, hasEnded } from "../parts/states.js";
-import { button, iconButton, segments, resourceView } from "../parts/widgets.js";
+import { badge } from "../parts/states.js";
+import { iconButton, segments, resourceView } from "../parts/widgets.js";
 import { diff } from "./diff.js";
 import { events } from "./events.js";
 import { notes, prompt, result } from "./texts.js";
@@ -64,7 +64,7 @@ export class Inspector {
           node.troubled && badge("troubled"),
           h("span.id", id),
           h("span.spacer"),
-          page.maySteer && commandButtons(node),
+          page.maySteer && nodeButtons(node, page.snapshot),
         ),
       ),
       tabs(name),
@@ -103,19 +103,6 @@ const breadcrumbs = (snapshot, id) =>
         h("a", { href: linkWith({ node, attempt: null }) }, snapshot.nodes.get(node).title),
       ),
   );
-
-function commandButtons(node) {
-  const offer = (label, action) => button(label, null, () => action(node), { class: "small" });
-  return h(
-    "span.actions",
-    ["failed", "cancelled"].includes(node.state) && offer("Retry", actions.retry),
-    !hasEnded(node.state) && offer("Correct", actions.correct),
-    node.state === "blocked" && [
-      offer("Replan", actions.replan),
-      offer("Cancel below", actions.cancelBelow),
-    ],
-  );
-}
 
 function tabs(chosen) {
   const names = Object.keys(TABS);
