@@ -9,10 +9,17 @@ BODIES = {
     "create": {"title": "t", "description": "d", "command": "echo"},
     "adjust": {"text": "t"},
     "answer": {"text": "t"},
+    "parse_markdown": {"text": "t"},
     "mcp": {"jsonrpc": "2.0", "id": 1, "method": "ping"},
 }
 PUBLIC = {"/healthz", "/readyz", "/v1/openapi.json"}
-CHANGE_NO_MISSION = {"/v1/login", "/v1/login/links", "/v1/mcp", "/v1/panel/incidents"}
+CHANGE_NO_MISSION = {
+    "/v1/login",
+    "/v1/login/links",
+    "/v1/mcp",
+    "/v1/panel/incidents",
+    "/v1/panel/markdown",
+}
 
 
 def routes(server):

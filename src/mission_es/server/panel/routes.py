@@ -8,7 +8,7 @@ import io
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Body, Depends, Query, Request
 from typing_extensions import TypedDict
 
 from mission_es.app.engine import Engine
@@ -20,6 +20,7 @@ from mission_es.audit.export import incident as incidents
 from mission_es.domain import views, visibility
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
+from mission_es.domain.text import repair
 from mission_es.domain.view_types import TaskView
 from mission_es.queries import live
 from mission_es.queries.panel.history import LatestEvents, PastTreeView, latest_events, past_tree
@@ -27,7 +28,7 @@ from mission_es.queries.panel.preview import preview
 from mission_es.queries.panel.tree_view import TreeView, tree_view
 from mission_es.server.owner_api.access import Caller, Reader, TheEngine, require_visible
 from mission_es.server.owner_api.routing import Json, api_router
-from mission_es.server.panel import files
+from mission_es.server.panel import files, markdown
 from mission_es.server.panel.history_cache import INCIDENT_PREFIX, HistoryCache
 from mission_es.server.worker_api import bodies
 
@@ -69,6 +70,14 @@ async def open_incident(request: Request, caller: Reader, cache: TheCache) -> Js
     body = await Request(request.scope, bodies.limited(request, MAX_INCIDENT_BYTES)).body()
     incident = await asyncio.to_thread(incidents.read, io.BytesIO(body))
     return Json({"source": cache.hold(caller, incident)}, 201)
+
+
+@reads.post("/markdown")
+async def parse_markdown(
+    _: Reader, text: Annotated[str, Body(embed=True, max_length=markdown.MAX_CHARACTERS)]
+) -> Json[list[markdown.Element | str]]:
+    """A text as a tree of elements. Nothing is stored."""
+    return Json(await asyncio.to_thread(markdown.parse, repair(text)))
 
 
 @reads.get("/{source}/tree")

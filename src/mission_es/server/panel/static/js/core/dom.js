@@ -1,5 +1,7 @@
 // Creating elements, and patching the page to match them. Strings only ever become text nodes.
 
+import { plain, textNode } from "../text/plain.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onchange", "onkeydown"];
 
@@ -18,7 +20,8 @@ function populate(element, classes, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value === undefined || value === null) continue;
-    if (name === "key" || HANDLERS.includes(name)) element[name] = value;
+    if (name === "key" || name === "lazy" || HANDLERS.includes(name)) element[name] = value;
+    else if (name === "title" || name === "aria-label") element.setAttribute(name, plain(`${value}`));
     else if (name === "class") classes.push(value || "");
     else if (name === "style") {
       for (const [property, setting] of Object.entries(value)) {
@@ -28,17 +31,18 @@ function populate(element, classes, rest) {
     else if (value !== false) element.setAttribute(name, value === true ? "" : value);
   }
   if (classes.length) element.setAttribute("class", classes.join(" ").trim());
-  for (const child of toNodes(rest)) element.append(child);
+  const toText = element.localName === "textarea" ? (typed) => new Text(typed) : textNode;
+  for (const child of toNodes(rest, toText)) element.append(child);
   return element;
 }
 
 // An absent child becomes an empty comment. So its siblings keep their positions, by which `update`
 // matches new nodes with old ones.
-function toNodes(children) {
+function toNodes(children, toText = textNode) {
   return children.flat(Infinity).map((child) => {
     if (child instanceof Node) return child;
     const absent = child === undefined || child === null || child === false;
-    return absent ? document.createComment("") : document.createTextNode(child);
+    return absent ? document.createComment("") : toText(`${child}`);
   });
 }
 
@@ -87,5 +91,7 @@ function morph(old, fresh) {
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
-  update(old, [...fresh.childNodes]);
+  // The children of a `lazy` element are made when it comes into view. See text/lazy.js.
+  if (fresh.lazy) old.lazy = fresh.lazy;
+  else update(old, [...fresh.childNodes]);
 }

@@ -12,10 +12,14 @@ export function currentRoute() {
   return { path: path || "/", parameters: Object.fromEntries(new URLSearchParams(search)) };
 }
 
+/** Parameters that are about the open node, and so don't follow the user to another. */
+const OF_NODE = { attempt: null, limit: null };
+
 /** A link to this page with some parameters changed. */
 export function linkWith(changes) {
   const { path, parameters } = currentRoute();
-  return link(path, { ...parameters, ...changes });
+  const leavesNode = "node" in changes && changes.node !== parameters.node;
+  return link(path, { ...parameters, ...(leavesNode && OF_NODE), ...changes });
 }
 
 export function navigateTo(address) {

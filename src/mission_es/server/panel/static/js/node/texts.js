@@ -3,6 +3,7 @@
 import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { hasEnded } from "../parts/states.js";
+import { markdown } from "../text/markdown.js";
 import { read } from "./query.js";
 
 export const section = (title, body) => body && h("section", h("h3", title), body);
@@ -10,6 +11,13 @@ export const section = (title, body) => body && h("section", h("h3", title), bod
 export const notStarted = ({ attempts }) => !attempts && "No worker has started on this node.";
 
 const prose = (text) => text && h("p.prose", text);
+
+/** Markdown, and the text as it was written: a command's output may only look like Markdown. */
+export const withSource = (text) =>
+  text && [
+    markdown(text),
+    h("details.source", h("summary", "As it was written"), h("pre.block.whole", text)),
+  ];
 
 const list = (items) =>
   items.length > 0 &&
@@ -29,8 +37,8 @@ export const notes = {
   load: (context) => read("task", context),
   view: (task) => [
     section("Notes", list(task.notes) || h("p.quiet", "Its workers have written no notes.")),
-    section("Description", prose(task.description)),
-    section("Context", prose(task.context)),
+    section("Description", markdown(task.description)),
+    section("Context", markdown(task.context)),
     section("Corrections", list(task.corrections)),
     section(
       "Answers",
@@ -47,5 +55,6 @@ export const result = {
     context.maySteer
       ? get(missionPath(context.node.id, "/result"), {}, context.signal)
       : read("task", context),
-  view: (task) => section(task.status === "done" ? "Result" : "Why it failed", prose(task.result)),
+  view: (task) =>
+    section(task.status === "done" ? "Result" : "Why it failed", withSource(task.result)),
 };
