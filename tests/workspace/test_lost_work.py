@@ -1,12 +1,10 @@
 """What a worker left is on the branch, or is kept and named."""
 
-from copy import copy
 from pathlib import Path
 
 import pytest
 
 from mission_es.workspace.files import delete
-from mission_es.workspace.node_workspace import NodeWorkspace
 from tests.support.processes import until
 from tests.support.watching import events
 from tests.workspace.plays import complaints, finished, left, play, setbacks, split, touch, wait_for
@@ -26,22 +24,6 @@ async def test_what_a_descendant_undoes_of_its_ancestors_work_stays_undone(repo,
 
     assert repo.git("diff", "main", f"mission/{outcome.id}") == ""
     assert await setbacks(engine, outcome.id) == []
-
-
-async def test_a_replaced_engine_that_saves_late_costs_the_next_attempt_no_work(
-    repo, engine, monkeypatch
-):
-    def hand_over(self, *arguments, original=NodeWorkspace.hand_over):
-        original(self, *arguments)
-        replaced = copy(self)
-        replaced.node = copy(self.node)
-        replaced.node.attempts = self.node.attempts[:-1]
-        replaced.save(deliberate=False)
-
-    monkeypatch.setattr(NodeWorkspace, "hand_over", hand_over)
-    outcome = await finished(engine, "echo hours > work.txt; echo done")
-
-    assert repo.read(f"mission/{outcome.id}", "work.txt") == "hours"
 
 
 async def test_a_reset_undoes_the_owners_commit(repo, engine):

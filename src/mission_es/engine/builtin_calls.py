@@ -8,6 +8,7 @@ from mission_es.domain import events as e
 from mission_es.domain.decide import recovery, review, work
 from mission_es.domain.scheduling import measures
 from mission_es.domain.state import Node
+from mission_es.engine.journal import Journal
 from mission_es.engine.round_setup import RoundSetup
 from mission_es.engine.services import Services
 
@@ -32,6 +33,11 @@ class BuiltinCalls:
         self._is_probed = False
         self.called_api = False
         """The worker has sent a POST to the task API, so what it prints is no longer its result."""
+
+    @property
+    def journal(self) -> Journal:
+        """That of the engine which made the claim."""
+        return self._services.journal
 
     @property
     def token(self) -> str:

@@ -83,6 +83,10 @@ class _LazyWorker(Worker):
 
             worker = AttachedWorker(self._settings)
         with self._cluster.losses_as_restart(claim) if self._cluster else nullcontext():
+            if claim.mission.created.workspace:
+                from mission_es.workspace.fence import Fence
+
+                await Fence.of(self._settings, claim).wait(claim)
             if claim.node.is_reviewer:
                 from mission_es.workspace.reviewing import run_reviewer
 

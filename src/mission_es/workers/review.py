@@ -6,6 +6,7 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workspace.check_runner import CheckRunner
+from mission_es.workspace.fence import Fence
 from mission_es.workspace.git import GitError
 from mission_es.workspace.landing import Candidate, Landing
 from mission_es.workspace.node_workspace import NodeWorkspace
@@ -37,17 +38,18 @@ class ReviewWorker(SupervisedWorker):
         return proposal
 
     async def _land(self, claim: Claim) -> None:
-        workspace = await run_uncancellable(NodeWorkspace, self.settings, claim.node, claim.id)
+        fence = Fence.of(self.settings, claim)
+        workspace = await fence.run(NodeWorkspace, self.settings, claim.node, claim.id)
         landing = Landing(workspace)
         for _ in range(MAX_MERGE_TRIES):
-            candidate = await run_uncancellable(landing.candidate)
+            candidate = await fence.run(landing.candidate)
             if claim.node.checks and not candidate.landed:
                 await self._check_commit(claim, workspace, candidate.commit)
             if not claim.held:
                 return
-            if ref := await run_uncancellable(landing.land, candidate):
+            if ref := await fence.run(landing.land, candidate):
                 await self._record(claim, landing, candidate, ref)
-                await run_uncancellable(workspace.close)
+                await fence.run(workspace.close)
                 return
         raise GitError(f"Something else keeps moving {workspace.branch.name}.")
 

@@ -12,4 +12,6 @@ A worker's round (`rounds`) goes through `node_workspace`:
 A review (`landing`) then merges that commit with no work tree. It sends the result back for
 conflicts, for what `screening` forbids, or to explain `check_changes`. Otherwise it runs the check
 in a clean copy and moves the `branch`.
+
+The `fence` keeps an engine that has been replaced from doing any of this.
 """

@@ -19,6 +19,7 @@ from mission_es.processes.supervised import SupervisedWorker, evidence, measure
 from mission_es.processes.transcript import Transcript
 from mission_es.processes.tree import Exit
 from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
+from mission_es.workspace.fence import Fence
 from mission_es.workspace.git import GitError
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.machine import machine_for
@@ -39,6 +40,7 @@ class CheckRunner:
     def __init__(self, worker: SupervisedWorker, claim: Claim) -> None:
         self._worker, self._claim = worker, claim
         self._machine = machine_for(worker.settings, claim.mission)
+        self._fence = Fence.of(worker.settings, claim)
         self.shown_as: dict[str, str] = {}
         """Paths to replace in the evidence."""
         self.on_blocked: Callable[[str], None] = claim.builtin.blocked
@@ -50,7 +52,7 @@ class CheckRunner:
 
     async def set_up(self, cause: Cause) -> bool:
         """Prepare a copy that is new to its node or check. Returns whether a command ran in it."""
-        await run_uncancellable(lambda: self._provisioned().provide())
+        await self._fence.run(lambda: self._provisioned().provide())
         return await self._install(cause, is_new=True)
 
     async def refresh(self, cause: Cause) -> bool:
@@ -115,7 +117,7 @@ class CheckRunner:
                 f"\n## The project's new dependencies are not installed\n\n{error}\n"
             )
         else:
-            await run_uncancellable(lambda: self._provisioned().mark_installed())
+            await self._fence.run(lambda: self._provisioned().mark_installed())
         return True
 
     async def _execute(

@@ -45,7 +45,10 @@ class Standing(NamedTuple):
 
 
 class NodeWorkspace:
-    """Its methods block. `marker` lets a later engine end the git commands of this one."""
+    """Its methods block, and are called through a `Fence`.
+
+    `marker` lets a later engine end the git commands of this one.
+    """
 
     def __init__(self, settings: Settings, node: Node, marker: str = "") -> None:
         self.node, self.mission = node, MissionWorkspace.of(settings, node.mission)
@@ -55,7 +58,6 @@ class NodeWorkspace:
         self.kept_files = kept.KeptFiles(self.mission.home, node.mission.id, node.id)
         self._git, self._pool = self.branch.git, self.mission.pool
         self._record_file = self._pool.record_file(node.id)
-        self._attempt_file = self._record_file.with_suffix(".attempt")
         self.path = self._pool.place / node.id / "work"
         """Where the node's copy is, whenever it has one."""
         self._start = ""
@@ -64,19 +66,10 @@ class NodeWorkspace:
     def record(self) -> RoundRecord:
         return RoundRecord.load(self._record_file) or RoundRecord()
 
-    def is_superseded(self) -> bool:
-        """A later attempt has the copy: this engine has been replaced, and may not know it yet."""
-        try:
-            return int(self._attempt_file.read_text()) > len(self.node.attempts)
-        except (OSError, ValueError):
-            return False
-
     # A round.
 
     def open(self) -> Opened:
         """Get a copy with the node's work and all that is on the branch."""
-        self._pool.make_directory()
-        self._attempt_file.write_text(str(len(self.node.attempts)))
         self.save(deliberate=False)
         self._pool.give_back(self.node.id, self.node)
         refs = self.branch.read(self.node.id, *(above.id for above in self.node.chain()))
@@ -113,7 +106,7 @@ class NodeWorkspace:
             self.note_lost(REMOVED)
             return None
         try:
-            if not (found := self._capture(record)) or self.is_superseded():
+            if not (found := self._capture(record)):
                 return None
             copy, captured = found
             before, tree = self._git.tree(record.start), captured.tree
@@ -131,12 +124,9 @@ class NodeWorkspace:
                 saved = saver.save(tree, captured.unmerged, deliberate)
                 self._keep(saved, record.start, refs)
         except BaseException:
-            self._pool.abandon(
-                self.node.id
-            )  # the next try starts from the record, as after a crash
+            # The next try starts from the record, as after a crash.
+            self._pool.abandon(self.node.id)
             raise
-        if self.is_superseded():
-            return None
         summary = RoundRecord(dependency_trees=captured.dependency_trees, notices=saved.notices)
         summary.write(self._record_file)
         self._pool.give_back(self.node.id, self.node)
@@ -146,8 +136,6 @@ class NodeWorkspace:
         return self.standing(refs)
 
     def note_lost(self, how: str) -> None:
-        if self.is_superseded():
-            return
         RoundRecord(lost=how).write(self._record_file)
         self._pool.abandon(self.node.id)
         files.discard(self._pool.place / self.node.id)
@@ -193,7 +181,6 @@ class NodeWorkspace:
         """Once the node has ended and its work is saved."""
         self._pool.give_back(self.node.id)
         self._record_file.unlink(missing_ok=True)
-        self._attempt_file.unlink(missing_ok=True)
 
     # Checks.
 
@@ -228,8 +215,6 @@ class NodeWorkspace:
         try:
             return copy, capture(copy)
         except (GitError, OSError) as error:
-            if self.is_superseded():
-                return None
             self.kept_files.take_whole(self.path, len(self.node.attempts))
             reason = self.mission.screen.masked(one_line(str(error), 300)).rstrip(".")
             self.note_lost(f"Git could not save the files of the copy's last round: {reason}.")

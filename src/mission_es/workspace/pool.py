@@ -38,10 +38,6 @@ class CopyPool:
         """Longest idle first, each with the node that would like it back. Their work is saved."""
         self.clear()  # nothing is known of what an earlier engine's copies hold
 
-    def make_directory(self) -> None:
-        self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.place.mkdir(mode=0o700, exist_ok=True)
-
     def record_file(self, name: str) -> Path:
         return self.place / f"{name}.json"
 
@@ -51,7 +47,8 @@ class CopyPool:
     def take(self, name: str, repository: Repository) -> tuple[PrivateCopy, bool]:
         """A copy, and whether it still is as this user left it."""
         with self._lock:
-            self.make_directory()
+            self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.place.mkdir(mode=0o700, exist_ok=True)
             copy, is_own = PrivateCopy(repository, self.place / name), False
             if name in self._idle:
                 copy, node = self._idle.pop(name)

@@ -8,10 +8,10 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workspace.check_runner import CheckRunner
+from mission_es.workspace.fence import Fence
 from mission_es.workspace.git import GitError
 from mission_es.workspace.node_workspace import NodeWorkspace
 from mission_es.workspace.rounds import check_copy
-from mission_es.workspace.threads import run_uncancellable
 
 SHOWN_DIFF = 6_000
 
@@ -25,7 +25,7 @@ async def run_reviewer(worker: SupervisedWorker, claim: Claim) -> Returned:
     async with AsyncExitStack() as stack:
         try:
             with claim.liveness.paused():
-                tip, diff = await run_uncancellable(read)
+                tip, diff = await Fence.of(worker.settings, claim).run(read)
                 await stack.enter_async_context(check_copy(worker.settings, claim, tip))
                 await CheckRunner(worker, claim).set_up("spawn-failed")
         except (GitError, OSError) as error:

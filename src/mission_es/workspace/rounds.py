@@ -18,6 +18,7 @@ from mission_es.engine.worker import Returned, Setback, Worker
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workspace import pool, remarks, worktree_upgrade
 from mission_es.workspace.check_runner import CheckRunner
+from mission_es.workspace.fence import Fence
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mission_workspace import MissionWorkspace
 from mission_es.workspace.node_workspace import REMOVED, NodeWorkspace, Opened, Standing
@@ -65,7 +66,7 @@ async def check_copy(settings: Settings, claim: Claim, commit: str) -> AsyncIter
 
     before = claim.setup.copy, claim.setup.directory
     try:
-        await run_uncancellable(borrow)
+        await Fence.of(settings, claim).run(borrow)
         _work_in(claim, lent[0][1])
         yield lent[0][1]
     finally:
@@ -78,14 +79,15 @@ async def put_away(settings: Settings, claim: Claim, has_returned: bool = False)
     """Once its worker has ended, however that was. Returns how its copy was lost, if it was."""
     ending = claim.attempt.ending
     deliberate = has_returned if ending is None else not isinstance(ending, e.Reclaimed | e.Failed)
-    had_copy = claim.attempt.pid is not None
-    return await _put_away(settings, claim.node, claim.builtin.saved, deliberate, had_copy)
+    fence, had_copy = Fence.of(settings, claim), claim.attempt.pid is not None
+    return await _put_away(settings, fence, claim.node, claim.builtin.saved, deliberate, had_copy)
 
 
 async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
     """Once a mission has ended: close the nodes that had no worker then, and delete its copies."""
     worktrees = settings.home / worktree_upgrade.DIRECTORY / mission.id
     places = [pool.directory(settings.home, mission.id), worktrees]
+    fence = Fence(settings.home, mission.id, journal)
     for name in {path.stem for place in places for path in place.glob("*")}:
         node = mission.nodes.get(name)
         if node is None:
@@ -102,24 +104,24 @@ async def tidy(settings: Settings, mission: Mission, journal: Journal) -> None:
             journal.record(mission.id, [saved])
 
         async with turn(node):
-            await _put_away(settings, node, record, deliberate=False, had_copy=False)
+            await _put_away(settings, fence, node, record, deliberate=False, had_copy=False)
     if any(place.exists() for place in places):
         try:
-            await run_uncancellable(lambda: MissionWorkspace.of(settings, mission).close())
+            await fence.run(lambda: MissionWorkspace.of(settings, mission).close())
         except (GitError, OSError) as error:
             log.warning("The copies of mission %s stay as they are. %s", mission.id, error)
 
 
 async def _prepare(worker: SupervisedWorker, claim: Claim) -> None:
-    runner = CheckRunner(worker, claim)
+    runner, fence = CheckRunner(worker, claim), Fence.of(worker.settings, claim)
     looking = asyncio.create_task(runner.look_ahead())
     try:
-        workspace = await run_uncancellable(NodeWorkspace, worker.settings, claim.node, claim.id)
-        opened = await run_uncancellable(workspace.open)
+        workspace = await fence.run(NodeWorkspace, worker.settings, claim.node, claim.id)
+        opened = await fence.run(workspace.open)
         _work_in(claim, opened.copy)
         await looking
         command_ran = await (runner.set_up if opened.is_new else runner.refresh)("spawn-failed")
-        await run_uncancellable(workspace.hand_over, opened, command_ran)
+        await fence.run(workspace.hand_over, opened, command_ran)
     except (GitError, OSError) as error:
         raise Setback("spawn-failed", Evidence(error=f"It got no private copy. {error}")) from None
     text = remarks.for_prompt(opened.conflicts, _points(claim.node, opened))
@@ -147,7 +149,12 @@ def _points(node: Node, opened: Opened) -> Iterator[str]:
 
 
 async def _put_away(
-    settings: Settings, node: Node, record: Callable[..., None], deliberate: bool, had_copy: bool
+    settings: Settings,
+    fence: Fence,
+    node: Node,
+    record: Callable[..., None],
+    deliberate: bool,
+    had_copy: bool,
 ) -> str | None:
     loop = asyncio.get_running_loop()
 
@@ -165,8 +172,6 @@ async def _put_away(
 
     def save() -> str | None:
         workspace = NodeWorkspace(settings, node)
-        if workspace.is_superseded():
-            return None
         if had_copy and not node.terminal and not workspace.has_record():
             workspace.note_lost(REMOVED)
         workspace.give_back_unused()
@@ -182,7 +187,7 @@ async def _put_away(
         return loss
 
     try:
-        return await run_uncancellable(save)
+        return await fence.run(save)
     except (GitError, OSError) as error:
         log.warning("The copy of node %s stays as it is. %s", node.id, error)
         place = pool.directory(settings.home, node.mission.id) / node.id / "work"
