@@ -7,11 +7,12 @@ from typing import Any
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from mission_es.domain.decide import work
 from mission_es.domain.refusal import Refusal
+from mission_es.engine import gates
 from mission_es.engine.claim import Claim
 from mission_es.server.worker_api import children
 from mission_es.server.worker_api.problems import bearer, checked, json_body, problem
@@ -62,12 +63,16 @@ async def serving(find: FindClaim) -> AsyncIterator[str]:
         receive = (await checked(request)).receive
         return lambda scope, _, send: tools(scope, receive, send)
 
+    async def wait_at_gate(request: Request) -> Response:
+        return PlainTextResponse(await gates.answer(request.path_params["key"]))
+
     tools = DeferredApp("mission_es.server.worker_api.tools:serving", find)
     app = Starlette(
         routes=[
             Route("/v1/task", read),
             Route("/v1/task/nodes/{id}", read),
             Route("/v1/task/mcp", call_tool, methods=["GET", "POST", "DELETE"]),
+            Route(gates.PATH + "{key}", wait_at_gate),
             Route("/v1/task/{call}", call, methods=["POST"]),
         ],
         exception_handlers=dict.fromkeys((Refusal, HTTPException, ClientDisconnect), _refuse),
