@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mission_es.workspace.files import delete
-from mission_es.workspace.placing import (
-    clear_way,
-)
+from mission_es.workspace.placing import clear_way
 
 
 @dataclass(frozen=True)

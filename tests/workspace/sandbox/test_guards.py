@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import eventually
 from tests.support.sandbox import as_ordinary_user, machine, unix_socket, web_server
 
 ATTEMPTS = Path(__file__).with_name("attempts.py").read_text()
@@ -145,6 +146,31 @@ def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
     assert not (repo.path / "mission.toml").exists()
     assert {path.read_text() for path in repo.path.glob("mission.toml.set-aside-*")} == {"planted"}
     assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
+
+
+def test_in_place_settings_stay_protected_when_the_owner_saves_them(mission, repo):
+    repo.write({"mission.toml": "max_depth = 3\n"})
+    command = (
+        "touch started; until grep -q 4 mission.toml && ! test -w mission.toml; do sleep 0.02; "
+        "done; echo planted > mission.toml; rm mission.toml; echo tried"
+    )
+    id = mission.detach("Go", "--set", "sandbox=true", "--command", command)
+    eventually((repo.path / "started").exists)
+    repo.write({"draft": "max_depth = 4\n"})
+    (repo.path / "draft").replace(repo.path / "mission.toml")
+
+    assert mission("wait", id).stdout == "tried\n"
+    assert (repo.path / "mission.toml").read_text() == "max_depth = 4\n"
+
+
+def test_in_place_planted_settings_are_renamed_while_the_round_runs(mission, repo, mode):
+    command = "echo planted > .mcp.json; while test -e .mcp.json; do sleep 0.02; done; echo gone"
+    done = mission.json("run", "Go", "--set", "sandbox=true", "--command", command)
+    assert done["blocked"] == [f"edit:{repo.path}/.mcp.json"]
+
+    words = ("--allow", done["blocked"][0], "--command", "echo wanted | tee .mcp.json")
+    mission("run", "Go", "--set", "sandbox=true", *words)
+    assert (repo.path / ".mcp.json").read_text() == "wanted\n"
 
 
 @pytest.mark.parametrize("where", ["subdirectory", "linked worktree"])

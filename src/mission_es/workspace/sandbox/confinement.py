@@ -12,12 +12,9 @@ from mission_es.domain.access import Host
 from mission_es.workspace import mounts
 from mission_es.workspace.files import delete
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.placing import (
-    clear_way,
-    clone_tree,
-    write_afresh,
-)
+from mission_es.workspace.placing import clear_way, clone_tree, write_afresh
 from mission_es.workspace.sandbox import toolchains, variables
+from mission_es.workspace.sandbox.in_place import Protected
 from mission_es.workspace.sandbox.machine import MissionMachine
 from mission_es.workspace.secret_patterns import without_logins
 
@@ -106,7 +103,9 @@ class Confinement:
         given = {name: given[name] for name in given.keys() - set(self._needs.withheld)}
         return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
-    def order(self, given: Mapping[str, str], bubblewrap: Sequence[str]) -> Path:
+    def order(
+        self, given: Mapping[str, str], bubblewrap: Sequence[str], protected: Protected
+    ) -> Path:
         """Write the launcher's order. `given` are the variables before any was left out."""
         trusted, served = self._needs.trusted_hosts, self._needs.served_ports
         upstream = {
@@ -120,6 +119,7 @@ class Confinement:
             {
                 "bubblewrap": bubblewrap,
                 "paths": {} if bubblewrap else mounts.allowed_paths(self.mounts),
+                "protected": protected,
                 "ports": self._ports,
                 "served": served,
                 "proxy": proxy | {"upstream": upstream, "direct": direct},

@@ -1,45 +1,98 @@
 """The files of the owner's own directory that a confined worker may not write.
 
-Git, an agent or the engine would run what they say, outside any sandbox, when the owner next
-uses the project. All of `.git` is read-only, since git replaces its files by renaming, and a mount
-on one of them would be gone as soon as the owner changed a setting.
+Git, an agent or the engine would run what they say, outside any sandbox, when the owner next uses
+the project. Those that exist are mounted read-only. No mount can cover a name that is not there,
+and nothing tells who made a file, so any that appears meanwhile is renamed.
+
+The launcher imports this module, so it uses only the standard library.
 """
 
+import fcntl
 import os
-import secrets
-from collections.abc import Iterator
-from pathlib import Path
-
-from mission_es.workspace.mounts import Mount
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 SETTINGS = (
     *("mission.toml", ".mcp.json", "opencode.json", "opencode.jsonc", ".worktreeinclude"),
     *(".claude", ".codex", ".gemini", ".opencode", ".qwen"),
 )
+POLL_S = 0.02
+MAX_SAVING_S = 1.0
+"""How long a file may be missing while an editor saves it."""
+_NS_GET_USERNS = 0xB701
+_MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC = 0x1, 0x20, 0x1000, 0x4000
+_INHERITED_FLAGS = 0xE
+"""nosuid, nodev and noexec, which a user namespace may not drop."""
+_FILE = ""
+
+Protected = dict[str, str | None]
+"""By each path: a link's target, "" for anything else, and None if nothing is there."""
 
 
-class ProtectedFiles:
-    """Those that exist are mounted read-only. Settings that appear are renamed afterwards."""
-
-    def __init__(self, directory: Path) -> None:
-        self._git = directory / ".git"
-        self._before = {directory / name: _identity(directory / name) for name in SETTINGS}
-
-    def mounts(self) -> Iterator[Mount]:
-        for place in (self._git, *self._before):
-            if place.exists() and not place.is_symlink():
-                yield Mount("read", place, place)
-
-    def disarm_new(self) -> list[Path]:
-        """Rename what has appeared, or has taken the place of a link, and return where it was."""
-        new = [place for place, was in self._before.items() if _identity(place) not in (was, None)]
-        for place in new:
-            place.rename(place.with_name(f"{place.name}.set-aside-{secrets.token_hex(3)}"))
-        return new
+def look(paths: Iterable[str]) -> Protected:
+    return {path: _identity(path) for path in paths}
 
 
-def _identity(place: Path) -> str | None:
-    """A link's target, "" for anything else, and None for nothing."""
-    if place.is_symlink():
-        return os.readlink(place)
-    return "" if place.exists() else None
+def set_aside_new(protected: Protected) -> Iterator[str]:
+    """Rename what has appeared, or has taken the place of a link, and yield where it was."""
+    for path, was in protected.items():
+        with suppress(FileNotFoundError):  # another round may have done it
+            is_empty = was is None and _is_empty_directory(path)
+            if _identity(path) not in (was, None) and not is_empty:
+                os.rename(path, f"{path}.set-aside-{os.urandom(3).hex()}")
+                yield path
+
+
+def watch(protected: Protected, log: str, bubblewrap: int | None) -> None:
+    """For as long as the sandbox runs. `bubblewrap` is its process, if it has mounts."""
+    seen_at = dict.fromkeys(protected, time.monotonic())
+    while True:
+        time.sleep(POLL_S)
+        for path in set_aside_new(protected):
+            with open(log, "ab") as file:
+                file.write(os.fsencode(f"edit:{path}\n"))
+        for path in [path for path, was in protected.items() if was == _FILE]:
+            if os.path.lexists(path):
+                seen_at[path] = time.monotonic()
+                if bubblewrap:
+                    with suppress(FileNotFoundError, ProcessLookupError):
+                        _keep_read_only(path, bubblewrap)
+            elif time.monotonic() - seen_at[path] > MAX_SAVING_S:
+                protected[path] = None
+
+
+def _keep_read_only(path: str, bubblewrap: int) -> None:
+    """A mount is gone once the owner replaces its file, as most editors do to save it."""
+    with open(f"/proc/{bubblewrap}/task/{bubblewrap}/children", encoding="ascii") as children:
+        inside = f"/proc/{children.read().partition(' ')[0] or 0}"
+    flags = os.statvfs(f"{inside}/root{path}").f_flag
+    if flags & os.ST_RDONLY:
+        return
+    import ctypes
+
+    libc, name = ctypes.CDLL(None), os.fsencode(path)
+    read_only = _MS_REMOUNT | _MS_BIND | _MS_RDONLY | flags & _INHERITED_FLAGS
+    with open(f"{inside}/ns/mnt", "rb") as mounts:
+        # Only a process with one thread may join a user namespace.
+        if (helper := os.fork()) == 0:
+            try:
+                libc.setns(fcntl.ioctl(mounts, _NS_GET_USERNS), 0)
+                if libc.setns(mounts.fileno(), 0) == 0:  # never mount among the owner's mounts
+                    libc.mount(name, name, None, _MS_BIND | _MS_REC, None)
+                    libc.mount(None, name, None, read_only, None)
+            finally:
+                os._exit(0)
+    os.waitpid(helper, 0)
+
+
+def _identity(path: str) -> str | None:
+    if os.path.islink(path):
+        return os.readlink(path)
+    return _FILE if os.path.exists(path) else None
+
+
+def _is_empty_directory(path: str) -> bool:
+    with suppress(OSError):
+        return not (os.path.islink(path) or os.listdir(path))
+    return False

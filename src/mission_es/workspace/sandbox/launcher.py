@@ -104,6 +104,15 @@ def main() -> int:
             for port, outside in published.items():
                 proxy.forward(outside, partial(network.connect, port))
         proxy.serve(listener, proxy.Proxy(**order["proxy"]).handle)
+        if order["protected"]:
+            from mission_es.workspace.sandbox.in_place import watch
+
+            given = (
+                order["protected"],
+                order["proxy"]["log"],
+                child if order["bubblewrap"] else None,
+            )
+            threading.Thread(target=watch, args=given, daemon=True).start()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     return status if status >= 0 else 128 - status
 

@@ -19,9 +19,8 @@ from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.sandbox import launcher, support
+from mission_es.workspace.sandbox import in_place, launcher, support
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
-from mission_es.workspace.sandbox.in_place import ProtectedFiles
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
 from mission_es.workspace.threads import run_uncancellable
 
@@ -78,7 +77,7 @@ class Sandbox:
         self.on_blocked: Callable[[str], None] = claim.builtin.blocked
         self._copy: ProvisionedCopy | None = None
         self._confinement: Confinement | None = None
-        self._protected: ProtectedFiles | None = None
+        self._protected: in_place.Protected = {}
         self._bubblewrap: list[str] = []
         self._own_scratch: Path | None = None
         self._log_read = 0
@@ -94,9 +93,7 @@ class Sandbox:
             if program:
                 self.directory = str(copy.project / Path(self.directory).relative_to(copy.path))
         else:
-            top = Path(os.path.realpath(self.directory))
-            self._protected = ProtectedFiles(top)
-            shown = [Mount("write", top, top), *machine.around_directory, *self._protected.mounts()]
+            shown = self._in_place()
             scratch = self._own_scratch = node_directory(self._settings, claim) / "scratch"
             delete(scratch)
         in_scratch: list[Path] = []
@@ -109,13 +106,23 @@ class Sandbox:
             options = mounts.bubblewrap_options(shown, self.directory, self.confined, in_scratch)
             self._bubblewrap = [program, *options]
 
-    def close(self) -> list[Path]:
+    def _in_place(self) -> list[Mount]:
+        top = Path(os.path.realpath(self.directory))
+        allowed = {top / path for path in access.targets(self._allow(), "edit")}
+        settings = {top / name for name in in_place.SETTINGS} - allowed
+        self._protected = in_place.look(map(str, settings))
+        # All of `.git`, since git replaces its files by renaming, which would end a mount on one.
+        read_only = (p for p in (top / ".git", *settings) if p.exists() and not p.is_symlink())
+        around = self.machine.around_directory
+        return [Mount("write", top, top), *around, *(Mount("read", p, p) for p in read_only)]
+
+    def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
         if self._confinement:
             self._confinement.close()
         if self._own_scratch:
             delete(self._own_scratch)
-        return self._protected.disarm_new() if self._protected else []
+        return list(in_place.set_aside_new(self._protected))
 
     @property
     def has_own_network(self) -> bool:
@@ -133,7 +140,7 @@ class Sandbox:
         wrapper: list[str] = []
         depth = 0
         if self._confinement:
-            order = self._confinement.order(variables, self._bubblewrap)
+            order = self._confinement.order(variables, self._bubblewrap, self._protected)
             inside = self._confinement.variables(inside)
             # Only the library that stands in for mounts needs Python's installed packages.
             wrapper = [sys.executable, "-I", *["-S"] * bool(self._bubblewrap), launcher.__file__]
@@ -176,7 +183,10 @@ class Sandbox:
             log.seek(self._log_read)
             lines = [line for line in log if line.endswith(b"\n")]
         self._log_read += sum(map(len, lines))
-        return [line.decode().strip() for line in lines]
+        entries = [os.fsdecode(line).strip() for line in lines]
+        for path in access.targets(entries, "edit"):  # settings that the launcher has renamed
+            self.record(f"edit:{path}")
+        return [entry for entry in entries if entry.startswith("fetch:")]
 
     def record_blocked_hosts(self) -> None:
         for entry in self.newly_blocked_hosts():
