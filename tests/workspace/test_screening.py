@@ -1,9 +1,12 @@
 """What must not land: secrets, dependency trees and changes of protected paths."""
 
 import base64
+import gzip
+import io
 import json
 import random
 import string
+import zipfile
 
 import pytest
 
@@ -68,6 +71,46 @@ async def test_secrets_go_back_by_file_and_never_by_value(repo, lfs, engine):
     everywhere = json.dumps(await engine.events(outcome.id)) + repo.git("log", "--all", "--patch")
     assert SECRET not in everywhere and "PRIVATE KEY" not in everywhere
     assert "clean.txt" in repo.files(f"mission/{outcome.id}")
+
+
+def zipped(text):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(".env", text * 3)
+    return packed.getvalue()
+
+
+ENCODED = {
+    "secret.yaml": b"data:\n  token: " + base64.b64encode(SECRET.encode()),
+    "header.txt": b"Basic " + base64.b64encode(f"me:{SECRET}".encode()),
+    "login.txt": base64.urlsafe_b64encode(f"~~~?:{SECRET}".encode()),
+    "wrapped.txt": base64.encodebytes(f"{'#' * 50}{SECRET}".encode()),
+    "kubeconfig": b"client-key-data: " + base64.b64encode(made_up_key(seed=7).encode()),
+    "bytes.c": ", ".join(map(hex, SECRET.encode())).encode(),
+    "url.txt": SECRET.replace("_", "%5F").encode(),
+    "windows.txt": f"TOKEN={SECRET}".encode("utf-16"),
+    "backup.gz": gzip.compress(SECRET.encode() * 3),
+    "backup.zip": zipped(SECRET),
+}
+
+
+async def test_an_encoded_secret_goes_back_too(repo, engine, tmp_path):
+    (leaks := tmp_path / "leaks").mkdir()
+    for name, content in ENCODED.items():
+        (leaks / name).write_bytes(content)
+    (leaks / "damaged.zip").write_bytes(zipped("harmless")[:40])
+    outcome = await finished(engine, play(root=[f"cp {leaks}/* .", f"rm {' '.join(ENCODED)}"]))
+
+    said = await complaints(engine, outcome.id)
+    assert [name for name in ENCODED if f"{name} holds" not in said] == []
+    assert "damaged.zip" in repo.files(f"mission/{outcome.id}")
+
+
+async def test_an_encoded_key_that_the_project_has_committed_is_no_leak(repo, engine):
+    repo.commit({"fixture": base64.encodebytes(made_up_key(seed=7).encode()).decode()})
+    outcome = await finished(engine, play(root="(echo '# a'; cat fixture) > moved; rm fixture"))
+
+    assert await setbacks(engine, outcome.id) == []
+    assert "moved" in repo.files(f"mission/{outcome.id}")
 
 
 @pytest.mark.parametrize(

@@ -96,12 +96,7 @@ class Secrets:
 
     def sources(self) -> dict[str, str]:
         """Where each secret comes from, by its value. One that is also a plain word is left out."""
-        return {
-            spelling: name
-            for secret, name in self._sources.items()
-            if not _PLAIN_WORD.fullmatch(secret)
-            for spelling in (secret, json.dumps(secret)[1:-1])
-        }
+        return {secret: self._sources[secret] for secret in self._longest_first}
 
     def require_absent(self, name: str, text: object) -> None:
         """Raise a `Refusal` if the owner's text contains a secret.
@@ -110,9 +105,7 @@ class Secrets:
         """
         if not isinstance(text, str):
             return
-        found = (
-            s for s in self._longest_first if _may_contain(text, s) and _spellings(s).search(text)
-        )
+        found = (secret for secret in self._longest_first if spelled_in(text, secret))
         if secret := next(found, None):
             what = f"a secret from {self._sources[secret]}"
         elif OWNER_TOKEN.search(text):
@@ -133,6 +126,11 @@ class Secrets:
 
     def _mask_literal(self, match: re.Match[str]) -> str:
         return json.dumps(self.mask(json.loads(match[0])))
+
+
+def spelled_in(text: str, secret: str) -> set[str]:
+    """Each way in which the text has the secret, escaped or not."""
+    return set(_spellings(secret).findall(text)) if _may_contain(text, secret) else set()
 
 
 def is_secret_variable(name: str, value: str) -> bool:

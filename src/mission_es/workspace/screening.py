@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mission_es.processes.masking import OWNER_TOKEN, Secrets
-from mission_es.workspace import ignored, trees
+from mission_es.processes.masking import OWNER_TOKEN, Secrets, spelled_in
+from mission_es.workspace import decoding, ignored, trees
 from mission_es.workspace.merging import CONFLICTS, LFS_POINTER
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.secret_patterns import is_secret
@@ -30,7 +30,9 @@ _GIT_CRYPT = b"\0GITCRYPT\0"
 class Screen:
     def __init__(self, secrets: Mapping[str, str], protected: Sequence[str], branch: str) -> None:
         """`secrets` has the source of each, by its value."""
-        self._secrets = {os.fsencode(value): source for value, source in secrets.items()}
+        self._secrets = {
+            os.fsencode(value): f"a secret from {source}" for value, source in secrets.items()
+        }
         self._protected = protected
         self._marker = re.compile(rb"^[<>]{7,} %b/" % branch.encode(), re.MULTILINE)
 
@@ -103,14 +105,25 @@ class Screen:
         return {key: what for key, value, what in sorted(seen) if value in new}
 
     def _secrets_in(self, content: bytes) -> Iterator[tuple[bytes, str]]:
-        for value, source in self._secrets.items():
-            if value in content:
-                yield value, f"a secret from {source}"
+        """Each as the content spells it, or some of it, with what it is."""
+        text = os.fsdecode(content)
+        for value, what in self._secrets.items():
+            yield from ((os.fsencode(each), what) for each in spelled_in(text, os.fsdecode(value)))
         yield from ((line, "a private key") for line in ignored.private_keys(content))
+        for reading in decoding.decoded(content):
+            keys = dict.fromkeys(ignored.private_keys(reading.text), "a private key")
+            for value, what in (*self._known_in(reading.text), *keys.items()):
+                yield reading.excerpt(value, content), what
+        # Known secrets only, since packages come as archives, and many have keys for their tests.
+        for member in decoding.unpacked(content):
+            yield from self._known_in(member)
         for token in _ISSUED_TOKEN.findall(content):
             if len(set(token)) >= MIN_DISTINCT_CHARACTERS:
                 yield token, "an access token"
         yield from ((token, "an owner's token") for token in _OWNER_TOKEN.findall(content))
+
+    def _known_in(self, text: bytes) -> Iterator[tuple[bytes, str]]:
+        return ((value, what) for value, what in self._secrets.items() if value in text)
 
 
 def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
