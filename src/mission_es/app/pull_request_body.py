@@ -6,9 +6,9 @@ Workers' words are put in code blocks, where they can't mention people, close is
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from mission_es.domain.caveats import caveats
+from mission_es.domain.caveats import caveats, open_points
 from mission_es.domain.state import Mission
-from mission_es.domain.text import one_line, truncate
+from mission_es.domain.text import truncate
 
 MAX_BODY = 60_000
 """GitHub takes 65,536 characters."""
@@ -57,16 +57,8 @@ def _report(mission: Mission) -> Iterator[str]:
 def _open_points(mission: Mission) -> Iterator[str]:
     for change in mission.check_changes:
         yield f"Changed check file {change.path} ({change.change}): {change.reason or 'no reason'}"
-    for node in mission.nodes.values():
-        if node.status == "failed":
-            yield f"Failed: {one_line(node.title, 80)}: {one_line(node.result or '', 300)}"
-        for asked, answered in node.answers:
-            if answered.granted is False:
-                yield f"Denied: {one_line(asked.question, 300)}"
-            elif answered.by is None:
-                yield f"Assumed: {one_line(answered.text, 300)} ({one_line(asked.question, 300)})"
-        for action in dict.fromkeys(each for attempt in node.attempts for each in attempt.denials):
-            yield f"Denied: {one_line(action, 300)}"
+    for point in open_points(mission):
+        yield f"{point.kind}: {point.text}"
 
 
 def _section(heading: str, lines: Iterable[str]) -> Iterator[str]:

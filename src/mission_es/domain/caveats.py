@@ -1,6 +1,10 @@
 """What an owner must know before taking "done" for a success."""
 
-from mission_es.domain.state import Mission
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from mission_es.domain.state import Mission, Node
+from mission_es.domain.text import one_line
 
 _OF_REVIEW: dict[str | None, list[str]] = {
     "disputed": ["a disputed review"],
@@ -15,9 +19,7 @@ def caveats(mission: Mission) -> list[str]:
     failed, assumptions = 0, 0
     denials: set[str] = set()
     for node in mission.nodes.values():
-        # The nodes of a plan that the owner sent back never ran, and are no shortfall.
-        sent_back = mission.created.approve_plan and node.cancelled and not node.attempts
-        failed += node.status == "failed" and not sent_back
+        failed += _is_shortfall(node)
         for attempt in node.attempts:
             denials.update(attempt.denials)
         for asked, answered in node.answers:
@@ -34,3 +36,31 @@ def caveats(mission: Mission) -> list[str]:
     unchanged = ["no change"] if saved and saved.merged and saved.empty else []
     leading = _OF_REVIEW.get(mission.review_verdict, []) + unchanged
     return leading + [f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items() if n]
+
+
+class OpenPoint(NamedTuple):
+    kind: Literal["Failed", "Denied", "Assumed"]
+    node: str
+    text: str
+
+
+def open_points(mission: Mission) -> Iterator[OpenPoint]:
+    """Each node that failed, action that was denied, and assumption that nobody confirmed."""
+    for node in mission.nodes.values():
+        if _is_shortfall(node):
+            reason = one_line(node.result or "", 300)
+            yield OpenPoint("Failed", node.id, f"{one_line(node.title, 80)}: {reason}")
+        for asked, answered in node.answers:
+            question = one_line(asked.question, 300)
+            if answered.granted is False:
+                yield OpenPoint("Denied", node.id, question)
+            elif answered.by is None:
+                yield OpenPoint("Assumed", node.id, f"{one_line(answered.text, 300)} ({question})")
+        for action in dict.fromkeys(each for attempt in node.attempts for each in attempt.denials):
+            yield OpenPoint("Denied", node.id, one_line(action, 300))
+
+
+def _is_shortfall(node: Node) -> bool:
+    """The nodes of a plan that the owner sent back never ran, and are none."""
+    sent_back = node.mission.created.approve_plan and node.cancelled and not node.attempts
+    return node.status == "failed" and not sent_back

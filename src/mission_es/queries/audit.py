@@ -1,5 +1,6 @@
 """The reads that explain or export a mission. `audit/` does their work."""
 
+import time
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -32,5 +33,10 @@ def prompt(
 
 def export(queries: Queries, owner: str | None, id: str, redact: bool = False) -> Iterator[bytes]:
     """A mission and what its waits depended on, as JSON Lines."""
+    now = round(time.time() * 1000)
     taken = incident.Incident.of(*loader.incident_records(queries, id, owner))
+    # A mission that is under way has gone on since the log's last event.
+    under_way = taken.mission in queries.read_models.unsettled(taken.position)
+    if under_way and queries.stopped_since() is None:
+        taken.at = max(taken.at, now)
     return chunked(incident.encoded(taken, redact=redact))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple, Self
 
 from typing_extensions import TypedDict
 
@@ -12,11 +13,12 @@ from mission_es.domain.state import Mission, Node
 from mission_es.domain.text import repair
 from mission_es.domain.view_types import CheckChangeView
 from mission_es.projections.queries import Queries
+from mission_es.queries import file_diffs
+from mission_es.queries.file_diffs import FileDiff
 from mission_es.workspace import checkout, merging
 from mission_es.workspace.branch import Branch, Refs
 from mission_es.workspace.git import GitError
 
-_COMPARE = ("diff-tree", "-r", "--find-renames")
 _RUN_BY_THE_OWNERS_TOOLS = re.compile(
     r"(^|/)(mission\.toml|\.worktreeinclude|\.mcp\.json|opencode\.jsonc?|\.envrc|\.?lefthook\.ya?ml"
     r"|\.vscode/tasks\.json|\.(claude|codex|gemini|qwen|opencode|husky|githooks)(/.*)?)$",
@@ -71,55 +73,84 @@ class Changes(_Span):
     """The mission has ended, but some worker's work is still being saved."""
 
 
+class Comparison(NamedTuple):
+    """The two commits between which a node's changes lie."""
+
+    node: Node
+    own: bool
+    branch: Branch
+    refs: Refs
+    before: str
+    after: str
+
+    @classmethod
+    def of(cls, node: Node, branch: Branch, own: bool) -> Self:
+        refs = _refs(node, branch)
+        return cls(node, own, branch, refs, *_span(node, branch, refs, own))
+
+    def files(self, counted: bool = True) -> list[FileDiff]:
+        return file_diffs.files(self.branch.git, self.before, self.after, counted)
+
+
 def summary(queries: Queries, owner: str | None, id: str, own: bool = False) -> Changes:
     """The files that a mission or a node changed, and where the work is that is not merged."""
-    with _opened(queries, owner, id) as (node, branch):
-        mission, refs = node.mission, _refs(node, branch)
-        before, after = _span(node, branch, refs, own)
-        files = list(_files(branch, before, after))
-        paths = {path for file in files for path in (file["path"], file["was"]) if path}
-        public, has_begun = refs.ids.get(branch.ref), bool(refs.ids)
-        nodes = [node] if node.parents or own else mission.nodes.values()
-        return {
-            "id": node.id,
-            "repository": str(branch.git.directory),
-            "branch": branch.name,
-            "branch_is_gone": has_begun and public is None,
-            "ahead": branch.latest if has_begun and public != refs.tip else None,
-            "check": mission.created.check,
-            "passed": mission.root.status == "done" if mission.created.check else None,
-            "from": before,
-            "to": after,
-            "files": files,
-            "check_changes": [
-                each for each in views.check_changes(mission) if each["path"] in paths
-            ],
-            "configuration": sorted(filter(_RUN_BY_THE_OWNERS_TOOLS.search, paths)),
-            "unmerged": list(_unmerged(mission, branch, refs.tip)),
-            "kept": [
-                {"id": each.id, "kind": kept.kind, "name": kept.name, "place": kept.place}
-                for each in nodes
-                for kept in (each.saved and each.saved.left) or ()
-            ],
-            "saving": mission.root.terminal and mission.workers > 0,
-        }
+    with opened(queries, owner, id) as (node, branch):
+        comparison = Comparison.of(node, branch, own)
+        return summarise(comparison, comparison.files())
+
+
+def summarise(comparison: Comparison, diffs: list[FileDiff]) -> Changes:
+    node, own, branch, refs, before, after = comparison
+    mission = node.mission
+    files: list[FileChange] = [
+        {"path": repair(path), "was": was and repair(was), "added": added, "removed": removed}
+        for path, was, _, _, added, removed in diffs
+    ]
+    paths = {path for file in files for path in (file["path"], file["was"]) if path}
+    public, has_begun = refs.ids.get(branch.ref), bool(refs.ids)
+    nodes = [node] if node.parents or own else mission.nodes.values()
+    return {
+        "id": node.id,
+        "repository": str(branch.git.directory),
+        "branch": branch.name,
+        "branch_is_gone": has_begun and public is None,
+        "ahead": branch.latest if has_begun and public != refs.tip else None,
+        "check": mission.created.check,
+        "passed": mission.root.status == "done" if mission.created.check else None,
+        "from": before,
+        "to": after,
+        "files": files,
+        "check_changes": [each for each in views.check_changes(mission) if each["path"] in paths],
+        "configuration": sorted(filter(is_configuration, paths)),
+        "unmerged": list(_unmerged(mission, branch, refs.tip)),
+        "kept": [
+            {"id": each.id, "kind": kept.kind, "name": kept.name, "place": kept.place}
+            for each in nodes
+            for kept in (each.saved and each.saved.left) or ()
+        ],
+        "saving": mission.root.terminal and mission.workers > 0,
+    }
+
+
+def is_configuration(path: str) -> bool:
+    return bool(_RUN_BY_THE_OWNERS_TOOLS.search(path))
 
 
 def patch(queries: Queries, owner: str | None, id: str, own: bool = False) -> Iterator[bytes]:
     """The changes of a mission, or of a node, as `git apply` takes them."""
-    with _opened(queries, owner, id) as (node, branch):
-        span = _span(node, branch, _refs(node, branch), own)
-        return iter([branch.git.raw(*_COMPARE, "--patch", "--binary", *span)])
+    with opened(queries, owner, id) as (node, branch):
+        *_, before, after = Comparison.of(node, branch, own)
+        return iter([branch.git.raw(*file_diffs.COMPARE, "--patch", "--binary", before, after)])
 
 
 def unseen(queries: Queries, owner: str | None, id: str) -> list[str]:
     """The uncommitted paths of the checkout that the mission was started in."""
-    with _opened(queries, owner, id) as (_, branch):
+    with opened(queries, owner, id) as (_, branch):
         return [repair(path) for path in checkout.uncommitted(branch.git)]
 
 
 @contextmanager
-def _opened(queries: Queries, owner: str | None, id: str) -> Iterator[tuple[Node, Branch]]:
+def opened(queries: Queries, owner: str | None, id: str) -> Iterator[tuple[Node, Branch]]:
     _, node = queries.node(id, owner)
     mission = node.mission
     visibility.require_not_deleted(mission)
@@ -172,12 +203,3 @@ def _unmerged(mission: Mission, branch: Branch, tip: str) -> Iterator[UnmergedWo
         # What a parent did before it split may have landed with its children.
         if work and (not node.children or merging.adds_to(branch, work, tip)):
             yield {"id": node.id, "title": node.title, "ref": ref}
-
-
-def _files(branch: Branch, before: str, after: str) -> Iterator[FileChange]:
-    fields = iter(branch.git.paths(*_COMPARE, "--numstat", before, after))
-    for field in fields:
-        added, removed, path = field.split("\t", 2)
-        former, path = (None, path) if path else (repair(next(fields)), next(fields))
-        lines = [None if count == "-" else int(count) for count in (added, removed)]
-        yield {"path": repair(path), "was": former, "added": lines[0], "removed": lines[1]}

@@ -1,11 +1,15 @@
 """The panel's reads of a mission's history."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
+
 from typing_extensions import TypedDict
 
 from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.explain.view_types import WhyView
 from mission_es.audit.explain.why import why
 from mission_es.domain import views
+from mission_es.domain.events import Record
 from mission_es.domain.state import Node
 from mission_es.domain.view_types import EventView
 from mission_es.queries.panel.tree_view import TreeView, tree_view
@@ -21,6 +25,28 @@ class PastTreeView(TreeView):
 class LatestEvents(TypedDict):
     events: list[EventView]
     total: int
+
+
+def settled_position(records: Sequence[Record], position: int, back: bool) -> int:
+    """`position`, unless it lies among a mission's events of one decision.
+
+    No reader ever saw the state between those, so it moves to the last of them, or `back` to before
+    the first. They are the neighbours in the log that share one time.
+    """
+
+    def continues(count: int) -> bool:
+        if not 0 < count < len(records):
+            return False
+        last, following = records[count - 1], records[count]
+        return (following.position, following.at) == (last.position + 1, last.at)
+
+    given = count = bisect_right(records, position, key=lambda record: record.position)
+    while back and continues(count):
+        count -= 1
+    count = count or given  # there is nothing before the first
+    while continues(count):
+        count += 1
+    return position if count == given else records[count - 1].position
 
 
 def past_tree(history: MissionHistory, position: int) -> PastTreeView:

@@ -18,6 +18,7 @@ from mission_es.domain.evolve import begin
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import QUEUED
 from mission_es.projections.queries import Queries
+from mission_es.queries.panel.history import settled_position
 from mission_es.server.owner_api.access import Caller
 
 K = TypeVar("K")
@@ -71,19 +72,18 @@ class HistoryCache:
         async with self._lock:
             return await self._engine.query(answer)
 
-    async def position(self, caller: Caller, source: str, version: int) -> int:
-        """Where the mission's n-th event is in the log."""
-        if incident := self._incident(caller, source):
-            found = incident.records[version - 1 : version]
-        else:
-            found = await self._engine.query(
-                lambda queries: queries.log.stream(
-                    _visible_mission(queries, caller.owner, source), version - 1, 1
-                )
-            )
-        if not found:
-            raise Refusal("not-found", f"The mission has fewer than {version:,} events.")
-        return found[0].position
+    async def position(
+        self, caller: Caller, source: str, at: int | None, version: int, back: bool
+    ) -> int:
+        """The nearest position to `at`, or else to the mission's n-th event, that can be shown."""
+
+        def nearest(history: MissionHistory) -> int:
+            records = history.records
+            if at is None and version > len(records):
+                raise Refusal("not-found", f"The mission has fewer than {version:,} events.")
+            return settled_position(records, at or records[version - 1].position, back)
+
+        return await self.ask(caller, source, None, nearest)
 
     def _incident(self, caller: Caller, source: str) -> Incident | None:
         if not source.startswith(INCIDENT_PREFIX):

@@ -23,8 +23,10 @@ from mission_es.domain.state import Node
 from mission_es.domain.text import repair
 from mission_es.domain.view_types import TaskView
 from mission_es.queries import live
+from mission_es.queries.panel import diff
 from mission_es.queries.panel.history import LatestEvents, PastTreeView, latest_events, past_tree
 from mission_es.queries.panel.preview import preview
+from mission_es.queries.panel.report import Report, report
 from mission_es.queries.panel.tree_view import TreeView, tree_view
 from mission_es.server.owner_api.access import Caller, Reader, TheEngine, require_visible
 from mission_es.server.owner_api.routing import Json, api_router
@@ -134,10 +136,13 @@ async def past(
     cache: TheCache,
     at: Position = None,
     version: Annotated[int, Query(ge=1, lt=2**31)] = 1,
+    back: bool = False,
 ) -> Json[PastTreeView]:
-    """The tree and its `why`, `at` a position of the log or else at the mission's n-th event."""
+    """The tree and its `why`, `at` a position of the log or else at the mission's n-th event.
 
-    position = at or await cache.position(caller, source, version)
+    Events that were recorded together are shown together, or with `back`, left out together.
+    """
+    position = await cache.position(caller, source, at, version, back)
     return Json(
         await cache.ask(caller, source, position, lambda history: past_tree(history, position))
     )
@@ -191,6 +196,36 @@ async def events(
 ) -> Json[LatestEvents]:
     """A node's latest events, newest first. The root's are those of the whole mission."""
     return await query.ask(lambda history, node: latest_events(history, node, limit))
+
+
+@reads.get("/{source}/report")
+async def work_report(query: NodeQuery) -> Json[Report]:
+    """The goal, result, checks, reviews and open points, and the plan that waits."""
+    return await query.ask(lambda history, _: report(history.mission))
+
+
+@reads.get("/{source}/diff")
+async def changed_files(source: Source, caller: Reader, engine: TheEngine) -> Json[diff.DiffView]:
+    """Every file that a node changed. The root's are the mission's, with all unmerged work."""
+    return Json(await engine.query(lambda queries: diff.diff(queries, caller.owner, source)))
+
+
+@reads.get("/{source}/lines")
+async def changed_lines(
+    source: Source,
+    caller: Reader,
+    engine: TheEngine,
+    contents: Annotated[str, Query(max_length=4_200)] = "",
+    own: bool = False,
+    whole: bool = False,
+) -> Json[dict[str, diff.FileLines]]:
+    """The hunks of some changed files. `contents` has the `content` of each, joined by commas."""
+    wanted = contents.split(",")
+    return Json(
+        await engine.query(
+            lambda store: diff.lines(store, caller.owner, source, own, wanted, whole)
+        )
+    )
 
 
 router = APIRouter()

@@ -1,0 +1,116 @@
+"""What the log says of a mission's work, for the review page. `diff.py` reads the repository."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from mission_es.domain import events as e
+from mission_es.domain.caveats import open_points
+from mission_es.domain.state import Mission, Node
+from mission_es.domain.values import Evidence
+
+
+class CheckRun(TypedDict):
+    outcome: Literal["passed", "failed", "unable"]
+    output: str | None
+
+
+class Checks(TypedDict):
+    commands: list[str]
+    before: CheckRun | None
+    """On the commit that the mission started from."""
+    after: CheckRun | None
+    """On the root's latest result."""
+
+
+class ReviewRound(TypedDict):
+    node: str
+    accepted: bool | None
+    findings: str | None
+
+
+class OpenPointView(TypedDict):
+    kind: str
+    node: str
+    text: str
+
+
+class PlanItem(TypedDict):
+    id: str
+    title: str
+    description: str
+    depth: int
+    after: list[str]
+    """Titles."""
+
+
+class Report(TypedDict):
+    goal: str
+    corrections: list[str]
+    result: str | None
+    checks: Checks
+    reviews: list[ReviewRound]
+    open_points: list[OpenPointView]
+    plan: list[PlanItem]
+    """The plan that waits for approval, in reading order."""
+    plan_notes: list[str]
+
+
+def report(mission: Mission) -> Report:
+    root, trial = mission.root, mission.trial
+    return {
+        "goal": root.description,
+        "corrections": [correction.text for correction in root.corrections],
+        "result": root.result,
+        "checks": {
+            "commands": list(root.checks),
+            "before": _run(trial.outcome, trial.evidence) if trial else None,
+            "after": _latest_check(root),
+        },
+        "reviews": [
+            {"node": node.id, "accepted": node.accepted, "findings": node.result}
+            for node in mission.reviews
+        ],
+        "open_points": [
+            {"kind": point.kind, "node": point.node, "text": point.text}
+            for point in open_points(mission)
+        ],
+        "plan": _plan(root) if mission.plan_waits else [],
+        "plan_notes": [note.text for note in root.notes] if mission.plan_waits else [],
+    }
+
+
+def _run(outcome: Literal["passed", "failed", "unable"], evidence: Evidence | None) -> CheckRun:
+    parts = (evidence.output, evidence.error) if evidence else ()
+    return {"outcome": outcome, "output": "\n".join(filter(None, parts)) or None}
+
+
+def _latest_check(root: Node) -> CheckRun | None:
+    """A pass counts only for a mission that is done, or while its reviewer reads that result."""
+    if root.status == "done":
+        return _run("passed", None)
+    endings = [attempt.ending for attempt in root.attempts if attempt.ending]
+    if endings and isinstance(endings[-1], e.ReviewRequested):
+        return _run("passed", None)
+    for ending in reversed(endings):
+        if isinstance(ending, e.ReviewRequested):
+            break
+        if isinstance(ending, e.Reclaimed) and ending.cause == "check-failed":
+            return _run("failed", ending.evidence)
+    return None
+
+
+def _plan(root: Node) -> list[PlanItem]:
+    items: dict[str, PlanItem] = {}
+    ahead = root.waits_on()[::-1]
+    while ahead:
+        if (node := ahead.pop()).id not in items:
+            items[node.id] = {
+                "id": node.id,
+                "title": node.title,
+                "description": node.description,
+                "depth": node.depth - root.depth,
+                "after": [first.title for first in node.after],
+            }
+            ahead += node.waits_on()[::-1]
+    return list(items.values())
