@@ -1,14 +1,22 @@
 """Taking over a node at a terminal."""
 
+import json
 import os
+import re
 import select
+import sys
 import termios
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.support.agents import Hang, Say, Shell, real_agents, submit
+from tests.cli.test_mcp import owner
+from tests.support.agents import FakeAgent, Hang, Say, real_agents, submit
+from tests.support.agents.dialects import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.support.agents.installs import KEY
 from tests.support.cli import eventually
+from tests.support.tools import TOOLS
 from tests.workspace.repository import Repository
 
 WORK = "if [ -e mine ]; then echo $(cat theirs mine); else echo half > theirs; sleep 600; fi"
@@ -25,9 +33,21 @@ class Terminal:
     def expect(self, text, limit_s=45):
         give_up_at = time.monotonic() + limit_s
         while text not in self.screen:
-            assert time.monotonic() < give_up_at, self.screen[-3000:]
-            if select.select([self._primary], [], [], 0.1)[0]:
-                self.screen += os.read(self._primary, 65_536).decode(errors="replace")
+            assert time.monotonic() < give_up_at, re.sub(
+                r"(\x1b\[[\d;?]*\w|\s)+", " ", self.screen
+            )[-2000:]
+            self._read(0.1)
+
+    def settle(self):
+        """Until it has stopped drawing: an interface takes quick keys for pasted text."""
+        give_up_at = time.monotonic() + 3
+        while self._read(0.3) and time.monotonic() < give_up_at:
+            pass
+
+    def _read(self, limit_s):
+        if ready := select.select([self._primary], [], [], limit_s)[0]:
+            self.screen += os.read(self._primary, 65_536).decode(errors="replace")
+        return ready
 
     def type(self, keys):
         os.write(self._primary, keys.encode())
@@ -69,9 +89,52 @@ def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, endi
         mission("replay", "-", "--verify", input=mission("export", id).stdout)
 
 
+def test_a_program_attaches_on_its_own_terminal(mission, repo):
+    program = """
+import asyncio, mission_es
+async def main():
+    async with mission_es.Engine() as engine:
+        work = await engine.create("Work", "Work", command="cat mine || sleep 600", in_place=False)
+        await engine.attach(work.id)
+        print("Result:", (await work.wait()).result)
+asyncio.run(main())
+"""
+    mission.wrapper = [sys.executable, "-c", program]
+    terminal = Terminal(mission)
+    terminal.expect("You have node")
+    terminal.type("echo whole > mine; exit\n")
+    terminal.expect("Result: whole")
+
+
+def test_an_interface_that_fails_gives_way_to_a_shell(mission, repo, tmp_path):
+    fake = FakeAgent(tmp_path / "fake")
+    fake.on("Your node: Work", ("be_steered",))
+    (program := tmp_path / "bin/claude").parent.mkdir()
+    program.write_text("#!/bin/sh\necho No such conversation; exit 3\n")
+    program.chmod(0o755)
+    mission.environment["PATH"] = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
+    profile = (f"{k} = {json.dumps(v)}\n" for k, v in fake.profile(preset="claude").items())
+    repo.commit({"mission.toml": "[agents.fake]\n" + "".join(profile)})
+    id = mission.detach("Work", "--agent", "fake")
+    eventually(lambda: fake.prompts)
+    terminal = Terminal(mission, "attach", id)
+    terminal.expect("`claude` exited with 3, so here is a shell")
+    terminal.type("echo $((6*7))x\n")
+    terminal.expect("42x")
+
+
+async def test_a_model_reads_the_conversation_and_gets_the_command(mission, repo):
+    id = mission.detach("Work", "--command", "echo So far; sleep 600")
+    eventually(lambda: "So far" in mission("transcript", id).stdout)
+    async with owner(mission) as call:
+        said = await call("attach_mission", id=id)
+    assert f"mission attach {id}" in said and re.search(r"\n> \w+: So far", said)
+
+
 @real_agents("opencode")
-def test_the_conversation_goes_on_in_the_agents_own_interface(agent, mission, repo):
-    agent.model.on("Your node: Work", Shell("echo Bookmark$((6*7))"), Hang())
+def test_the_conversation_goes_on_in_the_agents_own_interface_and_is_counted(agent, mission, repo):
+    prepare_interface(agent.name, repo.path)
+    agent.model.on("Your node: Work", Say("Bookmark42"), Hang())
     agent.model.on("Typed by hand", Say("Understood42"))
     agent.model.on("The owner has worked on this node", submit("done"))
     id = mission.detach("Work", "--agent", agent.name)
@@ -79,13 +142,41 @@ def test_the_conversation_goes_on_in_the_agents_own_interface(agent, mission, re
 
     terminal = Terminal(mission, "attach", id)
     terminal.expect("Bookmark42")
+    terminal.settle()
     terminal.type("Typed by hand")
     terminal.expect("hand")
+    terminal.settle()
     terminal.type("\r")
     terminal.expect("Understood42")
-    terminal.type("\x03")
+    [used] = eventually(
+        lambda: [e for e in mission.events(id) if (e["type"], e.get("attempt")) == ("used", 2)]
+    )
+    assert (used["input_tokens"], used["output_tokens"]) == (INPUT_TOKENS, OUTPUT_TOKENS)
+    while terminal.process.poll() is None:  # some ask for a second one
+        terminal.type("\x03")
+        terminal.settle()
     terminal.expect("The work is saved")
 
-    agent.model.wait_for("The owner has worked on this node", timeout=25)
-    assert mission.json("wait", id)["result"] == "done"
+    done = mission.json("wait", id)
+    assert done["result"] == "done"
     assert "Typed by hand" in agent.model.heard("The owner has worked on this node")[0].text
+    answered = len(agent.model.requests) - 1
+    assert done["tokens"] == answered * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert done["cost"] == (used.get("cost") and pytest.approx(answered * used["cost"]))
+
+
+def prepare_interface(agent, project):
+    """As for somebody who has used the agent in this project before."""
+    home = Path.home()
+    if agent == "claude":
+        [program] = TOOLS.glob("agents/claude-*/node_modules/@anthropic-ai/*-sdk-*/claude")
+        os.environ["PATH"] += f"{os.pathsep}{program.parent}"
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [KEY[-20:]]},
+            "projects": {str(project): {"hasTrustDialogAccepted": True}},
+        }
+        (home / ".claude.json").write_text(json.dumps(state))
+    elif agent == "codex":
+        with (home / ".codex/config.toml").open("a") as config:
+            config.write(f'[projects."{project}"]\ntrust_level = "trusted"\n')

@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 
-from mission_es.config.settings import Settings
 from mission_es.domain import events as e
 from mission_es.domain.commands import Attach, Interface
 from mission_es.domain.refusal import Refusal
@@ -19,7 +18,6 @@ MAX_QUEUED_S = 30
 
 async def attach(
     engine: OwnerCommands,
-    settings: Settings,
     id: str,
     terminal: str,
     shell: str,
@@ -28,8 +26,8 @@ async def attach(
     via: Interface,
 ) -> None:
     node = await engine.find(id)
-    if settings.ray_address or node.worker.kind not in ("agent", "command", "function"):
-        raise Refusal("no-worker", f"Node {node.id} has no process on this machine to take over.")
+    if node.worker.kind not in ("agent", "command", "function"):
+        raise Refusal("no-worker", f"Node {node.id} works in the engine's own process.")
     if node in attachments:
         raise Refusal("not-dispatchable", f"Somebody is attached to node {node.id} already.")
     program = shutil.which(shell) or "/bin/sh"

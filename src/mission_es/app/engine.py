@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
@@ -349,20 +349,25 @@ class Engine(EngineReads):
     async def attach(
         self,
         id: str,
-        terminal: str,
+        terminal: str | None = None,
         *,
-        shell: str = "/bin/sh",
+        shell: str | None = None,
         shell_only: bool = False,
-        term: str = "xterm",
+        term: str | None = None,
         via: Interface = "python",
     ) -> None:
         """Pause a node, and run its agent's own interface or a shell in its copy until that exits.
 
-        `terminal` is the path of a new pseudo-terminal, whose other end the caller relays.
+        That is on this process's terminal, unless `terminal` is the path of a new pseudo-terminal
+        whose other end the caller relays. `shell` and `term` default to `$SHELL` and `$TERM`.
         """
         from mission_es.app import attaching
+        from mission_es.processes.terminal_relay import relayed_terminal
 
-        await attaching.attach(self, self.settings, id, terminal, shell, shell_only, term, via)
+        shell = shell or os.environ.get("SHELL", "/bin/sh")
+        term = term or os.environ.get("TERM", "xterm")
+        with relayed_terminal() if terminal is None else nullcontext(terminal) as path:
+            await attaching.attach(self, id, path, shell, shell_only, term, via)
 
     async def clean(self, *ids: str, dry_run: bool = False) -> list[CleaningView]:
         """Remove the refs and files of these missions, or of all, if their work is merged."""

@@ -118,6 +118,22 @@ class OwnerTools:
         """Explain why a mission or node failed, waits or is taking long, and what to do."""
         return str(self._session.read("why", id=id)["summary"])
 
+    def attach_mission(self, id: Id) -> str:
+        """Read the end of a node's conversation, and get the command by which your user takes over.
+
+        You have no terminal for that, so this stops nothing. To speak to the worker, adjust it.
+        """
+        node = self._session.read("node", id=id)
+        attempts = self._session.read("transcript", id=node["id"])["attempts"]
+        entries = [entry for attempt in attempts for entry in attempt["entries"] or ()]
+        lines = [f"> {e['kind']}: {one_line(e['text'], 600)}" for e in entries[-LISTED:]]
+        if node["status"] in ("done", "failed"):
+            offer = "It has ended, so nobody can take it over."
+        else:
+            who = "The server's operator" if self._session.remote else "Your user"
+            offer = f"{who} can take it over at a terminal: mission attach {node['id']}"
+        return "\n".join([f"Node {node['id']} is {node['status']}. {offer}", *lines])
+
     def land_mission(
         self,
         id: Id,
@@ -194,7 +210,7 @@ def _tools(session: OwnerSession, defaults: Mapping[str, object]) -> dict[str, C
     return {tool.__name__: tool for tool in tools}
 
 
-_READ_ONLY = {"list_missions", "why_mission"}
+_READ_ONLY = {"attach_mission", "list_missions", "why_mission"}
 
 
 def server(

@@ -12,7 +12,8 @@ import termios
 def main() -> None:
     terminal, *command = sys.argv[1:]
     if child := os.fork():  # the leader of a process group can't start a session
-        sys.exit(min(abs(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])), 255))
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        sys.exit(128 - status if status < 0 else status)  # a signal, as a shell reports it
     os.setsid()
     descriptor = os.open(terminal, os.O_RDWR)
     fcntl.ioctl(descriptor, termios.TIOCSCTTY, 0)

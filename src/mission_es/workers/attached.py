@@ -8,7 +8,8 @@ import asyncio
 import os
 import shutil
 import sys
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,12 +22,16 @@ from mission_es.processes import terminal_exec
 from mission_es.processes.supervised import SupervisedWorker
 from mission_es.workers.agents import presets
 from mission_es.workers.agents.agent_home import AgentHome
+from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.launch import Launch
-from mission_es.workers.agents.worker import sharing_logins
+from mission_es.workers.agents.saved_usage import SavedUsage
+from mission_es.workers.agents.worker import RATES_FILE, sharing_logins
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.machine import machine_for
 from mission_es.workspace.sandbox.sandbox import Sandbox, node_directory, sandbox_for
+from mission_es.workspace.threads import run_uncancellable
 
+USAGE_INTERVAL_S = 1
 _FOR_NOBODY = ("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "PAGER", "GIT_PAGER")
 """A worker gets values for these that never wait for a person. Here there is one."""
 
@@ -66,12 +71,17 @@ class AttachedWorker(SupervisedWorker):
         variables = {name: value for name, value in given.items() if name not in _FOR_NOBODY}
         variables["TERM"] = attachment.term
         launch = None if attachment.shell_only else self._interface(claim, variables, attachment)
-        if launch is None:
-            del variables["MISSION_TOKEN"]
-            needs = Needs(programs=[Path(attachment.shell)])
-            async with sandbox_for(self.settings, claim, lambda _: needs) as sandbox:
-                await self._run(claim, attachment, sandbox, [attachment.shell, "-i"], variables)
-            return
+        if launch:
+            status = await self._run_agent(claim, attachment, launch)
+            if not (status and status < 128) or claim.attempt.usage:
+                return
+            attachment.say(f"`{launch.command[0]}` exited with {status}, so here is a shell.")
+        del variables["MISSION_TOKEN"]
+        needs = Needs(programs=[Path(attachment.shell)])
+        async with sandbox_for(self.settings, claim, lambda _: needs) as sandbox:
+            await self._run(claim, attachment, sandbox, [attachment.shell, "-i"], variables)
+
+    async def _run_agent(self, claim: Claim, attachment: Attachment, launch: Launch) -> int | None:
         owners_home = machine_for(self.settings, claim.mission).owners_home
         private = node_directory(self.settings, claim)
         home = AgentHome(launch.agent.preset, launch.env, owners_home, private)
@@ -83,7 +93,15 @@ class AttachedWorker(SupervisedWorker):
             sandbox_for(self.settings, claim, agents_needs) as sandbox,
             sharing_logins(home, sandbox),
         ):
-            await self._run(claim, attachment, sandbox, launch.command, launch.env)
+            usage = await run_uncancellable(
+                SavedUsage,
+                launch.agent,
+                home.places(sandbox.confined),
+                None if sandbox.confined else claim.conversation,
+                Rates(self.settings.home / RATES_FILE),
+            )
+            async with _counting(claim, usage):
+                return await self._run(claim, attachment, sandbox, launch.command, launch.env)
 
     def _interface(
         self, claim: Claim, variables: dict[str, str], attachment: Attachment
@@ -104,6 +122,8 @@ class AttachedWorker(SupervisedWorker):
             obstacle = f"`{words[0]}` is not on the mission's PATH"
         else:
             launch.command, launch.status_server = [*words, claim.conversation], None
+            if (flag := agent.preset.model_flag) and (model := spec.model or agent.profile.model):
+                launch.command += [flag, model]
             return launch
         attachment.say(f"{obstacle}, so here is a shell.")
         return None
@@ -115,17 +135,42 @@ class AttachedWorker(SupervisedWorker):
         sandbox: Sandbox,
         command: list[str],
         variables: dict[str, str],
-    ) -> None:
+    ) -> int | None:
+        """The program's exit status, if it has one."""
         command, variables = sandbox.wrap(command, variables)
         try:
             terminal = os.ttyname(attachment.terminal)
         except OSError:  # the client has gone meanwhile
-            return
+            return None
         on_terminal = [sys.executable, "-I", "-S", terminal_exec.__file__, terminal]
         attachment.say(f"You have node {claim.node.id}. Exit, and the mission goes on.")
         async with await self.start(claim, [*on_terminal, *command], variables) as tree:
             claim.started(pid=tree.pid)
-            await tree.wait()
+            return (await tree.wait()).status
+
+
+@asynccontextmanager
+async def _counting(claim: Claim, usage: SavedUsage) -> AsyncIterator[None]:
+    """Report as it is spent, so that the budget holds and a crash loses next to nothing."""
+    over = asyncio.Event()
+
+    async def report() -> None:
+        while True:
+            was_over = over.is_set()
+            tokens, cost = await asyncio.to_thread(usage.read)
+            if tokens.total > 0:
+                claim.used(tokens.input + tokens.cached_input, tokens.output, cost or None)
+            if was_over:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(over.wait(), USAGE_INTERVAL_S)
+
+    reporting = asyncio.create_task(report())
+    try:
+        yield
+    finally:
+        over.set()
+        await reporting
 
 
 async def _hold_clocks(claim: Claim) -> None:

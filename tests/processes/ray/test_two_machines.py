@@ -5,6 +5,7 @@ import json
 import shlex
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -117,6 +118,17 @@ def test_a_function_heavier_than_any_machine_runs_on_the_largest_and_is_checked_
     words = ["--worker", "where:work", "--weight", 8, "--check", "hostname > checked"]
     assert mission("run", "Where?", *words, GREETING="hello").stdout == "second hello\n"
     assert written(tmp_path / "checked") == "second"
+
+
+def test_the_owner_attaches_on_the_head_to_a_node_of_another_machine(lab, mission, tmp_path):
+    command = "hostname > began; cat mine || sleep 600"
+    id = mission.detach("Work", "--command", command, "--weight", 2)
+    assert written(tmp_path / "began") == "second"
+    on_a_terminal = "import pty, sys; pty.spawn(sys.argv[1:], stdin_read=lambda _: keys.pop())"
+    typing = f"keys = [b'', b'hostname > mine; exit\\n']; {on_a_terminal}"
+    attach = (sys.executable, "-c", typing, PROGRAM, "attach", id)
+    lab.head.run(*attach, directory=tmp_path, **mission.environment)
+    assert mission.json("wait", id)["result"] == "head"
 
 
 def test_a_machine_that_lacks_the_package_is_named_in_a_failed_start(lab, mission):

@@ -52,6 +52,10 @@ class AgentHome:
         self.share_logins()
         return mounts
 
+    def places(self, confined: bool) -> dict[str, Path]:
+        """Where each of the agent's folders is, as seen from outside any sandbox."""
+        return {f.path: self._own(f) if confined else path for f, path in self._sources.items()}
+
     def files(self, project: str) -> dict[str, bytes]:
         """Its state file, if it has one, without what that says of the owner's other projects."""
         name = self._preset.state_file

@@ -162,7 +162,7 @@ PRESETS = {
     "codex": Preset(
         ("codex-acp",),
         "@agentclientprotocol/codex-acp",
-        resume_command=("codex", "resume"),
+        resume_command=("codex", "resume", "--no-daemon"),
         env={
             "CODEX_CONFIG": {
                 "mcp_optional_startup_grace_ms": 15_000,

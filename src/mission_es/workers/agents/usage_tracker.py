@@ -20,6 +20,11 @@ class UsageTracker:
             if attempt.usage and attempt.conversation == claim.conversation
         ]
         self._cost_before = sum(usage.cost or 0 for usage in self._earlier_attempts)
+        self._attached_cost = sum(
+            attempt.usage.cost or 0
+            for attempt in claim.node.attempts
+            if attempt.attached and attempt.usage and attempt.conversation == claim.conversation
+        )
         self._claude = ClaudeCalls(rates)
         self._claude_before: Tokens | None = None
         self._cost: float | None = None
@@ -90,6 +95,12 @@ class UsageTracker:
         """The figure includes earlier attempts. It is zero for a model without a known price."""
         if not conversation_cost:
             return
+        if self._attached_cost and conversation_cost < self._cost_before - 1e-6:
+            # The owner, when attached, also spent in other conversations, which this figure lacks.
+            before_any_call = self._agent.preset.has_status_server
+            self._cost_before -= self._attached_cost
+            self._cost_before = conversation_cost if before_any_call else self._cost_before
+            self._attached_cost = 0
         if conversation_cost < self._cost_before - 1e-6:  # this agent counts anew in each process
             self._cost_before = 0
         self._cost = max(self._cost or 0, conversation_cost - self._cost_before)
