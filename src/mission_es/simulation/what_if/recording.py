@@ -5,7 +5,6 @@ and represented by the event classes below, which are never stored.
 """
 
 from collections.abc import Sequence
-from itertools import islice, takewhile
 
 from mission_es.audit.export.incident import Incident
 from mission_es.domain import events as e
@@ -44,7 +43,11 @@ class SlowStart(e.Event):
 
 
 class WatchdogTick(e.Event):
-    """The watchdog checks its deadlines, as it did at this moment of the recording."""
+    """The watchdog checks a deadline, as it did at this moment of the recording."""
+
+    mission: str
+    asking: str | None
+    """The node whose question it checks. None: it checks the mission's budget."""
 
 
 class AdmissionDelay(e.Event):
@@ -92,7 +95,7 @@ class Recording:
         self._behind = self._in_gap = self._stopping = self._recovering = False
         self._starting: e.EngineStarted | None = None
         """An engine that has the store, and has not yet taken back its predecessor's rounds."""
-        self._command_ends_at = self._last_delay_ms = 0
+        self._command_position = self._command_ends_at = self._last_delay_ms = 0
         self.waiting_before = {node.id for node in self.world.nodes.values() if not node.terminal}
         """The nodes whose waits may have begun before the replay does."""
         for node in self.world.nodes.values():
@@ -127,8 +130,8 @@ class Recording:
                 self._latest_attempt(node).ended_ms = self._latest_attempt(node).ended_ms or since
         if jump:
             # A jump forward is played as late as possible and a jump back as early, so that no
-            # deadline passes sooner than it did. A `WatchdogTick` needs the last millisecond.
-            moment = max(since, time - self._ticks_at_once(index)) if jump > 0 else since
+            # deadline passes sooner than it did.
+            moment = time if jump > 0 else since
             self.inputs.append(TimedInput(moment, before + 0.1, ClockStep(by_ms=jump)))
             if jump > 0:
                 self._in_gap = True
@@ -137,12 +140,6 @@ class Recording:
             outage = world.engine.outages.get(next_up.provider or "")
             due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
             self._delay_admission(True, max(since, time - max(0, record.at - due) - 1), before)
-
-    def _ticks_at_once(self, index: int) -> bool:
-        """Whether the watchdog ran at the instant of this record, as a `GapObserved` shows."""
-        at = self._log[index].at
-        same_instant = takewhile(lambda record: record.at == at, islice(self._log, index, None))
-        return any(isinstance(record.event, e.GapObserved) for record in same_instant)
 
     def _read(self, index: int, time: int) -> None:
         """Sort the record at `index`, and note whether admission was behind after it."""
@@ -161,9 +158,11 @@ class Recording:
             found := commands.read(self._log, index, self.world)
         ):
             self.inputs.append(timed._replace(event=found.command))
-            self._command_ends_at = index + found.length
+            self._command_position, self._command_ends_at = record.position, index + found.length
         elif isinstance(event, e.Answered | e.Paused):
-            self.inputs.append(TimedInput(max(0, time - 1), record.position, WatchdogTick()))
+            asking = event.node if isinstance(event, e.Answered) else None
+            tick = WatchdogTick(mission=record.stream, asking=asking)
+            self.inputs.append(timed._replace(event=tick))
         elif isinstance(event, e.Reserved):
             self.inputs.append(timed)
         for node in self.world.apply(record):
@@ -178,7 +177,9 @@ class Recording:
         elif self._in_gap or self._recovering or self._queue.candidate(record.at):
             # Hold admission from a millisecond before. The replay may make a decision that much
             # sooner, and it runs the timers of a millisecond before that millisecond's inputs.
-            self._delay_admission(True, time - 1, record.position - 0.5)
+            # A command is played whole, at the position of its first record.
+            cause = self._command_position if index < self._command_ends_at else record.position
+            self._delay_admission(True, time - 1, cause - 0.5)
         elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._delay_admission(False, time, record.position + 0.5)
 

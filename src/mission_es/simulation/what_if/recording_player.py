@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import plan
+from mission_es.domain.decide import budget, plan, work
 from mission_es.domain.evolve import Touched
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
@@ -64,7 +64,7 @@ class RecordingPlayer(Worker):
         """With `recorded_waits`, a node reserves when the recording says that it had waited long
         enough, and deadlines are checked when they were, for as long as the decisions match.
         """
-        self._recorded_waits, self._tick_until_ms = recorded_waits, -1
+        self._recorded_waits = recorded_waits
         self.decisions: list[Decision] = []
         self.runs_out: str | None = None
         """Why the replay had to stop early, if it did."""
@@ -212,7 +212,7 @@ class RecordingPlayer(Worker):
     def _hold_timers(self) -> None:
         if self._recorded_waits and self.host.running:
             held = bool(self._schedule) and self.matches_recording
-            self.host.runtime.hold_timers(held and self.time_ms > self._tick_until_ms, held)
+            self.host.runtime.hold_timers(held, held)
 
     def _at(self, timed: TimedInput, action: Callable[[], None], shift_ms: int = 0) -> None:
         heappush(
@@ -244,10 +244,7 @@ class RecordingPlayer(Worker):
             case AdmissionDelay():
                 self._delay_admission(event.behind and self.matches_recording)
             case WatchdogTick():
-                self._tick_until_ms = self.time_ms + 1
-                self._hold_timers()
-                host.runtime.tick()
-                self._at(TimedInput(self._tick_until_ms + 1, 0, event), self._hold_timers)
+                self._check_deadline(event)
             case RecordedCommand():
                 self._awaits_input &= event.verb != "pause"
                 host.run(self._give_command(event))
@@ -265,6 +262,16 @@ class RecordingPlayer(Worker):
                 host.journal.record(e.ENGINE, [e.Resized(room=changes.capacity_config(event.room))])
             case _:
                 host.journal.record(e.ENGINE, [event])
+
+    def _check_deadline(self, tick: WatchdogTick) -> None:
+        """At once, and not by the watchdog's timer, since the clock may jump in this millisecond."""
+        journal = self._journal
+        if (mission := journal.world.missions.get(tick.mission)) is None:
+            return
+        if tick.asking is None:
+            journal.record(mission.id, budget.enforce(mission, journal.now()))
+        elif tick.asking in mission.asking:
+            journal.record(mission.id, work.time_out(mission.nodes[tick.asking], journal.now()))
 
     def _reserve(self, event: e.Reserved) -> None:
         """Take a reservation from the recording, where the replay doesn't measure the wait."""
