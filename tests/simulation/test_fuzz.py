@@ -2,6 +2,7 @@ import asyncio
 import os
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -21,17 +22,20 @@ SEEDS = 300
 
 @pytest.mark.timeout(400)
 def test_no_seed_breaks_a_promise_and_together_they_reach_nearly_every_event():
-    kinds, causes = set(), set()
+    kinds, causes, missions, crossings = set(), set(), Counter(), set()
     for seed in range(SEEDS):
         run = simulate(seed)
         assert run.violation is None, f"seed {seed}"
         kinds |= {type(record.event) for record in run.records}
         causes |= {r.event.cause for r in run.records if isinstance(r.event, e.Reclaimed)}
+        missions.update(run.missions)
+        crossings |= {type(r.event) for r in run.records if getattr(r.event, "access", None)}
+    assert min(missions[kind] for kind in ("isolated", "confined", "tried")) > SEEDS / 10
+    assert crossings == {e.Asked, e.Denied}
     assert set(e.BY_TOPIC.values()) - kinds <= {
         e.Resized,
         e.ConnectionLost,
         e.Imported,
-        e.TrialEnded,
         e.Undelivered,
         e.Erasing,
         e.Erased,

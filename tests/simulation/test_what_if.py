@@ -178,11 +178,34 @@ def test_simulated_missions_are_reproduced(seed):
         assert (found.unreproduced, found.runs_out) == (None, None)
 
 
-@pytest.mark.parametrize("seed", [20, 23, 26, 32, 36, 42, 49, 60, 74, 85, 87, 232])
+ONCE_UNREPRODUCED = [20, 23, 26, 32, 36, 42, 49, 60, 74, 85, 87, 89, 99, 111, 219, 230, 232, 264]
+ONCE_UNREPRODUCED += [335, 344, 692, 717, 733, 853]
+
+
+@pytest.mark.parametrize("seed", ONCE_UNREPRODUCED)
 def test_missions_among_every_kind_of_fault_are_reproduced(seed):
     records = simulate(seed).records
     for id in [each.stream for each in records if isinstance(each.event, e.Created)]:
         assert exported(Incident.of(id, records)).what_if().unreproduced is None
+
+
+def test_a_trial_moves_with_the_dispatch_that_began_it():
+    async def unable(claim):
+        await asyncio.sleep(5)
+        claim.builtin.trial_ended(e.TrialEnded(outcome="unable"))
+        claim.builtin.pause_mission(e.Paused(cause="trial", reason="Its check can't start."))
+
+    script = Script({"other": (work("10m"), "done"), "root": [(unable, silence()), "done"]})
+    with Scenario(script, capacity=1) as s:
+        s.create("other")
+        id = s.create("root")
+        s.advance("1h")
+        s.run(s.engine.resume(id, owner=None))
+        s.settle()
+        found = exported(s.incident("root")).what_if(capacity=2)
+    assert (found.unreproduced, found.runs_out, found.replayed.status) == (None, None, "done")
+    assert (found.recorded.paused_ms, found.replayed.paused_ms) == (10 * MINUTE_MS + 5_000, 5_000)
+    assert e.TrialEnded(outcome="unable") in [each.event for each in found.incident.records]
 
 
 @pytest.mark.parametrize("dies", [True, False])

@@ -177,13 +177,9 @@ class Runtime:
         await self._notifier.stop(0)
         await self.store.close()
 
-    def tick(self) -> None:
-        """Check all deadlines now, for a caller who has moved the clock."""
-        self._watchdog.tick_soon()
-
-    def hold_timers(self, deadlines: bool, reservations: bool) -> None:
+    def hold_timers(self, held: bool) -> None:
         """For a replay: keep time alone from ending questions and missions, or from reserving."""
-        self._watchdog.enforces_deadlines, self.queue.may_reserve = not deadlines, not reservations
+        self._watchdog.enforces_deadlines = self.queue.may_reserve = not held
 
     @property
     def idle(self) -> bool:

@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 from mission_es.audit.export import incident
@@ -28,9 +29,11 @@ def main(words: list[str] | None = None) -> int:
     if arguments.seeds < 1:
         parser.error("--seeds must be at least 1")
     began, count, events, failures = time.monotonic(), 0, 0, 0
+    missions: Counter[str] = Counter()
     for count, seed in enumerate(range(arguments.first, arguments.first + arguments.seeds), 1):
         run = simulate(seed)
         events += len(run.records)
+        missions.update(run.missions)
         if arguments.digests:
             print(seed, run.digest)
         if run.violation:
@@ -41,7 +44,11 @@ def main(words: list[str] | None = None) -> int:
         if count % REPORT_EVERY == 0:
             print(f"{count:,} seeds so far", file=sys.stderr)
     seconds = time.monotonic() - began
-    print(f"{count:,} seeds, {events:,} events, {failures} failed, in {seconds:.1f} s")
+    kinds = "{isolated:,} isolated, {confined:,} confined, {tried:,} with a trial"
+    print(
+        f"{count:,} seeds, {missions['all']:,} missions ({kinds.format_map(missions)}), "
+        f"{events:,} events, {failures} failed, in {seconds:.1f} s"
+    )
     return 1 if failures else 0
 
 

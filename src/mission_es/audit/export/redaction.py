@@ -46,11 +46,12 @@ _ADMISSION = (
     *(e.Dispatched, e.Measured, e.Ending, e.Failed, e.Abandoned, e.Released),
     *(e.Reconfigured, e.PlanApproved, e.Attached),
     e.WorkSaved,  # a node with unmerged work keeps its unit while it waits
+    e.Progressed,  # it ends a row of hangs
 )
 _NOT_FOR_ADMISSION = {
     *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
     *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
-    *("left", "check_changes", "follows", "pull_request"),
+    *("left", "check_changes", "follows", "pull_request", "pid", "transcript", "machine"),
 }
 
 
@@ -78,13 +79,16 @@ class Redactor:
     def redact_context(self, records: Iterable[e.Record]) -> Iterator[e.Record]:
         """The engine's events, and those of other missions that admission looks at."""
         versions: Counter[str] = Counter()
+        failed_to_start: set[str] = set()
         for record in records:
-            stream, self._in_context = record.stream, True
-            if stream == e.ENGINE or isinstance(record.event, _ADMISSION):
+            stream, event, self._in_context = record.stream, record.event, True
+            if isinstance(event, e.Reclaimed) and event.cause == "spawn-failed":
+                failed_to_start.add(event.node)
+            ends_a_row = isinstance(event, e.Started) and event.node in failed_to_start
+            if stream == e.ENGINE or ends_a_row or isinstance(event, _ADMISSION):
                 versions[stream] += 1
                 version = record.version if stream == e.ENGINE else versions[stream]
-                event = self._value(record.event)
-                yield e.Record(record.position, stream, version, record.at, event)
+                yield e.Record(record.position, stream, version, record.at, self._value(event))
 
     def _value(self, value: V) -> V:
         if isinstance(value, Outage) and value.provider in self._providers:

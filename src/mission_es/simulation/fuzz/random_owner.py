@@ -59,7 +59,8 @@ class RandomOwner:
         budget = rng.choice([*_BUDGETS, None, None, None, None])
         check = rng.choice(["make check", None, None, None])
         workspace = rng.choice([Workspace(repository=DIRECTORY, base="main"), None, None, None])
-
+        if workspace and worker.kind == "agent":
+            worker = worker.model_copy(update={"sandbox": True})
         reviewer = Reviewer(worker=_WORKERS[1], max_reviews=2) if workspace else None
         approve_plan = rng.random() < 0.15 or None
         parts = [PlanItem(Child("first", "first")), PlanItem(Child("then", "then"), after=[0])]

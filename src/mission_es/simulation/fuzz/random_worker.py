@@ -12,6 +12,7 @@ from mission_es.domain.values import REJECTIONS, Cause, Evidence, OutageKind
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
 from mission_es.simulation.fuzz.oracle import Oracle
+from mission_es.simulation.fuzz.random_trial import HOSTS, RandomTrials
 from mission_es.simulation.host import VirtualHost
 from mission_es.testing import steps
 from mission_es.testing.script import Action, Script, ScriptedRound
@@ -31,18 +32,26 @@ class RandomWorker(Script):
     stop_s = 5.0
 
     def __init__(
-        self, host: VirtualHost, oracle: Oracle, seed: int, *, conversations: bool
+        self,
+        host: VirtualHost,
+        oracle: Oracle,
+        trials: RandomTrials,
+        seed: int,
+        *,
+        conversations: bool,
     ) -> None:
         super().__init__(conversations=conversations)
         self.fault_rate = 0.0
         """The share of rounds in which something goes wrong."""
-        self._host, self._oracle, self._seed = host, oracle, seed
+        self._host, self._oracle, self._trials, self._seed = host, oracle, trials, seed
 
     async def run(self, claim: Claim) -> Returned:
         self._oracle.worker_starts(claim)
         journal = self._host.journal
         try:
-            return await super().run(claim)
+            if not (claim.attempt.dispatch.review or claim.node.is_reviewer):
+                await self._trials.hold_start(claim)
+            return await super().run(claim) if claim.held else None
         finally:
             if not journal.stopped.done():
                 self._oracle.alive.pop(claim.node.id, None)
@@ -84,6 +93,8 @@ class RandomWorker(Script):
             actions.append(_using_cores)
         if claim.mission.created.workspace:
             actions.append(_saving)
+        if claim.node.worker.sandbox and rng.random() < 0.3:
+            actions.append(_blocked(rng.choice(HOSTS)))
         if claim.kind == "agent":
             actions.append(steps.use(tokens=rng.randrange(1_000), cost=rng.randrange(20) / 100))
         return actions
@@ -126,6 +137,8 @@ class RandomWorker(Script):
             return [GiveUp("It can't be done.")]
         if draw > 0.85 and len(node.answers) < 2:
             question = rng.choice([steps.ask("Which?", "The first."), steps.permit("run make")])
+            if node.worker.sandbox and rng.random() < 0.7:
+                question = _requesting_access(rng.choice(HOSTS))
             return [question, self._submit(result), afterwards]
         return rng.choice([[result], [self._submit(result), afterwards]])
 
@@ -182,6 +195,20 @@ class RandomWorker(Script):
 
 async def _requesting_review(claim: Claim) -> None:
     await claim.builtin.request_review()
+
+
+def _blocked(entry: str) -> steps.Step:
+    async def step(claim: Claim) -> None:
+        claim.builtin.blocked(entry)
+
+    return step
+
+
+def _requesting_access(entry: str) -> steps.Step:
+    async def step(claim: Claim) -> None:
+        await claim.builtin.request_access(entry, "It has a package.")
+
+    return step
 
 
 async def _saving(claim: Claim) -> None:

@@ -1,6 +1,7 @@
 """Running one seed: first with faults and random commands, then without, until all missions end."""
 
 import traceback
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import sha256
@@ -14,6 +15,7 @@ from mission_es.domain.world import World
 from mission_es.simulation.fuzz.faults import FAULTS, Faults
 from mission_es.simulation.fuzz.oracle import Oracle
 from mission_es.simulation.fuzz.random_owner import RandomOwner
+from mission_es.simulation.fuzz.random_trial import RandomTrials
 from mission_es.simulation.fuzz.random_worker import RandomWorker
 from mission_es.simulation.host import VirtualHost, log_disabled
 
@@ -50,6 +52,17 @@ class Run:
         """A hash of the whole log."""
         return sha256("\n".join(map(repr, self.records)).encode()).hexdigest()
 
+    @property
+    def missions(self) -> Counter[str]:
+        """How many it had in all, and how many were isolated, confined, or had a trial."""
+        created = [record.event for record in self.records if isinstance(record.event, e.Created)]
+        return Counter(
+            all=len(created),
+            isolated=sum(event.workspace is not None for event in created),
+            confined=sum(bool(event.worker.sandbox) for event in created),
+            tried=len({r.stream for r in self.records if isinstance(r.event, e.TrialEnded)}),
+        )
+
     def incident(self) -> Incident:
         """An export of the mission that the violation names, or else of the last to change."""
         world = World(self.records)
@@ -80,8 +93,9 @@ class _Simulation:
         host = self.host = VirtualHost(listeners=[self._listen], seed=seed, started=False)
         host.settings = host.settings.changed({k: rng.choice(v) for k, v in _SETTINGS.items()})
         oracle = self._oracle = Oracle(host.store)
+        trials = RandomTrials(seed)
         self._workers = {
-            kind: RandomWorker(host, oracle, seed, conversations=kind == "agent")
+            kind: RandomWorker(host, oracle, trials, seed, conversations=kind == "agent")
             for kind in (EMBEDDED, "agent", REVIEW)
         }
         host.workers = dict(self._workers)

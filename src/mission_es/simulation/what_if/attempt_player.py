@@ -1,7 +1,7 @@
 """Playing one recorded attempt to the engine, as the worker of one claim."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -15,6 +15,7 @@ from mission_es.engine.claim import Claim
 from mission_es.engine.journal import Journal
 from mission_es.engine.worker import Setback
 from mission_es.simulation.what_if.recorded_attempt import LivenessSignals, RecordedAttempt
+from mission_es.simulation.what_if.recording import Recording
 
 
 class RecordingRunsOut(Exception):
@@ -23,12 +24,11 @@ class RecordingRunsOut(Exception):
 
 class AttemptPlayer:
     def __init__(
-        self, claim: Claim, recorded: RecordedAttempt, journal: Journal, known: Mapping[str, Node]
+        self, claim: Claim, recorded: RecordedAttempt, journal: Journal, recording: Recording
     ) -> None:
-        """`known` has the nodes as they are at the end of the recording."""
         self.claim, self.recorded = claim, recorded
         self.name = f"attempt {claim.number} of node {claim.node.id}"
-        self._journal, self._known = journal, known
+        self._journal, self._recording, self._known = journal, recording, recording.world.nodes
         self._exit: asyncio.Future[Callable[[], object]] = asyncio.Future()
 
     @property
@@ -160,6 +160,9 @@ class AttemptPlayer:
         assert isinstance(ending, e.Asked)
         if ending.assumption:
             return work.ask(node, number, ending.question, ending.assumption, now, clocks)
+        if node.mission.id != self._recording.mission:
+            # An export lacks others' corrections, which show that their owners are there to ask.
+            return [ending.model_copy(update={"until": now + node.mission.limits.answer_within_ms})]
         events = work.permit(node, number, ending.question, now, clocks, ending.access)
         if not (events and isinstance(events[-1], e.Asked)):
             raise RecordingRunsOut(
@@ -205,7 +208,7 @@ class AttemptPlayer:
         """Give a new child its recorded worker. The log doesn't name the profile it came from."""
         if isinstance(child, Reuse):
             return child
-        known = self._known[child.id]
+        known = self._recording.new_nodes[child.id]
         return child.model_copy(update={"worker": known.worker, "weight": known.weight})
 
     def _child(self, known: Node, context: str | None, fresh: bool) -> Child:

@@ -29,7 +29,7 @@ class RecordedCommand(e.Event):
     """Takes the node and the time."""
 
 
-_OUTSIDE_CAUSES = ("owner", "trial", "environment")
+_OUTSIDE_CAUSES = ("owner", "environment")
 """Pauses that no rule of the engine decides, so a re-run has to be given them."""
 
 
@@ -59,10 +59,14 @@ def read(log: Sequence[e.Record], index: int, world: World) -> FoundCommand | No
             return found(back, len(owner.decide(back, world.nodes[stream], 0)))
         case e.Attached():
             return found(commands.Attach(event.node, owner=event.by))
-        case e.Reconfigured() | e.PlanApproved():
-            # The pause and the resumption around these are read as commands of their own.
-            given = commands.Approve if isinstance(event, e.PlanApproved) else commands.Configure
-            return found(given(stream), decide=partial(_as_recorded, event))
+        case e.PlanApproved():
+            return found(commands.Approve(stream, owner=event.by), 2)  # the second is `Resumed`
+        case e.Reconfigured():
+            # The pause and the resumption around it are read as commands of their own.
+            return found(commands.Configure(stream), decide=partial(_as_recorded, event))
+        case e.Resumed(budget=None) if index and isinstance(log[index - 1].event, e.Reconfigured):
+            # Unlike the owner's own, this resumption is not refused for a spent budget.
+            return found(commands.Resume(stream), decide=partial(_end_pause, event))
         case e.Answered(by=str(by)):
             reply = {None: event.text, True: "yes", False: "no"}[event.granted]
             answer = commands.Answer(event.node, reply, owner=by)
@@ -133,6 +137,10 @@ def _as_recorded(event: e.Event, root: Node, now: int) -> list[e.Event]:
     if root.status == "done":
         raise Refusal("terminal", f"Mission {root.id} is done already.")
     return [event]
+
+
+def _end_pause(resumed: e.Resumed, root: Node, now: int) -> list[e.Event]:
+    return [resumed] if root.mission.paused and not root.mission.plan_waits else []
 
 
 def _answer(answer: commands.Answer, node: Node, now: int) -> list[e.Event]:

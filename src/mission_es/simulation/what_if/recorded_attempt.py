@@ -53,6 +53,8 @@ class RecordedAttempt:
     own_ending: bool = False
     """The worker ended the round, rather than the engine or the owner."""
     afterwards: list[TimedInput] = field(default_factory=list)
+    trial: list[TimedInput] = field(default_factory=list)
+    """The outcome of the trial that this attempt began, and any pause for it. It may come later."""
     reset_at: int | None = None
     """When its provider said that its outage would end."""
     awaits_input: bool = False

@@ -11,6 +11,7 @@ from mission_es.domain import events as e
 from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.queue import Queue
 from mission_es.domain.state import Node
+from mission_es.domain.values import NewNode
 from mission_es.domain.world import World
 from mission_es.simulation.what_if import commands, timing
 from mission_es.simulation.what_if.decisions import Decision, decision
@@ -36,10 +37,11 @@ class Crash(e.Event):
     """The engine is killed."""
 
 
-class SlowStart(e.Event):
-    """An engine starts, and its watchdog finds a deadline passed before it has recovered."""
+class RecoveringStart(e.Event):
+    """An engine starts after a crash. Its watchdog may find deadlines passed before it recovers."""
 
     started: e.EngineStarted
+    before_recovery: list[e.Event]
 
 
 class WatchdogTick(e.Event):
@@ -48,6 +50,13 @@ class WatchdogTick(e.Event):
     mission: str
     asking: str | None
     """The node whose question it checks. None: it checks the mission's budget."""
+
+
+class TrialOutcome(e.Event):
+    """A mission's trial ends, or pauses the mission."""
+
+    mission: str
+    event: e.TrialEnded | e.Paused
 
 
 class AdmissionDelay(e.Event):
@@ -85,6 +94,14 @@ class Recording:
         """What owners and the machine did. What a worker did is in its `RecordedAttempt`."""
         self.attempts: dict[tuple[str, int], RecordedAttempt] = {}
         """By node id and attempt number."""
+        self.new_nodes = {
+            child.id: child
+            for record in log
+            if isinstance(record.event, e.Decomposed)
+            for child in record.event.children
+            if isinstance(child, NewNode)
+        }
+        """Workers' children as they were created, before the owner changed any setting."""
         self.decisions: list[Decision] = []
         self.world = World(self.prologue)
         """The state at the end of the recording."""
@@ -92,9 +109,13 @@ class Recording:
         """How much time a replay has to go through, leaving out what it can skip."""
         self._log, self.began_at = log[start:], log[start].at
         self._queue = Queue(self.world)
-        self._behind = self._in_gap = self._stopping = self._recovering = False
+        self._behind = True
+        self._in_gap = self._stopping = self._recovering = False
         self._starting: e.EngineStarted | None = None
         """An engine that has the store, and has not yet taken back its predecessor's rounds."""
+        self._before_recovery: list[e.Event] | None = None
+        self._first_attempts: dict[str, RecordedAttempt] = {}
+        """By mission: the attempt that began its trial, if one is running."""
         self._command_position = self._command_ends_at = self._last_delay_ms = 0
         self.waiting_before = {node.id for node in self.world.nodes.values() if not node.terminal}
         """The nodes whose waits may have begun before the replay does."""
@@ -102,7 +123,7 @@ class Recording:
             self._queue.update(node, self.began_at)
             if node.live:
                 self._begin_attempt(node, 0)
-        times, jumps = timing.elapsed_times(self._log)
+        times, jumps = timing.elapsed_times(log, start)
         for index, time in enumerate(times):
             self._between(index, times[index - 1] if index else 0, time, jumps.get(index, 0))
             self._read(index, time)
@@ -128,6 +149,10 @@ class Recording:
             self.inputs.append(TimedInput(since, before, Crash()))
             for node in world.load.holders:
                 self._latest_attempt(node).ended_ms = self._latest_attempt(node).ended_ms or since
+        if not self._behind and (next_up := self._queue.candidate(record.at)):
+            outage = world.engine.outages.get(next_up.provider or "")
+            due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
+            self._delay_admission(True, max(since, time - max(0, record.at - due) - 1), before)
         if jump:
             # A jump forward is played as late as possible and a jump back as early, so that no
             # deadline passes sooner than it did.
@@ -136,35 +161,38 @@ class Recording:
             if jump > 0:
                 self._in_gap = True
                 self._delay_admission(True, moment, before)
-        if not self._behind and (next_up := self._queue.candidate(record.at)):
-            outage = world.engine.outages.get(next_up.provider or "")
-            due = max(next_up.cooldown_until or 0, outage.until if outage else 0)
-            self._delay_admission(True, max(since, time - max(0, record.at - due) - 1), before)
 
     def _read(self, index: int, time: int) -> None:
         """Sort the record at `index`, and note whether admission was behind after it."""
         record = self._log[index]
         event, timed = record.event, TimedInput(time, record.position, record.event)
         if self._starting and not isinstance(event, _WHILE_STARTING):
-            slow = isinstance(event, e.Answered | e.Paused)
-            start = SlowStart(started=self._starting) if slow else self._starting
+            start = RecoveringStart(started=self._starting, before_recovery=[])
             self.inputs.append(TimedInput(time, record.position - 0.7, start))
-            self._starting = None
+            self._starting, self._before_recovery = None, start.before_recovery
+        if not _is_of_a_deadline(event):
+            self._before_recovery = None
         if made := decision(record, time):
             self.decisions.append(made)
         if record.stream == e.ENGINE:
             self._read_engine(timed)
+        elif isinstance(event, e.TrialEnded | e.Paused) and _is_of_a_trial(event):
+            began = self._first_attempts.get(record.stream)
+            outcome = timed._replace(event=TrialOutcome(mission=record.stream, event=event))
+            (began.trial if began else self.inputs).append(outcome)
         elif index >= self._command_ends_at and (
             found := commands.read(self._log, index, self.world)
         ):
-            self.inputs.append(timed._replace(event=found.command))
+            self._add_input(timed._replace(event=found.command))
             self._command_position, self._command_ends_at = record.position, index + found.length
         elif isinstance(event, e.Answered | e.Paused):
             asking = event.node if isinstance(event, e.Answered) else None
             tick = WatchdogTick(mission=record.stream, asking=asking)
-            self.inputs.append(timed._replace(event=tick))
+            self._add_input(timed._replace(event=tick))
         elif isinstance(event, e.Reserved):
             self.inputs.append(timed)
+        if isinstance(event, e.Resumed | e.Retried):
+            self._first_attempts.pop(record.stream, None)
         for node in self.world.apply(record):
             self._queue.update(node, record.at)
         if isinstance(event, e.AttemptEvent | e.Dispatched | e.Failed):
@@ -183,6 +211,12 @@ class Recording:
         elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._delay_admission(False, time, record.position + 0.5)
 
+    def _add_input(self, timed: TimedInput) -> None:
+        if self._before_recovery is None:
+            self.inputs.append(timed)
+        else:
+            self._before_recovery.append(timed.event)
+
     def _delay_admission(self, behind: bool, time: int, position: float) -> None:
         if behind != self._behind:
             self._behind = behind
@@ -195,6 +229,7 @@ class Recording:
         match event := timed.event:
             case e.EngineStarted():
                 self._stopping, self._recovering, self._behind = False, True, True
+                self._first_attempts.clear()
                 # Recovering takes a real engine a while, and it may die meanwhile. A virtual one
                 # takes no time, so it is started when the recovery ended, if it ever did.
                 if self.world.load.holders:
@@ -218,6 +253,7 @@ class Recording:
     def _read_attempt(self, node: Node, timed: TimedInput, index: int) -> None:
         if isinstance(timed.event, e.Dispatched):
             self._begin_attempt(node, timed.time_ms)
+            self._first_attempts.setdefault(node.mission.id, self._latest_attempt(node))
             for following in self._log[index + 1 : index + 2]:
                 paused = isinstance(following.event, e.Paused) and following.event.cause == "budget"
                 unseen_budget = paused and commands.read(self._log, index + 1, self.world)
@@ -254,6 +290,16 @@ class Recording:
                 recorded.reset_at = paused.outage.until if stated else None
         if recorded.own_ending:
             recorded.during.append(timed)
+
+
+def _is_of_a_deadline(event: e.Event) -> bool:
+    if isinstance(event, e.Answered | e.Paused):
+        return event.by is None
+    return isinstance(event, e.Reclaimed) and event.cause == "paused"
+
+
+def _is_of_a_trial(event: e.TrialEnded | e.Paused) -> bool:
+    return isinstance(event, e.TrialEnded) or event.cause == "trial"
 
 
 def _start(log: Sequence[e.Record], created: int) -> int:

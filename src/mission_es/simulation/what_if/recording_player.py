@@ -6,13 +6,14 @@ its admission is delayed as it was then (see `AdmissionDelay`).
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import budget, plan, work
+from mission_es.domain.decide import budget, plan, recovery, work
 from mission_es.domain.evolve import Touched
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
@@ -36,14 +37,13 @@ from mission_es.simulation.what_if.recording import (
     ClockStep,
     Crash,
     Recording,
-    SlowStart,
+    RecoveringStart,
+    TrialOutcome,
     WatchdogTick,
 )
 
 GRACE_MS = 20
 """How much later than in the recording the engine may take a round back."""
-SLOW_COMMIT_S = 0.002
-"""Long enough for the watchdog's first tick to come before the recovery."""
 MAX_WAIT_AFTER_INPUTS = "32d"
 """How long to run on after the last input. It exceeds a provider's longest pause."""
 
@@ -80,6 +80,7 @@ class RecordingPlayer(Worker):
         self._commands_left = 0
         self._rejoining, self._admission_delayed = True, False
         self._awaits_input = False
+        self._before_recovery: list[e.Event] = []
         self.host = VirtualHost(
             probe=SettableProbe(stalled_percent=None, has_memory_signal=False),
             store=MemoryStore(checked=False),
@@ -118,9 +119,6 @@ class RecordingPlayer(Worker):
         self._start_engine(engine.capacity_config, sorted(kinds), prologue)
         self._rejoining = False
         self.host.store.checks.append(self._on_commit)
-        self._at(
-            TimedInput(0, 0, AdmissionDelay(behind=False)), partial(self._delay_admission, False)
-        )
 
     def _start_engine(
         self, config: CapacityConfig, kinds: Sequence[str], prologue: Sequence[e.Record] = ()
@@ -147,17 +145,27 @@ class RecordingPlayer(Worker):
         # The history has restored the recorded capacity, which the settings may override.
         if journal.world.engine.capacity_config != self._capacity_config:
             journal.record(e.ENGINE, [e.Resized(room=self._capacity_config)])
-        journal.observers.append(self._expect_input)
+        for event in self._before_recovery:
+            if isinstance(event, WatchdogTick):
+                self._check_deadline(event)
+            elif isinstance(event, RecordedCommand):  # a pause for a budget that the export lacks
+                with suppress(KeyError, Refusal):  # the mission has ended by now
+                    root = journal.world.nodes[event.node]
+                    journal.record(event.mission, event.decide(root, journal.now()))
+        journal.observers.append(self._on_dispatch)
 
     def may_admit(self) -> bool:
         return not (self._admission_delayed or self._awaits_input)
 
-    def _expect_input(self, record: e.Record, touched: Touched) -> None:
-        """Admit no more until the input that followed this dispatch has been played."""
-        if isinstance(event := record.event, e.Dispatched) and self.matches_recording:
-            recorded = self._recording.attempts.get((event.node, event.attempt))
-            if recorded and recorded.awaits_input:
-                self._awaits_input = True
+    def _on_dispatch(self, record: e.Record, touched: Touched) -> None:
+        """Begin any trial, and admit no more until an input that followed has been played."""
+        if not isinstance(event := record.event, e.Dispatched):
+            return
+        if recorded := self._recording.attempts.get((event.node, event.attempt)):
+            self._awaits_input |= recorded.awaits_input and self.matches_recording
+            shift_ms = self.time_ms - recorded.began_ms
+            for timed in recorded.trial:
+                self._at(timed, partial(self._play_input, timed.event), shift_ms)
 
     def _finished(self) -> bool:
         mission = self.host.store.world.missions.get(self._recording.mission)
@@ -211,8 +219,7 @@ class RecordingPlayer(Worker):
 
     def _hold_timers(self) -> None:
         if self._recorded_waits and self.host.running:
-            held = bool(self._schedule) and self.matches_recording
-            self.host.runtime.hold_timers(held, held)
+            self.host.runtime.hold_timers(bool(self._schedule) and self.matches_recording)
 
     def _at(self, timed: TimedInput, action: Callable[[], None], shift_ms: int = 0) -> None:
         heappush(
@@ -233,10 +240,10 @@ class RecordingPlayer(Worker):
                     player.exit()
             case e.EngineStarted():
                 self._start_engine(event.room, event.kinds)
-            case SlowStart():
-                host.store.latency_s = SLOW_COMMIT_S
+            case RecoveringStart():
+                self._before_recovery = event.before_recovery
                 self._start_engine(event.started.room, event.started.kinds)
-                host.store.latency_s = 0
+                self._before_recovery = []
             case _ if not host.running:
                 pass
             case e.EngineStopped():
@@ -245,6 +252,8 @@ class RecordingPlayer(Worker):
                 self._delay_admission(event.behind and self.matches_recording)
             case WatchdogTick():
                 self._check_deadline(event)
+            case TrialOutcome():
+                self._end_trial(event)
             case RecordedCommand():
                 self._awaits_input &= event.verb != "pause"
                 host.run(self._give_command(event))
@@ -264,7 +273,7 @@ class RecordingPlayer(Worker):
                 host.journal.record(e.ENGINE, [event])
 
     def _check_deadline(self, tick: WatchdogTick) -> None:
-        """At once, and not by the watchdog's timer, since the clock may jump in this millisecond."""
+        """At once, and not by the watchdog's timer: the clock may jump in this millisecond."""
         journal = self._journal
         if (mission := journal.world.missions.get(tick.mission)) is None:
             return
@@ -272,6 +281,15 @@ class RecordingPlayer(Worker):
             journal.record(mission.id, budget.enforce(mission, journal.now()))
         elif tick.asking in mission.asking:
             journal.record(mission.id, work.time_out(mission.nodes[tick.asking], journal.now()))
+
+    def _end_trial(self, outcome: TrialOutcome) -> None:
+        mission = self._journal.world.missions.get(outcome.mission)
+        if mission is None or mission.root.terminal:
+            return
+        if isinstance(outcome.event, e.TrialEnded):
+            self._journal.record(mission.id, [outcome.event])
+        elif not mission.paused:
+            self._journal.record(mission.id, recovery.pause_mission(mission, outcome.event))
 
     def _reserve(self, event: e.Reserved) -> None:
         """Take a reservation from the recording, where the replay doesn't measure the wait."""
@@ -310,7 +328,7 @@ class RecordingPlayer(Worker):
             self.runs_out = self.runs_out or (unlike if recorded else f"There is no {name} in it.")
             await self.host.loop.create_future()  # wait until the replay is shut down
             return
-        player = AttemptPlayer(claim, recorded, self._journal, recording.world.nodes)
+        player = AttemptPlayer(claim, recorded, self._journal, recording)
         self._running[claim.node.id] = player
         self.players.append(player)
         shift_ms = 0 if self.matches_recording else self.time_ms - recorded.began_ms

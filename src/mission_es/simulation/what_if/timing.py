@@ -9,8 +9,8 @@ from mission_es.engine.watchdog import MAX_REST_MS
 NOTICED_WITHIN_MS = MAX_REST_MS + 1_000
 
 
-def elapsed_times(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
-    """Each record's elapsed time since the first, and by index any jump just before a record.
+def elapsed_times(log: Sequence[e.Record], start: int) -> tuple[list[int], dict[int, int]]:
+    """From `start` on: each record's elapsed time, and by index any jump just before a record.
 
     A gap is recorded only at the watchdog's next tick, so other records may lie between the jump
     and its `GapObserved`. The jump is placed in the largest such step shortly before that event.
@@ -36,4 +36,5 @@ def elapsed_times(log: Sequence[e.Record]) -> tuple[list[int], dict[int, int]]:
     for index, span in enumerate(spans):
         if span < 0:
             jumps[index], spans[index] = jumps.get(index, 0) + span, 0
-    return list(accumulate(spans)), jumps
+    later = {index - start: jump for index, jump in jumps.items() if index > start}
+    return list(accumulate(spans[start + 1 :], initial=0)), later
