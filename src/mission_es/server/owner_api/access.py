@@ -84,10 +84,18 @@ class Access:
         key = self.keys.find(request.cookies[self.cookie], "login")
         if key is None:
             raise Refusal("unauthenticated", "This login has ended; `mission panel` gives a link.")
-        csrf_digest = digest(request.headers.get(CSRF_HEADER, ""))
-        if request.method not in SAFE_METHODS and csrf_digest != key.csrf:
+        given, wanted = (
+            request.headers.get(CSRF_HEADER, ""),
+            csrf_token(request.cookies[self.cookie]),
+        )
+        if request.method not in SAFE_METHODS and digest(given) != digest(wanted):
             raise Refusal("unauthenticated", f"A change needs the login's {CSRF_HEADER}.")
         return Caller(key.owner, key.role, key)
+
+
+def csrf_token(login: str) -> str:
+    """It is derived from the login's secret, so a page that has lost it can be told it again."""
+    return digest(f"csrf {login}")
 
 
 async def require_visible(engine: Engine, id: str, viewer: str | None) -> None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pydantic import Field
 
 from mission_es.config.mission_environment import MissionEnvironment
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.view_types import CleaningView, LandingView
-from mission_es.server.owner_api.access import Operator, TheEngine
+from mission_es.server.owner_api.access import Operator, Reader, TheEngine
 from mission_es.server.owner_api.mission_request import StrictBody
 from mission_es.server.owner_api.routing import Json, api_router
 
@@ -29,10 +30,16 @@ class CleanRequest(StrictBody):
 
 @router.post("/missions/{id}/land")
 async def land(
-    id: str, _: Operator, engine: TheEngine, body: LandRequest | None = None
+    id: str, caller: Reader, engine: TheEngine, body: LandRequest | None = None
 ) -> Json[LandingView]:
-    """Check and merge a mission's work, or open its pull request. It answers once that is done."""
+    """Check and merge a mission's work, or open its pull request. It answers once that is done.
+
+    The operator's login in a browser may merge, but neither push nor choose the environment.
+    """
     body = body or LandRequest()
+    is_plain_merge = body.model_fields_set <= {"squash"}
+    if not (caller.is_operator or (caller.role == "operator" and is_plain_merge)):
+        raise Refusal("no-authority", "Only the operator may do this, on the server itself.")
     environment = MissionEnvironment.of_this_process(body.environment)
     if body.umask is not None:
         environment = replace(environment, umask=body.umask)
