@@ -56,7 +56,8 @@ def missions(
         )
     if search:
         words = repair(search)
-        conditions.append(mission.title.icontains(words, autoescape=True) | (mission.id == words))
+        has_id = mission.id.startswith(words.strip().lower(), autoescape=True)
+        conditions.append(mission.title.icontains(words, autoescape=True) | has_id)
     if before:
         anchor = tables.missions.alias().c
         first = sa.select(anchor.first_position).where(
