@@ -23,6 +23,7 @@ from mission_es.server.owner_api import (
 )
 from mission_es.server.owner_api.access import Access
 from mission_es.server.owner_api.guard import Guard
+from mission_es.server.panel import actions as panel_actions
 from mission_es.server.panel import routes as panel
 from mission_es.server.worker_api.problems import problem
 from mission_es.server.worker_api.server import DeferredApp
@@ -37,6 +38,7 @@ ROUTERS = [
     identity.router,
     engine_routes.router,
     panel.router,
+    panel_actions.router,
 ]
 
 _EXPECTED_ERRORS = (Refusal, RequestValidationError, HTTPException, OSError)

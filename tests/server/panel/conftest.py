@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -19,7 +20,7 @@ expect.set_options(timeout=PATIENCE_MS)
 class Server:
     """`mission serve`, whose missions follow plans. See worker.py."""
 
-    def __init__(self, directory, **environment):
+    def __init__(self, directory, offers_command=True, **environment):
         self.directory, self._plans = directory, {}
         (home := directory / "home").mkdir(mode=0o700, exist_ok=True)
         self.mission = Mission(home, directory)
@@ -28,7 +29,7 @@ class Server:
         self.command = shlex.join([sys.executable, "-IS", str(worker), str(directory)])
         (home / "mission.toml").write_text(
             f"directories = {json.dumps([str(directory)])}\n"
-            f"commands.planned = {json.dumps(self.command)}"
+            + (f"commands.planned = {json.dumps(self.command)}" if offers_command else "")
         )
         self.plan({})
         self.process = self.mission.serve()
@@ -54,6 +55,10 @@ class Server:
         usual = {"description": title, "command": self.command, "directory": directory}
         return self.call("POST", "/v1/missions", {"title": title} | usual | order)["id"]
 
+    def events(self, id, kind):
+        page = self.call("GET", f"/v1/missions/{id}/events?limit=1000")
+        return [event for event in page["events"] if event["type"] == kind]
+
     def release(self, gate):
         (self.directory / gate).touch()
 
@@ -70,6 +75,7 @@ class Panel:
         self.node = page.get_by_role("complementary", name="Node")
         self.dialog = page.get_by_role("dialog")
         self.rows = page.get_by_role("treeitem")
+        self.questions = page.get_by_role("region", name="Question", exact=True)
         self.heading = page.locator(".named")
         self.actions = page.get_by_role("group", name="Mission actions")
 
@@ -138,7 +144,7 @@ def logged_out(browser, size):
     yield Panel(page)
     context.close()
     # Chromium itself logs each refusal of the API, and each request to an engine that is away.
-    assert [e for e in errors if not (e.startswith("Failed to load") and "/v1/" in e)] == []
+    assert [e for e in errors if not re.match("Failed to load.*/(v1/|readyz)", e)] == []
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def test_a_live_mission_is_followed_and_corrected(panel, server):
     expect(panel.heading).to_contain_text("Done")
     expect(panel.why).to_contain_text("Finished House. Paint it blue.")
     expect(panel.row("House").locator(".attempt")).to_have_count(2)
-    panel.press("Finish")
+    panel.press("Finish", panel.actions)
     expect(panel.dialog).to_contain_text("Finished House.")
     panel.press("Finish and archive")
     expect(panel.heading).to_contain_text("Archived")
@@ -73,7 +73,7 @@ def test_a_question_comes_first_and_is_answered(panel, server):
     server.start({"Choose a store": [[("ask", "SQLite or PostgreSQL?")], []]})
     server.start({"Something newer": [[]]})
     panel.page.get_by_role("region", name="Needs you").get_by_text("Choose a store").click()
-    question = panel.page.get_by_role("region", name="Question")
+    question = panel.questions
     expect(question).to_contain_text("SQLite or PostgreSQL?")
     question.get_by_role("textbox").fill("PostgreSQL")
     expect(panel.row("Choose a store").get_by_title("Waiting for an answer")).to_be_attached()
@@ -104,6 +104,7 @@ def test_a_mission_is_started_paused_replanned_and_cancelled(panel, server):
 
     panel.press("Pause")
     panel.expect_state("Sail", "Paused")
+    expect(panel.row("Sail").locator(".wait").last).to_have_text("paused")
     panel.press("Resume", panel.why)
     panel.expect_state("Sail", "Running")
     panel.press("Replan")
@@ -113,8 +114,8 @@ def test_a_mission_is_started_paused_replanned_and_cancelled(panel, server):
     panel.expect_state("Voyage", "Running")
 
     panel.row("Sail").click()
-    panel.press("Retry", panel.node)
-    expect(panel.page.locator(".toast.tone-bad")).to_contain_text("running")
+    expect(panel.node).to_contain_text("Read the result")
+    expect(panel.button("Retry")).to_have_count(0)  # its parent runs, and would not see the result
     panel.press("Cancel")
     panel.press("Go back")
     expect(panel.heading).to_contain_text("Running")

@@ -37,6 +37,8 @@ def main(directory):
             case "split":
                 call("note", analysis=f"It has parts, such as {value[0]}")
                 return call("decompose", children=[{"title": t, "description": t} for t in value])
+            case "request":
+                return call("request-access", entry=f"read:{directory / value}", reason="Needed")
             case "ask":
                 return call("ask", question=value, assumption="Either will do.")
     heard = [*task["corrections"], *(each["answer"] for each in task["answers"])]

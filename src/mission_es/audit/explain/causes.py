@@ -32,6 +32,18 @@ def failures_below(node: Node) -> list[Node]:
     return sorted(filter(_has_failed, _descendants(node)), key=lambda other: other.ended_version)
 
 
+def first_failures(node: Node) -> list[Node]:
+    """Where a node's failure began: the ends of all its chains of failed children and
+    prerequisites. That is the node itself if it has none, or if it was cancelled."""
+
+    def failed_before(other: Node) -> list[Node]:
+        return list(filter(_has_failed, (*other.children, *other.after)))
+
+    if not _has_failed(node):
+        return [node]
+    return [other for other in walk([node], failed_before) if not failed_before(other)]
+
+
 def _descendants(node: Node) -> Iterator[Node]:
     return walk(node.children, lambda other: other.children)
 

@@ -13,6 +13,7 @@ from mission_es.domain.text import one_line
 from mission_es.domain.view_types import MissionSummary, MissionView, QuestionView
 from mission_es.domain.world import World
 from mission_es.queries.live import changed_nodes
+from mission_es.queries.panel.steering import Steering, steering
 from mission_es.queries.panel.timeline import AttemptTimes, Span, spans
 
 MAX_NOTE = 200
@@ -29,6 +30,8 @@ class TreeRow(TypedDict):
     note: str | None
     """Why it waits, or why it failed."""
     spans: list[Span]
+    misses_corrections: NotRequired[bool]
+    """It is running, on a kind of worker that can't be told anything during an attempt."""
 
 
 class OpenQuestion(QuestionView):
@@ -42,8 +45,11 @@ class TreeView(TypedDict):
     mission: MissionView | MissionSummary
     version: NotRequired[int]
     """How many events the mission has. A preview lacks it."""
+    steering: NotRequired[Steering]
+    """A preview lacks it."""
     now: int
     questions: list[OpenQuestion]
+    """The first ones. The mission has their number."""
     nodes: list[TreeRow]
     seen: int
     """Pass it back as `after`."""
@@ -57,6 +63,7 @@ def tree_view(
     return {
         "mission": views.tree(world, mission, now, ()),
         "version": mission.version,
+        "steering": steering(mission, now),
         "now": now,
         "questions": [_question(node) for node in asking[:MAX_QUESTIONS]],
         "nodes": [_row(world, node, now, viewer) for node in changed_nodes(mission, after)],
@@ -76,7 +83,7 @@ def _row(world: World, node: Node, now: int, viewer: str | None) -> TreeRow:
         for each in node.attempts
     ]
     note = waiting["words"] if waiting else node.failure.reason if node.failure else None
-    return {
+    row: TreeRow = {
         "id": node.id,
         "title": node.title,
         "state": node_state(node.status, reason or getattr(node.failure, "cause", None)),
@@ -88,6 +95,9 @@ def _row(world: World, node: Node, now: int, viewer: str | None) -> TreeRow:
             node.mission.root.created_at, node.created_at, attempts, node.ended_at, queued
         ),
     }
+    if node.status == "running" and node.worker.kind != "agent":
+        row["misses_corrections"] = True
+    return row
 
 
 def _question(node: Node) -> OpenQuestion:

@@ -4,13 +4,13 @@ import { AnalyticsPage } from "./analytics/page.js";
 import { loadIdentity, logIn, session } from "./core/api.js";
 import "./core/focus.js";
 import { retryTransient } from "./core/polling.js";
-import { currentRoute, link } from "./core/route.js";
+import { currentRoute } from "./core/route.js";
 import { IncidentPage } from "./incident/page.js";
 import { ListPage } from "./list/page.js";
 import { MissionPage } from "./mission/page.js";
 import { dismissError } from "./parts/toast.js";
 import { drawBar } from "./shell/bar.js";
-import { LoginPage } from "./shell/login.js";
+import { LoginPage, takeWantedAddress } from "./shell/login.js";
 
 // A page is constructed with `(root, signal, argument)`. Its `navigate` is called whenever the
 // URL's parameters change, and `signal` aborts when the user leaves it.
@@ -46,7 +46,7 @@ function render() {
 /** Log in with the one-time code in the URL, if any, after removing it from the history. */
 async function handleUrl() {
   const code = location.hash.match(/^#login=(.+)/)?.[1];
-  if (code) history.replaceState(null, "", link("/"));
+  if (code) history.replaceState(null, "", takeWantedAddress());
   const refusal = code && (await retryTransient(neverAborted, () => logIn(code)));
   if (code || session.me === undefined) await retryTransient(neverAborted, loadIdentity);
   render();

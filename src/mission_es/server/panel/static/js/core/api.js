@@ -22,13 +22,25 @@ function updateSession(changes) {
   Object.assign(session, changes).dispatchEvent(new Event("change"));
 }
 
-const CSRF = "mission.csrf";
 const NO_ANSWER = "The engine does not answer.";
+const NO_STORE = "The engine can't write to its store.";
+const UNSURE = "No reply came, so this may or may not have been done.";
+
+const HEARTBEAT_MS = 1_500;
+const HEARTBEAT_TIMEOUT_MS = 4_000;
+const GIVE_UP_MS = 20_000;
+
+let csrfToken = "";
+let heardAt = performance.now();
+/** Aborts every open request, once the server has been silent for too long. */
+let connection = new AbortController();
 
 async function request(path, options, read = (response) => response.json()) {
   let problem;
   try {
-    const response = await fetch(`/v1${path}`, options);
+    const signal = AbortSignal.any([connection.signal, options.signal].filter(Boolean));
+    const response = await fetch(`/v1${path}`, { ...options, signal });
+    heardAt = performance.now();
     if (response.ok) {
       const answer = await read(response);
       updateSession({ connectionError: null });
@@ -38,13 +50,37 @@ async function request(path, options, read = (response) => response.json()) {
     problem = { detail, ...(await response.json().catch(() => ({}))), status: response.status };
   } catch (error) {
     if (options.signal?.aborted) throw error;
-    problem = { status: 503, code: "away", detail: NO_ANSWER };
+    updateSession({ connectionError: NO_ANSWER });
+    throw new Refusal("away", options.method ? UNSURE : NO_ANSWER, true);
   }
   const transient = problem.status > 500;
   updateSession({ connectionError: transient ? problem.detail : null });
-  if (problem.status === 401) updateSession({ me: null });
+  if (problem.status === 401 && !options.method) updateSession({ me: null });
   throw new Refusal(problem.code, problem.detail, transient);
 }
+
+/** A frozen server looks just like a long poll without news, so ask a quiet one if it is there. */
+async function heartbeat() {
+  const isQuiet = performance.now() - heardAt > HEARTBEAT_MS;
+  if (document.hidden) heardAt = performance.now() - HEARTBEAT_MS;
+  else if (isQuiet || session.connectionError) {
+    try {
+      const { ok } = await fetch("/readyz", { signal: AbortSignal.timeout(HEARTBEAT_TIMEOUT_MS) });
+      heardAt = performance.now();
+      updateSession({ connectionError: ok ? null : (session.connectionError ?? NO_STORE) });
+    } catch {
+      const silentMs = performance.now() - heardAt;
+      if (silentMs > HEARTBEAT_MS) updateSession({ connectionError: NO_ANSWER });
+      if (silentMs > GIVE_UP_MS) {
+        connection.abort();
+        connection = new AbortController();
+      }
+    }
+  }
+  setTimeout(heartbeat, HEARTBEAT_MS / 2);
+}
+
+heartbeat();
 
 export const get = (path, parameters = {}, signal) => request(path + query(parameters), { signal });
 
@@ -54,32 +90,46 @@ export const getText = (path, parameters, signal) =>
 export const getFile = (path, parameters) =>
   request(path + query(parameters), {}, (response) => response.blob());
 
-export function send(path, body, { method = "POST", headers } = {}) {
+export async function send(path, body, { method = "POST", headers } = {}) {
   const file = body instanceof Blob;
-  return request(path, {
-    method,
-    body: file ? body : body && JSON.stringify(body),
-    headers: {
-      "Content-Type": file ? "application/jsonl" : "application/json",
-      "X-CSRF-Token": localStorage.getItem(CSRF) ?? "",
-      ...headers,
-    },
-  });
+  const attempt = () =>
+    request(path, {
+      method,
+      body: file ? body : body && JSON.stringify(body),
+      headers: {
+        "Content-Type": file ? "application/jsonl" : "application/json",
+        "X-CSRF-Token": csrfToken,
+        ...headers,
+      },
+    });
+  const sender = session.me;
+  try {
+    return await attempt();
+  } catch (error) {
+    if (error.code !== "unauthenticated" || headers?.Authorization) throw error;
+    // Another tab may have logged in anew, which changes the token.
+    await loadIdentity();
+    if (session.me !== sender) throw error;
+    return attempt();
+  }
 }
 
 /** `secret` is the code of a one-time link, or an owner's token. */
 export async function logIn(secret) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(secret.trim())}` };
-  localStorage.setItem(CSRF, (await send("/login", null, { headers })).csrf_token);
+  await send("/login", null, { headers });
 }
 
 export async function logOut() {
   await send("/login", null, { method: "DELETE" });
-  localStorage.removeItem(CSRF);
   updateSession({ me: null });
 }
 
-export const loadIdentity = async () => updateSession({ me: await get("/me") });
+export async function loadIdentity() {
+  const { csrf_token, ...me } = await get("/me");
+  csrfToken = csrf_token;
+  if (JSON.stringify(me) !== JSON.stringify(session.me)) updateSession({ me });
+}
 
 export const missionPath = (id, rest = "") => `/missions/${encodeURIComponent(id)}${rest}`;
 

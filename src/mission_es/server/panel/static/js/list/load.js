@@ -3,6 +3,7 @@
 import { h } from "../core/dom.js";
 import { counted, moment, number } from "../core/format.js";
 import { icon } from "../parts/icons.js";
+import { readable } from "../parts/sentences.js";
 import { figure, meter } from "../parts/widgets.js";
 
 export function load({ capacity, used, workers, max_concurrent, queued, ...rest }, summary) {
@@ -36,7 +37,7 @@ export function load({ capacity, used, workers, max_concurrent, queued, ...rest 
     rest.memory_gate === "closed" &&
       warn("Free memory is below the floor, or unknown, so nothing new starts."),
     rest.outages.map(({ provider, kind, until, detail }) =>
-      warn(`${provider} is paused (${kind}) until ${moment(until)}. ${detail}`),
+      warn(`${provider} is paused (${kind}) until ${moment(until)}. ${readable(detail)}`),
     ),
   ];
 }

@@ -6,10 +6,11 @@ import { ago, counted, duration, moment, money, number } from "../core/format.js
 import { Resource, every, tick } from "../core/polling.js";
 import { linkWith, link, replaceParameters } from "../core/route.js";
 import { icon } from "../parts/icons.js";
+import { readable } from "../parts/sentences.js";
 import { badge, hasEnded, headline, tone } from "../parts/states.js";
 import { button, empty, meter, segments, resourceView } from "../parts/widgets.js";
 import { load } from "./load.js";
-import { start } from "./start.js";
+import { exampleButton, startButton } from "./start.js";
 
 const PAGE = 50;
 const REFRESH_MS = 1_000;
@@ -20,6 +21,7 @@ const FILTERS = {
   Done: "done",
   Failed: "failed",
 };
+const MARKDOWN_MARKS = /^#+ |^[-*] |\*\*|`/gm;
 const URGENT = ["asking", "troubled", "paused"];
 
 export class ListPage {
@@ -68,19 +70,7 @@ export class ListPage {
     this.missions.request(
       "list",
       [search, state, archived, limit, tick(REFRESH_MS)].join(),
-      async () => {
-        // Missions that need the owner are fetched separately, so that old ones are listed too.
-        const [latest, urgent] = await Promise.all([
-          ask("/missions", { search, state, archived, limit }),
-          state ? [] : ask("/missions", { search, state: "attention" }),
-        ]);
-        const all = new Map([...latest, ...urgent].map((mission) => [mission.id, mission]));
-        return {
-          all: [...all.values()],
-          next: latest.length === limit && limit + PAGE,
-          filtered: search || state,
-        };
-      },
+      () => loadMissions(ask, { search, state, archived, limit }),
     );
     update(
       this.gauges,
@@ -105,14 +95,44 @@ export class ListPage {
         },
       ),
     );
-    update(this.groups, resourceView(this.missions, listing));
+    const ended = endedTotal(this.parameters, this.load.value?.[1]);
+    update(
+      this.groups,
+      resourceView(this.missions, (missions) => listing(missions, ended)),
+    );
   }
 }
 
-const startButton = () =>
-  session.me.may_write && button("New mission", "plus", start, { class: "primary" });
+/** Each group is fetched by itself, so that an old mission that needs its owner is listed too. */
+async function loadMissions(ask, { search, state, archived, limit }) {
+  const fetch = (state) => ask("/missions", { search, state, archived, limit: limit + 1 });
+  const [latest, unfinished = latest, urgent = latest] = await Promise.all(
+    (state ? [state] : [undefined, "unfinished", "attention"]).map(fetch),
+  );
+  const lists = [latest, unfinished, urgent];
+  const shown = lists.flatMap((missions) => missions.slice(0, limit));
+  const [hasOlder, hasOlderUnfinished, hasOlderUrgent] = lists.map(({ length }) => length > limit);
+  return {
+    all: [...new Map(shown.map((mission) => [mission.id, mission])).values()],
+    isCut: { "Needs you": hasOlderUrgent, "Under way": hasOlderUnfinished, Ended: hasOlder },
+    next: hasOlder && limit + PAGE,
+    filtered: search || state,
+  };
+}
 
-function listing({ all, next, filtered }) {
+/** How many missions have ended, if the summary has counted just those that the filter lists. */
+function endedTotal({ search, state, archived }, summary) {
+  if (search || archived || !summary) return null;
+  const { done = 0, failed = 0 } = summary.by_status;
+  return state ? { done, failed }[state] : done + failed;
+}
+
+function groupSize(shown, isCut, total) {
+  if (!isCut || (total && total <= shown)) return number(shown);
+  return `newest ${number(shown)} of ${total ? number(total) : "more"}`;
+}
+
+function listing({ all, isCut, next, filtered }, ended) {
   if (!all.length && filtered) {
     return h(
       "div.card",
@@ -130,6 +150,7 @@ function listing({ all, next, filtered }) {
           "Give workers a goal, and watch them split it up and work through it. From a terminal:",
         ),
         h("code.command", 'mission run "Add tests for the parser"'),
+        exampleButton(),
       ),
     );
   }
@@ -146,7 +167,7 @@ function listing({ all, next, filtered }) {
         h(
           "section.group",
           { key: name, "aria-label": name },
-          h("h2", name, h("span.tag", number(missions.length))),
+          h("h2", name, h("span.tag", groupSize(missions.length, isCut[name], name === "Ended" && ended))),
           h("ul.card.missions", missions.map(row)),
         ),
       ),
@@ -160,11 +181,10 @@ function remark(mission) {
     return `${counted(mission.questions, "question is", "questions are")} waiting for an answer`;
   if (state === "troubled") return "A node keeps going wrong";
   if (mission.caveats.length) return `Done, with ${mission.caveats.join(", ")}`;
-  return (
-    mission.paused ??
-    mission.result?.slice(0, 300) ??
-    `${counted(mission.unfinished, "node")} to go`
-  );
+  // The rest of a pause's reason says what to type in a terminal.
+  if (mission.paused) return readable(mission.paused.replace(/[:;][^:;]*`mission .*/s, "."));
+  if (mission.result) return readable(mission.result.slice(0, 300)).replace(MARKDOWN_MARKS, "");
+  return `${counted(mission.unfinished, "node")} to go`;
 }
 
 function row(mission) {

@@ -1,13 +1,13 @@
 // Starting a mission. A browser chooses among what the server has set up, and types no command.
 
-import { send, session } from "../core/api.js";
+import { get, send, session } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { navigateTo, link } from "../core/route.js";
-import { budgetFields } from "../mission/actions.js";
+import { createMission } from "../mission/creation.js";
+import { budgetFields, defaultLimits } from "../mission/limits.js";
+import { actionButton } from "../parts/action.js";
 import { dialog } from "../parts/dialog.js";
 import { field } from "../parts/widgets.js";
-
-const TITLE = 200;
 
 const choice = (label, name, options, none) =>
   options.length > 0 &&
@@ -17,44 +17,44 @@ const choice = (label, name, options, none) =>
       "select",
       { name },
       none && h("option", { value: "" }, none),
-      options.map((each) => h("option", each)),
+      options.map((each) => h("option", { value: each }, each)),
     ),
   );
 
-function workers({ agents, commands, default_agent }) {
-  const option = (kind) => (name) => h("option", { value: `${kind}:${name}` }, `${name} (${kind})`);
-  return field(
-    "Worker",
-    h(
-      "select",
-      { name: "worker" },
-      h(
-        "option",
-        { value: "" },
-        default_agent ? `${default_agent} (default)` : "The server's default agent",
-      ),
-      agents.filter((name) => name !== default_agent).map(option("agent")),
-      commands.map(option("command")),
-    ),
-  );
+/** Each worker that can run, as its label and the fields that ask for it. */
+function workers({ agents }) {
+  const { choices } = session.me;
+  // An agent that is merely installed can't be named. The engine picks it by itself.
+  const agent = (name) => [`${name} (agent)`, choices.agents.includes(name) ? { agent: name } : {}];
+  const command = (name) => [`${name} (command)`, { command: name }];
+  return new Map([...agents.map(agent), ...choices.commands.map(command)]);
 }
 
-export function start() {
+export async function start() {
   const { choices } = session.me;
-  // One key for the dialog, so a second submit after a lost response starts no second mission.
-  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
-  const goal = { name: "goal", rows: 6, required: true, autofocus: true };
+  const options = await get("/panel/start");
+  const available = workers(options);
+  if (!available.size || !choices.directories.length) return void cannotStart(options);
+  const goal = { name: "goal", rows: 5, required: true, autofocus: true };
   dialog({
     id: "start",
     title: "New mission",
     body: [
+      !options.agents.length && h("p.banner.tone-warn", "No agent is available, only commands."),
       field("Goal", h("textarea", goal), "The first line is its title."),
       h(
         "div.fields",
-        workers(choices),
+        choice("Worker", "worker", [...available.keys()]),
         choice("Directory", "directory", choices.directories),
         choice("Check", "check", choices.checks, "Default"),
       ),
+      options.missing.map((reason) => h("small", reason)),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "approve_plan", value: "true" }),
+        "Wait for my approval of its plan",
+      ),
+      h("small", defaultLimits(options.round_limit_ms)),
       h(
         "details",
         h("summary", "Context, permissions and limits"),
@@ -66,18 +66,44 @@ export function start() {
         h(
           "div.fields",
           choice("Permissions", "permissions", choices.permissions, "Default"),
-          field("Unit", h("input", { name: "unit", placeholder: "src/api" })),
-          field("Round limit", h("input", { name: "round_limit", placeholder: "1h" })),
+          field("Unit", h("input", { name: "unit", placeholder: "such as src/api" })),
+          field("Round limit", h("input", { name: "round_limit", placeholder: "such as 2h" })),
         ),
         budgetFields(),
       ),
     ],
     confirm: "Start mission",
-    async submit({ goal: description, worker, ...rest }) {
-      const title = [...description.trim().split("\n")[0]].slice(0, TITLE).join("");
-      const [, kind, name] = worker?.match(/^(\w+):(.*)/s) ?? [];
-      const request = { title, description, ...(kind && { [kind]: name }), ...rest };
-      navigateTo(link(`/missions/${(await send("/missions", request, { headers })).id}`));
-    },
+    submit: ({ goal, worker, ...rest }) =>
+      createMission(goal, { ...available.get(worker), ...rest }),
   });
 }
+
+function cannotStart({ missing, install }) {
+  if (session.me.role !== "operator") {
+    const advice = "Ask this server's operator to set up a directory, and an agent or a command.";
+    return dialog({ id: "no worker", title: "Nothing can be started yet", body: h("p", advice) });
+  }
+  return dialog({
+    id: "no worker",
+    title: "No coding agent is installed",
+    body: [
+      missing.length
+        ? missing.map((reason) => h("p", reason))
+        : [
+            h("p", "Install one of these where the server runs, and log in to it."),
+            install.map((command) => h("code.command", command)),
+          ],
+      h("p", "The example needs none. It surveys Python's standard library, and changes nothing."),
+    ],
+    confirm: "Run the example",
+    submit: startExample,
+  });
+}
+
+const startExample = async () => navigateTo(link(`/missions/${(await send("/panel/example")).id}`));
+
+export const startButton = () =>
+  session.me.may_write && actionButton("start", "New mission", "plus", start, { class: "primary" });
+
+export const exampleButton = () =>
+  session.me.role === "operator" && actionButton("example", "Run the example", "play", startExample);

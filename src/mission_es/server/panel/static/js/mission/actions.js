@@ -1,12 +1,16 @@
-// The owner's commands, with their dialogs. Only the server validates them.
+// The owner's commands, with their dialogs. One with a dialog resolves to whether it was sent.
 
-import { get, getFile, missionPath, send } from "../core/api.js";
+import { Refusal, get, getFile, missionPath, panelPath, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { navigateTo, link } from "../core/route.js";
 import { dialog } from "../parts/dialog.js";
+import { shortTitle } from "../parts/sentences.js";
 import { toast } from "../parts/toast.js";
 import { field } from "../parts/widgets.js";
+import { markdown } from "../text/markdown.js";
+import { createMission } from "./creation.js";
+import { raiseFields } from "./limits.js";
 
 async function post(id, action, body, confirmation) {
   await send(missionPath(id, `/${action}`), body);
@@ -18,40 +22,55 @@ const subjectLine = (subject, ...words) => h("p", h("strong", subject.title), h(
 const textField = (label, text = "") =>
   field(label, h("textarea", { name: "text", rows: 5, required: true, autofocus: true }, text));
 
+const checkbox = (name, label) =>
+  h("label.check", h("input", { type: "checkbox", name, value: "true" }), label);
+
 export const pause = ({ id }) => post(id, "pause", null, "Paused, at no charge.");
 
-export const retry = ({ id }) => post(id, "retry", null, "Queued again.");
-
-export const answer = ({ node, number }, text) =>
-  post(node, "answer", { text, question: number }, "Answer sent.");
-
-export const budgetFields = () =>
-  h(
-    "div.fields",
-    field("Most cost (USD)", h("input", { name: "max_cost", type: "number", min: 0, step: "any" })),
-    field("Most tokens", h("input", { name: "max_tokens", type: "number", min: 1 })),
-    field("Deadline", h("input", { name: "deadline", placeholder: "8h" })),
-  );
-
-export function resume(mission) {
+export function resume(snapshot) {
+  const { mission, steering } = snapshot;
   const submit = (budget) => post(mission.id, "resume", budget, "Resumed.");
-  if (!mission.budget) return submit(null);
-  const words = "A limit that you leave empty stays as it is.";
-  dialog({
+  if (!steering.reached.length) return submit(null);
+  return dialog({
     id: `resume ${mission.id}`,
-    title: "Resume",
+    title: "Raise the limit and resume",
+    body: [subjectLine(mission, "The new limit includes what it has used."), raiseFields(snapshot)],
     confirm: "Resume",
     submit,
-    body: [subjectLine(mission, words), budgetFields()],
   });
 }
 
-export const correct = (node, text) =>
+export async function retry({ id }) {
+  const { titles } = await send(`/panel${missionPath(id, "/retry")}`);
+  const others = titles.length > 1 ? ` and ${counted(titles.length - 1, "other node")}` : "";
+  toast(`Retrying "${shortTitle({ title: titles[0] })}"${others}.`);
+}
+
+export const answer = ({ node, number }, text) =>
+  send(missionPath(node, "/answer"), { text, question: number });
+
+/** Who gets a correction, and when. */
+function reach(node, snapshot) {
+  const below = new Set([node.id]);
+  for (const id of below) snapshot?.nodes.get(id).children.forEach((child) => below.add(child));
+  const missing = [...below].filter((id) => snapshot?.nodes.get(id).misses_corrections);
+  const later = "Every later attempt of this node, and of all below it, gets the correction.";
+  if (!missing.length) return `${later} A running agent is told at once.`;
+  const who = below.size === 1 ? "Its worker" : counted(missing.length, "worker");
+  return (
+    `${later} ${who} can't be told while running, and may finish without it. ` +
+    "To start again with it, pause and resume the mission."
+  );
+}
+
+// Correct, Replan and Send back share one draft, since a user may well switch between them.
+
+export const correct = (node, text, snapshot) =>
   dialog({
     id: `correct ${node.id}`,
     title: "Correct",
     body: [
-      subjectLine(node, "It reaches this node and all below it. Work under way goes on."),
+      subjectLine(node, reach(node, snapshot)),
       textField("What should be done differently?", text),
     ],
     confirm: "Send correction",
@@ -61,6 +80,7 @@ export const correct = (node, text) =>
 export const replan = (node) =>
   dialog({
     id: `replan ${node.id}`,
+    draft: `correct ${node.id}`,
     title: "Replan",
     body: [
       subjectLine(
@@ -72,6 +92,76 @@ export const replan = (node) =>
     confirm: "Cancel below and replan",
     danger: true,
     submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
+  });
+
+/** A plan is known by its first step, since every plan has nodes of its own. */
+export const planId = ({ steering }) => steering?.plan?.[0].id;
+
+/** Another tab or a terminal may have sent the plan back since the page showed it. */
+async function requirePlan(mission, shown) {
+  if (planId(await get(panelPath(mission.id, "tree"))) !== shown) {
+    throw new Refusal("plan-changed", "That plan no longer waits for you, so nothing was sent.");
+  }
+}
+
+export async function approve(snapshot) {
+  await requirePlan(snapshot.mission, planId(snapshot));
+  await post(snapshot.mission.id, "approve", null, "Plan approved.");
+  return true;
+}
+
+export function sendBack(snapshot, text) {
+  const [{ mission }, shown] = [snapshot, planId(snapshot)];
+  return dialog({
+    id: `send back ${shown}`,
+    draft: `correct ${mission.id}`,
+    title: "Send the plan back",
+    body: [
+      subjectLine(mission, "It plans again, and the new plan waits for you too."),
+      textField("What should the new plan do?", text),
+    ],
+    confirm: "Send back",
+    async submit({ text }) {
+      await requirePlan(mission, shown);
+      await post(mission.id, "adjust", { text }, "Planning again.");
+    },
+  });
+}
+
+export const followUp = (mission, text) =>
+  dialog({
+    id: `follow up ${mission.id}`,
+    title: "Follow up",
+    body: [
+      subjectLine(
+        mission,
+        "A new mission goes on from this one's work, with the same worker and a fresh budget.",
+      ),
+      textField("What should be done next?", text),
+    ],
+    confirm: "Start follow-up",
+    submit: ({ text }) => createMission(text, { start_from: mission.id }),
+  });
+
+export const land = (mission) =>
+  dialog({
+    id: `land ${mission.id}`,
+    title: "Land this mission?",
+    body: [
+      subjectLine(
+        mission,
+        "Its work is merged into the branch that is checked out in ",
+        h("code", mission.directory),
+        ". If it has a check, that runs on the merge first. A conflict or a failed check " +
+          "changes nothing.",
+      ),
+      checkbox("squash", "Squash it into one commit"),
+    ],
+    confirm: "Check and merge",
+    async submit(options) {
+      const { already, branch, commit } = await send(missionPath(mission.id, "/land"), options);
+      toast(already ? `${branch} has it already.` : `Landed on ${branch} as ${commit.slice(0, 8)}.`);
+    },
   });
 
 export const cancelBelow = (node) =>
@@ -97,9 +187,9 @@ export const cancel = (mission) =>
     submit: () => post(mission.id, "cancel", null, "Cancelled."),
   });
 
-async function readAndFinish(mission) {
+export async function finish(mission) {
   const { result } = await get(missionPath(mission.id, "/result"));
-  dialog({
+  return dialog({
     id: `finish ${mission.id}`,
     title: "Finish this mission?",
     body: [
@@ -107,14 +197,12 @@ async function readAndFinish(mission) {
         mission,
         "It moves to the archive, and can't be retried. This is its whole result.",
       ),
-      h("pre.block", { tabindex: 0 }, result),
+      markdown(result),
     ],
     confirm: "Finish and archive",
     submit: () => post(mission.id, "finish", null, "Archived."),
   });
 }
-
-export const finish = (mission) => readAndFinish(mission);
 
 export const remove = (mission) =>
   dialog({
@@ -136,11 +224,7 @@ export const exportFile = (mission) =>
     title: "Export",
     body: [
       subjectLine(mission, "One file with its events, which any panel can open as an incident."),
-      h(
-        "label.check",
-        h("input", { type: "checkbox", name: "redact", value: "true" }),
-        "Redact titles, prompts, results and other text",
-      ),
+      checkbox("redact", "Redact titles, prompts, results and other text"),
     ],
     confirm: "Download",
     async submit(parameters) {

@@ -1,25 +1,18 @@
 // The summary of `why`: why a node is as it is, what happens next, and what to do about it.
 
 import { h } from "../core/dom.js";
-import { moment } from "../core/format.js";
 import { linkWith } from "../core/route.js";
-import { actionButton } from "../parts/action.js";
-import * as actions from "./actions.js";
+import { linked } from "../parts/sentences.js";
+import { hasEnded } from "../parts/states.js";
+import { resumeButton, retryButton } from "./buttons.js";
 
 const MAX_CITED = 3;
-const ID_OR_INSTANT = /\b([0-9a-f]{8}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00))(?!\w)/;
 
 /** Render a statement of `why`, with links to the nodes that it names and the events it cites. */
 export function statement({ text, events }, snapshot) {
-  const words = text.split(ID_OR_INSTANT).map((part, index) => {
-    if (index % 2 === 0) return part;
-    if (snapshot.nodes.has(part))
-      return h("a.id", { href: linkWith({ node: part, tab: null }) }, part);
-    return part.includes("T") && Date.parse(part) ? h("time", { title: part }, moment(part)) : part;
-  });
   return h(
     "span",
-    words,
+    linked(text, snapshot.nodes),
     events.slice(-MAX_CITED).map((position) => ["\u00a0", citation(position)]),
     " ",
   );
@@ -39,12 +32,14 @@ function suggestedAction(why, { snapshot, maySteer, isIncident }) {
   const primary = { class: "primary" };
   if (verb === "result") return open("Read the result", "result");
   if (verb === "transcript" && !isIncident) return open("Watch it work", "transcript");
-  if (verb === "resume" && maySteer) {
-    return actionButton(`Resume ${id}`, "Resume", "play", () => actions.resume(snapshot.mission), primary);
+  if (!maySteer || !snapshot.steering) return null;
+  // The explanation loads after the tree, so it may still describe the state before.
+  if (verb === "resume" && snapshot.mission.paused && !snapshot.steering.plan) {
+    const advice = "Its limit is the most that the panel may allow. The operator can raise it:";
+    return resumeButton(snapshot, primary) || h("span.terminal-only", advice);
   }
-  if (verb === "retry" && maySteer) {
-    const label = id === why.id ? "Retry" : "Retry from the first cause";
-    return actionButton(`Retry ${id}`, label, "retry", () => actions.retry({ id }), primary);
+  if (verb === "retry" && hasEnded(snapshot.nodes.get(why.id).state)) {
+    return retryButton(why, id === why.id ? "Retry" : "Retry from the first cause", primary);
   }
   return null;
 }

@@ -2,10 +2,12 @@
 
 import { h } from "../core/dom.js";
 import { compact, duration, moment, money, number } from "../core/format.js";
-import { actionButton } from "../parts/action.js";
+import { link } from "../core/route.js";
 import { badge, hasEnded, headline } from "../parts/states.js";
 import { button } from "../parts/widgets.js";
 import * as actions from "./actions.js";
+import { missionButtons } from "./buttons.js";
+import { budgetSummary, showLimits } from "./limits.js";
 
 export const displayState = ({ root, mission }) =>
   hasEnded(root.state) ? root.state : headline(mission);
@@ -13,7 +15,6 @@ export const displayState = ({ root, mission }) =>
 export function heading({ snapshot, maySteer, isIncident, isLive }) {
   const { mission } = snapshot;
   const ended = mission.node_count - mission.unfinished;
-  const limit = mission.budget?.max_cost;
   const facts = {
     Id: h("span.id", mission.id),
     Started: moment(mission.created_at),
@@ -21,10 +22,16 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
     Nodes: mission.unfinished
       ? `${number(ended)} of ${number(mission.node_count)} ended`
       : number(ended),
-    Cost: mission.cost != null && money(mission.cost) + (limit ? ` of ${money(limit)}` : ""),
+    Cost: mission.cost != null && money(mission.cost),
     Tokens: mission.tokens != null && compact(mission.tokens),
-    Worker: mission.worker,
+    Limits:
+      snapshot.steering &&
+      h("button.link", { onclick: () => showLimits(snapshot) }, budgetSummary(mission)),
+    Worker: h("span.clipped", { title: mission.worker }, mission.worker),
+    Permissions: snapshot.steering?.permissions,
+    Follows: mission.follows && h("a", { href: link(`/missions/${mission.follows}`) }, "an earlier mission"),
     Branch: mission.branch && h("span.id", mission.branch),
+    "Landed on": mission.landed && h("span.id", mission.landed),
   };
   return [
     h(
@@ -37,7 +44,7 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
     h(
       "div.actions",
       { role: "group", "aria-label": "Mission actions" },
-      maySteer && commandButtons(mission, snapshot.root),
+      maySteer && missionButtons(snapshot),
       !isIncident &&
         button("Export", "download", () => actions.exportFile(mission), { key: "export" }),
     ),
@@ -48,24 +55,4 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
       ),
     ),
   ];
-}
-
-function commandButtons(mission, root) {
-  const offer = (label, symbol, action) =>
-    actionButton(`${label} ${mission.id}`, label, symbol, () => action(mission));
-  if (hasEnded(mission.status)) {
-    return [
-      !mission.archived && mission.status === "failed" && offer("Retry", "retry", actions.retry),
-      !mission.archived && offer("Finish", "archive", actions.finish),
-      offer("Delete", "bin", actions.remove),
-    ].filter(Boolean);
-  }
-  return [
-    offer("Correct", "edit", actions.correct),
-    root.state === "blocked" && offer("Replan", "tree", actions.replan),
-    mission.paused
-      ? offer("Resume", "play", actions.resume)
-      : offer("Pause", "pause", actions.pause),
-    offer("Cancel", "cancelled", actions.cancel),
-  ].filter(Boolean);
 }

@@ -7,20 +7,25 @@ import { Resource, every, tick } from "../core/polling.js";
 import { navigateTo, linkWith, link, replaceParameters } from "../core/route.js";
 import { Inspector } from "../node/inspector.js";
 import { tone } from "../parts/states.js";
-import { toast } from "../parts/toast.js";
+import { dismissError, toastRefusal } from "../parts/toast.js";
 import { empty, loading, resourceView } from "../parts/widgets.js";
+import { markdown } from "../text/markdown.js";
+import { plain } from "../text/plain.js";
 import { caveats } from "./caveats.js";
 import { heading, displayState } from "./heading.js";
 import { Snapshot, follow } from "./snapshot.js";
-import { question } from "./questions.js";
+import { plan } from "./plan.js";
+import { Questions } from "./questions.js";
 import { Slider } from "./slider.js";
 import { Tree } from "./tree.js";
+import { unsentDrafts } from "./unsent.js";
 import { explanation } from "./explanation.js";
 
 const EXPLANATION_REFRESH_MS = 10_000;
 
 export class MissionPage {
   #present = null;
+  #state = null;
   /** The past snapshot on the screen, if any. It stays there while the next one loads. */
   #past = null;
   #requestedVersion = null;
@@ -37,6 +42,7 @@ export class MissionPage {
       this.tree.view.focus();
     });
     this.heading = h("header.heading");
+    this.questions = new Questions(draw);
     this.answer = h("div.answer");
     this.layout = h(
       "div.mission",
@@ -45,6 +51,7 @@ export class MissionPage {
         "div.columns",
         h(
           "div.overview",
+          this.questions.element,
           this.answer,
           h("section.card.explorer", this.tree.element, this.slider.element),
         ),
@@ -55,7 +62,8 @@ export class MissionPage {
     every(1_000, signal, draw);
     follow(source, this.isIncident, signal, (snapshot) => {
       if (!this.#present) root.replaceChildren(this.layout);
-      this.#present = snapshot;
+      if (snapshot.mission.state !== this.#state) dismissError();
+      [this.#present, this.#state] = [snapshot, snapshot.mission.state];
       draw();
     }).then((refusal) => refusal && this.#showRefusal(refusal));
   }
@@ -86,7 +94,7 @@ export class MissionPage {
     // The user may have gone back to the present meanwhile.
     if (this.#requestedVersion === null && !this.parameters.at) return;
     if (refusal) {
-      toast(refusal.message, true);
+      toastRefusal(refusal);
       return replaceParameters({ at: null });
     }
     this.#past = value;
@@ -128,23 +136,28 @@ export class MissionPage {
       this.why.request("why", context.revision, () =>
         get(panelPath(source, "why"), {}, this.signal),
       );
-    document.title = `${snapshot.mission.title} · mission`;
+    document.title = `${plain(snapshot.mission.title)} · mission`;
     this.layout.classList.toggle("past", Boolean(past));
     update(this.heading, heading(context));
+    this.questions.show(context);
     update(
       this.answer,
+      h(
+        "div.requests",
+        plan(context),
+        context.maySteer && unsentDrafts(snapshot, this.questions, () => this.#draw()),
+      ),
       caveats(snapshot.mission),
       h(
         "section.card.explanation",
         { class: tone(displayState(snapshot)), "aria-label": "Why" },
         past && h("p.eyebrow", `As it was on ${moment(past.now)}, at #${past.at}`),
         snapshot.mission.status === "done" &&
-          h("p.prose.outcome", { tabindex: 0 }, snapshot.mission.result),
+          h("div.outcome", markdown(snapshot.mission.result)),
         past
           ? explanation(past.why, context)
           : resourceView(this.why, (why) => explanation(why, context)),
       ),
-      snapshot.questions.map((asked) => question(asked, context.maySteer)),
     );
     this.inspector.show(context, this.parameters);
     this.tree.show(snapshot, this.parameters.node, isLive);

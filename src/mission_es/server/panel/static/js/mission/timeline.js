@@ -16,6 +16,7 @@ const CATEGORIES = {
   idle: "Other",
 };
 
+/** For each reason: its category, what it waits for, and its bar's label if that differs. */
 const WAITS = {
   capacity: ["machine", "cores"],
   memory: ["machine", "memory"],
@@ -27,9 +28,9 @@ const WAITS = {
   stopping: ["turn", "a worker to end"],
   cooldown: ["backoff", "cooldown"],
   provider: ["backoff", "the provider"],
-  owner: ["owner", "an answer"],
-  paused: ["owner", "resuming"],
-  failed: ["owner", "a retry"],
+  owner: ["owner", "an answer", "needs an answer"],
+  paused: ["owner", "you to resume it", "paused"],
+  failed: ["owner", "a retry", "failed"],
   children: ["below", "its children"],
 };
 
@@ -54,13 +55,13 @@ export function bars(node, now) {
   return node.spans.map((span) => {
     const [kind, from, to, attempt] = span;
     const reason = WAITS[kind] ? `waiting for ${WAITS[kind][1]}` : "not running";
-    const what = attempt ? `attempt ${attempt}: ${kind}` : reason;
+    const what = attempt ? `attempt ${attempt}: ${outcomeWord(kind)}` : reason;
     const title = `${capital(what)}, ${duration((to ?? now) - from)}`;
     const style = { "--from": from, "--to": to ?? "var(--now)" };
     return h(
       "span.span",
       { class: `${attempt ? "attempt" : "wait"} category-${category(span)}`, style, title },
-      kind !== "children" && h("b", attempt ? kind : (WAITS[kind]?.[1] ?? "")),
+      kind !== "children" && h("b", attempt ? outcomeWord(kind) : (WAITS[kind]?.at(-1) ?? "")),
     );
   });
 }

@@ -3,6 +3,7 @@
 import { h, update } from "../core/dom.js";
 import { duration, number } from "../core/format.js";
 import { icon } from "../parts/icons.js";
+import { readable } from "../parts/sentences.js";
 import { mark } from "../parts/states.js";
 import { button, iconButton } from "../parts/widgets.js";
 import { Outline } from "./outline.js";
@@ -136,6 +137,7 @@ export class Tree {
 
   #render(row, index, now) {
     const { node } = row;
+    const note = readable(node.note, this.snapshot.nodes);
     const [from, to] = extent(node, now);
     const onclick = (event) => {
       this.#cursor = row.key;
@@ -159,14 +161,14 @@ export class Tree {
       },
       h(
         "span.name",
-        { title: node.note ? `${node.title}\n${node.note}` : node.title },
+        { title: note ? `${node.title}\n${note}` : node.title },
         h("span.toggle", row.open !== null && icon("chevron"), row.shared && icon("link")),
         mark(node.state),
         h("span.title", node.title),
         node.troubled && mark("troubled"),
         row.shared && h("span.tag", "shared"),
         row.open === false && h("span.tag", number(node.children.length)),
-        h("span.note", node.note),
+        h("span.note", note),
       ),
       h("span.took", duration(to - from)),
       h("span.track", { "aria-hidden": true }, bars(node, now)),

@@ -8,7 +8,7 @@
 import { Refusal, session } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { icon } from "./icons.js";
-import { dismissError, toast } from "./toast.js";
+import { dismissError, toastRefusal } from "./toast.js";
 
 const SETTLE_MS = 500;
 const MOVE_PX = 8;
@@ -37,7 +37,7 @@ export const actionButton = (id, label, symbol, run, attributes = {}) =>
   );
 
 /** Run an action, unless it is being sent already. A refusal goes to `refused`, or to a toast. */
-export async function perform(id, run, refused = (refusal) => toast(refusal.message, true)) {
+export async function perform(id, run, refused = toastRefusal) {
   if (sending.has(id)) return;
   sending.add(id);
   dismissError();
@@ -57,7 +57,7 @@ export async function perform(id, run, refused = (refusal) => toast(refusal.mess
 
 const buttons = () => document.querySelectorAll("[data-action]");
 
-/** The position in the layout, which scrolling doesn't change. */
+/** The position in the layout. Scrolling is the user's own doing, and doesn't count. */
 function position(element) {
   let [x, y] = [0, 0];
   for (let each = element; each; each = each.offsetParent) {
@@ -103,6 +103,8 @@ addEventListener("keydown", (event) => {
   const held = event.repeat && event.key === "Enter";
   if (held && event.target.matches("[data-action]")) event.preventDefault();
 });
+addEventListener("resize", refresh);
+addEventListener("scroll", refresh, { capture: true }); // it moves sticky buttons
 session.addEventListener("change", refresh);
 new MutationObserver(refresh).observe(document.body, {
   subtree: true,

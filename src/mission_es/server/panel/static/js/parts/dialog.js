@@ -3,7 +3,7 @@
 import { h, update } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
 import { actionButton, perform } from "./action.js";
-import { toast } from "./toast.js";
+import { toastRefusal } from "./toast.js";
 import { button, refusalAlert, submitOnCtrlEnter } from "./widgets.js";
 
 const FIELDS = "textarea[name], select[name], input[name]";
@@ -20,7 +20,7 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
   let sent = Promise.resolve();
 
   function refused(refusal) {
-    if (!element.open) return toast(refusal.message, true);
+    if (!element.open) return toastRefusal(refusal);
     update(errorBox, refusalAlert(refusal));
     errorBox.scrollIntoView({ block: "nearest" });
   }
@@ -90,6 +90,7 @@ function restore(field, { value, initial }) {
     if ([...field.options].some((option) => option.value === value)) field.value = value;
   } else if (field.type === "textarea" && initial !== field.value) {
     // The dialog was opened with another text this time. Neither that nor the draft may be lost.
-    field.value = [value, field.value].filter(Boolean).join("\n\n");
+    const typed = initial ? value.replace(initial, "") : value;
+    field.value = [field.value, typed.trim()].filter(Boolean).join("\n\n");
   } else field.value = value;
 }

@@ -4,6 +4,7 @@ import { logOut, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
 import { link } from "../core/route.js";
+import { read, write } from "../core/storage.js";
 import { perform } from "../parts/action.js";
 import { icon } from "../parts/icons.js";
 import { iconButton } from "../parts/widgets.js";
@@ -12,13 +13,13 @@ const THEME = "mission.theme";
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const { dataset } = document.documentElement;
 
-dataset.theme = localStorage.getItem(THEME) ?? "";
+dataset.theme = read(THEME) ?? "";
 
 /** Toggle the theme. Choosing the system's own theme clears the stored preference. */
 function switchTheme() {
   const system = prefersDark.matches ? "dark" : "light";
   const next = (dataset.theme || system) === "dark" ? "light" : "dark";
-  localStorage.setItem(THEME, (dataset.theme = next === system ? "" : next));
+  write(THEME, (dataset.theme = next === system ? "" : next));
 }
 
 /** Whoever uses this browser next must not find the drafts. */

@@ -1,0 +1,28 @@
+// A plan that waits for the owner's approval.
+
+import { h } from "../core/dom.js";
+import { counted } from "../core/format.js";
+import { linkWith } from "../core/route.js";
+import { markdown } from "../text/markdown.js";
+import { deliveryButtons } from "./buttons.js";
+
+export function plan({ snapshot, maySteer }) {
+  const steps = snapshot.steering?.plan;
+  if (!steps) return null;
+  const step = ({ id, title, description, after }) =>
+    h(
+      "li",
+      { key: id },
+      h("a", { href: linkWith({ node: id, tab: null }) }, h("strong", title)),
+      after.length > 0 &&
+        h("span.quiet", " after ", after.map((first) => snapshot.nodes.get(first).title).join(", ")),
+      description !== title && markdown(description),
+    );
+  return h(
+    "section.request.tone-ask",
+    { "aria-label": "Plan" },
+    h("p.quiet", `Its plan has ${counted(steps.length, "step")}. None runs until you approve it.`),
+    h("ol.steps", steps.map(step)),
+    maySteer && h("div.reply.pinned", deliveryButtons(snapshot)),
+  );
+}

@@ -1,0 +1,261 @@
+"""Steering from the panel: a click does only what the user saw, and nothing typed is lost."""
+
+import re
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.panel.conftest import Panel
+from tests.server.panel.screen import (
+    PHONE,
+    both_sizes,
+    centre,
+    click,
+    expect_in_sight,
+    expect_no_sideways_scroll,
+    frozen,
+    lost_replies,
+    slow_replies,
+)
+
+FOREVER = [[("await", "never")]]
+SEVEN_LINES = "\n".join(f"Line {number} of a long question?" for number in range(1, 8))
+
+
+def git(directory, *words):
+    command = ["git", "-C", directory, "-c", "user.name=Test", "-c", "user.email=t@example.com"]
+    return subprocess.run([*command, *words], check=True, capture_output=True, text=True).stdout
+
+
+@both_sizes
+def test_a_second_click_grants_no_other_request(panel, server, size):
+    a, b = (f"{name}{size['width']}" for name in "ab")
+    plans = {f"Both {a}": [[("split", [a, b])], []], b: [[("request", b)], []]}
+    id = server.start(plans | {a: [[("request", a)], [("request", f"{a}-more")], []]})
+    panel.visit(f"/missions/{id}")
+    expect(panel.questions).to_have_count(2)
+    first = panel.questions.filter(has_text=f"/{a} outside")
+    first.scroll_into_view_if_needed()
+    point = click(panel.button("Allow", first), count=2)
+
+    # The same node asks again, and the pointer hasn't moved.
+    expect(panel.questions.filter(has_text=f"{a}-more")).to_be_attached()
+    expect(panel.button("Allow").last).to_be_enabled()
+    panel.page.mouse.click(*point)
+    expect_in_sight(panel.page.get_by_text("You allowed this."))
+    panel.press("Deny", panel.questions.filter(has_text=f"/{b} outside"))
+    expect(panel.page.get_by_text("You denied this.")).to_be_visible()
+    assert [event["granted"] for event in server.events(id, "answered")] == [True, False]
+    expect_no_sideways_scroll(panel.page)
+
+
+@both_sizes
+def test_a_long_question_is_in_sight_and_a_slow_answer_reaches_only_it(panel, server, size):
+    rounds = [[("ask", SEVEN_LINES)], [("ask", "And another?")], []]
+    id = server.start({f"Ask twice at {size['width']}": rounds})
+    panel.visit(f"/missions/{id}")
+    expect(panel.questions.locator(".markdown br")).to_have_count(6)
+    expect_in_sight(panel.questions.locator(".words"))
+    click(panel.questions.get_by_role("textbox"))
+    panel.page.keyboard.type("The first")
+    with slow_replies(panel.page, "**/answer") as requests:
+        point = click(panel.button("Answer"))
+        expect(panel.questions.last).to_contain_text("And another?")
+        expect(panel.button("Answer").first).to_have_attribute("aria-busy", "true")
+        panel.page.mouse.click(*point)
+    expect_in_sight(panel.page.get_by_text("Answer sent."))
+    expect(panel.questions.get_by_role("textbox")).to_have_value("")
+    assert len(requests) == len(server.events(id, "answered")) == 1
+    assert panel.page.evaluate("document.activeElement.ariaLabel") == "Closed question"
+
+
+@pytest.mark.parametrize("size", [PHONE], ids=["phone"])
+def test_a_double_click_does_one_thing(panel, server):
+    id = server.start({"Steady": FOREVER})
+    panel.visit(f"/missions/{id}")
+    panel.expect_state("Steady", "Running")
+    point = click(panel.button("Pause"))
+    resume = panel.button("Resume", panel.actions)
+    assert centre(resume) == pytest.approx(point, abs=20)
+    panel.page.mouse.down(click_count=2)
+    panel.page.mouse.up(click_count=2)
+    expect(resume).to_be_focused()
+    click(panel.button("Cancel"), count=2)
+    click(panel.button("Go back"))
+    expect(panel.button("Cancel")).to_be_focused()
+    assert server.call("GET", f"/v1/missions/{id}")["state"] == "paused"
+    assert server.events(id, "resumed") == []
+
+
+def test_what_was_typed_outlives_escape_links_reloads_and_its_question(panel, server):
+    page, id = panel.page, server.start({"Drafts": [[("ask", "Which?")], [("await", "drafted")]]})
+    panel.press("New mission")
+    panel.dialog.get_by_label("Goal").fill("A long goal")
+    panel.dialog.get_by_text("Context, permissions and limits").click()
+    panel.dialog.get_by_label("Deadline").fill("3h")
+    page.keyboard.press("Escape")
+
+    panel.visit(f"/missions/{id}")
+    panel.questions.get_by_role("textbox").fill("The blue one")
+    panel.why.locator(".cite").first.click()
+    expect(panel.questions.get_by_role("textbox")).to_have_count(0)
+    page.go_back()
+    expect(panel.questions.get_by_role("textbox")).to_have_value("The blue one")
+    server.call("POST", f"/v1/missions/{id}/answer", {"text": "Red"})
+    unsent = page.get_by_role("region", name="Unsent draft")
+    expect(unsent).to_contain_text("The blue one")
+    page.reload()
+    panel.press("Send as a correction")
+    expect(panel.dialog).to_contain_text("Its worker can't be told while running")
+    panel.press("Send correction")
+    expect(unsent).to_have_count(0)
+    assert [event["text"] for event in server.events(id, "corrected")] == ["The blue one"]
+
+    panel.press("Correct")
+    panel.dialog.get_by_role("textbox").fill("Too late")
+    page.keyboard.press("Escape")
+    server.release("drafted")
+    expect(unsent).to_contain_text("Too late")
+    panel.visit("/")
+    panel.press("New mission")
+    expect(panel.dialog.get_by_label("Goal")).to_have_value("A long goal")
+    expect(panel.dialog.get_by_label("Deadline")).to_have_value("3h")
+    page.keyboard.press("Escape")
+    panel.press("Log out")
+    expect(page.get_by_text("mission panel", exact=True)).to_be_visible()
+    assert not page.evaluate("JSON.stringify(localStorage)").count("draft")
+
+
+def test_retry_runs_every_cause_again(panel, server):
+    once = [[("crash", "Broken.")], []]
+    root = [[("split", ["Left", "Right"])], [("crash", "A part is missing.")], []]
+    id = server.start({"Two causes": root, "Left": once, "Right": once})
+    panel.visit(f"/missions/{id}")
+    expect(panel.heading).to_contain_text("Failed")
+    click(panel.button("Retry", panel.actions))
+    expect(panel.heading).to_contain_text("Done")
+    assert {node["status"] for node in server.call("GET", f"/v1/missions/{id}")["nodes"]} == {
+        "done"
+    }
+
+
+def test_a_lost_reply_starts_no_second_mission_and_bars_no_edit(panel, server):
+    panel.page.evaluate("localStorage.clear()")  # the login is a cookie, and needs nothing here
+    panel.press("New mission")
+    panel.dialog.get_by_label("Goal").fill("Unheard")
+    with lost_replies(panel.page, "**/v1/missions"):
+        for _ in range(2):
+            with panel.page.expect_event("requestfailed", lambda request: request.method == "POST"):
+                panel.press("Start mission")
+            expect(panel.dialog.get_by_role("alert")).to_contain_text("may or may not")
+    panel.dialog.get_by_label("Goal").fill("Unheard, edited")
+    panel.press("Start mission")
+    expect(panel.heading).to_contain_text("Unheard, edited")
+    expect_in_sight(panel.page.get_by_text("may be running too"))
+    assert len(server.call("GET", "/v1/missions?search=Unheard")) == 2
+
+
+def test_a_frozen_server_is_noticed_and_takes_no_action(panel, server):
+    id = server.start({"Frost": FOREVER})
+    panel.visit(f"/missions/{id}")
+    point = centre(panel.button("Pause"))
+    expect(panel.page.locator(".live")).to_be_visible()
+    with frozen(server):
+        expect_in_sight(panel.page.get_by_text("Reconnecting"))
+        expect(panel.page.locator(".live")).to_be_hidden()
+        panel.page.mouse.click(*point)
+    assert centre(panel.button("Pause")) == point
+    expect(panel.page.get_by_text("Reconnecting")).to_be_hidden()
+    assert server.events(id, "paused") == []
+
+
+def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_path):
+    git(tmp_path, "init", "-qb", "main")
+    git(tmp_path, "commit", "-qm", "Begin", "--allow-empty")
+    rounds = [[("split", ["Dig"])], [("split", ["Build"])], []]
+    plans = {"Shed": rounds, "Build": [[("write", "built")]], "Paint it": [[("write", "painted")]]}
+    id = server.start(plans, directory=str(tmp_path), in_place=False, approve_plan=True)
+    panel.visit(f"/missions/{id}")
+    plan = panel.page.get_by_role("region", name="Plan")
+    expect_in_sight(plan.get_by_text("Dig"))
+    expect(panel.button("Resume")).to_have_count(0)
+    click(panel.button("Send back"))
+    panel.dialog.get_by_role("textbox").fill("No digging.")
+    panel.page.keyboard.press("Control+Enter")
+    expect_in_sight(plan.get_by_text("Build"))
+    click(panel.button("Approve plan"))
+
+    click(panel.button("Follow up"))
+    panel.dialog.get_by_role("textbox").fill("Paint it")
+    panel.page.keyboard.press("Control+Enter")
+    expect(panel.heading).to_contain_text(re.compile("Paint it.*Done"))
+    click(panel.button("Land"))
+    click(panel.button("Check and merge"))
+    expect(panel.page.locator(".facts")).to_contain_text("Landed onmain")
+    expect(panel.button("Land")).to_have_count(0)
+    assert (tmp_path / "made.txt").read_text() == "painted"
+
+
+def test_resume_asks_only_for_the_limit_that_was_reached(panel, server):
+    id = server.start({"Hurry": FOREVER}, deadline=0.2)
+    panel.visit(f"/missions/{id}")
+    click(panel.button("Resume", panel.actions))
+    expect(panel.dialog.locator("input")).to_have_count(1)
+    panel.dialog.get_by_label("Deadline").fill("2h")
+    panel.page.keyboard.press("Enter")
+    click(panel.button("2h"))
+    expect(panel.dialog).to_contain_text(re.compile("Deadline.* of 2h.*Wait for an answer15m"))
+
+
+def test_a_shared_address_opens_after_the_one_time_link(logged_out, server):
+    id = server.start({"Shared": [[]]})
+    address = f"{server.url}/#/missions/{id}?node={id}&tab=events"
+    logged_out.page.goto(address)
+    expect(logged_out.page.get_by_text("mission panel", exact=True)).to_be_visible()
+    tab = Panel(logged_out.page.context.new_page())
+    tab.page.goto(server.link())
+    for each in tab, logged_out:
+        expect(each.node.get_by_role("tab", name="Events", selected=True)).to_be_visible()
+        assert each.page.url == address
+
+    # A new login replaces the cookie that the first tab knew.
+    tab.page.goto(server.link())
+    expect(tab.page.get_by_role("heading", level=1)).to_have_text("Missions")
+    logged_out.press("Finish")
+    logged_out.press("Finish and archive")
+    expect(logged_out.heading).to_contain_text("Archived")
+
+
+def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
+    titles = [f"Asker {number}" for number in range(21)]
+    plan = "".join(f"- [ ] {title}\n" for title in titles)
+    id = server.start(
+        {"Crowd": [[]]} | {title: [[("ask", "Well?")]] for title in titles}, plan=plan
+    )
+    panel.page.get_by_role("searchbox").fill(id[:5].upper())
+    click(panel.page.get_by_text("Crowd", exact=True))
+    expect_in_sight(panel.page.get_by_text("21 questions wait for an answer. The first 20 are"))
+    expect(panel.row("Asker 0").locator(".note")).to_have_text(
+        re.compile(r"until \w+ \d+, [\d:]+$")
+    )
+    expect(panel.why).to_contain_text('Mission "Crowd" is waiting')
+    server.call("POST", f"/v1/missions/{id}/cancel")
+
+    server.start({"Newer": [[("crash", "No.")]]})
+    panel.visit("/?state=failed&limit=1")
+    expect(panel.page.get_by_role("heading", name="Ended")).to_have_text(re.compile(r"1 of \d+$"))
+
+
+def test_without_an_agent_new_mission_says_so_first_and_offers_the_example(logged_out, own_server):
+    server = own_server(offers_command=False, PATH="/nonexistent")
+    panel = logged_out.log_in(server)
+    click(panel.button("New mission"))
+    expect_in_sight(panel.dialog.get_by_text("No coding agent is installed"))
+    expect(panel.dialog.get_by_role("textbox")).to_have_count(0)
+    click(panel.button("Run the example", panel.dialog))
+    expect(panel.heading).to_contain_text("Survey")
+    expect(panel.rows.nth(1)).to_be_attached()
+    panel.press("Cancel")
+    panel.press("Cancel mission")
+    expect(panel.heading).to_contain_text(re.compile("Cancelled|Done"))
