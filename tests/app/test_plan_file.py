@@ -56,6 +56,21 @@ def test_spec_kit_runs_in_order_but_for_what_it_marks_parallel(line_end):
     assert "Find recipes" in items[1].items[0].child.context
 
 
+def test_spec_kits_checklists_are_no_tasks_and_inserted_numbers_keep_their_place():
+    tasks = "## Phase 1\n- [ ] T001 A\n- [ ] **T001a** B\n- [ ] [P] T002 C\n- [ ] By hand\n"
+    checklist = "## Validation Checklist\n- [ ] All tests pass\n"
+    items = parse(tasks + checklist)
+    assert [list(item.after) for item in items] == [[], [0], [1], []]
+    assert shape(parse(checklist + "## Other\n- [ ] Task"))[0][0] == "Validation Checklist"
+    [first, _] = parse(f"{tasks}## Phase 2\n- [ ] T003 D\n{checklist}")
+    assert "All tests pass" in first.child.context
+
+
+def test_a_plan_that_was_copied_from_a_terminal_or_a_chat():
+    assert shape(parse("\x1b[1m- [ ] a\x1b[0m\n- [ ] b")) == [("a", []), ("b", [])]
+    assert shape(parse('```json\n[{"title": "a", "description": "A"}]\n```')) == [("a", [])]
+
+
 def test_bullets_without_a_box_are_details_and_a_ticked_item_takes_its_parts_along():
     [item] = parse("*\u00a0[ ] Login\n  - use OAuth\n  - [] Form\n* [x] Old\n  - [ ] part\n")
     assert shape([item]) == [("Login", [], ("Form", []))]

@@ -50,9 +50,30 @@ def test_an_option_takes_effect_or_is_refused(mission, repo):
         (("list", "--set", "capacity=2"), "no use for capacity"),
         (("run", "x", "--command", "true", "--model", "big"), "would ignore it"),
         (("run", "x", "--each"), "give --plan"),
+        (("run", "x", "--command", "true", "--set", "max_cost=5"), "could not be kept"),
+        (("run", "x", "--command", "true", "--set", "max_reviews=2"), "would ignore it"),
+        (("run", "x", "--command", "true", "--set", "setup=make"), "would ignore it"),
+        (("run", "x", "--command", "true", "--set", "port=1"), "no use for port"),
+        (("stats", "--limit", "1"), "name one"),
     ]:
         assert cause in mission(*words, status=2).stderr
     assert mission("resume", id, "--set", "check=true", "--wait").stdout == "done\n"
+
+
+def test_a_setting_that_the_running_engine_does_not_have_is_refused(mission, repo):
+    id = mission.detach("Work", "--command", "sleep 600", "--capacity", 3)
+    assert "would ignore this capacity" in mission("wait", id, "--capacity", 4, status=2).stderr
+    mission("cancel", id, "--set", "capacity=3")
+
+
+async def test_a_long_plan_is_the_operators_alone(mission, repo):
+    plan = "".join(f"- [ ] Item {n}\n" for n in range(250))
+    words = ("run", "--plan", "-", "--command", WORK, "--approve-plan")
+    assert mission.json(*words, input=plan, status=3)["node_count"] == 251
+    assert "max_nodes is 200" in mission(*words, "--max-nodes", 200, input=plan, status=2).stderr
+    async with owner(mission, "--command", WORK) as call:
+        said = await call("create_mission", title="x", description="x", plan=plan, refused=True)
+    assert "max_nodes is 200" in said
 
 
 async def test_a_model_plans_follows_up_lands_and_cleans(mission, repo):

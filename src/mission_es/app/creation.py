@@ -16,7 +16,6 @@ from mission_es.domain.requests import Child
 from mission_es.domain.state import Mission
 from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, Reviewer, WorkerSpec, Workspace
 
-MAX_BATCH = 200
 _ISOLABLE = ("agent", "command", "function")
 
 
@@ -85,6 +84,7 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
 
         url_sender.check(settings)
     workspace = _workspace(request, worker)
+    _refuse_unused(request, worker, workspace)
     if request.pull_request and workspace:
         from mission_es.workspace import git, pull_request
 
@@ -110,12 +110,33 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
     )
 
 
+def _refuse_unused(request: CreateMission, worker: WorkerSpec, workspace: Workspace | None) -> None:
+    """A setting given for this mission alone must have an effect. General ones need not."""
+    settings, unused = request.settings, dict[str, str]()
+    if worker.kind in ("command", "function"):
+        names = ["model", "fallback"]
+        names += [] if settings.sandbox or settings.reviewer else ["permissions", "allow"]
+        unused |= dict.fromkeys(names, "is for agents, so this worker")
+    if not settings.reviewer:
+        unused["max_reviews"] = "is for --reviewer, so this mission"
+    if not workspace:
+        unused["setup"] = "prepares private copies, so a mission that works in place"
+    for name in request.asked:
+        if name in unused and getattr(settings, name):
+            raise Refusal("bad-setting", f"`{name}` {unused[name]} would ignore it.")
+
+
 def with_plan(created: e.Created, request: CreateMission, ids: Sequence[str]) -> list[e.Created]:
     """The mission with the owner's plan, or one for each top item. `ids` has one for each item."""
     new_id = iter(ids).__next__
 
     def planned(mission: e.Created, items: Sequence[PlanItem]) -> e.Created:
-        if (size := 1 + plan.count(items)) > mission.limits.max_nodes:
+        size, limits = 1 + plan.count(items), mission.limits
+        if "max_nodes" not in request.settings.model_fields_set:
+            # The default is there to bound what workers add, and not the owner's own list.
+            limits = limits.model_copy(update={"max_nodes": limits.max_nodes + size - 1})
+            mission = mission.model_copy(update={"limits": limits})
+        if size > limits.max_nodes:
             raise Refusal(
                 "node-limit",
                 f"The plan makes {size:,} nodes, and max_nodes is {mission.limits.max_nodes:,}; "
@@ -125,10 +146,6 @@ def with_plan(created: e.Created, request: CreateMission, ids: Sequence[str]) ->
 
     if not request.each:
         return [planned(created, request.plan)]
-    if len(request.plan) > MAX_BATCH:
-        raise Refusal("too-large", f"A batch has {MAX_BATCH} missions at most; split the plan.")
-    if any(item.child.after for item in request.plan):
-        raise Refusal("bad-after", "Missions can't run `after` each other; leave out --each.")
     batch, missions = tuple(new_id() for _ in request.plan), list[e.Created]()
     for id, item in zip(batch, request.plan, strict=True):
         given, own = request.root, item.child

@@ -235,6 +235,8 @@ class Engine(EngineReads):
             from mission_es.app import plan_file
 
             request.plan = await asyncio.to_thread(plan_file.parse, plan)
+            if each:
+                plan_file.check_batch(request.plan)
         elif each:
             raise Refusal("bad-input", "`each` makes a mission of each item of a plan; give one.")
         if start_from is not None:

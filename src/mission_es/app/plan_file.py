@@ -11,22 +11,28 @@ from markdown_it.tree import SyntaxTreeNode
 
 from mission_es.domain import text
 from mission_es.domain.decide import new_node
-from mission_es.domain.decide.plan import PlanItem
+from mission_es.domain.decide.plan import PlanItem, count
 from mission_es.domain.goals import without_front_matter
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
 
 TITLE_LENGTH = 200
 MAX_DEPTH = 40
+MAX_BATCH = 200
+MAX_ITEMS = 10_000
 _LISTS = ("bullet_list", "ordered_list")
 _CHECKBOX = re.compile(r"\[([ xX]?)\](?:\s+|$|(?![(\[:]))")
 _MARKER = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+")
-_NUMBERED_TASK = re.compile(r"\**T\d{3,}\b")
+_NUMBERED_TASK = re.compile(r"(?:[*`\[]|P\] *)*T\d{3,}[a-z]?\b")
 """How spec-kit begins a task. Those run in order, except for neighbours marked `[P]`."""
 _NUMBERED_HEADING = re.compile(r"\W*(phase|step|stage)\s+\w+", re.IGNORECASE)
+_CRITERIA = re.compile(r"checklist|criteria|definition of done", re.IGNORECASE)
+"""Beside numbered tasks, such a section says how to judge them. The root has it in its goal."""
+_JSON = re.compile(r'\s*(```(json)?\s*)?(\[\s*[{\]]|\{\s*["}])')
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Entry:
     """A heading or a list item, with what is under it."""
 
@@ -41,16 +47,27 @@ class _Entry:
 def parse(source: str) -> list[PlanItem]:
     """The open items of a plan. It is refused if it has none."""
     source = re.sub(r"\r\n?", "\n", text.required(source, "plan")).removeprefix("\ufeff")
-    if re.match(r'\s*(\[\s*[{\]]|\{\s*["}])', source):
+    if _JSON.match(source):
         items = _from_json(source)
     else:
         # Text that was pasted from a web page has no-break spaces, which Markdown takes for words.
-        items = _Markdown(without_front_matter(source.replace("\u00a0", " "))).items()
+        source = _COLOURS.sub("", source.replace("\u00a0", " "))
+        items = _Markdown(without_front_matter(source)).items()
     if not items:
         raise Refusal(
             "no-children", "The plan has no open item; write each as a line like `- [ ] Do this`."
         )
+    if count(items) > MAX_ITEMS:
+        raise Refusal("too-large", f"A plan has {MAX_ITEMS:,} items at most; split it.")
     return items
+
+
+def check_batch(items: Sequence[PlanItem]) -> None:
+    """Refuse a plan whose top items can't each be a mission."""
+    if len(items) > MAX_BATCH:
+        raise Refusal("too-large", f"A batch has {MAX_BATCH} missions at most; split the plan.")
+    if any(item.child.after for item in items):
+        raise Refusal("bad-after", "Missions can't run `after` each other; leave out --each.")
 
 
 def _from_json(source: str) -> list[PlanItem]:
@@ -59,7 +76,10 @@ def _from_json(source: str) -> list[PlanItem]:
     children = parse_children(source)
     places: dict[str, list[int]] = {}
     for index, child in enumerate(children):
-        title, _ = text.identity(*new_node.title_and_description(child))
+        try:
+            title, _ = text.identity(*new_node.title_and_description(child))
+        except Refusal as refusal:
+            raise Refusal(refusal.code, f"Item {index + 1}: {refusal.message}") from None
         places.setdefault(title, []).append(index)
     after: dict[int, list[int]] = {index: [] for index in range(len(children))}
     for index, child in enumerate(children):
@@ -111,6 +131,8 @@ class _Markdown:
                 open_headings.append(heading)
             else:
                 self._add(open_headings[-1], block)
+        if _has_numbered_task(top):
+            _criteria_to_text(top)
         # A heading over everything is the document's title, and no group of tasks.
         while len(found := _open(top.entries)) == 1 and found[0].heading_level:
             top = found[0]
@@ -154,6 +176,28 @@ class _Markdown:
 def _first_paragraph(item: SyntaxTreeNode) -> str:
     first = item.children[0] if item.children else None
     return first.children[0].content if first and first.type == "paragraph" else ""
+
+
+def _has_numbered_task(entry: _Entry) -> bool:
+    return bool(_NUMBERED_TASK.match(entry.title)) or any(map(_has_numbered_task, entry.entries))
+
+
+def _criteria_to_text(parent: _Entry) -> None:
+    for entry in list(parent.entries):
+        if not entry.heading_level:
+            continue
+        if _CRITERIA.search(entry.title) and not (entry.in_order or _has_numbered_task(entry)):
+            parent.entries.remove(entry)
+            parent.text.append("\n".join(_outline(entry)))
+        else:
+            _criteria_to_text(entry)
+
+
+def _outline(entry: _Entry) -> Iterator[str]:
+    yield entry.title if entry.heading_level else f"- {entry.title}"
+    yield from entry.text
+    for inner in entry.entries:
+        yield from _outline(inner)
 
 
 def _open(entries: Sequence[_Entry]) -> list[_Entry]:

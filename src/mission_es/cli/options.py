@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
@@ -105,10 +106,11 @@ def session(arguments: Namespace) -> OwnerSession:
     return OwnerSession(settings.load(overrides(arguments)), terminal.print_err)
 
 
-_STORE_SETTINGS = {"home", "database_url", "server", "owner_token"}
-_TAKE_ANY_SETTING = {"run", "serve", "mcp", "doctor", "replay"}
+IDLE_ENGINE_EXITS_S = 3
+_OF_NEW_MISSIONS = {"run", "mcp"}
+_TAKE_ANY_SETTING = {"serve", "doctor", "replay"}
 _CHANGE_A_MISSION = {"wait", *(name for name, kind in COMMANDS.items() if kind.starts_work)}
-_START_AN_ENGINE = {"wait", "attach", "land", "clean", "import", *COMMANDS}
+_START_AN_ENGINE = {*_OF_NEW_MISSIONS, "wait", "attach", "land", "clean", "import", *COMMANDS}
 _OWN_SETTINGS = {"secret": {"webhook_secret"}, "db": {"projections"}, "panel": {"public_urls"}}
 
 
@@ -121,33 +123,46 @@ def for_the_mission(arguments: Namespace) -> dict[str, object]:
 
 def refuse_ignored(command: str, arguments: Namespace) -> None:
     """Every command has `--set`, but not every setting would have an effect on it."""
-    if not hasattr(arguments, "set") or command in _TAKE_ANY_SETTING:
+    given = overrides(arguments).keys() if hasattr(arguments, "set") else set[str]()
+    if command == "serve" and "server" in given:
+        raise Refusal("bad-setting", "`mission serve` is the server; leave out --server.")
+    if not given or command in _TAKE_ANY_SETTING:
         return
-    if not (
-        given := overrides(arguments).keys() - _STORE_SETTINGS - _OWN_SETTINGS.get(command, set())
-    ):
-        return
+    from mission_es.client.address import STORE_SETTINGS
+
     current = session(arguments)  # which refuses a setting that is unknown or not valid
+    if current.remote and "database_url" in given:
+        raise Refusal("bad-setting", "A server has its own store; leave out --database-url.")
+    given = given - STORE_SETTINGS - _OWN_SETTINGS.get(command, set())
     of_a_mission = given & for_the_mission(arguments).keys()
-    if of_a_mission and command not in _CHANGE_A_MISSION:
+    if of_a_mission and command not in _CHANGE_A_MISSION | _OF_NEW_MISSIONS:
         raise Refusal(
             "bad-setting",
             f"`mission {command}` has no use for {min(of_a_mission)}; to change a mission's "
             "settings, use `mission configure`.",
         )
-    if of_the_engine := given - of_a_mission:
-        if command not in _START_AN_ENGINE:
-            raise Refusal(
-                "bad-setting", f"`mission {command}` has no use for {min(of_the_engine)}."
-            )
-        note_running_engine(current, arguments)
+    of_the_engine = given - of_a_mission
+    # An engine that a command starts listens on a free port of the loopback.
+    if unused := of_the_engine & {"host", "port"} if command in _START_AN_ENGINE else of_the_engine:
+        raise Refusal("bad-setting", f"`mission {command}` has no use for {min(unused)}.")
+    if current.remote and (theirs := given if command in _OF_NEW_MISSIONS else of_the_engine):
+        raise Refusal("no-authority", f"Only the server's operator may set {min(theirs)}.")
+    if of_the_engine:
+        _require_in_effect(current, of_the_engine)
 
 
-def note_running_engine(current: OwnerSession, arguments: Namespace) -> None:
+def _require_in_effect(current: OwnerSession, names: set[str]) -> None:
     """An engine reads its own settings only as it starts."""
-    names = overrides(arguments).keys() - _STORE_SETTINGS - for_the_mission(arguments).keys()
-    if names and current.running_engine():
-        terminal.print_err(
-            f"The engine was running already, and keeps its {', '.join(sorted(names))} until "
-            "`mission stop`."
-        )
+    from mission_es.client.address import engine_settings
+
+    wanted, give_up_at = engine_settings(current.settings), time.monotonic() + IDLE_ENGINE_EXITS_S
+    while (address := current.address.read()) and (
+        others := sorted(n for n in names if (address.settings or {}).get(n) != wanted[n])
+    ):
+        if time.monotonic() > give_up_at:
+            raise Refusal(
+                "bad-setting",
+                f"The engine is running already, and would ignore this {others[0]}. Leave that "
+                "out, or first `mission stop`, which loses nothing.",
+            )
+        time.sleep(0.05)

@@ -10,10 +10,12 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from mission_es.config.private_files import open_private, writing_to
-from mission_es.config.settings import Settings
+from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain.refusal import Refusal
 
 STOP_LIMIT_S = 60
+STORE_SETTINGS = frozenset({"home", "database_url", "server", "owner_token"})
+"""They say which store a command is for."""
 
 
 class EngineAddress(NamedTuple):
@@ -21,6 +23,13 @@ class EngineAddress(NamedTuple):
     token: str
     """The operator's token for that engine."""
     pid: int
+    settings: dict[str, object] | None = None
+    """Those that it has read as it started: see `engine_settings`."""
+
+
+def engine_settings(settings: Settings) -> dict[str, object]:
+    others = {*MissionSettings.model_fields, *STORE_SETTINGS}
+    return settings.model_dump(mode="json", exclude=others)
 
 
 class AddressFile:

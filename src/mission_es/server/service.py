@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mission_es.app.engine import Engine
-from mission_es.client.address import AddressFile, EngineAddress
+from mission_es.client.address import AddressFile, EngineAddress, engine_settings
 from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
@@ -73,7 +73,9 @@ class Service:
             app = self._tracking_requests(self.app)
             self.url = await self._listen(app, resources)
             local = self.url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
-            published = EngineAddress(local, self.access.operator_token, os.getpid())
+            published = EngineAddress(
+                local, self.access.operator_token, os.getpid(), engine_settings(self.settings)
+            )
             # Check that the store is still ours, or we would overwrite a successor's address.
             await self.engine.runtime.journal.confirm()
             address.enter_context(AddressFile(self.settings).published(published))

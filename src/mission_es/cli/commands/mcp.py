@@ -32,6 +32,8 @@ def mcp(arguments: Namespace) -> None:
 
     if os.environ.get("MISSION_NODE"):  # a worker's agent starts the user's MCP servers too
         raise Refusal("no-authority", "A mission's worker doesn't get the owner's tools.")
+    if arguments.json:
+        raise Refusal("bad-input", "`mission mcp` speaks only MCP; leave out --json.")
     session = options.session(arguments)
     defaults = {
         "agent": arguments.agent,

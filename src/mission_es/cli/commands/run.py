@@ -81,11 +81,9 @@ def run(arguments: Namespace) -> int | None:
     session = options.session(arguments)
     _refuse_ignored(session, arguments)
     request = {name: getattr(arguments, name) for name in _PASSED_THROUGH.split()}
-    if arguments.start_from:
-        request["overrides"] = options.for_the_mission(arguments) or None
+    request["overrides"] = options.for_the_mission(arguments) or None
     if arguments.each and (arguments.goal or arguments.file):  # no mission has it as its own goal
         request["context"] = "\n\n".join(filter(None, [_goal(arguments, None), arguments.context]))
-    options.note_running_engine(session, arguments)
     mission = session.create(
         request | {"title": title, "description": goal, "function": arguments.worker, "plan": plan}
     )
@@ -116,18 +114,10 @@ def run(arguments: Namespace) -> int | None:
 
 
 def _refuse_ignored(session: OwnerSession, arguments: Namespace) -> None:
-    given = options.for_the_mission(arguments)
-    if session.remote and given:
-        raise Refusal("no-authority", f"Only the server's operator may set {min(given)}.")
     if arguments.start_from and arguments.directory and _is_mission(session, arguments.start_from):
         raise Refusal(
             "bad-input", "A follow-up works where its mission did; leave out --directory."
         )
-    if arguments.command or arguments.worker:
-        confined = arguments.sandbox is None and session.settings.sandbox
-        unused = ["model", *([] if confined or arguments.reviewer else ["permissions", "allow"])]
-        if name := next((n for n in unused if getattr(arguments, n) or n in given), None):
-            raise Refusal("bad-setting", f"`{name}` is for agents, so this worker would ignore it.")
 
 
 def _is_mission(session: OwnerSession, id: str) -> bool:
@@ -141,6 +131,8 @@ def _print_plan(title: str, source: str, arguments: Namespace) -> None:
     from mission_es.app import plan_file
 
     items = plan_file.parse(source)
+    if arguments.each:
+        plan_file.check_batch(items)
     if arguments.json:
         return terminal.print_json([asdict(item) for item in items])
     heading = f"{len(items)} missions, under one budget" if arguments.each else title

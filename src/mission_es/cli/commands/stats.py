@@ -10,6 +10,7 @@ from typing import Any
 from mission_es.cli import options, terminal
 from mission_es.cli.terminal import safe, styled
 from mission_es.domain.quantities import format_duration
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.status import outcome_word
 from mission_es.domain.text import one_line
 
@@ -44,6 +45,10 @@ def stats_arguments(parser: ArgumentParser) -> None:
 
 def stats(arguments: Namespace) -> None:
     session, form = options.session(arguments), "json" if arguments.json else arguments.format
+    if arguments.json and arguments.format == "csv":
+        raise Refusal("bad-input", "Choose one of CSV and JSON.")
+    if arguments.limit and arguments.view is None:
+        raise Refusal("bad-input", "--limit is for a view's rows; name one, such as `missions`.")
     period = {name: options.moment(getattr(arguments, name)) for name in ("since", "until")}
     if arguments.view is None:
         overview = session.read("stats", **period)

@@ -35,10 +35,13 @@ async def create(
     body: MissionRequest,
     caller: Writer,
     engine: TheEngine,
+    via: Via,
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> Json[MissionView]:
     """Start a mission. An `Idempotency-Key` that was used before gives the mission it made."""
     keywords = body.keywords(caller, engine.settings)
+    if body.plan and (via == "mcp" or not caller.is_operator):  # only the operator's may exceed it
+        keywords["max_nodes"] = keywords.get("settings", engine.settings).max_nodes
     mission = await engine.create(owner=caller.name, request_key=idempotency_key, **keywords)
     view = await engine.show(mission.id, owner=caller.owner)
     return Json(view, 201, {"Location": f"/v1/missions/{mission.id}"})
