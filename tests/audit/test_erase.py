@@ -5,17 +5,22 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
 from mission_es import Engine, Refusal
 from mission_es.app.erasure import Eraser
 from mission_es.audit.verify import verify
+from mission_es.store import postgres_purge
 from mission_es.store.connection import EMBEDDED_FILE
 from tests.support import logs
+from tests.support.agents import FakeAgent
 from tests.support.story import refused
+from tests.support.watching import first_event
 
 WORD = "zanzibar"
+EDIT_THE_ENGINES_EVENTS = "UPDATE stored_events SET topic = topic WHERE originator_id = 'engine'"
 WORKER = f"""
 grep -q '^## Your node: .*child' && {{ echo {WORD} error >&2; exit 3; }}
 [ -e split ] && exec echo {WORD} result
@@ -28,6 +33,18 @@ echo '[{{"title": "{WORD} child", "description": "{WORD}", "unit": "{WORD}"}}]' 
 def files_with(word, home):
     files = (path for path in home.rglob("*") if path.is_file())
     return [path.name for path in files if word.encode() in path.read_bytes()]
+
+
+def in_table_files(url):
+    """Also puts samples of the rows into the planner's statistics, as autovacuum would."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("ANALYZE")
+        connection.execute("CHECKPOINT")
+        [(directory,)] = connection.execute(
+            "SELECT current_setting('data_directory') || '/base/' || oid FROM pg_database "
+            "WHERE datname = current_database()"
+        )
+    return files_with(WORD, Path(directory))
 
 
 def shape(view):
@@ -54,8 +71,10 @@ def test_no_text_is_left_in_a_dump_or_in_the_state_directory(mission, database_u
 
     asked = mission("erase", id, status=2).stderr
     assert "--yes" in asked and "backups" in asked and mission.json("show", id) == before
+    assert not database_url or in_table_files(database_url)
     mission("erase", id, "--yes")
 
+    assert not database_url or in_table_files(database_url) == []
     assert files_with(WORD, mission.home) == []
     assert WORD.encode() not in (dumped := dump()) and WORD.encode().hex().encode() not in dumped
     after = mission.json("show", id)
@@ -84,6 +103,7 @@ async def test_a_mission_of_the_first_release_is_erased_and_keeps_its_cost(missi
         "mine-src",
         "mine: use",
         "mine-check",
+        "mine 429",
     ):
         assert files_with(text, mission_home) == []
     assert files_with("theirs result", mission_home)
@@ -115,6 +135,55 @@ async def test_the_next_engine_finishes_an_erasure_and_the_log_is_closed_again(
         assert (await engine.query(lambda queries: verify(queries.read_models)))["ok"]
         with refused("store-unavailable", "append-only"):
             await engine.query(edit)
+
+
+async def test_a_providers_error_is_erased_from_the_engines_events_and_no_other_is(
+    database_url, mission_home, tmp_path
+):
+    def start():
+        return Engine(database_url, agents=agents, agent="one", memory_floor=0, in_place=True)
+
+    async def held_up(engine, goal, **options):
+        id = (await engine.create(goal, goal, directory=tmp_path, **options)).id
+        await first_event(engine, id, "outage-reported")
+        return id
+
+    fake = FakeAgent(tmp_path / "agent")
+    fake.on("First", ("fail", 402, f"Credit balance is too low for {WORD}, try again in 2 hours"))
+    fake.on("Other", ("fail", 402, "Credit balance is too low for others, try again in 2 hours"))
+    agents = {name: fake.profile() for name in ("one", "two")}
+    async with start() as engine:
+        id = await held_up(engine, "First")
+        await held_up(engine, "Waits for the same provider")
+        await held_up(engine, "Other", agent="two")
+        await engine.cancel(id)
+    async with start() as engine:
+        await engine.erase(id)
+        assert WORD not in str(await engine.load())
+    async with start() as engine:
+        log = str(await engine.query(lambda queries: list(queries.log.read())))
+        assert WORD not in log and "for others" in log
+        assert len((await engine.load())["outages"]) == 2
+        assert (await engine.query(lambda queries: verify(queries.read_models)))["ok"]
+        with refused("store-unavailable", "append-only"):
+            await engine.query(lambda q: logs.execute(q, EDIT_THE_ENGINES_EVENTS))
+    assert files_with(WORD, mission_home) == []
+
+
+async def test_a_transaction_that_holds_on_to_old_rows_is_named(postgres, monkeypatch):
+    url = postgres.create_database()
+    async with Engine(url, worker=lambda task: WORD, memory_floor=0) as engine:
+        id = (await engine.create(WORD, WORD)).id
+        await engine.wait(id)
+        with psycopg.connect(url) as backup, monkeypatch.context() as patch:
+            patch.setattr(postgres_purge, "READER_WAIT_S", 0.2)
+            backup.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+            backup.execute("SELECT 1")
+            with refused("store-unavailable", "is erased, but.*holds on to old rows"):
+                await engine.erase(id)
+        assert in_table_files(url)
+        await engine.erase(id)
+        assert in_table_files(url) == []
 
 
 async def test_only_an_ended_mission_is_erased_and_only_by_its_owner():

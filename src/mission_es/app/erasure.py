@@ -1,15 +1,17 @@
 """Erasing a mission's texts from the state directory, the log and the read models.
 
 `erasing` is committed first, and lets the database accept the rewrite. `erased` closes it. Every
-step between them can be repeated, so an engine that finds an erasure open finishes it.
+step between them can be repeated, so an engine that finds an erasure open finishes it. The
+engine's own stream gets the same two events if it quotes an error of the mission's agents.
 """
 
 import asyncio
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
-from mission_es.audit.export.redaction import erased
+from mission_es.audit.export import redaction
 from mission_es.domain import events as e
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
@@ -41,11 +43,32 @@ class Eraser:
             mission = (await runtime.node(id)).mission
             await asyncio.to_thread(self._delete_files, id, set(mission.nodes))
             if mission.erasure == "begun":
-                await self._store.rewrite(id, erased)
+                await self._erase_outages(id)
+                await self._store.rewrite(id, redaction.erased)
                 await runtime.projector.reload_mission(id)
                 runtime.journal.record(id, [e.Erased()])
                 await runtime.projector.sync()
-            await self._store.purge()
+            try:
+                await self._store.purge()
+            except Refusal as refusal:
+                raise Refusal(
+                    refusal.code,
+                    f"Mission {id} is erased, but its old rows are still in the database's files; "
+                    f"erase it again later. {refusal.message}",
+                ) from None
+
+    async def _erase_outages(self, id: str) -> None:
+        journal, read = self._runtime.journal, self._store.read
+        own = await read(lambda queries: queries.log.stream(id))
+        met = await read(lambda queries: redaction.outages_met(own, queries.log.stream(e.ENGINE)))
+        if not met:
+            return
+        journal.record(e.ENGINE, [next(r.event for r in own if isinstance(r.event, e.Erasing))])
+        await journal.durable()
+        await self._store.rewrite(e.ENGINE, partial(redaction.erased_outages, met))
+        outages = journal.world.engine.outages
+        outages |= {name: redaction.erased_outage(each, met) for name, each in outages.items()}
+        journal.record(e.ENGINE, [e.Erased()])
 
     def _delete_files(self, mission: str, nodes: Collection[str]) -> None:
         """In each folder of the state directory, a mission's own files are named by its id."""

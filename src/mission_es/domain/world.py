@@ -49,7 +49,7 @@ class EngineState:
                 self.outages[event.outage.provider] = event.outage
             case e.ProviderRecovered():
                 self.outages.pop(event.provider, None)
-            case e.GapObserved() | e.ConnectionLost() | e.Imported():
+            case e.GapObserved() | e.ConnectionLost() | e.Imported() | e.Erasing() | e.Erased():
                 pass
             case _:
                 raise BrokenLog(f"{event.name} does not belong in the engine's stream")

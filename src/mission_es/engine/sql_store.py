@@ -15,7 +15,7 @@ from typing import TypeVar
 from mission_es.domain.events import Record
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.world import World
-from mission_es.projections import repair, rows
+from mission_es.projections import repair, rows, tables
 from mission_es.projections.queries import Queries
 from mission_es.projections.waiting_reasons import WaitingReasons
 from mission_es.store import schema
@@ -36,6 +36,8 @@ class SqlStore:
         self._commit_thread = ThreadPoolExecutor(1, "mission-commit")
         # Threads of its own, since workers may fill the loop's default pool.
         self._read_threads = ThreadPoolExecutor(4, "mission-read")
+        serial = self.database.one_write_at_a_time
+        self._other_writes = self._commit_thread if serial else self._read_threads
         self._writer: Writer | None = None
         self._projected = 0
         """The read models' position after this engine's last write."""
@@ -77,7 +79,8 @@ class SqlStore:
         await self._loop.run_in_executor(self._commit_thread, self._writer.rewrite, stream, change)
 
     async def purge(self) -> None:
-        await self._loop.run_in_executor(self._commit_thread, self.database.purge)
+        names = [schema.stored_events.name, *tables.metadata.tables]
+        await self._loop.run_in_executor(self._other_writes, self.database.purge, names)
 
     def project(
         self, world: World, missions: Collection[Mission], nodes: Collection[Node]
@@ -98,7 +101,7 @@ class SqlStore:
     async def _write_rows(self, changed: rows.Rows, position: int) -> int:
         """Returns the position that the read models had before."""
         models, run = self.queries.read_models, self._loop.run_in_executor
-        threads = self._commit_thread if self.database.one_write_at_a_time else self._read_threads
+        threads = self._other_writes
         with suppress(MissingTable):
             before = await run(threads, models.write, changed, position)
             if not before.error:

@@ -107,8 +107,9 @@ class Database(ABC):
     def check_suitable(self) -> None:  # noqa: B027
         """Refuse, with the cause, a database on which an engine can't work."""
 
-    def purge(self) -> None:  # noqa: B027
-        """Rid the database's files of what was changed or deleted, where a client can."""
+    @abstractmethod
+    def purge(self, tables: Collection[str]) -> None:
+        """Rid the files of at least these tables of what was changed or deleted, or refuse."""
 
     def durability_risk(self) -> str | None:
         """The setting by which the database could lose commits in a crash, if there is one."""

@@ -34,6 +34,8 @@ class EventStore:
         self.database = database
         self.recorder = LogRecorder(database)
         self._repository = MissionApplication(recorder=self.recorder).repository
+        self.rewrites = 0
+        """How often this process has changed stored events, so that a cache can tell."""
         self._unindexed_position = database.position + 0
         """For a condition on the position that must not lure the planner off the stream index."""
 

@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from pydantic_core import to_json
 
 from mission_es.domain.refusal import Refusal
-from mission_es.store import postgres_session
+from mission_es.store import postgres_purge, postgres_session
 from mission_es.store.database import (
     CommitListener,
     Database,
@@ -150,6 +150,10 @@ class Postgres(Database):
         for start in range(0, len(rows), ROWS_AT_ONCE):
             some = to_json(rows[start : start + ROWS_AT_ONCE])
             connection.exec_driver_sql(statement, (some.decode(),))
+
+    def purge(self, tables: Collection[str]) -> None:
+        with self.translating_errors(), self.connect(autocommit=True) as connection:
+            postgres_purge.purge(connection, tables)
 
     def is_missing_table(self, error: Exception) -> bool:
         return isinstance(error, psycopg.errors.UndefinedTable)

@@ -93,7 +93,7 @@ class Sqlite(Database):
                 list(rows),
             )
 
-    def purge(self) -> None:
+    def purge(self, tables: Collection[str]) -> None:
         """Copy the live rows to fresh pages, and empty the write-ahead log.
 
         VACUUM may number rows anew. The log's have no gap, so they keep their positions.
@@ -101,7 +101,7 @@ class Sqlite(Database):
         with self.translating_errors(), closing(self.connect()) as connection:
             connection.execute("VACUUM")
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise sqlite3.OperationalError("a reader holds on to old pages; end it and repeat")
+                raise sqlite3.OperationalError("a reader holds on to old pages")
 
     def is_missing_table(self, error: Exception) -> bool:
         return str(error).startswith("no such table")  # SQLite has no error code for it

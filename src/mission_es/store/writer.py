@@ -27,6 +27,7 @@ class Writer:
 
     def __init__(self, log: EventStore, on_doubt: Callable[[], None] = lambda: None) -> None:
         """`on_doubt` is called, from any thread, when the writer's lock may have been lost."""
+        self._log = log
         self.recorder = FencedRecorder(log.database, on_doubt)
         self._application = MissionApplication(recorder=self.recorder)
 
@@ -45,9 +46,10 @@ class Writer:
         self._application.save(_PendingEvents(records))
 
     def rewrite(self, stream: str, change: rewriting.Change) -> None:
-        """Change the events of a mission that is being erased. Call it between two appends."""
+        """Change the events of a stream that is being erased. Call it between two appends."""
         self.recorder.forget_hash(stream)
-        rewriting.rewrite(self.recorder, stream, change)
+        rewriting.rewrite(self.recorder, stream, change, self.recorder.lease)
+        self._log.rewrites += 1
 
     def close(self) -> None:
         self.recorder.lease.close()

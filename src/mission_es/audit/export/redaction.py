@@ -169,6 +169,31 @@ def erased(records: Iterable[e.Record]) -> Iterator[e.Record]:
     return _Erasure().redact_mission(records)
 
 
+def outages_met(mission: Iterable[e.Record], engine: Iterable[e.Record]) -> set[Outage]:
+    """The outages whose `detail` is an error that one of this mission's agents was given."""
+    # A provider's pause is recorded just before the end of the round that met the outage.
+    positions = {
+        r.position - 1 for r in mission if isinstance(r.event, e.Reclaimed) and r.event.outage
+    }
+    paused = (record.event for record in engine if record.position in positions)
+    return {event.outage for event in paused if isinstance(event, e.ProviderPaused)}
+
+
+def erased_outage(outage: Outage, met: Collection[Outage]) -> Outage:
+    return outage.model_copy(update={"detail": ""}) if outage in met else outage
+
+
+def erased_outages(met: Collection[Outage], engine: Iterable[e.Record]) -> Iterator[e.Record]:
+    """The engine's stream as `mission erase` leaves it. Each start restates the open outages."""
+    for record in engine:
+        changes: dict[str, object] = {}
+        if isinstance(event := record.event, e.ProviderPaused):
+            changes["outage"] = erased_outage(event.outage, met)
+        elif isinstance(event, e.EngineStarted):
+            changes["outages"] = tuple(erased_outage(each, met) for each in event.outages)
+        yield replace(record, event=event.model_copy(update=changes))
+
+
 def context_redactor(records: Iterable[e.Record]) -> Redactor:
     """A redactor for the other missions in the export of one that is not redacted.
 

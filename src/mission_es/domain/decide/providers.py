@@ -1,7 +1,7 @@
 """A provider's outage pauses all of its workers, and is no failure of any mission."""
 
 from mission_es.domain import events as e
-from mission_es.domain.state import Node
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import Outage, OutageKind
 from mission_es.domain.world import EngineState
 
@@ -42,7 +42,17 @@ def report(engine: EngineState, node: Node) -> list[e.Event]:
         return []
     if (outage.provider, outage.since) in mission.outages_told:
         return []
+    if not _has_met(mission, outage):  # another mission's words stay out of this one's stream
+        outage = outage.model_copy(update={"detail": ""})
     return [e.OutageReported(node=node.id, outage=outage)]
+
+
+def _has_met(mission: Mission, outage: Outage) -> bool:
+    endings = (attempt.ending for node in mission.nodes.values() for attempt in node.attempts)
+    errors = (
+        end.evidence.error for end in endings if isinstance(end, e.Reclaimed) and end.evidence
+    )
+    return outage.detail in errors
 
 
 def recover(engine: EngineState, node: Node) -> list[e.Event]:

@@ -45,7 +45,7 @@ class HistoryCache:
     """A `source` is the id of a mission or of one of its nodes, or the key of an incident."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self._rewrites = engine, 0
         self._entries: OrderedDict[tuple[str, int | None], _Entry] = OrderedDict()
         self._incidents: defaultdict[str, OrderedDict[str, Incident]] = defaultdict(OrderedDict)
         # One read at a time: reading updates a history, and pages must not take all of the
@@ -97,9 +97,10 @@ class HistoryCache:
         self, queries: Queries, owner: str | None, id: str, at: int | None
     ) -> MissionHistory:
         id, head = _visible_mission(queries, owner, id), queries.read_models.position()
+        if self._rewrites != queries.log.rewrites:  # some mission has been erased
+            self._rewrites = queries.log.rewrites
+            self._entries.clear()
         entry = self._entries.pop((id, at), None)
-        if entry and entry.history.records[0] != queries.log.stream(id, 0, 1)[0]:
-            entry = None  # the mission has been erased
         if entry is None or (at is None and not _catch_up(queries, entry, head)):
             entry = _Entry(loader.mission_history(queries, id, owner, at)[0], head)
         history = _put_lru(
