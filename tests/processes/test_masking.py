@@ -1,7 +1,9 @@
 """A secret is found however it is spelled, and ordinary text stays as it is."""
 
+import base64
 import html
 import json
+import re
 import shlex
 from urllib.parse import quote, quote_plus
 
@@ -46,6 +48,13 @@ def test_every_spelling_is_masked_and_refused(secret, spelled):
 )
 def test_the_credentials_in_a_url_are_secrets(url, masked):
     assert Secrets({"REMOTE": url}).mask(url) == (masked or url)
+
+
+@pytest.mark.parametrize("user", ["a", "me", "you"])
+def test_a_secret_in_base64_is_masked(user):
+    login = base64.b64encode(f"{user}:s3cret-value".encode()).decode()
+    masked = Secrets({"API_TOKEN": "s3cret-value"}).mask(f"Authorization: Basic {login}")
+    assert re.fullmatch(r"Authorization: Basic \w{3,6}\[secret\]\w?=*", masked)
 
 
 def test_a_plain_word_is_masked_only_where_it_stands_as_a_password():

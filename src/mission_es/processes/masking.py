@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
@@ -63,6 +64,7 @@ class Secrets:
         }
         self._words = set(filter(_PLAIN_WORD.fullmatch, self._sources))
         self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
+        self._in_base64 = [part for each in self._longest_first for part in _base64_parts(each)]
         self._also = also
 
     @classmethod
@@ -88,6 +90,8 @@ class Secrets:
             if _may_contain(text, secret):
                 text = text.replace(secret, MASK)
                 text = text if _is_plain(secret) else _spellings(secret).sub(MASK, text)
+        for part in self._in_base64:
+            text = text.replace(part, MASK)
         # A password such as `postgres` is also a word, and masking that would change the work.
         for word in self._words:
             if word in text:
@@ -151,6 +155,19 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
                 _SECRET_NAME.search(key) or _SECRET_PARAMETER.search(key)
             ) and not _HARMLESS_NAME.search(key):
                 yield from ((name, given), (name, unquote(given)))
+
+
+@lru_cache(maxsize=1_024)
+def _base64_parts(secret: str) -> tuple[str, ...]:
+    """What any base64 of a text with the secret has, such as a header for HTTP's basic login."""
+    value = secret.encode(errors="surrogatepass")
+    # At each of the three alignments, less the characters that depend on the secret's neighbours.
+    return tuple(
+        b64encode(b"." * before + value).decode()[
+            (0, 2, 3)[before] : (before + len(value)) * 4 // 3
+        ]
+        for before in range(3)
+    )
 
 
 def _is_plain(text: str) -> bool:
