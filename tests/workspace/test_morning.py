@@ -1,9 +1,13 @@
 """What the command line says at the start and at the end, and `mission diff`."""
 
+import json
 import subprocess
 import urllib.request
 from pathlib import Path
 
+import pytest
+
+from tests.support.agents import submit
 from tests.support.cli import eventually
 from tests.workspace.plays import play, split, touch, wait_for
 
@@ -77,6 +81,25 @@ def test_done_says_what_qualifies_it_in_the_report_the_list_and_the_notice(missi
     assert mission("wait", id).stderr.count(f"Mission {id} is done, with {caveats}: ") == 1
     assert f"[{caveats}]" in mission("list").stdout
     eventually(lambda: any(f"with {caveats}: " in str(each.body) for each in receiver.deliveries))
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "is_unchanged"),
+    [
+        ("git status", (), True),
+        ("git status", ("--check", "touch built"), True),
+        ("echo more >> lib/code.txt", (), False),
+        ("rm lib/code.txt", (), False),
+    ],
+)
+def test_an_agent_in_place_is_done_with_no_change_if_it_changed_no_file(
+    mission, repo, fake, script, options, is_unchanged
+):
+    profile = "".join(f"{key} = {json.dumps(value)}\n" for key, value in fake.profile().items())
+    repo.write({"mission.toml": f"[agents.fake]\n{profile}"})
+    fake.on("Go", ("run", script), submit("went"))
+
+    assert ("with no change" in mission("run", "Go", "--in-place", *options).stderr) == is_unchanged
 
 
 def test_the_report_names_the_work_of_a_root_that_gave_up_and_lingers(mission):

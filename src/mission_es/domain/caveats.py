@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from mission_es.domain import events as e
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.text import one_line
 
@@ -32,10 +33,17 @@ def caveats(mission: Mission) -> list[str]:
         "denial": len(denials),
         "unanswered assumption": assumptions,
     }
-    saved = mission.root.saved
-    unchanged = ["no change"] if saved and saved.merged and saved.empty else []
+    unchanged = ["no change"] * _is_unchanged(mission.root)
     leading = _OF_REVIEW.get(mission.review_verdict, []) + unchanged
     return leading + [f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items() if n]
+
+
+def _is_unchanged(root: Node) -> bool:
+    if root.saved:
+        return bool(root.saved.merged and root.saved.empty)
+    endings = (each.ending for each in reversed(root.attempts) if not each.dispatch.review)
+    result = next(endings, None)
+    return isinstance(result, e.Proposed | e.Submitted) and bool(result.unchanged)
 
 
 class OpenPoint(NamedTuple):

@@ -379,6 +379,8 @@ class Submitted(Ending, name="submitted"):
     result: str
     accepted: bool | None = None
     """For a reviewer's result: whether it accepts the work."""
+    unchanged: bool | None = None
+    """For a root agent in place: no file of its directory has changed since the mission began."""
 
 
 class ReviewRequested(Ending, name="review-requested"):
@@ -392,6 +394,8 @@ class Proposed(Ending, name="proposed"):
     """A result that counts once it is merged and its checks pass."""
 
     result: str
+    unchanged: bool | None = None
+    """As in `Submitted`."""
 
 
 class Decomposed(Ending, name="decomposed"):

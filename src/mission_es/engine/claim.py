@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -165,8 +166,12 @@ class Claim:
         await self._request(work.note(self.node, self.number, self.setup.masked(analysis)))
 
     async def submit(self, result: object) -> None:
+        is_unchanged = self.setup.is_unchanged
+        unchanged = await asyncio.to_thread(is_unchanged) if is_unchanged else None
         result, clocks = self.setup.masked(result), self.liveness.snapshot()
-        await self._request(work.submit(self.node, self.number, result, clocks=clocks))
+        await self._request(
+            work.submit(self.node, self.number, result, clocks=clocks, unchanged=unchanged or None)
+        )
 
     async def give_up(self, reason: object) -> None:
         reason, clocks = self.setup.masked(reason), self.liveness.snapshot()

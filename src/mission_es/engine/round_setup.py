@@ -28,6 +28,8 @@ class RoundSetup:
     """Sets apart the transcript and the processes of work that runs beside the round."""
     mask: Callable[[str], str] | None = None
     """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
+    is_unchanged: Callable[[], bool] | None = None
+    """For a root agent in place: whether the directory is as the mission found it. It blocks."""
 
     def masked(self, text: Any) -> Any:
         """Anything but text is passed through, for the domain to refuse."""

@@ -6,6 +6,7 @@ import asyncio
 import pkgutil
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mission_es.config import mission_environment
@@ -98,6 +99,11 @@ class _LazyWorker(Worker):
                 if not claim.attempt.attached:
                     await hold_start(worker, claim)
                 return await run_isolated(worker, claim) if claim.held else None
+            if claim.kind == "agent" and claim.node is claim.mission.root:
+                from mission_es.workspace.unchanged import is_unchanged
+
+                since_ms = claim.node.created_at
+                claim.setup.is_unchanged = partial(is_unchanged, claim.setup.directory, since_ms)
             return await worker.run(claim)
 
     async def clear(self, claims: Sequence[Claim]) -> None:

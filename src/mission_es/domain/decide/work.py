@@ -57,6 +57,7 @@ def submit(
     ended: bool = False,
     clocks: Clocks | None = None,
     accepted: bool | None = None,
+    unchanged: bool | None = None,
 ) -> list[e.Event]:
     """`accepted` is a reviewer's verdict, for a replay whose export may lack the words."""
     attempt, mission = authorise(node, attempt_number), node.mission
@@ -79,7 +80,12 @@ def submit(
     must_merge = not attempt.dispatch.review and (mission.created.workspace or node.checks)
     kind: type[e.Proposed | e.Submitted] = e.Proposed if must_merge else e.Submitted
     event = kind(
-        node=node.id, attempt=attempt_number, result=result, worker_ended=ended, clocks=clocks
+        node=node.id,
+        attempt=attempt_number,
+        result=result,
+        unchanged=unchanged,
+        worker_ended=ended,
+        clocks=clocks,
     )
     return [event] if isinstance(event, e.Proposed) else failure.with_consequences(event, node)
 

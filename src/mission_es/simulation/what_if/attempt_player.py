@@ -141,7 +141,9 @@ class AttemptPlayer:
             case e.ReviewRequested():
                 return [review.request(node, ending.reviewer.id, ended)]
             case e.Submitted() | e.Proposed():
-                return work.submit(node, number, ending.result, ended, clocks)
+                return work.submit(
+                    node, number, ending.result, ended, clocks, None, ending.unchanged
+                )
             case e.GaveUp():
                 return work.give_up(node, number, ending.reason, ended, clocks)
             case e.Decomposed():
