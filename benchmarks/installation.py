@@ -66,7 +66,7 @@ class Installation:
         """The operator's client of the server."""
         address = AddressFile(settings.load({"home": self.home, "database_url": self.url}))
         self._served(address.read)
-        url, token, _ = address.read()
+        url, token, *_ = address.read()
         return httpx2.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {token}"},
