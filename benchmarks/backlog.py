@@ -111,6 +111,7 @@ async def seconds(scale):
     with tempfile.TemporaryDirectory() as directory:
         small, large = Repository(Path(directory, "small")), Repository(Path(directory, "large"))
         large.write({f"src/{n % 50}/{n}.txt": f"{n}\n" for n in range(1_000 * scale)})
+        large.git("config", "gc.auto", "0")  # or it would run beside what is timed
         large.git("add", ".")
         for repo in (small, large):
             repo.commit({"README": "A project.\n"})

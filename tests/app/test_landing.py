@@ -114,6 +114,24 @@ async def test_clean_removes_only_what_is_merged_and_says_why(engine, repo):
     assert "b" in repo.files(f"mission/{await done(engine, 'touch d', start_from=landed)}")
 
 
+@pytest.mark.parametrize("by", ["land", "hand"])
+async def test_work_that_was_squashed_with_its_follow_up_and_changed_since_is_merged(
+    engine, repo, by
+):
+    first = await done(engine, "echo 1 > b; touch c")
+    second = await done(engine, "echo 2 > b", start_from=first)
+    other = await done(engine, "echo other > b")
+    if by == "land":
+        await engine.land(second, squash=True)
+    else:
+        repo.git("merge", "--squash", f"mission/{second}")
+        repo.git("commit", "-m", "Squashed (#1)")
+    repo.commit({"b": "3\n"})
+
+    assert (await engine.land(second))["already"]
+    assert [each["id"] for each in await engine.clean() if each["kept"]] == [other]
+
+
 async def test_a_follow_up_updates_the_same_draft_pull_request(engine, repo, monkeypatch):
     with github(repo) as hub:
         for name, value in hub.environment.items():

@@ -6,7 +6,7 @@ or GitHub has already, and only records that.
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -48,6 +48,10 @@ class Delivery:
     def __init__(self, engine: OwnerCommands, settings: Settings, owner: str | None = None) -> None:
         self._engine, self._settings, self._owner = engine, settings, owner
         self._by = owner or LOCAL_OWNER
+        self._deleting: set[asyncio.Task[None]] = set()
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._deleting)
 
     async def land(self, id: str, squash: bool, environment: MissionEnvironment) -> LandingView:
         mission = await self._done_mission(id)
@@ -225,8 +229,17 @@ class Delivery:
                 parts = (seen.output, seen.error, f"So it did not land on {merge.into}. {mend}")
                 raise Refusal("not-landable", "\n".join(filter(None, parts))) from None
             finally:
-                await run_uncancellable(lambda: MissionWorkspace.of(settings, mission).close())
                 await run_uncancellable(partial(discard_private_files, home, mission.id))
+                # Deleting a copy can take longer than all the rest, so nobody waits for it.
+                self._deleting.add(task := asyncio.create_task(self._delete_copies(mission)))
+                task.add_done_callback(self._deleting.discard)
+
+    async def _delete_copies(self, mission: Mission) -> None:
+        async with private_files_lock(mission.id):
+            with suppress(GitError, OSError):  # `clean` removes what is left
+                await run_uncancellable(
+                    lambda: MissionWorkspace.of(self._settings, mission).close()
+                )
 
     async def _record(
         self, mission: Mission, event: e.Event, is_news: Callable[[Mission], object]

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
 
@@ -142,7 +143,7 @@ class Engine(EngineReads):
                         settings,
                         mission,
                         lambda: self.runtime.journal,
-                        lambda done: self._delivery().open_promised_pull_request(done),
+                        lambda done: self._delivery.open_promised_pull_request(done),
                     ),
                 ],
                 worker_environment=self._worker_environment,
@@ -171,7 +172,11 @@ class Engine(EngineReads):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._resources.aclose()
+        try:
+            await self._resources.aclose()
+        finally:
+            if delivery := vars(self).get("_delivery"):
+                await delivery.close()
 
     async def create(
         self,
@@ -343,10 +348,10 @@ class Engine(EngineReads):
         """
         environment = environment or MissionEnvironment.of_this_process()
         if not pull_request:
-            return await self._delivery().land(id, squash, environment)
+            return await self._delivery.land(id, squash, environment)
         if squash:
             raise Refusal("bad-input", "A pull request is squashed where it is merged, not here.")
-        return await self._delivery().open_pull_request(id, environment)
+        return await self._delivery.open_pull_request(id, environment)
 
     async def attach(
         self,
@@ -374,8 +379,9 @@ class Engine(EngineReads):
     async def clean(self, *ids: str, dry_run: bool = False) -> list[CleaningView]:
         """Remove the refs and files of these missions, or of all, if their work is merged."""
         chosen = list(ids) or await self.query(mission_list.all_ids)
-        return await self._delivery().clean(chosen, dry_run)
+        return await self._delivery.clean(chosen, dry_run)
 
+    @cached_property
     def _delivery(self) -> "Delivery":
         from mission_es.app.delivery import Delivery
 

@@ -12,11 +12,13 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, repair, truncate
 from mission_es.workspace.branch import Branch
-from mission_es.workspace.git import GitError
+from mission_es.workspace.git import OBJECT_ID, Git, GitError
 
 TRAILER = "Mission-Landed"
 """Names the mission and its tip in a merge or squash commit, so that it lands only once."""
 MAX_NAMED = 10
+MAX_SQUASHES = 20
+"""How many commits are looked at as a possible squash of the work."""
 MESSAGE_BODY = 2_000
 
 
@@ -48,12 +50,43 @@ def accepted_work(mission: Mission, branch: Branch) -> str:
 
 
 def is_merged(mission: Mission, branch: Branch, tip: str, into: str) -> bool:
-    """Whether `into` has the work: as commits, as a landing, or as the same changes."""
+    """Whether `into` has got the work: as commits, as a landing, or as the same changes.
+
+    It may have changed that work since, and it may have got it with a follow-up's.
+    """
     git = branch.git
     if git.contains(into, tip) or _landing(mission, branch, tip, into):
         return True
-    conflicts, printed = git.run("merge-tree", "--write-tree", into, tip, may_decline=True)
-    return not conflicts and printed.strip() == git.tree(into)
+    if _has_changes(git, into, tip):
+        return True
+    format = f"--format=%(trailers:key={TRAILER},valueonly)"
+    landed = git("log", format, f"--grep=^{TRAILER}: ", into, f"^{branch.base}").split()
+    later = git(
+        "for-each-ref", "--format=%(objectname)", f"--contains={tip}", "refs/heads/mission/"
+    ).split()
+    if any(
+        OBJECT_ID.fullmatch(id) and git.resolve(f"{id}^{{commit}}") and git.contains(id, tip)
+        for id in landed[: 2 * MAX_SQUASHES]
+    ):
+        return True
+    return any(_was_squashed(branch, each, into) for each in {tip, *later[:MAX_SQUASHES]})
+
+
+def _has_changes(git: Git, commit: str, tip: str) -> bool:
+    conflicts, printed = git.run("merge-tree", "--write-tree", commit, tip, may_decline=True)
+    return not conflicts and printed.strip() == git.tree(commit)
+
+
+def _was_squashed(branch: Branch, tip: str, into: str) -> bool:
+    """Whether a past commit of `into` got all the changes. It must have touched their files."""
+    git = branch.git
+    if not (fork := git.ask("merge-base", into, tip)):
+        return False
+    paths = git.paths("diff-tree", "-r", "--name-only", fork, tip)
+    if not paths:
+        return False
+    commits = git("rev-list", "--reverse", into, f"^{fork}", "--", f":(literal){paths[0]}").split()
+    return any(_has_changes(git, commit, tip) for commit in commits[:MAX_SQUASHES])
 
 
 def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
