@@ -117,6 +117,12 @@ def test_allow_and_pass_env_open_exactly_what_they_name(mission, repo, mode, tmp
     assert done["blocked"] == [f"fetch:127.0.0.1:{other.server_port}"]
 
 
+def test_javas_build_tools_are_told_of_the_proxy(mission, repo, mode):
+    words = ("--set", "sandbox=true", "--command", 'echo "${HTTPS_PROXY##*:}" $MAVEN_OPTS')
+    port, *options = mission("run", "Go", *words, MAVEN_OPTS="-Xmx1g").stdout.split()
+    assert {"-Xmx1g", "-Dhttps.proxyHost=127.0.0.1", f"-Dhttps.proxyPort={port}"} < set(options)
+
+
 def test_what_a_worker_plants_in_its_git_directory_never_runs(mission, repo, mode, tmp_path):
     hook = f"#!/bin/sh\\ntouch {tmp_path}/ran"
     plant = (

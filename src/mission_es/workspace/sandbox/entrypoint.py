@@ -46,6 +46,11 @@ def _supply_sockets(channel: _socket.socket) -> None:
         os._exit(0)
 
 
+def fill_in_port(proxy_variables: list[str], port: int) -> None:
+    for name in proxy_variables:
+        os.environ[name] = os.environ[name].replace("PROXY_PORT", str(port))
+
+
 def become(command: list[str]) -> None:
     """Replace this process by the command, or exit as a shell would."""
     for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
@@ -64,10 +69,9 @@ def main() -> None:
         _listen(channel, int(port))
     # The command will listen on these, so the proxy must not happen to get one of them.
     reserved = [_bound(int(port)) for port in served.split(",") if port]
-    proxy_url = f"http://127.0.0.1:{_listen(channel, 0)}"
+    fill_in_port(proxy_variables.split(","), _listen(channel, 0))
     for each in reserved:
         each.close()
-    os.environ.update(dict.fromkeys(proxy_variables.split(","), proxy_url))
     if served and os.fork() == 0:
         _supply_sockets(channel)
     channel.close()

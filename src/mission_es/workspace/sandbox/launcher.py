@@ -14,6 +14,8 @@ from functools import partial
 from types import ModuleType
 
 PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+JAVA_OPTIONS = ("MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS")
+"""Java reads no proxy variable. JAVA_TOOL_OPTIONS would make every Java program print a line."""
 START_FAILED = 125
 _LOOPBACK = "127.0.0.1"
 
@@ -40,6 +42,16 @@ class _PrivateNetwork:
         return inside
 
 
+def _name_proxy() -> list[str]:
+    """Set the variables that name the proxy, and return them. Its port is filled in later."""
+    java = [f"-D{s}.proxyHost={_LOOPBACK} -D{s}.proxyPort=PROXY_PORT" for s in ("http", "https")]
+    java.append("-Daether.connector.http.useSystemProperties=true")  # for Maven 3.9
+    named = dict.fromkeys(PROXY_VARIABLES, f"http://{_LOOPBACK}:PROXY_PORT")
+    named |= {name: " ".join([os.environ.get(name, ""), *java]).strip() for name in JAVA_OPTIONS}
+    os.environ.update(named)
+    return list(named)
+
+
 def _start_bubblewrap(
     options: list[str],
     command: list[str],
@@ -51,7 +63,7 @@ def _start_bubblewrap(
         entrypoint = [os.path.realpath(sys.executable), "-I", "-S", "-c", file.read()]
     entrypoint += [str(network.inner_end.fileno())]
     entrypoint += [",".join(map(str, numbers)) for numbers in (ports, served)]
-    words = [*options, "--", *entrypoint, ",".join(PROXY_VARIABLES), *command]
+    words = [*options, "--", *entrypoint, ",".join(_name_proxy()), *command]
     with network.inner_end:
         return os.posix_spawn(words[0], words, os.environ)
 
@@ -63,7 +75,7 @@ def _start_restricted(paths: dict[str, bool], command: list[str], ports: list[in
     try:
         from mission_es.workspace.sandbox import entrypoint, restriction
 
-        os.environ.update(dict.fromkeys(PROXY_VARIABLES, f"http://{_LOOPBACK}:{ports[-1]}"))
+        entrypoint.fill_in_port(_name_proxy(), ports[-1])
         restriction.apply(paths, ports)
         entrypoint.become(command)
     except Exception as error:
