@@ -173,7 +173,7 @@ def test_markup_stays_text(panel, server, tmp_path):
         "Notes": child,
         "Result": f"Finished {child}.",
         "Transcript": f"Said {MARKUP}",
-        "Diff": f"+Made {MARKUP}",
+        "Diff": f"Made {MARKUP}",
         "Events": "Child <img",
     }.items():
         expect(panel.tab(tab)).to_contain_text(text)
@@ -193,7 +193,7 @@ def test_a_mission_leads_with_changes_to_its_check(panel, server, tmp_path):
     caveats = panel.page.get_by_role("region", name="Caveats")
     expect(caveats).to_contain_text("test_a.py (deleted). test_a.py: because it is obsolete")
     panel.row("Tidy").click()
-    expect(panel.tab("Diff")).to_contain_text("will obey these after a merge: mission.toml")
+    expect(panel.tab("Diff")).to_contain_text(re.compile("obey these after a merge.*mission.toml"))
 
 
 def test_the_keyboard_reaches_every_node_and_tab(panel, server):

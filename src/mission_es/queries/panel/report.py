@@ -35,15 +35,6 @@ class OpenPointView(TypedDict):
     text: str
 
 
-class PlanItem(TypedDict):
-    id: str
-    title: str
-    description: str
-    depth: int
-    after: list[str]
-    """Titles."""
-
-
 class Report(TypedDict):
     goal: str
     corrections: list[str]
@@ -51,9 +42,6 @@ class Report(TypedDict):
     checks: Checks
     reviews: list[ReviewRound]
     open_points: list[OpenPointView]
-    plan: list[PlanItem]
-    """The plan that waits for approval, in reading order."""
-    plan_notes: list[str]
 
 
 def report(mission: Mission) -> Report:
@@ -75,8 +63,6 @@ def report(mission: Mission) -> Report:
             {"kind": point.kind, "node": point.node, "text": point.text}
             for point in open_points(mission)
         ],
-        "plan": _plan(root) if mission.plan_waits else [],
-        "plan_notes": [note.text for note in root.notes] if mission.plan_waits else [],
     }
 
 
@@ -98,19 +84,3 @@ def _latest_check(root: Node) -> CheckRun | None:
         if isinstance(ending, e.Reclaimed) and ending.cause == "check-failed":
             return _run("failed", ending.evidence)
     return None
-
-
-def _plan(root: Node) -> list[PlanItem]:
-    items: dict[str, PlanItem] = {}
-    ahead = root.waits_on()[::-1]
-    while ahead:
-        if (node := ahead.pop()).id not in items:
-            items[node.id] = {
-                "id": node.id,
-                "title": node.title,
-                "description": node.description,
-                "depth": node.depth - root.depth,
-                "after": [first.title for first in node.after],
-            }
-            ahead += node.waits_on()[::-1]
-    return list(items.values())

@@ -9,6 +9,7 @@ import { IncidentPage } from "./incident/page.js";
 import { ListPage } from "./list/page.js";
 import { MissionPage } from "./mission/page.js";
 import { dismissError } from "./parts/toast.js";
+import { ReviewPage } from "./review/page.js";
 import { drawBar } from "./shell/bar.js";
 import { LoginPage, takeWantedAddress } from "./shell/login.js";
 
@@ -16,6 +17,7 @@ import { LoginPage, takeWantedAddress } from "./shell/login.js";
 // URL's parameters change, and `signal` aborts when the user leaves it.
 const PAGES = [
   [/^\/missions\/([^/]+)$/, MissionPage],
+  [/^\/missions\/([^/]+)\/review$/, ReviewPage],
   [/^\/analytics$/, AnalyticsPage],
   [/^\/incidents$/, IncidentPage],
   [/^/, ListPage],

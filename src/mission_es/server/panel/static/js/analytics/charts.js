@@ -1,6 +1,7 @@
 // Charts made of plain elements. Each has its numbers as a table too, for screen readers.
 
 import { h } from "../core/dom.js";
+import { counted } from "../core/format.js";
 
 const GRID_LINES = 4;
 const MAX_LABELS = 6;
@@ -36,8 +37,12 @@ export const table = (label, names, rows) =>
 export const card = (title, about, ...body) =>
   h("section.card.chart", { "aria-label": title }, h("h2", title), h("p.quiet", about), body);
 
-export const asTable = (...parts) =>
-  h("details", h("summary", "Show the numbers"), table(...parts));
+export const asTable = (label, names, rows) =>
+  h(
+    "details",
+    h("summary", `Show the numbers (${counted(rows.length, "row")})`),
+    table(label, names, rows),
+  );
 
 function scale(most, whole) {
   const rough = Math.max(most / GRID_LINES, whole ? 1 : 0) || 1;

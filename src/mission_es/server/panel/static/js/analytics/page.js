@@ -1,4 +1,5 @@
 // The read models' figures over a period. Parameters: period, or from and to.
+// Those two are read as `mission stats` reads --since and --until: a date is its first local moment.
 
 import { get } from "../core/api.js";
 import { h, update } from "../core/dom.js";
@@ -17,6 +18,22 @@ const PERIODS = {
 const DEFAULT_PERIOD = "7d";
 const REFRESH_MS = 15_000;
 
+/** A local date or time, for a server in any zone. What is neither is left for it to refuse. */
+function instant(typed) {
+  const time = new Date(/^\d{4}-\d\d-\d\d$/.test(typed) ? `${typed}T00:00` : typed);
+  return /^\d{4}-/.test(typed) && !isNaN(time) ? time.toISOString() : typed;
+}
+
+function periodWords({ since, until }) {
+  const times = new Intl.DateTimeFormat(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+    hourCycle: "h23",
+  });
+  const [from, to] = [since, until].map((end) => times.format(new Date(end)));
+  return `From ${from} to ${to}, in the time zone ${times.resolvedOptions().timeZone}. Figures are kept by the hour.`;
+}
+
 export class AnalyticsPage {
   constructor(root, signal) {
     document.title = "Analytics · mission";
@@ -30,7 +47,7 @@ export class AnalyticsPage {
           onchange: (event) => replaceParameters({ [name]: event.target.value, period: null }),
         }),
       );
-    this.days = { from: day("from", "From"), to: day("to", "To") };
+    this.days = { from: day("from", "From"), to: day("to", "Before") };
     [this.periods, this.body] = [h("div"), h("div.stack")];
     root.replaceChildren(
       h(
@@ -58,7 +75,7 @@ export class AnalyticsPage {
     const { from, to, period = from || to ? null : DEFAULT_PERIOD } = this.parameters;
     const range = period
       ? { since: period === "all" ? null : period }
-      : { since: from && `${from}T00:00:00Z`, until: to && `${to}T23:59:59Z` };
+      : { since: instant(from), until: instant(to) };
     this.stats.request(JSON.stringify(range), tick(REFRESH_MS), () =>
       get("/stats", range, this.signal),
     );
@@ -75,7 +92,8 @@ export class AnalyticsPage {
     );
     update(
       this.body,
-      resourceView(this.stats, (stats) =>
+      resourceView(this.stats, (stats) => [
+        h("p.quiet.period", periodWords(stats)),
         stats.workers.length
           ? report(stats)
           : h(
@@ -86,7 +104,7 @@ export class AnalyticsPage {
                 h("p", "Choose a longer one, or start a mission."),
               ),
             ),
-      ),
+      ]),
     );
   }
 }

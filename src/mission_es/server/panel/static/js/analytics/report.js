@@ -11,15 +11,21 @@ const MAX_STEPS = 400;
 const COLOURS = 5;
 const RANKS = ["p50", "p90", "p99", "max"];
 
-const dayFormat = new Intl.DateTimeFormat("en-US", {
-  month: "short",
-  day: "numeric",
-  timeZone: "UTC",
-});
+const DAY = { month: "short", day: "numeric" };
+const TIME = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+/** The server adds days up in UTC, as the SQL views do. Hours are the same in any zone. */
+const LABELS = {
+  day: new Intl.DateTimeFormat("en-US", { ...DAY, timeZone: "UTC" }),
+  hour: new Intl.DateTimeFormat("en-US", { ...DAY, ...TIME }),
+};
 
-function label(at, step) {
-  const day = dayFormat.format(at);
-  return step === "day" ? day : `${day} ${new Date(at).toISOString().slice(11, 16)}`;
+const label = (at, step) => LABELS[step].format(at);
+
+/** How a chart is divided, and whether it shows only part of the period. */
+function division(stats, step) {
+  const isCut = steps(stats, step)[0] > Date.parse(stats.since);
+  const cut = isCut ? `. Only the last ${MAX_STEPS} days are drawn; the numbers have all` : "";
+  return `by ${step === "day" ? "day (UTC)" : "hour (local time)"}${cut}`;
 }
 
 /** The start of each of the period's latest steps. The server leaves out the empty ones. */
@@ -87,7 +93,7 @@ function overTime(stats) {
   return [
     card(
       "Throughput",
-      `Nodes that ended, by ${step} (UTC)`,
+      `Nodes that ended, ${division(stats, step)}`,
       columns(
         [
           ["Done", "category-ok"],
@@ -105,7 +111,7 @@ function overTime(stats) {
     ),
     card(
       "Utilisation",
-      `The share of the capacity that workers held, by ${step} (UTC)`,
+      `The share of the capacity that workers held, ${division(stats, step)}`,
       columns([["In use", "category-live"]], points("utilisation"), percent, {
         axis: (share) => `${number(share * 100)}%`,
       }),
@@ -147,7 +153,8 @@ const waits = ({ waits: found }) =>
 function cost(stats) {
   const priced = stats.workers.filter((each) => each.cost != null).sort((a, b) => b.cost - a.cost);
   const series = priced.slice(0, COLOURS).map(({ worker }, index) => [worker, `series-${index}`]);
-  if (priced.length > COLOURS) series.push(["Others", "category-idle"]);
+  if (priced.length > COLOURS)
+    series.push([counted(priced.length - COLOURS, "other"), "category-idle"]);
   const days = new Map(steps(stats, "day").map((at) => [at, series.map(() => 0)]));
   for (const { day, worker, cost: spent } of stats.usage) {
     const place = Math.min(
@@ -158,7 +165,7 @@ function cost(stats) {
   }
   return card(
     "Cost",
-    "As workers reported it, by worker and day (UTC)",
+    `As each worker reported it, ${division(stats, "day")}`,
     priced.length
       ? columns(
           series,

@@ -91,7 +91,9 @@ function morph(old, fresh) {
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
-  // The children of a `lazy` element are made when it comes into view. See text/lazy.js.
-  if (fresh.lazy) old.lazy = fresh.lazy;
-  else update(old, [...fresh.childNodes]);
+  // The children of a `lazy` element are built when it comes into view. See text/lazy.js.
+  const isStale = old.firstChild && old.lazy?.revision !== fresh.lazy?.revision;
+  old.lazy = fresh.lazy;
+  if (!fresh.lazy) update(old, [...fresh.childNodes]);
+  else if (isStale) update(old, fresh.lazy.build());
 }

@@ -36,7 +36,7 @@ export class MissionPage {
     this.pastResource = new Resource(signal, () => this.#onPastLoaded(), 0);
     this.why = new Resource(signal, draw);
     this.tree = new Tree(signal, (node) => navigateTo(linkWith({ node, attempt: null })));
-    this.slider = new Slider((version) => this.#seek(version));
+    this.slider = new Slider((version, back) => this.#seek(version, back));
     this.inspector = new Inspector(signal, draw, () => {
       navigateTo(linkWith({ node: null, tab: null, attempt: null }));
       this.tree.view.focus();
@@ -76,17 +76,18 @@ export class MissionPage {
     this.#draw();
   }
 
-  #seek(version) {
+  #seek(version, back) {
     this.#requestedVersion = version;
     if (version === null) return replaceParameters({ at: null });
-    this.#fetchPast({ version });
+    this.#fetchPast({ version, back });
     this.#draw();
   }
 
   #fetchPast(where) {
-    this.pastResource.request("past", Symbol(), async () =>
-      new Snapshot().merge(await get(panelPath(this.source, "past"), where, this.signal)),
-    );
+    this.pastResource.request("past", Symbol(), async () => {
+      const past = await get(panelPath(this.source, "past"), where, this.signal);
+      return new Snapshot().merge({ ...past, where });
+    });
   }
 
   #onPastLoaded() {
@@ -98,9 +99,11 @@ export class MissionPage {
       return replaceParameters({ at: null });
     }
     this.#past = value;
-    if (this.#requestedVersion === null) return this.#draw();
-    if (this.#requestedVersion === value.version) this.#requestedVersion = null;
-    replaceParameters({ at: value.at });
+    // The server may answer with a position near the one that was asked for.
+    if (this.#requestedVersion === value.where.version) this.#requestedVersion = null;
+    else if (this.#requestedVersion === null && value.where.at !== this.parameters.at) return;
+    const reachedEnd = value.where.version && value.version === this.#present?.version;
+    replaceParameters({ at: reachedEnd ? null : value.at });
   }
 
   #showRefusal(refusal) {

@@ -21,6 +21,12 @@ export const events = {
         latest.map((each) => event(each, context)),
       ),
       earlier > 0 &&
+        latest.length >= MAX_EVENTS &&
+        h(
+          "p.quiet",
+          `${counted(earlier, "earlier event")} not shown. \`mission log\` prints them all.`,
+        ),
+      earlier > 0 &&
         latest.length < MAX_EVENTS &&
         button(`Show more of ${counted(earlier, "earlier event")}`, null, () =>
           replaceParameters({ limit: Math.min(MAX_EVENTS, latest.length + PAGE) }),

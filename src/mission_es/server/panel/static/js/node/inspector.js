@@ -24,8 +24,9 @@ export class Inspector {
   #id = null;
 
   constructor(signal, changed, close) {
-    Object.assign(this, { signal, close, content: new Resource(signal, changed) });
-    const onkeydown = (event) => event.key === "Escape" && close();
+    Object.assign(this, { signal, changed, close, content: new Resource(signal, changed) });
+    // A handler that returns false would cancel the key.
+    const onkeydown = (event) => void (event.key === "Escape" && close());
     this.element = h("aside.card.inspector", {
       "aria-label": "Node",
       tabindex: -1,
@@ -50,7 +51,9 @@ export class Inspector {
     }
     const name = Object.hasOwn(TABS, parameters.tab) ? parameters.tab : "why";
     const attempts = node.spans.reduce((most, span) => Math.max(most, span[3]), 0);
-    const context = { ...page, node, attempts, parameters, signal: this.signal };
+    const attempt = Number(parameters.attempt) || null;
+    const { signal, changed } = this;
+    const context = { ...page, node, attempt, attempts, parameters, signal, changed };
     update(
       this.element,
       h(
@@ -82,12 +85,29 @@ export class Inspector {
     const [tab, { node, parameters }] = [TABS[name], context];
     const absence = tab.absent?.(context);
     if (absence) return h("p.nothing", absence);
-    const attempt = tab.byAttempt && (parameters.attempt ?? context.attempts);
-    const subject = [node.id, name, attempt, context.at].join();
+    const { attempt, attempts } = context;
+    const picker = (shown) => tab.byAttempt && attemptPicker(attempts, shown);
+    if (
+      tab.byAttempt &&
+      attempt &&
+      !(Number.isInteger(attempt) && 0 < attempt && attempt <= attempts)
+    ) {
+      return [
+        picker(attempt),
+        h("p.nothing", `It has no attempt ${attempt}${context.at ? " yet" : ""}.`),
+      ];
+    }
+    // With no attempt chosen, a tab picks its own, which need not be the last.
+    const subject = [
+      node.id,
+      name,
+      tab.byAttempt && (attempt ?? `up to ${attempts}`),
+      context.at,
+    ].join();
     const revision = [context.revision, parameters.limit, tab.revision?.(context)].join();
     this.content.request(subject, revision, (before) => tab.load(context, before));
     return [
-      tab.byAttempt && context.attempts > 1 && attemptPicker(context, this.content.value?.attempt),
+      attempts > 1 && picker(attempt ?? this.content.value?.attempt),
       resourceView(this.content, (value) => tab.view(value, context)),
     ];
   }
@@ -99,9 +119,7 @@ const breadcrumbs = (snapshot, id) =>
     { "aria-label": "Ancestors" },
     ancestors(snapshot, id)
       .reverse()
-      .map((node) =>
-        h("a", { href: linkWith({ node, attempt: null }) }, snapshot.nodes.get(node).title),
-      ),
+      .map((node) => h("a", { href: linkWith({ node }) }, snapshot.nodes.get(node).title)),
   );
 
 function tabs(chosen) {
@@ -134,8 +152,7 @@ function tabs(chosen) {
   );
 }
 
-function attemptPicker({ attempts, parameters }, loaded) {
-  const chosen = Number(parameters.attempt ?? loaded ?? attempts);
+function attemptPicker(attempts, chosen) {
   const numbers = Array.from({ length: attempts }, (_, index) => index + 1);
   return h(
     "div.picker",

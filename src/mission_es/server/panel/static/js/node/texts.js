@@ -3,7 +3,7 @@
 import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { hasEnded } from "../parts/states.js";
-import { markdown } from "../text/markdown.js";
+import { markdown, withSource } from "../text/markdown.js";
 import { read } from "./query.js";
 
 export const section = (title, body) => body && h("section", h("h3", title), body);
@@ -11,13 +11,6 @@ export const section = (title, body) => body && h("section", h("h3", title), bod
 export const notStarted = ({ attempts }) => !attempts && "No worker has started on this node.";
 
 const prose = (text) => text && h("p.prose", text);
-
-/** Markdown, and the text as it was written: a command's output may only look like Markdown. */
-export const withSource = (text) =>
-  text && [
-    markdown(text),
-    h("details.source", h("summary", "As it was written"), h("pre.block.whole", text)),
-  ];
 
 const list = (items) =>
   items.length > 0 &&
@@ -29,7 +22,7 @@ const list = (items) =>
 export const prompt = {
   byAttempt: true,
   absent: notStarted,
-  load: (context) => read("prompt", context, { attempt: context.parameters.attempt }),
+  load: (context) => read("prompt", context, { attempt: context.attempt }),
   view: (found) => h("pre.block.whole", found.prompt),
 };
 

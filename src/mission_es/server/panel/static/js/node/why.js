@@ -1,10 +1,11 @@
 // The Why tab: a node's explanation, and then the evidence: its attempts, corrections and time.
 
 import { h } from "../core/dom.js";
-import { capital, duration } from "../core/format.js";
+import { capital, duration, number } from "../core/format.js";
 import { linkWith } from "../core/route.js";
 import { outcomeCategory, outcomeWord, waitCategory } from "../mission/timeline.js";
 import { statement, explanation } from "../mission/explanation.js";
+import { terminalOutput } from "../text/plain.js";
 import { read } from "./query.js";
 import { section } from "./texts.js";
 
@@ -23,7 +24,14 @@ export const why = {
       h("div.explanation", explanation(found, context)),
       section("Attempts", attempts.length > 0 && h("ol.attempts", attempts.reverse())),
       section("Corrections", statementList(found.corrections)),
-      section("Other failures below it", statementList(found.other_failures)),
+      section(
+        "Other failures below it",
+        found.other_failures.length > 0 && [
+          statementList(found.other_failures),
+          found.more_failures > 0 &&
+            h("p.quiet", `And ${number(found.more_failures)} more, which the tree shows.`),
+        ],
+      ),
       section("Where its time went", found.time.length > 0 && time(found.time)),
       section("Meanwhile", statementList(found.meanwhile)),
     ];
@@ -57,7 +65,7 @@ function attempt(each, { snapshot, isIncident }, latest) {
         "details",
         { open: number === latest },
         h("summary", "What it printed last"),
-        h("pre.block", { tabindex: 0 }, output),
+        h("div.tail", { tabindex: 0 }, h("pre", terminalOutput(output))),
       ),
   );
 }

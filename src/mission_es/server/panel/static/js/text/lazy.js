@@ -5,22 +5,24 @@ import { h, update } from "../core/dom.js";
 const observer = new IntersectionObserver(
   (entries) => {
     for (const { target, isIntersecting } of entries) {
-      if (isIntersecting && target.lazy) update(target, target.lazy());
+      const isWanted = target.isConnected && (isIntersecting || target.lazy?.eager);
+      if (isWanted && target.lazy) update(target, target.lazy.build());
       // A redraw keeps the element that is on the page, and drops the new one.
-      if (isIntersecting || !target.isConnected) observer.unobserve(target);
+      if (isWanted || !target.isConnected) observer.unobserve(target);
     }
   },
   { rootMargin: "1000px", scrollMargin: "1000px" },
 );
 
 /**
- * A block of about `lines` lines, whose children `build` returns. Once built it stays as it is, so
- * its `key` must change when its content does. An `eager` block is built, and redrawn, every time.
+ * A block about `lines` lines high, whose children `build` returns. A redraw builds it again only
+ * if its `revision` has changed. An `eager` block is built even while it is far from the screen, so
+ * that the browser's search finds its text. One that is needed `now` is built at once.
  */
-export function lazyBlock({ key, lines, eager = false }, build) {
+export function lazyBlock({ key, lines, revision, eager, now }, build) {
   const attributes = { key, style: { "--lines": lines } };
-  if (eager) return h("div.lazy", attributes, build());
-  const block = h("div.lazy", { ...attributes, lazy: build });
+  if (now) return h("div.lazy", attributes, build());
+  const block = h("div.lazy", { ...attributes, lazy: { build, revision, eager } });
   observer.observe(block);
   return block;
 }

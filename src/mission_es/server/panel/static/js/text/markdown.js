@@ -17,6 +17,13 @@ export function markdown(text) {
   return h("div", h("div.markdown", { key: text }, content(text)));
 }
 
+/** Markdown, and the text as it was written: a command's output may only look like Markdown. */
+export const withSource = (text) =>
+  text && [
+    markdown(text),
+    h("details.source", h("summary", "As it was written"), h("pre.block.whole", text)),
+  ];
+
 const content = (text) => trees.get(text)?.map(element) ?? h("p.prose", text);
 
 function element(node) {

@@ -5,7 +5,8 @@ const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 const COLOURS = /\x1b\[[0-9;:]*m/g;
 const DIRECTION_MARKS = /[\u061c\u200e\u200f]/g;
 const UNUSUAL = /[^\t\n\x20-\x7e]/;
-const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+const RIGHT_TO_LEFT =
+  /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 /** Control sequences, commands such as a window's title or a link, and two-character escapes. */
 const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[78=>M])/g;
 /** What draws nothing. Variation selectors are left out, since they are part of most emoji. */
@@ -34,8 +35,7 @@ export function textNode(text) {
 }
 
 /** What a program printed for a terminal: no escapes, and each redrawn line on a line of its own. */
-export const terminalOutput = (text) =>
-  text.replace(ESCAPES, "").replace(/\r+\n?/g, "\n");
+export const terminalOutput = (text) => text.replace(ESCAPES, "").replace(/\r+\n?/g, "\n");
 
 /** Source code and paths, in which a reviewer must see every character. */
 export const exact = (text) => (UNUSUAL.test(text) ? text.replace(INVISIBLE, named) : text);

@@ -1,0 +1,93 @@
+// Comments on lines. They are drafts until they are sent together, as a correction or a follow-up.
+
+import { h } from "../core/dom.js";
+import { drafts } from "../core/drafts.js";
+import { iconButton } from "../parts/widgets.js";
+
+const MAX_QUOTED = 200;
+
+/** A comment stays with its line only while that has the same number and the same text. */
+const anchor = (file, row) => JSON.stringify([file.key, row.old, row.new, row.text]);
+
+export class Comments {
+  #key;
+  #diff;
+  /** By their anchors. */
+  #all;
+
+  constructor(id, diff, signal, mayAdd) {
+    [this.#key, this.#diff, this.mayAdd] = [`comments ${id}`, diff, mayAdd];
+    this.#read();
+    // Another tab may comment on the same mission.
+    const reread = ({ key }) => key?.endsWith(this.#key) && (this.#read(), diff.touch());
+    addEventListener("storage", reread, { signal });
+  }
+
+  #read() {
+    this.#all = new Map(drafts.get(this.#key));
+  }
+
+  #save() {
+    drafts.set(this.#key, this.#all.size > 0 && [...this.#all]);
+  }
+
+  get written() {
+    return [...this.#all.values()].filter(({ text }) => text.trim());
+  }
+
+  /** Changes when a file's lines must be drawn again. */
+  revision = (file) =>
+    [...this.#all.keys()].filter((at) => this.#all.get(at).file === file.key).join();
+
+  open(file, row) {
+    const at = anchor(file, row);
+    if (!this.#all.has(at)) {
+      const path = row.new ? file.path : (file.was ?? file.path);
+      const line = row.new ? `:${row.new}` : `, removed line ${row.old}`;
+      const place = path + line + (file.set.ref ? ` (not merged; at ${file.set.ref})` : "");
+      this.#all.set(at, { file: file.key, place, code: row.text.trim(), text: "" });
+    }
+    this.#diff.touch();
+    [...document.querySelectorAll(".comment textarea")].find((box) => box.key === at).focus();
+  }
+
+  editor(file, row) {
+    const at = this.#all.size > 0 && anchor(file, row);
+    if (!this.#all.has(at)) return null;
+    const oninput = ({ target }) => {
+      this.#all.get(at).text = target.value;
+      this.#save();
+      this.#diff.changed();
+    };
+    const remove = ({ currentTarget }) => {
+      currentTarget.closest(".line").querySelector(".gutter").focus();
+      this.remove([this.#all.get(at)]);
+    };
+    const onkeydown = (event) => {
+      if (event.key === "Escape" && !event.target.value) remove(event);
+    };
+    const { place, text } = this.#all.get(at);
+    const label = { "aria-label": `Comment on ${place}`, placeholder: "What should change here?" };
+    return h(
+      "div.comment",
+      h("textarea", { key: at, rows: 2, oninput, onkeydown, ...label }, text),
+      iconButton("Remove the comment", "bin", remove),
+    );
+  }
+
+  remove(comments) {
+    const isGiven = ({ place, text }) => comments.some((c) => c.place === place && c.text === text);
+    this.#all = new Map([...this.#all].filter(([, each]) => !isGiven(each)));
+    this.#save();
+    this.#diff.touch();
+  }
+}
+
+/** Comments as one text for a worker, each under its place and its line of code. */
+export const asText = (comments) =>
+  comments
+    .map(({ place, code, text }) => {
+      const quoted = code.length > MAX_QUOTED ? `${code.slice(0, MAX_QUOTED)}…` : code;
+      return `In ${place}\n> ${quoted}\n\n${text.trim()}`;
+    })
+    .join("\n\n");

@@ -1,0 +1,106 @@
+// All of a diff's files: as a list, and one below the other with their lines.
+
+import { missionPath } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { counted } from "../core/format.js";
+import { query } from "../core/route.js";
+import { groupsOf, lazyBlock } from "../text/lazy.js";
+import { ROLES } from "./diff.js";
+import { counts, fileView, height, marks, pathText } from "./file.js";
+
+const FILES_PER_BLOCK = 20;
+const NAMES_PER_BLOCK = 100;
+
+const sum = (files, of) => files.reduce((total, file) => total + of(file), 0);
+
+const matching = (files, filter) =>
+  filter
+    ? files.filter(({ path, was }) => `${path}\n${was ?? ""}`.toLowerCase().includes(filter))
+    : files;
+
+/** `filter` is in lower case. `choose` is called with the file that the user clicks. */
+export function fileList(diff, { filter, chosen, choose }) {
+  const entry = (file) => {
+    const path = pathText(file.path);
+    const cut = path.lastIndexOf("/") + 1;
+    return h(
+      "button.entry",
+      {
+        title: path,
+        class: diff.isViewed(file) ? "viewed" : null,
+        "aria-current": file.key === chosen,
+        onclick: () => choose(file),
+      },
+      h("span.path", h("strong", path.slice(cut)), h("span", path.slice(0, cut))),
+      marks(file),
+      counts(file),
+    );
+  };
+  const revision = [diff.revision, filter, chosen].join();
+  const groups = diff.sets.flatMap((set) => {
+    const files = matching(set.files, filter);
+    if (!set.merged) return [[["Not merged: ", set.title], files]];
+    return Object.entries(ROLES).map(([role, title]) => [
+      title,
+      files.filter((file) => file.role === role),
+    ]);
+  });
+  if (!groups.some(([, files]) => files.length)) return h("p.nothing", "No file's name has that.");
+  return groups.map(
+    ([title, files]) =>
+      files.length > 0 &&
+      h(
+        "section",
+        h("h3", title, ` (${files.length})`),
+        groupsOf(NAMES_PER_BLOCK, files).map((group, n) =>
+          lazyBlock({ key: n, lines: 1.5 * group.length, revision, eager: n < 5 }, () =>
+            group.map(entry),
+          ),
+        ),
+      ),
+  );
+}
+
+/** The file whose key is `chosen` is built at once, so that the page can scroll to it. */
+export function changeSets(diff, { filter, chosen, comments } = {}) {
+  const block = (group, n) =>
+    lazyBlock(
+      {
+        key: n,
+        lines: sum(group, (file) => height(file, diff)),
+        revision: [diff.revision, filter].join(),
+        eager: group[0].eager,
+        now: n === 0 || group.some((file) => file.key === chosen),
+      },
+      () => group.map((file) => fileView(file, diff, comments)),
+    );
+  return diff.sets.map((set) =>
+    h(
+      "section.change-set",
+      { key: `${set.node} ${set.own}` },
+      setHeading(set, diff),
+      groupsOf(FILES_PER_BLOCK, matching(set.files, filter)).map(block),
+    ),
+  );
+}
+
+function setHeading({ node, own, title, merged, files, ref }, { changes, sets }) {
+  if (!files.length) {
+    const elsewhere = sets.length > 1 || changes.kept.length > 0;
+    const where = elsewhere ? "Nothing has been merged into the branch." : "No file is changed.";
+    return h("p.quiet", changes.saving ? "Its work is still being saved." : where);
+  }
+  const patch = `/v1${missionPath(node, "/diff")}${query({ own: own || null })}`;
+  return h(
+    "header",
+    { class: merged ? null : "unmerged" },
+    h("h2", merged ? `${counted(files.length, "file")} changed` : ["Not merged: ", title]),
+    counts({
+      added: sum(files, (file) => file.added),
+      removed: sum(files, (file) => file.removed),
+    }),
+    h("span.spacer"),
+    h("a", { href: patch, download: `${node}.patch` }, "Download the patch"),
+    ref && h("p.quiet", "Kept at ", h("code.command", ref)),
+  );
+}
