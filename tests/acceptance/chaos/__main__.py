@@ -12,6 +12,7 @@ from pathlib import Path
 from random import Random
 
 from tests.acceptance.chaos.faults import ON_POSTGRES, ON_SQLITE
+from tests.acceptance.chaos.ledger import VERDICTS
 from tests.acceptance.chaos.storm import Storm, deal
 from tests.support.postgres import Postgres
 
@@ -49,6 +50,8 @@ def report(storm):
     causes = Counter(event.cause for event in evidence.events("reclaimed"))
     for label, value in {
         "missions": len(evidence.plans),
+        "isolated missions": len(evidence.missions("isolated")),
+        "confined missions, of those": len(evidence.missions("confined")),
         "events": len(evidence.records),
         "engines that had the store": len(evidence.events("engine-started")),
         "workers": len(evidence.written("began")),
@@ -59,6 +62,12 @@ def report(storm):
         "rounds taken back": dict(causes),
     }.items():
         print(f"{label}: {value}")
+    for plan, cause in VERDICTS.items():
+        ended, planned = evidence.verdicts(cause), list(evidence.plans.values()).count(plan)
+        judged = ended.pop(cause, 0)
+        print(
+            f"{cause}: {judged} verdicts in {planned} missions; cut short before one: {dict(ended)}"
+        )
     for how, seconds in faults.takeover_seconds.items():
         usual, worst = statistics.median(seconds), max(seconds)
         print(f"{how} to successor: median {usual:.1f} s, at most {worst:.1f} s")

@@ -41,7 +41,8 @@ class Evidence:
 
     def problems(self):
         checks = (self._lost, self._doubled, self._overlapped, self._overcharged, self._unended)
-        return [problem for check in (*checks, self._unjudged) for problem in check()]
+        checks += (self._unjudged, self._misplaced)
+        return [problem for check in checks for problem in check()]
 
     def events(self, *names):
         return [record.event for record in self.records if record.event.name in names]
@@ -52,6 +53,17 @@ class Evidence:
 
     def written(self, what):
         return [entry for entry in self.entries if entry.what == what]
+
+    def missions(self, kind):
+        """Those that the log shows to be `isolated` or `confined`. The latter are isolated too."""
+        created = self.events("created")
+        return [e for e in created if (e.workspace if kind == "isolated" else e.worker.sandbox)]
+
+    def verdicts(self, cause):
+        """How many workers `stalled` or `hung`, by the cause for which their rounds ended."""
+        endings = {(event.node, event.attempt): event.cause for event in self.events("reclaimed")}
+        faulty = [entry for entry in self.written("fault") if entry.detail == cause]
+        return Counter(endings.get((entry.node, entry.attempt)) for entry in faulty)
 
     def _lost(self):
         logged = {Receipt(r.stream, r.event.name, _text(r.event)) for r in self.records}
@@ -96,6 +108,13 @@ class Evidence:
         for mission, plan in self.plans.items():
             if plan in VERDICTS and (mission, VERDICTS[plan]) not in verdicts:
                 yield f"no verdict: {mission} ({plan})"
+
+    def _misplaced(self):
+        for kind in ("isolated", "confined"):
+            logged = {event.root.id for event in self.missions(kind)}
+            for mission, plan in self.plans.items():
+                if plan == kind and mission not in logged:
+                    yield f"not {kind}: {mission}"
 
     def _unended(self):
         endings = {event.node: "done" for event in self.events("submitted")}

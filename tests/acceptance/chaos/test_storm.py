@@ -36,6 +36,8 @@ def test_nothing_is_lost_doubled_or_charged_in_a_storm_on_sqlite(on_sqlite):
     problems, evidence = on_sqlite
     assert problems == []
     assert evidence.charges and len(evidence.events("engine-started")) == 3
+    assert len(evidence.missions("isolated")) > len(evidence.missions("confined")) > 0
+    assert all(evidence.verdicts(cause)[cause] for cause in ("stalled", "hung"))
 
 
 def without(name):
@@ -48,6 +50,7 @@ def without(name):
         (without("corrected"), "lost: Receipt"),
         (without("noted"), "lost: ("),
         (without("reclaimed"), "no verdict"),
+        (without("created"), "not confined"),
         (without("failed"), "not ended as planned"),
         (lambda seen: {"records": seen.records * 2}, "twice: result"),
         (lambda seen: {"entries": [*seen.entries, Entry("a", 2, "overlapped")]}, "two live"),
