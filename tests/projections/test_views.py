@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -135,12 +136,20 @@ def test_the_documented_audits_find_something(night, postgres_url, mission_home)
         assert len(audits) == 3 and all(sql(postgres_url, audit) for audit in audits)
 
 
+def query_of(panel, since, until):
+    """With Grafana's macros, as its PostgreSQL data source expands them."""
+    [target] = panel["targets"]
+    query = re.sub(
+        r"\$__timeFilter\((\w+)\)", r"\1 BETWEEN $__timeFrom() AND $__timeTo()", target["rawSql"]
+    )
+    return query.replace("$__timeFrom()", f"'{since}'").replace("$__timeTo()", f"'{until}'")
+
+
 def test_every_query_of_the_dashboard_works_through_a_read_only_role(
     night, postgres_url, mission_home
 ):
     role, parts = f"dashboards_{secrets.token_hex(4)}", urlsplit(postgres_url)
     url = postgres_url.replace(f"{parts.username}:", f"{role}:")
-    period = "'2025-12-31T00:00:00Z'", "'2026-01-03T00:00:00Z'"
     night.claim("holder").used(1_000, 100, 0.25)
     night.advance(1)
     with logs.store_of(postgres_url, mission_home, night.records):
@@ -148,15 +157,12 @@ def test_every_query_of_the_dashboard_works_through_a_read_only_role(
         sql(postgres_url, re.search(r"GRANT SELECT[^;]*", PAGE)[0].replace("dashboards", role))
     panels = json.loads((DOCS / "grafana-dashboard.json").read_text())["panels"]
     for panel in panels:
-        [target] = panel["targets"]
-        # Grafana's macros, as its PostgreSQL data source expands them.
-        query = re.sub(
-            r"\$__timeFilter\((\w+)\)", rf"\1 BETWEEN {' AND '.join(period)}", target["rawSql"]
-        )
-        query = query.replace("$__timeFrom()", period[0]).replace("$__timeTo()", period[1])
-        rows = sql(url, query)
+        rows = sql(url, query_of(panel, "2025-12-31T00:00:00Z", "2026-01-03T00:00:00Z"))
         assert rows, panel["title"]
         assert "same unit" not in str(rows)
+        if panel["type"] == "timeseries":  # a point outside a short range would not be drawn
+            rows = sql(url, query_of(panel, "2026-01-01T00:20:00Z", "2026-01-01T00:40:00Z"))
+            assert {row[0] for row in rows} == {datetime(2026, 1, 1, 0, 20, tzinfo=UTC)}
     for private in ("missions", "nodes", "attempts", "events", "node_rows"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             sql(url, f"SELECT * FROM {private}")
