@@ -15,6 +15,7 @@ from mission_es import notify
 from mission_es.app import creation, idempotency
 from mission_es.app.environment import WorkerEnvironment
 from mission_es.app.erasure import Eraser
+from mission_es.app.known_secrets import EngineSecrets
 from mission_es.app.masking_worker import MaskingWorker
 from mission_es.app.reads import EngineReads
 from mission_es.app.shown_questions import ShownQuestions
@@ -100,7 +101,7 @@ class Engine(EngineReads):
         own = {**({EMBEDDED: worker} if worker is not None else {}), **(workers or {})}
         self._cluster = cluster_for(self.settings)
         self._workers = built_in(self.settings, self._cluster)
-        self._secrets = Secrets.with_settings(self.settings, os.environ)
+        self._secrets = EngineSecrets(self.settings)
         self._workers |= {
             kind: MaskingWorker(_as_worker(given), self._secrets.mask)
             for kind, given in own.items()
@@ -282,7 +283,7 @@ class Engine(EngineReads):
             )
         uses_engine_settings = settings is self.settings and request.environment is None
         secrets = (
-            self._secrets
+            self._secrets.current
             if uses_engine_settings
             else Secrets.with_settings(settings, request.variables)
         )
@@ -450,7 +451,7 @@ class Engine(EngineReads):
         """Refuse a text with one of a mission's `secrets` in it, or one of the engine's."""
         if words:
             secrets.require_absent(name, words)
-            self._secrets.require_absent(name, words)
+            self._secrets.current.require_absent(name, words)
 
     async def remove_owner(self, owner: str) -> None:
         """Cancel and delete all the missions of an owner who no longer exists."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 
+from mission_es.app.known_secrets import EngineSecrets, dotenv_secrets
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config.settings import SECRET_VARIABLES, Settings
 from mission_es.engine.claim import Claim
@@ -28,7 +29,7 @@ class WorkerEnvironment:
     """It starts the workers' API when the first process needs it, so functions open no port."""
 
     def __init__(
-        self, settings: Settings, secrets: Secrets, find_claim: Callable[[str], Claim]
+        self, settings: Settings, secrets: EngineSecrets, find_claim: Callable[[str], Claim]
     ) -> None:
         self._settings, self._secrets, self._find_claim = settings, secrets, find_claim
         self._resources = AsyncExitStack()
@@ -41,7 +42,8 @@ class WorkerEnvironment:
         return Secrets.with_settings(settings, given, *others, also=self._secrets.mask)
 
     async def __call__(self, claim: Claim) -> dict[str, str]:
-        claim.setup.mask = self.secrets(claim.mission.id, claim.builtin.token).mask
+        in_files = dotenv_secrets(claim.mission.created.directory)
+        claim.setup.mask = self.secrets(claim.mission.id, claim.builtin.token, *in_files).mask
         self._api_url = self._api_url or asyncio.create_task(self._serve())
         if not self._api_url.done():
             with claim.liveness.paused():

@@ -53,7 +53,7 @@ class MissionWorkspace:
         self.repository = Repository(workspace.repository, environment)
         own = mission_settings.load(self.home, mission.id, settings)
         variables = environment.variables if environment else os.environ
-        secrets = screening.dotenv_secrets({self.repository.top, Path(mission.created.directory)})
+        secrets = screening.dotenv_secrets(Path(mission.created.directory))
         secrets |= screening.secrets_among(variables)
         secrets |= Secrets.with_settings(own, variables).sources()
         self.screen = screening.Screen(secrets, workspace.protect or (), mission.branch)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from mission_es.config import dotenv
 from mission_es.processes.masking import OWNER_TOKEN, Secrets, spelled_in
 from mission_es.workspace import decoding, ignored, trees
 from mission_es.workspace.merging import CONFLICTS, LFS_POINTER
@@ -23,7 +24,6 @@ _ISSUED_TOKEN = re.compile(
 MIN_DISTINCT_CHARACTERS = 12
 """A token with fewer is a placeholder, such as a row of x's."""
 MIN_UNNAMED_SECRET = 16
-_ASSIGNMENT = re.compile(r"""^(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.M)
 _GIT_CRYPT = b"\0GITCRYPT\0"
 
 
@@ -133,18 +133,13 @@ def secrets_among(variables: Mapping[str, str]) -> dict[str, str]:
     return likely | Secrets(variables).sources()
 
 
-def dotenv_secrets(directories: Iterable[Path]) -> dict[str, str]:
+def dotenv_secrets(directory: Path) -> dict[str, str]:
     """The secrets in the owner's `.env` files, by value. `.worktreeinclude` can pass them on."""
-    found: dict[str, str] = {}
-    for file in {file for each in directories for file in each.glob(".env*") if file.is_file()}:
-        try:
-            text = os.fsdecode(file.read_bytes())
-        except OSError:
-            continue
-        variables = {name: "".join(value) for name, *value in _ASSIGNMENT.findall(text)}
-        sources = secrets_among(variables)
-        found |= {value: f"{name} in {file.name}" for value, name in sources.items()}
-    return found
+    return {
+        value: f"{name} in {file}"
+        for file, variables in dotenv.files_for(directory)
+        for value, name in secrets_among(variables).items()
+    }
 
 
 def _contents(repository: Repository, ids: Iterable[str]) -> Iterator[tuple[str, bytes]]:

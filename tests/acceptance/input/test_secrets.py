@@ -86,6 +86,29 @@ async def test_what_a_command_or_a_check_prints_is_masked(start, order, mission_
         assert_masked(await engine.export(mission.id), mission_home)
 
 
+@pytest.mark.parametrize("order", [{}, {"command": "cat .env.example .env"}])
+async def test_the_secrets_in_a_projects_dotenv_file_are_masked(start, tmp_path, order):
+    (tmp_path / ".env").write_text("\ufeffSTRIPE_KEY='from-the-f1le'\r\nREGION=eu-west-1\r\n")
+    (tmp_path / ".env.example").write_text("STRIPE_KEY=your-key-here\n")
+    files = [tmp_path / ".env.example", tmp_path / ".env"]
+    async with start(lambda task: "".join(file.read_text() for file in files)) as engine:
+        outcome = await (await engine.create("Tell", "Tell all.", **order)).wait()
+
+    assert "from-the-f1le" not in outcome.result
+    assert all(each in outcome.result for each in ("[secret]", "eu-west-1", "your-key-here"))
+
+
+async def test_a_variable_is_masked_whenever_the_embedder_sets_or_changes_it(start, monkeypatch):
+    def rotates(task):
+        monkeypatch.setenv("API_KEY", "r0tated-value")
+        return f"{KEY} r0tated-value"
+
+    async with start(rotates) as engine:
+        outcome = await (await engine.create("Tell", "Tell all.")).wait()
+
+    assert outcome.result == "[secret] [secret]"
+
+
 async def test_the_store_s_password_and_notify_urls_are_masked(postgres_url):
     hook = "json://127.0.0.1:1/topic"
     told = f"{urlsplit(postgres_url).password} {hook}"
