@@ -98,7 +98,8 @@ def test_what_was_typed_outlives_escape_links_reloads_and_its_question(panel, se
 
     panel.visit(f"/missions/{id}")
     panel.questions.get_by_role("textbox").fill("The blue one")
-    panel.why.locator(".cite").first.click()
+    panel.row("Drafts").click()
+    panel.node.locator(".cite").first.click()
     expect(panel.questions.get_by_role("textbox")).to_have_count(0)
     page.go_back()
     expect(panel.questions.get_by_role("textbox")).to_have_value("The blue one")
@@ -112,7 +113,7 @@ def test_what_was_typed_outlives_escape_links_reloads_and_its_question(panel, se
     expect(unsent).to_have_count(0)
     assert [event["text"] for event in server.events(id, "corrected")] == ["The blue one"]
 
-    panel.press("Correct")
+    panel.press("Correct", panel.actions)
     panel.dialog.get_by_role("textbox").fill("Too late")
     page.keyboard.press("Escape")
     server.release("drafted")
@@ -241,6 +242,10 @@ def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
     )
     expect(panel.why).to_contain_text('Mission "Crowd" is waiting')
     server.call("POST", f"/v1/missions/{id}/cancel")
+
+    server.start({"Holder": FOREVER}, unit="held")
+    panel.visit(f"/missions/{server.start({'Waiter': [[]]}, unit='held')}")
+    expect(panel.row("Waiter")).to_contain_text('"Holder" holds a unit')
 
     server.start({"Newer": [[("crash", "No.")]]})
     panel.visit("/?state=failed&limit=1")

@@ -38,8 +38,6 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
     sent = Promise.all([sent, perform(`confirm ${id}`, send, refused)]);
   }
 
-  // The second click of a double click was meant for the button that opened the dialog.
-  const close = (event) => event.detail > 1 || element.close();
   const form = h(
     "form",
     { onsubmit, onkeydown: submitOnCtrlEnter },
@@ -47,7 +45,7 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
     h("div.dialog-body", body, errorBox),
     h(
       "footer",
-      button(danger ? "Go back" : "Close", null, close),
+      button(danger ? "Go back" : "Close", null, () => element.close()),
       confirm &&
         actionButton(`confirm ${id}`, confirm, null, null, {
           class: danger ? "danger" : "primary",
@@ -56,6 +54,7 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
   );
   const element = h("dialog", { "aria-labelledby": "dialog-title" }, form);
   keepDraft(form, draft, () => update(errorBox));
+  ignoreSecondClick(element);
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) =>
@@ -64,6 +63,18 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
       sent.then(() => resolve(accepted));
     }),
   );
+}
+
+/** If a double click opened the dialog, its second click was not meant for anything in it. */
+function ignoreSecondClick(element) {
+  let wasClicked = false;
+  const filter = (event) => {
+    wasClicked ||= event.detail <= 1;
+    if (wasClicked) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) element.addEventListener(type, filter, true);
 }
 
 /** Fill the form from its draft, and store each field that the user changes from now on. */
