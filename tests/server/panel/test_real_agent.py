@@ -1,8 +1,10 @@
 """A real agent on the scripted model, started and steered from the panel, on PostgreSQL."""
 
 import re
+import tempfile
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.panel.conftest import Panel
@@ -10,8 +12,18 @@ from tests.server.panel.screen import LAPTOP, PATIENCE_MS, click, expect_in_sigh
 from tests.support.agents import Call, Shell, real_agents, submit
 from tests.support.browser import chromium
 from tests.support.cli import Mission
+from tests.support.postgres import Postgres
 
 PRICE_OF_A_CALL = 0.006
+
+
+@pytest.fixture
+def postgres(monkeypatch):
+    """The test's own TMPDIR is closed to PostgreSQL's user, and too long for Chromium's socket."""
+    monkeypatch.setenv("TMPDIR", "/tmp")
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    with Postgres() as server:
+        yield server
 
 
 @real_agents("claude")
@@ -38,7 +50,7 @@ def test_its_permission_cost_and_transcript(agent, postgres_url, mission_home, t
 def steer(panel, agent, notes):
     facts = panel.page.locator(".facts")
     click(panel.button("New mission"))
-    expect(panel.dialog.get_by_label("Worker")).to_have_value("claude (agent)")
+    expect(panel.dialog.get_by_role("combobox", name="Worker")).to_have_value("claude (agent)")
     expect_in_sight(panel.dialog.get_by_text("may use $25.00"))
     panel.dialog.get_by_label("Goal").fill("Read my notes")
     click(panel.button("Start mission"))

@@ -157,6 +157,19 @@ def test_a_lost_reply_starts_no_second_mission_and_bars_no_edit(panel, server):
     assert len(server.call("GET", "/v1/missions?search=Unheard")) == 2
 
 
+def test_an_error_goes_with_its_cause(panel, server):
+    id = server.start({"Refused": FOREVER})
+    panel.visit(f"/missions/{id}")
+    panel.expect_state("Refused", "Running")
+    refusal = {"code": "closed", "detail": "Not now."}
+    panel.page.route("**/pause", lambda route: route.fulfill(status=409, json=refusal))
+    click(panel.button("Pause"))
+    expect_in_sight(panel.page.get_by_text("Not now."))
+    server.call("POST", f"/v1/missions/{id}/cancel")
+    expect(panel.heading).to_contain_text("Cancelled")
+    assert not panel.page.get_by_text("Not now.").count()
+
+
 def test_a_frozen_server_is_noticed_and_takes_no_action(panel, server):
     id = server.start({"Frost": FOREVER})
     panel.visit(f"/missions/{id}")
@@ -174,7 +187,7 @@ def test_a_frozen_server_is_noticed_and_takes_no_action(panel, server):
 def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_path):
     git(tmp_path, "init", "-qb", "main")
     git(tmp_path, "commit", "-qm", "Begin", "--allow-empty")
-    rounds = [[("split", ["Dig"])], [("split", ["Build"])], []]
+    rounds = [*([("split", [step])] for step in ("Dig", "Drill", "Build")), []]
     plans = {"Shed": rounds, "Build": [[("write", "built")]], "Paint it": [[("write", "painted")]]}
     id = server.start(plans, directory=str(tmp_path), in_place=False, approve_plan=True)
     panel.visit(f"/missions/{id}")
@@ -183,6 +196,13 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     expect(panel.button("Resume")).to_have_count(0)
     click(panel.button("Send back"))
     panel.dialog.get_by_role("textbox").fill("No digging.")
+    server.call("POST", f"/v1/missions/{id}/adjust", {"text": "From a terminal."})
+    expect(plan).to_contain_text("Drill")
+    panel.page.keyboard.press("Control+Enter")
+    expect(panel.dialog.get_by_role("alert")).to_contain_text("That plan no longer waits")
+    panel.page.keyboard.press("Escape")
+    click(panel.button("Send back"))
+    expect(panel.dialog.get_by_role("textbox")).to_have_value("No digging.")
     panel.page.keyboard.press("Control+Enter")
     expect_in_sight(plan.get_by_text("Build"))
     click(panel.button("Approve plan"))
@@ -207,6 +227,13 @@ def test_resume_asks_only_for_the_limit_that_was_reached(panel, server):
     panel.page.keyboard.press("Enter")
     click(panel.button("2h"))
     expect(panel.dialog).to_contain_text(re.compile("Deadline.* of 2h.*Wait for an answer15m"))
+
+
+def test_a_limit_that_the_panel_cannot_raise_offers_no_resume(logged_out, own_server):
+    server = own_server(MISSION_DEADLINE="0.2")
+    logged_out.log_in(server).visit(f"/missions/{server.start({'Capped': FOREVER})}")
+    expect_in_sight(logged_out.why.get_by_text("the most that the panel may allow"))
+    expect(logged_out.button("Resume")).to_have_count(0)
 
 
 def test_a_shared_address_opens_after_the_one_time_link(logged_out, server):

@@ -194,7 +194,7 @@ function row(mission) {
     "li",
     { key: id },
     h(
-      "a",
+      "a.summary",
       { href: link(`/missions/${id}`), class: tone(state) },
       h(
         "span.what",
@@ -229,5 +229,7 @@ function row(mission) {
         h("small", mission.total_ms != null && `took ${duration(mission.total_ms)}`),
       ),
     ),
+    hasEnded(status) &&
+      h("a.button.small", { href: link(`/missions/${id}/review`) }, "Review"),
   );
 }

@@ -44,6 +44,9 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
     h(
       "div.actions",
       { role: "group", "aria-label": "Mission actions" },
+      !isIncident &&
+        (hasEnded(mission.status) || snapshot.steering?.plan) &&
+        h("a.button", { key: "review", href: link(`/missions/${mission.id}/review`) }, "Review"),
       maySteer && missionButtons(snapshot),
       !isIncident &&
         button("Export", "download", () => actions.exportFile(mission), { key: "export" }),
