@@ -133,16 +133,26 @@ def size():
     return LAPTOP
 
 
-@pytest.fixture
-def logged_out(browser, size):
-    """A page with no login. Any script error or breach of the content policy fails the test."""
-    context = browser.new_context(viewport=size, reduced_motion="reduce")
+@pytest.fixture(scope="module")
+def browser_context(browser):
+    """Shared, so that the panel's files are fetched and compiled once."""
+    context = browser.new_context(reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
-    page, errors = context.new_page(), []
+    return context
+
+
+@pytest.fixture
+def logged_out(browser_context, size):
+    """A page with no login. Any script error or breach of the content policy fails the test."""
+    page, errors = browser_context.new_page(), []
+    page.set_viewport_size(size)
     page.on("pageerror", lambda error: errors.append(error.stack))
     page.on("console", lambda message: errors.append(f"{message.text} {message.location['url']}"))
     yield Panel(page)
-    context.close()
+    for each in browser_context.pages:
+        each.evaluate("location.protocol === 'http:' && localStorage.clear()")
+        each.close()
+    browser_context.clear_cookies()
     # Chromium itself logs each refusal of the API, and each request to an engine that is away.
     assert [e for e in errors if not re.match("Failed to load.*/(v1/|readyz)", e)] == []
 

@@ -37,6 +37,13 @@ _HIDDEN_PART = """async (element, patience) => {
   return problem();
 }"""
 
+_SETTLED = """async (element, patience) => {
+  const end = Date.now() + patience;
+  while (element.ariaDisabled && element.isConnected && Date.now() < end) {
+    await new Promise(requestAnimationFrame);
+  }
+}"""
+
 
 def in_sight(locator):
     """Whether all of the element is on the screen now: not covered, clipped or scrolled away."""
@@ -44,7 +51,7 @@ def in_sight(locator):
 
 
 def expect_in_sight(locator):
-    expect(locator).to_be_visible()
+    locator.wait_for()
     problem = locator.evaluate(_HIDDEN_PART, PATIENCE_MS / 3)
     assert problem is None, f"{locator} is not in sight: {problem}"
 
@@ -55,6 +62,7 @@ def expect_no_sideways_scroll(page):
 
 def centre(locator):
     """Where to click an element, once it is in sight and takes clicks."""
+    locator.evaluate(_SETTLED, PATIENCE_MS)  # `expect` alone would poll too slowly
     expect_in_sight(locator)
     expect(locator).to_be_enabled()
     box = locator.bounding_box()

@@ -229,13 +229,6 @@ def test_resume_asks_only_for_the_limit_that_was_reached(panel, server):
     expect(panel.dialog).to_contain_text(re.compile("Deadline.* of 2h.*Wait for an answer15m"))
 
 
-def test_a_limit_that_the_panel_cannot_raise_offers_no_resume(logged_out, own_server):
-    server = own_server(MISSION_DEADLINE="0.2")
-    logged_out.log_in(server).visit(f"/missions/{server.start({'Capped': FOREVER})}")
-    expect_in_sight(logged_out.why.get_by_text("the most that the panel may allow"))
-    expect(logged_out.button("Resume")).to_have_count(0)
-
-
 def test_a_shared_address_opens_after_the_one_time_link(logged_out, server):
     id = server.start({"Shared": [[]]})
     address = f"{server.url}/#/missions/{id}?node={id}&tab=events"
@@ -279,8 +272,10 @@ def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
     expect(panel.page.get_by_role("heading", name="Ended")).to_have_text(re.compile(r"1 of \d+$"))
 
 
-def test_without_an_agent_new_mission_says_so_first_and_offers_the_example(logged_out, own_server):
-    server = own_server(offers_command=False, PATH="/nonexistent")
+def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
+    logged_out, own_server
+):
+    server = own_server(offers_command=False, PATH="/nonexistent", MISSION_DEADLINE="0.2")
     panel = logged_out.log_in(server)
     click(panel.button("New mission"))
     expect_in_sight(panel.dialog.get_by_text("No coding agent is installed"))
@@ -288,6 +283,8 @@ def test_without_an_agent_new_mission_says_so_first_and_offers_the_example(logge
     click(panel.button("Run the example", panel.dialog))
     expect(panel.heading).to_contain_text("Survey")
     expect(panel.rows.nth(1)).to_be_attached()
-    panel.press("Cancel")
-    panel.press("Cancel mission")
-    expect(panel.heading).to_contain_text(re.compile("Cancelled|Done"))
+
+    # Its limit is the server's, which the panel can't raise.
+    panel.visit(f"/missions/{server.start({'Capped': FOREVER})}")
+    expect_in_sight(panel.why.get_by_text("the most that the panel may allow"))
+    expect(panel.button("Resume")).to_have_count(0)

@@ -35,10 +35,10 @@ let heardAt = performance.now();
 /** Aborts every open request, once the server has been silent for too long. */
 let connection = new AbortController();
 
-async function request(path, options, read = (response) => response.json()) {
+async function request(path, { timeout, ...options }, read = (response) => response.json()) {
   let problem;
   try {
-    const signal = AbortSignal.any([connection.signal, options.signal].filter(Boolean));
+    const signal = AbortSignal.any([connection.signal, timeout, options.signal].filter(Boolean));
     const response = await fetch(`/v1${path}`, { ...options, signal });
     heardAt = performance.now();
     if (response.ok) {
@@ -82,7 +82,12 @@ async function heartbeat() {
 
 heartbeat();
 
-export const get = (path, parameters = {}, signal) => request(path + query(parameters), { signal });
+export function get(path, parameters = {}, signal) {
+  // A long poll that outlasts its `wait` has lost its connection, even if the server is well.
+  const isLongPoll = parameters.wait && parameters.after;
+  const timeout = isLongPoll && AbortSignal.timeout(parameters.wait * 1_000 + GIVE_UP_MS);
+  return request(path + query(parameters), { signal, timeout });
+}
 
 export const getText = (path, parameters, signal) =>
   request(path + query(parameters), { signal }, (response) => response.text());

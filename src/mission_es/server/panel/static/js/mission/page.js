@@ -143,6 +143,8 @@ export class MissionPage {
     this.layout.classList.toggle("past", Boolean(past));
     update(this.heading, heading(context));
     this.questions.show(context);
+    // The explanation would only repeat the plan or the question above it.
+    const isRepeated = !past && Boolean(snapshot.steering?.plan || snapshot.root.state === "asking");
     update(
       this.answer,
       h(
@@ -153,7 +155,7 @@ export class MissionPage {
       caveats(snapshot.mission),
       h(
         "section.card.explanation",
-        { class: tone(displayState(snapshot)), "aria-label": "Why" },
+        { class: tone(displayState(snapshot)), "aria-label": "Why", hidden: isRepeated },
         past && h("p.eyebrow", `As it was on ${moment(past.now)}, at #${past.at}`),
         snapshot.mission.status === "done" &&
           h("div.outcome", markdown(snapshot.mission.result)),
