@@ -21,7 +21,8 @@ function populate(element, classes, rest) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === undefined || value === null) continue;
     if (name === "key" || name === "lazy" || HANDLERS.includes(name)) element[name] = value;
-    else if (name === "title" || name === "aria-label") element.setAttribute(name, plain(`${value}`));
+    else if (name === "title" || name === "aria-label")
+      element.setAttribute(name, plain(`${value}`));
     else if (name === "class") classes.push(value || "");
     else if (name === "style") {
       for (const [property, setting] of Object.entries(value)) {

@@ -67,10 +67,8 @@ export class ListPage {
     const limit = Number(this.parameters.limit) || PAGE;
     const ask = (path, parameters) => get(path, parameters, this.signal);
     this.load.request("load", tick(REFRESH_MS), () => Promise.all([ask("/load"), ask("/summary")]));
-    this.missions.request(
-      "list",
-      [search, state, archived, limit, tick(REFRESH_MS)].join(),
-      () => loadMissions(ask, { search, state, archived, limit }),
+    this.missions.request("list", [search, state, archived, limit, tick(REFRESH_MS)].join(), () =>
+      loadMissions(ask, { search, state, archived, limit }),
     );
     update(
       this.gauges,
@@ -167,7 +165,11 @@ function listing({ all, isCut, next, filtered }, ended) {
         h(
           "section.group",
           { key: name, "aria-label": name },
-          h("h2", name, h("span.tag", groupSize(missions.length, isCut[name], name === "Ended" && ended))),
+          h(
+            "h2",
+            name,
+            h("span.tag", groupSize(missions.length, isCut[name], name === "Ended" && ended)),
+          ),
           h("ul.card.missions", missions.map(row)),
         ),
       ),
@@ -229,7 +231,6 @@ function row(mission) {
         h("small", mission.total_ms != null && `took ${duration(mission.total_ms)}`),
       ),
     ),
-    hasEnded(status) &&
-      h("a.button.small", { href: link(`/missions/${id}/review`) }, "Review"),
+    hasEnded(status) && h("a.button.small", { href: link(`/missions/${id}/review`) }, "Review"),
   );
 }

@@ -106,4 +106,5 @@ export const startButton = () =>
   session.me.may_write && actionButton("start", "New mission", "plus", start, { class: "primary" });
 
 export const exampleButton = () =>
-  session.me.role === "operator" && actionButton("example", "Run the example", "play", startExample);
+  session.me.role === "operator" &&
+  actionButton("example", "Run the example", "play", startExample);

@@ -160,7 +160,9 @@ export const land = (mission) =>
     confirm: "Check and merge",
     async submit(options) {
       const { already, branch, commit } = await send(missionPath(mission.id, "/land"), options);
-      toast(already ? `${branch} has it already.` : `Landed on ${branch} as ${commit.slice(0, 8)}.`);
+      toast(
+        already ? `${branch} has it already.` : `Landed on ${branch} as ${commit.slice(0, 8)}.`,
+      );
     },
   });
 

@@ -60,7 +60,8 @@ export function deliveryButtons(snapshot, text = "", sent = () => {}) {
   }
   const offer = offering(snapshot.mission);
   return [
-    mayFollowUp(snapshot) && offer("Follow up", "plus", withText(actions.followUp, snapshot.mission)),
+    mayFollowUp(snapshot) &&
+      offer("Follow up", "plus", withText(actions.followUp, snapshot.mission)),
     mayLand(snapshot) && offer("Land", "merge", actions.land, PRIMARY),
   ].filter(Boolean);
 }

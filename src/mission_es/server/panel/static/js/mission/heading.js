@@ -29,7 +29,9 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
       h("button.link", { onclick: () => showLimits(snapshot) }, budgetSummary(mission)),
     Worker: h("span.clipped", { title: mission.worker }, mission.worker),
     Permissions: snapshot.steering?.permissions,
-    Follows: mission.follows && h("a", { href: link(`/missions/${mission.follows}`) }, "an earlier mission"),
+    Follows:
+      mission.follows &&
+      h("a", { href: link(`/missions/${mission.follows}`) }, "an earlier mission"),
     Branch: mission.branch && h("span.id", mission.branch),
     "Landed on": mission.landed && h("span.id", mission.landed),
   };

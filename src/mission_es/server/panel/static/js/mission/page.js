@@ -144,7 +144,8 @@ export class MissionPage {
     update(this.heading, heading(context));
     this.questions.show(context);
     // The explanation would only repeat the plan or the question above it.
-    const isRepeated = !past && Boolean(snapshot.steering?.plan || snapshot.root.state === "asking");
+    const isRepeated =
+      !past && Boolean(snapshot.steering?.plan || snapshot.root.state === "asking");
     update(
       this.answer,
       h(
@@ -157,8 +158,7 @@ export class MissionPage {
         "section.card.explanation",
         { class: tone(displayState(snapshot)), "aria-label": "Why", hidden: isRepeated },
         past && h("p.eyebrow", `As it was on ${moment(past.now)}, at #${past.at}`),
-        snapshot.mission.status === "done" &&
-          h("div.outcome", markdown(snapshot.mission.result)),
+        snapshot.mission.status === "done" && h("div.outcome", markdown(snapshot.mission.result)),
         past
           ? explanation(past.why, context)
           : resourceView(this.why, (why) => explanation(why, context)),

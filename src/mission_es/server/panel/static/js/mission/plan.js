@@ -15,7 +15,11 @@ export function plan({ snapshot, maySteer }) {
       { key: id },
       h("a", { href: linkWith({ node: id, tab: null }) }, h("strong", title)),
       after.length > 0 &&
-        h("span.quiet", " after ", after.map((first) => snapshot.nodes.get(first).title).join(", ")),
+        h(
+          "span.quiet",
+          " after ",
+          after.map((first) => snapshot.nodes.get(first).title).join(", "),
+        ),
       description !== title && markdown(description),
     );
   return h(

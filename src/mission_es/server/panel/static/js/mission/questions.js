@@ -131,7 +131,8 @@ export class Questions {
       drafts.drop(idOf(card.asked));
     } catch (error) {
       // The server's own words show the next question, and how to answer it in a terminal.
-      if (CLOSED.includes(error.code)) error.message = "That question had closed, so nothing was sent.";
+      if (CLOSED.includes(error.code))
+        error.message = "That question had closed, so nothing was sent.";
       throw error;
     } finally {
       card.isSending = false;

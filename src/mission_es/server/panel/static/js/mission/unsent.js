@@ -19,7 +19,12 @@ export function unsentDrafts(snapshot, questions, changed) {
       if (questions.isWaiting(key) || isUnlisted) continue;
       cards.push([key, node, drafts.get(key), "The question has closed. Your answer to "]);
     } else if (hasEnded(node.state)) {
-      cards.push([key, node, drafts.get(key).text?.value, "The node has ended. Your correction of "]);
+      cards.push([
+        key,
+        node,
+        drafts.get(key).text?.value,
+        "The node has ended. Your correction of ",
+      ]);
     }
   }
   return cards.map(([key, node, text, opening]) => {
@@ -33,7 +38,8 @@ export function unsentDrafts(snapshot, questions, changed) {
       h(
         "div.reply",
         actionButton(`discard ${key}`, "Discard", null, drop),
-        reuse && actionButton(`use ${key}`, reuse[0], null, async () => (await reuse[1]()) && drop()),
+        reuse &&
+          actionButton(`use ${key}`, reuse[0], null, async () => (await reuse[1]()) && drop()),
       ),
     );
   });
@@ -44,7 +50,8 @@ function reuseAction(node, snapshot, text) {
   if (mayFollowUp(snapshot)) {
     return ["Use in a follow-up", () => actions.followUp(snapshot.mission, text)];
   }
-  if (snapshot.steering?.plan) return ["Send the plan back", () => actions.sendBack(snapshot, text)];
+  if (snapshot.steering?.plan)
+    return ["Send the plan back", () => actions.sendBack(snapshot, text)];
   const target = [node, snapshot.root].find((each) => !hasEnded(each.state));
   return target && ["Send as a correction", () => actions.correct(target, text, snapshot)];
 }
