@@ -105,6 +105,11 @@ async def test_a_command_that_says_nothing_is_not_taken_for_done(engine):
     assert says(await why_of(engine, command="true"), "printed nothing")
 
 
+@pytest.mark.parametrize(("command", "words"), [("exit 3", "status 3"), ("kill $$", "by SIGTERM")])
+async def test_the_exit_of_a_silent_command_is_said_once(engine, command, words):
+    assert (await why_of(engine, command=command, max_failures=1))["summary"].count(words) == 1
+
+
 async def test_silence_is_a_stall_with_the_last_output(engine):
     command = f"{NOISE}; {NOISE}; printf 'Password: '; sleep 600"
     why = await why_of(engine, command=command, **QUICKLY_STALE)

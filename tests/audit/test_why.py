@@ -133,6 +133,17 @@ def test_a_crashed_and_a_stopped_engine_are_told_apart():
         assert "Nothing is running, since" in scenario.why()["summary"]
 
 
+def test_with_no_engine_nothing_is_said_to_hold_a_node_back_by_running():
+    script = Script({"asks": steps.ask("Which?", "The first.")}, otherwise=steps.work())
+    with Scenario(script, capacity=1) as scenario:
+        for title in ("asks", "runs", "queued"):
+            scenario.create(title)
+        scenario.advance(5)
+        scenario.stop()
+        assert "waits for an engine" in scenario.why("queued")["summary"]
+        assert "No engine is alive" in scenario.why("asks")["summary"]
+
+
 def test_each_attempts_prompt_is_the_one_that_it_was_given():
     rounds = [(steps.note("seen"), ValueError("oops")), steps.split("part"), "done"]
     script = Script({"Mission": rounds, "part": (steps.work(9), "ok")}, conversations=True)

@@ -167,6 +167,8 @@ def _current_status(history: MissionHistory, node: Node) -> Statement:
 def _queued(history: MissionHistory, node: Node) -> Statement:
     since, world = history.last_status_change(node), history.world
     queued = f"{label(node)} has been queued for {format_duration(max(0, history.now - since.at))}"
+    if history.no_engine_since is not None and not node.question:
+        return history.cite(f"{queued}, and waits for an engine.", since)
     waiting = history.waiting_for(node)
     if waiting is None:
         return history.cite(f"{queued}, and nothing in the log holds it back.", since)

@@ -36,6 +36,8 @@ def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
     if asked := focus.question:
         then = "it goes by its own assumption" if asked.assumption else "that is denied"
         text = f"Without an answer by {instant(focus.answer_by)}, {then}."
+        if (since := history.no_engine_since) is not None:
+            text = f"No engine is alive, so nothing has run since {instant(since)}. {text}"
         return NextStep(history.cite(text, asked), notices.answer_command(focus), "answer")
     if (since := history.no_engine_since) is not None:
         last = history.last_engine_record(e.EngineStopped, e.EngineStarted)

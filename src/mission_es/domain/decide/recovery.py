@@ -168,4 +168,7 @@ def how_it_ended(event: e.Reclaimed) -> str:
         words = f"exited with status {seen.exit_status}"
     elif seen.exit_status is not None:
         words += f" (exit status {seen.exit_status})"
-    return f"{words}: {one_line(seen.error, 500)}" if seen.error else f"{words}."
+    # A process that printed nothing has only its exit for an error, which the words have said.
+    said = (f"It exited with status {seen.exit_status}.", f"It was killed by {seen.signal}.")
+    error = None if seen.error in said else seen.error
+    return f"{words}: {one_line(error, 500)}" if error else f"{words}."
