@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import stat
+import subprocess
 
 from tests.support import logs
 from tests.support.cli import eventually
@@ -89,3 +90,17 @@ def test_verify_tells_what_rebuild_mends(mission):
     assert "mission db rebuild" in report and "the log says 'done'" in report
     mission("db", "rebuild")
     assert "All is well" in mission("db", "verify").stdout
+
+
+def test_creating_landing_and_cleaning_record_their_interface(mission):
+    mission.environment |= {f"GIT_{who}_NAME": "Owner" for who in ("AUTHOR", "COMMITTER")}
+    mission.environment |= {f"GIT_{who}_EMAIL": "o@example.com" for who in ("AUTHOR", "COMMITTER")}
+    setup = "git init -q && git commit -q --allow-empty -m Begin"
+    subprocess.run(setup, shell=True, check=True, cwd=mission.directory, env=mission.environment)
+    id = mission.json("run", "Add", "--command", "touch a; echo ok", "--set", "in_place=false")[
+        "id"
+    ]
+    mission("land", id)
+    mission("clean", id)
+    via = {event["type"]: event.get("via") for event in mission.events(id)}
+    assert (via["created"], via["landed"], via["cleaned"]) == ("cli", "cli", "cli")

@@ -9,6 +9,7 @@ from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
 from mission_es.domain import text, units
+from mission_es.domain.commands import Interface
 from mission_es.domain.decide import new_node, plan
 from mission_es.domain.decide.plan import PlanItem
 from mission_es.domain.refusal import Refusal
@@ -41,6 +42,7 @@ class CreateMission:
     start: str | None = None
     """The git ref that its branch starts from, if not HEAD."""
     follows: Mission | None = None
+    via: Interface = "python"
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -107,6 +109,7 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         approve_plan=request.approve_plan or None,
         reviewer=reviewer,
         pull_request=request.pull_request or None,
+        via=request.via,
     )
 
 

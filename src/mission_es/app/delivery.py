@@ -16,7 +16,7 @@ from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import Settings
 from mission_es.domain import events as e
-from mission_es.domain.commands import LOCAL_OWNER
+from mission_es.domain.commands import LOCAL_OWNER, Interface
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, repair
@@ -53,7 +53,9 @@ class Delivery:
     async def close(self) -> None:
         await asyncio.gather(*self._deleting)
 
-    async def land(self, id: str, squash: bool, environment: MissionEnvironment) -> LandingView:
+    async def land(
+        self, id: str, squash: bool, environment: MissionEnvironment, via: Interface
+    ) -> LandingView:
         mission = await self._done_mission(id)
         async with self._repository(mission, environment) as branch:
             for _ in range(MERGES):
@@ -67,7 +69,7 @@ class Delivery:
                     break
             else:
                 raise Refusal("not-landable", f"{merge.into} keeps moving; land it again later.")
-            landed = e.Landed(by=self._by, into=merge.into, commit=merge.commit)
+            landed = e.Landed(by=self._by, via=via, into=merge.into, commit=merge.commit)
             await self._record(mission, landed, lambda now: merge.is_new or not now.landed)
         return {
             "id": mission.id,
@@ -78,7 +80,9 @@ class Delivery:
             "url": None,
         }
 
-    async def open_pull_request(self, id: str, environment: MissionEnvironment) -> LandingView:
+    async def open_pull_request(
+        self, id: str, environment: MissionEnvironment, via: Interface | None = None
+    ) -> LandingView:
         mission = await self._done_mission(id)
         chain = [mission]
         while earlier := chain[0].created.follows:
@@ -114,8 +118,8 @@ class Delivery:
                 commit, url = await run_uncancellable(publish, branch)
         except Refusal as refusal:
             raise Refusal(refusal.code, mask(refusal.message)) from None
-        pushed = e.Pushed(by=self._by, branch=head, commit=commit, url=url)
-        await self._record(mission, pushed, lambda now: now.pushed != pushed)
+        pushed = e.Pushed(by=self._by, via=via, branch=head, commit=commit, url=url)
+        await self._record(mission, pushed, lambda now: not _is_same_push(now.pushed, pushed))
         return {
             "id": mission.id,
             "branch": head,
@@ -139,19 +143,19 @@ class Delivery:
             failed = e.Pushed(by=self._by, error=refusal.message)
             await self._record(mission, failed, lambda now: not now.pushed)
 
-    async def clean(self, ids: list[str], dry_run: bool) -> list[CleaningView]:
+    async def clean(self, ids: list[str], dry_run: bool, via: Interface) -> list[CleaningView]:
         found: list[CleaningView] = []
         repositories: dict[str, Repository] = {}
         for id in ids:
             mission = (await self._engine.find(id, self._owner, deleted_too=True)).mission
             if (workspace := mission.created.workspace) and not mission.cleaned:
                 async with _lock(workspace.repository), private_files_lock(mission.id):
-                    reason = await self._clean(mission, repositories, dry_run)
+                    reason = await self._clean(mission, repositories, dry_run, via)
                 found.append({"id": mission.id, "title": mission.root.title, "kept": reason})
         return found
 
     async def _clean(
-        self, mission: Mission, repositories: dict[str, Repository], dry_run: bool
+        self, mission: Mission, repositories: dict[str, Repository], dry_run: bool, via: Interface
     ) -> str | None:
         workspace = mission.created.workspace
         assert workspace
@@ -171,7 +175,7 @@ class Delivery:
             await run_uncancellable(cleaning.remove, self._settings.home, mission, branch)
         except (GitError, OSError, Refusal) as error:
             return repair(str(error))
-        await self._record(mission, e.Cleaned(by=self._by), lambda now: not now.cleaned)
+        await self._record(mission, e.Cleaned(by=self._by, via=via), lambda now: not now.cleaned)
         return None
 
     async def _done_mission(self, id: str) -> Mission:
@@ -253,3 +257,7 @@ class Delivery:
 
 def _lock(repository: str) -> asyncio.Lock:
     return _repositories.setdefault(repository, asyncio.Lock())
+
+
+def _is_same_push(last: e.Pushed | None, pushed: e.Pushed) -> bool:
+    return last is not None and last.model_copy(update={"via": pushed.via}) == pushed

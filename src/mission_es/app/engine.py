@@ -202,6 +202,7 @@ class Engine(EngineReads):
         each: bool = False,
         approve_plan: bool = False,
         pull_request: bool = False,
+        via: Interface = "python",
         **changes: object,
     ) -> MissionHandle:
         """Start a mission. It is never refused for lack of capacity.
@@ -236,6 +237,7 @@ class Engine(EngineReads):
             each=each,
             approve_plan=approve_plan,
             pull_request=pull_request,
+            via=via,
         )
         if plan is not None:
             from mission_es.app import plan_file
@@ -342,6 +344,7 @@ class Engine(EngineReads):
         squash: bool = False,
         pull_request: bool = False,
         environment: MissionEnvironment | None = None,
+        via: Interface = "python",
     ) -> LandingView:
         """Merge a done mission into the branch that is checked out, if the check passes on that.
 
@@ -349,10 +352,10 @@ class Engine(EngineReads):
         """
         environment = environment or MissionEnvironment.of_this_process()
         if not pull_request:
-            return await self._delivery.land(id, squash, environment)
+            return await self._delivery.land(id, squash, environment, via)
         if squash:
             raise Refusal("bad-input", "A pull request is squashed where it is merged, not here.")
-        return await self._delivery.open_pull_request(id, environment)
+        return await self._delivery.open_pull_request(id, environment, via)
 
     async def attach(
         self,
@@ -377,10 +380,12 @@ class Engine(EngineReads):
         with relayed_terminal() if terminal is None else nullcontext(terminal) as path:
             await attaching.attach(self, id, path, shell, shell_only, term, via)
 
-    async def clean(self, *ids: str, dry_run: bool = False) -> list[CleaningView]:
+    async def clean(
+        self, *ids: str, dry_run: bool = False, via: Interface = "python"
+    ) -> list[CleaningView]:
         """Remove the refs and files of these missions, or of all, if their work is merged."""
         chosen = list(ids) or await self.query(mission_list.all_ids)
-        return await self._delivery.clean(chosen, dry_run)
+        return await self._delivery.clean(chosen, dry_run, via)
 
     @cached_property
     def _delivery(self) -> "Delivery":

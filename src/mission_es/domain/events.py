@@ -113,6 +113,7 @@ class Created(Event, name="created"):
     reviewer: Reviewer | None = None
     pull_request: bool | None = None
     """Once it is done, its branch is pushed and a pull request is opened."""
+    via: Interface | None = None
 
 
 class Reconfigured(Commanded, name="reconfigured"):
@@ -137,7 +138,7 @@ class Attached(Commanded, name="attached"):
     by: str
 
 
-class Landed(Event, name="landed"):
+class Landed(Commanded, name="landed"):
     """The owner's branch `into` has the mission's work, since `commit`."""
 
     by: str
@@ -145,7 +146,7 @@ class Landed(Event, name="landed"):
     commit: str
 
 
-class Pushed(Event, name="pushed"):
+class Pushed(Commanded, name="pushed"):
     """`commit` is on the remote's `branch`, with a pull request at `url`. Or else an `error`."""
 
     by: str
@@ -155,7 +156,7 @@ class Pushed(Event, name="pushed"):
     error: Excerpt | None = None
 
 
-class Cleaned(Event, name="cleaned"):
+class Cleaned(Commanded, name="cleaned"):
     """The mission's refs, copies and private files have been removed."""
 
     by: str

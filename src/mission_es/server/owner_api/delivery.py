@@ -7,7 +7,7 @@ from pydantic import Field
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.view_types import CleaningView, LandingView
-from mission_es.server.owner_api.access import Operator, Reader, TheEngine
+from mission_es.server.owner_api.access import Operator, Reader, TheEngine, Via
 from mission_es.server.owner_api.mission_request import StrictBody
 from mission_es.server.owner_api.routing import Json, api_router
 
@@ -30,7 +30,7 @@ class CleanRequest(StrictBody):
 
 @router.post("/missions/{id}/land")
 async def land(
-    id: str, caller: Reader, engine: TheEngine, body: LandRequest | None = None
+    id: str, caller: Reader, engine: TheEngine, via: Via, body: LandRequest | None = None
 ) -> Json[LandingView]:
     """Check and merge a mission's work, or open its pull request. It answers once that is done.
 
@@ -45,15 +45,15 @@ async def land(
         environment = replace(environment, umask=body.umask)
     return Json(
         await engine.land(
-            id, squash=body.squash, pull_request=body.pull_request, environment=environment
+            id, squash=body.squash, pull_request=body.pull_request, environment=environment, via=via
         )
     )
 
 
 @router.post("/clean")
 async def clean(
-    _: Operator, engine: TheEngine, body: CleanRequest | None = None
+    _: Operator, engine: TheEngine, via: Via, body: CleanRequest | None = None
 ) -> Json[list[CleaningView]]:
     """Remove the refs, copies and private files of ended missions whose work is merged."""
     body = body or CleanRequest()
-    return Json(await engine.clean(*body.ids, dry_run=body.dry_run))
+    return Json(await engine.clean(*body.ids, dry_run=body.dry_run, via=via))

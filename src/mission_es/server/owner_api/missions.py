@@ -42,7 +42,9 @@ async def create(
     keywords = body.keywords(caller, engine.settings)
     if body.plan and (via == "mcp" or not caller.is_operator):  # only the operator's may exceed it
         keywords["max_nodes"] = keywords.get("settings", engine.settings).max_nodes
-    mission = await engine.create(owner=caller.name, request_key=idempotency_key, **keywords)
+    mission = await engine.create(
+        owner=caller.name, request_key=idempotency_key, via=via, **keywords
+    )
     view = await engine.show(mission.id, owner=caller.owner)
     return Json(view, 201, {"Location": f"/v1/missions/{mission.id}"})
 

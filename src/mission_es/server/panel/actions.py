@@ -66,7 +66,7 @@ def _start_options(caller: Caller, settings: Settings) -> StartOptions:
 
 
 @router.post("/example", status_code=201)
-async def start_example(caller: Writer, engine: TheEngine) -> Json[Started]:
+async def start_example(caller: Writer, engine: TheEngine, via: Via) -> Json[Started]:
     """Survey Python's standard library with the example worker, which needs no agent."""
     if caller.role != "operator":
         raise Refusal("no-authority", "Only the operator may run the example.")
@@ -74,7 +74,7 @@ async def start_example(caller: Writer, engine: TheEngine) -> Json[Started]:
     goal = f"Survey {library}"
     # The server's own settings, such as its check and reviewer, are meant for real work.
     mission = await engine.create(
-        goal, goal, function=EXAMPLE, directory=library, settings=MissionSettings()
+        goal, goal, function=EXAMPLE, directory=library, settings=MissionSettings(), via=via
     )
     return Json({"id": mission.id}, 201)
 
