@@ -270,6 +270,8 @@ def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
     server.start({"Newer": [[("crash", "No.")]]})
     panel.visit("/?state=failed&limit=1")
     expect(panel.page.get_by_role("heading", name="Ended")).to_have_text(re.compile(r"1 of \d+$"))
+    click(panel.page.get_by_role("link", name="Review", exact=True))
+    expect(panel.page).to_have_url(re.compile("/review$"))
 
 
 def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
