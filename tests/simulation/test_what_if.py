@@ -189,6 +189,16 @@ def test_missions_among_every_kind_of_fault_are_reproduced(seed):
         assert exported(Incident.of(id, records)).what_if().unreproduced is None
 
 
+def test_missions_that_the_owner_attached_to_are_reproduced():
+    runs = [simulate(seed).records for seed in range(8, 150, 10)]
+    attached = {
+        (n, r.stream) for n, run in enumerate(runs) for r in run if r.event.name == "attached"
+    }
+    assert len(attached) >= 5
+    for n, id in attached:
+        assert exported(Incident.of(id, runs[n])).what_if().unreproduced is None
+
+
 def test_a_trial_moves_with_the_dispatch_that_began_it():
     async def unable(claim):
         await asyncio.sleep(5)

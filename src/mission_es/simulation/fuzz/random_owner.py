@@ -121,7 +121,7 @@ class RandomOwner:
             (_ended, rng.choice(closing), None),
         ]
         if self._hands_on:
-            commands.append((lambda n: n.live, lambda id: engine.execute(Attach(id)), e.Attached))
+            commands += [(_unfinished, lambda id: engine.execute(Attach(id)), e.Attached)] * 3
             commands += [(_has_work, partial(_deliver, engine), e.Cleaned)] * 3
         nodes, anything = list(self._host.store.world.nodes.values()), rng.random() < 0.15
         rng.shuffle(commands)

@@ -63,6 +63,8 @@ class RandomWorker(Script):
     def plan(self, claim: Claim) -> ScriptedRound:
         # Seeded for this attempt, so that what a worker does doesn't depend on who ran before it.
         rng = Random(f"{self._seed} {claim.node.id} {claim.number}")
+        if claim.attempt.attached:
+            return (*_attached(claim, rng), Setback("paused", Evidence(error="The owner left.")))
         if rng.random() >= self.fault_rate:
             return (*self._working(claim, rng), *self._ending(claim, rng))
         if claim.conversation and rng.random() < 0.3:
@@ -191,6 +193,18 @@ class RandomWorker(Script):
         node = self._oracle.committed(claim)
         ended = node and node.attempts[claim.number - 1].outcome
         self._oracle.expect(ended, f"the end of {claim.node.id} is acknowledged, not committed")
+
+
+def _attached(claim: Claim, rng: Random) -> list[Action]:
+    """The owner at a terminal, who may stay for longer than the stale window or a round."""
+
+    async def stay(claim: Claim) -> None:
+        for _ in range(rng.choice([0, 2, 10, 150])):
+            claim.liveness.restart()
+            await asyncio.sleep(1)
+
+    spend = steps.use(tokens=rng.randrange(1_000), cost=rng.randrange(20) / 100)
+    return [stay, *[spend] * (claim.kind == "agent"), *[_saving] * bool(claim.mission.branch)]
 
 
 async def _requesting_review(claim: Claim) -> None:

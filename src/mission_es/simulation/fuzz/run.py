@@ -99,7 +99,7 @@ class _Simulation:
             for kind in (EMBEDDED, "agent", REVIEW)
         }
         host.workers = dict(self._workers)
-        self._owner = RandomOwner(host, oracle, rng, hands_on=seed % 10 == 1)
+        self._owner = RandomOwner(host, oracle, rng, hands_on=seed % 10 in (1, 8))
         self._faults = Faults(host, oracle, rng, list(self._workers.values()))
         self._enabled_faults = [fault for fault in FAULTS if rng.random() < 0.5 and fault in faults]
 
