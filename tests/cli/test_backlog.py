@@ -1,5 +1,6 @@
 """The evening's and the morning's commands, as they are typed."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from tests.acceptance.docs.manual import snippets
 from tests.cli.test_mcp import owner
+from tests.support.agents import FakeAgent, submit
 from tests.support.cli import PROGRAM
 from tests.support.github import github
 from tests.workspace.repository import Repository
@@ -58,6 +60,7 @@ def test_an_option_takes_effect_or_is_refused(mission, repo):
     ]:
         assert cause in mission(*words, status=2).stderr
     assert mission("resume", id, "--set", "check=true", "--wait").stdout == "done\n"
+    assert 'Its settings were changed: check to "true".' in mission("why", id).stdout
 
 
 def test_a_setting_that_the_running_engine_does_not_have_is_refused(mission, repo):
@@ -88,6 +91,31 @@ async def test_a_model_plans_follows_up_lands_and_cleans(mission, repo):
         assert (await call("clean_missions")).count("Removed") == 2
         assert set(call.tools["configure_mission"].input_schema["properties"]) == {"id", "agent"}
     assert repo.files("main") == {"backlog.md", first, second}
+
+
+async def test_a_model_steers_a_whole_batch_and_does_not_wait_for_a_paused_mission(mission, repo):
+    async with owner(mission, "--command", "sleep 600") as call:
+        plan = {"title": "x", "description": "x", "plan": "- a\n- b\n- c", "each": True}
+        one, two, three = re.findall("[0-9a-f]{8}", await call("create_mission", **plan))
+        await call("cancel_mission", id=three)
+        await call("pause_mission", id=two, batch=True)
+        assert "paused" in await call("mission_result", id=one, wait_seconds=50)
+        await call("resume_mission", id=two, batch=True)
+        assert "paused" not in await call("list_missions")
+        await call("cancel_mission", id=one, batch=True)
+        assert (await call("list_missions")).count("cancelled") == 3
+
+
+async def test_a_model_reads_first_what_the_reviewer_still_disputes(mission, repo, tmp_path):
+    fake = FakeAgent(tmp_path / "fake")
+    fake.on("You are the reviewer", submit("CHANGES: it has no test"))
+    profile = (f"{k} = {json.dumps(v)}\n" for k, v in fake.profile().items())
+    repo.commit({"mission.toml": "max_reviews = 1\n[agents.fake]\n" + "".join(profile)})
+    async with owner(mission, "--command", WORK) as call:
+        started = await call("create_mission", title="x", description="x", reviewer="fake")
+        id = re.search("[0-9a-f]{8}", started)[0]
+        said = await call("mission_result", id=id, wait_seconds=50)
+    assert re.search("(?s)with a disputed review.*> CHANGES: it has no test.*> done", said)
 
 
 def recipe(cue):

@@ -12,7 +12,8 @@ from mission_es.testing.steps import work
 
 
 def test_every_command_class_is_in_the_table():
-    missing = set(commands.Command.__subclasses__()) - {
+    missing = {*commands.Command.__subclasses__(), *commands.BatchCommand.__subclasses__()} - {
+        commands.BatchCommand,
         *COMMANDS.values(),
         commands.Orphan,
         commands.Attach,

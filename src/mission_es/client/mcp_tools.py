@@ -19,7 +19,7 @@ from mission_es.client.wording import cleaning_lines, landing_line
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.text import one_line, repair
+from mission_es.domain.text import one_line, repair, truncate
 
 PAGE_CHARACTERS = 20_000
 LISTED = 30
@@ -97,7 +97,7 @@ class OwnerTools:
         wait_seconds: Annotated[float, Field(ge=0, le=50, description="Wait for its end.")] = 0,
         offset: Annotated[int, Field(ge=0, description="To read on in a long result.")] = 0,
     ) -> str:
-        """Read the result of a mission or node, or how far it is if it has not ended."""
+        """Read the result of a mission or node, or how far it is, or the plan that waits."""
         give_up_at = time.monotonic() + wait_seconds
         while True:
             try:
@@ -106,13 +106,31 @@ class OwnerTools:
             except Refusal as refusal:
                 if refusal.code != "not-finished":
                     raise
-            if time.monotonic() >= give_up_at:
+            if time.monotonic() >= give_up_at or self._is_paused(id):
                 return self._progress(id)
             time.sleep(0.2)
         end, result = offset + PAGE_CHARACTERS, outcome["result"]
-        quoted = "\n".join(f"> {line}" for line in result[offset:end].splitlines())
+        quoted = _quoted(result[offset:end])
         more = f"\n[Call again with offset {end} for the rest.]" if end < len(result) else ""
-        return f"{outcome['id']} is {outcome['status']}. Its worker reported:\n{quoted}{more}"
+        ending = self._ending(outcome["id"], outcome["status"])
+        return f"{ending}Its worker reported:\n{quoted}{more}"
+
+    def _is_paused(self, id: str) -> bool:
+        """Then it waits for the caller, who would otherwise wait for it."""
+        mission = self._session.read("node", id=id)["mission"]
+        paused = self._session.read("list", search=mission, state="paused")
+        return any(each["id"] == mission for each in paused)
+
+    def _ending(self, id: str, status: str) -> str:
+        """What qualifies a mission's result comes before it, as in the closing report."""
+        mission = self._session.read("show", id=id)
+        if mission["id"] != id or not mission["caveats"]:
+            return f"{id} is {status}. "
+        words = f"{id} is {status}, with {', '.join(mission['caveats'])}. "
+        if (review := mission["review"]) and review["verdict"] == "disputed":
+            findings = _quoted(truncate(review["findings"] or "", PAGE_CHARACTERS // 4))
+            words += f"Its reviewer still says:\n{findings}\n"
+        return words
 
     def why_mission(self, id: Id) -> str:
         """Explain why a mission or node failed, waits or is taking long, and what to do."""
@@ -163,6 +181,10 @@ class OwnerTools:
         return "\n".join(lines)
 
 
+def _quoted(words: str) -> str:
+    return "\n".join(f"> {line}" for line in words.splitlines())
+
+
 def _state(mission: dict[str, Any]) -> str:
     """A mission's state in words for a model."""
     if mission["state"] == "paused":
@@ -183,7 +205,8 @@ def _command_tool(kind: type[Command], session: OwnerSession) -> Callable[..., s
 
     def tool(id: str, **arguments: Any) -> str:
         command = kind(id, **{offered[name].name: value for name, value in arguments.items()})
-        return command.confirm(session.execute(command)["id"])
+        others = " The same goes for the rest of its batch." if arguments.get("batch") else ""
+        return command.confirm(session.execute(command)["id"]) + others
 
     keyword = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
     parameters = [keyword("id", annotation=Id)]

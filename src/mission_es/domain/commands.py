@@ -96,8 +96,6 @@ class Command:
     None if what-if runs leave it out, or rebuild it by code of their own."""
     starts_work: ClassVar[bool] = False
     """Whether workers may start because of it. The command line then offers `--wait`."""
-    takes_several: ClassVar[bool] = False
-    """Whether the command line takes several missions for it, or a whole batch."""
     accepts_deleted: ClassVar[bool] = False
     """Whether it may name a deleted mission. Otherwise that is refused as `not-found`."""
     http_method: ClassVar[str] = "POST"
@@ -126,6 +124,23 @@ class Command:
     def http_suffix(cls) -> str:
         """What follows `/v1/missions/{id}` in its route."""
         return "" if cls.http_method == "DELETE" else f"/{cls.name}"
+
+
+@dataclass(frozen=True)
+class BatchCommand(Command):
+    """The base of the commands that can be given to a whole batch of missions."""
+
+    batch: Annotated[bool, Parameter("also the other missions of its batch")] = field(
+        default=False, kw_only=True
+    )
+
+    passes_over: ClassVar[tuple[str, ...]] = (
+        "terminal",
+        "closed",
+        "nothing-to-answer",
+        "not-found",
+    )
+    """The refusals by which a member of the batch shows that it has no need of the command."""
 
 
 @dataclass(frozen=True)
@@ -169,14 +184,13 @@ class Answer(Command):
 
 
 @dataclass(frozen=True)
-class Approve(Command):
+class Approve(BatchCommand):
     """Approve the plan of a mission that waits for that. `Adjust` sends it back instead."""
 
     summary = "approve a mission's plan, so that its children start"
     confirmation = "The plan of mission {id} is approved."
     hint = "To follow it: mission wait {id}"
     tool_description = "Approve a mission's plan, only as your user says. To send it back, adjust."
-    takes_several = True
     starts_work = True
 
 
@@ -210,18 +224,17 @@ class Configure(Command):
 
 
 @dataclass(frozen=True)
-class Pause(Command):
+class Pause(BatchCommand):
     """Stop a mission's workers at no charge."""
 
     summary = "stop a mission's workers, at no charge"
     confirmation = "Mission {id} is paused."
     hint = "To carry on: mission resume {id}"
     tool_description = "Stop a mission's workers for now. Nothing is lost."
-    takes_several = True
 
 
 @dataclass(frozen=True)
-class Resume(Command):
+class Resume(BatchCommand):
     """Carry on with a paused mission. Each limit that is given replaces the mission's."""
 
     max_cost: Annotated[
@@ -240,7 +253,6 @@ class Resume(Command):
     confirmation = "Mission {id} carries on."
     hint = "To follow it: mission wait {id}"
     tool_description = "Carry on with a paused mission. Only your user can raise its budget."
-    takes_several = True
     starts_work = True
 
 
@@ -258,7 +270,7 @@ class Retry(Command):
 
 
 @dataclass(frozen=True)
-class Cancel(Command):
+class Cancel(BatchCommand):
     """Cancel a mission, or with `below` what one node waits for."""
 
     below: Annotated[bool, Parameter("cancel only what the node waits for")] = False
@@ -267,7 +279,6 @@ class Cancel(Command):
     target = "the mission, or with --below any node"
     confirmation = "Mission {id} is cancelled."
     tool_description = "Cancel a mission, and stop its workers."
-    takes_several = True
 
     def confirm(self, mission: str) -> str:
         return "What was below it is cancelled." if self.below else super().confirm(mission)

@@ -15,6 +15,7 @@ from mission_es.domain import events as e
 from mission_es.domain import visibility
 from mission_es.domain.commands import (
     LOCAL_OWNER,
+    BatchCommand,
     Command,
     CommandMethods,
     Configure,
@@ -74,8 +75,10 @@ class OwnerCommands(CommandMethods):
 
         It returns once the events are committed, or raises a `Refusal` and records nothing.
         """
+        if isinstance(command, BatchCommand) and command.batch:
+            return await self._execute_for_batch(command)
         if isinstance(command, Resume):  # check its limits as the settings of the same names are
-            limits = BudgetSettings().changed(command.arguments())
+            limits = BudgetSettings().changed(command.arguments() | {"batch": None})
             command = replace(command, **limits.model_dump())
         elif isinstance(command, Configure):
             command = live_settings.validated(command)
@@ -92,6 +95,21 @@ class OwnerCommands(CommandMethods):
             raise
         await self._commit(node.mission.id, events)
         self._after_command(node.mission)
+        return None
+
+    async def _execute_for_batch(self, command: BatchCommand) -> None:
+        """All at once, or the capacity that one mission frees would start the next.
+
+        A refusal for one of them is raised, but doesn't stop the others.
+        """
+        node = await self.find(command.id, command.owner)
+        if not (members := None if node.parents else node.mission.created.batch):
+            return await self.execute(replace(command, batch=False))
+        each = (self.execute(replace(command, id=id, batch=False)) for id in members)
+        for error in await asyncio.gather(*each, return_exceptions=True):
+            if error and not (isinstance(error, Refusal) and error.code in command.passes_over):
+                raise error
+        return None
 
     def _call_command(self, kind: type[Command], /, *arguments: Any, **keywords: Any) -> object:
         return self.execute(kind(*arguments, **keywords))

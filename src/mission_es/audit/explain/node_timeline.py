@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from mission_es.audit.explain.attempts import quoted, sentence
 from mission_es.audit.explain.mission_history import MissionHistory
@@ -13,6 +13,7 @@ from mission_es.domain.decide.owner import actor
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.text import one_line
+from mission_es.domain.values import Budget
 
 MAX_ENTRIES = 30
 
@@ -54,7 +55,7 @@ def meanwhile(history: MissionHistory, node: Node) -> list[TimedStatement]:
         {"at": instant(record.at), **history.cite(sentence(text), record).view()}
         for record in records
         if first < record.position <= (last or record.position)
-        and (text := _entry(node, record.event))
+        and (text := _entry(history, node, record.event))
     ]
     if (cut := len(entries) - MAX_ENTRIES) > 1:
         note = f"{cut:,} earlier entries are left out; `mission log` has them."
@@ -62,7 +63,7 @@ def meanwhile(history: MissionHistory, node: Node) -> list[TimedStatement]:
     return entries
 
 
-def _entry(node: Node, event: e.Event) -> str | None:
+def _entry(history: MissionHistory, node: Node, event: e.Event) -> str | None:
     if isinstance(event, e.AttemptEvent):
         return None
     provider = node.worker.provider
@@ -74,11 +75,8 @@ def _entry(node: Node, event: e.Event) -> str | None:
             error = f" {one_line(event.evidence.error or '', 300)}" if event.evidence else ""
             how = "could not start" if event.outcome == "unable" else event.outcome
             return f"On the starting commit, the check {how}.{error}"
-        case e.Reconfigured(worker=worker):
-            model = f", model {one_line(worker.model, 80)}" if worker.model else ""
-            rights = f", permissions {worker.permissions}" if worker.permissions else ""
-            check = f"the check {quoted(event.check)}" if event.check else "no check"
-            return f"Its settings were changed. It has {worker.label}{model}{rights}, and {check}"
+        case e.Reconfigured():
+            return f"Its settings were changed{_changes(history, event)}"
         case e.Attached() if event.node == node.id:
             return "The owner attached to it, and had its next round"
         case e.PlanApproved():
@@ -120,6 +118,35 @@ def _entry(node: Node, event: e.Event) -> str | None:
         case e.Narrowed():
             return f"Pressure on the machine left {event.share:.0%} of its capacity"
     return _FIXED_ENTRIES.get(type(event))
+
+
+def _changes(history: MissionHistory, event: e.Reconfigured) -> str:
+    """Each setting that the event changed, with its new value."""
+    before: e.Created | e.Reconfigured = event
+    budget = None
+    for earlier in takewhile(lambda r: r.event is not event, history.records):
+        if isinstance(earlier.event, e.Created | e.Reconfigured):
+            before, budget = earlier.event, earlier.event.budget
+        elif isinstance(earlier.event, e.Resumed):
+            budget = earlier.event.budget or budget
+    old, new = _settings(before, budget), _settings(event, event.budget)
+    changed = ", ".join(f"{name} to {value}" for name, value in new.items() if old[name] != value)
+    return changed and f": {changed}"
+
+
+def _settings(event: e.Created | e.Reconfigured, budget: Budget | None) -> dict[str, str]:
+    worker = event.worker
+    values: dict[str, object] = {
+        "agent": worker.target,
+        "model": worker.model,
+        "permissions": worker.permissions,
+        "allow": (", ".join(worker.allow) and quoted(", ".join(worker.allow))) or None,
+        "check": event.check and quoted(event.check),
+    }
+    for name, value in (*event.limits, *(budget or Budget())):
+        is_time = name.endswith("_ms") and value is not None
+        values[name.removesuffix("_ms")] = format_duration(value) if is_time else value
+    return {name: "none" if v is None else one_line(str(v), 300) for name, v in values.items()}
 
 
 def _actor(node: Node, by: str, event: e.Commanded) -> str:

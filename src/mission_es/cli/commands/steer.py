@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mission_es.cli import REFUSED, batch, options, terminal
-from mission_es.domain.commands import Command, CommandField, Configure
+from mission_es.domain.commands import BatchCommand, Command, CommandField, Configure
 from mission_es.domain.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _PARSERS_BY_METAVAR: dict[str | None, Callable[[str], object]] = {
 
 def add_arguments(kind: type[Command], parser: ArgumentParser) -> None:
     options.common(parser, kind.target)
-    if kind.takes_several:
+    if issubclass(kind, BatchCommand):
         batch.add_arguments(parser)
     if kind is Configure:
         options.budget(parser)
@@ -41,8 +41,8 @@ def add_arguments(kind: type[Command], parser: ArgumentParser) -> None:
 
 
 def _typed_fields(kind: type[Command]) -> list[CommandField]:
-    """`settings` has no option of its own, since `--set` is that."""
-    return [field for field in kind.own_fields() if field.name != "settings"]
+    """`settings` is `--set`, and `--batch` is added with the further ids."""
+    return [field for field in kind.own_fields() if field.name not in ("settings", "batch")]
 
 
 def _add_field(field: CommandField, parser: ArgumentParser) -> None:
@@ -120,9 +120,7 @@ def _execute_each(
             terminal.print_err(command.confirm(command.id))
         except Refusal as refusal:
             terminal.print_err(refusal.message)
-            if not (
-                arguments.batch and refusal.code in ("terminal", "closed", "nothing-to-answer")
-            ):
+            if not (arguments.batch and refusal.code in BatchCommand.passes_over):
                 status = REFUSED
     if getattr(arguments, "wait", False) and not status:
         return batch.wait(session, [command.id for command in commands], arguments.json)

@@ -22,7 +22,8 @@ def _endpoint(kind: type[Command]) -> Callable[..., Any]:
     ) -> Json[MissionSummary]:
         arguments = dict(body or {})
         if kind is Resume:  # an owner's new budget must stay within the server's
-            arguments = BudgetBody(**arguments).within(engine.settings, caller)
+            batch = {"batch": arguments.pop("batch", False)}
+            arguments = BudgetBody(**arguments).within(engine.settings, caller) | batch
         elif kind is Configure:
             arguments = configuration(arguments, caller, engine.settings)
         await engine.execute(kind(id, owner=caller.owner, via=via, **arguments))
