@@ -54,7 +54,7 @@ export class Diff {
       for (const file of set.files) {
         Object.assign(file, { set, key: [set.node, set.own, file.path].join() });
         linesAbove += 10 + (this.isOpen(file) && size(file));
-        file.eager = linesAbove <= EAGER_LINES;
+        file.eager = linesAbove <= EAGER_LINES && this.isOpen(file);
       }
     }
     return this;

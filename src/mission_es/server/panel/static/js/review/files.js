@@ -69,7 +69,7 @@ export function changeSets(diff, { filter, chosen, comments } = {}) {
         key: n,
         lines: sum(group, (file) => height(file, diff)),
         revision: [diff.revision, filter].join(),
-        eager: group[0].eager,
+        eager: group.some((file) => file.eager),
         now: n === 0 || group.some((file) => file.key === chosen),
       },
       () => group.map((file) => fileView(file, diff, comments)),

@@ -15,6 +15,7 @@ import { dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { badge, hasEnded } from "../parts/states.js";
 import { empty, loading, refusalAlert, resourceView } from "../parts/widgets.js";
+import { holdAtTop } from "../text/lazy.js";
 import { plain } from "../text/plain.js";
 import { Comments, asText } from "./comments.js";
 import { Diff } from "./diff.js";
@@ -30,6 +31,7 @@ export class ReviewPage {
   #filter = "";
   #chosen = null;
   #wantedPath = null;
+  #release = null;
 
   constructor(root, signal, id) {
     Object.assign(this, { root, signal, id });
@@ -67,7 +69,8 @@ export class ReviewPage {
     this.diff.setOpen(file, true);
     const section = [...this.root.querySelectorAll(".file")].find(({ key }) => key === file.key);
     section.querySelector(".fold").focus({ preventScroll: true });
-    section.scrollIntoView();
+    this.#release?.();
+    this.#release = holdAtTop(section, this.root.firstChild, this.signal);
   }
 
   #setFilter(typed) {

@@ -27,6 +27,25 @@ export function lazyBlock({ key, lines, revision, eager, now }, build) {
   return block;
 }
 
+/**
+ * Scroll to `element`, and stay there while blocks in `container` are built and change their
+ * heights. That ends when the user does anything, or the returned function is called.
+ */
+export function holdAtTop(element, container, signal) {
+  const [resized, stop] = [
+    new ResizeObserver(() => element.scrollIntoView()),
+    new AbortController(),
+  ];
+  const release = () => (resized.disconnect(), stop.abort());
+  for (const name of ["wheel", "pointerdown", "keydown", "focusin"]) {
+    addEventListener(name, release, { signal: stop.signal, passive: true });
+  }
+  signal.addEventListener("abort", release, { signal: stop.signal });
+  element.scrollIntoView();
+  resized.observe(container);
+  return release;
+}
+
 /** `items` in consecutive groups of `size`. */
 export const groupsOf = (size, items) =>
   Array.from({ length: Math.ceil(items.length / size) }, (_, n) =>

@@ -1,0 +1,183 @@
+"""The review page and the Diff tab, on missions over a real repository."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.panel.screen import (
+    both_sizes,
+    click,
+    expect_in_sight,
+    expect_no_sideways_scroll,
+    wheel_to,
+)
+from tests.support.agents import FakeAgent, submit
+from tests.support.cli import eventually
+from tests.workspace.repository import Repository
+
+FILES = {
+    "price.py": "".join(f"step_{n} = {n}\n" for n in range(40)),
+    "tests/test_price.py": "assert cheap\nassert fair\n",
+    "old.txt": "moved\n",
+    "gone.txt": "gone\n",
+    "run.sh": "true\n",
+}
+WORK = r"""
+sed -i 's/step_20 = 20/step_20 = 21/' price.py; sed -i /fair/d tests/test_price.py
+mv old.txt new.txt; rm gone.txt; chmod +x run.sh; ln -s price.py link; printf '\0' > logo.png
+seq 30000 > Cargo.lock; seq -f 'row %g' 60 > zebra.txt; printf 'a\342\200\256b\033[8m\n' > odd.txt
+printf '**Cheaper** ![x](https://example.org/x.png)\n\ntests/test_price.py: because it is old\n'
+"""
+
+
+def run(server, name, command, until="done", **options):
+    """A mission in a new repository, once it has that status."""
+    repository = Repository(server.directory / name)
+    repository.commit(FILES)
+    where = {"directory": str(repository.path), "in_place": False}
+    id = server.start({name: []}, command=command, **where, **options)
+    eventually(lambda: server.call("GET", f"/v1/missions/{id}")["status"] == until)
+    return id, repository
+
+
+@pytest.fixture(scope="module")
+def night(server):
+    critic = FakeAgent(server.directory / "critic")
+    critic.on("You are the reviewer", submit("CHANGES\n\n- `step_20` is **wrong**"))
+    overrides = {"agents": {"critic": critic.profile()}, "max_reviews": 1}
+    options = {"check": "test -e link", "reviewer": "critic", "overrides": overrides}
+    return run(server, "Night", WORK, **options)[0]
+
+
+def region(panel, name):
+    return panel.page.get_by_role("region", name=name, exact=True)
+
+
+def entries(panel):
+    return panel.page.get_by_role("navigation", name="Changed files").get_by_role("button")
+
+
+@both_sizes
+def test_findings_come_first_and_every_file_can_be_read(panel, night):
+    page = panel.page
+    panel.visit(f"/missions/{night}/review")
+    expect_in_sight(region(panel, "Reviewer").locator("strong", has_text="wrong"))
+    expect(region(panel, "Checks")).to_contain_text(re.compile("before Failed.*after Passed"))
+    expect_in_sight(region(panel, "Checks").get_by_role("heading"))
+    expect(region(panel, "Changed checks")).to_contain_text("1 assertion removed")
+    expect(page.locator("main img")).to_have_count(0)
+    expect(entries(panel)).to_have_text(
+        [
+            *("test_price.pytests/\u22121", "gone.txtdeleted\u22121", "linknewlink+1"),
+            *("logo.pngnewbinary", "new.txtrenamed", "odd.txtnew+1", "price.py+1\u22121"),
+            *("run.shnow executable", "zebra.txtnew+60", "Cargo.locknew+30,000"),
+        ]
+    )
+    expect(region(panel, "odd.txt").locator("ins")).to_have_text("a\u2039U+202E\u203ab␛[8m")
+    expect(region(panel, "price.py").locator("mark")).to_have_text(["20", "21"])
+    expect(region(panel, "Cargo.lock").locator(".line")).to_have_count(0)
+
+    wheel_to(entries(panel).filter(has_text="zebra"))
+    click(entries(panel).filter(has_text="zebra"))
+    expect_in_sight(page.get_by_text("row 1", exact=True))
+    wheel_to(page.get_by_text("row 60", exact=True))
+    expect_no_sideways_scroll(page)
+    panel.press("Show 30,000 changed lines")
+    expect(region(panel, "Cargo.lock").locator("ins").first).to_have_text("1")
+    page.keyboard.press("End")
+    expect(page.get_by_text("30000", exact=True)).to_be_attached()
+    assert page.locator(".line").count() < 3_000
+    panel.press("Whole file", region(panel, "price.py"))
+    expect(region(panel, "price.py")).to_contain_text("step_39")
+
+
+@both_sizes
+def test_the_diff_tab_scrolls_to_every_line(panel, night):
+    panel.visit(f"/missions/{night}?node={night}&tab=diff")
+    wheel_to(panel.page.get_by_text("row 60", exact=True), over=panel.node)
+    wheel_to(panel.button("Show 30,000 changed lines"), over=panel.node)
+
+
+def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
+    page = panel.page
+    panel.visit(f"/missions/{night}/review?file=price.py")
+    click(region(panel, "price.py").get_by_role("button", name="Comment on line 21"))
+    page.keyboard.type("Keep it at 20.")
+    page.reload()
+    expect(page.get_by_role("textbox", name="price.py:21")).to_have_value("Keep it at 20.")
+    click(panel.button("Send as a follow-up"))
+    click(panel.dialog.locator(".primary"))
+
+    expect(panel.heading).to_contain_text("price.py")
+    goal = server.call("GET", f"/v1/missions/{page.url.split('/')[-1]}/node")["description"]
+    assert goal.splitlines() == ["In price.py:21", "> step_20 = 21", "", "Keep it at 20."]
+    page.go_back()
+    expect(region(panel, "price.py").locator("ins")).to_be_visible()
+    expect(page.get_by_role("textbox")).to_have_count(0)
+
+
+def test_a_comment_on_a_running_mission_becomes_a_correction(panel, server):
+    repository = Repository(server.directory / "running")
+    repository.commit(FILES)
+    plans = {"Running": [[("split", ["Early"])], [("await", "never")]], "Early": [[("write", "x")]]}
+    id = server.start(plans, directory=str(repository.path), in_place=False)
+    panel.visit(f"/missions/{id}/review")
+    panel.press("Comment on line 1")
+    panel.page.keyboard.type("Say more.")
+    click(panel.button("Send as a correction"))
+    click(panel.button("Send correction"))
+    expect(panel.page.get_by_role("group", name="Your comments")).to_have_count(0)
+    [correction] = server.events(id, "corrected")
+    assert correction["text"].splitlines() == ["In made.txt:1", "> x", "", "Say more."]
+    server.call("POST", f"/v1/missions/{id}/cancel")
+
+
+def test_a_failed_mission_shows_its_unmerged_work_and_its_check(panel, server):
+    check = r"test ! -e draft || { printf '\033[31mtoo rough\033[0m\033[K\n'; exit 1; }"
+    id, _ = run(server, "Rough", "echo unfinished > draft; echo ok", "failed", check=check)
+    panel.visit(f"/missions/{id}/review")
+    expect(region(panel, "Checks")).to_contain_text(re.compile("before Passed.*after Failed"))
+    expect(region(panel, "Checks").locator("pre")).to_contain_text(re.compile("^too rough\n"))
+    click(region(panel, "Not merged").get_by_role("button", name="Rough"))
+    expect_in_sight(region(panel, "draft").get_by_text("unfinished"))
+    expect(panel.actions.get_by_role("button")).to_have_text(["Follow up"])
+
+    panel.visit(f"/missions/{id}?node={id}&tab=diff")
+    expect(panel.node).to_contain_text("unfinished")
+    expect(panel.node).not_to_contain_text("No file is changed")
+
+
+def test_any_of_a_thousand_files_is_reached_and_the_work_lands(panel, server):
+    work = "for n in $(seq 1000); do echo text $n > f$n; done; echo ok"
+    id, repository = run(server, "Many", work)
+    panel.visit(f"/missions/{id}/review")
+    panel.page.get_by_role("searchbox", name="Filter 1,000 files").fill("F77")
+    expect(entries(panel)).to_have_count(11)
+    click(entries(panel).filter(has_text="f777"))
+    panel.page.reload()
+    expect_in_sight(panel.page.get_by_text("text 777", exact=True))
+    click(panel.button("Land"))
+    click(panel.dialog.locator(".primary"))
+    expect(panel.heading).to_contain_text("Landed on main")
+    assert repository.read("main", "f777") == "text 777"
+
+
+def test_a_plan_is_approved_there(panel, server):
+    id = server.start({"Planned": [[("split", ["Dig", "Plant"])], []]}, approve_plan=True)
+    panel.visit(f"/missions/{id}/review")
+    expect(region(panel, "Plan").get_by_role("link")).to_have_text(["Dig", "Plant"])
+    click(panel.button("Approve plan"))
+    expect(region(panel, "Result")).to_contain_text("Finished Planned.")
+
+
+def test_a_reader_sees_the_work_and_is_offered_nothing(logged_out, server, night):
+    token = server.mission.json("owners", "add", "guest", "--role", "observer")["token"]
+    logged_out.url = server.url
+    logged_out.page.goto(f"{server.url}/#login={token}")
+    expect(logged_out.page.get_by_role("heading", level=1)).to_have_text("Missions")
+    logged_out.visit(f"/missions/{night}/review")
+    expect(region(logged_out, "price.py").locator("ins")).to_be_visible()
+    expect(region(logged_out, "Result").locator("strong")).to_have_text("Cheaper")
+    expect(logged_out.actions.get_by_role("button")).to_have_count(0)
+    expect(logged_out.page.get_by_role("button", name="Comment on")).to_have_count(0)
