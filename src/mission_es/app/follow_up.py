@@ -75,6 +75,7 @@ def _settings(earlier: Mission, request: CreateMission, home: Path) -> dict[str,
         if not worker.sandbox and worker.permissions != "all":
             values["sandbox"] = False  # for a command, running unconfined is only the default
         values["fallback"] = [each.target for each in created.fallback or ()]
+    if worker.kind == "agent" or created.reviewer:
         # The default is left unset, since a limit that is named is refused for some agents.
         cost = values.get("max_cost")
         values["max_cost"] = None if cost == DEFAULT_MAX_COST else cost or "none"
