@@ -1,6 +1,7 @@
 """How soon a mission of 11,111 nodes is on the screen, and how soon each of its events is.
+Also the review of 2,000 changed files, and the end of a transcript of 60,000 lines.
 
-    python benchmarks/panel.py [--runs N] [--seconds N] [--database-url URL]
+    python benchmarks/panel.py [--runs N] [--seconds N] [--only tree|work] [--database-url URL]
 
 It prints one JSON line for each measure. The server and Chromium share the machine.
 """
@@ -28,16 +29,27 @@ from mission_es.server.service import Service
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.browser import chromium
+from tests.workspace.repository import Repository
 
 DEPTH, WIDTH, NODES, WORKERS = 5, 10, 11_111, 16
 LEAF_S = 0.7
+FILES, FILE_LINES, LOCK_LINES, TRANSCRIPT_LINES = 2_000, 30, 50_000, 60_000
+LARGE_CHANGE = (
+    f"for n in $(seq {FILES}); do seq $n $((n + {FILE_LINES - 1})) > file$n; done;"
+    f"seq {LOCK_LINES} > Cargo.lock; echo Done."
+)
+LONG_TALK = f"seq -f 'line %g of what the worker printed' {TRANSCRIPT_LINES} >&2; echo Done."
 
 # Notes when each thing has first been painted: a frame's callback comes before its paint.
 WATCHER = """
 window.painted = { versions: [] };
 const afterPaint = (note) => requestAnimationFrame(() => setTimeout(note));
 new MutationObserver(() => {
-  for (const [name, sign] of [["tree", ".row .span"], ["why", ".cause"], ["past", ".eyebrow"]]) {
+  const signs = {
+    tree: ".row .span", why: ".cause", past: ".eyebrow", transcript: "[data-kind=exit]",
+    files: ".file-list .entry", code: ".line ins", lock: "[aria-label='Cargo.lock'] ins",
+  };
+  for (const [name, sign] of Object.entries(signs)) {
     if (!painted[name] && document.querySelector(sign)) {
       afterPaint(() => (painted[name] ??= performance.now()));
     }
@@ -84,15 +96,16 @@ def server():
             process.terminate()
 
 
-def grown(api, title, is_ready):
-    id = api.post("/v1/missions", json={"title": title, "description": title}).json()["id"]
+def grown(api, title, is_ready, **options):
+    request = {"title": title, "description": title, **options}
+    id = api.post("/v1/missions", json=request).raise_for_status().json()["id"]
     while not is_ready(api.get("/v1/missions", params={"search": id}).json()[0]):
         time.sleep(0.5)
     return id
 
 
 @contextmanager
-def opened(browser, api, id):
+def opened(browser, api, address):
     """A link to the mission, followed in a browser that has logged in and seen the list."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         context.set_default_timeout(120_000)
@@ -101,7 +114,7 @@ def opened(browser, api, id):
             page.locator(".missions").first.wait_for()
             page.goto("about:blank")
             page.add_init_script(WATCHER)
-            page.goto(f"{api.base_url}/#/missions/{id}")
+            page.goto(f"{api.base_url}/#/missions/{address}")
             yield page
 
 
@@ -123,18 +136,23 @@ def delays_ms(page, api, id, seconds):
         yield shown_at - datetime.fromisoformat(event["at"]).timestamp() * 1000
 
 
-def report(measure, times_ms):
+def report(measure, times_ms, size=f"{NODES:,} nodes"):
     times = sorted(times_ms)
     shares = {"median_ms": 0.5, "p95_ms": 0.95, "max_ms": 1}
     figures = {name: round(times[ceil(len(times) * share) - 1]) for name, share in shares.items()}
     machine = {"cores": os.cpu_count(), "load": round(os.getloadavg()[0], 1)}
-    line = {"measure": measure, "nodes": NODES, "samples": len(times), **figures, **machine}
+    line = {"measure": measure, "size": size, "samples": len(times), **figures, **machine}
     print(json.dumps(line), flush=True)
 
 
-def measure(browser, runs, seconds):
+def is_done(mission):
+    assert mission["status"] != "failed", mission["result"]
+    return mission["status"] == "done"
+
+
+def measure_tree(browser, runs, seconds):
     with server() as api:
-        id = grown(api, "Ended", lambda mission: mission["status"] == "done")
+        id = grown(api, "Ended", is_done)
     openings = []
     for _ in range(runs):
         with server() as api, opened(browser, api, id) as page:  # so nothing is kept folded
@@ -159,10 +177,35 @@ def measure(browser, runs, seconds):
             report("live mission: event to screen", delays_ms(page, api, id, seconds))
 
 
+def measure_work(browser, runs):
+    with tempfile.TemporaryDirectory() as directory, server() as api:
+        repository = Repository(Path(directory, "project"))
+        repository.commit({"README": "A project.\n"})
+        where = {"directory": str(repository.path)}
+        change = grown(api, "Change", is_done, command=LARGE_CHANGE, in_place=False, **where)
+        talk = grown(api, "Talk", is_done, command=LONG_TALK, **where)
+        reviews, transcripts = [], []
+        for _ in range(runs):
+            with opened(browser, api, f"{change}/review") as page:
+                review = [painted(page, "files"), painted(page, "code")]
+                page.locator(".entries").evaluate("list => list.scrollTop = list.scrollHeight")
+                entry = page.locator(".entry[title='Cargo.lock']")
+                chosen_at = entry.evaluate("e => [performance.now(), e.click()][0]")
+                reviews.append([*review, painted(page, "lock") - chosen_at])
+            with opened(browser, api, f"{talk}?node={talk}&tab=transcript") as page:
+                transcripts.append(painted(page, "transcript"))
+    size = f"{FILES + 1:,} files, {FILES * FILE_LINES + LOCK_LINES:,} lines"
+    names = ("review: files", "review: first code", "review: unfolding the last file")
+    for name, times in zip(names, zip(*reviews, strict=True), strict=True):
+        report(name, times, size)
+    report("transcript: its end", transcripts, f"{TRANSCRIPT_LINES:,} lines")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="how often each mission is opened")
     parser.add_argument("--seconds", type=float, default=15, help="how long events are timed")
+    parser.add_argument("--only", choices=["tree", "work"], help="the large tree, or the rest")
     parser.add_argument("--database-url", help="an empty database; SQLite if left out")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -170,7 +213,11 @@ def main():
         return serve()
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
         os.environ.update(MISSION_HOME=home, MISSION_DATABASE_URL=arguments.database_url or "")
-        return measure(browser, arguments.runs, arguments.seconds)
+        if arguments.only != "work":
+            measure_tree(browser, arguments.runs, arguments.seconds)
+        if arguments.only != "tree":
+            measure_work(browser, arguments.runs)
+    return None
 
 
 if __name__ == "__main__":

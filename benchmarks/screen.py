@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.harness import Figure
 
-TARGETS_MS = {"tree": 1_000, "event to screen": 250}
+TARGETS_MS = {"tree": 1_000, "event to screen": 250, "first code": 1_000, "its end": 1_000}
 
 
 def measure(bench):
@@ -19,5 +19,5 @@ def measure(bench):
         )
     for found in map(json.loads, output.splitlines()):
         limit = TARGETS_MS.get(found["measure"].rpartition(": ")[2])
-        detail = f"95% within {found['p95_ms']:,} ms; {found['nodes']:,} nodes"
+        detail = f"95% within {found['p95_ms']:,} ms; {found['size']}"
         yield Figure(found["measure"], found["median_ms"], "ms", limit and ("≤", limit), detail)
