@@ -2,7 +2,9 @@
 
 import { h } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
+import { counted } from "../core/format.js";
 import { iconButton } from "../parts/widgets.js";
+import { pathText } from "./file.js";
 
 const MAX_QUOTED = 200;
 
@@ -42,10 +44,10 @@ export class Comments {
   open(file, row) {
     const at = anchor(file, row);
     if (!this.#all.has(at)) {
-      const path = row.new ? file.path : (file.was ?? file.path);
+      const path = pathText(row.new ? file.path : (file.was ?? file.path));
       const line = row.new ? `:${row.new}` : `, removed line ${row.old}`;
       const place = path + line + (file.set.ref ? ` (not merged; at ${file.set.ref})` : "");
-      this.#all.set(at, { file: file.key, place, code: row.text.trim(), text: "" });
+      this.#all.set(at, { file: file.key, path, place, code: row.text.trim(), text: "" });
     }
     this.#diff.touch();
     [...document.querySelectorAll(".comment textarea")].find((box) => box.key === at).focus();
@@ -83,11 +85,15 @@ export class Comments {
   }
 }
 
-/** Comments as one text for a worker, each under its place and its line of code. */
-export const asText = (comments) =>
-  comments
-    .map(({ place, code, text }) => {
-      const quoted = code.length > MAX_QUOTED ? `${code.slice(0, MAX_QUOTED)}…` : code;
-      return `In ${place}\n> ${quoted}\n\n${text.trim()}`;
-    })
-    .join("\n\n");
+/** Comments as one text for a worker. Its first line serves as the title of a follow-up. */
+export function asText(comments) {
+  if (!comments.length) return "";
+  const paths = new Set(comments.map(({ path }) => path));
+  const subject = paths.size === 1 ? comments[0].path : counted(paths.size, "file");
+  const each = ({ place, code, text }) => {
+    const quoted = code.length > MAX_QUOTED ? `${code.slice(0, MAX_QUOTED).toWellFormed()}…` : code;
+    return `In \`${place}\`:\n> ${quoted}\n\n${text.trim()}`;
+  };
+  const title = `Address ${counted(comments.length, "comment")} on ${subject}`;
+  return [title, ...comments.map(each)].join("\n\n");
+}

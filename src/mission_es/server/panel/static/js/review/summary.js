@@ -56,13 +56,15 @@ export function reviewer({ reviews }, mission) {
     disputed: ["bad", sentBack],
     missing: ["warn", mission.unfinished ? "has given no verdict yet" : "gave no verdict"],
   }[verdict];
+  // The heading has the verdict already.
+  const body = (findings) => markdown(findings?.replace(/^(ACCEPT|CHANGES)\b[:.]?\s*/, ""));
   const earlier = ({ findings }, n) =>
-    h("details", h("summary", `Its findings in round ${n + 1}`), markdown(findings));
+    h("details", h("summary", `Its findings in round ${n + 1}`), body(findings));
   return card(
     "Reviewer",
     tone,
     `The reviewer ${words}`,
-    markdown(latest?.findings),
+    body(latest?.findings),
     reviews.slice(0, -1).map(earlier),
   );
 }
@@ -110,7 +112,10 @@ export function warnings({ changes, files }, show) {
   const weakening = ({ path, change, reason }) => [
     named(path),
     ` (${change}). `,
-    h("span.quiet", reason ? ["Its worker says: ", reason] : "No reason was given."),
+    h(
+      "span.quiet",
+      reason ? ["Its worker says: ", reason.replace(`${path}: `, "")] : "No reason was given.",
+    ),
   ];
   return [
     check_changes.length > 0 &&

@@ -5,14 +5,28 @@ import { h, update } from "../core/dom.js";
 const observer = new IntersectionObserver(
   (entries) => {
     for (const { target, isIntersecting } of entries) {
-      const isWanted = target.isConnected && (isIntersecting || target.lazy?.eager);
-      if (isWanted && target.lazy) update(target, target.lazy.build());
       // A redraw keeps the element that is on the page, and drops the new one.
-      if (isWanted || !target.isConnected) observer.unobserve(target);
+      if (!target.isConnected) observer.unobserve(target);
+      else if (isIntersecting) fill(target);
+      else if (target.lazy?.eager && waiting.push(target) === 1) whenIdle(fillNext);
     }
   },
   { rootMargin: "1000px", scrollMargin: "1000px" },
 );
+
+/** Eager blocks out of sight. They are built one by one, after all that the user waits for. */
+const waiting = [];
+const whenIdle = globalThis.requestIdleCallback ?? ((run) => setTimeout(run, 20));
+
+function fillNext() {
+  fill(waiting.shift());
+  if (waiting.length) whenIdle(fillNext);
+}
+
+function fill(block) {
+  observer.unobserve(block);
+  if (block.isConnected && block.lazy && !block.firstChild) update(block, block.lazy.build());
+}
 
 /**
  * A block about `lines` lines high, whose children `build` returns. A redraw builds it again only
