@@ -158,6 +158,42 @@ async def test_a_follow_up_updates_the_same_draft_pull_request(engine, repo, mon
         assert len(hub.branches()) == 2
 
 
+@pytest.mark.parametrize("theirs", ["suggested", "c"])
+async def test_a_follow_up_keeps_what_others_pushed_to_the_pull_request(
+    engine, repo, monkeypatch, theirs
+):
+    with github(repo) as hub:
+        for name, value in hub.environment.items():
+            monkeypatch.setenv(name, value)
+        first = await done(engine, "touch b")
+        head = (await engine.land(first, pull_request=True))["branch"]
+        repo.git("checkout", "--detach", head)
+        repo.commit({theirs: "theirs\n"})
+        repo.git("push", "origin", f"HEAD:{head}")
+        repo.git("checkout", "main")
+        repo.git("update-ref", "-d", f"refs/remotes/origin/{head}")
+        last = await done(engine, 'echo "ours$GH_TOKEN" > c', start_from=first)
+        if theirs == "c":
+            with pytest.raises(Refusal, match=f"conflicts with origin/{head} in c") as refused:
+                await engine.land(last, pull_request=True)
+            mend = f"{str(refused.value).split('`')[1]}; echo ours > c; git commit -qam Merge"
+            last = await done(engine, mend, start_from=last)
+
+        pushed = (await engine.land(last, pull_request=True))["commit"]
+
+        assert (await engine.land(last, pull_request=True))["commit"] == pushed
+        assert hub.branches()[head] == pushed and len(hub.pulls) == 1
+        assert repo.files(pushed) == {"a", "b", "c", theirs}
+        assert repo.read(pushed, "c").strip() == "ours"
+
+
+async def test_a_follow_up_of_a_failed_mission_can_take_up_its_unaccepted_work(engine, repo):
+    options = {"command": "echo half > b; exit 1", "in_place": False, "max_failures": 1}
+    failed = await (await engine.create("Work", "Work", **options)).wait()
+    take = "git diff HEAD...$(grep -oE '[0-9a-f]{40} for' | cut -c-40) | git apply"
+    assert "half" in repo.read(f"mission/{await done(engine, take, start_from=failed.id)}", "b")
+
+
 async def test_a_pull_request_that_could_never_be_opened_is_refused_at_the_start(engine):
     with pytest.raises(Refusal, match=r"no remote|needs `gh`"):
         await done(engine, "touch b", pull_request=True)

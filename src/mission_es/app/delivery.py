@@ -110,8 +110,10 @@ class Delivery:
             # With the owner's own settings, and none of those that the engine adds for merging.
             git = Git(workspace.repository, environment=environment.variables)
             title = mask(one_line(first.root.title, 200))
-            body = mask(pull_request_body.body(chain, files))
-            return tip, pull_request.publish(git, tip, head, workspace.branch, title, body)
+            base = workspace.branch
+            commit = pull_request.with_pushed_commits(mission, branch, git, tip, head, base)
+            body = mask(pull_request_body.body(chain, files, has_others=commit != tip))
+            return commit, pull_request.publish(git, commit, head, base, title, body)
 
         try:
             async with self._repository(mission, environment) as branch:

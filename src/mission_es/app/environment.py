@@ -49,7 +49,8 @@ class WorkerEnvironment:
             with claim.liveness.paused():
                 await asyncio.wait([self._api_url])
         withheld = SECRET_VARIABLES.union(CHECKOUT_VARIABLES if claim.mission.branch else ())
-        if claim.mission.created.pull_request:  # they were kept for the engine's own push
+        # They are there for the engine's own push.
+        if claim.mission.created.pull_request or claim.mission.pushed:
             withheld |= CREDENTIAL_VARIABLES
         return {
             name: value

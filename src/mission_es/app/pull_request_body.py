@@ -16,9 +16,14 @@ MAX_BLOCK = 6_000
 _TRIAL = {"passed": "passed", "failed": "failed", "unable": "could not start"}
 
 
-def body(missions: Sequence[Mission], changed_files: str) -> str:
-    """`missions` are a mission and its follow-ups, oldest first."""
+def body(missions: Sequence[Mission], changed_files: str, has_others: bool = False) -> str:
+    """`missions` are a mission and its follow-ups, oldest first.
+
+    `has_others`: the branch also has commits that somebody else pushed.
+    """
     head = f"## Changed files\n\n{_block(changed_files or 'none')}"
+    if has_others:
+        head += "\n\nThe checks and this list leave out the commits that others pushed here."
     reports: list[str] = []
     for mission in reversed(missions):
         report = "\n\n".join(_report(mission))

@@ -92,7 +92,9 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
         if pull_request["url"]:
             yield f"Its pull request: {pull_request['url']}"
         elif error := pull_request["error"]:
-            yield f"It has no pull request. {error} To try again: mission land {id} --pr"
+            yield f"It was not pushed. {error}"
+            if "no change" not in mission["caveats"]:
+                yield f"To try again: mission land {id} --pr"
     yield from trial(mission)
     yield from blocked(mission)
 

@@ -103,15 +103,7 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
         return PreparedMerge(into, head, _landing(mission, branch, tip, head) or head, is_new=False)
     if not squash and git.contains(tip, head):
         return PreparedMerge(into, head, tip, is_new=True)
-    options = ("--write-tree", "--name-only", "--no-messages", "-z")
-    conflicts, printed = git.run("merge-tree", *options, head, tip, may_decline=True)
-    tree, *paths = printed.rstrip("\0").split("\0")
-    if conflicts:
-        raise Refusal(
-            "not-landable",
-            f"The work conflicts with {into} in {_listed(paths)}. Nothing has changed. "
-            + how_to_mend(mission, into, "resolve the conflicts"),
-        )
+    tree = merged_tree(mission, branch, head, tip, into)
     title = one_line(mission.root.title, 72)
     body = truncate(mission.root.result or "", MESSAGE_BODY, f"see `mission result {mission.id}`")
     subject = title if squash else f"Merge {branch.name}: {title}"
@@ -119,6 +111,20 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
     return PreparedMerge(
         into, head, git.commit(tree, [head] if squash else [head, tip], message), True
     )
+
+
+def merged_tree(mission: Mission, branch: Branch, head: str, tip: str, into: str) -> str:
+    """The tree with the work merged into `head`, which the owner knows by the name `into`."""
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    conflicts, printed = branch.git.run("merge-tree", *options, head, tip, may_decline=True)
+    tree, *paths = printed.rstrip("\0").split("\0")
+    if conflicts:
+        raise Refusal(
+            "not-landable",
+            f"The work conflicts with {into} in {_listed(paths)}. Nothing has changed. "
+            + how_to_mend(mission, into, "resolve the conflicts"),
+        )
+    return tree
 
 
 def how_to_mend(mission: Mission, into: str, task: str) -> str:

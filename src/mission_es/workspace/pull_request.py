@@ -12,6 +12,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission
+from mission_es.workspace import delivery
+from mission_es.workspace.branch import Branch
 from mission_es.workspace.git import CHECKOUT_VARIABLES, Git
 
 LIMIT_S = 120
@@ -44,6 +47,24 @@ def find_remote(git: Git, base: str | None) -> Remote:
     if (parts := urlsplit(url)).scheme in ("http", "https"):  # keep a token off gh's command line
         url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     return Remote(name, url)
+
+
+def with_pushed_commits(
+    mission: Mission, branch: Branch, git: Git, tip: str, head: str, base: str | None
+) -> str:
+    """The commit to push: the tip, merged with whatever others have pushed to the branch `head`."""
+    remote = find_remote(git, base).name
+    if not (listed := git("ls-remote", "--", remote, f"refs/heads/{head}")):
+        return tip
+    theirs, tracking = listed.split()[0], f"{remote}/{head}"
+    if git.resolve(f"{theirs}^{{commit}}") and git.contains(tip, theirs):
+        return tip
+    only_this = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+    git("fetch", *only_this, "--", remote, f"+refs/heads/{head}:refs/remotes/{tracking}")
+    if git.contains(theirs, tip):
+        return theirs
+    tree = delivery.merged_tree(mission, branch, theirs, tip, tracking)
+    return branch.git.commit(tree, [theirs, tip], f"Merge {branch.name} into {head}\n")
 
 
 def publish(git: Git, commit: str, head: str, base: str | None, title: str, body: str) -> str:
