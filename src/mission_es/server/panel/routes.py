@@ -6,7 +6,7 @@ A `source` is the id of a mission or of one of its nodes, or the key of an uploa
 import asyncio
 import io
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Body, Depends, Query, Request
 from typing_extensions import TypedDict
@@ -77,8 +77,8 @@ async def open_incident(request: Request, caller: Reader, cache: TheCache) -> Js
 @reads.post("/markdown")
 async def parse_markdown(
     _: Reader, text: Annotated[str, Body(embed=True, max_length=markdown.MAX_CHARACTERS)]
-) -> Json[list[markdown.Element | str]]:
-    """A text as a tree of elements. Nothing is stored."""
+) -> Json[list[Any]]:
+    """A text as strings and elements: a tag, its attributes and its children."""
     return Json(await asyncio.to_thread(markdown.parse, repair(text)))
 
 

@@ -17,10 +17,10 @@ export const diff = {
   load: ({ node, signal, changed }, before) =>
     (before?.id === node.id ? before : new Diff(node.id, signal, changed)).load(),
 
-  view: (found, { snapshot: { mission } }) => [
+  view: (found, { node, snapshot: { mission } }) => [
     h("p", h("a", { href: link(`/missions/${mission.id}/review`) }, "Review the whole mission")),
     warnings(found),
     leftOver(found, mission),
-    changeSets(found),
+    changeSets(found, node),
   ],
 };

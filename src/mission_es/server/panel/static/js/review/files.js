@@ -4,6 +4,7 @@ import { missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { query } from "../core/route.js";
+import { hasEnded } from "../parts/states.js";
 import { groupsOf, lazyBlock } from "../text/lazy.js";
 import { ROLES } from "./diff.js";
 import { counts, fileView, height, marks, pathText } from "./file.js";
@@ -46,7 +47,8 @@ export function fileList(diff, { filter, chosen, choose }) {
     ]);
   });
   if (!groups.some(([, files]) => files.length)) return h("p.nothing", "No file's name has that.");
-  return groups.map(
+  const unlisted = diff.changes.unmerged.length - diff.sets.filter((set) => !set.merged).length;
+  const sections = groups.map(
     ([title, files]) =>
       files.length > 0 &&
       h(
@@ -59,10 +61,12 @@ export function fileList(diff, { filter, chosen, choose }) {
         ),
       ),
   );
+  const rest = `The unmerged files of ${counted(unlisted, "more node")} are in their Diff tabs.`;
+  return [sections, unlisted > 0 && h("p.nothing", rest)];
 }
 
 /** The file whose key is `chosen` is built at once, so that the page can scroll to it. */
-export function changeSets(diff, { filter, chosen, comments } = {}) {
+export function changeSets(diff, node, { filter, chosen, comments } = {}) {
   const block = (group, n) =>
     lazyBlock(
       {
@@ -78,18 +82,23 @@ export function changeSets(diff, { filter, chosen, comments } = {}) {
     h(
       "section.change-set",
       { key: `${set.node} ${set.own}` },
-      setHeading(set, diff),
+      set.files.length ? setHeading(set) : h("p.quiet", whyEmpty(diff, node)),
       groupsOf(FILES_PER_BLOCK, matching(set.files, filter)).map(block),
     ),
   );
 }
 
-function setHeading({ node, own, title, merged, files, ref }, { changes, sets }) {
-  if (!files.length) {
-    const elsewhere = sets.length > 1 || changes.kept.length > 0;
-    const where = elsewhere ? "Nothing has been merged into the branch." : "No file is changed.";
-    return h("p.quiet", changes.saving ? "Its work is still being saved." : where);
-  }
+function whyEmpty({ changes, sets }, node) {
+  if (changes.saving) return "Its work is still being saved.";
+  if (!hasEnded(node.state))
+    return "No change yet. A worker's edits show once its round has ended.";
+  if (sets.length > 1 || changes.kept.length) return "Nothing has been merged into the branch.";
+  return node.parent && node.children.length
+    ? "It changed no file itself. Its children have their own diffs."
+    : "No file is changed.";
+}
+
+function setHeading({ node, own, title, merged, files, ref }) {
   const patch = `/v1${missionPath(node, "/diff")}${query({ own: own || null })}`;
   return h(
     "header",

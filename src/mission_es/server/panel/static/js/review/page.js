@@ -128,7 +128,10 @@ export class ReviewPage {
           ]),
         ),
         isReady && diff.files.length > 0 && this.#fileList(diff, view),
-        h("div.changes", isReady ? changeSets(diff, view) : this.#withoutDiff(mission)),
+        h(
+          "div.changes",
+          isReady ? changeSets(diff, snapshot.root, view) : this.#withoutDiff(mission),
+        ),
         maySteer && this.#commentBar(snapshot),
       ),
     );
