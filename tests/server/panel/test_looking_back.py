@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from mission_es.domain.events import Record
 from mission_es.queries.panel.history import settled_position
 from tests.server.panel.conftest import Panel
-from tests.server.panel.screen import PHONE, both_sizes, click, expect_in_sight, in_sight
+from tests.server.panel.screen import PHONE, both_sizes, centre, click, expect_in_sight, in_sight
 from tests.support.cli import eventually
 from tests.workspace.repository import Repository
 
@@ -115,8 +115,9 @@ def test_the_slider_steps_over_states_that_never_held(panel, server):
     expect(slider).to_have_value(str(failed["version"]))
     expect(panel.page.locator(".place")).to_contain_text("failed")
     panel.expect_state("Brittle", "Failed")
-    slider.press("ArrowLeft")
+    previous = click(panel.button("Previous event"))
     panel.expect_state("Brittle", "Running")
+    assert centre(panel.button("Previous event")) == previous
     assert int(slider.input_value()) < reclaimed["version"]
     slider.fill(str(reclaimed["version"]))
     panel.expect_state("Brittle", "Failed")

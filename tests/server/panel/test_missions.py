@@ -191,7 +191,7 @@ def test_a_mission_leads_with_changes_to_its_check(panel, server, tmp_path):
 
     panel.visit(f"/missions/{id}")
     caveats = panel.page.get_by_role("region", name="Caveats")
-    expect(caveats).to_contain_text("test_a.py (deleted). test_a.py: because it is obsolete")
+    expect(caveats).to_contain_text("test_a.py (deleted). Its worker says: because it is obsolete")
     panel.row("Tidy").click()
     expect(panel.tab("Diff")).to_contain_text(re.compile("obey these after a merge.*mission.toml"))
 

@@ -47,7 +47,7 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
       "div.actions",
       { role: "group", "aria-label": "Mission actions" },
       !isIncident &&
-        (hasEnded(mission.status) || snapshot.steering?.plan) &&
+        (hasEnded(mission.status) || mission.branch || snapshot.steering?.plan) &&
         h("a.button", { key: "review", href: link(`/missions/${mission.id}/review`) }, "Review"),
       maySteer && missionButtons(snapshot),
       !isIncident &&

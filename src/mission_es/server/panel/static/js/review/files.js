@@ -82,7 +82,7 @@ export function changeSets(diff, node, { filter, chosen, comments } = {}) {
     h(
       "section.change-set",
       { key: `${set.node} ${set.own}` },
-      set.files.length ? setHeading(set) : h("p.quiet", whyEmpty(diff, node)),
+      set.files.length ? setHeading(set, comments) : h("p.quiet", whyEmpty(diff, node)),
       groupsOf(FILES_PER_BLOCK, matching(set.files, filter)).map(block),
     ),
   );
@@ -98,7 +98,7 @@ function whyEmpty({ changes, sets }, node) {
     : "No file is changed.";
 }
 
-function setHeading({ node, own, title, merged, files, ref }) {
+function setHeading({ node, own, title, merged, files, ref }, comments) {
   const patch = `/v1${missionPath(node, "/diff")}${query({ own: own || null })}`;
   return h(
     "header",
@@ -109,6 +109,7 @@ function setHeading({ node, own, title, merged, files, ref }) {
       removed: sum(files, (file) => file.removed),
     }),
     h("span.spacer"),
+    comments?.mayAdd && h("span.quiet", "To comment, click a line's number."),
     h("a", { href: patch, download: `${node}.patch` }, "Download the patch"),
     ref && h("p.quiet", "Kept at ", h("code.command", ref)),
   );

@@ -97,6 +97,21 @@ export function checks({ checks: { commands, before, after } }) {
   );
 }
 
+const pathCode = (path) => h("code", pathText(path));
+
+/** Each change that may weaken a check, with its worker's reason. `named` draws a path. */
+export const checkChanges = (changes, named = pathCode) =>
+  list(
+    changes.map(({ path, change, reason }) => [
+      named(path),
+      ` (${change}). `,
+      h(
+        "span.quiet",
+        reason ? ["Its worker says: ", reason.replace(`${path}: `, "")] : "No reason was given.",
+      ),
+    ]),
+  );
+
 /** Changes that may weaken a check, or that the owner's own tools obey. `show` opens a file. */
 export function warnings({ changes, files }, show) {
   const { check_changes } = changes;
@@ -106,24 +121,16 @@ export function warnings({ changes, files }, show) {
   ];
   const named = (path) => {
     const file = files.find((each) => each.path === path || each.was === path);
-    const name = h("code", pathText(path));
+    const name = pathCode(path);
     return show && file ? h("button.link", { onclick: () => show(file) }, name) : name;
   };
-  const weakening = ({ path, change, reason }) => [
-    named(path),
-    ` (${change}). `,
-    h(
-      "span.quiet",
-      reason ? ["Its worker says: ", reason.replace(`${path}: `, "")] : "No reason was given.",
-    ),
-  ];
   return [
     check_changes.length > 0 &&
       card(
         "Changed checks",
         "warn",
         "The work changed what checks it",
-        list(check_changes.map(weakening)),
+        checkChanges(check_changes, named),
       ),
     configuration.length > 0 &&
       card(
@@ -146,7 +153,7 @@ export function leftOver({ changes, sets }, mission, show) {
   };
   const item = ({ kind, name, place }) => [
     `${KEPT[kind] ?? `A ${kind}`}: `,
-    h("code", pathText(name)),
+    pathCode(name),
     at(place),
   ];
   const items = [...unmerged.map(work), ...kept.map(item)];
