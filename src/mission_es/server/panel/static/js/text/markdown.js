@@ -5,15 +5,18 @@ import { h, update } from "../core/dom.js";
 import { plain } from "./plain.js";
 
 const MAX_CHARACTERS = 100_000;
-const MAX_CACHED = 200;
+const MAX_CACHED_CHARACTERS = 10_000_000;
+/** One line of ordinary words, which parsing would not change. */
+const WORDS = /^[A-Za-z][A-Za-z0-9 ,.:;?'"()/-]*$/;
 
 /** The parsed tree of each recent text, or null while the server has not answered. */
 const trees = new Map();
+let cachedCharacters = 0;
 
 /** An element that shows `text` as it was written until it is parsed, or if it can't be. */
 export function markdown(text) {
   if (!text) return null;
-  if (!trees.has(text) && text.length <= MAX_CHARACTERS) parse(text);
+  if (!trees.has(text) && text.length <= MAX_CHARACTERS && !WORDS.test(text)) parse(text);
   return h("div", h("div.markdown", { key: text }, content(text)));
 }
 
@@ -34,7 +37,11 @@ function element(node) {
 }
 
 async function parse(text) {
-  if (trees.size >= MAX_CACHED) trees.delete(trees.keys().next().value);
+  cachedCharacters += text.length;
+  if (cachedCharacters > MAX_CACHED_CHARACTERS) {
+    trees.clear();
+    cachedCharacters = text.length;
+  }
   trees.set(text, null);
   try {
     trees.set(text, await send("/panel/markdown", { text: plain(text).toWellFormed() }));
