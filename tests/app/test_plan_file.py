@@ -117,6 +117,11 @@ def test_a_plan_that_cannot_be_used_is_refused_with_the_cause(plan, cause):
         ('{"master": {"tasks": [{"title": "one"}]}}', "tasks.json"),
         ("[urgent] fix it", "[urgent] fix it"),
         ("???", "???"),
+        ('```json\n{"project": "Recipes"}\n```', "Recipes"),
+        ('// exported\n{\n "project": "Recipes",\n}', "Recipes"),
+        ("---\ntitle: >-\n  Folded\n---\nBody", "Folded"),
+        ('[![build](b.svg)](ci)\n<h1 align="center">Shop</h1>', "Shop"),
+        ("<task>\n```\ncode\n```\n- [ ] Fix <b> in it\n</task>", "Fix <b> in it"),
     ],
 )
 def test_a_goal_gets_a_sensible_title(goal, expected):

@@ -1,6 +1,8 @@
 """The owner's plan, batches, approving a plan, changing settings, and the reviewer."""
 
 import asyncio
+import itertools
+import re
 
 import pytest
 
@@ -87,7 +89,7 @@ async def test_no_child_starts_until_the_plan_is_approved(tmp_path):
         await engine.cancel(id)
         assert (await engine.missions())[0]["state"] == "cancelled"
         await engine.retry(id)
-        assert (await engine.why(id))["command"] == f"mission approve {id}"
+        assert (await engine.why(id))["command"].startswith(f"mission approve {id} --plan ")
         await engine.adjust(id, "Do better.")
         await until(engine, id, lambda m: m["pause_cause"] == "plan")
         assert ran == ["Root", "Root"]
@@ -97,6 +99,29 @@ async def test_no_child_starts_until_the_plan_is_approved(tmp_path):
         await engine.wait(id)
         assert ran[2:] == ["better", "Root"] and not (await engine.show(id))["caveats"]
         await assert_replays(engine, id, tmp_path)
+
+
+async def test_an_approval_never_reaches_a_plan_that_replaced_the_one_that_was_read():
+    numbers = itertools.count()
+
+    async def work(task):
+        return Split("Two steps.", [Child("Same", "Same"), Child(f"Step {next(numbers)}", "x")])
+
+    async with Engine(worker=work) as engine:
+        id = (await engine.create("Root", "Root", approve_plan=True)).id
+        read = (await until(engine, id, lambda m: m["pause_cause"]))["nodes"][1]["id"]
+        await engine.adjust(id, "Another way", via="mcp")
+        mission = (await engine.find(id)).mission
+        while not mission.plan_waits:
+            await engine.runtime.until(mission, lambda now: now.plan_waits)
+
+        for named, cause in [(read, "no longer waits"), (None, "may not have seen")]:
+            with pytest.raises(Refusal, match=cause) as refused:
+                await engine.approve(id, plan=named)
+        assert mission.plan_waits
+
+        await engine.approve(id, plan=re.search("--plan (\\w+)", str(refused.value))[1])
+        assert not mission.plan_unapproved
 
 
 async def test_a_root_cannot_skip_the_plan():

@@ -30,6 +30,7 @@ def test_a_batch_is_paused_and_cancelled_whole_and_ends_in_one_table(mission, re
     assert (
         mission("run", "--plan", "backlog.md", "--dry-run").stdout == "Tonight\n  1 One\n  2 Two\n"
     )
+    assert mission("run", "--plan", "-", "--dry-run", input="- [ ] a").stdout == "Plan\n  1 a\n"
     assert not mission.address()
     words = ("run", "--plan", "backlog.md", "--each", "--command", "sleep 600", "--detach")
     one, two = mission(*words).stdout.split()

@@ -28,6 +28,7 @@ from mission_es.domain import text
 from mission_es.domain.commands import (
     LOCAL_OWNER,
     Answer,
+    Approve,
     Command,
     Configure,
     Erase,
@@ -428,6 +429,8 @@ class Engine(EngineReads):
     def _check_events(self, command: Command, node: Node, events: list[e.Event]) -> None:
         if isinstance(command, Answer) and isinstance(events[0], e.Answered):
             self._shown.check(command, node, events[0])
+        elif isinstance(command, Approve):
+            self._shown.check_approval(command, node.mission)
 
     def _note_question(self, notice: Notice) -> None:
         """The program's own listeners are shown each question, on behalf of any owner."""

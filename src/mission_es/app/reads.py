@@ -39,6 +39,8 @@ class EngineReads(OwnerCommands):
         """The mission that the id belongs to, with all its nodes."""
         view = await live.show(self, id, owner)
         self._shown.add_views(owner, view["nodes"])
+        if view["pause_cause"] == "plan":
+            self._shown.add_plan(owner, view["nodes"])
         return view
 
     async def watch(
@@ -51,6 +53,8 @@ class EngineReads(OwnerCommands):
         """
         changes = await live.watch(self, id, after, patience_s, owner)
         self._shown.add_views(owner, changes["nodes"])
+        if changes["pause_cause"] == "plan":
+            self._shown.add_plan(owner, changes["nodes"])
         return changes
 
     async def waiting_for(self, id: str, *, owner: str | None = None) -> WaitingView | None:

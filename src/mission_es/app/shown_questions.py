@@ -1,11 +1,12 @@
-"""Which open questions each caller has been shown, so that a plain "yes" grants nothing unseen."""
+"""Which questions and plans each caller has been shown, so that "yes" grants nothing unseen."""
 
 from collections.abc import Iterable
 
 from mission_es.domain import events as e
-from mission_es.domain.commands import Answer
+from mission_es.domain.commands import Answer, Approve
+from mission_es.domain.decide import plan
 from mission_es.domain.decide.owner import question_changed
-from mission_es.domain.state import Node
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.view_types import NodeView
 
 MAX_REMEMBERED = 10_000
@@ -27,6 +28,19 @@ class ShownQuestions:
         for node in nodes:
             if asked := node["question"]:
                 self.add(viewer, node["id"], asked["number"])
+
+    def add_plan(self, viewer: str | None, nodes: Iterable[NodeView]) -> None:
+        for node in nodes:
+            if node["depth"] == 2 and node["status"] != "failed":
+                self.add(viewer, node["id"], 0)
+
+    def check_approval(self, command: Approve, mission: Mission) -> None:
+        """Refuse an approval that names no plan, if it may be meant for one that was replaced."""
+        back = plan.sent_back(mission)
+        by_another = back and (back.by, back.via) != (command.by, command.via)
+        shown = (command.owner, plan.identity(mission)) in self._numbers
+        if command.plan is None and by_another and not shown:
+            raise plan.changed("There is a new plan, which you may not have seen", mission)
 
     def check(self, command: Answer, named: Node, answered: e.Answered) -> None:
         """Refuse a grant that names no question, if it may be a repeat of an earlier answer."""

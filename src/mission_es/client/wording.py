@@ -1,4 +1,4 @@
-"""The answers to `land` and `clean` in words, for the command line and the MCP tools alike."""
+"""Answers in words, for the command line and the MCP tools alike."""
 
 from __future__ import annotations
 
@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.domain.view_types import CleaningView, LandingView
+    from mission_es.domain.view_types import CleaningView, LandingView, MissionView
+
+
+def plan_id(mission: MissionView) -> str:
+    """How an approval names the plan that waits: by its first step."""
+    nodes = {node["id"]: node for node in mission["nodes"]}
+    return next(id for id in nodes[mission["id"]]["children"] if nodes[id]["status"] != "failed")
 
 
 def landing_line(landing: LandingView) -> str:

@@ -185,12 +185,23 @@ class Answer(Command):
 
 @dataclass(frozen=True)
 class Approve(BatchCommand):
-    """Approve the plan of a mission that waits for that. `Adjust` sends it back instead."""
+    """Approve the plan of a mission that waits for that. `Adjust` sends it back instead.
+
+    Without `plan`, it is refused if somebody else has had the plan replaced, unseen by the caller.
+    """
+
+    plan: Annotated[
+        str | None,
+        Parameter("the id of the plan's first step, so that no later plan is approved", "STEP"),
+    ] = None
 
     summary = "approve a mission's plan, so that its children start"
     confirmation = "The plan of mission {id} is approved."
     hint = "To follow it: mission wait {id}"
-    tool_description = "Approve a mission's plan, only as your user says. To send it back, adjust."
+    tool_description = (
+        "Approve a mission's plan, only as your user says, and name the plan. To send it back, "
+        "adjust."
+    )
     starts_work = True
 
 

@@ -2,12 +2,20 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from mission_es.domain.text import MAX_TITLE
 
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
-_FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)", re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(?:[>|][-+]?\n[ \t]+)?(.*)", re.MULTILINE)
 _COMMENTS = re.compile(r"\A(?:\s*<!--.*?-->)+", re.DOTALL)
+_JSON = re.compile(r'\s*(?:(?:```(?:json\w?)?|//.*)\n\s*){0,20}(?=\{\s*["}/]|\[\s*[{\]])')
+_JSON_TEXT = re.compile(r'"(\w+)"\s*:\s*"([^"\n]*)"')
+_MARKUP = re.compile(
+    r"^\s*(?:[-*+]\s+\[[ xX]\]\s|<(?:h\d|p|div)\b[^>]*>|</?\w+>\s*$|\[?!\[.*\)\s*$)"
+    r"|</(?:h\d|p|div)>\s*$"
+)
+"""A checkbox, the HTML around a line, or a line of images."""
 _TITLE_KEYS = ("title", "name", "project", "projectName", "summary", "goal", "description")
 _MAX_JSON_DEPTH = 3
 
@@ -22,19 +30,32 @@ def title(goal: str, otherwise: str = "Untitled goal") -> str:
     body = without_front_matter(goal)
     fields = {k: v.strip().strip("\"'") for k, v in _FIELD.findall(goal[: len(goal) - len(body)])}
     candidates = [fields.get("title", "")]
-    try:
-        document = json.loads(body) if body.lstrip().startswith(("{", "[")) else None
-    except (ValueError, RecursionError):
-        document = None
-    if document is None:
-        candidates += _COMMENTS.sub("", body).split("\n", 50)[:50]
-        candidates += (fields.get(key, "") for key in _TITLE_KEYS)
+    if start := _JSON.match(body):
+        candidates.append(_json_title(body[start.end() :]))
     else:
-        candidates.append(_named_in(document, _MAX_JSON_DEPTH))
-    lines = (each.strip().partition("\n")[0] for each in candidates)
-    words = (line for line in lines if line.strip("-+=*_#{}[]|>~ ") and not line.startswith("```"))
-    first = next(words, otherwise)
+        lines = _COMMENTS.sub("", body).split("\n", 50)[:50]
+        candidates += (_MARKUP.sub("", line[:MAX_TITLE]) for line in _outside_code(lines))
+        candidates += (fields.get(key, "") for key in _TITLE_KEYS)
+    first_lines = (each.strip().partition("\n")[0] for each in candidates)
+    first = next((line for line in first_lines if line.strip("-+=*_#{}[]|>~ ")), otherwise)
     return (re.sub(r"^#{1,6}\s+(.*?)(?:\s+#+)?$", r"\1", first[:MAX_TITLE])).strip()
+
+
+def _outside_code(lines: list[str]) -> Iterator[str]:
+    in_code = False
+    for line in lines:
+        if line.lstrip().startswith("```"):
+            in_code = not in_code
+        elif not in_code:
+            yield line
+
+
+def _json_title(source: str) -> str:
+    try:
+        return _named_in(json.JSONDecoder().raw_decode(source)[0], _MAX_JSON_DEPTH)
+    except (ValueError, RecursionError):  # as people write it, with comments or trailing commas
+        named = dict(reversed(_JSON_TEXT.findall(source[:10_000].partition("[")[0])))
+        return _named_in(named, 1)
 
 
 def _named_in(document: object, depth: int) -> str:

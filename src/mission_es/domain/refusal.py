@@ -27,6 +27,7 @@ Code = Literal[
     "nothing-to-cancel",
     "nothing-to-answer",
     "question-changed",
+    "plan-changed",
     "unread-result",
     "closed",
     "budget-spent",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from mission_es.audit.explain.mission_history import MissionHistory, Statement
 from mission_es.domain import events as e
 from mission_es.domain import notices
-from mission_es.domain.decide import budget, retry
+from mission_es.domain.decide import budget, plan, retry
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission, Node
@@ -25,7 +25,8 @@ def next_step(history: MissionHistory, trail: list[Node]) -> NextStep:
         return _ended(history, trail)
     if mission.plan_waits and mission.paused:
         held = history.cite("Nothing runs until you approve it or send it back.", mission.paused)
-        return NextStep(held, f"mission approve {mission.id}", "approve the plan")
+        command = f"mission approve {mission.id} --plan {plan.identity(mission)}"
+        return NextStep(held, command, "approve the plan")
     if mission.paused:
         still = history.cite("Nothing runs until it is resumed.", mission.paused)
         return NextStep(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -69,12 +70,16 @@ _PASSED_THROUGH = (
 def run(arguments: Namespace) -> int | None:
     from mission_es.cli.follow import follow
 
+    if [arguments.goal, arguments.file, arguments.plan].count("-") > 1:
+        raise Refusal("bad-input", "Only one of the goal, --file and --plan can be standard input.")
     plan = terminal.read_file(arguments.plan) if arguments.plan else None
     if plan is None and (arguments.each or arguments.dry_run):
         raise Refusal("bad-input", "--each and --dry-run are for a plan; give --plan PATH.")
     goal = _goal(arguments, plan)
     name = os.path.basename(arguments.file or arguments.plan or "").strip("-")
     title = goals.title(goal, name or "Untitled goal")
+    if plan and not (arguments.goal or arguments.file) and _is_an_item(title, plan):
+        title = name or "Plan"
     if arguments.dry_run:
         _print_plan(title, plan or "", arguments)
         return None
@@ -118,6 +123,12 @@ def _refuse_ignored(session: OwnerSession, arguments: Namespace) -> None:
         raise Refusal(
             "bad-input", "A follow-up works where its mission did; leave out --directory."
         )
+
+
+def _is_an_item(title: str, plan: str) -> bool:
+    """A plan with no title of its own begins with an item, which can't stand for them all."""
+    line = next((line for line in plan.splitlines() if title in line), "")
+    return bool(re.match(r"\s*([-*+]|\d+[.)])\s", line))
 
 
 def _is_mission(session: OwnerSession, id: str) -> bool:

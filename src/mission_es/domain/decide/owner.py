@@ -71,7 +71,7 @@ def _answer(command: commands.Answer, node: Node, now: int) -> list[e.Event]:
 
 @decides(commands.Approve)
 def _approve(command: commands.Approve, node: Node, now: int) -> list[e.Event]:
-    return plan.approve(_require_root(node), command.by)
+    return plan.approve(_require_root(node), command.by, command.plan)
 
 
 @decides(commands.Configure)

@@ -69,8 +69,29 @@ def awaiting_approval(mission_id: str) -> e.Paused:
     return e.Paused(cause="plan", reason=reason)
 
 
-def approve(mission: Mission, by: str) -> list[e.Event]:
+def approve(mission: Mission, by: str, named: str | None = None) -> list[e.Event]:
     if not mission.plan_waits:
         how = "has no plan yet" if mission.plan_unapproved else "has no plan that waits for you"
         raise Refusal("nothing-to-answer", f"Mission {mission.id} {how}.")
+    if named is not None and named.strip().lower() != identity(mission):
+        raise changed("That plan no longer waits for you", mission)
     return [e.PlanApproved(by=by), e.Resumed(by=by)]
+
+
+def identity(mission: Mission) -> str:
+    """A waiting plan is known by its first step, since every plan has nodes of its own."""
+    return next(iter(mission.root.waits_on())).id
+
+
+def sent_back(mission: Mission) -> e.Failed | None:
+    """The latest cancelling of an earlier plan's step, which says who sent that plan back."""
+    failures = (child.failure for child in reversed(mission.root.children))
+    return next((each for each in failures if isinstance(each, e.Failed) and each.by), None)
+
+
+def changed(cause: str, mission: Mission) -> Refusal:
+    return Refusal(
+        "plan-changed",
+        f"{cause}. Read the present one with `mission wait {mission.id}`, then "
+        f"`mission approve {mission.id} --plan {identity(mission)}`.",
+    )

@@ -105,8 +105,7 @@ async function requirePlan(mission, shown) {
 }
 
 export async function approve(snapshot) {
-  await requirePlan(snapshot.mission, planId(snapshot));
-  await post(snapshot.mission.id, "approve", null, "Plan approved.");
+  await post(snapshot.mission.id, "approve", { plan: planId(snapshot) }, "Plan approved.");
   return true;
 }
 
