@@ -1,6 +1,14 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 
+from mission_es.config.settings import MissionSettings
+from mission_es.workers.agents import presets
+from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.tokens import Tokens
+from mission_es.workers.agents.usage_tracker import UsageTracker
 from tests.support.agents import decompose, note, submit
 from tests.support.watching import at_rest, events, waiting
 
@@ -42,6 +50,23 @@ async def test_a_woken_conversation_is_charged_only_for_what_it_adds(engine, fak
     fake.on("Do the part", submit("done"))
     fake.on("What your children concluded", submit("done"), ("cost", woken))
     assert await totals(engine, "Do the whole") == (None, pytest.approx(total))
+
+
+@pytest.mark.parametrize(("agent", "totals"), [("opencode", [1.5, 1.75]), ("claude", [1.25])])
+def test_what_the_owner_spent_in_other_conversations_is_not_charged_again(agent, totals):
+    def attempt(cost, attached):
+        return SimpleNamespace(
+            usage=SimpleNamespace(cost=cost), attached=attached, conversation="c"
+        )
+
+    costs, node = [], SimpleNamespace(attempts=[attempt(1, False), attempt(2, True)])
+    claim = SimpleNamespace(node=node, conversation="c", used=lambda *used: costs.append(used[2]))
+    tracker = UsageTracker(
+        claim, presets.resolve(agent, MissionSettings()), Rates(Path(os.devnull))
+    )
+    for total in totals:
+        tracker.on_totals(Tokens(), total)
+    assert costs == [0.25]
 
 
 async def test_usage_that_streams_past_the_limit_stops_the_round(make_engine, fake):
