@@ -2,12 +2,26 @@
 
 import json
 import uuid
+from dataclasses import dataclass
 
 from .script import Request, Say
 
-INPUT_TOKENS = 1000
-OUTPUT_TOKENS = 100
-TOTAL_TOKENS = INPUT_TOKENS + OUTPUT_TOKENS
+
+@dataclass(frozen=True)
+class Usage:
+    """What one call is billed for. `input` includes `cached`, and `output` includes `thought`."""
+
+    input: int = 1000
+    output: int = 100
+    cached: int = 0
+    thought: int = 0
+
+    @property
+    def total(self):
+        return self.input + self.output
+
+
+TOTAL_TOKENS = Usage().total
 
 
 def dialect_for(path):
@@ -54,9 +68,11 @@ class ChatCompletions:
             **chunk,
             "choices": [{"index": 0, "delta": {}, "finish_reason": reason}],
             "usage": {
-                "prompt_tokens": billed * INPUT_TOKENS,
-                "completion_tokens": billed * OUTPUT_TOKENS,
-                "total_tokens": billed * TOTAL_TOKENS,
+                "prompt_tokens": billed.input,
+                "prompt_tokens_details": {"cached_tokens": billed.cached},
+                "completion_tokens": billed.output,
+                "completion_tokens_details": {"reasoning_tokens": billed.thought},
+                "total_tokens": billed.total,
             },
         }
 
@@ -95,7 +111,11 @@ class AnthropicMessages:
             "role": "assistant",
             "model": request.body["model"],
             "content": [],
-            "usage": {"input_tokens": billed * INPUT_TOKENS, "output_tokens": 0},
+            "usage": {
+                "input_tokens": billed.input - billed.cached,
+                "cache_read_input_tokens": billed.cached,
+                "output_tokens": 0,
+            },
         }
         yield {"type": "message_start", "message": message}
         yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -104,7 +124,7 @@ class AnthropicMessages:
         yield {
             "type": "message_delta",
             "delta": {"stop_reason": reason},
-            "usage": {"output_tokens": billed * OUTPUT_TOKENS},
+            "usage": {"output_tokens": billed.output},
         }
         yield {"type": "message_stop"}
 
@@ -143,9 +163,11 @@ class Responses:
             }
         response = {"id": _new_id("resp")}
         usage = {
-            "input_tokens": billed * INPUT_TOKENS,
-            "output_tokens": billed * OUTPUT_TOKENS,
-            "total_tokens": billed * TOTAL_TOKENS,
+            "input_tokens": billed.input,
+            "input_tokens_details": {"cached_tokens": billed.cached},
+            "output_tokens": billed.output,
+            "output_tokens_details": {"reasoning_tokens": billed.thought},
+            "total_tokens": billed.total,
         }
         yield {"type": "response.created", "response": response}
         yield {"type": "response.output_item.done", "item": {"id": _new_id("item"), **item}}
@@ -178,8 +200,10 @@ class Gemini:
         yield {
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
             "usageMetadata": {
-                "promptTokenCount": billed * INPUT_TOKENS,
-                "candidatesTokenCount": billed * OUTPUT_TOKENS,
-                "totalTokenCount": billed * TOTAL_TOKENS,
+                "promptTokenCount": billed.input,
+                "cachedContentTokenCount": billed.cached,
+                "candidatesTokenCount": billed.output - billed.thought,
+                "thoughtsTokenCount": billed.thought,
+                "totalTokenCount": billed.total,
             },
         }

@@ -6,7 +6,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from .dialects import ChatCompletions, dialect_for
+from .dialects import ChatCompletions, Usage, dialect_for
 from .script import Fail, Hang, Say
 
 ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
@@ -23,6 +23,9 @@ class ScriptedModel:
 
     def __init__(self, port=0):
         self.requests = []
+        self.side_requests = []
+        """Those that offer no tools, such as for a title."""
+        self.usage = Usage()
         self._scripts = {}
         self._arrived = threading.Condition()
         self._closed = threading.Event()
@@ -54,7 +57,8 @@ class ScriptedModel:
         return self.heard(text)[count - 1]
 
     def reply_to(self, request):
-        if not request.tools:  # a side request, such as for a title
+        if not request.tools:
+            self.side_requests.append(request)
             return Say("Untitled")
         with self._arrived:
             self.requests.append(request)
@@ -92,8 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(reply, Fail):
                 self._fail(reply)
             elif not isinstance(reply, Hang):
-                # Side requests are free, so that a test can work out what the rest cost.
-                self._stream(dialect, dialect.events(reply, request, billed=bool(request.tools)))
+                self._stream(dialect, dialect.events(reply, request, self.server.model.usage))
 
     def _stream(self, dialect, events):
         stream = ""

@@ -28,6 +28,15 @@ def test_only_none_leaves_agents_without_a_limit(agents, settings, limits):
     assert (budget and (budget.max_cost, budget.max_tokens)) == limits
 
 
+@pytest.mark.parametrize(
+    ("settings", "hours"), [({}, 24), ({"deadline": "48h"}, 48), ({"max_cost": "none"}, None)]
+)
+def test_an_agent_that_may_report_nothing_has_a_time_limit(settings, hours):
+    given = MissionSettings().changed(settings | {"agents": {"mine": {"command": "my-agent"}}})
+    budget = presets.budget(given, ["mine"])
+    assert (budget and budget.deadline_ms / 3_600_000) == hours
+
+
 @pytest.mark.parametrize("wanted", [{"max_cost": 26}, {"max_cost": "none"}, {"max_tokens": "none"}])
 def test_a_model_or_a_remote_owner_cannot_raise_the_default(wanted):
     with pytest.raises(Refusal, match="at most"):

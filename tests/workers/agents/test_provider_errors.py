@@ -24,7 +24,7 @@ def at_noon_in_utc():
     time.tzset()
 
 
-@pytest.mark.parametrize("case", map(json.loads, LINES), ids=lambda case: case["message"][:50])
+@pytest.mark.parametrize("case", [*map(json.loads, LINES)], ids=lambda case: case["message"][:50])
 def test_a_real_error_gets_its_kind_and_its_reset_time(case):
     if case["code"] is None:
         found = outages.from_text(case["message"])

@@ -244,20 +244,3 @@ async def test_without_a_sandbox_it_edits_only_its_directory_and_runs_only_what_
         assert not agent.model.heard("the launch codes")
     if agent.name != "gemini":  # it refuses such paths by itself
         assert any(str(outside / "linked.txt") in action for action in denied)
-
-
-@in_ci
-async def test_a_cost_limit_stops_a_turn_that_would_go_on(agent, project):
-    def endless(request):
-        return note(f"Finding number {len(request.messages)}")
-
-    for cue in ("Never finish", "Carry on"):
-        agent.model.on(cue, *[endless] * 100)
-    profile = {} if agent.name in COST_OF_A_CALL else {"prices": {"input": 5, "output": 5}}
-
-    async with Engine(agent=agent.name, agents={agent.name: profile}, max_cost=0.04) as engine:
-        mission = await engine.create("Spend", "Never finish")
-        assert (await waiting(engine, mission.id, "paused"))["cause"] == "budget"
-        await at_rest(engine)
-        assert 0.04 <= (await engine.show(mission.id))["cost"] < 0.08
-    assert len(agent.model.requests) < 15

@@ -3,7 +3,7 @@
 from mission_es.domain import events as e
 from mission_es.domain.decide import recovery
 from mission_es.domain.quantities import format_duration
-from mission_es.domain.state import Mission
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import Budget
 
 
@@ -24,6 +24,12 @@ def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | No
 def cost_left(mission: Mission) -> float | None:
     limit = mission.budget and mission.budget.max_cost
     return round(max(0, limit - spent(mission)[0]), 8) if limit else None
+
+
+def is_shared(node: Node) -> bool:
+    """Whether other workers may be spending from the same budget just now."""
+    others = (other for other in node.mission.nodes.values() if other is not node)
+    return bool(node.mission.batch) or any(other.status == "running" for other in others)
 
 
 def spent(mission: Mission) -> tuple[float, int]:

@@ -114,7 +114,9 @@ def _mission_goal(node: Node) -> str:
 
 
 def _assignment(node: Node) -> Iterator[str]:
-    yield f"## Your node: {node.title}\n\n{node.description}"
+    yield f"## Your node: {node.title}"
+    if node.description.strip() != node.title:
+        yield node.description
     yield _section("Why it exists", _newest(node, node.contexts, CONTEXTS, "reasons"))
     if node.unit:
         unit = "`, `".join(units.relative(node.unit, node.mission.created.directory))

@@ -1,12 +1,14 @@
 """Claude's tokens and cost, from the messages of its SDK.
 
 It reports tokens for each model call, but cost only when a turn ends, and one turn may be a whole
-round. So that workers which share a budget see each other's spending, the calls of a running turn
-are priced at the rate that Claude last charged for their model.
+round. Under a limit its saved history has the cost too, but one call late. So that workers which
+share a budget see each other's spending, the calls since then are priced at the rate that Claude
+last charged for their model.
 """
 
 import json
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ _RELATIVE_PRICES = (
     (0.1, "cache_read_input_tokens", "cacheReadInputTokens"),
     (5, "output_tokens", "outputTokens"),
 )
+_HOUR_SURCHARGE = 0.75
+"""Added to the price of a token that is cached for an hour."""
 
 
 class Rates:
@@ -38,10 +42,10 @@ class Rates:
     def of(self, model: str) -> float:
         return self._rates.get(_plain(model), 0)
 
-    def learn(self, model: str, totals: Any) -> None:
-        weighted = sum(price * count(totals, name) for price, _, name in _RELATIVE_PRICES)
-        if weighted and (cost := amount(get_in(totals, "costUSD"))):
-            self._rates[_plain(model)] = round(cost / weighted, 12)
+    def learn(self, model: str, cost: float, weight: float) -> None:
+        """`weight` is the number of plain input tokens that would have cost as much."""
+        if weight and cost > 0:
+            self._rates[_plain(model)] = round(cost / weight, 12)
 
     def save(self) -> None:
         """Blocks on the disk."""
@@ -58,6 +62,24 @@ def _plain(model: str) -> str:
     return model.partition("[")[0]
 
 
+@dataclass
+class _Call:
+    id: str
+    model: str
+    usage: Json = field(default_factory=dict)
+
+    @property
+    def tokens(self) -> Tokens:
+        fresh, written, read, output = (count(self.usage, n) for _, n, _ in _RELATIVE_PRICES)
+        return Tokens(fresh + written, read, output)
+
+    @property
+    def weight(self) -> float:
+        plain = sum(price * count(self.usage, name) for price, name, _ in _RELATIVE_PRICES)
+        for_an_hour = count(self.usage, "cache_creation", "ephemeral_1h_input_tokens")
+        return plain + _HOUR_SURCHARGE * for_an_hour
+
+
 class ClaudeCalls:
     """The model calls since Claude last gave its totals."""
 
@@ -66,28 +88,44 @@ class ClaudeCalls:
         self.clear()
 
     def clear(self) -> None:
-        self._model, self._usage = "", Json()
-        self._earlier_tokens, self._earlier_cost = Tokens(), 0.0
+        self._unpriced: list[_Call] = []
+        self._priced_tokens = Tokens()
 
     @property
     def tokens(self) -> Tokens:
-        fresh, written, read, output = (count(self._usage, n) for _, n, _ in _RELATIVE_PRICES)
-        return self._earlier_tokens + Tokens(fresh + written, read, output)
+        return sum((call.tokens for call in self._unpriced), self._priced_tokens)
 
     @property
     def estimated_cost(self) -> float:
-        weighted = sum(price * count(self._usage, name) for price, name, _ in _RELATIVE_PRICES)
-        return self._earlier_cost + weighted * self._rates.of(self._model)
+        """Of the calls that no cost from Claude includes yet."""
+        return sum(call.weight * self._rates.of(call.model) for call in self._unpriced)
+
+    @property
+    def lacks_rate(self) -> bool:
+        return any(call.weight and not self._rates.of(call.model) for call in self._unpriced)
 
     def on_stream_event(self, event: Any) -> bool:
         """Take in an event of the provider's stream, and say whether it has completed a call."""
         if get_in(event, "type") == "message_start":
-            self._earlier_tokens, self._earlier_cost = self.tokens, self.estimated_cost
-            self._model, self._usage = str(get_in(event, "message", "model")), Json()
+            id, model = (str(get_in(event, "message", name)) for name in ("id", "model"))
+            self._unpriced.append(_Call(id, model))
         usage = get_in(event, "message", "usage") or get_in(event, "usage")
-        if isinstance(usage, dict):
-            self._usage |= {name: value for name, value in usage.items() if value}
+        if isinstance(usage, dict) and self._unpriced:
+            self._unpriced[-1].usage |= {name: value for name, value in usage.items() if value}
         return bool(get_in(event, "type") == "message_delta")
+
+    def on_priced(self, message_id: str, added_cost: float) -> bool:
+        """Claude has priced the calls up to this one. False if that is not one of these calls."""
+        ids = [call.id for call in self._unpriced]
+        if message_id not in ids:
+            return False
+        end = ids.index(message_id) + 1
+        priced, self._unpriced = self._unpriced[:end], self._unpriced[end:]
+        self._priced_tokens = sum((call.tokens for call in priced), self._priced_tokens)
+        # The cost may include a compaction, so a rate from a turn's totals is the better one.
+        if not self._rates.of(priced[-1].model):
+            self._rates.learn(priced[-1].model, added_cost, sum(call.weight for call in priced))
+        return True
 
     def on_result(self, result: Any) -> Tokens | None:
         """The conversation's tokens, with those of Claude's own calls, such as for compaction."""
@@ -95,5 +133,7 @@ class ClaudeCalls:
         for model, totals in models.items() if isinstance(models, dict) else ():
             fresh, written, read, output = (count(totals, n) for _, _, n in _RELATIVE_PRICES)
             total += Tokens(fresh + written, read, output)
-            self._rates.learn(model, totals)
+            weight = sum(price * count(totals, name) for price, _, name in _RELATIVE_PRICES)
+            weight += _HOUR_SURCHARGE * count(totals, "cacheCreationEphemeral1hInputTokens")
+            self._rates.learn(model, amount(get_in(totals, "costUSD")) or 0, weight)
         return total if total.total else None

@@ -1,11 +1,25 @@
 """What Codex needs beyond its preset."""
 
+import hashlib
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from mission_es.workers.agents import gate
 from mission_es.workers.agents.transport import get_in, listed
+
+_HOOK_KEY = "/<session-flags>/config.toml:pre_model_request:0:0"
+
+
+def gate_settings() -> dict[str, Any]:
+    """The gate's hook. Codex runs a hook only if its settings also hold the hook's hash."""
+    identity = {"event_name": "pre_model_request", "hooks": [gate.hook() | {"async": False}]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    trust = {"trusted_hash": f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"}
+    return {"hooks": {"PreModelRequest": [{"hooks": [gate.hook()]}], "state": {_HOOK_KEY: trust}}}
 
 
 def without_owners_tools(env: Mapping[str, str]) -> dict[str, bool]:

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import re
+import secrets
 import shutil
 import sys
 from collections.abc import Callable, Mapping
@@ -11,8 +12,9 @@ from pathlib import Path
 
 from mission_es.config.private_files import atomic_write
 from mission_es.domain.access import host_of
+from mission_es.engine import gates
 from mission_es.processes.masking import Mask, Secrets
-from mission_es.workers.agents import codex, opencode, providers
+from mission_es.workers.agents import codex, gate, opencode, providers
 from mission_es.workers.agents.agent_home import AgentHome
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.transport import Json
@@ -42,7 +44,10 @@ class Launch:
             **self._expanded(profile.env),
         }
         if (config := preset.env.get("CODEX_CONFIG")) and "CODEX_CONFIG" not in profile.env:
-            self.env["CODEX_CONFIG"] = _as_text(config | codex.without_owners_tools(self.env))
+            own = codex.without_owners_tools(self.env) | codex.gate_settings()
+            self.env["CODEX_CONFIG"] = _as_text(config | own)
+        self.gate_key = secrets.token_hex(16)
+        self.env[gate.KEY_VARIABLE] = gates.PATH + self.gate_key
         # Calls to the engine carry the claim's token, so they must not go through an HTTP proxy.
         for name in ("NO_PROXY", "no_proxy"):
             direct = self.env.get(name) or self.env.get(name.swapcase())
@@ -58,6 +63,8 @@ class Launch:
         if self.status_server:
             self.command += self.status_server.arguments
             self.env |= self.status_server.env
+            inline = self.env.get(opencode.SETTINGS_VARIABLE)
+            self.env[opencode.SETTINGS_VARIABLE] = opencode.with_own_settings(inline)
 
     @property
     def tools_url(self) -> str:
@@ -100,7 +107,7 @@ class Launch:
             programs=[Path(file).absolute() for file in files],
             in_home=in_home,
             files=home.files(directory),
-            variables=[*found.variables, *preset.env, *profile.env],
+            variables=[*found.variables, *preset.env, *profile.env, gate.KEY_VARIABLE],
             withheld=[folder.moved_by.partition("/")[0] for folder in preset.folders],
             hosts=found.hosts,
             trusted_hosts=[*found.configured_hosts, *configured],

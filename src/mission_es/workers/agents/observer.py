@@ -57,6 +57,11 @@ class Observer:
     def call(self, id: Any) -> ToolCall:
         return self._calls.get(str(id)) or ToolCall()
 
+    def record_if_begun(self, call: ToolCall) -> None:
+        if call.begun and not call.recorded:
+            call.recorded = True
+            self._recorder.write("tool", str(call), arguments=call.arguments)
+
     def at_next_output(self, action: Callable[[], None]) -> Callable[[], None]:
         """Run `action` when the model next produces output.
 
@@ -186,9 +191,7 @@ class Observer:
         call.learn(update)
         self.updated.set()
         result = result_text(update)
-        if call.begun and not call.recorded:
-            call.recorded = True
-            self._recorder.write("tool", str(call), arguments=call.arguments)
+        self.record_if_begun(call)
         if call.ended:
             del self._calls[id]
             self._recorder.write("result", result, status=call.status)

@@ -7,6 +7,7 @@ no word of retries or of an error's status.
 from __future__ import annotations
 
 import asyncio
+import json
 import secrets
 import socket
 import time
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import httpx2
 
+from mission_es.workers.agents import gate
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import get_in, listed, loopback_client
 from mission_es.workers.agents.usage_tracker import UsageTracker
@@ -24,6 +26,19 @@ if TYPE_CHECKING:
 
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
+SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+
+
+def with_own_settings(given: str | None) -> str:
+    """The user's inline settings, with the gate, and without the unreported call for a title."""
+    try:
+        settings = json.loads(given or "{}")
+        url = f"{{env:MISSION_URL}}{{env:{gate.KEY_VARIABLE}}}"
+        settings["instructions"] = [*settings.get("instructions", ()), url]
+        settings.setdefault("agent", {}).setdefault("title", {})["disable"] = True
+    except (ValueError, TypeError, AttributeError):
+        return given or ""  # it may have comments, which only OpenCode can read
+    return json.dumps(settings)
 
 
 class Address:

@@ -49,6 +49,7 @@ class PermissionHandler:
             return {"outcome": {"outcome": "cancelled"}}
         if allowed:
             call.status = "in_progress"
+            self._observer.record_if_begun(call)  # Gemini says no more of it until it has ended
             self._claim.liveness.set_awaits_model(not self._observer.tool_is_running)
         elif not self._claim.held:
             self._turns.wanted_after_round.set()

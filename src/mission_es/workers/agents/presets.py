@@ -10,6 +10,10 @@ from typing import Any
 from mission_es.config.settings import MissionSettings, Profile
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Budget, WorkerSpec
+from mission_es.workers.agents import gate
+
+DEFAULT_DEADLINE_MS = 24 * 3_600_000
+"""For an agent without a preset: if it reports no usage, no other limit binds it."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,17 @@ class Preset:
     """It ends a turn with `max_turn_requests` when it finds its model in a loop."""
     reports_context_per_call: bool = False
     """It says how full the context is once for each model call."""
+    saves_usage: bool = False
+    """Mid-turn, the history that it saves says more of its usage than the protocol does."""
+    saves_only_usable_answers: bool = False
+    """A call whose answer it rejects, such as an empty one, is missing from that history."""
     has_status_server: bool = False
+    hook_ends_turn: bool = False
+    """The gate's answer can end its turn. Any other agent is cancelled while it waits there."""
     forgets_cancelled_turn: bool = False
-    """Cancelled during a model call, it drops the whole turn from its history, prompt and all."""
+    """Cancelled during a model call, it drops the whole turn from its history, prompt and all.
+    It also drops a prompt whose first call fails.
+    """
     providers: tuple[str, ...] = ()
     chooses_provider: bool = False
     """It works with any provider, and the name of its model says with which."""
@@ -112,7 +124,10 @@ PRESETS = {
                         "EnterPlanMode",
                         "EnterWorktree",
                     ],
-                    "settings": {"permissions": {"ask": ["Edit", "Write", "NotebookEdit"]}},
+                    "settings": {
+                        "permissions": {"ask": ["Edit", "Write", "NotebookEdit"]},
+                        "hooks": {"PostToolBatch": [{"hooks": [gate.hook()]}]},
+                    },
                 },
             }
         },
@@ -120,6 +135,9 @@ PRESETS = {
         model_variable="ANTHROPIC_MODEL",  # over the protocol, it calls the model to check a name
         reports_cost=True,
         cost_limit_at=("claudeCode", "options", "maxBudgetUsd"),
+        needs_title=True,
+        saves_usage=True,
+        hook_ends_turn=True,
         providers=("anthropic",),
         folders=(
             Folder(
@@ -172,9 +190,11 @@ PRESETS = {
                 "features.multi_agent_v2": False,
                 "features.goals": False,  # with a goal, it starts turns of its own
                 "features.memories": False,
+                "agents.interrupt_message": False,  # it would say that the user stopped it
             }
         },
         needs_title=True,
+        saves_usage=True,
         tools_server="worker",  # of two servers with one name, it keeps the user's
         asking_mode="read-only",
         unrestricted_mode="agent-full-access",
@@ -199,10 +219,16 @@ PRESETS = {
                     "exclude": ["invoke_agent", "web_fetch", "google_web_search", "enter_plan_mode"]
                 },
                 "experimental": {"enableAgents": False},
+                # Likewise its choice of a model for each turn, and its check for loops.
+                "model": {"name": "pro", "disableLoopDetection": True},
+                "hooks": {"BeforeModel": [{"hooks": [gate.hook(gate.HOOK_LIMIT_S * 1000)]}]},
             }
         },
         reports_thoughts_apart=True,
         stops_loops=True,
+        saves_usage=True,
+        saves_only_usable_answers=True,
+        hook_ends_turn=True,
         forgets_cancelled_turn=True,
         providers=("google",),
         folders=(
@@ -252,6 +278,8 @@ PRESETS = {
                 },
                 # These call the model in the background, and their tokens go unreported.
                 "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+                # It reports no retries, and would go on for 40 minutes.
+                "model": {"generationConfig": {"maxRetries": 0}},
                 "ui": {"enableFollowupSuggestions": False},
             }
         },
@@ -366,7 +394,11 @@ def budget(settings: MissionSettings, names: Sequence[str]) -> Budget | None:
     # An agent without a preset may report cost or not, and OpenCode only for models it knows.
     never = [agent for agent in unpriced if agent.preset.command and not agent.preset.reports_cost]
     maybe_not = any(a.preset.chooses_provider or not a.preset.reports_cost for a in unpriced)
-    return settings.budget(default_cost=len(never) < len(agents), default_tokens=maybe_not)
+    limits = settings.budget(default_cost=len(never) < len(agents), default_tokens=maybe_not)
+    may_report_nothing = any(not agent.preset.command for agent in agents)
+    if limits and may_report_nothing and settings.max_cost != "none" and not limits.deadline_ms:
+        return limits.model_copy(update={"deadline_ms": DEFAULT_DEADLINE_MS})
+    return limits
 
 
 def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> WorkerSpec:

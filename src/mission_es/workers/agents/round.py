@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from acp import CLIENT_METHODS, RequestError
@@ -11,12 +12,13 @@ from mission_es.domain.decide import budget
 from mission_es.domain.prompts import environment
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.values import Cause, Evidence
+from mission_es.engine import gates
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
 from mission_es.processes.supervised import measure
 from mission_es.processes.tree import Tree
 from mission_es.processes.usage import Usage
-from mission_es.workers.agents import opencode, outages
+from mission_es.workers.agents import gate, opencode, outages
 from mission_es.workers.agents.boundary import Boundary
 from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.launch import Launch
@@ -24,6 +26,7 @@ from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permission_handler import PermissionHandler
 from mission_es.workers.agents.permissions import Policy
 from mission_es.workers.agents.recorder import AgentRecorder
+from mission_es.workers.agents.saved_usage import SavedUsage
 from mission_es.workers.agents.session import AgentUnusable, Session
 from mission_es.workers.agents.transport import AgentTransport, loopback_client
 from mission_es.workers.agents.turns import (
@@ -40,6 +43,7 @@ from mission_es.workspace.sandbox.sandbox import Sandbox
 START_LIMIT_S = 180
 WIND_DOWN_S = 2
 EXIT_PATIENCE_S = 1
+READ_USAGE_S = 1
 BACKGROUND_SAMPLE_S = 0.3
 BACKGROUND_CORES = 0.2
 """More than an agent at rest uses, and less than a build does on a busy machine."""
@@ -66,9 +70,10 @@ class Round:
         tree: Tree,
         recorder: AgentRecorder,
         rates: Rates,
+        agent_folders: dict[str, Path],
     ) -> None:
         self._claim, self._launch, self._tree, self._recorder = claim, launch, tree, recorder
-        self._sandbox = sandbox
+        self._sandbox, self._agent_folders, self._rates = sandbox, agent_folders, rates
         self._usage_tracker = usage_tracker = UsageTracker(claim, launch.agent, rates)
         self._observer = observer = Observer(claim, recorder, usage_tracker)
         transport = AgentTransport(tree.stdout, tree.stdin, recorder.other_output)
@@ -88,6 +93,9 @@ class Round:
             claim, policy, observer, recorder, self._boundary, turns
         )
         self._status: opencode.Status | None = None
+        self._saved_usage: SavedUsage | None = None
+        self._reading_usage = asyncio.Lock()
+        self._has_asked_for_totals = False
         self._http_status: int | None = None
         self._helpers: list[asyncio.Task[object]] = []
         self._cause: Cause = "spawn-failed"
@@ -95,6 +103,10 @@ class Round:
 
     async def run(self, transcript: str) -> None:
         """Raises a `Setback` if the round comes to nothing. Either way the processes are gone."""
+        with gates.opened(self._launch.gate_key, self._at_gate):
+            await self._run(transcript)
+
+    async def _run(self, transcript: str) -> None:
         self._claim.liveness.set_evidence_source(self._current_evidence)
         errors = asyncio.create_task(self._recorder.read_errors(self._tree.stderr))
         self._start_helper(measure(self._claim, self._tree, self._is_working))
@@ -122,6 +134,7 @@ class Round:
                 await errors
                 await self._session.close()
                 self._recorder.write("exit", f"The process {ending}.")
+                await self._read_usage()
         if isinstance(failure, ConnectionError):
             raise self._setback(self._recorder.evidence(ending=ending))
         raise self._setback_for(failure)
@@ -146,7 +159,7 @@ class Round:
                 await session.open(claim.conversation, self._sandbox.directory, servers, meta)
                 if mode := unrestricted or preset.asking_mode:
                     await session.set_mode(mode)
-                if preset.needs_title and not claim.conversation:
+                if preset.needs_title:
                     await session.set_title(f"mission node {claim.node.id}")
                 if launch.model:
                     await session.set_model(launch.model)
@@ -159,7 +172,36 @@ class Round:
             self._status = opencode.Status(address, session.id, self._observer, self._usage_tracker)
             await self._status.read_usage()
             self._start_helper(self._status.follow())
+        if preset.saves_usage:
+            arguments = (launch.agent, self._agent_folders, session.id, self._rates)
+            self._saved_usage = await asyncio.to_thread(SavedUsage, *arguments)
+            self._start_helper(self._follow_usage())
         self._cause = "wake-failed" if claim.conversation else "vanished"
+
+    async def _follow_usage(self) -> None:
+        while True:
+            await asyncio.sleep(READ_USAGE_S)
+            await self._read_usage()
+
+    async def _read_usage(self) -> None:
+        """So that a spent budget stops the agent before it goes on."""
+        if self._status:
+            await self._status.read_usage()
+        elif saved := self._saved_usage:
+            async with self._reading_usage:
+                self._usage_tracker.on_saved(saved, (await asyncio.to_thread(saved.read)).tokens)
+
+    async def _at_gate(self, can_wait: bool = True) -> str:
+        await self._read_usage()
+        # Alone, an agent that holds back its cost keeps to the limit that it was started with.
+        wants_totals = (
+            not self._has_asked_for_totals  # a model without a price would be stopped each time
+            and self._usage_tracker.cost_is_unknown
+            and budget.cost_left(self._claim.mission) is not None
+            and budget.is_shared(self._claim.node)
+        )
+        self._has_asked_for_totals |= wants_totals
+        return await self._turns.at_gate(wants_totals, can_wait)
 
     async def _pass_on_trial(self) -> None:
         """Tell the agent how the trial run of the check went, if that ends after the prompt."""
@@ -178,10 +220,12 @@ class Round:
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
             return self._observer.on_notification(method, params)
+        if method == gate.QWEN_METHOD:
+            await self._at_gate(can_wait=False)  # its turn can't end before it has an answer
+            return gate.QWEN_ANSWER
         if method != CLIENT_METHODS["session_request_permission"]:
             raise RequestError.method_not_found(method)
-        if self._status:  # so that a spent budget stops it before it goes on
-            await self._status.read_usage()
+        await self._read_usage()
         return await self._permission_handler.answer(params)
 
     async def _wind_down(self) -> None:

@@ -1,10 +1,12 @@
-"""What an agent spends in its own terminal interface, read from the history that it saves.
+"""What an agent spends, read from the history that it saves.
 
-No protocol reports it there. A worker may have written these files, so no link is followed.
+The protocol reports it late or in part, and not at all in the agent's own terminal interface. A
+worker may have written these files, so no link is followed.
 """
 
 import json
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -43,10 +45,11 @@ def _claude(line: Any, rates: Rates) -> Entry:
 
 
 def _codex(line: Any, _: Rates) -> Entry:
-    if not (usage := get_in(line, "payload", "info", "last_token_usage")):
+    if get_in(line, "type") != "token_usage_record":
         return None
+    call = get_in(line, "payload")
     names = ("input_tokens", "cached_input_tokens", "total_tokens")
-    return get_in(line, "payload", "info", "total_token_usage"), _call(usage, *names)
+    return get_in(call, "response_id") or call, _call(get_in(call, "usage"), *names)
 
 
 def _gemini(line: Any, _: Rates) -> Entry:
@@ -100,11 +103,21 @@ class SavedUsage:
         self._offsets: dict[Path, tuple[int, int]] = {}
         """For each file, its inode and how much of it has been read."""
         self._entries: dict[str, Spent] = {}
+        self._one_reader = threading.Lock()
+        self._last_call = ""
+        self.cost_so_far: tuple[str, float] | None = None
+        """One of Claude's calls, and what its process had spent up to and including that."""
         self._before = self._total()
+        self._calls_before, self.cost_so_far = len(self._entries), None
+
+    @property
+    def calls(self) -> int:
+        return len(self._entries) - self._calls_before
 
     def read(self) -> Spent:
         """A cost of zero is an unknown one."""
-        now, prices = self._total(), self._agent.profile.prices
+        with self._one_reader:
+            now, prices = self._total(), self._agent.profile.prices
         tokens = now.tokens.since(self._before.tokens)
         cost = tokens.cost(prices) if prices else now.cost - self._before.cost
         return Spent(tokens, max(0, round(cost, 8)))
@@ -126,8 +139,13 @@ class SavedUsage:
                 self._new_lines(top, path) if path.endswith(".jsonl") and id in path else ()
             ):
                 with suppress(ValueError, RecursionError):
-                    if entry := format.read(json.loads(line), self._rates):
-                        yield str(entry[0]), entry[1]
+                    record = json.loads(line)
+                    if entry := format.read(record, self._rates):
+                        self._last_call = str(entry[0])
+                        yield self._last_call, entry[1]
+                    elif get_in(record, "attachment", "type") == "budget_usd":
+                        spent = amount(get_in(record, "attachment", "used"))
+                        self.cost_so_far = self._last_call, spent or 0
 
     def _new_lines(self, top: Path, path: str) -> Iterator[bytes]:
         if not (file := files.open_regular(top, path)):

@@ -9,6 +9,7 @@ from acp import RequestError
 
 from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
+from mission_es.workers.agents import gate
 from mission_es.workers.agents.calls import ToolCall
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.outages import PermanentError, TemporaryError
@@ -86,6 +87,10 @@ class Turns:
         self._briefed = asyncio.Event()
         self._interrupt = asyncio.Event()
         self._untold: list[Message] = []
+        self._unreceived: list[tuple[str, Callable[[], None]]] = []
+        """Prompts that the agent may not have kept, each with what to do once it surely has."""
+        self._has_gate = False
+        self._stopped_at_gate = False
 
     async def take(self) -> None:
         """Returns once the round is over and the agent is at rest."""
@@ -105,9 +110,9 @@ class Turns:
             if stop in _PERMANENT_STOPS:
                 raise ProviderError(PermanentError("bad-request", _PERMANENT_STOPS[stop]))
             if self._untold or self._notices:
-                self._interrupt.clear()
                 texts, self._notices = [*(m.text for m in self._untold), *self._notices], []
                 told = partial(self._told, self._untold[-1]) if self._untold else lambda: None
+                self._untold = []
                 stop = await self._take_turn("\n\n".join([*texts, CARRY_ON]), told)
             elif stop == "checkpoint":
                 stop = await self._take_turn(CARRY_ON)
@@ -150,6 +155,7 @@ class Turns:
             self._interrupt.set()
 
     async def pass_on_notices(self) -> None:
+        await self._briefed.wait()
         while True:
             notice = await self._to_steer.get()
             if notice not in self._notices or self._interrupt.is_set():
@@ -163,15 +169,40 @@ class Turns:
     def _forget(self, notice: str) -> None:
         self._notices = [other for other in self._notices if other != notice]
 
+    async def at_gate(self, wants_totals: bool, can_wait: bool = True) -> str:
+        """The agent is about to call its model. Returns the answer for its hook.
+
+        With `wants_totals` the turn is ended, and the next begun, for the sake of its cost.
+        """
+        turn, self._has_gate = self._turn, True
+        if turn is None or turn.done():  # its process is being ended
+            return gate.END_TURN if self._preset.hook_ends_turn else ""
+        if not self._preset.forgets_cancelled_turn:
+            self._on_receipt()
+        if self._claim.held and not (self._interrupt.is_set() or wants_totals):
+            return ""
+        self._stopped_at_gate = True
+        if self._preset.hook_ends_turn:
+            return gate.END_TURN
+        await self._session.cancel()
+        if can_wait:
+            await asyncio.wait([turn], timeout=gate.HOOK_LIMIT_S)
+        return ""
+
     async def wind_down(self, patience_s: float) -> None:
         """An agent saves its history and reports the cost as its turn ends."""
-        if self._turn and not self._turn.done():
+        if not (turn := self._turn):
+            return
+        paused = self._claim.mission.paused
+        # A call that is cut short goes uncounted, so the turn gets a moment to reach the gate.
+        if self._stopped_at_gate or (self._preset.command and paused and paused.cause == "budget"):
+            await asyncio.wait([turn], timeout=patience_s)
+        if not turn.done() and self._is_safe_to_cancel:
             cancelling = asyncio.create_task(self._session.cancel())
-            await asyncio.wait([self._turn], timeout=patience_s)
+            await asyncio.wait([turn], timeout=patience_s)
             cancelling.cancel()
-            self._turn.cancel()
-        if self._turn:
-            await asyncio.gather(self._turn, return_exceptions=True)
+        turn.cancel()
+        await asyncio.gather(turn, return_exceptions=True)
 
     def _told(self, message: Message) -> None:
         self._claim.told(message)
@@ -180,21 +211,31 @@ class Turns:
     async def _take_turn(self, text: str, accepted: Callable[[], None] = lambda: None) -> str:
         """Why the turn stopped: `checkpoint`, `loop`, or the protocol's reason."""
         outputs = self._observer.outputs
+        self._unreceived.append((text, accepted))
+        text = "\n\n".join(each for each, _ in self._unreceived)
         self._recorder.write("prompt", text)
         self._observer.begin_turn()
+        self._stopped_at_gate = False
+        self._interrupt.clear()
         turn = self._turn = asyncio.create_task(self._prompt(text))
-        # Output counts as a receipt too, for the first tool call may be the round's last.
-        receipt = self._observer.at_next_output(accepted)
-        await asyncio.wait([turn], timeout=ACCEPTED_AFTER_S)
-        if not turn.done() or not turn.exception():
-            receipt()
+        receipt = self._observer.at_next_output(self._on_receipt)
+        # The presets' agents take seconds to store a prompt, and some drop it if its call fails.
+        if not self._preset.command:
+            await asyncio.wait([turn], timeout=ACCEPTED_AFTER_S)
+            if not turn.done() or not turn.exception():
+                receipt()
         await self._see_through(turn)
         stop = turn.result()
         if stop == "max_turn_requests" and self._preset.stops_loops:
             return "loop"
         if stop == "max_turn_requests" and self._observer.outputs > outputs:
             return "checkpoint"
-        return stop
+        return "checkpoint" if self._stopped_at_gate else stop
+
+    def _on_receipt(self) -> None:
+        received, self._unreceived = self._unreceived, []
+        for _, accepted in received:
+            accepted()
 
     async def _see_through(self, turn: asyncio.Task[str]) -> None:
         final_error = self._observer.retries.final_error
@@ -209,14 +250,18 @@ class Turns:
         while not turn.done():  # a cancel that comes before the turn is under way is lost
             if final_error.done():
                 raise ProviderError(final_error.result())
+            if self._repeating and not self._is_safe_to_cancel:
+                raise self._repeating
             if cancels := self._is_safe_to_cancel:
                 await self._session.cancel()
             await asyncio.wait([turn], timeout=CANCEL_AGAIN_S if cancels else _LOOK_AGAIN_S)
 
     @property
     def _is_safe_to_cancel(self) -> bool:
-        keeps_turn = not self._preset.forgets_cancelled_turn or self._observer.tool_is_running
-        return keeps_turn or self._repeating is not None
+        if not self._preset.forgets_cancelled_turn:
+            return True
+        # A tool may end before the cancel arrives, so this is only for want of a gate.
+        return not self._has_gate and self._observer.tool_is_running
 
     async def interrupt_before_tool(self) -> bool:
         """End a turn that is to be interrupted, now that its agent waits for a permission."""

@@ -5,12 +5,16 @@ from typing import Any
 from mission_es.engine.claim import Claim
 from mission_es.workers.agents.claude_usage import ClaudeCalls, Rates
 from mission_es.workers.agents.presets import Agent
+from mission_es.workers.agents.saved_usage import SavedUsage
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import Json, get_in
 
 
 class UsageTracker:
-    """Counts each turn from its model calls as they stream, until the turn's own total comes."""
+    """Counts each turn from its model calls as they stream, until the turn's own total comes.
+
+    Codex and Gemini stream only each call's size, so their saved history counts where it is found.
+    """
 
     def __init__(self, claim: Claim, agent: Agent, rates: Rates) -> None:
         self._claim, self._agent = claim, agent
@@ -31,11 +35,30 @@ class UsageTracker:
         self._earlier_turns = Tokens()
         self._calls = self._estimate = self._turn = Tokens()
         self._context_tokens = 0
+        self._estimates: list[Tokens] = []
+        self._saved = Tokens()
+
+    @property
+    def cost_is_unknown(self) -> bool:
+        """Whether there are calls that only the end of the turn would put a price on."""
+        return self._agent.profile.prices is None and self._claude.lacks_rate
+
+    def on_saved(self, saved: SavedUsage, tokens: Tokens) -> None:
+        """The agent's saved history has just been read, and has these tokens for the attempt."""
+        if self._agent.preset.reports_context_per_call and tokens.total:
+            unsaved = self._estimates[saved.calls :] * self._agent.preset.saves_only_usable_answers
+            self._saved = sum(unsaved, tokens)
+        if saved.cost_so_far:
+            call, cost = saved.cost_so_far
+            if self._claude.on_priced(call, cost - (self._cost or 0)):
+                self._cost = max(self._cost or 0, cost)
+        self._report()
 
     def on_update(self, update: Json) -> None:
         if update.get("sessionUpdate") == "usage_update":
             if self._agent.preset.reports_context_per_call:
                 self._estimate_call(count(update, "used"))
+                return  # it counts only if the saved history, which is read soon, lacks the call
             if get_in(update, "cost", "currency") == "USD":
                 self._total_cost(amount(get_in(update, "cost", "amount")))
         elif usage := update.get("usage") or get_in(update, "_meta", "usage"):
@@ -75,20 +98,26 @@ class UsageTracker:
         preset = self._agent.preset
         if not preset.reports_cost:  # those that do also give totals, which are more complete
             self._turn = Tokens.from_protocol(usage, preset.reports_thoughts_apart)
-        self._earlier_turns = self._tokens.since(self._claude.tokens)
+        self._earlier_turns += self._this_turn
         self._calls = self._estimate = self._turn = Tokens()
         self._report()
 
     @property
     def _tokens(self) -> Tokens:
+        if self._saved.total:
+            return self._saved
+        return self._earlier_turns + self._this_turn + self._claude.tokens
+
+    @property
+    def _this_turn(self) -> Tokens:
         reported = _larger(self._turn, self._calls)
-        turn = reported if reported.total else self._estimate
-        return self._earlier_turns + turn + self._claude.tokens
+        return reported if reported.total else self._estimate
 
     def _estimate_call(self, context_tokens: int) -> None:
         """A call known only by its size. What the one before it held is taken to be cached."""
         cached = min(self._context_tokens, context_tokens)
-        self._estimate += Tokens(context_tokens - cached, cached)
+        self._estimates.append(Tokens(context_tokens - cached, cached))
+        self._estimate += self._estimates[-1]
         self._context_tokens = context_tokens
 
     def _total_cost(self, conversation_cost: float | None) -> None:

@@ -30,7 +30,7 @@ RATES_FILE = "agents/claude-rates.json"
 
 class AgentWorker(SupervisedWorker):
     linger_s = 15.0
-    """Its model has the last word after the tool call that ends the round."""
+    """Without a gate, its model has the last word after the tool call that ends the round."""
 
     @cached_property
     def _rates(self) -> Rates:
@@ -71,8 +71,8 @@ class AgentWorker(SupervisedWorker):
                         await asyncio.to_thread(import_module, f"{__package__}.round")
                     from mission_es.workers.agents.round import Round
 
-                    rates = self._rates
-                    round = Round(claim, launch, policy, sandbox, tree, recorder, rates)
+                    rates, folders = self._rates, home.places(sandbox.confined)
+                    round = Round(claim, launch, policy, sandbox, tree, recorder, rates, folders)
                     try:
                         await round.run(str(transcript.path))
                     finally:
