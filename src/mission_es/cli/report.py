@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mission_es.cli import branch_report, tree
 from mission_es.cli.branch_report import MAX_LISTED, first
 from mission_es.client.wording import plan_id
+from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 
@@ -45,6 +46,10 @@ def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
 
 
 def _spending_limit(mission: MissionView) -> str:
+    # Slow to import, and `wait` has no need of them.
+    from mission_es.domain.decide.budget import MAX_UNMETERED_MS
+    from mission_es.workers.agents.presets import PRESETS
+
     budget, limits = mission["budget"], []
     if budget and budget["max_cost"]:
         limits.append((f"${budget['max_cost']:,.2f}", "--max-cost"))
@@ -53,7 +58,11 @@ def _spending_limit(mission: MissionView) -> str:
     if not limits:
         return "It has no limit on cost or tokens."
     amounts, flags = (" or ".join(words) for words in zip(*limits, strict=True))
-    return f"It pauses at {amounts}; {flags} sets another limit, or none."
+    words = f"It pauses at {amounts}; {flags} sets another limit, or none."
+    if budget and not budget["deadline_ms"] and mission["worker"].split()[1] not in PRESETS:
+        most = format_duration(MAX_UNMETERED_MS)
+        words += f" If its agent reports no usage, it pauses after {most} of work."
+    return words
 
 
 def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:

@@ -1,10 +1,11 @@
 import pytest
 
 from mission_es.config.settings import MissionSettings
+from mission_es.domain.decide import budget
 from mission_es.domain.refusal import Refusal
 from mission_es.workers.agents import presets
-from tests.support.agents import submit
-from tests.support.watching import at_rest, root, waiting
+from tests.support.agents import decompose, note, submit
+from tests.support.watching import at_rest, first_event, root, waiting
 
 PRICED = {"codex": {"prices": {"input": 1, "output": 1}}}
 
@@ -24,17 +25,8 @@ PRICED = {"codex": {"prices": {"input": 1, "output": 1}}}
     ],
 )
 def test_only_none_leaves_agents_without_a_limit(agents, settings, limits):
-    budget = presets.budget(MissionSettings().changed(settings), agents)
-    assert (budget and (budget.max_cost, budget.max_tokens)) == limits
-
-
-@pytest.mark.parametrize(
-    ("settings", "hours"), [({}, 24), ({"deadline": "48h"}, 48), ({"max_cost": "none"}, None)]
-)
-def test_an_agent_that_may_report_nothing_has_a_time_limit(settings, hours):
-    given = MissionSettings().changed(settings | {"agents": {"mine": {"command": "my-agent"}}})
-    budget = presets.budget(given, ["mine"])
-    assert (budget and budget.deadline_ms / 3_600_000) == hours
+    found = presets.budget(MissionSettings().changed(settings), agents)
+    assert (found and (found.max_cost, found.max_tokens)) == limits
 
 
 @pytest.mark.parametrize("wanted", [{"max_cost": 26}, {"max_cost": "none"}, {"max_tokens": "none"}])
@@ -64,3 +56,20 @@ async def test_an_agent_that_stops_at_a_limit_since_raised_is_woken_at_no_charge
     mission = await engine.create("Spend", "Work")
     assert (await mission.wait()).result == "done"
     assert (await root(engine, mission.id))["failures"] == 0 and fake.seen("session/resume")
+
+
+@pytest.mark.parametrize("reports", [False, True])
+async def test_an_agent_that_reports_no_usage_pauses_after_hours_of_work(
+    make_engine, fake, monkeypatch, reports
+):
+    monkeypatch.setattr(budget, "MAX_UNMETERED_MS", 1)
+    part = {"title": "Part", "description": "Do the part"}
+    fake.on("Do the whole", *[("cost", 0.1)] * reports, note("One part."), decompose(part))
+    fake.on("Do the part", submit("done"))
+    fake.on("What your children concluded", submit("done"))
+    async with make_engine() as engine:
+        mission = await engine.create("Silent", "Do the whole")
+        if not reports:
+            assert "reports no usage" in (await first_event(engine, mission.id, "paused"))["reason"]
+            await engine.resume(mission.id, deadline="1h")
+        assert (await mission.wait()).result == "done"

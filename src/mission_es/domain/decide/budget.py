@@ -6,6 +6,9 @@ from mission_es.domain.quantities import format_duration
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import Budget
 
+MAX_UNMETERED_MS = 8 * 3_600_000
+"""How long an agent that reports no usage may work under a limit on cost or tokens."""
+
 
 def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | None:
     """A sentence that names the limit which the mission has reached, or None."""
@@ -19,6 +22,28 @@ def reached_limit(mission: Mission, budget: Budget | None, now: int) -> str | No
     if budget.deadline_ms is not None and elapsed_ms(mission, now) >= budget.deadline_ms:
         return f"It has reached its time limit of {format_duration(budget.deadline_ms)}."
     return None
+
+
+def reached_unmetered_limit(mission: Mission, agent: str) -> str | None:
+    """As `reached_limit`, for an agent that no other limit can stop. A deadline replaces this."""
+    budget = mission.budget
+    if not budget or budget.deadline_ms or not (budget.max_cost or budget.max_tokens):
+        return None
+    worked_ms = 0
+    for node in mission.nodes.values():
+        for attempt in node.attempts:
+            if node.worker_of(attempt).target != agent or attempt.attached:
+                continue
+            if attempt.usage:
+                return None
+            if attempt.ended_at is not None and not attempt.dispatch.review:
+                worked_ms += attempt.ended_at - attempt.dispatched_at
+    if worked_ms < MAX_UNMETERED_MS:
+        return None
+    return (
+        f"The agent {agent} has worked for {format_duration(worked_ms)} and reports no usage, so "
+        "it can go on only under a deadline."
+    )
 
 
 def cost_left(mission: Mission) -> float | None:

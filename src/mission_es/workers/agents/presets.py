@@ -12,9 +12,6 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Budget, WorkerSpec
 from mission_es.workers.agents import gate
 
-DEFAULT_DEADLINE_MS = 24 * 3_600_000
-"""For an agent without a preset: if it reports no usage, no other limit binds it."""
-
 
 @dataclass(frozen=True)
 class Folder:
@@ -394,11 +391,7 @@ def budget(settings: MissionSettings, names: Sequence[str]) -> Budget | None:
     # An agent without a preset may report cost or not, and OpenCode only for models it knows.
     never = [agent for agent in unpriced if agent.preset.command and not agent.preset.reports_cost]
     maybe_not = any(a.preset.chooses_provider or not a.preset.reports_cost for a in unpriced)
-    limits = settings.budget(default_cost=len(never) < len(agents), default_tokens=maybe_not)
-    may_report_nothing = any(not agent.preset.command for agent in agents)
-    if limits and may_report_nothing and settings.max_cost != "none" and not limits.deadline_ms:
-        return limits.model_copy(update={"deadline_ms": DEFAULT_DEADLINE_MS})
-    return limits
+    return settings.budget(default_cost=len(never) < len(agents), default_tokens=maybe_not)
 
 
 def _spec(agent: Agent, settings: MissionSettings, model: str | None = None) -> WorkerSpec:

@@ -136,7 +136,10 @@ class Round:
                 self._recorder.write("exit", f"The process {ending}.")
                 await self._read_usage()
         if isinstance(failure, ConnectionError):
-            raise self._setback(self._recorder.evidence(ending=ending))
+            evidence = self._recorder.evidence(ending=ending)
+            # The agent's own program may have needed a file that is outside its sandbox.
+            self._sandbox.record_blocked_paths(evidence.error or "")
+            raise self._setback(evidence)
         raise self._setback_for(failure)
 
     async def _open(self) -> None:

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 
 from mission_es.config import mission_settings
+from mission_es.domain import events as e
+from mission_es.domain.decide import budget
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
@@ -46,6 +48,11 @@ class AgentWorker(SupervisedWorker):
             agent = presets.find(spec.target, settings, environment)
         except Refusal as refusal:
             raise Setback("spawn-failed", Evidence(error=refusal.message)) from None
+        if not agent.preset.command and (
+            reason := budget.reached_unmetered_limit(claim.mission, agent.name)
+        ):
+            claim.builtin.pause_mission(e.Paused(cause="budget", reason=reason))
+            return
         launch = Launch(agent, environment, self.settings.home, spec.model)
         secrets = launch.secrets(also=claim.setup.mask)
         claim.setup.mask = secrets.mask
