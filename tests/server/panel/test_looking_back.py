@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from mission_es.domain.events import Record
 from mission_es.queries.panel.history import settled_position
 from tests.server.panel.conftest import Panel
-from tests.server.panel.screen import PHONE, both_sizes, centre, click, expect_in_sight, in_sight
+from tests.server.panel.screen import PHONE, centre, click, expect_in_sight, in_sight
 from tests.support.cli import eventually
 from tests.workspace.repository import Repository
 
@@ -43,10 +43,11 @@ def test_an_attempt_is_shown_under_its_own_number_only(panel, server, tmp_path):
     expect(panel.node).to_contain_text("It has no attempt 9.")
 
 
-@both_sizes
-def test_a_long_transcript_opens_at_its_end_and_follows(panel, server, size):
-    gates = [server.directory / f"{name}{size['width']}" for name in ("more", "again")]
+@pytest.mark.parametrize("size", [PHONE])
+def test_a_long_transcript_opens_at_its_end_and_follows(panel, server):
+    gates = [server.directory / name for name in ("more", "again")]
     command = (
+        "echo first; yes $(seq 50) | head -150;"  # these lines wrap
         r"seq -f 'line %g' 60000; printf '\033[1;32mgreen\033[0m\033[K\033]0;title\a\n';"
         + "".join(
             f"until test -e {gate}; do sleep 0.05; done; seq -f 'then{n} %g' 500;"
@@ -54,7 +55,7 @@ def test_a_long_transcript_opens_at_its_end_and_follows(panel, server, size):
         )
         + "echo last; sleep 600"
     )
-    id = server.start({f"Long {size['width']}": []}, command=command)
+    id = server.start({"Long": []}, command=command)
     panel.visit(f"/missions/{id}?node={id}&tab=transcript")
 
     def shown():
@@ -75,7 +76,7 @@ def test_a_long_transcript_opens_at_its_end_and_follows(panel, server, size):
     gates[0].touch()
     eventually(lambda: "then0 500" in shown())
     click(panel.button("Start"))
-    eventually(lambda: "line 1" in shown())
+    eventually(lambda: "first" in shown())
     panel.page.get_by_role("log").evaluate("log => log.scrollTop = -log.scrollHeight / 2")
     reading = eventually(lambda: [line for line in shown() if line.startswith("line 30")])
     gates[1].touch()

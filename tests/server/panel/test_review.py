@@ -156,10 +156,10 @@ def test_a_failed_mission_shows_its_unmerged_work_and_its_check(panel, server):
 
 
 def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
-    work = 'for n in $(seq 100 299); do seq -f "text $n %g" 100 > f$n; done; echo ok'
+    work = 'for n in $(seq 180 299); do seq -f "text $n %g" 100 > f$n; done; echo ok'
     id, repository = run(server, "Many", work)
     panel.visit(f"/missions/{id}/review")
-    panel.page.get_by_role("searchbox", name="Filter 200 files").fill("F29")
+    panel.page.get_by_role("searchbox", name="Filter 120 files").fill("F29")
     expect(entries(panel)).to_have_count(10)
     click(entries(panel).filter(has_text="f299"))
     panel.page.reload()

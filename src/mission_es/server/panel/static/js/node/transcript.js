@@ -61,9 +61,10 @@ export const transcript = {
         { key: `${found.attempt} ${wanted}`, role: "log", "aria-live": "off", tabindex: 0 },
         h(
           "div",
+          // The first and the last are built at once, so that Start and End land exactly.
           blocks.map(({ pieces, lines }, n) =>
             lazyBlock(
-              { key: n, lines, revision: pieces.length, now: n === blocks.length - 1 },
+              { key: n, lines, revision: pieces.length, now: n === 0 || n === blocks.length - 1 },
               () => pieces.map(piece),
             ),
           ),

@@ -70,7 +70,7 @@ export function reviewer({ reviews }, mission) {
 }
 
 export function checks({ checks: { commands, before, after } }) {
-  if (!commands.length) return card("Checks", "warn", "No check was set, so nothing has tested it");
+  if (!commands.length) return card("Checks", "warn", "No check was set");
   const run = (when, found) => {
     const [word, symbol, tone] = RUNS[found?.outcome ?? "none"];
     return h(
