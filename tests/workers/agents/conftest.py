@@ -1,7 +1,6 @@
 import pytest
 
-import mission_es.workers.agents.round  # slower than a short stale window
-import mission_es.workers.agents.worker  # noqa: F401
+import mission_es.workers.agents.worker  # noqa: F401  slower than a short stale window
 from mission_es import Engine
 from tests.support.agents import FakeAgent
 

@@ -71,5 +71,6 @@ async def test_an_agent_that_reports_no_usage_pauses_after_hours_of_work(
         mission = await engine.create("Silent", "Do the whole")
         if not reports:
             assert "reports no usage" in (await first_event(engine, mission.id, "paused"))["reason"]
+            assert "--deadline TIME" in str(await engine.why(mission.id))
             await engine.resume(mission.id, deadline="1h")
         assert (await mission.wait()).result == "done"

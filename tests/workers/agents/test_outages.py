@@ -3,9 +3,9 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from acp import RequestError
 
 from mission_es.workers.agents import outages
+from mission_es.workers.agents.json_rpc import RequestError
 from tests.support.agents import FakeAgent, note, submit
 from tests.support.processes import until
 from tests.support.watching import at_rest, events, first_event, root, waiting

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from acp import RequestError
 
 from mission_es.workers.agents import outages, reset_times
+from mission_es.workers.agents.json_rpc import RequestError
 
 NOON = datetime(2027, 1, 2, 12, tzinfo=UTC).timestamp()
 LINES = Path(__file__).with_name("provider_errors.jsonl").read_text().splitlines()

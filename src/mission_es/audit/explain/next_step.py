@@ -80,12 +80,14 @@ def _budget_flags(history: MissionHistory, mission: Mission) -> str:
         "deadline_ms": "--deadline TIME",
     }
     given = mission.budget
-    return "".join(
+    spent = "".join(
         f" {flag}"
         for name, flag in flags.items()
         if given
         and budget.reached_limit(mission, type(given)(**{name: getattr(given, name)}), history.now)
     )
+    is_unmetered = not spent and mission.paused and mission.paused.cause == "budget"
+    return f" {flags['deadline_ms']}" if is_unmetered else spent
 
 
 def _in_progress(history: MissionHistory, node: Node) -> NextStep:

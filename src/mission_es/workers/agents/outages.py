@@ -13,10 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
-from acp import RequestError
-
 from mission_es.domain.values import OutageKind
 from mission_es.workers.agents import reset_times
+from mission_es.workers.agents.json_rpc import RequestError
 from mission_es.workers.agents.transport import get_in
 
 PermanentKind = Literal["unknown-model", "bad-request"]

@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from acp import CLIENT_METHODS, RequestError
-
 from mission_es.domain.decide import budget
 from mission_es.domain.prompts import environment
 from mission_es.domain.quantities import format_duration
@@ -21,6 +19,7 @@ from mission_es.processes.usage import Usage
 from mission_es.workers.agents import gate, opencode, outages
 from mission_es.workers.agents.boundary import Boundary
 from mission_es.workers.agents.claude_usage import Rates
+from mission_es.workers.agents.json_rpc import METHOD_NOT_FOUND, RequestError
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.permission_handler import PermissionHandler
@@ -226,8 +225,8 @@ class Round:
         if method == gate.QWEN_METHOD:
             await self._at_gate(can_wait=False)  # its turn can't end before it has an answer
             return gate.QWEN_ANSWER
-        if method != CLIENT_METHODS["session_request_permission"]:
-            raise RequestError.method_not_found(method)
+        if method != "session/request_permission":
+            raise RequestError(METHOD_NOT_FOUND, "Method not found")
         await self._read_usage()
         return await self._permission_handler.answer(params)
 

@@ -1,19 +1,14 @@
-"""The client's side of one conversation with an agent, over the Agent Client Protocol (ACP).
-
-It uses the SDK's untyped connection, since the typed one drops token usage and fails on the agents'
-extensions to the protocol.
-"""
+"""The client's side of one conversation with an agent, over the Agent Client Protocol (ACP)."""
 
 import asyncio
 from contextlib import suppress
 from typing import Any
 
-from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError
-from acp.connection import Connection, MethodHandler
-
+from mission_es.workers.agents.json_rpc import Connection, Handler, RequestError
 from mission_es.workers.agents.outages import describe
 from mission_es.workers.agents.transport import AgentTransport, Json, get_in, listed
 
+PROTOCOL_VERSION = 1
 MAX_MODELS_LISTED = 12
 STEERING_LIMIT_S = 10
 
@@ -25,8 +20,8 @@ class AgentUnusable(Exception):
 class Session:
     """Requests raise `RequestError` for an agent's error, and `ConnectionError` once it is gone."""
 
-    def __init__(self, transport: AgentTransport, handler: MethodHandler) -> None:
-        self._connection = Connection(handler, transport)
+    def __init__(self, transport: AgentTransport, handler: Handler) -> None:
+        self._connection = Connection(transport, handler)
         self._initialize_response: Any = None
         self._session_response: Any = None
         self.id = ""
@@ -36,8 +31,8 @@ class Session:
 
     async def initialize(self) -> None:
         """Send ACP's `initialize`, and check the agent's version of the protocol."""
-        self._initialize_response = await self._connection.send_request(
-            AGENT_METHODS["initialize"],
+        self._initialize_response = await self._connection.request(
+            "initialize",
             {
                 "protocolVersion": PROTOCOL_VERSION,
                 "clientCapabilities": {"session": {"notices": {}, "tokenUsage": {}}},
@@ -68,21 +63,21 @@ class Session:
         params: Json = {"cwd": directory, "mcpServers": servers, "_meta": meta}
         can = get_in(self._initialize_response, "agentCapabilities")
         if conversation is None:
-            method = "session_new"
+            method = "session/new"
         elif get_in(can, "sessionCapabilities", "resume") is not None:
-            method = "session_resume"
+            method = "session/resume"
         elif get_in(can, "loadSession"):
-            method = "session_load"
+            method = "session/load"
         else:
             raise AgentUnusable("This agent can't continue a conversation.")
         params |= {"sessionId": conversation} if conversation else {}
-        self._session_response = await self._connection.send_request(AGENT_METHODS[method], params)
+        self._session_response = await self._connection.request(method, params)
         self.id = conversation or get_in(self._session_response, "sessionId")
         if not isinstance(self.id, str) or not 0 < len(self.id) < 1_000:
             raise AgentUnusable("It gave its conversation no usable id.")
 
     async def set_mode(self, mode: str) -> None:
-        await self._request(AGENT_METHODS["session_set_mode"], modeId=mode)
+        await self._request("session/set_mode", modeId=mode)
 
     async def set_title(self, title: str) -> None:
         with suppress(RequestError):  # older releases lack it
@@ -96,7 +91,7 @@ class Session:
                 "It offers no choice of model; name the model in the profile's args."
             )
         try:
-            method = AGENT_METHODS["session_set_config_option"]
+            method = "session/set_config_option"
             await self._request(method, configId=option.get("id"), value=model)
         except RequestError as error:
             entries = listed(option.get("options"))
@@ -110,7 +105,7 @@ class Session:
 
     async def prompt(self, text: str) -> Any:
         """Returns when the turn ends."""
-        return await self._request(AGENT_METHODS["session_prompt"], prompt=_blocks(text))
+        return await self._request("session/prompt", prompt=_blocks(text))
 
     async def steer(self, text: str) -> bool:
         """Whether the agent took the text into its running turn."""
@@ -127,11 +122,10 @@ class Session:
 
     async def cancel(self) -> None:
         with suppress(ConnectionError):
-            method = AGENT_METHODS["session_cancel"]
-            await self._connection.send_notification(method, {"sessionId": self.id})
+            await self._connection.notify("session/cancel", {"sessionId": self.id})
 
     async def _request(self, method: str, **params: Any) -> Any:
-        return await self._connection.send_request(method, {"sessionId": self.id, **params})
+        return await self._connection.request(method, {"sessionId": self.id, **params})
 
 
 def _blocks(text: str) -> list[Json]:

@@ -8,12 +8,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from acp import RequestError
-
 from mission_es.domain.refusal import Refusal
 from mission_es.processes.output import OutputTail
 from mission_es.processes.processes import ProcessTree
 from mission_es.processes.tree import StartError
+from mission_es.workers.agents.json_rpc import METHOD_NOT_FOUND, RequestError
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.outages import describe
 from mission_es.workers.agents.presets import Agent
@@ -62,4 +61,4 @@ async def _open(launch: Launch, tree: ProcessTree, directory: str, limit_s: floa
 
 async def _ignore(method: str, params: Any, is_notification: bool) -> None:
     if not is_notification:
-        raise RequestError.method_not_found(method)
+        raise RequestError(METHOD_NOT_FOUND, "Method not found")

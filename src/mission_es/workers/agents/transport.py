@@ -33,10 +33,7 @@ def loopback_client(timeout_s: float) -> httpx2.AsyncClient:
 
 
 class AgentTransport:
-    """A transport for the ACP SDK. The SDK's own buffers a whole line, however long it is.
-
-    Lines that are not JSON-RPC messages go to `on_other_output`.
-    """
+    """Lines that are not JSON-RPC messages go to `on_other_output`."""
 
     def __init__(
         self,
@@ -67,9 +64,6 @@ class AgentTransport:
             # Reading buffered lines never yields, so a flood of them would block the event loop.
             await asyncio.sleep(0)
         return None
-
-    async def close(self) -> None:
-        """Nothing to do: the process tree owns the pipes, and closes them."""
 
     async def _read_line(self) -> bytes:
         long_line = None

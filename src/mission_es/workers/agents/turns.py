@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from acp import RequestError
-
 from mission_es.domain.text import one_line
 from mission_es.engine.claim import Claim, Message
 from mission_es.workers.agents import gate
 from mission_es.workers.agents.calls import ToolCall
+from mission_es.workers.agents.json_rpc import RequestError
 from mission_es.workers.agents.observer import Observer
 from mission_es.workers.agents.outages import PermanentError, TemporaryError
 from mission_es.workers.agents.presets import Preset

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 from mission_es.config import mission_settings
@@ -21,6 +20,7 @@ from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.launch import Launch
 from mission_es.workers.agents.permissions import Policy, SandboxPolicy
 from mission_es.workers.agents.recorder import AgentRecorder
+from mission_es.workers.agents.round import Round
 from mission_es.workspace.sandbox.confinement import Needs
 from mission_es.workspace.sandbox.machine import machine_for
 from mission_es.workspace.sandbox.sandbox import Sandbox, node_directory, sandbox_for
@@ -73,11 +73,6 @@ class AgentWorker(SupervisedWorker):
                 recorder = AgentRecorder(transcript, secrets)
                 command, variables = sandbox.wrap(launch.command, launch.env)
                 async with await self.start(claim, command, variables) as tree:
-                    # The protocol's SDK takes half a second to load, so the agent starts first.
-                    with claim.liveness.paused():
-                        await asyncio.to_thread(import_module, f"{__package__}.round")
-                    from mission_es.workers.agents.round import Round
-
                     rates, folders = self._rates, home.places(sandbox.confined)
                     round = Round(claim, launch, policy, sandbox, tree, recorder, rates, folders)
                     try:
