@@ -133,6 +133,68 @@ async def test_commits_that_only_the_reflog_still_has_are_kept(repo, engine, tmp
     assert set().union(*kept) - repo.files("main") == {"detached", "reset"}
 
 
+async def test_what_a_rebase_has_stashed_is_kept_when_the_round_is_cut_short(
+    repo, engine, tmp_path
+):
+    repo.git("branch", "other", repo.git("commit-tree", "-m", "Other", "-p", "main", "main:lib"))
+    away = f"""echo mine > shared.txt; git commit -qam Mine; echo hours >> lib/code.txt
+        git rebase --autostash other || {touch(tmp_path / "away")}; sleep 100"""
+    mission = await engine.create("root", "Do it", command=play(root=[away, "true"]))
+    await until((tmp_path / "away").exists)
+
+    await engine.pause(mission.id)
+    await engine.resume(mission.id)
+    await mission.wait()
+
+    [stash] = [at for (kind, _), at in (await left(engine, mission.id)).items() if kind == "stash"]
+    assert repo.read(stash, "lib/code.txt") == "code\nhours"
+
+
+@pytest.mark.parametrize(
+    ("content", "resolve", "is_merged"),
+    [("text", "echo both > shared.txt; git add .", True), ("\0binary", "true", False)],
+)
+async def test_a_merge_that_the_worker_leaves_uncommitted_counts_once_it_is_resolved(
+    repo, engine, content, resolve, is_merged
+):
+    repo.git("switch", "--quiet", "--create", "other")
+    repo.commit({"shared.txt": f"their {content}\n"})
+    repo.git("switch", "--quiet", "main")
+    repo.commit({"shared.txt": f"our {content}\n"})
+    outcome = await finished(engine, play(root=f"git merge other || {resolve}"))
+
+    assert ("other" in repo.git("branch", "--merged", f"mission/{outcome.id}")) == is_merged
+
+
+async def test_a_worktree_is_not_merged_and_what_is_new_in_it_is_kept(repo, engine):
+    aside = """touch own.txt; git worktree add -q --detach trial; cd trial
+        touch committed.txt; git add .; git commit -qm Trial; echo hours > draft.txt"""
+    outcome = await finished(engine, play(root=[aside, "true"]))
+
+    assert repo.files(f"mission/{outcome.id}") - repo.files("main") == {"own.txt"}
+    assert "trial is a git worktree" in await complaints(engine, outcome.id)
+    places = {kind: place for (kind, _), place in (await left(engine, outcome.id)).items()}
+    assert "committed.txt" in repo.files(places["commit"])
+    assert Path(places["copy"], "trial/draft.txt").read_text() == "hours\n"
+    assert not Path(places["copy"], "trial/shared.txt").exists()
+
+
+async def test_a_file_that_the_set_up_changed_is_work_once_the_worker_commits_it(repo, engine):
+    setup = "echo locked | tee shared.txt > lib/code.txt"
+    outcome = await finished(engine, "git commit -m Lock shared.txt", setup=setup)
+
+    assert repo.git("diff", "--name-only", "main", f"mission/{outcome.id}") == "shared.txt"
+
+
+async def test_the_unignored_part_of_a_package_managers_directory_is_merged(repo, engine):
+    repo.commit({".gitignore": ".yarn/*\n!.yarn/patches\n"})
+    command = "mkdir -p .yarn/patches .yarn/cache; echo 1 | tee .yarn/patches/a .yarn/cache/b"
+    outcome = await finished(engine, command)
+
+    assert repo.files(f"mission/{outcome.id}") - repo.files("main") == {".yarn/patches/a"}
+    assert await left(engine, outcome.id) == {}
+
+
 async def test_after_a_new_git_init_the_files_count(repo, engine):
     anew = "rm -rf .git lib; git init -q; echo two > shared.txt; git add ."
     commit = "git -c user.name=w -c user.email=w@example.invalid commit -qm New"
@@ -287,6 +349,23 @@ async def test_a_submodule_is_filled_in_and_can_move_to_a_published_commit(repo,
 
     assert repo.git("rev-parse", f"mission/{outcome.id}:sub") == library.git("rev-parse", "HEAD")
     assert await left(engine, outcome.id) == {}
+
+
+async def test_a_submodule_that_is_moved_stays_one_and_its_edits_are_kept(repo, library, engine):
+    move = "git mv sub moved; cd moved; echo edited > a.txt; git commit -qam Edit; git -C .. add ."
+    outcome = await finished(engine, play(root=[move, "true"]), check="test -e moved/b.txt")
+
+    assert repo.git("rev-parse", f"mission/{outcome.id}:moved") == repo.git("rev-parse", "main:sub")
+    assert set(await left(engine, outcome.id)) == {("submodule", "moved/a.txt")}
+
+
+async def test_a_branch_in_a_submodule_is_kept_as_a_patch(repo, library, engine):
+    aside = "git switch -qc fix; echo hours >> a.txt; git commit -qam Fix; git switch -qd HEAD~"
+    outcome = await finished(engine, f"cd sub; {aside}; echo done")
+
+    [patch] = (await left(engine, outcome.id)).values()
+    repo.git("-C", "sub", "-c", "user.name=o", "-c", "user.email=o@example.invalid", "am", patch)
+    assert (repo.path / "sub/a.txt").read_text() == "a\nhours\n"
 
 
 @pytest.mark.parametrize("ending", ["echo done", "mission task submit done", "exit 1"])

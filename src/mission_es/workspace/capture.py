@@ -4,7 +4,7 @@ import re
 import stat
 from dataclasses import dataclass, field
 
-from mission_es.workspace import ignored, submodules, trees, worker_git
+from mission_es.workspace import files, ignored, submodules, trees, worker_git
 from mission_es.workspace.private_copy import PrivateCopy
 from mission_es.workspace.worker_git import Index
 
@@ -21,6 +21,10 @@ class Captured:
     submodule_deletions: list[str] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)
     """The `.git` directories of nested repositories. Their files are in the tree."""
+    worktrees: dict[str, list[str]] = field(default_factory=dict)
+    """The worker's own git worktrees, each with those of its files that are in no commit."""
+    submodule_commits: dict[str, bytes] = field(default_factory=dict)
+    """Patches of the commits in submodules that are not checked out, by a name for each file."""
     settled: set[str] = field(default_factory=set)
     """The paths that the worker removed or that are now in the tree, and so need no keeping."""
     dependency_trees: list[str] = field(default_factory=list)
@@ -44,6 +48,7 @@ def capture(copy: PrivateCopy) -> Captured:
     _move_submodules(copy, index)
 
     changed = {path for path in touched & copy.tracked if not _is_generated(copy, path)}
+    changed |= _staged_from_set_up(copy, index) if index else set()
     removals = {path for path in changed if path not in copy.snapshot}
     additions = changed - removals
     if index:
@@ -65,6 +70,13 @@ def _is_generated(copy: PrivateCopy, path: str) -> bool:
     return path in copy.generated and copy.generated[path] == copy.fingerprint(path)
 
 
+def _staged_from_set_up(copy: PrivateCopy, index: Index) -> set[str]:
+    """The tracked files that the set-up changed, and that the worker has staged or committed."""
+    paths = copy.generated.keys() & copy.tracked
+    given = trees.entries_at(copy.repository.git, copy.tree, paths)
+    return {path for path in paths if index.entries.get(path) != given.get(path)}
+
+
 def _untracked_on_purpose(copy: PrivateCopy, index: Index) -> set[str]:
     """Files that are still there after `git rm --cached`, and that git now ignores."""
     rules = copy.ignore_rules(p for p in copy.tracked - index.entries.keys() if p in copy.snapshot)
@@ -82,6 +94,7 @@ def _sort_new_paths(
         if path in copy.snapshot and not copy.submodule_of(path)
         if path in staged or not _is_generated(copy, path)
     }
+    new -= _sort_worktrees(copy, new, captured)
     rules = copy.ignore_rules(path + "any" * path.endswith("/") for path in new)
     forced = _staged_in_opaque_directories(copy, staged)
     additions = set()
@@ -96,7 +109,7 @@ def _sort_new_paths(
             is_left_out = is_ignored or path in copy.generated or ignored.is_machine_code(place)
             if not refused and (path in staged or not is_left_out):
                 additions.add(path)
-            elif ignored.kind_of(name, place) not in ("dependency", "cache"):
+            elif ignored.is_worth_keeping(path, place):
                 captured.ignored.append(path)
         elif ignored.is_installed(place):
             if path not in copy.generated and (path in forced or not is_ignored):
@@ -105,6 +118,25 @@ def _sort_new_paths(
             additions.update(forced[path])
             copy.reusable = False  # the snapshot does not look in there
     return additions
+
+
+def _sort_worktrees(copy: PrivateCopy, new: set[str], captured: Captured) -> set[str]:
+    """Returns the paths in worktrees, each of which would be a second copy of the project."""
+    found: set[str] = set()
+    for pointer in (path for path in new if path.endswith("/.git")):
+        if "/worktrees/" in files.read_text(copy.path, pointer, 4096):
+            top = pointer.removesuffix(".git")
+            found |= (inside := {path for path in new if path.startswith(top)})
+            ids = {
+                path: trees.entry_for(copy.path, path, copy.tree).id
+                for path in sorted(inside - {pointer})
+                if not path.endswith("/") and ignored.is_worth_keeping(path, copy.path / path)
+            }
+            feed = "".join(f"{id}\n" for id in ids.values())
+            answers = copy.repository.git("cat-file", "--batch-check", feed=feed).split("\n")
+            unknown = {line.partition(" ")[0] for line in answers if line.endswith(" missing")}
+            captured.worktrees[top[:-1]] = [path for path, id in ids.items() if id in unknown]
+    return found
 
 
 def _staged_in_opaque_directories(copy: PrivateCopy, staged: set[str]) -> dict[str, list[str]]:
@@ -117,15 +149,14 @@ def _staged_in_opaque_directories(copy: PrivateCopy, staged: set[str]) -> dict[s
 
 
 def _move_submodules(copy: PrivateCopy, index: Index | None) -> None:
-    """Follow the worker in removing a submodule, or in staging a commit that others can fetch."""
+    """Follow the worker in moving or removing a submodule, or in staging a published commit."""
     moves = dict.fromkeys((p for p in copy.submodules if not copy.snapshot.has_directory(p)), "")
+    removed = [copy.submodules[path] for path in moves]
     for path, entry in index.entries.items() if index else ():
         if entry.mode == trees.SUBMODULE and copy.submodules.get(path) != entry.id:
             declared = path in copy.submodules or ".gitmodules" in copy.edited
-            if declared and submodules.is_published(
-                copy.repository, copy.path, path, entry.id, copy.place / "objects"
-            ):
-                moves[path] = entry.id
+            if declared and (commit := _submodule(copy, path).published(entry.id, removed)):
+                moves[path] = commit
     if moves:
         absent = f"0 {'0' * len(copy.tree)}"
         lines = (f"{f'{trees.SUBMODULE} {id}' if id else absent}\t{p}" for p, id in moves.items())
@@ -141,13 +172,18 @@ def _sort_submodules(copy: PrivateCopy, captured: Captured) -> None:
         if submodule and name not in ("", ".git"):
             touched.setdefault(submodule, []).append(path)
     for submodule, paths in touched.items():
-        commit, spare = copy.submodules[submodule], copy.place / "objects"
-        changed, deleted = submodules.edits(
-            copy.repository, copy.path, submodule, commit, paths, spare
-        )
+        changed, deleted = _submodule(copy, submodule).edits(copy.submodules[submodule], paths)
         captured.submodule_edits += changed
         captured.submodule_deletions += deleted
         captured.settled |= {*paths} - {*changed}
+    for submodule in copy.submodules:
+        for id, patch in _submodule(copy, submodule).commits_set_aside().items():
+            captured.submodule_commits[f"{submodule}-{id[:12]}.patch"] = patch
+
+
+def _submodule(copy: PrivateCopy, path: str) -> submodules.Submodule:
+    git, spare = copy.repository.git, copy.place / "objects"
+    return submodules.Submodule(git, copy.path, path, spare, [*copy.submodule_stores])
 
 
 def _stage(copy: PrivateCopy, removals: set[str], additions: set[str]) -> None:

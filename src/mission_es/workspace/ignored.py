@@ -28,6 +28,8 @@ TOOL_CACHES = frozenset(
     }
 )
 """Directories that no project commits, even if it forgot to ignore them."""
+ANYONES_NAMES = ("vendor", "deps")
+"""Package managers use these directories, but so do people."""
 _INSTALLED = re.compile(
     rf"((?:.+?/)??(?:{'|'.join(INSTALL_DIRECTORIES)}))(?:/|$)"
     rf"|(.+?)/(?:{'|'.join(map(re.escape, INSTALL_MARKERS))}|[^/]+\.dist-info/INSTALLER)(?:/|$)"
@@ -83,6 +85,13 @@ def kind_of(relative_path: str, place_on_disk: Path) -> Kind:
     if any(map(_BUILD_DIRECTORIES.match, directories)):
         return "build"
     return "build" if not is_directory and is_compiled(place_on_disk) else "other"
+
+
+def is_worth_keeping(relative_path: str, place_on_disk: Path) -> bool:
+    """Whether an ignored file may be somebody's work."""
+    *above, name = relative_path.split("/")
+    path = "/".join([*(each for each in above if each not in ANYONES_NAMES), name])
+    return kind_of(path, place_on_disk) not in ("dependency", "cache")
 
 
 def is_installed(directory: Path) -> bool:

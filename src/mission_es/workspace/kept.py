@@ -47,6 +47,9 @@ class KeptFiles:
             self._ignored: captured.ignored,
             self._submodules: captured.submodule_edits,
             self._repositories: history,
+            self._copies / "worktrees/work": [
+                p for each in captured.worktrees.values() for p in each
+            ],
         }
         for store, paths in wanted.items():
             if paths:
@@ -57,6 +60,9 @@ class KeptFiles:
             listed = "".join(f"{path}\n" for path in captured.submodule_deletions)
             (self._submodules / DELETED).unlink(missing_ok=True)
             (self._submodules / DELETED).write_bytes(os.fsencode(listed))
+        for name, patch in captured.submodule_commits.items():
+            self._make((self._repositories / name).parent)
+            (self._repositories / name).write_bytes(patch)
         return any(wanted.values())
 
     def take_from_layers(self, copy: PrivateCopy, since_ns: int) -> None:

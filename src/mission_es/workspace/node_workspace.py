@@ -13,7 +13,7 @@ from mission_es.domain.state import Node
 from mission_es.domain.text import one_line
 from mission_es.domain.values import Kept
 from mission_es.processes.sweep import MARKER
-from mission_es.workspace import files, history, kept, merging, trees
+from mission_es.workspace import files, history, kept, merging, remarks, trees
 from mission_es.workspace.branch import Branch, Refs
 from mission_es.workspace.capture import Captured, capture
 from mission_es.workspace.git import GitError
@@ -127,7 +127,8 @@ class NodeWorkspace:
             # The next try starts from the record, as after a crash.
             self._pool.abandon(self.node.id)
             raise
-        summary = RoundRecord(dependency_trees=captured.dependency_trees, notices=saved.notices)
+        notices = saved.notices | dict(map(remarks.worktree, captured.worktrees))
+        summary = RoundRecord(dependency_trees=captured.dependency_trees, notices=notices)
         summary.write(self._record_file)
         self._pool.give_back(self.node.id, self.node)
         # The usual case, with no need to ask git: a first round that changed something.

@@ -27,8 +27,6 @@ from mission_es.workspace.snapshot import Differences, Snapshot
 HASHED_BYTES = 256 * 1024
 TRUSTED_IDLE_S = 2
 """A copy that lay unused for longer has every file looked at before it is used again."""
-_ANYONES_NAMES = ("vendor", "deps")
-"""Package managers use these directories, but so do people."""
 
 
 class PrivateCopy:
@@ -46,7 +44,8 @@ class PrivateCopy:
         self.reusable = True
         """False once the files are no longer known to match the index."""
         self.snapshot = Snapshot()
-        self._submodule_stores: dict[Path, str] = {}
+        self.submodule_stores: dict[Path, str] = {}
+        """The objects that its submodules borrow from the owner's, as in `borrowed`."""
         self._foreign = Differences()
         """All that anything but git has changed."""
         self._seen_at = 0.0
@@ -71,7 +70,7 @@ class PrivateCopy:
     def borrowed(self) -> Mapping[Path, str]:
         """The owner's directories that the copy's git reads, and where in `path` to mount each."""
         own = git_directory.borrowed(self.repository)
-        return {owners: f".git/{place}" for owners, place in own.items()} | self._submodule_stores
+        return {owners: f".git/{place}" for owners, place in own.items()} | self.submodule_stores
 
     @property
     def git(self) -> Git:
@@ -117,7 +116,7 @@ class PrivateCopy:
         self.scratch.mkdir()
         self.generated, self.edited, self._foreign = {}, set(), Differences()
         self._look(thorough=False)
-        self._submodule_stores = submodules.populate(
+        self.submodule_stores = submodules.populate(
             self.repository, self.path, self.submodules, self.place
         )
 
@@ -212,13 +211,12 @@ class PrivateCopy:
                 return False
             if name in ignored.TOOL_CACHES or os.path.lexists(place / ignored.CACHE_TAG):
                 return True
-            rules = self.ignore_rules([path, f"{path}/any"])
+            rule = self.ignore_rules([path]).get(path, "")
             if ignored.is_installed(place):
                 committed = ignored.INSTALL_DIRECTORIES.intersection(path.split("/")[:-1])
-                rule = rules.get(path, "")
                 return not (committed or (rule.startswith("!") and name in rule))
-            is_ignored = not rules.get(f"{path}/any", "!").startswith("!")
-            return is_ignored and name not in _ANYONES_NAMES
+            # Only of a directory that is itself ignored can no part be un-ignored.
+            return rule[:1] not in ("", "!") and name not in ignored.ANYONES_NAMES
 
         found = self.snapshot.update(self.path, is_opaque, thorough=thorough)
         self._seen_at = time.monotonic()

@@ -78,6 +78,14 @@ def paths_of(changes: Iterable[CheckChange]) -> str:
     return listed([change.path for change in changes])
 
 
+def worktree(path: str) -> tuple[str, str]:
+    """The notice, after its key."""
+    return f"worktree {path}", (
+        f"{path} is a git worktree, so its files are not merged. Copy what belongs in your work "
+        "out of it, and delete it."
+    )
+
+
 def not_merged(kept: Kept) -> str:
     return NOT_MERGED[kept.kind].format(kept.name)
 

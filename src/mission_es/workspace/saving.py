@@ -5,6 +5,7 @@ an older commit they lack later work, which is a choice only if the worker rewou
 and then ended its round itself. Otherwise it was just looking, and nothing is undone.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mission_es.domain.state import Node
@@ -48,7 +49,7 @@ class Saver:
             self._branch.repository.refs.get(refs.branch or "") == start == own
         )
         if git.contains(head, line):
-            saved = Saved(self._commit(tree, head, unmerged), None)
+            saved = Saved(self._commit(tree, head, unmerged, refs.merging), None)
             if not deliberate:
                 self._mind_older_files(saved)
         elif on_branch and deliberate:
@@ -64,10 +65,15 @@ class Saver:
             saved.named = self._named(refs, saved.work)
         return saved
 
-    def _commit(self, tree: str, head: str, unmerged: set[str]) -> str:
-        if tree == self._git.tree(head):
+    def _commit(self, tree: str, head: str, unmerged: set[str], merged: Sequence[str] = ()) -> str:
+        """`merged` are the other sides of a merge that the worker has not committed."""
+        git = self._git
+        # A conflict that has no markers and that nobody touched would silently drop their side.
+        if merged and unmerged - {change.path for change in trees.changes(git, head, tree)}:
+            merged = ()
+        if tree == git.tree(head) and not merged:
             return head
-        return self._git.commit(tree, [head], self._message(unmerged=unmerged))
+        return git.commit(tree, [head, *merged], self._message(unmerged=unmerged))
 
     def _mind_older_files(self, saved: Saved) -> None:
         """As after `git checkout main -- .`, which may have been meant only for a moment."""
@@ -137,7 +143,7 @@ class Saver:
         repository, directory = self._branch.repository, self._copy.path / ".git"
         refs = worker_git.read_refs(directory)
         named = {n: id for n, id in refs.named.items() if n.startswith(("refs/heads", "refs/tags"))}
-        earlier = [*refs.stashes, *refs.reset_from, *refs.abandoned]
+        earlier = [*refs.stashes, *refs.reset_from, *refs.abandoned, *refs.merging]
         ids = {*named.values(), *earlier, refs.head or self._start}
         sound = {self._start, self._tip, *repository.refs.values()}
         if unknown := ids - sound:
@@ -154,6 +160,7 @@ class Saver:
             [id for id in refs.stashes if id in sound],
             [id for id in refs.reset_from if id in sound],
             [id for id in refs.abandoned if id in sound],
+            [id for id in refs.merging if id in sound],
         )
 
     def _named(self, refs: worker_git.WorkerRefs, work: str) -> dict[str, str]:

@@ -1,8 +1,12 @@
 """Reading, comparing and editing git trees, with no work tree or index."""
 
+import hashlib
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
+from mission_es.workspace import files
 from mission_es.workspace.git import Git, GitError, nul_terminated
 
 DIRECTORY, SUBMODULE, FILE, LINK = "040000", "160000", "100644", "120000"
@@ -48,6 +52,18 @@ def entry_at(git: Git, tree: str, path: str) -> Entry | None:
 def entries_at(git: Git, tree: str, paths: Iterable[str]) -> dict[str, Entry]:
     literal = [f":(literal){path}" for path in paths]
     return _parsed(git.paths("ls-tree", tree, "--", *literal)) if literal else {}
+
+
+def entry_for(top: Path, path: str, any_id: str) -> Entry:
+    """The entry that a file would have, unfiltered. `any_id` shows the kind of hash to use."""
+    place = top / path
+    if place.is_symlink():
+        mode, content = LINK, os.fsencode(os.readlink(place))
+    else:
+        mode = "100755" if place.lstat().st_mode & 0o100 else FILE
+        content = os.fsencode(files.read_text(top, path))
+    algorithm = "sha1" if len(any_id) == 40 else "sha256"
+    return Entry(mode, hashlib.new(algorithm, b"blob %d\0" % len(content) + content).hexdigest())
 
 
 def edited(git: Git, tree: str, edits: Mapping[str, Entry | None]) -> str:

@@ -22,6 +22,7 @@ MAX_REFLOG_ENTRIES = 20
 UNPACK_LIMIT = 100
 """As in `git fetch`: more objects than this are stored as one pack."""
 
+_AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 _OBJECT_FILE = re.compile(r"objects/(?:[0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(?:pack|idx))")
 _BAD_REF_NAME = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$")
 
@@ -36,7 +37,9 @@ class WorkerRefs(NamedTuple):
     reset_from: list[str]
     """The commits that HEAD was reset away from, according to its reflog."""
     abandoned: list[str]
-    """Those at which a detached HEAD was when something else was checked out."""
+    """Those that a detached HEAD has left, or is at in another worktree."""
+    merging: list[str]
+    """The other sides of a merge that is not committed yet."""
 
 
 class Index(NamedTuple):
@@ -57,15 +60,23 @@ def read_refs(directory: Path) -> WorkerRefs:
     branch = head.removeprefix("ref: ") if head.startswith("ref: ") else None
     log = files.read_text(directory, "logs/refs/stash").split("\n")
     stashes = [*(line.partition(" ")[2].partition(" ")[0] for line in log), named.get("refs/stash")]
+    stashes += _ids_in(directory, *_AUTOSTASHES)
     moves = files.read_text(directory, "logs/HEAD")
+    other_heads = (path for path in files.walk(directory, "worktrees") if path.endswith("/HEAD"))
     return WorkerRefs(
         named.get(branch) if branch else head if OBJECT_ID.fullmatch(head) else None,
         branch,
         named,
         [id for id in dict.fromkeys(stashes) if id and OBJECT_ID.fullmatch(id)],
         _moved_from(moves, "reset: "),
-        _moved_from(moves, r"checkout: moving from \1 "),
+        [*_moved_from(moves, r"checkout: moving from \1 "), *_ids_in(directory, *other_heads)],
+        _ids_in(directory, "MERGE_HEAD"),
     )
+
+
+def _ids_in(directory: Path, *names: str) -> list[str]:
+    lines = (line for name in names for line in files.read_text(directory, name, 4096).split("\n"))
+    return [line for line in lines if OBJECT_ID.fullmatch(line)]
 
 
 def _moved_from(reflog: str, action: str) -> list[str]:
