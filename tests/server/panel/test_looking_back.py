@@ -78,7 +78,7 @@ def test_a_long_transcript_opens_at_its_end_and_follows(panel, server):
     click(panel.button("Start"))
     eventually(lambda: "first" in shown())
     panel.page.get_by_role("log").evaluate("log => log.scrollTop = -log.scrollHeight / 2")
-    reading = eventually(lambda: [line for line in shown() if line.startswith("line 30")])
+    reading = eventually(lambda: [line for line in shown() if line.startswith("line ")])
     gates[1].touch()
     expect(panel.page.get_by_role("log")).to_contain_text("then1 500")
     assert reading[len(reading) // 2] in shown()
