@@ -19,24 +19,37 @@ BEGAN_AT = 1_767_225_600_000
 """2026-01-01T00:00Z. Each event comes a minute after the last."""
 
 
+class LogBuilder:
+    """Adds events to a log, a minute apart. Each must be one that the fold accepts."""
+
+    def __init__(self, records=()):
+        self.records, self.world = list(records), World(records)
+
+    @property
+    def now(self):
+        return BEGAN_AT + 60_000 * len(self.records)
+
+    def add(self, stream, *events):
+        for event in events:
+            self.records.append(self.world.next_record(stream, event, self.now))
+            self.world.apply(self.records[-1])
+
+    def dispatch(self, id, **more):
+        """Returns the fields by which events name the attempt."""
+        world, target = self.world, self.world.nodes[id]
+        claim = {"node": id, "attempt": len(target.attempts) + 1}
+        load = {"weight": 1, "load": world.load.weight, "capacity": world.engine.capacity}
+        self.add(target.mission.id, e.Dispatched(**claim, **load, **more))
+        return claim
+
+
 def every_event():
     """Two missions. Each free text of `MINE` has "mine" in it, and of `THEIRS`, "theirs"."""
-    world, log = World(), []
-
-    def add(stream, *events):
-        for event in events:
-            log.append(world.next_record(stream, event, BEGAN_AT + 60_000 * len(log)))
-            world.apply(log[-1])
+    builder = LogBuilder()
+    world, log, add, run = builder.world, builder.records, builder.add, builder.dispatch
 
     def node(id, whose="mine", **more):
         return v.NewNode(id=id, title=f"{whose} {id}", description=f"{whose} to do", **more)
-
-    def run(id, **more):
-        target = world.nodes[id]
-        claim = {"node": id, "attempt": len(target.attempts) + 1}
-        load = {"weight": 1, "load": world.load.weight, "capacity": world.engine.capacity}
-        add(target.mission.id, e.Dispatched(**claim, **load, **more))
-        return claim
 
     def create(id, whose, unit, **more):
         root = node(id, whose, unit=unit, context=f"{whose} context")
