@@ -120,6 +120,8 @@ def test_the_slider_steps_over_states_that_never_held(panel, server):
     panel.expect_state("Brittle", "Running")
     assert centre(panel.button("Previous event")) == previous
     assert int(slider.input_value()) < reclaimed["version"]
+    slider.press("Home")
+    expect(slider).to_have_value("2")  # created and dispatched together
     slider.fill(str(reclaimed["version"]))
     panel.expect_state("Brittle", "Failed")
 

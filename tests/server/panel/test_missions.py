@@ -52,13 +52,11 @@ def test_a_failure_is_explained_looked_back_on_and_retried(panel, server):
     expect(panel.tab("Events")).to_contain_text("reclaimed")
 
     slider = panel.page.get_by_role("slider")
-    slider.fill("1")
-    panel.expect_state("Parser", "Queued")
+    slider.fill("1")  # it was dispatched in the commit that created it
+    panel.expect_state("Parser", "Running")
     expect(panel.rows).to_have_count(1)
     expect(panel.node).to_contain_text("did not exist yet")
     expect(panel.actions.get_by_role("button")).to_have_text(["Export"])
-    slider.press("ArrowRight")
-    panel.expect_state("Parser", "Running")
     panel.page.reload()  # the moment is in the address
     expect(slider).to_have_value("2")
     expect(panel.why).to_contain_text("has been running")

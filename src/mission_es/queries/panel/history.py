@@ -9,10 +9,13 @@ from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.explain.view_types import WhyView
 from mission_es.audit.explain.why import why
 from mission_es.domain import views
-from mission_es.domain.events import Record
+from mission_es.domain.events import Dispatched, Record
 from mission_es.domain.state import Node
 from mission_es.domain.view_types import EventView
 from mission_es.queries.panel.tree_view import TreeView, tree_view
+
+SAME_COMMIT_MS = 500
+"""Admission adds its dispatches to the commit that made room for them, a moment later."""
 
 
 class PastTreeView(TreeView):
@@ -28,17 +31,19 @@ class LatestEvents(TypedDict):
 
 
 def settled_position(records: Sequence[Record], position: int, back: bool) -> int:
-    """`position`, unless it lies among a mission's events of one decision.
+    """`position`, unless it lies among a mission's events of one commit.
 
     No reader ever saw the state between those, so it moves to the last of them, or `back` to before
-    the first. They are the neighbours in the log that share one time.
+    the first. The log does not mark commits, but one decision's events are neighbours that share a
+    time, and a dispatch follows its cause at once.
     """
 
     def continues(count: int) -> bool:
         if not 0 < count < len(records):
             return False
         last, following = records[count - 1], records[count]
-        return (following.position, following.at) == (last.position + 1, last.at)
+        allowed_ms = SAME_COMMIT_MS if isinstance(following.event, Dispatched) else 0
+        return following.position == last.position + 1 and 0 <= following.at - last.at <= allowed_ms
 
     given = count = bisect_right(records, position, key=lambda record: record.position)
     while back and continues(count):
