@@ -14,11 +14,9 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-import httpx2
-
 from mission_es.workers.agents import gate
 from mission_es.workers.agents.tokens import Tokens, amount, count
-from mission_es.workers.agents.transport import get_in, listed, loopback_client
+from mission_es.workers.agents.transport import get_in, listed
 from mission_es.workers.agents.usage_tracker import UsageTracker
 
 if TYPE_CHECKING:
@@ -71,7 +69,11 @@ class Status:
             observer,
             usage_tracker,
         )
-        self._address, self._client = address, loopback_client(ANSWER_LIMIT_S)
+        import httpx2  # slow to load, and no other agent needs it
+
+        self._address, self._errors = address, (httpx2.HTTPError, ValueError)
+        # Without proxies, and without certificates, whose loading would block the event loop.
+        self._client = httpx2.AsyncClient(timeout=ANSWER_LIMIT_S, trust_env=False, verify=False)
         self._one_at_a_time = asyncio.Lock()
         self._before: Tokens | None = None
         self._retry_at = 0
@@ -109,7 +111,7 @@ class Status:
         await self._client.aclose()
 
     async def _get(self, path: str) -> Any:
-        with suppress(httpx2.HTTPError, ValueError):
+        with suppress(*self._errors):
             answer = await self._client.get(self._address.url + path, auth=self._address.login)
             return answer.raise_for_status().json()
         return None

@@ -206,8 +206,10 @@ PRESETS = {
         ("gemini", "--acp"),
         "@google/gemini-cli",
         resume_command=("gemini", "--resume"),
-        # It connects no MCP server in a folder that it doesn't trust, so it would lack its tools.
-        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        env={
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",  # in other folders it connects no MCP server
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # it would start twice, to get a larger heap
+        },
         files={
             "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": {
                 # These call a model themselves, and their tokens go unreported. Its fetch also
@@ -246,7 +248,10 @@ PRESETS = {
         ("qwen", "--acp"),
         "@qwen-code/qwen-code",
         resume_command=("qwen", "--resume"),
-        env={"QWEN_CODE_LEGACY_MCP_BLOCKING": "1"},
+        env={
+            "QWEN_CODE_LEGACY_MCP_BLOCKING": "1",
+            "QWEN_CODE_NO_RELAUNCH": "true",  # it would start twice, to get a larger heap
+        },
         providers=("alibaba", "openai"),
         folders=(
             Folder(

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from mission_es.domain.decide import budget
 from mission_es.domain.prompts import environment
@@ -27,7 +28,7 @@ from mission_es.workers.agents.permissions import Policy
 from mission_es.workers.agents.recorder import AgentRecorder
 from mission_es.workers.agents.saved_usage import SavedUsage
 from mission_es.workers.agents.session import AgentUnusable, Session
-from mission_es.workers.agents.transport import AgentTransport, loopback_client
+from mission_es.workers.agents.transport import AgentTransport
 from mission_es.workers.agents.turns import (
     OwnLimitReached,
     ProviderError,
@@ -214,10 +215,16 @@ class Round:
     async def _load_tools(self) -> None:
         """Make the worker API load its MCP tools, which it does on the first request.
 
-        An agent that had to wait for that itself might time out, and go on without the tools.
+        That way they load while the agent starts. An agent that had to wait for them itself might
+        also time out, and go on without the tools.
         """
-        async with loopback_client(START_LIMIT_S) as client:
-            await client.get(self._launch.tools_url)
+        url = urlsplit(self._launch.tools_url)
+        reader, writer = await asyncio.open_connection(url.hostname, url.port)
+        with closing(writer):
+            # Without the token it is refused first. With no session to delete, it does no more.
+            login = f"Authorization: Bearer {self._claim.builtin.token}"
+            writer.write(f"DELETE {url.path} HTTP/1.0\r\n{login}\r\n\r\n".encode())
+            await reader.readline()
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import httpx2
-
 Json = dict[str, Any]
 
 MAX_MESSAGE_BYTES = 2 << 20
@@ -25,11 +23,6 @@ def get_in(value: Any, *keys: str) -> Any:
 
 def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def loopback_client(timeout_s: float) -> httpx2.AsyncClient:
-    """Without proxies, and without certificates, whose loading would block the event loop."""
-    return httpx2.AsyncClient(timeout=timeout_s, trust_env=False, verify=False)
 
 
 class AgentTransport:
