@@ -13,7 +13,7 @@ import pytest
 
 from tests.cli.test_mcp import owner
 from tests.support.agents import FakeAgent, Hang, Say, real_agents, submit
-from tests.support.agents.dialects import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.support.agents.dialects import Usage
 from tests.support.agents.installs import KEY
 from tests.support.cli import eventually
 from tests.support.tools import TOOLS
@@ -134,6 +134,7 @@ async def test_a_model_reads_the_conversation_and_gets_the_command(mission, repo
 @real_agents("opencode")
 def test_the_conversation_goes_on_in_the_agents_own_interface_and_is_counted(agent, mission, repo):
     prepare_interface(agent.name, repo.path)
+    usage = agent.model.usage = Usage(cached=600, thought=30)
     agent.model.on("Your node: Work", Say("Bookmark42"), Hang())
     agent.model.on("Typed by hand", Say("Understood42"))
     agent.model.on("The owner has worked on this node", submit("done"))
@@ -151,7 +152,7 @@ def test_the_conversation_goes_on_in_the_agents_own_interface_and_is_counted(age
     [used] = eventually(
         lambda: [e for e in mission.events(id) if (e["type"], e.get("attempt")) == ("used", 2)]
     )
-    assert (used["input_tokens"], used["output_tokens"]) == (INPUT_TOKENS, OUTPUT_TOKENS)
+    assert (used["input_tokens"], used["output_tokens"]) == (usage.input, usage.output)
     while terminal.process.poll() is None:  # some ask for a second one
         terminal.type("\x03")
         terminal.settle()
@@ -161,7 +162,7 @@ def test_the_conversation_goes_on_in_the_agents_own_interface_and_is_counted(age
     assert done["result"] == "done"
     assert "Typed by hand" in agent.model.heard("The owner has worked on this node")[0].text
     answered = len(agent.model.requests) - 1
-    assert done["tokens"] == answered * (INPUT_TOKENS + OUTPUT_TOKENS)
+    assert done["tokens"] == answered * usage.total
     assert done["cost"] == (used.get("cost") and pytest.approx(answered * used["cost"]))
 
 
