@@ -31,6 +31,19 @@ async def test_what_cannot_start_stops_the_mission_unpaid(
     assert [shown["nodes"][0][count] for count in ("failures", "spawn_failures")] == [0, 0]
 
 
+@pytest.mark.parametrize(
+    ("path", "check"),
+    [("dist/app.js", "cat dist/app.js"), ("local.py", "python3 -c 'import local'")],
+)
+async def test_a_check_that_needs_what_was_left_out_stops_the_mission(engine, repo, path, check):
+    repo.commit({".gitignore": "dist\nlocal.py\nbuild\n"})
+    repo.write({path: "", "build/a": ""})
+    check = f"echo the build was not found; {check}"
+    mission = await engine.create("Go", "Go", command="echo ok", check=check)
+    await waiting(engine, mission.id, "paused")
+    assert f"need {path.split('/')[0]}, which git" in (await engine.show(mission.id))["paused"]
+
+
 async def test_work_that_is_to_write_the_check_goes_on_once_resumed(engine, repo):
     command = "echo true > t.sh; chmod +x t.sh; echo written"
     mission = await engine.create("Go", "Go", command=command, check="./t.sh")

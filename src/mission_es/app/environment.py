@@ -42,7 +42,7 @@ class WorkerEnvironment:
         return Secrets.with_settings(settings, given, *others, also=self._secrets.mask)
 
     async def __call__(self, claim: Claim) -> dict[str, str]:
-        in_files = dotenv_secrets(claim.mission.created.directory)
+        in_files = await asyncio.to_thread(dotenv_secrets, claim.mission.created.directory)
         claim.setup.mask = self.secrets(claim.mission.id, claim.builtin.token, *in_files).mask
         self._api_url = self._api_url or asyncio.create_task(self._serve())
         if not self._api_url.done():

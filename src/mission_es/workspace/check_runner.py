@@ -57,7 +57,12 @@ class CheckRunner:
 
     async def refresh(self, cause: Cause) -> bool:
         """Prepare a copy that was brought up to date. Returns whether a command ran in it."""
+        await self._fence.run(lambda: self._provisioned().follow_commit())
         return await self._install(cause, is_new=False)
+
+    async def left_out(self) -> list[str]:
+        """The ignored paths of the owner's checkout that the copy lacks."""
+        return await run_uncancellable(lambda: self._provisioned().left_out())
 
     async def run(self, role: Role, command: str, cause: Cause) -> None:
         """Raises a setback of that `cause` unless the command passes within the time limit."""
@@ -103,11 +108,13 @@ class CheckRunner:
         commands = await run_uncancellable(lambda: self._provisioned().pending_installs(confined))
         if not (commands or (is_new and workspace.setup)):
             return False
+        is_installed = False
         try:
             if workspace.setup:
                 await self.run("set-up", workspace.setup, cause)
             else:
                 await self.run("install", " && ".join(f"({each})" for each in commands), cause)
+            is_installed = True
         except Setback as setback:
             if cause == "check-failed" or not commands:
                 raise
@@ -116,7 +123,8 @@ class CheckRunner:
             claim.setup.remarks = (claim.setup.remarks or "") + (
                 f"\n## The project's new dependencies are not installed\n\n{error}\n"
             )
-        else:
+        await self._fence.run(lambda: self._provisioned().undo_install(workspace.setup))
+        if is_installed:
             await self._fence.run(lambda: self._provisioned().mark_installed())
         return True
 

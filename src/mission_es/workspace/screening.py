@@ -137,7 +137,7 @@ def dotenv_secrets(directory: Path) -> dict[str, str]:
     """The secrets in the owner's `.env` files, by value. `.worktreeinclude` can pass them on."""
     return {
         value: f"{name} in {file}"
-        for file, variables in dotenv.files_for(directory)
+        for file, variables in dotenv.files_for(directory, search=True)
         for value, name in secrets_among(variables).items()
     }
 

@@ -22,12 +22,15 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9+/_=-]
 _SECRET_SETTING = r"(?:secret|passw(?:or)?d|passphrase|token|(?:api|access|private|secret)[_-]?key)"
 _ASSIGNED_SECRET = re.compile(
     # As in `NAME = "x"`, `"name": "x"`, `define('NAME', 'x')` and `#define NAME "x"`. The value is
-    # neither a plain word nor a reference to a variable.
+    # no plain word, route or type, and no reference to a variable.
     rf"""(?i:{_SECRET_SETTING})["']?[ \t]*(?:=>?|[:,]|[ \t])[ \t]*"""
-    r"""(["'])(?![A-Za-z_-]*\1|\$\{?\w+\}?\1|\{env:)(?:(?!\1)\S){6,200}\1"""
+    r"""(["'])(?![A-Za-z_-]*\1|(?:/[a-z_{}-]+\d?)+/?\1|[A-Za-z]+\[[A-Za-z]+\]\1"""
+    r"""|\$\{?\w+\}?\1|\{env:)(?:(?!\1)\S){6,200}\1"""
     r"|\b(?:Bearer|Basic) (?=[\w.+/=-]*\d)[\w.+/=-]{12}|^BUNDLE_(?!BUILD|MIRROR)\w+__\w+: ",
     re.MULTILINE,
 )
+_LIST_OF_SECRETS = re.compile(r"(secrets|credentials|passwords|secret_?keys?|^secret)\.", re.I)
+_ASSIGNED_TEXT = re.compile(r"""=\s*b?["'`][^\s"'`]{6}|:\s*["'][^\s"']*[\d!@#$%^&*]""")
 _LOGIN_LINE = re.compile(rf"^[^=\n]*?(?:{_SECRET_SETTING}|auth)\w*[\"']?\s*[:=]", re.IGNORECASE)
 _MAVEN_LOGINS = re.compile(r"<(servers|proxies|properties)>.*?</\1>", re.DOTALL)
 _SECRET_FILES = (
@@ -49,6 +52,12 @@ def is_secret(name: str, value: str) -> bool:
 
 def is_secret_name(file_name: str) -> bool:
     return any(fnmatchcase(file_name.lower(), pattern) for pattern in _SECRET_FILES)
+
+
+def is_source_of_secrets(file_name: str, code: str) -> bool:
+    """Source code is named for its subject, such as a password's reset, so its text must tell."""
+    is_list = _LIST_OF_SECRETS.search(file_name) and _ASSIGNED_TEXT.search(code)
+    return bool(is_list) or holds_secret(code)
 
 
 def without_logins(settings: str) -> str:

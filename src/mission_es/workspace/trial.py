@@ -9,6 +9,7 @@ import copy
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from mission_es.domain import access
 from mission_es.domain import events as e
@@ -34,6 +35,12 @@ _CANNOT_START = re.compile(
     re.MULTILINE,
 )
 """How programs that run another say that it is missing, where a shell would exit with 127."""
+_MISSING = re.compile(
+    r"no such file|not a directory|not found|does(n't| not) exist|ENOENT|No module named"
+    r"|No rule to make|\b(can'?t|cannot|could ?n[o']t|unable to|failed to) "
+    r"(find|open|load|import|read|resolve|access|cd|change)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,7 @@ async def _run(worker: SupervisedWorker, claim: Claim) -> None:
     mission, runner, blocked = claim.mission, CheckRunner(worker, claim), list[str]()
     assert mission.created.workspace
     runner.on_blocked, is_set_up, evidence = blocked.append, False, None
+    lacking: list[str] = []
     async with check_copy(worker.settings, claim, mission.created.workspace.base):
         try:
             await runner.set_up("check-failed")
@@ -111,7 +119,10 @@ async def _run(worker: SupervisedWorker, claim: Claim) -> None:
             if setback.cause != "check-failed":
                 return
             evidence = setback.evidence or Evidence()
-    unable = evidence is not None and (not is_set_up or _could_not_start(evidence, blocked))
+            lacking = _complained_of(await runner.left_out(), evidence.output or "")
+    unable = evidence is not None and (
+        not is_set_up or bool(lacking) or _could_not_start(evidence, blocked)
+    )
     # Having resumed the mission after one such trial, the owner wants it to go on regardless.
     stops = unable and mission.trial is None
     claim.builtin.trial_ended(
@@ -122,7 +133,7 @@ async def _run(worker: SupervisedWorker, claim: Claim) -> None:
         )
     )
     if evidence and stops:
-        reason = _cause_and_fix(evidence, is_set_up, blocked)
+        reason = _cause_and_fix(evidence, is_set_up, blocked, lacking)
         claim.builtin.pause_mission(e.Paused(cause="trial", reason=claim.setup.masked(reason)))
 
 
@@ -132,17 +143,44 @@ def _could_not_start(evidence: Evidence, blocked: list[str]) -> bool:
     return evidence.exit_status in (126, 127) or lacks_a_host or bool(_CANNOT_START.search(output))
 
 
-def _cause_and_fix(evidence: Evidence, is_set_up: bool, blocked: list[str]) -> str:
+def _complained_of(paths: list[str], output: str) -> list[str]:
+    """Those that the output calls missing, by their path or as a module."""
+    complaints = "\n".join(filter(_MISSING.search, output.splitlines()))
+
+    def is_named(path: PurePath) -> bool:
+        name, module = re.escape(path.name), re.escape(path.name.partition(".")[0])
+        # A name such as `build` is also a word, so it counts only where it is written as a path.
+        forms = [rf"[/'\"`]{name}(?![\w.-])", rf"(?<![\w.-]){name}/", rf"(: |cd to ){name}(: |$)"]
+        if module and path.suffix:
+            forms += [rf"(?<![\w.-]){name}\b", rf"(?i:module|import name).*['\"./]{module}['\"]"]
+        return bool(re.search("|".join(forms), complaints, re.MULTILINE))
+
+    return [
+        path
+        for path in paths
+        if PurePath(path).name.partition(".")[0] in complaints and is_named(PurePath(path))
+    ]
+
+
+def _cause_and_fix(
+    evidence: Evidence, is_set_up: bool, blocked: list[str], lacking: list[str]
+) -> str:
     what = "check can't start" if is_set_up else "set-up fails"
     if blocked:
         fix = f"Run the mission again with --allow {blocked[0]}."
+    elif lacking:
+        fix = (
+            f"It seems to need {', '.join(lacking[:5])}, which git ignores and a private copy "
+            "leaves out. Give a `setup` command that builds that, or, if it is not made from the "
+            "project's code, name it in .worktreeinclude."
+        )
     elif is_set_up:
         fix = (
             "Install what it lacks in your checkout, or give a `setup` command that does, or name "
             "the ignored files that it needs in .worktreeinclude."
         )
     else:
-        fix = "Mend `setup`, and run the mission again."
+        fix = "Mend `setup`, or give one that works, and run the mission again."
     cause = (evidence.error or "").rstrip(".")
     return (
         f"Its {what} on the starting commit, so no work could count. {cause}. {fix} "

@@ -1,7 +1,12 @@
 """What a project needs in order to run, besides its commit, and how a private copy gets it.
 
-discovery     finds the owner's installed dependencies, generated files and agent instructions
-provisioning  puts them on top of a copy, so that nothing written there reaches the owner
-relocation    points them at the copy, where it can't be mounted at the project's own path
-manifests     says what to install when the work declares other dependencies than its base
+discovery         finds the owner's installed dependencies, generated files and agent instructions
+inventory         holds all that is found, once for a mission
+provisioning      puts it on top of a copy, so that nothing written there reaches the owner
+relocation        points it at the copy, where that can't be mounted at the project's own path
+worktrees         points it away from the repository's other checkouts
+installed_copies  keeps what was installed from the project's own files in step with the commit
+entry_points      does the same for Python's console scripts and plug-ins
+builds            says which build output is still valid, and how to make the rest again
+manifests         says what to install when the work declares other dependencies than its base
 """

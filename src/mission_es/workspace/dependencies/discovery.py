@@ -1,22 +1,22 @@
 """Which of the things that git ignores in the owner's checkout a private copy gets.
 
-Dependencies, generated code and agents' instructions go in. All else stays out unless
-`.worktreeinclude` names it: it may be a secret, or old build output that would stand in for the
-commit's code.
+Dependencies, generated code, extension modules and agents' instructions go in. All else stays out
+unless `.worktreeinclude` names it: it may be a secret, or old build output that would stand in for
+the commit's code.
 """
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import translate
 from pathlib import Path, PurePath
 
-from mission_es.workspace import ignored
-from mission_es.workspace.dependencies import python
-from mission_es.workspace.git import Git
-from mission_es.workspace.secret_patterns import holds_secret, is_secret_name
+from mission_es.workspace import ignored, trees
+from mission_es.workspace.dependencies import builds
+from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.secret_patterns import is_secret_name, is_source_of_secrets
 
 INCLUDE_FILE = ".worktreeinclude"
 MAX_GENERATED_BYTES = 8 * 1024**2
@@ -53,6 +53,7 @@ _GENERATOR_INPUTS = _names(
 )
 _COMPILED_FROM = re.compile(r"\.(d\.m?ts|[mc]?js|css)$")
 _COMPILED_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".coffee", ".res", ".scss", ".less")
+_RUN_BY_NODE = ("package.json", ".js", ".mjs", ".cjs", ".ts")
 _BESIDE_SETTINGS = (".bundle", ".terraform")
 """Dependency directories whose own top has settings, which may hold logins."""
 
@@ -66,28 +67,70 @@ class OwnerFiles:
     """Copied. They are relative to the project."""
     made_from: dict[str, list[str]] = field(default_factory=dict)
     """For a generated file, the tracked files of its name, such as `a.proto` for `a_pb2.py`."""
+    extensions: dict[str, bool] = field(default_factory=dict)
+    """Compiled modules, each with whether it is newer than its sources."""
+    cmake_builds: list[str] = field(default_factory=list)
+    """The directories that CMake has configured."""
+    left_out: list[str] = field(default_factory=list)
+    """The outermost paths that a copy gets nothing of, other than caches."""
 
 
-def discover(git: Git, variables: Mapping[str, str]) -> OwnerFiles:
+def discover(git: Git, environments: list[Path]) -> OwnerFiles:
     """`git` runs at the top of the owner's checkout."""
     project = Path(git.directory)
-    found, listing = OwnerFiles(project), ("ls-files", "--others", "--ignored", "--directory")
+    found = OwnerFiles(project)
     # A project may have forgotten to ignore these.
     installed = [each.name for each in project.iterdir() if ignored.is_installed(each)]
     installed = [name for name in installed if not git("ls-files", "--", f":(literal){name}")]
-    for path in _outermost([*git.paths(*listing, "--exclude-standard"), *installed]):
+    tracked, excluded, included = _listed(git, [])
+    for path in _outermost([*excluded, *installed]):
         _consider(found, path, None, MAX_DEPTH)
-    _find_sources(found, git)
-    if (project / INCLUDE_FILE).is_file():
-        for path in _outermost(git.paths(*listing, f"--exclude-from={INCLUDE_FILE}")):
-            if not any(map((project / path).is_relative_to, found.directories)):
-                _take(found, path)
-    for environment in python.active_environments(project, variables):
+    _find_sources(found, tracked)
+    for path in _outermost(included):
+        found.extensions.pop(path, None)
+        if not any(map((project / path).is_relative_to, found.directories)):
+            _take(found, path)
+    given = {*found.files, *(os.path.relpath(each, project) for each in found.directories)}
+    partly = {*given, *(above for path in given for above in trees.directories_above(path))}
+    absent = (path for path in found.left_out if given.isdisjoint(trees.directories_above(path)))
+    lacking = {path for path in absent if path not in partly}
+    found.cmake_builds = [path for path in found.cmake_builds if path in lacking]
+    found.left_out = list(_outermost(list(lacking)))
+    if any(path.endswith(_RUN_BY_NODE) for path in tracked):
+        above = (each / "node_modules" for each in project.parents)
+        found.directories += [each.resolve() for each in above if each.is_dir()][:1]
+    for environment in environments:
         if not any(map(environment.is_relative_to, found.directories)):
             found.directories.append(environment)
     unique = list(dict.fromkeys(found.directories))
     found.directories = [each for each in unique if not {*each.parents} & {*unique}]
     return found
+
+
+def _listed(git: Git, patterns: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """The tracked, the ignored and the included paths, with those of submodules."""
+    top, listing = Path(git.directory), ("ls-files", "--others", "--ignored", "--directory")
+    if (top / INCLUDE_FILE).is_file():
+        patterns = patterns + (top / INCLUDE_FILE).read_text("utf-8-sig", "replace").splitlines()
+    patterns = [line.rstrip() for line in patterns if line.strip() and line[0] != "#"]
+    entries = [line.partition("\t") for line in git.paths("ls-files", "--stage")]
+    lists = (
+        [path for _, _, path in entries],
+        git.paths(*listing, "--exclude-standard"),
+        git.paths(*listing, *(f"--exclude={each}" for each in patterns)) if patterns else [],
+    )
+    for header, _, path in entries:
+        if header.startswith(trees.SUBMODULE) and (top / path / ".git").exists():
+            below = (re.sub(rf"^(!?)/?{re.escape(path)}/", r"\1\0/", each) for each in patterns)
+            inner = [
+                each.replace("\0", "")
+                for each in below
+                if "\0" in each or "/" not in each.rstrip("/") or each.startswith("**/")
+            ]
+            with suppress(GitError):
+                for paths, more in zip(lists, _listed(git.at(top / path), inner), strict=True):
+                    paths += (f"{path}/{each}" for each in more)
+    return lists
 
 
 def _outermost(paths: list[str]) -> Iterator[str]:
@@ -99,7 +142,18 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
     """`wanted` are the further names that count, within generated code or instructions."""
     place = found.project / path
     kind = ignored.kind_of(path, place)
-    if kind in ("cache", "build") or (is_secret_name(place.name) and "_pb" not in place.name):
+    if kind == "cache" and place.name != "target":
+        return
+    if not wanted:
+        found.left_out.append(path)
+    if os.path.exists(place / builds.CMAKE_CACHE):
+        found.cmake_builds.append(path)
+        return
+    if kind == "build" and depth == MAX_DEPTH and place.is_file() and builds.is_extension(place):
+        found.extensions[path] = False
+    # Code is judged by its text, and so is a directory within generated code.
+    is_code = _CODE.match(place.name) or (wanted not in (None, _ANY) and place.is_dir())
+    if kind in ("cache", "build") or (is_secret_name(place.name) and not is_code):
         return
     if not place.is_dir():
         if len(found.files) < MAX_GENERATED_FILES and _is_wanted(place, wanted):
@@ -119,10 +173,13 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
                     _consider(found, f"{path}/{entry.name}", wanted, depth - (wanted is None))
 
 
-def _find_sources(found: OwnerFiles, git: Git) -> None:
+def _find_sources(found: OwnerFiles, tracked: list[str]) -> None:
     """Drop compiled scripts, like `a.js` for `a.ts`, and note what the others are made from."""
     by_stem: dict[str, list[str]] = {}
-    for path in git.paths("ls-files") if found.files else ():
+    inputs = list(filter(builds.is_input, tracked)) if found.extensions else []
+    for path in found.extensions:
+        found.extensions[path] = builds.is_up_to_date(found.project, path, inputs)
+    for path in tracked if found.files else ():
         if path.endswith(_COMPILED_SOURCES) or _GENERATOR_INPUTS.match(path):
             by_stem.setdefault(_stem(path), []).append(path)
     for path in list(found.files):
@@ -159,6 +216,6 @@ def _is_wanted(file: Path, wanted: re.Pattern[str] | None) -> bool:
             head = opened.read(_HEADER_BYTES)
             if b"\0" in head or not (is_named or _GENERATED_HEADER.search(head)):
                 return False
-            return not holds_secret((head + opened.read()).decode("latin-1"))
+            return not is_source_of_secrets(file.name, (head + opened.read()).decode("latin-1"))
     except OSError:
         return False

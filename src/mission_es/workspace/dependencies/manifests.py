@@ -6,13 +6,14 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.trees import Change
 
 _LOCKS = {
     "uv.lock": "uv sync --inexact || uv sync --inexact --offline",
@@ -30,20 +31,52 @@ _LOCKS_OF = {
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
-_NOT_THE_PROJECT = {"doc", "docs", "example", "examples", "fixtures", "templates", "testdata"}
-_NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt")
+_OTHER_LOCKS = (
+    *("Cargo.lock", "go.sum", "Pipfile.lock", "pdm.lock", "pixi.lock", "npm-shrinkwrap.json"),
+    *("bun.lockb", "deno.lock", "mix.lock", "pubspec.lock", "Podfile.lock", "Package.resolved"),
+    *("packages.lock.json", "gradle.lockfile", "flake.lock", ".terraform.lock.hcl"),
+)
+_NOT_THE_PROJECT = {
+    *("doc", "docs", "example", "examples", "fixtures", "__fixtures__", "templates", "testdata")
+}
+_NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
+_PATTERNS = (*_NAMES, "*requirements*.txt", "requirements/*.txt")
+_MOVABLE = ("package.json", "composer.json", "Gemfile", "go.mod", "mix.exs")
 _SETUP_REQUIRES = re.compile(r"(?:install_requires|extras_require)\s*=.*?(?:\n\s*\n|\Z)", re.DOTALL)
 
 
 def tracked(git: Git, directory: str) -> list[str]:
     """Where manifests are, or may appear. `directory` is the mission's, from the project's top."""
     near = [str(PurePath(place, name)) for place in (".", directory) for name in _NAMES]
-    patterns = (
-        f":(glob)**/{name}" for name in (*_NAMES, "*requirements*.txt", "requirements/*.txt")
-    )
-    found = git.paths("ls-files", "--", *patterns)
-    own = (path for path in found if _NOT_THE_PROJECT.isdisjoint(PurePath(path).parts))
-    return list(dict.fromkeys([*near, *own]))
+    found = git.paths("ls-files", "--", *(f":(glob)**/{name}" for name in _PATTERNS))
+    return list(dict.fromkeys([*near, *filter(is_manifest, found)]))
+
+
+def is_manifest(path: str) -> bool:
+    file = PurePath(path)
+    is_named = file.name in _NAMES or (file.suffix == ".txt" and any(map(file.match, _PATTERNS)))
+    return is_named and _NOT_THE_PROJECT.isdisjoint(file.parts)
+
+
+def lock_files(setup: str) -> list[str]:
+    """Pathspecs for all but those that the command names, which it must mean to change."""
+    return [f":(glob)**/{name}" for name in (*_LOCKS, *_OTHER_LOCKS) if name not in setup]
+
+
+def moved_packages(changes: list[Change], project: Path, copy: Path) -> dict[PurePath, PurePath]:
+    """The new directory of each, by its old one. Python's environments can't be moved."""
+    own = [each for each in changes if each.path.rpartition("/")[2] in _MOVABLE]
+    removed = [PurePath(each.path) for each in own if not each.new]
+    added = [PurePath(each.path) for each in own if not each.old]
+    moved = {}
+    for old in removed:
+        before = read_text(project, str(old))
+        alike = [new for new in added if new.name == old.name]
+        same = [new for new in alike if read_text(copy, str(new)) == before]
+        if same or len(alike) == len(removed) == 1:
+            added.remove(new := (same or alike)[0])
+            moved[old.parent] = new.parent
+    return moved
 
 
 def install_commands(
@@ -52,15 +85,19 @@ def install_commands(
     copy: Path,
     manifests: list[str],
     python_for: Callable[[PurePath], str | None],
+    moved: Mapping[PurePath, PurePath] | None = None,
 ) -> list[str]:
     """Each runs at the copy's top. `python_for` gives the interpreter that pip may install into."""
-    commands = []
+    commands, origins = [], {new: old for old, new in (moved or {}).items()}
     for path in map(PurePath, manifests):
-        content = read_text(copy, str(path))
+        content, old = read_text(copy, str(path)), path
+        # A package takes its dependencies along, but a workspace's links to it must be made anew.
+        if path.parent in origins and _workspace_of(copy, path) == path.parent:
+            old = origins[path.parent] / path.name
         # The owner's dependencies were installed for the files of their checkout.
-        if content in ("", read_text(Path(git.directory), str(path))):
+        if content in ("", read_text(Path(git.directory), str(old))):
             continue
-        before, now = _declared(path.name, _at(git, base, path)), _declared(path.name, content)
+        before, now = _declared(path.name, _at(git, base, old)), _declared(path.name, content)
         if before == now:
             continue
         if managed := _by_package_manager(copy, path):
@@ -117,15 +154,17 @@ def _in_pyproject(document: dict[str, Any]) -> set[str]:
 
 def _by_package_manager(copy: Path, manifest: PurePath) -> str | None:
     """The lock file names the manager. For a workspace's member, it is at the workspace's top."""
-    place = next(
-        (each for each in manifest.parents[1:] if _is_workspace(copy, each, manifest)),
-        manifest.parent,
-    )
+    place = _workspace_of(copy, manifest)
     locks = (manifest.name,) if manifest.name in _LOCKS else _LOCKS_OF.get(manifest.name, ())
     commands = [_LOCKS[lock] for lock in locks if (copy / place / lock).is_file()]
     if manifest.name == "package.json":
         commands.append("npm install --no-audit --no-fund --no-package-lock")
     return f"cd {shlex.quote(f'./{place}')} && {{ {commands[0]}; }}" if commands else None
+
+
+def _workspace_of(copy: Path, manifest: PurePath) -> PurePath:
+    above = (each for each in manifest.parents[1:] if _is_workspace(copy, each, manifest))
+    return next(above, manifest.parent)
 
 
 def _is_workspace(copy: Path, place: PurePath, member: PurePath) -> bool:

@@ -5,90 +5,39 @@ with mounts alone         the copy is at the project's path; dependencies are cl
 without mounts            the copy stays where it is; dependencies are cloned and repointed
 """
 
+import hashlib
 import os
+import re
 import shlex
 import shutil
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from pathlib import Path, PurePath
 
 from mission_es.domain.access import Host
 from mission_es.workspace import ignored
-from mission_es.workspace.dependencies import discovery, manifests, python, relocation
+from mission_es.workspace.dependencies import builds, entry_points, manifests, python, relocation
+from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.dependencies.relocation import Relocation
-from mission_es.workspace.files import delete, read_text
-from mission_es.workspace.git import Git
+from mission_es.workspace.files import delete, is_reachable, read_text
 from mission_es.workspace.mounts import Mount, MountSupport, layer_for
 from mission_es.workspace.placing import (
     clear_way,
     clone_tree,
     is_free_of_links,
+    write_afresh,
 )
 from mission_es.workspace.private_copy import PrivateCopy
+from mission_es.workspace.secret_patterns import without_logins
 
-MAX_COPIED_ENTRIES = 100
-MAX_COPIED_BYTES = 1024**2
-_PYTHON = ("pyproject", "setup")
 _INSTALLED = "installed"
 """In a copy's scratch space: the digest of the manifests for which an install has run."""
+_FOLLOWED = "followed"
+"""In a copy's scratch space: the tree that the installed copies of its files are in step with."""
 _LONG_AGO_S = 400_000_000
 """The time that generated files get, so that `make` takes them for older than any source."""
-
-
-class Dependencies:
-    """What the owner has installed for a mission. Finding it takes git, so copies share this."""
-
-    def __init__(self, git: Git, base: str, directory: str, variables: Mapping[str, str]) -> None:
-        self._git, self._base, self._variables = git, base, variables
-        self.project = Path(git.directory)
-        self._directory = os.path.relpath(os.path.realpath(directory), self.project)
-        found = discovery.discover(git, variables)
-        self.directories, self.files, self.made_from = (
-            found.directories,
-            found.files,
-            found.made_from,
-        )
-        self.small = {
-            each
-            for each in self.directories
-            if _is_small(each) and not (each / "conda-meta").exists()
-        }
-        """These are copied, since a mount point can't be removed or renamed."""
-        self._manifests = manifests.tracked(git, self._directory)
-        active = python.active_environments(self.project, variables)
-        in_project = [each for each in self.directories if each.is_relative_to(self.project)]
-        # The project's own comes first: a shell may have some general environment active.
-        ranked = [*(each for each in active if each in in_project), *in_project, *active]
-        self.environments = list(filter(python.is_environment, dict.fromkeys(ranked)))
-        roots = [self.project, self.project / self._directory]
-        self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
-        manifest_files = (self.project / path for path in self._manifests)
-        packages = [
-            each.parent for each in manifest_files if each.stem in _PYTHON and each.exists()
-        ]
-        self.stale_installs = python.stale_installs(git, packages, self.environments, variables)
-        self.linked_sources = list(python.linked_sources(self.project, self.environments))
-
-    @cached_property
-    def spellings(self) -> dict[str, Path]:
-        """The other ways in which the owner's variables and commands name these directories."""
-        return relocation.spellings([self.project, *self.directories], self._variables)
-
-    @cached_property
-    def linked_programs(self) -> dict[str, Path]:
-        return relocation.programs_linked_into(self.project, self._variables)
-
-    def install_commands(
-        self, copy: PrivateCopy, python_for: Callable[[PurePath], str | None]
-    ) -> list[str]:
-        arguments = (self._base, copy.path, self._manifests, python_for)
-        return manifests.install_commands(self._git, *arguments)
-
-    def digest(self, copy: PrivateCopy) -> str:
-        return manifests.digest(copy.path, self._manifests)
 
 
 class ProvisionedCopy:
@@ -100,8 +49,12 @@ class ProvisionedCopy:
 
     def provide(self) -> None:
         """Once, on a copy that has nothing but its commit."""
-        for path in filter(self._is_current, self._dependencies.files):
+        found = self._dependencies.found
+        for path in filter(self._is_current, found.files):
             self._copy_file(path)
+        if not self._dependencies.changed_build_inputs(self._copy):
+            for path in filter(found.extensions.get, found.extensions):
+                self._copy_file(path)
         for directory in self._directories():
             clone = self._clone_of(directory)
             if directory in self._dependencies.small:
@@ -121,6 +74,58 @@ class ProvisionedCopy:
                 )
         for install in self._dependencies.stale_installs:
             self._make_editable(install)
+        for place, content in self._dependencies.rewritten:
+            self._put(place, content, relocated=True)
+        for directory in self._outside():
+            if directory.name == "node_modules" and not self._support.bubblewrap:
+                # Node looks in the directories above the code, so also above the copy.
+                delete(link := self._copy.place / directory.name)
+                link.symlink_to(self._clone_of(directory))
+        self._provide_build_settings()
+        self.follow_commit()
+
+    def _provide_build_settings(self) -> None:
+        """For the commands that configure the builds. They hold no compiled code."""
+        for directory in self._dependencies.cmake_builds:
+            path = f"{directory}/{builds.CMAKE_CACHE}"
+            if is_free_of_links(self._copy.path, directory):
+                text = without_logins(self.seen_inside(read_text(self._project, path)))
+                write_afresh(self._copy.path, path, os.fsencode(text))
+
+    def follow_commit(self) -> None:
+        """Bring what was installed from the project's own files in step with the copy's."""
+        dependencies, top = self._dependencies, self._copy.path
+        if not (dependencies.installed_copies or dependencies.distributions):
+            return
+        since = read_text(self._copy.scratch, _FOLLOWED)
+        changed = dependencies.changed_paths(self._copy, since)
+        for each in dependencies.installed_copies:
+            paths = {path for path in changed if PurePath(path).is_relative_to(each.source)}
+            for built in each.built if paths else ():
+                self._put(each.place / built, self._project / each.source / built)
+            for path in sorted(paths if since else paths | each.outdated):
+                text = read_text(top, path) if os.path.isfile(top / path) else None
+                link = self._project / path if os.path.islink(top / path) else None
+                self._put(each.place / os.path.relpath(path, each.source), link or text)
+        for own in dependencies.distributions:
+            if any(str(PurePath(own.root, name)) in changed for name in entry_points.MANIFESTS):
+                for place, content in entry_points.updated(own, self._project, top):
+                    self._put(place, content)
+        write_afresh(self._copy.scratch, _FOLLOWED, self._copy.tree.encode())
+
+    def undo_install(self, setup: str | None) -> None:
+        """An install may mend the commit, as by updating a lock file, which no check may see.
+
+        The owner's `setup` may mean to regenerate or patch files, so of those only the locks count.
+        """
+        git, only = self._copy.git, manifests.lock_files(setup) if setup else []
+        if changed := git.paths("diff-files", "--name-only", "--ignore-submodules", "--", *only):
+            git.paths("checkout-index", "--force", "--index", "--stdin", feed=changed)
+
+    def left_out(self) -> list[str]:
+        """The ignored paths of the owner's checkout that the copy lacks."""
+        paths = self._dependencies.found.left_out
+        return [path for path in paths if not os.path.lexists(self._copy.path / path)]
 
     def mounts(self) -> Iterator[Mount]:
         """Without mounts, these still say what a confined process may reach."""
@@ -154,7 +159,11 @@ class ProvisionedCopy:
     def variables(
         self, given: Mapping[str, str], reaches: Callable[[Host], bool]
     ) -> dict[str, str]:
+        given = {**given, **self._dependencies.other_checkouts.search_paths(given)}
         variables = {name: self.seen_inside(value) for name, value in given.items()}
+        for each in self._dependencies.environments:
+            if each.parent.parts[-2:] == ("pypoetry", "virtualenvs"):  # wherever caches are inside
+                variables.setdefault("POETRY_VIRTUALENVS_PATH", str(each.parent))
         indexes = self._dependencies.uv_indexes
         if indexes is not None and not any(map(reaches, [Host("*"), *indexes])):
             # A copy's files are new, so `uv run` would build the project again, from its index.
@@ -162,7 +171,7 @@ class ProvisionedCopy:
         unchanged = (
             each
             for each in self._dependencies.stale_installs
-            if each.source and not self._holder(each)
+            if each.source and not self._holder(each.site)
         )
         first = [self.seen_inside(str(install.source)) for install in unchanged]
         if not self._support.bubblewrap:
@@ -218,8 +227,19 @@ class ProvisionedCopy:
 
     def _clone_of(self, directory: Path) -> Path:
         if directory.is_relative_to(self._project):
-            return self._copy.path / directory.relative_to(self._project)
+            return self._copy.path / self._inside(directory)
         return layer_for(self._copy.scratch, directory) / directory.name
+
+    def _inside(self, directory: Path) -> PurePath:
+        """Where in the copy a directory of the project belongs: it moves with its package."""
+        path = directory.relative_to(self._project)
+        if path.parent in self._moved and not python.is_environment(directory):
+            return self._moved[path.parent] / path.name
+        return path
+
+    @cached_property
+    def _moved(self) -> dict[PurePath, PurePath]:
+        return self._dependencies.moved_packages(self._copy)
 
     def _is_overlaid(self, directory: Path) -> bool:
         return self._support.overlays and directory not in self._dependencies.small
@@ -228,7 +248,7 @@ class ProvisionedCopy:
         """Not those in whose place the commit has something else."""
         for directory in filter(self._is_private, self._dependencies.directories):
             if directory.is_relative_to(self._project):
-                inside = directory.relative_to(self._project)
+                inside = self._inside(directory)
                 place = self._copy.path / inside
                 if not is_free_of_links(self._copy.path, inside) or place.exists():
                     continue
@@ -238,18 +258,19 @@ class ProvisionedCopy:
                 yield directory
 
     def _overlay(self, directory: Path) -> Iterator[Mount]:
-        layer, upper = layer_for(self._copy.scratch, directory), None
+        layer, upper, target = layer_for(self._copy.scratch, directory), None, directory
         if directory.is_relative_to(self._project):
-            if not is_free_of_links(self._copy.path, directory.relative_to(self._project)):
+            target = self._project / self._inside(directory)
+            if not is_free_of_links(self._copy.path, self._inside(directory)):
                 return
             # What a worker writes among data or vendored code may be work, so it goes to the copy.
             upper = None if ignored.is_installed(directory) else self._clone_of(directory)
         if layer.is_dir() and directory.is_dir():
-            yield Mount("overlay", directory, directory, layer, upper)
+            yield Mount("overlay", directory, target, layer, upper)
 
     def _is_current(self, generated: str) -> bool:
         """Once its source has changed, the owner's file would stand in for the commit's code."""
-        sources = self._dependencies.made_from.get(generated, ())
+        sources = self._dependencies.found.made_from.get(generated, ())
         return all(read_text(self._copy.path, s) == read_text(self._project, s) for s in sources)
 
     def _copy_file(self, path: str) -> None:
@@ -264,31 +285,42 @@ class ProvisionedCopy:
                 shutil.copy(source, target)
                 os.utime(target, (_LONG_AGO_S, _LONG_AGO_S))
 
-    def _holder(self, install: python.StaleInstall) -> Path | None:
-        """The environment that has the install, if this copy may change that environment."""
+    def _holder(self, place: Path) -> Path | None:
+        """The dependency directory that has the place, if this copy may change that directory."""
         private = filter(self._is_private, self._dependencies.directories)
-        return next(filter(install.site.is_relative_to, private), None)
+        return next(filter(place.is_relative_to, private), None)
 
     def _make_editable(self, install: python.StaleInstall) -> None:
-        if (environment := self._holder(install)) is None:
-            return
-        top, is_overlaid = self._clone_of(environment), self._is_overlaid(environment)
-        if is_overlaid:
-            top = layer_for(self._copy.scratch, environment) / "upper"
-        top.mkdir(parents=True, exist_ok=True)
-        site = install.site.relative_to(environment)
         for module in install.modules:
-            delete(place := clear_way(top, site / module))
-            if is_overlaid:
-                os.mknod(place, stat.S_IFCHR, 0)  # how an overlay marks a deleted file
+            self._put(install.site / module, None)
         if install.source:
-            with clear_way(top, site / "_private_copy.pth").open("ab") as paths:
-                paths.write(os.fsencode(self.seen_inside(str(install.source))) + b"\n")
+            name = hashlib.sha256(os.fsencode(install.source)).hexdigest()[:8]
+            path = install.site / f"_private_copy_{name}.pth"
+            self._put(path, f"{install.source}\n", relocated=True)
 
-
-def _is_small(directory: Path) -> bool:
-    entries = list(islice(directory.rglob("*"), MAX_COPIED_ENTRIES + 1))
-    if len(entries) > MAX_COPIED_ENTRIES:
-        return False
-    plain = all(each.is_symlink() or each.is_file() or each.is_dir() for each in entries)
-    return plain and sum(each.lstat().st_size for each in entries) <= MAX_COPIED_BYTES
+    def _put(self, place: Path, content: str | Path | None, relocated: bool = False) -> None:
+        """Give the copy its own text or link for a file among the dependencies, or remove that."""
+        if (holder := self._holder(place)) is None:
+            return
+        top, is_overlaid = self._clone_of(holder), self._is_overlaid(holder)
+        if holder.is_relative_to(self._project) and not is_reachable(
+            self._copy.path, f"{self._inside(holder)}/any"
+        ):
+            return
+        if is_overlaid and (ignored.is_installed(holder) or holder in self._outside()):
+            top = layer_for(self._copy.scratch, holder) / "upper"
+        top.mkdir(parents=True, exist_ok=True)
+        delete(file := clear_way(top, place.relative_to(holder)))
+        if isinstance(content, Path):
+            file.symlink_to(self.seen_inside(str(content)))
+        elif content is not None:
+            first, _, code = content.partition("\n")
+            if relocated:
+                content = self.seen_inside(content)
+            elif place.parent == holder / "bin" and re.match("#!.*python", first):
+                interpreter = self.seen_inside(str(place.with_name("python")))
+                content = relocation.python_script(interpreter, code)
+            file.write_bytes(os.fsencode(content))
+            file.chmod(0o755)
+        elif is_overlaid:
+            os.mknod(file, stat.S_IFCHR, 0)  # how an overlay marks a deleted file

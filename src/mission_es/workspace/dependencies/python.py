@@ -1,4 +1,4 @@
-"""Python environments: which are the owner's, and where they hold an old copy of the project."""
+"""Python environments: which are the owner's, and where they hold the project itself."""
 
 import base64
 import configparser
@@ -17,11 +17,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mission_es.domain.access import Host, host_of
+from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git
 
 _FILES_MATCHED = 5
 _LINKED_PATH = re.compile(r"(?:^|(?<=: '))/[^'\n]+", re.MULTILINE)
 """A line of a .pth file, or a value in the table of setuptools' finder."""
+_STORE_VARIABLES = ("POETRY_VIRTUALENVS_PATH", "WORKON_HOME")
 _ASK_LIMIT_S = 20
 _PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\0')"
 
@@ -36,19 +38,37 @@ class StaleInstall(NamedTuple):
     """The directory of the project that has the same modules, if one has."""
 
 
-def active_environments(project: Path, variables: Mapping[str, str]) -> list[Path]:
-    """Those that a shell or a package manager would use in the project, wherever they lie."""
+class Distribution(NamedTuple):
+    """One of the project's packages, as it is installed."""
+
+    metadata: Path
+    root: str
+    """The directory of its manifest, from the project's top."""
+    programs: Path | None
+    """Where its scripts are."""
+    origin: Path | None
+    """The directory that it leads to, if it is editable."""
+
+
+def active_environments(
+    project: Path, packages: list[Path], variables: Mapping[str, str]
+) -> list[Path]:
+    """Those that a shell or a package manager would use for the packages, wherever they lie."""
     names = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX")
     places = [project / variables[name] for name in names if variables.get(name)]
     if interpreter := on_path(variables):
         places.append(Path(interpreter).parent.parent)
     home = Path(variables.get("HOME") or Path.home())
-    # Poetry and Pipenv name their environment after a hash of the project's path.
-    digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
-    for cache in (".cache", "Library/Caches"):
-        places += (home / cache / "pypoetry/virtualenvs").glob(f"*-{digest}-py*")
-    for marker in (home / ".local/share/virtualenvs").glob("*/.project"):
-        places += [marker.parent] * (marker.read_bytes().strip() == os.fsencode(project))
+    general = [variables.get("XDG_CACHE_HOME"), home / ".cache", home / "Library/Caches"]
+    caches = [variables.get("POETRY_CACHE_DIR"), *(Path(c, "pypoetry") for c in general if c)]
+    stores = [Path(variables[name]) for name in _STORE_VARIABLES if variables.get(name)]
+    stores += [Path(cache, "virtualenvs") for cache in (*caches, home / ".local/share") if cache]
+    known = [each for store in stores for each in store.glob("*")]
+    # Poetry names its environment after a hash of the package's path. Pipenv writes that into it.
+    for path in map(os.fsencode, dict.fromkeys([*packages, project]) if known else ()):
+        digest = base64.urlsafe_b64encode(hashlib.sha256(path).digest()).decode()[:8]
+        places += (each for each in known if f"-{digest}-py" in each.name)
+        places += (e for e in known if os.fsencode(read_text(e, ".project").strip()) == path)
     resolved = dict.fromkeys(place.resolve() for place in places if is_environment(place))
     return [place for place in resolved if not project.is_relative_to(place)]
 
@@ -77,45 +97,63 @@ def uv_indexes(roots: list[Path], variables: Mapping[str, str]) -> list[Host] | 
     return list(filter(None, map(host_of, urls))) if locks else None
 
 
-def stale_installs(
-    git: Git, roots: list[Path], environments: list[Path], variables: Mapping[str, str]
-) -> list[StaleInstall]:
-    """`roots` have Python manifests. It looks in the `environments`, or else on the PATH."""
-    project, names = Path(git.directory), set(map(_project_name, roots))
-    sites = [site for environment in environments for site in sites_of(environment)]
-    return [
-        _stale_install(git, metadata)
-        for site in sites or (_sites_on_path(project, variables) if roots else ())
-        for metadata in site.glob("*.dist-info")
-        if (metadata / "RECORD").is_file() and _is_a_copy(metadata, project, names)
-    ]
+def own_distributions(
+    project: Path, packages: list[Path], sites: list[Path], directories: list[Path]
+) -> list[Distribution]:
+    """`packages` have Python manifests. Among the `directories` may be setuptools' records."""
+    roots = {_project_name(each): each for each in reversed(packages)}
+    records = [(each, site) for site in sites for each in site.glob("*.dist-info")]
+    for each in (each for each in directories if each.suffix == ".egg-info"):
+        linking = (site for site in sites if any(site.glob("*.egg-link")))
+        records.append((each, next(linking, project)))
+    found = []
+    for metadata, site in records:
+        origin, is_editable = _origin(metadata)
+        root = roots.get(_normalised(metadata.stem.partition("-")[0]))
+        if origin and origin.is_relative_to(project) and (origin in packages or not root):
+            root = origin
+        if root and root.is_dir():
+            programs = site.parents[2] / "bin" if site.name.endswith("-packages") else None
+            inside = str(root.relative_to(project))
+            found.append(Distribution(metadata, inside, programs, origin if is_editable else None))
+    return found
 
 
-def linked_sources(project: Path, environments: list[Path]) -> Iterator[Path]:
-    """The packages of other projects that are installed as editable, and no more of those."""
-    for site in (site for environment in environments for site in sites_of(environment)):
-        for file in (*site.glob("*.pth"), *site.glob("__editable__*finder.py")):
-            text = os.fsdecode(file.read_bytes())
-            for place in map(Path, _LINKED_PATH.findall(text)):
-                if place.is_dir() and not place.resolve().is_relative_to(project):
-                    is_package = (place / "__init__.py").exists() or place.name == "src"
-                    packages = (each.parent for each in place.glob("*/__init__.py"))
-                    yield from [place] if is_package else (*packages, *place.glob("*.py"))
+def stale_installs(git: Git, own: list[Distribution]) -> list[StaleInstall]:
+    copies = (each.metadata for each in own if not each.origin)
+    return [_stale_install(git, each) for each in copies if recorded(each)]
 
 
-def _is_a_copy(metadata: Path, project: Path, names: set[str | None]) -> bool:
+def recorded(metadata: Path) -> list[str]:
+    """The files that were installed, from `site-packages`."""
+    return [row[0] for row in csv.reader(read_text(metadata, "RECORD").splitlines()) if row]
+
+
+def linked_places(site: Path) -> Iterator[Path]:
+    """The directories that editable installs lead to."""
+    for file in (*site.glob("*.pth"), *site.glob("__editable__*finder.py")):
+        text = os.fsdecode(file.read_bytes()) if file.is_file() else ""
+        yield from filter(Path.is_dir, map(Path, _LINKED_PATH.findall(text)))
+
+
+def packages_at(place: Path) -> list[Path]:
+    """What is imported from another project's directory, and no more of it."""
+    if (place / "__init__.py").exists() or place.name == "src":
+        return [place]
+    return [*(each.parent for each in place.glob("*/__init__.py")), *place.glob("*.py")]
+
+
+def _origin(metadata: Path) -> tuple[Path | None, bool]:
+    """The directory that it was installed from, and whether it is editable."""
     with suppress(OSError, ValueError, KeyError):
         origin = json.loads((metadata / "direct_url.json").read_bytes())
-        if origin["dir_info"].get("editable"):
-            return False
-        if Path(unquote(origin["url"].removeprefix("file://"))).resolve().is_relative_to(project):
-            return True
-    return _normalised(metadata.name.partition("-")[0]) in names
+        place = Path(unquote(origin["url"].removeprefix("file://"))).resolve()
+        return place, bool(origin["dir_info"].get("editable"))
+    return None, False
 
 
 def _stale_install(git: Git, metadata: Path) -> StaleInstall:
-    rows = csv.reader((metadata / "RECORD").read_text("utf-8").splitlines())
-    code = [PurePath(row[0]) for row in rows if row and re.fullmatch(r"\w.*\.py", row[0])]
+    code = [PurePath(path) for path in recorded(metadata) if re.fullmatch(r"\w.*\.py", path)]
     code = [path for path in code if ".." not in path.parts and "__editable__" not in path.name]
     packages = {path.parent for path in code if path.name == "__init__.py"}
     outermost = (next((each for each in reversed(p.parents) if each in packages), p) for p in code)
@@ -142,7 +180,7 @@ def _normalised(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
 
 
-def _sites_on_path(project: Path, variables: Mapping[str, str]) -> list[Path]:
+def sites_on_path(project: Path, variables: Mapping[str, str]) -> list[Path]:
     """Asked in the project, since a version manager chooses the interpreter by the directory."""
     with suppress(OSError, subprocess.SubprocessError):
         command = [on_path(variables) or "python3", "-I", "-S", "-c", _PRINT_SITES]

@@ -13,6 +13,7 @@ from pathlib import Path
 from mission_es.workspace.dependencies import python
 
 MAX_SCRIPT_BYTES = 1024**2
+_MAX_INTERPRETER_BYTES = 125
 _IN_SITE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "*/direct_url.json")
 
 
@@ -36,12 +37,8 @@ class Relocation:
             if (target := self.text(os.readlink(link))) != os.readlink(link):
                 link.unlink()
                 link.symlink_to(target)
-        files = [*directory.glob("bin/*"), *directory.glob(".bin/*"), directory / "pyvenv.cfg"]
-        for site in python.sites_of(directory):
-            files += [file for pattern in _IN_SITE for file in site.glob(pattern)]
-        for file in files:
-            if file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_SCRIPT_BYTES:
-                self._rewrite(file)
+        for file in naming_files(directory):
+            self._rewrite(file)
 
     def _rewrite(self, file: Path) -> None:
         before = os.fsdecode(file.read_bytes())
@@ -49,11 +46,26 @@ class Relocation:
             return
         interpreter, _, script = after.partition("\n")
         if interpreter.startswith("#!/") and os.path.lexists(interpreter[2:]):
-            # The kernel would cut the new path at a space, or for its length. This way of starting
-            # is valid both as a shell script and as Python.
-            after = f"#!/bin/sh\n'''exec' \"{interpreter[2:]}\" \"$0\" \"$@\" #'''\n{script}"
+            after = python_script(interpreter[2:], script)
         file.chmod(file.stat().st_mode | 0o200)
         file.write_bytes(os.fsencode(after))
+
+
+def naming_files(directory: Path) -> Iterator[Path]:
+    """The files of a dependency directory that may hold the path of a checkout."""
+    files = [*directory.glob("bin/*"), *directory.glob(".bin/*"), directory / "pyvenv.cfg"]
+    for site in python.sites_of(directory):
+        files += [file for pattern in _IN_SITE for file in site.glob(pattern)]
+    for file in files:
+        if file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_SCRIPT_BYTES:
+            yield file
+
+
+def python_script(interpreter: str, code: str) -> str:
+    if " " not in interpreter and len(os.fsencode(interpreter)) < _MAX_INTERPRETER_BYTES:
+        return f"#!{interpreter}\n{code}"
+    # The kernel would cut the path. This way of starting is valid both in a shell and in Python.
+    return f"#!/bin/sh\n'''exec' \"{interpreter}\" \"$0\" \"$@\" #'''\n{code}"
 
 
 def spellings(directories: list[Path], variables: Mapping[str, str]) -> dict[str, Path]:

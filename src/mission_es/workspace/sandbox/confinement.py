@@ -101,6 +101,9 @@ class Confinement:
         if not self._mounted:  # these are the two that don't go by TMPDIR
             own |= {"TMPPREFIX": f"{temporary}/zsh", "CLAUDE_CODE_TMPDIR": temporary}
         given = {name: given[name] for name in given.keys() - set(self._needs.withheld)}
+        given |= {
+            k: str(self.home / v) for k, v in toolchains.STORE_VARIABLES.items() if k in given
+        }
         return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
     def order(
@@ -170,14 +173,14 @@ class Confinement:
         )
         paths = [*self._machine.toolchains, *linked, package, *package.iterdir()]
         paths += [path for program in programs for path in toolchains.needed_by(program, home)]
-        if not self._machine.support.overlays:
-            paths += [home / name for name in toolchains.PACKAGE_STORES]
         return [path for path in paths if path.exists()]
 
     def _in_home(self) -> Iterator[Mount]:
-        overlays, owners = self._machine.support.overlays, self._machine.owners_home
-        cached = (*toolchains.PACKAGE_STORES, *toolchains.CACHES) if overlays else ()
-        caches = [Mount("overlay", (owners / name).resolve(), Path(name)) for name in cached]
+        overlays = self._machine.support.overlays
+        caches = [
+            Mount("overlay" if overlays else "read", self._owners(name).resolve(), Path(name))
+            for name in (*toolchains.PACKAGE_STORES, *(toolchains.CACHES if overlays else ()))
+        ]
         for kind, source, target, *_ in (*caches, *self._needs.in_home):
             if not source.exists():
                 continue
@@ -187,6 +190,9 @@ class Confinement:
                     clone_tree(source, layer / "clone")
                 kind, source, layer = "write", layer / "clone", None
             yield Mount(kind, source, self.home / target, layer)
+
+    def _owners(self, name: str) -> Path:
+        return toolchains.located(name, self._machine.variables, self._machine.owners_home)
 
     def _allowed(self, allow: Sequence[str]) -> Iterator[Mount]:
         """In an isolated mission, a path within the project means the copy's own file."""
@@ -204,7 +210,7 @@ class Confinement:
         ]
 
     def _fill_home(self) -> None:
-        home, owners = self._private_home, self._machine.owners_home
+        home = self._private_home
         if not self._mounted:  # so that `~/.pyenv` and the like still lead somewhere
             for mount in sorted(self.mounts, key=lambda mount: len(mount.target.parts)):
                 self._link(mount)
@@ -215,8 +221,8 @@ class Confinement:
         ]
         texts = {".gitconfig": "\n".join(["[user]", *lines, ""])}
         for name in toolchains.SETTINGS:
-            if (owners / name).is_file():
-                texts[name] = without_logins(os.fsdecode((owners / name).read_bytes()))
+            if (file := self._owners(name)).is_file():
+                texts[name] = without_logins(os.fsdecode(file.read_bytes()))
         for name, text in texts.items():
             write_afresh(home, name, os.fsencode(text))
         for name, content in (self._needs.files or {}).items():

@@ -11,7 +11,7 @@ from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
-from mission_es.workspace.dependencies.provisioning import Dependencies
+from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.git import Git, GitError, identity
 from mission_es.workspace.mounts import Mount, MountSupport
 from mission_es.workspace.sandbox import support, toolchains
@@ -26,6 +26,7 @@ class MissionMachine:
 
     def __init__(self, settings: Settings, mission: Mission) -> None:
         self._home, self.created = settings.home, mission.created
+        self._checks = mission.root.checks
         kept = mission_environment.load(settings.home, mission.id)
         self.environment = kept or MissionEnvironment.of_this_process()
         self.variables = self.environment.variables
@@ -44,7 +45,8 @@ class MissionMachine:
         workspace = self.created.workspace
         assert workspace
         git = Git(workspace.repository, environment=self.variables)
-        return Dependencies(git, workspace.base, self.created.directory, self.variables)
+        check = "" if workspace.setup else "\n".join(self._checks)
+        return Dependencies(git, workspace.base, self.created.directory, self.variables, check)
 
     @cached_property
     def repository(self) -> Path:

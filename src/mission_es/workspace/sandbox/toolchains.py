@@ -26,7 +26,7 @@ SYSTEM = (
 )
 IN_HOME = (
     *(".pyenv", ".nvm", ".fnm", ".volta", ".bun/bin", ".deno/bin", ".asdf", ".rbenv", ".rvm"),
-    *(".rustup", ".cargo/bin", ".sdkman/candidates", ".ghcup", ".opam", ".dotnet", ".nix-profile"),
+    *(".rustup", ".sdkman/candidates", ".ghcup", ".opam", ".dotnet", ".nix-profile"),
     *(".local/lib", ".local/pipx", ".cache/ms-playwright", "Library/Caches/ms-playwright"),
     *(f".local/share/{name}" for name in ("uv/python", "uv/tools", "pipx", "mise", "fnm", "gem")),
 )
@@ -34,6 +34,7 @@ IN_HOME = (
 PACKAGE_STORES = (
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".gradle/caches"),
     *(".gradle/wrapper", ".nuget/packages", ".pub-cache/hosted", ".cache/node/corepack"),
+    *(".cargo/bin", "go/bin"),
 )
 """Where the dependencies of these languages live. A build needs them even if it can't write."""
 CACHES = (
@@ -48,6 +49,30 @@ SETTINGS = (
     *(".config/pypoetry/config.toml", ".config/git/ignore", ".m2/settings.xml"),
 )
 """They name package indexes and versions, and may hold logins."""
+INSTALLATION_VARIABLES = (
+    *("RUSTUP_HOME", "GOROOT", "PYENV_ROOT", "NVM_DIR", "FNM_DIR", "VOLTA_HOME", "N_PREFIX"),
+    *("ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR", "RBENV_ROOT", "NODENV_ROOT", "GOENV_ROOT"),
+    *("SDKMAN_CANDIDATES_DIR", "OPAMROOT", "DOTNET_ROOT", "ANDROID_HOME", "ANDROID_SDK_ROOT"),
+    *("FLUTTER_ROOT", "PIPX_HOME", "UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR", "VCPKG_ROOT"),
+    "PLAYWRIGHT_BROWSERS_PATH",
+)
+"""Each names a directory like those `IN_HOME`, wherever it is."""
+STORE_VARIABLES = {
+    "GOMODCACHE": "go/pkg/mod",
+    "GOPATH": "go",
+    "CARGO_HOME": ".cargo",
+    "GRADLE_USER_HOME": ".gradle",
+    "NUGET_PACKAGES": ".nuget/packages",
+    "PUB_CACHE": ".pub-cache",
+    "COREPACK_HOME": ".cache/node/corepack",
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+}
+"""Each moves a part of the home directory that may also hold logins, and must be writable.
+
+So a sandbox gets the stores, caches and settings from there, but at their usual places.
+"""
 
 _PARTS_OF_A_PREFIX = (
     *("bin", "sbin", "lib", "lib64", "libexec", "include", "share", "ssl", "conf", "jmods"),
@@ -65,7 +90,9 @@ _MAX_LINKS = 16
 
 def readable(variables: Mapping[str, str], home: Path) -> list[Path]:
     """The system, every program on the PATH with what it needs, and the trusted certificates."""
-    found = [*map(Path, SYSTEM), *(home / name for name in IN_HOME)]
+    found = [*map(Path, SYSTEM), *(located(name, variables, home) for name in IN_HOME)]
+    named = (Path(variables[name]) for name in INSTALLATION_VARIABLES if name in variables)
+    found += [each for each in named if not (home / ".local").is_relative_to(each.resolve())]
     found += [Path(variables[name]) for name in _CERTIFICATE_VARIABLES if name in variables]
     if "JAVA_HOME" in variables:
         found += _installation(Path(variables["JAVA_HOME"], "bin"), home)
@@ -75,6 +102,17 @@ def readable(variables: Mapping[str, str], home: Path) -> list[Path]:
             for link in _links_in(directory):
                 found += needed_by(link, home)
     return [path for path in dict.fromkeys(found) if path.is_absolute() and path.exists()]
+
+
+def located(name: str, variables: Mapping[str, str], home: Path) -> Path:
+    """Where the owner has what is usually at that path in the home directory."""
+    for variable, usual in STORE_VARIABLES.items():
+        moved = variables.get(variable, "").partition(os.pathsep)[0]
+        if moved.startswith("/") and f"{name}/".startswith(f"{usual}/"):
+            place = Path(moved + name.removeprefix(usual))
+            if place.exists():
+                return place
+    return home / name
 
 
 def needed_by(program: Path, home: Path) -> Iterator[Path]:

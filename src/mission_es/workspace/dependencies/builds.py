@@ -1,0 +1,83 @@
+"""Build output that a project can't run without: extension modules, and CMake's configuration.
+
+Compiled code is given to a copy only while its sources are the same, and is otherwise built again.
+"""
+
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+CMAKE_CACHE = "CMakeCache.txt"
+_SOURCE = re.compile(
+    r"\.([ch](pp|xx|\+\+)?|cc|hh|inc|inl|mm?|cuh?|s|asm|pyx|px[di]|i|rs|go|zig|f\d*|pyf|yy?|ll?)(\.in)?$",
+    re.IGNORECASE,
+)
+_RECIPE = re.compile(
+    r"(^|/)(setup\.py|[^/]*build[^/]*\.py|Cargo\.\w+|CMakeLists\.txt|meson\.build|binding\.gyp"
+    r"|extconf\.rb|(GNUm|M)akefile(\.\w+)?|configure\.ac)$|\.(cmake|mk)$"
+)
+_BUILD_TOOLS = (
+    "setuptools",
+    "maturin",
+    "scikit-build",
+    "meson-python",
+    "cython",
+    "setuptools-rust",
+)
+_BUILDS = re.compile(r"--build\b(?!-)|\b(make|ninja)\b")
+_CONFIGURES = re.compile(r"\bcmake\b(?![^;&|]*(--build|--install|-E)\b)")
+
+
+def is_extension(file: Path) -> bool:
+    """One that was compiled from a Python module of its name would be imported in its place."""
+    module = file.with_name(f"{file.name.partition('.')[0]}.py")
+    return file.suffix in (".so", ".dylib", ".node", ".bundle") and not module.exists()
+
+
+def is_input(path: str) -> bool:
+    return bool(_SOURCE.search(path) or _RECIPE.search(path))
+
+
+def settings_in(pyproject: str) -> object:
+    """What it says of building, so that its other edits need no build."""
+    try:
+        document = tomllib.loads(pyproject)
+        return [document.get("build-system"), *map(document.get("tool", {}).get, _BUILD_TOOLS)]
+    except (ValueError, AttributeError, RecursionError):
+        return None
+
+
+def is_up_to_date(project: Path, extension: str, tracked: Iterable[str]) -> bool:
+    """Whether the owner built it after the last change to its sources, as `make` would judge."""
+    sources = [project / path for path in tracked if _SOURCE.search(path)]
+    name = PurePath(extension).name.partition(".")[0].lstrip("_")
+    own = [each for each in sources if each.stem.lstrip("_") == name]
+    built = (project / extension).stat().st_mtime
+    return all(each.stat().st_mtime <= built for each in own or sources if each.exists())
+
+
+def extension_command(project: Path, extension: str, python: str) -> str | None:
+    """What builds a Python module in place again. It runs at the project's top."""
+    if not re.search(r"(^|/)(?!lib)[^/]+\.so$|\.(cpython|abi3|pypy)[^/]*\.so$", extension):
+        return None
+    for root in PurePath(extension).parents:
+        editable = f"{shlex.quote(python)} -m pip install --no-deps -e ."
+        editable += f" || uv pip install --python {shlex.quote(python)} --no-deps -e ."
+        if (project / root / "setup.py").is_file():
+            editable = f"{shlex.quote(python)} setup.py -q build_ext --inplace || {editable}"
+        elif not (project / root / "pyproject.toml").is_file():
+            continue
+        return f"cd {shlex.quote(f'./{root}')} && {{ {editable}; }}"
+    return None
+
+
+def cmake_command(directory: str, check: str) -> str | None:
+    """What the check needs done in a build directory that has only its cache. None: nothing."""
+    name = re.escape(os.path.basename(directory))
+    if _CONFIGURES.search(check) or not re.search(rf"(?<![\w.-]){name}(?![\w.-])|--preset", check):
+        return None
+    place = shlex.quote(f"./{directory}")
+    return f"cmake {place}" + ("" if _BUILDS.search(check) else f" && cmake --build {place}")

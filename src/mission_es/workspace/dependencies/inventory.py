@@ -1,0 +1,149 @@
+"""What the owner has installed for a mission, and how a copy's work differs from its sources."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path, PurePath
+
+from mission_es.workspace import trees
+from mission_es.workspace.dependencies import (
+    builds,
+    discovery,
+    installed_copies,
+    manifests,
+    python,
+    relocation,
+)
+from mission_es.workspace.dependencies.worktrees import OtherCheckouts
+from mission_es.workspace.files import read_text
+from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.private_copy import PrivateCopy
+
+MAX_COPIED_ENTRIES = 100
+MAX_COPIED_BYTES = 1024**2
+_PYTHON = ("pyproject", "setup", "Pipfile")
+
+
+class Dependencies:
+    """Finding them takes git, so copies share this. `check` is empty where `setup` does builds."""
+
+    def __init__(
+        self, git: Git, base: str, directory: str, variables: Mapping[str, str], check: str = ""
+    ) -> None:
+        self._git, self.base, self._variables = git, base, variables
+        self.project = project = Path(git.directory)
+        inside = os.path.relpath(os.path.realpath(directory), project)
+        self._manifests = manifests.tracked(git, inside)
+        packages = [
+            each.parent
+            for each in (project / path for path in self._manifests)
+            if each.stem in _PYTHON and each.exists()
+        ]
+        active = python.active_environments(project, [project / inside, *packages], variables)
+        self.found = found = discovery.discover(git, active)
+        self.directories = found.directories
+        self.small = {
+            each
+            for each in self.directories
+            if _is_small(each) and not (each / "conda-meta").exists()
+        }
+        """These are copied, since a mount point can't be removed or renamed."""
+        in_project = [each for each in self.directories if each.is_relative_to(project)]
+        # The project's own comes first: a shell may have some general environment active.
+        ranked = [*(each for each in active if each in in_project), *in_project, *active]
+        self.environments = list(filter(python.is_environment, dict.fromkeys(ranked)))
+        roots = [project, project / inside]
+        self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
+        sites = [site for each in self.environments for site in python.sites_of(each)]
+        sites = sites or (python.sites_on_path(project, variables) if packages else [])
+        self.distributions = python.own_distributions(project, packages, sites, in_project)
+        self.stale_installs = python.stale_installs(git, self.distributions)
+        self.other_checkouts = others = OtherCheckouts(git, self.directories, self.distributions)
+        self.rewritten = list(others.rewritten())
+        self.linked_sources: list[Path] = []
+        for site in sites:
+            for place in python.linked_places(site):
+                if (moved := Path(others.text(str(place)))) != place:
+                    source = moved.parent if (place / "__init__.py").exists() else moved
+                    self.stale_installs.append(python.StaleInstall(site, [], source))
+                elif self.environments and not place.resolve().is_relative_to(project):
+                    self.linked_sources += python.packages_at(place)
+        self.installed_copies = installed_copies.find(git, self.directories, self._manifests)
+        for each in self.distributions:
+            self.installed_copies += installed_copies.scripts(git, each)
+        commands = {each: builds.cmake_command(each, check) for each in found.cmake_builds}
+        self.cmake_builds = {each: command for each, command in commands.items() if command}
+        self.changes = lru_cache(maxsize=16)(self._changes)
+
+    @cached_property
+    def spellings(self) -> dict[str, Path]:
+        """The other ways in which the owner's variables and commands name these directories."""
+        return relocation.spellings([self.project, *self.directories], self._variables)
+
+    @cached_property
+    def linked_programs(self) -> dict[str, Path]:
+        return relocation.programs_linked_into(self.project, self._variables)
+
+    @cached_property
+    def owners_changes(self) -> set[str]:
+        """The tracked files that the owner's checkout has otherwise than the mission's base."""
+        status = self._git.paths("status", "--porcelain", "--no-renames", "--untracked-files=no")
+        paths = {entry[3:] for entry in status}
+        with suppress(GitError):  # it has no commit yet
+            paths.update(each.path for each in trees.changes(self._git, self.base, "HEAD"))
+        return paths
+
+    def changed_paths(self, copy: PrivateCopy, since: str = "") -> set[str]:
+        """The files that differ from an earlier tree of the copy, or else from the owner's."""
+        paths = {each.path for each in self.changes(since or self.base, copy.tree)}
+        return paths if since else paths | self.owners_changes
+
+    def changed_build_inputs(self, copy: PrivateCopy) -> list[str]:
+        if not self.found.extensions:
+            return []
+
+        def counts(path: str) -> bool:
+            if not path.endswith("pyproject.toml"):
+                return builds.is_input(path)
+            before, now = (read_text(top, path) for top in (self.project, copy.path))
+            return builds.settings_in(before) != builds.settings_in(now)
+
+        return sorted(filter(counts, self.changed_paths(copy)))
+
+    def manifests_in(self, copy: PrivateCopy) -> list[str]:
+        added = (each.path for each in self.changes(self.base, copy.tree) if not each.old)
+        return list(dict.fromkeys([*self._manifests, *filter(manifests.is_manifest, added)]))
+
+    def moved_packages(self, copy: PrivateCopy) -> dict[PurePath, PurePath]:
+        return manifests.moved_packages(self.changes(self.base, copy.tree), self.project, copy.path)
+
+    def install_commands(
+        self, copy: PrivateCopy, python_for: Callable[[PurePath], str | None]
+    ) -> list[str]:
+        arguments = (self.base, copy.path, self.manifests_in(copy), python_for)
+        commands = manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
+        is_changed = bool(self.changed_build_inputs(copy))
+        for path, is_up_to_date in self.found.extensions.items():
+            interpreter = python_for(PurePath(path)) if is_changed or not is_up_to_date else None
+            if command := interpreter and builds.extension_command(self.project, path, interpreter):
+                # No work is to blame for a module that the owner has not built lately either.
+                commands.append(command if is_changed else f"{{ {command}; }} || true")
+        return list(dict.fromkeys([*commands, *self.cmake_builds.values()]))
+
+    def digest(self, copy: PrivateCopy) -> str:
+        paths = [*self.manifests_in(copy), *self.changed_build_inputs(copy)]
+        return manifests.digest(copy.path, paths)
+
+    def _changes(self, before: str, tree: str) -> list[trees.Change]:
+        """It takes as long as the change is large, whatever the size of the project."""
+        return [] if self._git.tree(before) == tree else trees.changes(self._git, before, tree)
+
+
+def _is_small(directory: Path) -> bool:
+    entries = list(islice(directory.rglob("*"), MAX_COPIED_ENTRIES + 1))
+    if len(entries) > MAX_COPIED_ENTRIES:
+        return False
+    plain = all(each.is_symlink() or each.is_file() or each.is_dir() for each in entries)
+    return plain and sum(each.lstat().st_size for each in entries) <= MAX_COPIED_BYTES

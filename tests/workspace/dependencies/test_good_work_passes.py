@@ -1,0 +1,80 @@
+"""What a check uses in the owner's checkout is there in a copy too."""
+
+import base64
+import hashlib
+import os
+
+import pytest
+
+from mission_es.workspace.dependencies import discovery, python
+from mission_es.workspace.git import Git
+from tests.support.packages import fill
+from tests.workspace.dependencies.missions import accepts, put_on_path
+from tests.workspace.repository import Repository
+
+
+def test_the_environment_of_a_package_in_a_subdirectory_is_found(tmp_path):
+    package = tmp_path / "project/backend"
+    digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(package)).digest()).decode()[:8]
+    poetry = tmp_path / f".cache/pypoetry/virtualenvs/backend-{digest}-py3.12"
+    pipenv, other = tmp_path / "envs/backend-1", tmp_path / "envs/other-1"
+    for each, project in ((poetry, ""), (pipenv, package), (other, tmp_path)):
+        (each / "conda-meta").mkdir(parents=True)
+        (each / ".project").write_text(str(project))
+    variables = {"HOME": str(tmp_path), "WORKON_HOME": str(tmp_path / "envs"), "PATH": "/nowhere"}
+    assert python.active_environments(package.parent, [package], variables) == [poetry, pipenv]
+
+
+def test_generated_code_is_judged_by_its_text_and_not_its_name(repo):
+    wanted = {
+        "generated/reset_password_request.py": "fields = {'password': 'Optional[str]'}",
+        "generated/id_token.py": "routes = {'token': '/oauth2/token'}",
+        "generated/credentials.ts": "export interface Credentials {}",
+        "generated/secrets/api.py": "",
+    }
+    unwanted = {
+        "generated/secrets.ts": "export const maps = 'plainword'",
+        "generated/db_password.py": "password = 'hunter22'",
+        "generated/credentials.json": "{}",
+        "passwords.py": "",
+    }
+    repo.commit({".gitignore": "generated\npasswords.py"})
+    repo.write(wanted | unwanted)
+    assert set(discovery.discover(Git(repo.path), []).files) == set(wanted)
+
+
+def test_a_submodule_has_its_own_dependencies(mission, repo, tmp_path):
+    library = Repository(tmp_path / "library")
+    library.commit({".gitignore": "node_modules\n_version.py\ndata\n.env"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", library.path, "sub")
+    repo.commit({".worktreeinclude": "sub/data\n"})
+    repo.write({"sub/_version.py": "", "sub/data/a": "", "sub/.env": ""})
+    fill(repo.path / "sub/node_modules")
+    check = "cd sub && cat node_modules/1.txt _version.py data/a && ! test -e .env"
+    assert accepts(mission, check, "touch new")
+
+
+@pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
+def test_a_package_that_is_moved_keeps_its_dependencies(mission, repo, mode):
+    repo.commit({".gitignore": "node_modules", "front/package.json": '{"name": "a"}'})
+    fill(repo.path / "front/node_modules")
+    assert accepts(mission, "cat */node_modules/1.txt", "git mv front web")
+
+
+def test_a_new_package_gets_its_dependencies(mission, repo, tmp_path):
+    put_on_path(mission, tmp_path / "tools", "npm", "mkdir node_modules")
+    add = """mkdir web; echo '{"dependencies": {"a": "1"}}' > web/package.json"""
+    assert accepts(mission, "! test -e web || test -e web/node_modules", add)
+
+
+@pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
+def test_toolchains_are_found_by_their_variables(mission, repo, mode, tmp_path):
+    places = {name: tmp_path / name.lower() for name in ("RUSTUP_HOME", "CARGO_HOME")}
+    for name in ("rustup_home/toolchains", "cargo_home/registry"):
+        fill(tmp_path / name)
+    (login := places["CARGO_HOME"] / "credentials.toml").write_text("token = 'made-up'")
+    mission.environment |= {name: str(place) for name, place in places.items()}
+    check = 'cat "$RUSTUP_HOME/toolchains/1.txt" "$CARGO_HOME/registry/1.txt"'
+    check += f' && touch "$CARGO_HOME/lock" && ! cat {login} && ! cat "$CARGO_HOME/{login.name}"'
+    assert accepts(mission, check, "touch new")
+    assert not (places["CARGO_HOME"] / "lock").exists()
