@@ -145,7 +145,8 @@ def _could_not_start(evidence: Evidence, blocked: list[str]) -> bool:
 
 def _complained_of(paths: list[str], output: str) -> list[str]:
     """Those that the output calls missing, by their path or as a module."""
-    complaints = "\n".join(filter(_MISSING.search, output.splitlines()))
+    errors = (line for line in output.splitlines() if "warn" not in line.lower())
+    complaints = "\n".join(filter(_MISSING.search, errors))
 
     def is_named(path: PurePath) -> bool:
         name, module = re.escape(path.name), re.escape(path.name.partition(".")[0])
