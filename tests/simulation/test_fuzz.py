@@ -14,6 +14,7 @@ from mission_es.engine.notifier import Notifier
 from mission_es.engine.observed_clock import ObservedClock
 from mission_es.simulation.fuzz import simulate
 from mission_es.simulation.fuzz.random_worker import RandomWorker
+from mission_es.simulation.what_if.attempt_player import AttemptPlayer
 from mission_es.testing import Replay
 from mission_es.testing.__main__ import main
 
@@ -131,3 +132,10 @@ def test_a_failing_seed_is_saved_as_an_incident(monkeypatch, tmp_path, capsys):
     incident = Replay.load(tmp_path / f"seed-{seed}.jsonl")
     assert f"notice {incident.mission}-" in said
     assert any(told.notice in said for told in incident.events(e.Undelivered))
+
+
+def test_a_mission_that_what_if_does_not_reproduce_fails_its_seed(monkeypatch, tmp_path, capsys):
+    words = ["--seeds", "2", "--what-if", "--save", str(tmp_path)]
+    assert main(words) == 0
+    monkeypatch.setattr(AttemptPlayer, "act", lambda self, event: None)
+    assert main(words) == 1 and "what-if decides otherwise" in capsys.readouterr().out

@@ -4,11 +4,17 @@ import argparse
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 from mission_es.audit.export import incident
+from mission_es.domain.events import Created
 from mission_es.domain.evolve import BrokenLog
+from mission_es.domain.refusal import Refusal
 from mission_es.simulation.fuzz import Run, simulate
+from mission_es.simulation.what_if import what_if
 
 MAX_FAILURES = 10
 REPORT_EVERY = 1_000
@@ -25,6 +31,9 @@ def main(words: list[str] | None = None) -> int:
         "--save", type=Path, default=Path(), metavar="DIR", help="where failing seeds go (here)"
     )
     parser.add_argument("--digests", action="store_true", help="print a hash of each seed's log")
+    parser.add_argument(
+        "--what-if", action="store_true", help="also replay each mission from its export"
+    )
     arguments = parser.parse_args(words)
     if arguments.seeds < 1:
         parser.error("--seeds must be at least 1")
@@ -36,6 +45,8 @@ def main(words: list[str] | None = None) -> int:
         missions.update(run.missions)
         if arguments.digests:
             print(seed, run.digest)
+        if arguments.what_if and not run.violation:
+            run = replace(run, violation=next(_unreproduced(run), None))
         if run.violation:
             failures += 1
             print(f"Seed {seed}: {run.violation}\n  {_save(run, arguments.save)}", flush=True)
@@ -50,6 +61,16 @@ def main(words: list[str] | None = None) -> int:
         f"{events:,} events, {failures} failed, in {seconds:.1f} s"
     )
     return 1 if failures else 0
+
+
+def _unreproduced(run: Run) -> Iterator[str]:
+    for id in (record.stream for record in run.records if isinstance(record.event, Created)):
+        export = BytesIO(b"".join(incident.encoded(incident.Incident.of(id, run.records))))
+        try:
+            if difference := what_if(incident.read(export), {}).unreproduced:
+                yield f"what-if decides otherwise in mission {id}: {difference.earlier.text}"
+        except Refusal as refusal:
+            yield f"what-if refuses mission {id}: {refusal}"
 
 
 def _save(run: Run, directory: Path) -> str:
