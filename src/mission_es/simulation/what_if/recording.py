@@ -1,8 +1,4 @@
-"""Sorting a log into the inputs that came from outside the engine, and the engine's decisions.
-
-Some inputs leave no event of their own, such as a crash or a jump of the clock. They are inferred,
-and represented by the event classes below, which are never stored.
-"""
+"""Sorting a log into the inputs from outside the engine, and the engine's decisions."""
 
 from collections.abc import Sequence
 
@@ -15,6 +11,13 @@ from mission_es.domain.values import NewNode
 from mission_es.domain.world import World
 from mission_es.simulation.what_if import commands, timing
 from mission_es.simulation.what_if.decisions import Decision, decision
+from mission_es.simulation.what_if.inferred_inputs import (
+    AdmissionDelay,
+    ClockStep,
+    Crash,
+    TrialOutcome,
+    WatchdogTick,
+)
 from mission_es.simulation.what_if.recorded_attempt import (
     RecordedAttempt,
     TimedInput,
@@ -25,48 +28,6 @@ IDLE_MS = 60_000
 """A replay skips any longer stretch in which nothing can happen."""
 _WHILE_STARTING = e.EngineStarted | e.WorkSaved | e.GapObserved | e.ConnectionLost
 """What an engine can record before it has ended its predecessor's workers."""
-
-
-class ClockStep(e.Event):
-    """The time of day jumps, as when the machine wakes from sleep."""
-
-    by_ms: int
-
-
-class Crash(e.Event):
-    """The engine is killed."""
-
-
-class RecoveringStart(e.Event):
-    """An engine starts after a crash. Its watchdog may find deadlines passed before it recovers."""
-
-    started: e.EngineStarted
-    before_recovery: list[e.Event]
-
-
-class WatchdogTick(e.Event):
-    """The watchdog checks a deadline, as it did at this moment of the recording."""
-
-    mission: str
-    asking: str | None
-    """The node whose question it checks. None: it checks the mission's budget."""
-
-
-class TrialOutcome(e.Event):
-    """A mission's trial ends, or pauses the mission."""
-
-    mission: str
-    event: e.TrialEnded | e.Paused
-
-
-class AdmissionDelay(e.Event):
-    """The start or the end of a time in which a node could run, but was not dispatched yet.
-
-    A real engine takes some milliseconds to get to an admission pass, and the events that arrive
-    meanwhile can change which node it picks. A virtual one has to be held back for as long.
-    """
-
-    behind: bool
 
 
 class Recording:
@@ -113,7 +74,6 @@ class Recording:
         self._in_gap = self._stopping = self._recovering = False
         self._starting: e.EngineStarted | None = None
         """An engine that has the store, and has not yet taken back its predecessor's rounds."""
-        self._before_recovery: list[e.Event] | None = None
         self._first_attempts: dict[str, RecordedAttempt] = {}
         """By mission: the attempt that began its trial, if one is running."""
         self._command_position = self._command_ends_at = self._last_delay_ms = 0
@@ -166,12 +126,9 @@ class Recording:
         """Sort the record at `index`, and note whether admission was behind after it."""
         record = self._log[index]
         event, timed = record.event, TimedInput(time, record.position, record.event)
-        if self._starting and not isinstance(event, _WHILE_STARTING):
-            start = RecoveringStart(started=self._starting, before_recovery=[])
-            self.inputs.append(TimedInput(time, record.position - 0.7, start))
-            self._starting, self._before_recovery = None, start.before_recovery
-        if not _is_of_a_deadline(event):
-            self._before_recovery = None
+        if self._starting and not _may_precede_recovery(event):
+            self.inputs.append(TimedInput(time, record.position - 0.7, self._starting))
+            self._starting = None
         if made := decision(record, time):
             self.decisions.append(made)
         if record.stream == e.ENGINE:
@@ -183,12 +140,12 @@ class Recording:
         elif index >= self._command_ends_at and (
             found := commands.read(self._log, index, self.world)
         ):
-            self._add_input(timed._replace(event=found.command))
+            self.inputs.append(timed._replace(event=found.command))
             self._command_position, self._command_ends_at = record.position, index + found.length
         elif isinstance(event, e.Answered | e.Paused):
             asking = event.node if isinstance(event, e.Answered) else None
             tick = WatchdogTick(mission=record.stream, asking=asking)
-            self._add_input(timed._replace(event=tick))
+            self.inputs.append(timed._replace(event=tick))
         elif isinstance(event, e.Reserved):
             self.inputs.append(timed)
         if isinstance(event, e.Resumed | e.Retried):
@@ -210,12 +167,6 @@ class Recording:
             self._delay_admission(True, time - 1, cause - 0.5)
         elif all(following.at != record.at for following in self._log[index + 1 : index + 2]):
             self._delay_admission(False, time, record.position + 0.5)
-
-    def _add_input(self, timed: TimedInput) -> None:
-        if self._before_recovery is None:
-            self.inputs.append(timed)
-        else:
-            self._before_recovery.append(timed.event)
 
     def _delay_admission(self, behind: bool, time: int, position: float) -> None:
         if behind != self._behind:
@@ -292,10 +243,13 @@ class Recording:
             recorded.during.append(timed)
 
 
-def _is_of_a_deadline(event: e.Event) -> bool:
+def _may_precede_recovery(event: e.Event) -> bool:
+    """A starting engine's watchdog may find deadlines passed before the engine has recovered."""
     if isinstance(event, e.Answered | e.Paused):
         return event.by is None
-    return isinstance(event, e.Reclaimed) and event.cause == "paused"
+    if isinstance(event, e.Reclaimed):
+        return event.cause == "paused"
+    return isinstance(event, _WHILE_STARTING)
 
 
 def _is_of_a_trial(event: e.TrialEnded | e.Paused) -> bool:

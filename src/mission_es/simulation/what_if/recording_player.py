@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from mission_es.domain import events as e
-from mission_es.domain.decide import budget, plan, recovery, work
+from mission_es.domain.decide import plan
 from mission_es.domain.evolve import Touched
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
@@ -28,19 +28,17 @@ from mission_es.simulation.probe import SettableProbe
 from mission_es.simulation.settings_override import SettingsOverride
 from mission_es.simulation.store import MemoryStore
 from mission_es.simulation.what_if.attempt_player import AttemptPlayer, RecordingRunsOut
-from mission_es.simulation.what_if.commands import RecordedCommand
+from mission_es.simulation.what_if.commands import Decide, RecordedCommand
 from mission_es.simulation.what_if.decisions import Comparison, Decision, decision
-from mission_es.simulation.what_if.recorded_attempt import TimedInput, WorkerContext
-from mission_es.simulation.what_if.recording import (
-    IDLE_MS,
+from mission_es.simulation.what_if.inferred_inputs import (
     AdmissionDelay,
     ClockStep,
     Crash,
-    Recording,
-    RecoveringStart,
     TrialOutcome,
     WatchdogTick,
 )
+from mission_es.simulation.what_if.recorded_attempt import TimedInput, WorkerContext
+from mission_es.simulation.what_if.recording import IDLE_MS, Recording
 
 GRACE_MS = 20
 """How much later than in the recording the engine may take a round back."""
@@ -80,7 +78,6 @@ class RecordingPlayer(Worker):
         self._commands_left = 0
         self._rejoining, self._admission_delayed = True, False
         self._awaits_input = False
-        self._before_recovery: list[e.Event] = []
         self.host = VirtualHost(
             probe=SettableProbe(stalled_percent=None, has_memory_signal=False),
             store=MemoryStore(checked=False),
@@ -145,13 +142,6 @@ class RecordingPlayer(Worker):
         # The history has restored the recorded capacity, which the settings may override.
         if journal.world.engine.capacity_config != self._capacity_config:
             journal.record(e.ENGINE, [e.Resized(room=self._capacity_config)])
-        for event in self._before_recovery:
-            if isinstance(event, WatchdogTick):
-                self._check_deadline(event)
-            elif isinstance(event, RecordedCommand):  # a pause for a budget that the export lacks
-                with suppress(KeyError, Refusal):  # the mission has ended by now
-                    root = journal.world.nodes[event.node]
-                    journal.record(event.mission, event.decide(root, journal.now()))
         journal.observers.append(self._on_dispatch)
 
     def may_admit(self) -> bool:
@@ -240,20 +230,16 @@ class RecordingPlayer(Worker):
                     player.exit()
             case e.EngineStarted():
                 self._start_engine(event.room, event.kinds)
-            case RecoveringStart():
-                self._before_recovery = event.before_recovery
-                self._start_engine(event.started.room, event.started.kinds)
-                self._before_recovery = []
+            case WatchdogTick() | TrialOutcome():
+                self._decide(event.mission, event.decide)
+            case RecordedCommand() if not host.running:
+                self._decide(event.node, event.decide)
             case _ if not host.running:
                 pass
             case e.EngineStopped():
                 host.stop(wait=False)
             case AdmissionDelay():
                 self._delay_admission(event.behind and self.matches_recording)
-            case WatchdogTick():
-                self._check_deadline(event)
-            case TrialOutcome():
-                self._end_trial(event)
             case RecordedCommand():
                 self._awaits_input &= event.verb != "pause"
                 host.run(self._give_command(event))
@@ -272,24 +258,23 @@ class RecordingPlayer(Worker):
             case _:
                 host.journal.record(e.ENGINE, [event])
 
-    def _check_deadline(self, tick: WatchdogTick) -> None:
-        """At once, and not by the watchdog's timer: the clock may jump in this millisecond."""
-        journal = self._journal
-        if (mission := journal.world.missions.get(tick.mission)) is None:
-            return
-        if tick.asking is None:
-            journal.record(mission.id, budget.enforce(mission, journal.now()))
-        elif tick.asking in mission.asking:
-            journal.record(mission.id, work.time_out(mission.nodes[tick.asking], journal.now()))
+    def _decide(self, id: str, decide: Decide) -> None:
+        """Decide about a node at once, even with no engine.
 
-    def _end_trial(self, outcome: TrialOutcome) -> None:
-        mission = self._journal.world.missions.get(outcome.mission)
-        if mission is None or mission.root.terminal:
+        A real engine takes a while to start and to stop, and decides things meanwhile. A virtual
+        one takes no time, so those decisions go straight into its store.
+        """
+        store, now, is_open = self.host.store, self.host.now, not self._journal.stopped.done()
+        if (node := (self._journal.world if is_open else store.world).nodes.get(id)) is None:
             return
-        if isinstance(outcome.event, e.TrialEnded):
-            self._journal.record(mission.id, [outcome.event])
-        elif not mission.paused:
-            self._journal.record(mission.id, recovery.pause_mission(mission, outcome.event))
+        with suppress(Refusal):
+            events = decide(node, now)
+            if is_open:
+                self._journal.record(node.mission.id, events)
+                return
+            for event in events:
+                store.add(node.mission.id, event, now)
+                self._on_commit(store.records[-1])
 
     def _reserve(self, event: e.Reserved) -> None:
         """Take a reservation from the recording, where the replay doesn't measure the wait."""
