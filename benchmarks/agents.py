@@ -3,6 +3,7 @@
 `BENCHMARK_AGENTS=claude,codex` picks agents. Each runs in namespaces of its own, as in the tests.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -20,7 +21,7 @@ from tests.support.agents.namespace import isolated
 from tests.support.agents.real import MODEL_PORT, environment_for
 
 ROOT = Path(__file__).parents[1]
-NODES = 3
+PARTS = ("one", "two", "three")
 
 
 class Timed:
@@ -60,27 +61,32 @@ def bare(model, name, project):
     return {"bare_s": first.at - began, "bare_bytes": first.size}
 
 
-def in_a_mission(model, name, project):
-    """A root with two children, one after the other, from a start with no engine up."""
-    children = [
-        {"title": "One", "description": "Do part one"},
-        {"title": "Two", "description": "Do part two", "after": ["One"]},
-    ]
-    model.on("Do both parts", first := Timed(note("Two parts.")), decompose(*children))
-    model.on("Do part one", result := Timed(submit("one")))
-    model.on("Do part two", following := Timed(submit("two")))
-    model.on("What your children concluded", submit("both done"))
-    before, began = len(model.requests), time.monotonic()
-    command = ["mission", "run", "Do both parts", "--agent", name]
+def run_mission(model, name, project, *steps):
+    """From a start with no engine up. Returns the time to its first call, and its size."""
+    model.on("Do the whole", first := Timed(steps[0]), *steps[1:])
+    began = time.monotonic()
+    command = ["mission", "run", "Do the whole", "--agent", name]
     ended = subprocess.run(command, cwd=project, capture_output=True, text=True)
-    check_has(ended.stdout + ended.stderr, "both done")
+    check_has(ended.stdout + ended.stderr, "all done")
     check(ended.returncode, 0)
     subprocess.run(["mission", "stop"], cwd=project, capture_output=True, check=True)
-    return {
-        "first_s": first.at - began,
-        "next_s": following.at - result.at,
-        "calls": (len(model.requests) - before) / NODES,
-        "bytes": first.size,
+    return {"first_s": first.at - began, "bytes": first.size}
+
+
+def in_a_tree(model, name, project):
+    """A root whose children run one after the other."""
+    children, results = [], []
+    model.on("Do the whole")  # a child's prompt has this too, and the cue given last wins
+    for part in PARTS:
+        after = [child["title"] for child in children[-1:]]
+        children.append({"title": part, "description": f"Do part {part}", "after": after})
+        results.append(Timed(submit(part)))
+        model.on(f"Do part {part}", results[-1])
+    model.on("What your children concluded", submit("all done"))
+    before = len(model.requests + model.side_requests)
+    return run_mission(model, name, project, note("In parts."), decompose(*children)) | {
+        "next_s": statistics.mean(b.at - a.at for a, b in itertools.pairwise(results)),
+        "calls": (len(model.requests + model.side_requests) - before) / (len(PARTS) + 1),
     }
 
 
@@ -94,9 +100,12 @@ def inside(name, repeats):
     with ScriptedModel(MODEL_PORT) as model:
         bare(model, name, project)  # its first start sets up its home directory
         runs = [
-            bare(model, name, project) | in_a_mission(model, name, project) for _ in range(repeats)
+            bare(model, name, project) | run_mission(model, name, project, submit("all done"))
+            for _ in range(repeats - 1)
         ]
-    print(json.dumps({key: statistics.median(run[key] for run in runs) for key in runs[0]}))
+        runs.append(bare(model, name, project) | in_a_tree(model, name, project))
+    medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+    print(json.dumps(runs[-1] | medians))
 
 
 def measure(bench):
@@ -118,7 +127,7 @@ def measure(bench):
             f"{name}: model calls for a node",
             found["calls"],
             "calls",
-            detail="the script needs 1.7",
+            detail="the script needs 1.5",
         )
         detail = f"{found['bare_bytes'] / 1000:.0f} kB from the bare agent"
         yield Figure(f"{name}: a node's first request", found["bytes"] / 1000, "kB", detail=detail)

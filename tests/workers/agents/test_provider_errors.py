@@ -37,6 +37,23 @@ def test_a_real_error_gets_its_kind_and_its_reset_time(case):
 
 
 @pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("You're out of extra usage · resets 4pm (America/New_York)", "quota"),
+        ("400 Access denied, please make sure your account is in good standing.", "quota"),
+        ("Your access token could not be refreshed. Please log out and sign in again.", "login"),
+        ("API Error: The socket connection was closed unexpectedly.", "server"),
+        ("API Error: 524 A timeout occurred", "server"),
+        ("API Error: 403 Your project does not have access to model gpt-9", "unknown-model"),
+        ("No endpoints found that support tool use.", "unknown-model"),
+        ("Input data may contain inappropriate content.", "bad-request"),
+    ],
+)
+def test_an_error_without_a_code_is_known_by_its_words(message, kind):
+    assert outages.from_text(message).kind == kind
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("resets 12am (UTC)", "2027-01-03T00:00Z"),
@@ -46,6 +63,10 @@ def test_a_real_error_gets_its_kind_and_its_reset_time(case):
         ("resets Jan 1 at 9am", "2028-01-01T09:00Z"),
         ("try again at Jan 9th, 2027 8:30 PM.", "2027-01-09T20:30Z"),
         ("blocked until 2027-01-03T01:02:03.456+05:30", "2027-01-02T19:32:03Z"),
+        ("resets Mon 12:00am", "2027-01-04T00:00Z"),
+        ("resets Saturday at 9am", "2027-01-09T09:00Z"),
+        ("will reset at 3pm PST", "2027-01-02T23:00Z"),
+        ("usage limit reached|1798930800", "2027-01-02T23:00Z"),
         ("resets 8pm (Nowhere/Land)", None),
         ("resets 25:61", None),
         ("resets 5 times a day", None),

@@ -10,7 +10,7 @@ from mission_es import Engine
 from tests.support.agents import Fail, Hang, Shell, note, real_agents, submit
 from tests.support.agents.installs import configure, install
 from tests.support.processes import until
-from tests.support.watching import at_rest, events, first_event, root
+from tests.support.watching import at_rest, events, first_event
 
 ENDLESS = "tail -f /dev/null"
 
@@ -58,11 +58,15 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
         await until(lambda: ENDLESS in agent.processes(), 90)
         await pause_and_resume(engine, mission)
         assert (await mission.wait()).result == "done"
-        assert (await root(engine, mission.id))["failures"] == 0
+        await at_rest(engine)
+        shown = await engine.show(mission.id)
 
+    assert shown["nodes"][0]["failures"] == 0
     last = model.requests[-1].text
     wanted = ("Paint the shed", "submit_mission", "42-first", "Make it blue", "42-second", ENDLESS)
     assert [text for text in wanted if text not in last] == []
+    # Two calls hung, and OpenCode keeps no count of one whose tool it has to cancel.
+    assert shown["tokens"] == (4 if agent.name == "opencode" else 5) * model.usage.total
 
 
 @real_agents("claude")

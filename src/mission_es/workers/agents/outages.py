@@ -39,22 +39,26 @@ _PERMANENT_CODES: dict[int | str, PermanentKind] = {
 _OUTAGE_WORDS: dict[OutageKind, str] = {
     "quota": r"(?<!disk )quota(?!increase)|(usage|weekly|daily|monthly|spend(ing)?|session) limit"
     r"|hit your ([\w-]+ )?limit|\d-hour limit|credit balance|billing.error|out of credits"
+    r"|out of (extra )?usage|limit will reset|arrearage|account is in good standing"
     rf"|insufficient (credit|balance|funds)|credits (are )?required|{_STATUS.format(402)}",
     "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
     "login": r"api.?key|unauthori[sz]ed|authenticat|auth.?error|not (logged|signed) in|/login"
     rf"|credentials|token (has )?expired|missing environment variable"
+    r"|token could not be refreshed|(log|sign) in again"
     rf"|{_STATUS.format('401|403')}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
     r"|at capacity|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect"
     r"|fetch failed|connection (error|failed)|request timed out|stream disconnected"
-    rf"|{_STATUS.format('50[0234]|529')}",
+    r"|socket hang up|socket connection was closed|connection (reset|closed)|network error"
+    rf"|{_STATUS.format('50[0234]|52[0-49]')}",
 }
 _PERMANENT_WORDS: dict[PermanentKind, str] = {
     "unknown-model": r"model.not.found|(unknown|invalid|unsupported) model\b|not a valid model"
     r"|\bmodels?(/\S+| \S+)? (is |was )?(not found|does not exist)|model is not supported"
-    r"|issue with the selected model",
+    r"|issue with the selected model|not have access to (the )?model\b|no endpoints found"
+    r"|requested entity was not found",
     "bad-request": r"moderation|(was|been) flagged|(usage|content( management)?) polic"
-    r"|content.filter|(prompt|input) is too long|context.(window|length)"
+    r"|content.filter|inappropriate content|(prompt|input) is too long|context.(window|length)"
     r"|request.(entity.)?too.large|exceeds the maximum number of tokens",
 }
 _NO_STATUS = "Unknown stream execution error"

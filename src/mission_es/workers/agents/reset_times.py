@@ -8,6 +8,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from mission_es.domain.quantities import seconds
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+# Hours from UTC. Abbreviations that stand for several zones, such as CST and IST, are left out.
+_ZONES = {"utc": 0, "gmt": 0, "z": 0, "cet": 1, "cest": 2, "jst": 9, "kst": 9}
+_ZONES |= {"pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "cdt": -5, "est": -5, "edt": -4}
+_EPOCH = re.compile(r"limit reached\|(\d{10})\b")
 _DELAY = re.compile(
     r"(?:try again|retry(?:ing)?|resets?) (?:in|after) ((?:\d[\d.]* ?[a-z]+(?: and |,? )?){1,4})",
     re.IGNORECASE,
@@ -16,13 +21,14 @@ _CLOCK = re.compile(
     rf"""(?:resets?|try\ again|until|regain\ access)(?:\ at|\ on|\ after)?:?\ +
     (?:(?P<date>\d{{4}}-\d\d-\d\d)(?:T|\ at\ |\ )
       |(?P<month>{"|".join(_MONTHS)})[a-z]*\ (?P<day>\d\d?)(?:st|nd|rd|th)?,?
-       (?:\ (?P<year>\d{{4}}),?)?(?:\ at)?\ )?
+       (?:\ (?P<year>\d{{4}}),?)?(?:\ at)?[ ]
+      |(?P<weekday>{"|".join(_WEEKDAYS)})[a-z]*,?(?:\ at)?\ )?
     (?P<hour>\d\d?)(?=:\d\d|\s?[ap]m\b)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?)?
     (?:\s?(?P<half>[ap])m\b)?
     (?:\ ?\(?(?:
       (?P<place>[a-z]+(?:/[\w+-]+){{1,2}})
       |(?:UTC|GMT)?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?
-      |(?P<utc>UTC|GMT|Z)\b
+      |(?P<named>{"|".join(_ZONES)})\b
     ))?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -40,6 +46,8 @@ def stated_delay_s(text: str) -> float | None:
 
 def stated_time(text: str, now: float) -> float | None:
     """From words like "resets 8pm (Europe/Berlin)". Without a zone it is this machine's time."""
+    if epoch := _EPOCH.search(text):
+        return float(epoch[1])
     if found := _CLOCK.search(text):
         with suppress(ValueError, OverflowError, OSError, ZoneInfoNotFoundError):
             return _next_occurrence(found, now).timestamp()
@@ -64,6 +72,9 @@ def _next_occurrence(found: re.Match[str], now: float) -> datetime:
         years = [int(found["year"])] if found["year"] else [earliest.year, earliest.year + 1]
         month = _MONTHS.index(found["month"].lower()) + 1
         days = [date(year, month, int(found["day"])) for year in years]
+    elif found["weekday"]:
+        ahead = (_WEEKDAYS.index(found["weekday"].lower()) - earliest.weekday()) % 7
+        days = [earliest.date() + timedelta(days=ahead + extra) for extra in (0, 7)]
     else:
         days = [earliest.date(), earliest.date() + timedelta(days=1)]
     times = [datetime.combine(day, clock, zone) for day in days]
@@ -73,7 +84,9 @@ def _next_occurrence(found: re.Match[str], now: float) -> datetime:
 def _zone(found: re.Match[str]) -> tzinfo | None:
     if found["place"]:
         return ZoneInfo(found["place"])
-    if not (found["sign"] or found["utc"]):
+    if found["named"]:
+        return timezone(timedelta(hours=_ZONES[found["named"].lower()]))
+    if not found["sign"]:
         return None
     offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
     return timezone(-offset if found["sign"] == "-" else offset)

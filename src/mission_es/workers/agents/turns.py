@@ -249,9 +249,8 @@ class Turns:
         while not turn.done():  # a cancel that comes before the turn is under way is lost
             if final_error.done():
                 raise ProviderError(final_error.result())
-            if self._repeating and not self._is_safe_to_cancel:
-                raise self._repeating
-            if cancels := self._is_safe_to_cancel:
+            # At the gate, neither a call's usage nor a tool's result is lost.
+            if cancels := not self._has_gate and (self._is_safe_to_cancel or self._repeating):
                 await self._session.cancel()
             await asyncio.wait([turn], timeout=CANCEL_AGAIN_S if cancels else _LOOK_AGAIN_S)
 
