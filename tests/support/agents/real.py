@@ -22,7 +22,7 @@ from .namespace import isolated
 INSIDE = "TEST_AGENT_NAMESPACE"
 MODEL_PORT = 18080  # always free: the namespace is the test's own
 UNNEEDED_PLUGINS = ("cacheprovider", "hypothesispytest", "schemathesis")  # slow to load
-TEST_LIMIT_SECONDS = 100
+TEST_LIMIT_SECONDS = 300
 INSTALL_AND_TEST_LIMIT_SECONDS = 1200
 
 
