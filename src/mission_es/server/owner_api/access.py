@@ -84,18 +84,12 @@ class Access:
         key = self.keys.find(request.cookies[self.cookie], "login")
         if key is None:
             raise Refusal("unauthenticated", "This login has ended; `mission panel` gives a link.")
-        given, wanted = (
-            request.headers.get(CSRF_HEADER, ""),
-            csrf_token(request.cookies[self.cookie]),
-        )
-        if request.method not in SAFE_METHODS and digest(given) != digest(wanted):
+        # Browsers send the cookie to every port of this host, where a worker may be listening. So
+        # the token is a second secret, which the cookie must never be enough to obtain.
+        csrf_digest = digest(request.headers.get(CSRF_HEADER, ""))
+        if request.method not in SAFE_METHODS and csrf_digest != key.csrf:
             raise Refusal("unauthenticated", f"A change needs the login's {CSRF_HEADER}.")
         return Caller(key.owner, key.role, key)
-
-
-def csrf_token(login: str) -> str:
-    """It is derived from the login's secret, so a page that has lost it can be told it again."""
-    return digest(f"csrf {login}")
 
 
 async def require_visible(engine: Engine, id: str, viewer: str | None) -> None:

@@ -5,8 +5,8 @@ from typing_extensions import TypedDict
 
 from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
-from mission_es.server.owner_api.access import Operator, Reader, TheAccess, TheEngine, csrf_token
-from mission_es.server.owner_api.keys import LIFETIME_S, Role
+from mission_es.server.owner_api.access import Operator, Reader, TheAccess, TheEngine
+from mission_es.server.owner_api.keys import LIFETIME_S, Role, digest, new_secret
 from mission_es.server.owner_api.mission_request import Choices, choices
 from mission_es.server.owner_api.routing import Json, Ok, api_router
 from mission_es.server.worker_api.problems import bearer
@@ -20,8 +20,6 @@ class Me(TypedDict):
     may_write: bool
     sees_all: bool
     choices: Choices
-    csrf_token: str | None
-    """For the panel's login, what its changes need as `X-CSRF-Token`. Null for a bearer token."""
 
 
 class LoginLink(TypedDict):
@@ -40,9 +38,8 @@ class RemovedOwner(TypedDict):
 
 
 @router.get("/me")
-async def me(caller: Reader, engine: TheEngine, access: TheAccess, request: Request) -> Json[Me]:
+async def me(caller: Reader, engine: TheEngine) -> Json[Me]:
     """Who you are, and what you may choose when you start a mission."""
-    is_login = caller.key and caller.key.kind == "login"
     return Json(
         {
             "name": caller.name,
@@ -50,7 +47,6 @@ async def me(caller: Reader, engine: TheEngine, access: TheAccess, request: Requ
             "may_write": caller.may_write,
             "sees_all": caller.owner is None,
             "choices": choices(caller, engine.settings),
-            "csrf_token": csrf_token(request.cookies[access.cookie]) if is_login else None,
         }
     )
 
@@ -78,9 +74,9 @@ async def log_in(access: TheAccess, request: Request) -> Json[Login]:
             "unauthenticated",
             "This link or token is unknown, used or too old; `mission panel` gives a new link.",
         )
-    token = key.digest if key.kind == "token" else key.token
-    secret, _ = access.keys.issue("login", key.owner, key.role, token)
-    response = Json(Login(csrf_token=csrf_token(secret)))
+    csrf, token = new_secret(), key.digest if key.kind == "token" else key.token
+    secret, _ = access.keys.issue("login", key.owner, key.role, token, digest(csrf))
+    response = Json(Login(csrf_token=csrf))
     response.set_cookie(
         access.cookie,
         secret,

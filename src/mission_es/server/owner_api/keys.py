@@ -34,6 +34,8 @@ class Key(NamedTuple):
     created_at: float
     token: str | None = None
     """For a link or a login: the digest of the token that it came from, and is revoked with."""
+    csrf: str | None = None
+    """The digest of a login's CSRF token."""
     revoked: bool = False
 
     @property
@@ -59,7 +61,7 @@ class Keys:
         self._directory = home / "keys"
 
     def issue(
-        self, kind: Kind, owner: str, role: Role, token: str | None = None
+        self, kind: Kind, owner: str, role: Role, token: str | None = None, csrf: str | None = None
     ) -> tuple[str, Key]:
         """Create a key, and return its secret with it. Only the secret's hash is stored."""
         if not _NAME.fullmatch(owner):
@@ -72,7 +74,7 @@ class Keys:
             for old in siblings[: 1 - MAX_FOR_ONE_TOKEN]:
                 self.discard(old)
         secret = new_secret()
-        key = Key(digest(secret), kind, owner, role, time.time(), token)
+        key = Key(digest(secret), kind, owner, role, time.time(), token, csrf)
         self._write(key)
         return secret, key
 
@@ -111,8 +113,7 @@ class Keys:
 
     def _read(self, digest: str) -> Key | None:
         try:
-            stored = json.loads(self._path(digest).read_bytes())
-            return Key(**{name: stored[name] for name in Key._fields if name in stored})
+            return Key(**json.loads(self._path(digest).read_bytes()))
         except (FileNotFoundError, json.JSONDecodeError):  # a damaged file grants no access
             return None
 

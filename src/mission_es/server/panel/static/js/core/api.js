@@ -1,5 +1,6 @@
 // Requests to the server. Each response also updates `session`: the connection and the login.
 
+import { csrfToken, loadCsrfToken, storeCsrfToken } from "./csrf.js";
 import { query } from "./route.js";
 
 export class Refusal extends Error {
@@ -24,13 +25,13 @@ function updateSession(changes) {
 
 const NO_ANSWER = "The engine does not answer.";
 const NO_STORE = "The engine can't write to its store.";
+const STALE_LOGIN = "This login can change nothing here. `mission panel` gives a new link.";
 const UNSURE = "No reply came, so this may or may not have been done.";
 
 const HEARTBEAT_MS = 1_500;
 const HEARTBEAT_TIMEOUT_MS = 4_000;
 const GIVE_UP_MS = 20_000;
 
-let csrfToken = "";
 let heardAt = performance.now();
 /** Aborts every open request, once the server has been silent for too long. */
 let connection = new AbortController();
@@ -89,9 +90,6 @@ export function get(path, parameters = {}, signal) {
   return request(path + query(parameters), { signal, timeout });
 }
 
-export const getText = (path, parameters, signal) =>
-  request(path + query(parameters), { signal }, (response) => response.text());
-
 export const getFile = (path, parameters) =>
   request(path + query(parameters), {}, (response) => response.blob());
 
@@ -103,7 +101,7 @@ export async function send(path, body, { method = "POST", headers } = {}) {
       body: file ? body : body && JSON.stringify(body),
       headers: {
         "Content-Type": file ? "application/jsonl" : "application/json",
-        "X-CSRF-Token": csrfToken,
+        "X-CSRF-Token": csrfToken() ?? "",
         ...headers,
       },
     });
@@ -115,14 +113,17 @@ export async function send(path, body, { method = "POST", headers } = {}) {
     // Another tab may have logged in anew, which changes the token.
     await loadIdentity();
     if (session.me !== sender) throw error;
-    return attempt();
+    return attempt().catch((again) => {
+      if (again.code === "unauthenticated") again.message = STALE_LOGIN;
+      throw again;
+    });
   }
 }
 
 /** `secret` is the code of a one-time link, or an owner's token. */
 export async function logIn(secret) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(secret.trim())}` };
-  await send("/login", null, { headers });
+  await storeCsrfToken((await send("/login", null, { headers })).csrf_token);
 }
 
 export async function logOut() {
@@ -131,8 +132,8 @@ export async function logOut() {
 }
 
 export async function loadIdentity() {
-  const { csrf_token, ...me } = await get("/me");
-  csrfToken = csrf_token;
+  const [identity] = await Promise.all([get("/me"), loadCsrfToken()]);
+  const me = csrfToken() ? identity : null;
   if (JSON.stringify(me) !== JSON.stringify(session.me)) updateSession({ me });
 }
 
