@@ -49,3 +49,16 @@ def test_nothing_is_loaded_and_only_web_addresses_are_linked(text, shown, linked
 @pytest.mark.parametrize("mark", ["> ", "- ", "**"])
 def test_deep_nesting_loses_no_word(mark, depth):
     assert "kept" in words(parse(f"{mark * depth}kept{mark * depth}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[a]: https://{'x' * 50_000}\n\n" + "[a] " * 1_000,
+        f"[a]: {'x' * 50_000}\n\n" + "![a] " * 1_000,
+        ("|a" * 100 + "\n" + "|-" * 100 + "\n" + "a\n" * 100 + "\n") * 150,
+    ],
+    ids=["links", "images", "tables"],
+)
+def test_a_text_that_would_grow_a_thousandfold_stays_as_written(text):
+    assert parse(text) == [("pre", {}, [text])]

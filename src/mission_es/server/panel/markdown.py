@@ -9,26 +9,53 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 50
+# A short text can grow a thousandfold: tables fill in missing cells, and links repeat an address.
+MAX_BLOCK_TOKENS = 50_000
+MAX_ADDRESS_CHARACTERS = 2 * MAX_CHARACTERS
 
 Element = tuple[str, dict[str, str], list[Any]]
 """A tag, its attributes, and its children: elements and strings."""
 
+
+class _TooLargeError(Exception):
+    pass
+
+
+def _limit_size(state: StateBlock, *_: object) -> bool:
+    """A rule of the parser that matches nothing. It runs before each block."""
+    if len(state.tokens) > MAX_BLOCK_TOKENS:
+        raise _TooLargeError
+    return False
+
+
 _parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_DEPTH})
 _parser.enable(["table", "strikethrough"])
+_parser.block.ruler.before("table", "limit_size", _limit_size)
 _LINKED = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
 def parse(text: str) -> list[Element | str]:
-    """Text that is nested too deeply, of which the parser would drop some, stays as written."""
+    """Text that grows too large, or so deep that the parser would drop some, stays as written."""
+    try:
+        return _tree(_parser.parse(text))
+    except _TooLargeError:
+        return [("pre", {}, [text])]
+
+
+def _tree(tokens: list[Token]) -> list[Element | str]:
+    if len(tokens) > MAX_BLOCK_TOKENS:
+        raise _TooLargeError
     top: list[Element | str] = []
-    parents = [top]
-    for token in _flattened(_parser.parse(text)):
-        if len(parents) >= MAX_DEPTH - 1:
-            return [("pre", {}, [text])]
+    parents, addresses = [top], 0
+    for token in _flattened(tokens):
+        addresses += sum(len(str(token.attrs.get(name, ""))) for name in ("href", "src"))
+        if len(parents) >= MAX_DEPTH - 1 or addresses > MAX_ADDRESS_CHARACTERS:
+            raise _TooLargeError
         if token.nesting > 0:
             children: list[Element | str] = []
             parents[-1] += _container(token, children)
