@@ -23,7 +23,7 @@ class Steering(TypedDict):
     plan: list[PlanStep] | None
     """The root's children, while they wait for the owner's approval."""
     reached: list[str]
-    """The parts of the budget that must be raised before it can be resumed."""
+    """The parts of the budget that must be raised, or set, before it can be resumed."""
     used: dict[str, float]
     """What counts against each part of the budget. In a batch, cost and tokens are shared."""
     limits: dict[str, int]
@@ -39,11 +39,7 @@ def steering(mission: Mission, now: int) -> Steering:
         "erased": mission.erasure is not None,
         "cleaned": bool(mission.cleaned),
         "plan": _plan(mission) if mission.plan_waits else None,
-        "reached": [
-            name
-            for name, limit in mission.budget or ()
-            if budget.reached_limit(mission, Budget(**{name: limit}), now)
-        ],
+        "reached": _reached(mission, now),
         "used": {
             "max_cost": cost,
             "max_tokens": tokens,
@@ -53,6 +49,20 @@ def steering(mission: Mission, now: int) -> Steering:
         "permissions": root.worker.permissions if root.worker.kind == "agent" else None,
         "checks": list(root.checks),
     }
+
+
+def _reached(mission: Mission, now: int) -> list[str]:
+    reached = [
+        name
+        for name, limit in mission.budget or ()
+        if budget.reached_limit(mission, Budget(**{name: limit}), now)
+    ]
+    if mission.paused and mission.paused.cause == "budget" and not reached:
+        # Resumed without a deadline, an agent that reports no usage would pause it again at once.
+        agents = {n.worker.target for n in mission.nodes.values() if n.worker.kind == "agent"}
+        if any(agent and budget.reached_unmetered_limit(mission, agent) for agent in agents):
+            return ["deadline_ms"]
+    return reached
 
 
 def _plan(mission: Mission) -> list[PlanStep]:

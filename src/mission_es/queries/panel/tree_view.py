@@ -1,7 +1,6 @@
 """A mission as the tree and the timeline show it, small enough to send ten thousand nodes."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -12,7 +11,6 @@ from mission_es.domain.state import QUEUED, Mission, Node
 from mission_es.domain.status import NodeState, node_state
 from mission_es.domain.text import one_line
 from mission_es.domain.view_types import MissionSummary, MissionView, QuestionView
-from mission_es.domain.visibility import may_see
 from mission_es.domain.world import World
 from mission_es.queries.live import changed_nodes
 from mission_es.queries.panel.steering import Steering, steering
@@ -20,7 +18,6 @@ from mission_es.queries.panel.timeline import AttemptTimes, Span, spans
 
 MAX_NOTE = 200
 MAX_QUESTIONS = 20
-MAX_OTHERS = 64
 
 
 class TreeRow(TypedDict):
@@ -54,8 +51,6 @@ class TreeView(TypedDict):
     questions: list[OpenQuestion]
     """The first ones. The mission has their number."""
     nodes: list[TreeRow]
-    others: NotRequired[dict[str, str]]
-    """By id, the titles of other missions' nodes that this one's may be waiting behind."""
     seen: int
     """Pass it back as `after`."""
 
@@ -72,18 +67,8 @@ def tree_view(
         "now": now,
         "questions": [_question(node) for node in asking[:MAX_QUESTIONS]],
         "nodes": [_row(world, node, now, viewer) for node in changed_nodes(mission, after)],
-        "others": _others(world, mission, viewer) if mission.unfinished else {},
         "seen": seen,
     }
-
-
-def _others(world: World, mission: Mission, viewer: str | None) -> dict[str, str]:
-    visible = (
-        node
-        for node in world.load.holders
-        if node.mission is not mission and may_see(viewer, node.mission.owner)
-    )
-    return {node.id: one_line(node.title, MAX_NOTE) for node in islice(visible, MAX_OTHERS)}
 
 
 def _row(world: World, node: Node, now: int, viewer: str | None) -> TreeRow:

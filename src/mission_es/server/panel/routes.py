@@ -27,6 +27,7 @@ from mission_es.queries.panel import diff
 from mission_es.queries.panel.history import LatestEvents, PastTreeView, latest_events, past_tree
 from mission_es.queries.panel.preview import preview
 from mission_es.queries.panel.report import Report, report
+from mission_es.queries.panel.titles import NodeTitle, titles
 from mission_es.queries.panel.tree_view import TreeView, tree_view
 from mission_es.server.owner_api.access import Caller, Reader, TheEngine, require_visible
 from mission_es.server.owner_api.routing import Json, api_router
@@ -80,6 +81,16 @@ async def parse_markdown(
 ) -> Json[list[Any]]:
     """A text as strings and elements: a tag, its attributes and its children."""
     return Json(await asyncio.to_thread(markdown.parse, repair(text)))
+
+
+@reads.get("/titles")
+async def node_titles(
+    caller: Reader,
+    engine: TheEngine,
+    ids: Annotated[str, Query(max_length=1_000, pattern="^[0-9a-f,]*$")] = "",
+) -> Json[dict[str, NodeTitle]]:
+    """The titles of nodes of any missions. `ids` are joined by commas."""
+    return Json(await engine.query(lambda store: titles(store, caller.owner, ids.split(","))))
 
 
 @reads.get("/{source}/tree")

@@ -12,7 +12,7 @@ const MAX_CITED = 3;
 export function statement({ text, events }, snapshot) {
   return h(
     "span",
-    linked(text, snapshot.nodes, snapshot.others),
+    linked(text, snapshot.nodes),
     events.slice(-MAX_CITED).map((position) => ["\u00a0", citation(position)]),
     " ",
   );

@@ -3,7 +3,9 @@
 import { h } from "../core/dom.js";
 import { compact, duration, moment, money, number } from "../core/format.js";
 import { link } from "../core/route.js";
+import { shortTitle } from "../parts/sentences.js";
 import { badge, hasEnded, headline } from "../parts/states.js";
+import { otherNode } from "../parts/titles.js";
 import { button } from "../parts/widgets.js";
 import * as actions from "./actions.js";
 import { missionButtons } from "./buttons.js";
@@ -11,6 +13,12 @@ import { budgetSummary, showLimits } from "./limits.js";
 
 export const displayState = ({ root, mission }) =>
   hasEnded(root.state) ? root.state : headline(mission);
+
+function earlierMission(id) {
+  const earlier = otherNode(id);
+  const words = earlier ? shortTitle(earlier) : "an earlier mission";
+  return h("a.clipped", { href: link(`/missions/${id}`) }, words);
+}
 
 export function heading({ snapshot, maySteer, isIncident, isLive }) {
   const { mission } = snapshot;
@@ -29,9 +37,7 @@ export function heading({ snapshot, maySteer, isIncident, isLive }) {
       h("button.link", { onclick: () => showLimits(snapshot) }, budgetSummary(mission)),
     Worker: h("span.clipped", { title: mission.worker }, mission.worker),
     Permissions: snapshot.steering?.permissions,
-    Follows:
-      mission.follows &&
-      h("a", { href: link(`/missions/${mission.follows}`) }, "an earlier mission"),
+    Follows: mission.follows && earlierMission(mission.follows),
     Branch: mission.branch && h("span.id", mission.branch),
     "Landed on": mission.landed && h("span.id", mission.landed),
   };

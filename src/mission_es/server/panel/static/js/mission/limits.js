@@ -62,7 +62,7 @@ export const mayRaise = ({ reached, used }) =>
 
 function usage(name, { budget }, { used }) {
   const { format } = BUDGET[name];
-  return `${format(used[name])} of ${format(budget[name])}`;
+  return format(used[name]) + (budget[name] ? ` of ${format(budget[name])}` : "");
 }
 
 /** What a new mission gets unless it asks for less. */

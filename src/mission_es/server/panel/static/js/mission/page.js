@@ -4,11 +4,11 @@ import { get, panelPath, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { Resource, every, tick } from "../core/polling.js";
-import { navigateTo, linkWith, link, replaceParameters } from "../core/route.js";
+import { navigateTo, linkWith, replaceParameters } from "../core/route.js";
 import { Inspector } from "../node/inspector.js";
 import { tone } from "../parts/states.js";
 import { dismissError, toastRefusal } from "../parts/toast.js";
-import { empty, loading, resourceView } from "../parts/widgets.js";
+import { loading, refusedPage, resourceView } from "../parts/widgets.js";
 import { markdown } from "../text/markdown.js";
 import { plain } from "../text/plain.js";
 import { caveats } from "./caveats.js";
@@ -108,17 +108,7 @@ export class MissionPage {
 
   #showRefusal(refusal) {
     this.#present = null;
-    this.root.replaceChildren(
-      h(
-        "div.page",
-        empty(
-          "search",
-          "Nothing to show",
-          h("p", refusal.message),
-          h("a.button", { href: link("/") }, "All missions"),
-        ),
-      ),
-    );
+    this.root.replaceChildren(refusedPage(refusal));
   }
 
   #draw() {

@@ -137,7 +137,7 @@ export class Tree {
 
   #render(row, index, now) {
     const { node } = row;
-    const note = readable(node.note, this.snapshot.nodes, this.snapshot.others);
+    const note = readable(node.note, this.snapshot.nodes);
     const [from, to] = extent(node, now);
     const onclick = (event) => {
       this.#cursor = row.key;

@@ -14,7 +14,7 @@ const SETTLE_MS = 500;
 const MOVE_PX = 8;
 
 const sending = new Set();
-/** For each button: its id, its position, and since when it has had both. */
+/** For each button: its id, its positions, and since when it has stood still with that id. */
 const places = new WeakMap();
 let timer = null;
 
@@ -57,8 +57,7 @@ export async function perform(id, run, refused = toastRefusal) {
 
 const buttons = () => document.querySelectorAll("[data-action]");
 
-/** The position in the layout. Scrolling is the user's own doing, and doesn't count. */
-function position(element) {
+function layoutPosition(element) {
   let [x, y] = [0, 0];
   for (let each = element; each; each = each.offsetParent) {
     [x, y] = [x + each.offsetLeft, y + each.offsetTop];
@@ -66,14 +65,25 @@ function position(element) {
   return { x, y };
 }
 
+const isNear = (a, b) => Math.hypot(a.x - b.x, a.y - b.y) < MOVE_PX;
+
+/**
+ * Scrolling is the user's own doing, and is no move. It shifts an ordinary button on the screen and
+ * a sticky one in the layout, so only a shift in both counts.
+ */
 function isSettled(button) {
-  const now = { id: button.dataset.action, ...position(button), since: performance.now() };
-  const before = places.get(button);
-  if (before?.id === now.id && Math.hypot(before.x - now.x, before.y - now.y) < MOVE_PX) {
-    return now.since - before.since >= SETTLE_MS;
+  const [id, now] = [button.dataset.action, performance.now()];
+  const [layout, screen] = [layoutPosition(button), button.getBoundingClientRect()];
+  const place = places.get(button);
+  const [sameLayout, sameScreen] =
+    place?.id === id ? [isNear(place.layout, layout), isNear(place.screen, screen)] : [];
+  if (!sameLayout && !sameScreen) {
+    places.set(button, { id, layout, screen, since: now });
+    return false;
   }
-  places.set(button, now);
-  return false;
+  if (!sameLayout) place.layout = layout;
+  if (!sameScreen) place.screen = screen;
+  return now - place.since >= SETTLE_MS;
 }
 
 function refresh() {
@@ -104,7 +114,7 @@ addEventListener("keydown", (event) => {
   if (held && event.target.matches("[data-action]")) event.preventDefault();
 });
 addEventListener("resize", refresh);
-addEventListener("scroll", refresh, { capture: true }); // it moves sticky buttons
+addEventListener("scroll", refresh, { capture: true });
 session.addEventListener("change", refresh);
 new MutationObserver(refresh).observe(document.body, {
   subtree: true,

@@ -2,7 +2,8 @@
 
 import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
-import { linkWith } from "../core/route.js";
+import { link, linkWith } from "../core/route.js";
+import { otherNode } from "./titles.js";
 
 const MAX_TITLE = 60;
 /** An id, perhaps followed by the start of its title in quotes, or an instant. */
@@ -14,14 +15,13 @@ const CODE = /`([^`]+)`/;
 export const shortTitle = ({ title }) =>
   [...title].length > MAX_TITLE ? `${[...title].slice(0, MAX_TITLE).join("")}…` : title;
 
-function rewrite(text, { nodes, others }, show) {
+function rewrite(text, nodes, show) {
   const piece = (part, index) => {
     if (index % 2 === 0) return part;
+    if (part[4] === "-") return Date.parse(part) ? show.time(part) : part;
     const [id, quoted] = [part.slice(0, 8), part.slice(9)];
-    const node = nodes?.get(id);
-    const title = node?.title ?? others?.[id];
-    if (title) return show.node(quoted || `"${shortTitle({ title })}"`, node);
-    return part[10] === "T" && Date.parse(part) ? show.time(part) : part;
+    const node = nodes?.get(id) ?? otherNode(id);
+    return node ? show.node(quoted || `"${shortTitle(node)}"`, id, node.mission) : part;
   };
   return text
     .split(CODE)
@@ -31,15 +31,18 @@ function rewrite(text, { nodes, others }, show) {
 const AS_TEXT = { node: (name) => name, time: moment, code: (code) => code };
 
 const AS_ELEMENTS = {
-  node: (name, node) =>
-    node ? h("a", { href: linkWith({ node: node.id, tab: null }), title: node.id }, name) : name,
+  node(name, id, otherMission) {
+    const href = otherMission
+      ? link(`/missions/${otherMission}`, { node: id === otherMission ? null : id })
+      : linkWith({ node: id, tab: null });
+    return h("a", { href, title: id }, name);
+  },
   time: (instant) => h("time", { title: instant }, moment(instant)),
   code: (code) => h("code", code),
 };
 
-/** A sentence as a string. `nodes` and `others` are a snapshot's. */
-export const readable = (text, nodes, others) =>
-  text && rewrite(text, { nodes, others }, AS_TEXT).join("");
+/** A sentence as a string. `nodes` are a snapshot's. */
+export const readable = (text, nodes) => text && rewrite(text, nodes, AS_TEXT).join("");
 
-/** A sentence as elements, in which each of the mission's nodes is a link. */
-export const linked = (text, nodes, others) => rewrite(text, { nodes, others }, AS_ELEMENTS);
+/** A sentence as elements, in which each node is a link. */
+export const linked = (text, nodes) => rewrite(text, nodes, AS_ELEMENTS);

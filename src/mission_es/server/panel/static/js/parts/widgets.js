@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
+import { link } from "../core/route.js";
 import { icon } from "./icons.js";
 
 export const button = (label, symbol, onclick, attributes = {}) =>
@@ -65,3 +66,15 @@ export function submitOnCtrlEnter(event) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat)
     event.currentTarget.requestSubmit();
 }
+
+/** The page in place of a mission that can't be shown. */
+export const refusedPage = ({ message }) =>
+  h(
+    "div.page",
+    empty(
+      "search",
+      "Nothing to show",
+      h("p", message),
+      h("a.button", { href: link("/") }, "All missions"),
+    ),
+  );

@@ -14,7 +14,7 @@ import { actionButton } from "../parts/action.js";
 import { dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { badge, hasEnded } from "../parts/states.js";
-import { empty, loading, refusalAlert, resourceView } from "../parts/widgets.js";
+import { loading, refusalAlert, refusedPage, resourceView } from "../parts/widgets.js";
 import { holdAtTop } from "../text/lazy.js";
 import { plain } from "../text/plain.js";
 import { Comments, asText } from "./comments.js";
@@ -50,8 +50,7 @@ export class ReviewPage {
     }).then((refusal) => {
       if (!refusal) return;
       this.#snapshot = null;
-      const all = h("a.button", { href: link("/") }, "All missions");
-      update(root, h("div.page", empty("search", "Nothing to show", h("p", refusal.message), all)));
+      root.replaceChildren(refusedPage(refusal));
     });
   }
 
