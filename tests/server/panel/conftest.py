@@ -8,7 +8,7 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.panel.screen import LAPTOP, PATIENCE_MS
+from tests.server.panel.screen import LAPTOP, PATIENCE_MS, settled
 from tests.support.browser import chromium
 from tests.support.cli import Mission
 
@@ -82,7 +82,7 @@ class Panel:
     def log_in(self, server):
         self.url = server.url
         self.page.goto(server.link())
-        expect(self.page.get_by_role("heading", level=1)).to_have_text("Missions")
+        self.page.get_by_role("heading", name="Missions", level=1).wait_for()
         return self
 
     def visit(self, path):
@@ -92,7 +92,7 @@ class Panel:
         return (within or self.page).get_by_role("button", name=name, exact=True)
 
     def press(self, name, within=None):
-        self.button(name, within).click()
+        settled(self.button(name, within)).click()
 
     def row(self, title):
         return self.rows.filter(has=self.page.get_by_text(title, exact=True))
@@ -134,29 +134,56 @@ def size():
 
 
 @pytest.fixture(scope="module")
-def browser_context(browser):
-    """Shared, so that the panel's files are fetched and compiled once."""
+def tab(browser):
+    """Shared, since a new one takes a process of its own, and compiles the panel's files anew."""
     context = browser.new_context(reduced_motion="reduce")
     context.set_default_timeout(PATIENCE_MS)
-    return context
+    return context.new_page()
 
 
 @pytest.fixture
-def logged_out(browser_context, size):
-    """A page with no login. Any script error or breach of the content policy fails the test."""
-    page, errors = browser_context.new_page(), []
-    page.set_viewport_size(size)
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    page.on("console", lambda message: errors.append(f"{message.text} {message.location['url']}"))
-    yield Panel(page)
-    for each in browser_context.pages:
-        each.evaluate("location.protocol === 'http:' && localStorage.clear()")
-        each.close()
-    browser_context.clear_cookies()
+def checked_tab(tab, size):
+    """Any script error or breach of the content policy fails the test."""
+    errors = []
+    listeners = {
+        "pageerror": lambda error: errors.append(error.stack),
+        "console": lambda message: errors.append(f"{message.text} {message.location['url']}"),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size(size)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    for other in set(tab.context.pages) - {tab}:
+        other.close()
+    tab.unroute_all()
+    tab.mouse.move(0, 0)
+    tab.evaluate("location.protocol === 'http:' && localStorage.clear()")
     # Chromium itself logs each refusal of the API, and each request to an engine that is away.
     assert [e for e in errors if not re.match("Failed to load.*/(v1/|readyz)", e)] == []
 
 
 @pytest.fixture
-def panel(logged_out, server):
-    return logged_out.log_in(server)
+def logged_out(checked_tab):
+    def log_out():
+        checked_tab.goto("about:blank")
+        checked_tab.context.clear_cookies()
+
+    log_out()
+    yield Panel(checked_tab)
+    checked_tab.evaluate("location.protocol === 'http:' && localStorage.clear()")
+    log_out()
+
+
+@pytest.fixture
+def panel(checked_tab, server):
+    """The list of missions, freshly loaded, with the operator's login."""
+    panel = Panel(checked_tab)
+    if not (checked_tab.context.cookies() and checked_tab.url.startswith(server.url)):
+        return panel.log_in(server)
+    panel.url = server.url
+    checked_tab.evaluate("history.replaceState(null, '', '#/')")
+    checked_tab.reload()
+    checked_tab.get_by_role("heading", name="Missions", level=1).wait_for()
+    return panel

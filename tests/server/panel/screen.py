@@ -60,10 +60,15 @@ def expect_no_sideways_scroll(page):
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
+def settled(locator):
+    """The button, once it takes clicks. Playwright's own waits would poll too slowly."""
+    locator.evaluate(_SETTLED, PATIENCE_MS)
+    return locator
+
+
 def centre(locator):
     """Where to click an element, once it is in sight and takes clicks."""
-    locator.evaluate(_SETTLED, PATIENCE_MS)  # `expect` alone would poll too slowly
-    expect_in_sight(locator)
+    expect_in_sight(settled(locator))
     expect(locator).to_be_enabled()
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

@@ -1,5 +1,6 @@
 """The panel on a store with days of history, made on virtual time."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -10,12 +11,16 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 
 from mission_es import Child, Split
+from mission_es.domain.events import Paused
 from mission_es.domain.requests import GiveUp
 from mission_es.domain.values import WorkerSpec
 from mission_es.store.connection import connect
 from mission_es.testing import Scenario, Script
 from mission_es.testing.steps import split, use, work
 from tests.server.panel import history
+from tests.server.panel.screen import PHONE, expect_in_sight
+
+pytestmark = pytest.mark.xdist_group("panel-history")
 
 DAY_MS = 86_400_000
 
@@ -112,6 +117,8 @@ def test_the_charts_numbers_equal_sql_on_the_views(logged_out, own_server, datab
     )
     database.close()
 
+    logged_out.visit("/analytics?from=2020-01-01")
+    expect(page.get_by_role("region", name="Throughput")).to_contain_text("Only the last 400 days")
     page.get_by_role("link", name="24 hours").click()
     expect(page.get_by_text("Nothing ran in this period")).to_be_visible()
 
@@ -154,3 +161,47 @@ def test_a_large_tree_opens_from_a_preview_with_only_the_rows_in_sight(
     assert logged_out.rows.count() < 60
     logged_out.page.get_by_role("searchbox").fill("t.17.29")
     expect(logged_out.rows.locator(".title")).to_have_text(["T", "T.17", "T.17.29"])
+
+    logged_out.row("T").click()
+    events = logged_out.tab("Events")
+    for shown in 100, 200:
+        expect(events.get_by_role("listitem")).to_have_count(shown)
+        more = logged_out.button(f"Show more of {exact['version'] - shown:,} earlier events")
+        more.click()
+
+
+def test_resume_is_offered_only_where_the_panel_can_lift_the_limit(
+    logged_out, own_server, tmp_path
+):
+    ids = {}
+
+    def story(scenario):
+        for title, limit in ("Dear", 25), ("Thrifty", 5), ("Silent", 25):
+            worker = WorkerSpec(kind="agent", target="alpha")
+            ids[title] = scenario.create(title, worker=worker, max_cost=limit, round_limit="10h")
+        scenario.advance("9h")
+        scenario.claim("Rest").builtin.pause_mission(Paused(cause="budget", reason="No usage."))
+
+    script = {
+        "Dear": (use(cost=26), work("1d")),
+        "Thrifty": (use(cost=6), work("1d")),
+        "Silent": [(work("8.5h"), split("Rest"))],
+        "Rest": work("1d"),
+    }
+    (home := tmp_path / "home").mkdir(mode=0o700)
+    history.store(recorded(story, workers={"agent": Script(script)}, capacity=8), None, home)
+    panel = logged_out.log_in(own_server())
+    panel.page.set_viewport_size(PHONE)
+
+    panel.visit(f"/missions/{ids['Dear']}")
+    expect_in_sight(panel.why.get_by_text("the most that the panel may allow"))
+    expect_in_sight(panel.why.get_by_text(f"mission resume {ids['Dear']} --max-cost USD"))
+    expect(panel.button("Resume")).to_have_count(0)
+    for title, asked in (
+        ("Thrifty", "Cost limit.*6.00 of .5.00 used.*25.00 at most"),
+        ("Silent", "Deadline"),
+    ):
+        panel.visit(f"/missions/{ids[title]}")
+        expect(panel.heading).to_contain_text(title)
+        panel.press("Resume", panel.actions)
+        expect(panel.dialog.locator(".field")).to_have_text([re.compile(asked)])

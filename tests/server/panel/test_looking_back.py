@@ -15,6 +15,8 @@ from tests.server.panel.screen import PHONE, centre, click, expect_in_sight, in_
 from tests.support.cli import eventually
 from tests.workspace.repository import Repository
 
+pytestmark = pytest.mark.xdist_group("panel-looking-back")
+
 
 def ended(server, id):
     eventually(lambda: server.call("GET", f"/v1/missions/{id}")["ended_at"])

@@ -3,7 +3,10 @@
 import re
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.xdist_group("panel-missions")
 
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>&amp;'
 

@@ -80,6 +80,8 @@ def test_an_owner_learns_nothing_of_anothers_missions_or_incidents(server):
             text = ann.get(f"/v1/panel/{mine}/{read}").text
             assert "another owner's node" in text
             assert theirs not in text
+        for viewer, seen in (ann, {mine: {"title": "Mine", "mission": mine}}), (bob, {}):
+            assert viewer.get(f"/v1/panel/titles?ids={mine},{theirs}").json() == seen
         incident = ann.post("/v1/panel/incidents", content=export).json()["source"]
         assert ann.get(f"/v1/panel/{incident}/why").json()["id"] == theirs
         for source in mine, incident:

@@ -1,12 +1,14 @@
 """The review page and the Diff tab, on missions over a real repository."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.server.panel.screen import (
     both_sizes,
+    centre,
     click,
     expect_in_sight,
     expect_no_sideways_scroll,
@@ -16,7 +18,10 @@ from tests.support.agents import FakeAgent, submit
 from tests.support.cli import eventually
 from tests.workspace.repository import Repository
 
+pytestmark = pytest.mark.xdist_group("panel-review")
+
 FILES = {
+    ".gitignore": "out/\n",
     "price.py": "".join(f"step_{n} = {n}\n" for n in range(40)),
     "tests/test_price.py": "assert cheap\nassert fair\n",
     "old.txt": "moved\n",
@@ -25,6 +30,7 @@ FILES = {
 }
 WORK = r"""
 sed -i 's/step_20 = 20/step_20 = 21/' price.py; sed -i /fair/d tests/test_price.py
+mkdir out; echo kept > out/report.html
 mv old.txt new.txt; rm gone.txt; chmod +x run.sh; ln -s price.py link; printf '\0' > logo.png
 seq 30000 > Cargo.lock; seq -f 'row %g' 60 > zebra.txt; printf 'a\342\200\256b\033[8m\n' > odd.txt
 printf '**Cheaper** ![x](https://example.org/x.png)\n\ntests/test_price.py: because it is old\n'
@@ -66,6 +72,10 @@ def test_findings_come_first_and_every_file_can_be_read(panel, night):
     expect(region(panel, "Checks")).to_contain_text(re.compile("before Failed.*after Passed"))
     expect_in_sight(region(panel, "Checks").get_by_role("heading"))
     expect(region(panel, "Changed checks")).to_contain_text("1 assertion removed")
+    expect(region(panel, "Not merged")).to_contain_text("Ignored by git, or built: out/report.html")
+    assert (
+        Path(region(panel, "Not merged").locator(".command").inner_text()).read_text() == "kept\n"
+    )
     expect(page.locator("main img")).to_have_count(0)
     expect(entries(panel)).to_have_text(
         [
@@ -110,6 +120,10 @@ def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
     click(panel.dialog.locator(".primary"))
 
     expect(panel.heading).to_contain_text("price.py")
+    expect(page.locator(".facts")).to_contain_text("FollowsNight")
+    expect(panel.why.get_by_role("link", name='"Night"')).to_have_attribute(
+        "href", f"#/missions/{night}"
+    )
     goal = server.call("GET", f"/v1/missions/{page.url.split('/')[-1]}/node")["description"]
     assert goal.splitlines() == [
         "Address 1 comment on price.py",
@@ -164,7 +178,10 @@ def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
     click(entries(panel).filter(has_text="f299"))
     panel.page.reload()
     expect_in_sight(panel.page.get_by_text("text 299 1", exact=True))
-    click(panel.button("Land"))
+    point = centre(panel.button("Land"))
+    panel.page.mouse.wheel(0, -300)  # the heading stays where it is, and so takes a click at once
+    eventually(lambda: region(panel, "f299").bounding_box()["y"] > 250)
+    panel.page.mouse.click(*point)
     click(panel.dialog.locator(".primary"))
     expect(panel.heading).to_contain_text("Landed on main")
     assert "f299" in repository.files("main")

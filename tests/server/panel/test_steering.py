@@ -19,6 +19,8 @@ from tests.server.panel.screen import (
     slow_replies,
 )
 
+pytestmark = pytest.mark.xdist_group("panel-steering")
+
 FOREVER = [[("await", "never")]]
 SEVEN_LINES = "\n".join(f"Line {number} of a long question?" for number in range(1, 8))
 
@@ -128,6 +130,27 @@ def test_what_was_typed_outlives_escape_links_reloads_and_its_question(panel, se
     assert not page.evaluate("JSON.stringify(localStorage)").count("draft")
 
 
+def test_a_draft_outlives_its_questions_time_out(panel, server):
+    rounds = [[("await", "asking"), ("ask", "Quickly?")]]  # again, if the page was too slow
+    id = server.start({"Hasty": rounds}, overrides={"answer_within": 1})
+    panel.visit(f"/missions/{id}")
+    panel.expect_state("Hasty", "Running")
+    server.release("asking")
+    # The page itself types, in the frame that shows the box.
+    panel.page.evaluate(
+        """async () => {
+          const box = () => document.querySelector(".request textarea");
+          while (!box()) await new Promise(requestAnimationFrame);
+          box().focus();
+          document.execCommand("insertText", false, "Half an ans");
+        }"""
+    )
+    expect(panel.page.get_by_role("region", name="Unsent draft")).to_contain_text("Half an ans")
+    server.plan({"Hasty": [[]]})
+    panel.press("Use in a follow-up")
+    expect(panel.dialog.get_by_role("textbox")).to_have_value("Half an ans")
+
+
 def test_retry_runs_every_cause_again(panel, server):
     once = [[("crash", "Broken.")], []]
     root = [[("split", ["Left", "Right"])], [("crash", "A part is missing.")], []]
@@ -142,7 +165,8 @@ def test_retry_runs_every_cause_again(panel, server):
 
 
 def test_a_lost_reply_starts_no_second_mission_and_bars_no_edit(panel, server):
-    panel.page.evaluate("localStorage.clear()")  # the login is a cookie, and needs nothing here
+    panel.page.evaluate("localStorage.clear()")  # the login needs nothing there
+    panel.page.reload()
     panel.press("New mission")
     panel.dialog.get_by_label("Goal").fill("Unheard")
     with lost_replies(panel.page, "**/v1/missions"):
@@ -277,7 +301,7 @@ def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
 def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
     logged_out, own_server
 ):
-    server = own_server(offers_command=False, PATH="/nonexistent", MISSION_DEADLINE="0.2")
+    server = own_server(offers_command=False, PATH="/nonexistent", MISSION_CAPACITY="1")
     panel = logged_out.log_in(server)
     click(panel.button("New mission"))
     expect_in_sight(panel.dialog.get_by_text("No coding agent is installed"))
@@ -285,8 +309,3 @@ def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
     click(panel.button("Run the example", panel.dialog))
     expect(panel.heading).to_contain_text("Survey")
     expect(panel.rows.nth(1)).to_be_attached()
-
-    # Its limit is the server's, which the panel can't raise.
-    panel.visit(f"/missions/{server.start({'Capped': FOREVER})}")
-    expect_in_sight(panel.why.get_by_text("the most that the panel may allow"))
-    expect(panel.button("Resume")).to_have_count(0)
