@@ -113,7 +113,7 @@ def test_another_worktree_never_stands_in(mission, repo, mode, place):
 
 
 def test_an_extension_module_is_given_until_its_source_changes(mission, repo):
-    build = "import shutil; shutil.copy('pkg/_c.c', 'pkg/_c.so')"
+    build = "import shutil, sys; 'build_ext' in sys.argv and shutil.copy('pkg/_c.c', 'pkg/_c.so')"
     repo.commit({".gitignore": "*.so", "pkg/_c.c": "true", "setup.py": build})
     repo.write({"pkg/_c.so": "true"})
     assert sends_back_then_accepts(
@@ -124,7 +124,7 @@ def test_an_extension_module_is_given_until_its_source_changes(mission, repo):
 def test_a_module_that_is_old_or_hides_python_source_is_not_given(repo):
     repo.write({"a.so": "", "a.c": "", "b.cpython-311.so": "", "b.py": ""})
     os.utime(repo.path / "a.so", (1, 1))
-    assert not builds.is_up_to_date(repo.path, "a.so", ["a.c"])
+    assert not builds.is_up_to_date(repo.path, repo.path / "a.so", ["a.c"])
     assert not builds.is_extension(repo.path / "b.cpython-311.so")
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from mission_es.workspace.dependencies import discovery, python
 from mission_es.workspace.git import Git
-from tests.support.packages import fill
+from tests.support.packages import Environment, fill
 from tests.workspace.dependencies.missions import accepts, put_on_path
 from tests.workspace.repository import Repository
 
@@ -78,3 +78,15 @@ def test_toolchains_are_found_by_their_variables(mission, repo, mode, tmp_path):
     check += f' && touch "$CARGO_HOME/lock" && ! cat {login} && ! cat "$CARGO_HOME/{login.name}"'
     assert accepts(mission, check, "touch new")
     assert not (places["CARGO_HOME"] / "lock").exists()
+
+
+def test_the_source_gets_the_extension_modules_of_the_install_that_it_replaces(
+    mission, repo, tmp_path
+):
+    repo.commit({"pyproject.toml": '[project]\nname = "q"', "src/q/__init__.py": "", "src/c.c": ""})
+    environment = Environment(tmp_path / "env")
+    installed = {"q/__init__.py": "", "q/_c.abi3.so": "", "q-1.dist-info/RECORD": "q/__init__.py,,"}
+    repo.write({environment.site / name: text for name, text in installed.items()})
+    mission.environment |= environment.activated(os.environ | mission.environment)
+    assert accepts(mission, "test -e src/q/_c.abi3.so", "touch new")
+    assert "src/q/_c.abi3.so" not in repo.git("log", "--all", "--name-only")

@@ -10,6 +10,8 @@ import tomllib
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
+from mission_es.workspace.dependencies.manifests import pip_install
+
 CMAKE_CACHE = "CMakeCache.txt"
 _SOURCE = re.compile(
     r"\.([ch](pp|xx|\+\+)?|cc|hh|inc|inl|mm?|cuh?|s|asm|pyx|px[di]|i|rs|go|zig|f\d*|pyf|yy?|ll?)(\.in)?$",
@@ -50,12 +52,12 @@ def settings_in(pyproject: str) -> object:
         return None
 
 
-def is_up_to_date(project: Path, extension: str, tracked: Iterable[str]) -> bool:
+def is_up_to_date(project: Path, extension: Path, tracked: Iterable[str]) -> bool:
     """Whether the owner built it after the last change to its sources, as `make` would judge."""
     sources = [project / path for path in tracked if _SOURCE.search(path)]
-    name = PurePath(extension).name.partition(".")[0].lstrip("_")
+    name = extension.name.partition(".")[0].lstrip("_")
     own = [each for each in sources if each.stem.lstrip("_") == name]
-    built = (project / extension).stat().st_mtime
+    built = extension.stat().st_mtime
     return all(each.stat().st_mtime <= built for each in own or sources if each.exists())
 
 
@@ -63,14 +65,18 @@ def extension_command(project: Path, extension: str, python: str) -> str | None:
     """What builds a Python module in place again. It runs at the project's top."""
     if not re.search(r"(^|/)(?!lib)[^/]+\.so$|\.(cpython|abi3|pypy)[^/]*\.so$", extension):
         return None
+    command = pip_install(python, "--no-deps -e .")
     for root in PurePath(extension).parents:
-        editable = f"{shlex.quote(python)} -m pip install --no-deps -e ."
-        editable += f" || uv pip install --python {shlex.quote(python)} --no-deps -e ."
         if (project / root / "setup.py").is_file():
-            editable = f"{shlex.quote(python)} setup.py -q build_ext --inplace || {editable}"
+            # That needs no package index, but the environment may lack what setup.py imports.
+            setup = f"{shlex.quote(python)} setup.py -q"
+            command = (
+                f"if {setup} --version >/dev/null 2>&1; then {setup} build_ext --inplace; "
+                f"else {command}; fi"
+            )
         elif not (project / root / "pyproject.toml").is_file():
             continue
-        return f"cd {shlex.quote(f'./{root}')} && {{ {editable}; }}"
+        return f"cd {shlex.quote(f'./{root}')} && {command}"
     return None
 
 

@@ -67,8 +67,8 @@ class OwnerFiles:
     """Copied. They are relative to the project."""
     made_from: dict[str, list[str]] = field(default_factory=dict)
     """For a generated file, the tracked files of its name, such as `a.proto` for `a_pb2.py`."""
-    extensions: dict[str, bool] = field(default_factory=dict)
-    """Compiled modules, each with whether it is newer than its sources."""
+    extensions: list[str] = field(default_factory=list)
+    """Compiled modules, which were built in place."""
     cmake_builds: list[str] = field(default_factory=list)
     """The directories that CMake has configured."""
     left_out: list[str] = field(default_factory=list)
@@ -87,13 +87,13 @@ def discover(git: Git, environments: list[Path]) -> OwnerFiles:
         _consider(found, path, None, MAX_DEPTH)
     _find_sources(found, tracked)
     for path in _outermost(included):
-        found.extensions.pop(path, None)
         if not any(map((project / path).is_relative_to, found.directories)):
             _take(found, path)
     given = {*found.files, *(os.path.relpath(each, project) for each in found.directories)}
     partly = {*given, *(above for path in given for above in trees.directories_above(path))}
     absent = (path for path in found.left_out if given.isdisjoint(trees.directories_above(path)))
     lacking = {path for path in absent if path not in partly}
+    found.extensions = [path for path in found.extensions if path in lacking]
     found.cmake_builds = [path for path in found.cmake_builds if path in lacking]
     found.left_out = list(_outermost(list(lacking)))
     if any(path.endswith(_RUN_BY_NODE) for path in tracked):
@@ -150,7 +150,7 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
         found.cmake_builds.append(path)
         return
     if kind == "build" and depth == MAX_DEPTH and place.is_file() and builds.is_extension(place):
-        found.extensions[path] = False
+        found.extensions.append(path)
     # Code is judged by its text, and so is a directory within generated code.
     is_code = _CODE.match(place.name) or (wanted not in (None, _ANY) and place.is_dir())
     if kind in ("cache", "build") or (is_secret_name(place.name) and not is_code):
@@ -176,9 +176,6 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
 def _find_sources(found: OwnerFiles, tracked: list[str]) -> None:
     """Drop compiled scripts, like `a.js` for `a.ts`, and note what the others are made from."""
     by_stem: dict[str, list[str]] = {}
-    inputs = list(filter(builds.is_input, tracked)) if found.extensions else []
-    for path in found.extensions:
-        found.extensions[path] = builds.is_up_to_date(found.project, path, inputs)
     for path in tracked if found.files else ():
         if path.endswith(_COMPILED_SOURCES) or _GENERATOR_INPUTS.match(path):
             by_stem.setdefault(_stem(path), []).append(path)

@@ -60,6 +60,8 @@ class Dependencies:
         sites = sites or (python.sites_on_path(project, variables) if packages else [])
         self.distributions = python.own_distributions(project, packages, sites, in_project)
         self.stale_installs = python.stale_installs(git, self.distributions)
+        self.extensions = self._extensions()
+        """For each place of a compiled module, the owner's file, unless that is out of date."""
         self.other_checkouts = others = OtherCheckouts(git, self.directories, self.distributions)
         self.rewritten = list(others.rewritten())
         self.linked_sources: list[Path] = []
@@ -101,7 +103,7 @@ class Dependencies:
         return paths if since else paths | self.owners_changes
 
     def changed_build_inputs(self, copy: PrivateCopy) -> list[str]:
-        if not self.found.extensions:
+        if not self.extensions:
             return []
 
         def counts(path: str) -> bool:
@@ -125,8 +127,8 @@ class Dependencies:
         arguments = (self.base, copy.path, self.manifests_in(copy), python_for)
         commands = manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
         is_changed = bool(self.changed_build_inputs(copy))
-        for path, is_up_to_date in self.found.extensions.items():
-            interpreter = python_for(PurePath(path)) if is_changed or not is_up_to_date else None
+        for path, built in self.extensions.items():
+            interpreter = python_for(PurePath(path)) if is_changed or not built else None
             if command := interpreter and builds.extension_command(self.project, path, interpreter):
                 # No work is to blame for a module that the owner has not built lately either.
                 commands.append(command if is_changed else f"{{ {command}; }} || true")
@@ -135,6 +137,20 @@ class Dependencies:
     def digest(self, copy: PrivateCopy) -> str:
         paths = [*self.manifests_in(copy), *self.changed_build_inputs(copy)]
         return manifests.digest(copy.path, paths)
+
+    def _extensions(self) -> dict[str, Path | None]:
+        """An installed copy of the project is replaced by its source, which needs those too."""
+        found = {path: self.project / path for path in self.found.extensions}
+        for site, modules, source in self.stale_installs:
+            for file in (file for module in modules for file in (site / module).rglob("*.so")):
+                if source and builds.is_extension(place := source / file.relative_to(site)):
+                    found.setdefault(str(place.relative_to(self.project)), file)
+        tracked = self._git.paths("ls-files") if found else []
+        inputs = list(filter(builds.is_input, tracked))
+        return {
+            path: file if builds.is_up_to_date(self.project, file, inputs) else None
+            for path, file in found.items()
+        }
 
     def _changes(self, before: str, tree: str) -> list[trees.Change]:
         """It takes as long as the change is large, whatever the size of the project."""

@@ -103,12 +103,16 @@ def install_commands(
         if managed := _by_package_manager(copy, path):
             commands.append(managed)
         elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
-            pip = f"{shlex.quote(python)} -m pip"
-            commands.append(
-                f"if {pip} --version >/dev/null 2>&1; then {pip} install {wanted}; "
-                f"else uv pip install --python {shlex.quote(python)} {wanted}; fi"
-            )
+            commands.append(pip_install(python, wanted))
     return list(dict.fromkeys(commands))
+
+
+def pip_install(python: str, arguments: str) -> str:
+    pip = f"{shlex.quote(python)} -m pip"
+    return (
+        f"if {pip} --version >/dev/null 2>&1; then {pip} install {arguments}; "
+        f"else uv pip install --python {shlex.quote(python)} {arguments}; fi"
+    )
 
 
 def digest(copy: Path, manifests: list[str]) -> str:

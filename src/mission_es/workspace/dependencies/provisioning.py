@@ -49,12 +49,12 @@ class ProvisionedCopy:
 
     def provide(self) -> None:
         """Once, on a copy that has nothing but its commit."""
-        found = self._dependencies.found
-        for path in filter(self._is_current, found.files):
-            self._copy_file(path)
+        for path in filter(self._is_current, self._dependencies.found.files):
+            self._copy_file(self._project / path, path)
         if not self._dependencies.changed_build_inputs(self._copy):
-            for path in filter(found.extensions.get, found.extensions):
-                self._copy_file(path)
+            for path, built in self._dependencies.extensions.items():
+                if built:
+                    self._copy_file(built, path)
         for directory in self._directories():
             clone = self._clone_of(directory)
             if directory in self._dependencies.small:
@@ -273,8 +273,8 @@ class ProvisionedCopy:
         sources = self._dependencies.found.made_from.get(generated, ())
         return all(read_text(self._copy.path, s) == read_text(self._project, s) for s in sources)
 
-    def _copy_file(self, path: str) -> None:
-        source, target = self._project / path, self._copy.path / path
+    def _copy_file(self, source: Path, path: str) -> None:
+        target = self._copy.path / path
         if os.path.lexists(target) or not is_free_of_links(self._copy.path, path):
             return
         with suppress(FileNotFoundError):  # the owner has removed it since
