@@ -21,7 +21,7 @@ async def test_it_has_no_subagents_and_all_its_calls_are_recorded(agent, project
         config.write_text(config.read_text() + ours)
     monkeypatch.delenv("GEMINI_MODEL", raising=False)  # by default it has a model choose one
     agent.model.on("Do it", note("Easy."), submit("done"))
-    async with Engine(agent=agent.name, sandbox=agent.name != "codex") as engine:
+    async with Engine(agent=agent.name, sandbox=agent.name not in ("codex", "gemini")) as engine:
         mission = await engine.create("Plain", "Do it")
         await mission.wait()
         await at_rest(engine)

@@ -8,9 +8,11 @@ back to the owner.
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mission_es.config.private_files import atomic_write
 from mission_es.workers.agents.presets import Folder, Preset
@@ -21,6 +23,8 @@ from mission_es.workspace.placing import (
 )
 
 MAX_LOGIN_BYTES = 1024**2
+_USER_SETTINGS = "settings.json"
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SETTINGS_SUFFIXES = (".json", ".jsonc", ".toml", ".env")
 
 
@@ -49,8 +53,36 @@ class AgentHome:
                 else:
                     write_afresh(own, entry.name, entry.read_bytes())
                     (own / entry.name).chmod(entry.stat().st_mode & 0o700 | 0o600)
+        if self._preset.user_settings:
+            self._write_user_settings(self._own(self._preset.folders[0]))
         self.share_logins()
         return mounts
+
+    def provide_unconfined(self) -> dict[str, str]:
+        """The variables with which an agent outside a sandbox gets its preset's user settings.
+
+        They lead it to a directory that has those, and links to all else that the owner has.
+        """
+        if not self._preset.user_settings:
+            return {}
+        first, *others = self._preset.folders
+        home, source = self._private / "linked-home", self._sources[first]
+        (home / first.path).mkdir(mode=0o700, parents=True, exist_ok=True)
+        (source / "tmp").mkdir(mode=0o700, parents=True, exist_ok=True)  # for its conversations
+        links = {home / first.path / entry.name: entry for entry in source.iterdir()}
+        for link, target in (links | {home / f.path: self._sources[f] for f in others}).items():
+            if link.name != _USER_SETTINGS and not os.path.lexists(link):
+                link.symlink_to(target)
+        self._write_user_settings(home / first.path)
+        return {first.moved_by.partition("/")[0]: str(home)}
+
+    def _write_user_settings(self, directory: Path) -> None:
+        owners = self._sources[self._preset.folders[0]] / _USER_SETTINGS
+        content = owners.read_bytes() if owners.is_file() else b"{}"
+        with suppress(ValueError):  # the agent will say what is wrong with the file
+            given = json.loads(_STRING_OR_COMMENT.sub(r"\1", content.decode("utf-8-sig")))
+            content = json.dumps(_with_defaults(given, self._preset.user_settings)).encode()
+        write_afresh(directory, _USER_SETTINGS, content)
 
     def places(self, confined: bool) -> dict[str, Path]:
         """Where each of the agent's folders is, as seen from outside any sandbox."""
@@ -125,6 +157,14 @@ class AgentHome:
             for entry in self._sources[folder].glob(pattern):
                 if os.access(entry, os.R_OK) and (entry.is_dir() or entry.is_file()):
                     yield entry
+
+
+def _with_defaults(given: Any, defaults: Any) -> Any:
+    """Objects are merged and lists joined. Of any other two values, the given one stands."""
+    if isinstance(given, dict) and isinstance(defaults, Mapping):
+        merged = {key: _with_defaults(value, defaults.get(key)) for key, value in given.items()}
+        return {**defaults, **merged}
+    return [*given, *defaults] if isinstance(given, list) and isinstance(defaults, list) else given
 
 
 def _keys(login: bytes) -> list[str]:

@@ -40,6 +40,8 @@ class Preset:
     """A value that is not text is passed as JSON."""
     files: Mapping[str, Any] = field(default_factory=dict)
     """Variables that name a file, and the JSON that it holds."""
+    user_settings: Mapping[str, Any] = field(default_factory=dict)
+    """Added to a copy of the user's `settings.json`, which is in its first folder."""
     session: Mapping[str, Any] = field(default_factory=dict)
     """The `_meta` of a conversation."""
     tools_server: str = "mission"
@@ -210,18 +212,17 @@ PRESETS = {
             "GEMINI_CLI_TRUST_WORKSPACE": "true",  # in other folders it connects no MCP server
             "GEMINI_CLI_NO_RELAUNCH": "true",  # it would start twice, to get a larger heap
         },
-        files={
-            "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": {
-                # These call a model themselves, and their tokens go unreported. Its fetch also
-                # has Google's servers read the page, where no sandbox or allow-list applies.
-                "tools": {
-                    "exclude": ["invoke_agent", "web_fetch", "google_web_search", "enter_plan_mode"]
-                },
-                "experimental": {"enableAgents": False},
-                # Likewise its choice of a model for each turn, and its check for loops.
-                "model": {"name": "pro", "disableLoopDetection": True},
-                "hooks": {"BeforeModel": [{"hooks": [gate.hook(gate.HOOK_LIMIT_S * 1000)]}]},
-            }
+        # It has a file for system defaults too, but ignores one that root does not own.
+        user_settings={
+            # These call a model themselves, and their tokens go unreported. Its fetch also
+            # has Google's servers read the page, where no sandbox or allow-list applies.
+            "tools": {
+                "exclude": ["invoke_agent", "web_fetch", "google_web_search", "enter_plan_mode"]
+            },
+            "experimental": {"enableAgents": False},
+            # Likewise its choice of a model for each turn, and its check for loops.
+            "model": {"name": "pro", "disableLoopDetection": True},
+            "hooks": {"BeforeModel": [{"hooks": [gate.hook(gate.HOOK_LIMIT_S * 1000)]}]},
         },
         reports_thoughts_apart=True,
         stops_loops=True,

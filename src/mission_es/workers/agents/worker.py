@@ -68,6 +68,8 @@ class AgentWorker(SupervisedWorker):
             sandbox_for(self.settings, claim, needs) as sandbox,
             sharing_logins(home, sandbox),
         ):
+            if not sandbox.confined and agent.preset.user_settings:
+                launch.env |= await run_uncancellable(home.provide_unconfined)
             policy = _policy(claim, sandbox, agent.preset.tools_server)
             with self.transcript(claim, secrets) as transcript:
                 recorder = AgentRecorder(transcript, secrets)
