@@ -185,6 +185,8 @@ def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
     click(panel.dialog.locator(".primary"))
     expect(panel.heading).to_contain_text("Landed on main")
     assert "f299" in repository.files("main")
+    server.call("POST", "/v1/clean", {"ids": [id]})
+    expect(panel.page.get_by_text("It was cleaned, so it has no diff.")).to_be_visible()
 
 
 def test_a_plan_is_approved_there(panel, server):

@@ -45,8 +45,8 @@ export async function start() {
       h(
         "div.fields",
         choice("Worker", "worker", [...available.keys()]),
-        choice("Directory", "directory", choices.directories),
         choice("Check", "check", choices.checks, "Default"),
+        choice("Directory", "directory", choices.directories),
       ),
       options.missing.map((reason) => h("small", reason)),
       h(

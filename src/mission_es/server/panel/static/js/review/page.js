@@ -129,7 +129,7 @@ export class ReviewPage {
         isReady && diff.files.length > 0 && this.#fileList(diff, view),
         h(
           "div.changes",
-          isReady ? changeSets(diff, snapshot.root, view) : this.#withoutDiff(mission),
+          isReady ? changeSets(diff, snapshot.root, view) : this.#withoutDiff(snapshot),
         ),
         maySteer && this.#commentBar(snapshot),
       ),
@@ -141,10 +141,13 @@ export class ReviewPage {
     if (wanted && !isShown) this.#show(wanted);
   }
 
-  #withoutDiff({ branch, directory }) {
+  #withoutDiff({ mission: { branch, directory }, steering }) {
     if (!branch)
       return h("p.quiet", "There is no diff: it works in ", h("code", directory), " itself.");
-    return this.files.refusal ? refusalAlert(this.files.refusal) : loading();
+    const { refusal } = this.files;
+    if (refusal && steering.cleaned)
+      return h("p.quiet", "It was cleaned, so it has no diff. ", refusal.message);
+    return refusal ? refusalAlert(refusal) : loading();
   }
 
   #heading(snapshot, maySteer) {
