@@ -105,7 +105,9 @@ class CheckRunner:
         claim, workspace = self._claim, self._claim.mission.created.workspace
         assert workspace
         confined = bool(claim.node.worker.sandbox)
-        commands = await run_uncancellable(lambda: self._provisioned().pending_installs(confined))
+        commands = await run_uncancellable(
+            lambda: self._provisioned().pending_installs(confined, is_new)
+        )
         if not (commands or (is_new and workspace.setup)):
             return False
         is_installed = False

@@ -136,3 +136,32 @@ def test_cmake_gets_the_owners_settings_and_none_of_their_output(mission, repo, 
         *) grep -q TESTS $1/CMakeCache.txt && touch $1/Makefile;; esac"""
     put_on_path(mission, tmp_path / "tools", "cmake", script)
     assert not accepts(mission, check, "echo false > t.c")
+
+
+def test_a_generated_file_goes_once_the_source_that_its_header_names_changes(mission, repo):
+    repo.commit({".gitignore": "gen", "api/schema.yaml": "1", "setup.py": "", "b.ts": ""})
+    header = "// Generated from ../api/schema.yaml\n// source: setup.py\nimport b from './b.ts'"
+    repo.write({"gen/models.ts": header})
+    others = "echo > setup.py; echo > b.ts"
+    assert sends_back_then_accepts(mission, "cat gen/*", "echo 2 > api/schema.yaml", others)
+
+
+@pytest.mark.parametrize("top", [".", "web"])
+def test_a_changed_patch_replaces_the_one_that_the_owner_has_applied(mission, repo, tmp_path, top):
+    patch = "--- a/node_modules/a/x\n+++ b/node_modules/a/x\n@@ -1 +1 @@\n-false\n+true\n"
+    manifest = json.dumps({"scripts": {"postinstall": "patch-package"}})
+    repo.commit({".gitignore": "node_modules", f"{top}/package.json": manifest})
+    repo.commit({f"{top}/patches/a+1.patch": patch})
+    repo.write({f"{top}/node_modules/a/x": "true\n"})
+    put_on_path(mission, tmp_path / "tools", "npx", "cat patches/* | GIT_DIR=none git apply; :")
+    broken, good = f"rm {top}/patches/*", f"sed -i s/true/:/ {top}/patches/*"
+    assert sends_back_then_accepts(mission, f"sh {top}/node_modules/a/x", broken, good)
+
+
+def test_a_changed_archive_is_installed_again(mission, repo, tmp_path):
+    manifest = json.dumps({"dependencies": {"@me/a": "file:vendor/a.tgz"}})
+    repo.commit({".gitignore": "node_modules", "package.json": manifest, "vendor/a.tgz": "true"})
+    repo.write({(installed := "node_modules/@me/a"): "true"})
+    put_on_path(mission, tmp_path / "tools", "npm", f"cp -n vendor/a.tgz {installed}")
+    broken, good = "echo false > vendor/a.tgz", "echo : > vendor/a.tgz"
+    assert sends_back_then_accepts(mission, f"sh {installed}", broken, good)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+from pathlib import Path
 
 import pytest
 
@@ -90,3 +91,31 @@ def test_the_source_gets_the_extension_modules_of_the_install_that_it_replaces(
     mission.environment |= environment.activated(os.environ | mission.environment)
     assert accepts(mission, "test -e src/q/_c.abi3.so", "touch new")
     assert "src/q/_c.abi3.so" not in repo.git("log", "--all", "--name-only")
+
+
+def test_the_environments_of_hatch_and_pdm_are_found(tmp_path):
+    project, data = Path("/home/me/app"), tmp_path / ".local/share"
+    sha256, md5 = (
+        base64.urlsafe_b64encode(hashlib.new(name, bytes(project)).digest()).decode()[:8]
+        for name in ("sha256", "md5")
+    )
+    own = [data / f"hatch/env/virtual/app/{sha256}/test", data / f"pdm/venvs/app-{md5}-3.12"]
+    for each in (*own, data / "hatch/env/virtual/app/12345678/test"):
+        (each / "conda-meta").mkdir(parents=True)
+    variables = {"HOME": str(tmp_path), "PATH": "/nowhere"}
+    assert python.active_environments(project, [], variables) == own
+
+
+def test_a_check_that_runs_tox_gets_its_environments(mission, repo, tmp_path):
+    repo.commit({".gitignore": ".tox"})
+    fill(Environment(repo.path / ".tox/py").site)
+    put_on_path(mission, tmp_path / "tools", "tox", "cat .tox/py/lib/*/site-packages/1.txt")
+    assert accepts(mission, "tox -e py", "touch new")
+
+
+def test_what_pythonpath_names_can_be_imported_and_no_more_of_it_read(mission, repo, tmp_path):
+    other = tmp_path / "other"
+    repo.write({other / name: "" for name in ("a.py", "space/b/__init__.py", ".env")})
+    mission.environment["PYTHONPATH"] = str(other)
+    check = f"python3 -c 'import a, space.b' && ! test -e {other}/.env"
+    assert accepts(mission, check, "touch new")

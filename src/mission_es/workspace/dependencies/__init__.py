@@ -9,4 +9,5 @@ installed_copies  keeps what was installed from the project's own files in step 
 entry_points      does the same for Python's console scripts and plug-ins
 builds            says which build output is still valid, and how to make the rest again
 manifests         says what to install when the work declares other dependencies than its base
+patches           does so for a changed patch or archive of a Node package
 """

@@ -15,6 +15,8 @@ from pathlib import Path, PurePath
 
 from mission_es.workspace import ignored, trees
 from mission_es.workspace.dependencies import builds
+from mission_es.workspace.dependencies.manifests import is_manifest
+from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git, GitError
 from mission_es.workspace.secret_patterns import is_secret_name, is_source_of_secrets
 
@@ -48,6 +50,11 @@ _INSTRUCTIONS = _names(
 _GENERATED_DIRECTORIES = _names("*generated* gen _gen *[-_]gen codegen proto protos pb *_pb")
 _GENERATED_HEADER = re.compile(rb"generated|do not edit", re.IGNORECASE)
 _HEADER_BYTES = 500
+_NAMED_SOURCE = re.compile(
+    r"(?:generated\b.*?\bfrom|\b(?:source|input)[ a-z]{0,6}:)(?: file)?"
+    r"[ '\"`]+[./]*([\w./-]+\.\w+)",
+    re.IGNORECASE,
+)
 _GENERATOR_INPUTS = _names(
     "*.in *.am *.ac *.proto *.y *.yy *.l *.ll *.graphql *.tmpl *.j2 *.pyx *.thrift *.fbs *.g4"
 )
@@ -66,7 +73,7 @@ class OwnerFiles:
     files: list[str] = field(default_factory=list)
     """Copied. They are relative to the project."""
     made_from: dict[str, list[str]] = field(default_factory=dict)
-    """For a generated file, the tracked files of its name, such as `a.proto` for `a_pb2.py`."""
+    """For a generated file, the tracked files that its header names, or that have its name."""
     extensions: list[str] = field(default_factory=list)
     """Compiled modules, which were built in place."""
     cmake_builds: list[str] = field(default_factory=list)
@@ -176,7 +183,9 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
 def _find_sources(found: OwnerFiles, tracked: list[str]) -> None:
     """Drop compiled scripts, like `a.js` for `a.ts`, and note what the others are made from."""
     by_stem: dict[str, list[str]] = {}
+    by_name: dict[str, list[str]] = {}
     for path in tracked if found.files else ():
+        by_name.setdefault(path.rpartition("/")[2], []).append(path)
         if path.endswith(_COMPILED_SOURCES) or _GENERATOR_INPUTS.match(path):
             by_stem.setdefault(_stem(path), []).append(path)
     for path in list(found.files):
@@ -186,6 +195,12 @@ def _find_sources(found: OwnerFiles, tracked: list[str]) -> None:
             if any(each.endswith(_COMPILED_SOURCES) for each in near):
                 found.files.remove(path)
         found.made_from[path] = list(filter(_GENERATOR_INPUTS.match, namesakes))
+        for name in _NAMED_SOURCE.findall(read_text(found.project, path, _HEADER_BYTES)):
+            alike = by_name.get(name.rpartition("/")[2], [])
+            # A version file may name a manifest, most of which says nothing of the version.
+            found.made_from[path] += (
+                each for each in alike if f"/{each}".endswith(f"/{name}") and not is_manifest(each)
+            )
 
 
 def _stem(path: str) -> str:

@@ -1,6 +1,7 @@
 """What the owner has installed for a mission, and how a copy's work differs from its sources."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -13,6 +14,7 @@ from mission_es.workspace.dependencies import (
     discovery,
     installed_copies,
     manifests,
+    patches,
     python,
     relocation,
 )
@@ -42,7 +44,11 @@ class Dependencies:
             if each.stem in _PYTHON and each.exists()
         ]
         active = python.active_environments(project, [project / inside, *packages], variables)
-        self.found = found = discovery.discover(git, active)
+        # Only tox itself has a use for its environments, of which there may be dozens.
+        of_tox = (project / inside).glob(".tox/*") if re.search(r"\btox\b", check) else ()
+        self.found = found = discovery.discover(
+            git, [*active, *filter(python.is_environment, of_tox)]
+        )
         self.directories = found.directories
         self.small = {
             each
@@ -64,7 +70,8 @@ class Dependencies:
         """For each place of a compiled module, the owner's file, unless that is out of date."""
         self.other_checkouts = others = OtherCheckouts(git, self.directories, self.distributions)
         self.rewritten = list(others.rewritten())
-        self.linked_sources: list[Path] = []
+        searched = python.searched({**variables, **others.search_paths(variables)})
+        self.linked_sources = [p for p in searched if not p.resolve().is_relative_to(project)]
         for site in sites:
             for place in python.linked_places(site):
                 if (moved := Path(others.text(str(place)))) != place:
@@ -102,6 +109,13 @@ class Dependencies:
         paths = {each.path for each in self.changes(since or self.base, copy.tree)}
         return paths if since else paths | self.owners_changes
 
+    def current_files(self, copy: PrivateCopy) -> list[str]:
+        """The owner's files, but for those whose source has changed: they would hide the change."""
+        sources = {source for each in self.found.made_from.values() for source in each}
+        suspect = sources and sources & self.changed_paths(copy)
+        changed = {p for p in suspect if read_text(copy.path, p) != read_text(self.project, p)}
+        return [p for p in self.found.files if changed.isdisjoint(self.found.made_from.get(p, ()))]
+
     def changed_build_inputs(self, copy: PrivateCopy) -> list[str]:
         if not self.extensions:
             return []
@@ -114,28 +128,32 @@ class Dependencies:
 
         return sorted(filter(counts, self.changed_paths(copy)))
 
-    def manifests_in(self, copy: PrivateCopy) -> list[str]:
-        added = (each.path for each in self.changes(self.base, copy.tree) if not each.old)
-        return list(dict.fromkeys([*self._manifests, *filter(manifests.is_manifest, added)]))
+    def _install_inputs(self, copy: PrivateCopy) -> list[str]:
+        """The manifests, patches and archives that the work has changed."""
+        paths = (each.path for each in self.changes(self.base, copy.tree))
+        return [path for path in paths if manifests.is_manifest(path) or patches.is_input(path)]
 
     def moved_packages(self, copy: PrivateCopy) -> dict[PurePath, PurePath]:
         return manifests.moved_packages(self.changes(self.base, copy.tree), self.project, copy.path)
 
     def install_commands(
-        self, copy: PrivateCopy, python_for: Callable[[PurePath], str | None]
+        self, copy: PrivateCopy, python_for: Callable[[PurePath], str | None], is_new: bool
     ) -> list[str]:
-        arguments = (self.base, copy.path, self.manifests_in(copy), python_for)
-        commands = manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
+        inputs = self._install_inputs(copy)
+        changed = list(filter(patches.is_input, inputs))
+        commands, last = patches.commands(copy.path, self.base, changed, self._manifests, is_new)
+        arguments = (self.base, copy.path, list(filter(manifests.is_manifest, inputs)), python_for)
+        commands += manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
         is_changed = bool(self.changed_build_inputs(copy))
         for path, built in self.extensions.items():
             interpreter = python_for(PurePath(path)) if is_changed or not built else None
             if command := interpreter and builds.extension_command(self.project, path, interpreter):
                 # No work is to blame for a module that the owner has not built lately either.
                 commands.append(command if is_changed else f"{{ {command}; }} || true")
-        return list(dict.fromkeys([*commands, *self.cmake_builds.values()]))
+        return list(dict.fromkeys([*commands, *last, *self.cmake_builds.values()]))
 
     def digest(self, copy: PrivateCopy) -> str:
-        paths = [*self.manifests_in(copy), *self.changed_build_inputs(copy)]
+        paths = [*self._install_inputs(copy), *self.changed_build_inputs(copy)]
         return manifests.digest(copy.path, paths)
 
     def _extensions(self) -> dict[str, Path | None]:

@@ -28,6 +28,7 @@ _LOCKS = {
 _LOCKS_OF = {
     "pyproject.toml": ("uv.lock", "poetry.lock"),
     "package.json": ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json"),
+    "pnpm-workspace.yaml": ("pnpm-lock.yaml",),
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
@@ -100,7 +101,7 @@ def install_commands(
         before, now = _declared(path.name, _at(git, base, old)), _declared(path.name, content)
         if before == now:
             continue
-        if managed := _by_package_manager(copy, path):
+        if managed := by_package_manager(copy, path):
             commands.append(managed)
         elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
             commands.append(pip_install(python, wanted))
@@ -118,7 +119,7 @@ def pip_install(python: str, arguments: str) -> str:
 def digest(copy: Path, manifests: list[str]) -> str:
     total = hashlib.sha256()
     for path in manifests:
-        total.update(os.fsencode(read_text(copy, path) + "\0"))
+        total.update(os.fsencode(f"{path}\0{read_text(copy, path)}\0"))
     return total.hexdigest()
 
 
@@ -136,7 +137,9 @@ def _declared(name: str, content: str) -> set[str]:
             return _in_pyproject(tomllib.loads(text))
         if name == "package.json":
             fields = json.loads(text or "{}").items()
-            wanted = re.compile("dependencies|workspaces|overrides|resolutions|^name$", re.I)
+            wanted = re.compile(
+                "dependencies|workspaces|overrides|resolutions|^(name|bin|pnpm)$", re.I
+            )
             return {json.dumps([k, v], sort_keys=True) for k, v in fields if wanted.search(k)}
     except (ValueError, AttributeError, TypeError, RecursionError):
         return set()  # the check will say what is wrong with the file
@@ -156,7 +159,7 @@ def _in_pyproject(document: dict[str, Any]) -> set[str]:
     return {entry for entries in lists for entry in entries if isinstance(entry, str)}
 
 
-def _by_package_manager(copy: Path, manifest: PurePath) -> str | None:
+def by_package_manager(copy: Path, manifest: PurePath) -> str | None:
     """The lock file names the manager. For a workspace's member, it is at the workspace's top."""
     place = _workspace_of(copy, manifest)
     locks = (manifest.name,) if manifest.name in _LOCKS else _LOCKS_OF.get(manifest.name, ())

@@ -49,7 +49,7 @@ class ProvisionedCopy:
 
     def provide(self) -> None:
         """Once, on a copy that has nothing but its commit."""
-        for path in filter(self._is_current, self._dependencies.found.files):
+        for path in self._dependencies.current_files(self._copy):
             self._copy_file(self._project / path, path)
         if not self._dependencies.changed_build_inputs(self._copy):
             for path, built in self._dependencies.extensions.items():
@@ -187,7 +187,7 @@ class ProvisionedCopy:
             variables["PYTHONPATH"] = os.pathsep.join(path)
         return variables
 
-    def pending_installs(self, confined: bool) -> list[str]:
+    def pending_installs(self, confined: bool, is_new: bool) -> list[str]:
         """The commands that install what the copy declares anew, unless they have run for it."""
         done = self._copy.scratch / _INSTALLED
         if done.exists() and done.read_text() == self._dependencies.digest(self._copy):
@@ -201,7 +201,7 @@ class ProvisionedCopy:
                 return self.seen_inside(str(environment / "bin" / "python"))
             return "python3" if confined else None
 
-        commands = self._dependencies.install_commands(self._copy, python_for)
+        commands = self._dependencies.install_commands(self._copy, python_for, is_new)
         top = shlex.quote(self.seen_inside(str(self._project)))
         return [f"cd {top} && {command}" for command in commands]
 
@@ -267,11 +267,6 @@ class ProvisionedCopy:
             upper = None if ignored.is_installed(directory) else self._clone_of(directory)
         if layer.is_dir() and directory.is_dir():
             yield Mount("overlay", directory, target, layer, upper)
-
-    def _is_current(self, generated: str) -> bool:
-        """Once its source has changed, the owner's file would stand in for the commit's code."""
-        sources = self._dependencies.found.made_from.get(generated, ())
-        return all(read_text(self._copy.path, s) == read_text(self._project, s) for s in sources)
 
     def _copy_file(self, source: Path, path: str) -> None:
         target = self._copy.path / path

@@ -62,12 +62,17 @@ def active_environments(
     general = [variables.get("XDG_CACHE_HOME"), home / ".cache", home / "Library/Caches"]
     caches = [variables.get("POETRY_CACHE_DIR"), *(Path(c, "pypoetry") for c in general if c)]
     stores = [Path(variables[name]) for name in _STORE_VARIABLES if variables.get(name)]
-    stores += [Path(cache, "virtualenvs") for cache in (*caches, home / ".local/share") if cache]
+    data = Path(variables.get("XDG_DATA_HOME") or home / ".local/share")
+    stores += [Path(cache, "virtualenvs") for cache in (*caches, data) if cache]
     known = [each for store in stores for each in store.glob("*")]
-    # Poetry names its environment after a hash of the package's path. Pipenv writes that into it.
+    for top in (data, home / "Library/Application Support"):
+        known += (*top.glob("pdm/venvs/*"), *top.glob("hatch/env/virtual/*/*/*"))
+    # Poetry, Hatch and PDM name one after a hash of the package's path. Pipenv writes that into it.
     for path in map(os.fsencode, dict.fromkeys([*packages, project]) if known else ()):
-        digest = base64.urlsafe_b64encode(hashlib.sha256(path).digest()).decode()[:8]
-        places += (each for each in known if f"-{digest}-py" in each.name)
+        for algorithm in ("sha256", "md5"):
+            digest = hashlib.new(algorithm, path, usedforsecurity=False).digest()
+            name = base64.urlsafe_b64encode(digest).decode()[:8]
+            places += (e for e in known if f"-{name}-" in e.name or name == e.parent.name)
         places += (e for e in known if os.fsencode(read_text(e, ".project").strip()) == path)
     resolved = dict.fromkeys(place.resolve() for place in places if is_environment(place))
     return [place for place in resolved if not project.is_relative_to(place)]
@@ -140,7 +145,16 @@ def packages_at(place: Path) -> list[Path]:
     """What is imported from another project's directory, and no more of it."""
     if (place / "__init__.py").exists() or place.name == "src":
         return [place]
-    return [*(each.parent for each in place.glob("*/__init__.py")), *place.glob("*.py")]
+    packages = (*place.glob("*/__init__.py"), *place.glob("*/*/__init__.py"))  # or a namespace's
+    return [*(each.parent for each in packages), *place.glob("*.py"), *place.glob("*.so")]
+
+
+def searched(variables: Mapping[str, str]) -> Iterator[Path]:
+    """What can be imported by way of PYTHONPATH."""
+    home = Path(variables.get("HOME") or Path.home())
+    for place in map(Path, variables.get("PYTHONPATH", "").split(os.pathsep)):
+        if place.is_absolute() and not home.is_relative_to(place.resolve()):
+            yield from [place] if place.is_file() else packages_at(place)
 
 
 def _origin(metadata: Path) -> tuple[Path | None, bool]:
