@@ -89,6 +89,22 @@ def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, endi
         mission("replay", "-", "--verify", input=mission("export", id).stdout)
 
 
+def test_the_owner_looks_into_a_paused_mission_which_stays_paused(mission, repo):
+    id = mission.detach("Work", "--command", WORK, "--set", "in_place=false")
+    eventually(lambda: list(mission.home.glob("copies/**/theirs")))
+    mission("pause", id)
+    terminal = Terminal(mission, "attach", id)
+    terminal.expect("The mission stays paused")
+    terminal.type("echo whole > mine; echo $(cat theirs)-seen\n")
+    terminal.expect("half-seen")
+    assert "is attached" in mission("configure", id, "--check", "true", status=2).stderr
+    terminal.type("exit\n")
+    terminal.expect("The work is saved. The mission is paused")
+
+    assert mission("resume", id, "--wait").stdout == "half whole\n"
+    mission("replay", "-", "--verify", input=mission("export", id).stdout)
+
+
 def test_a_program_attaches_on_its_own_terminal(mission, repo):
     program = """
 import asyncio, mission_es

@@ -62,7 +62,7 @@ async def _until_over(engine: OwnerCommands, node: Node, number: int) -> None:
     runtime, mission = engine.runtime, node.mission
 
     def has_left_the_queue(_: object) -> bool:
-        return len(node.attempts) >= number or node.terminal or bool(mission.paused)
+        return len(node.attempts) >= number or node.terminal
 
     try:
         async with asyncio.timeout(MAX_QUEUED_S):

@@ -53,7 +53,7 @@ def _of_node(node: Node) -> Iterator[str]:
         yield f"is {node.status}, which its latest attempt contradicts"
     if any(attempt.alive or attempt.outcome is None for attempt in attempts[:-1]):
         yield "has two live workers"
-    if node.status == "running" and node.mission.paused:
+    if node.status == "running" and node.mission.paused and not attempts[-1].attached:
         yield "runs in a paused mission"
     if attempts and any(first.status != "done" for first in node.after):
         yield "ran before what it runs after"

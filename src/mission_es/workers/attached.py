@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mission_es.config import mission_settings
+from mission_es.domain.decide.budget import reached_limit
 from mission_es.domain.state import Node
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
@@ -114,7 +115,10 @@ class AttachedWorker(SupervisedWorker):
         agent = presets.resolve(spec.target, settings)
         launch = Launch(agent, variables, self.settings.home, spec.model)
         words = agent.preset.resume_command
-        if not words:
+        mission = claim.mission
+        if mission.paused and (spent := reached_limit(mission, mission.budget, mission.updated_at)):
+            obstacle = spent.removesuffix(".")
+        elif not words:
             obstacle = "This agent has no known way to open a conversation"
         elif not claim.conversation:
             obstacle = "This node has no conversation to open"
@@ -143,7 +147,12 @@ class AttachedWorker(SupervisedWorker):
         except OSError:  # the client has gone meanwhile
             return None
         on_terminal = [sys.executable, "-I", "-S", terminal_exec.__file__, terminal]
-        attachment.say(f"You have node {claim.node.id}. Exit, and the mission goes on.")
+        then = (
+            "The mission stays paused."
+            if claim.mission.paused
+            else "Exit, and the mission goes on."
+        )
+        attachment.say(f"You have node {claim.node.id}. {then}")
         async with await self.start(claim, [*on_terminal, *command], variables) as tree:
             claim.started(pid=tree.pid)
             return (await tree.wait()).status

@@ -8,7 +8,7 @@ from mission_es.domain.values import Evidence
 
 
 def attach(node: Node, by: str, now: int) -> list[e.Event]:
-    """Stop the node's worker, and make its next round the owner's."""
+    """Stop the node's worker, and make its next round the owner's. A paused mission stays so."""
     if obstacle := _obstacle(node):
         raise Refusal("not-dispatchable", f"Node {node.id} {obstacle}.")
     seen = Evidence(error="The owner attached to it.")
@@ -17,8 +17,8 @@ def attach(node: Node, by: str, now: int) -> list[e.Event]:
 
 
 def _obstacle(node: Node) -> str | None:
-    if node.mission.paused:
-        return f"is in a paused mission; first `mission resume {node.mission.id}`"
+    if node.mission.plan_waits:
+        return f"waits for the approval of the plan; see `mission wait {node.mission.id}`"
     if waits_on := node.needs():
         return f"waits for other nodes; attach to one of those, such as {waits_on[0].id}"
     if node.question:

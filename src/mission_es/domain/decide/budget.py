@@ -82,6 +82,10 @@ def due(mission: Mission) -> int | None:
 def enforce(mission: Mission, now: int) -> list[e.Event]:
     """Pause the mission if it has reached a limit of its budget."""
     reason = reached_limit(mission, mission.budget, now)
-    if not reason or mission.paused or mission.root.terminal:
+    if not reason or mission.root.terminal:
         return []
+    if mission.paused:  # an owner may be attached: a shell goes on, but an agent that spends stops
+        running = (node for node in mission.nodes.values() if node.status == "running")
+        spends = any(node.attempts[-1].usage for node in running)
+        return recovery.reclaim_all(mission) if spends else []
     return recovery.pause_mission(mission, e.Paused(cause="budget", reason=reason))

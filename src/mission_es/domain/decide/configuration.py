@@ -46,6 +46,8 @@ def _with_rounds_restarted(mission: Mission, event: e.Reconfigured) -> list[e.Ev
     """A running worker keeps the rights that it started with, so its round is taken back."""
     if not any(node.status == "running" for node in mission.nodes.values()):
         return [event]
+    if mission.paused:  # only an owner's own round runs then
+        raise Refusal("not-dispatchable", "Somebody is attached to it; change that once they exit.")
     paused = e.Paused(cause="owner", reason="The owner changed its settings.", by=event.by)
     return [*recovery.pause_mission(mission, paused), event, e.Resumed(by=event.by)]
 

@@ -76,6 +76,8 @@ def decompose(
 def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> None:
     """The checks that need no search of the tree. Make them before reserving ids."""
     work.authorise(node, attempt_number)
+    if node.mission.paused:
+        raise Refusal("not-dispatchable", "The mission is paused; split it once it is resumed.")
     if node.is_reviewer:
         raise Refusal("depth-exceeded", "A reviewer can't split its work; submit your verdict.")
     limits = node.mission.limits

@@ -97,7 +97,11 @@ def pause_if_looping(node: Node) -> list[e.Event]:
 
 def pause_mission(mission: Mission, paused: e.Paused, but: Node | None = None) -> list[e.Event]:
     """Pause a mission, and take back its rounds at no charge, except that of the node `but`."""
-    events: list[e.Event] = [paused]
+    return [paused, *reclaim_all(mission, but)]
+
+
+def reclaim_all(mission: Mission, but: Node | None = None) -> list[e.Event]:
+    events: list[e.Event] = []
     for node in mission.nodes.values():
         if node.status == "running" and node is not but:
             events += reclaim(node, len(node.attempts), "paused", 0)

@@ -30,7 +30,7 @@ def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
 
 def own_reason(world: World, node: Node, now: int) -> Waiting | None:
     """A reason for which the node would wait even if nothing else were running."""
-    if paused := node.mission.paused:
+    if (paused := node.mission.paused) and not node.attach_wanted:
         return {"reason": "paused", "cause": paused.cause, "detail": paused.reason}
     if asked := node.question:
         return {"reason": "owner", "question": asked.question, "until": instant(node.answer_by)}
