@@ -191,6 +191,43 @@ async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_pa
         await assert_replays(engine, mission.id, tmp_path)
 
 
+async def test_a_check_that_is_set_during_the_review_is_run(repo, tmp_path):
+    reviewer = FakeAgent(tmp_path / "reviewer")
+    reviewer.on("You are the reviewer", submit("ACCEPT"))
+    work = "if grep -q 'c is missing'; then touch c; fi; touch b; echo ok"
+    async with Engine(agents={"critic": reviewer.profile()}) as engine:
+        mission = await engine.create("Work", "Work", command=work, reviewer="critic", check="true")
+        await until(engine, mission.id, lambda m: m["node_count"] == 2)
+        await engine.configure(mission.id, check="test -e c || ! echo c is $(echo missing)")
+
+        assert (await mission.wait()).status == "done"
+        assert "c" in repo.files(f"mission/{mission.id}")
+
+
+async def test_what_the_root_writes_before_approval_is_set_aside(repo):
+    split = """echo '{"children": [{"title": "Part", "description": "Part"}]}'"""
+    work = f"""
+    if grep -q '^## Your node: Part'; then ls > seen; echo ok
+    elif [ -e seen ]; then touch late; echo ok
+    else touch early; git add .; git commit -qm Early; echo x > a; mission task note n
+        {split} | mission task decompose -
+    fi"""
+    async with Engine() as engine:
+        mission = await engine.create("Root", "Root", command=work, approve_plan=True)
+        await until(engine, mission.id, lambda m: m["pause_cause"] == "plan")
+        await engine.approve(mission.id)
+        assert (await mission.wait()).status == "done"
+
+    branch = f"mission/{mission.id}"
+    assert repo.files(branch) == {"a", "seen", "late"} and not repo.git(
+        "diff", "main", branch, "--", "a"
+    )
+    assert "early" not in repo.read(branch, "seen") and not repo.git("status", "--short")
+    assert "early" in repo.files(
+        repo.git("for-each-ref", "--format=%(refname)", "refs/missions/*/kept/**")
+    )
+
+
 async def test_an_agent_only_reads_until_its_plan_is_approved(tmp_path):
     agent = FakeAgent(tmp_path / "agent")
     agent.on("approve a plan", note("One part."), decompose({"title": "a", "description": "a"}))

@@ -218,7 +218,8 @@ def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     }
     need = next((name for name, given in needs.items() if given), None)
     wanted = asked or worker.kind == "agent"
-    wanted |= bool(settings.protect or need or request.each) and worker.kind in _ISOLABLE
+    implied = settings.protect or need or request.each or request.approve_plan
+    wanted |= bool(implied) and worker.kind in _ISOLABLE
     workspace = None
     if wanted and not settings.in_place:
         from mission_es.workspace import checkout

@@ -336,6 +336,8 @@ class Mission:
     blocked: tuple[str, ...] = ()
     """The entries of `allow` for what the sandbox has blocked, oldest first."""
     trial: e.TrialEnded | None = None
+    rounds_before_new_check: int = 0
+    """How many attempts the root had had when its checks last changed."""
     owner_away: bool = False
     """A permission went unanswered, so later ones are denied without waiting."""
     check_changes: tuple[CheckChange, ...] = ()

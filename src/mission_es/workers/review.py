@@ -43,7 +43,7 @@ class ReviewWorker(SupervisedWorker):
         landing = Landing(workspace)
         for _ in range(MAX_MERGE_TRIES):
             candidate = await fence.run(landing.candidate)
-            if claim.node.checks and not candidate.landed:
+            if claim.node.checks and (not candidate.landed or review.has_new_check(claim.node)):
                 await self._check_commit(claim, workspace, candidate.commit)
             if not claim.held:
                 return

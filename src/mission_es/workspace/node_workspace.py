@@ -95,7 +95,8 @@ class NodeWorkspace:
         opened.copy.note_generated(thorough=command_ran)
         if opened.is_new:
             self.kept_files.restore(opened.copy)
-        RoundRecord(self._start, True, opened.copy.generated).write(self._record_file)
+        read_only = self.node.mission.plan_unapproved and not self.node.attempts[-1].attached
+        RoundRecord(self._start, True, opened.copy.generated, read_only).write(self._record_file)
 
     def save(self, deliberate: bool) -> Standing | None:
         """Save the copy if a worker has had it. `deliberate`: it ended its round itself."""
@@ -122,6 +123,9 @@ class NodeWorkspace:
                 is_first_work = self.ref not in refs.ids
                 saver = Saver(self.branch, self.node, copy, record.start, refs.tip)
                 saved = saver.save(tree, captured.unmerged, deliberate)
+                if record.read_only and saved.work != record.start:
+                    saved = Saved(record.start, saved.named, [saved.work, *saved.set_aside])
+                    tree = before
                 self._keep(saved, record.start, refs)
         except BaseException:
             # The next try starts from the record, as after a crash.

@@ -16,6 +16,8 @@ class RoundRecord:
     """The copy is with a worker, or may hold work. Set only once the copy is complete."""
     generated: dict[str, str] = field(default_factory=dict)
     """As in `PrivateCopy`."""
+    read_only: bool = False
+    """The worker was only to plan, so whatever it changed is set aside."""
     lost: str | None = None
     """Why the round's work could not be saved, if it could not."""
     dependency_trees: list[str] = field(default_factory=list)

@@ -25,6 +25,12 @@ def is_due(node: Node) -> bool:
     return isinstance(latest, e.Proposed)
 
 
+def has_new_check(node: Node) -> bool:
+    """Whether its checks have changed since it proposed its result, as during the review."""
+    proposals = (a.number for a in node.attempts if isinstance(a.ending, e.Proposed))
+    return not node.parents and max(proposals, default=0) <= node.mission.rounds_before_new_check
+
+
 def request(root: Node, id: str, ended: bool = False) -> e.ReviewRequested:
     """End the root's review round with a child that reviews the work."""
     mission = root.mission

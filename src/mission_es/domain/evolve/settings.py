@@ -32,7 +32,7 @@ def assign_workers(mission: Mission, former_target: str) -> Touched:
 
 @on(e.Reconfigured)
 def _reconfigured(mission: Mission, event: e.Reconfigured, record: e.Record) -> Touched:
-    before = mission.created
+    before, checks = mission.created, mission.root.checks
     names = ("worker", "profiles", "check", "limits", "budget")
     mission.created = before.model_copy(update={name: getattr(event, name) for name in names})
     mission.limits, mission.budget = event.limits, event.budget
@@ -40,6 +40,8 @@ def _reconfigured(mission: Mission, event: e.Reconfigured, record: e.Record) -> 
         mission.trial = None
     mission.blocked = tuple(entry for entry in mission.blocked if entry not in event.worker.allow)
     touched = assign_workers(mission, before.worker.target)
+    if mission.root.checks != checks:
+        mission.rounds_before_new_check = len(mission.root.attempts)
     for node in touched:
         update_trouble(node, record)
     return touched
