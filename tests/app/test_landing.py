@@ -132,6 +132,75 @@ async def test_work_that_was_squashed_with_its_follow_up_and_changed_since_is_me
     assert [each["id"] for each in await engine.clean() if each["kept"]] == [other]
 
 
+@pytest.mark.parametrize("how", ["fast-forward", "merge", "squash"])
+async def test_work_that_was_reverted_is_kept_followed_up_and_landed_again(engine, repo, how):
+    id = await done(engine, "echo 2 > b")
+    if how == "merge":
+        repo.commit({"c": ""})
+    await engine.land(id, squash=how == "squash")
+    repo.git("revert", "--no-edit", *["-m1"] * (how == "merge"), "HEAD")
+
+    assert "then undone" in (await engine.clean())[0]["kept"]
+    mended = await done(engine, "echo 3 >> b", start_from=id)
+    assert repo.read(f"mission/{mended}", "b").split() == ["2", "3"]
+    assert not (await engine.land(id))["already"] and "b" in repo.files("main")
+    assert (await engine.land(id))["already"]
+
+
+@pytest.mark.parametrize("by", ["land", "hand"])
+@pytest.mark.parametrize("work", ["rm b", "mv b d; echo 2 > c"])
+async def test_a_follow_up_lands_whole_after_its_mission_was_squashed(engine, repo, by, work):
+    first = await done(engine, "echo 1 > b; echo 1 > c")
+    second = await done(engine, work, start_from=first)
+    if by == "land":
+        await engine.land(first, squash=True)
+    else:
+        repo.git("merge", "--squash", f"mission/{first}")
+        repo.git("commit", "-m", "Squashed (#1)")
+
+    assert "not merged" in (await engine.clean(second))[0]["kept"]
+    await engine.land(second)
+
+    assert not repo.git("diff", "main", f"mission/{second}")
+
+
+async def test_a_follow_up_of_a_cleaned_mission_has_its_work_on_any_branch(engine, repo):
+    repo.git("branch", "other")
+    id = await done(engine, "touch b")
+    await engine.land(id)
+    await engine.clean()
+    repo.git("checkout", "other")
+    assert "b" in repo.files(f"mission/{await done(engine, 'touch c', start_from=id)}")
+
+
+async def test_it_lands_in_the_owners_work_tree_but_not_amid_a_revert(engine, repo, tmp_path):
+    id = await done(engine, "touch b")
+    repo.commit({"c": ""})
+    repo.git("worktree", "add", "-b", "feature", tmp_path / "linked")
+    repo.git("revert", "--no-commit", "HEAD")
+    with pytest.raises(Refusal, match="`git revert` is in progress"):
+        await engine.land(id, directory=str(tmp_path))
+
+    assert (await engine.land(id, directory=str(tmp_path / "linked")))["branch"] == "feature"
+    assert (tmp_path / "linked" / "b").exists() and "b" not in repo.files("main")
+
+
+async def test_a_follow_up_of_a_merged_pull_request_gets_a_new_one(engine, repo, monkeypatch):
+    with github(repo) as hub:
+        for name, value in hub.environment.items():
+            monkeypatch.setenv(name, value)
+        first = await done(engine, "touch b")
+        await engine.land(first, pull_request=True)
+        repo.git("merge", "--squash", f"mission/{first}")
+        repo.git("commit", "-m", "Squashed (#1)")
+        second = await done(engine, "touch c", start_from=first)
+
+        pushed = await engine.land(second, pull_request=True)
+
+        assert pushed["branch"] == f"mission/{second}" and first not in hub.pulls[-1]["body"]
+        assert repo.git("rev-parse", f"{pushed['commit']}^") == repo.git("rev-parse", "main")
+
+
 async def test_a_follow_up_updates_the_same_draft_pull_request(engine, repo, monkeypatch):
     with github(repo) as hub:
         for name, value in hub.environment.items():

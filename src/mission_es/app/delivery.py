@@ -54,10 +54,17 @@ class Delivery:
         await asyncio.gather(*self._deleting)
 
     async def land(
-        self, id: str, squash: bool, environment: MissionEnvironment, via: Interface
+        self,
+        id: str,
+        squash: bool,
+        environment: MissionEnvironment,
+        via: Interface,
+        directory: str | None,
     ) -> LandingView:
         mission = await self._done_mission(id)
         async with self._repository(mission, environment) as branch:
+            if directory:
+                branch = await run_uncancellable(delivery.seen_from, mission, branch, directory)
             for _ in range(MERGES):
                 merge = await run_uncancellable(delivery.prepare, mission, branch, squash)
                 if not merge.is_new:
@@ -94,6 +101,9 @@ class Delivery:
                 break  # this one was imported without it
             if before.landed or before.cleaned:
                 break
+            async with self._repository(before, environment) as branch:
+                if not await run_uncancellable(_continues, chain[0], branch):
+                    break
             chain.insert(0, before)
         # Every follow-up pushes to the first mission's branch, and so to one pull request.
         first, home = chain[0], self._settings.home
@@ -259,6 +269,12 @@ class Delivery:
 
 def _lock(repository: str) -> asyncio.Lock:
     return _repositories.setdefault(repository, asyncio.Lock())
+
+
+def _continues(follow_up: Mission, earlier: Branch) -> bool:
+    """False if it started from the owner's branch, since the earlier work was merged by then."""
+    assert follow_up.created.workspace
+    return earlier.git.contains(earlier.tip(), follow_up.created.workspace.base)
 
 
 def _is_same_push(last: e.Pushed | None, pushed: e.Pushed) -> bool:

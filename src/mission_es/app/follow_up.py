@@ -96,17 +96,25 @@ def _settings(earlier: Mission, request: CreateMission, home: Path) -> dict[str,
 
 
 def _start(earlier: Mission) -> str | None:
-    """Work that is in the owner's branch by now is followed up from there."""
+    """Work that is in the owner's branch by now is followed up from there, even if reverted."""
     if not earlier.created.workspace:
         return None
     try:
         branch = Branch(earlier)
         head = branch.git.resolve("HEAD^{commit}")
-        if head and earlier.landed and branch.git.contains(head, earlier.landed.commit):
-            return head
-        if head and earlier.cleaned:
-            return head
-        return delivery.accepted_work(earlier, branch)
+        try:
+            tip = delivery.accepted_work(earlier, branch)
+        except Refusal:
+            if head and earlier.cleaned:  # it was squashed, and git has pruned its commits since
+                return head
+            raise
+        if tip == branch.base and not (earlier.landed or earlier.cleaned):
+            return tip
+        if not (head and delivery.is_merged(earlier, branch, tip, head)):
+            return tip
+        if delivery.is_reverted(earlier, branch, tip, head):
+            return delivery.with_reverted_work(earlier, branch, tip, head, "HEAD")
+        return head
     except GitError as error:
         raise Refusal("not-found", f"The branch of {earlier.id} can't be read. {error}") from None
 

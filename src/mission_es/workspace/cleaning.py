@@ -13,10 +13,13 @@ def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
     if f"branch {branch.ref}" in git("worktree", "list", "--porcelain").split("\n"):
         return f"its branch {branch.name} is checked out"
     tip = delivery.accepted_work(mission, branch)
-    if tip != branch.base and not any(
-        delivery.is_merged(mission, branch, tip, commit) for commit in _targets(mission, branch)
-    ):
-        return f"its work is not merged; see `mission diff {id}`, or `mission land {id}`"
+    if tip != branch.base:
+        merged = [
+            c for c in _targets(mission, branch) if delivery.is_merged(mission, branch, tip, c)
+        ]
+        if all(delivery.is_reverted(mission, branch, tip, commit) for commit in merged):
+            how = "was merged and then undone" if merged else "is not merged"
+            return f"its work {how}; see `mission diff {id}`, or `mission land {id}`"
     for node in mission.nodes.values():
         work = git.resolve(branch.node_ref(node.id)) if node.has_unmerged_work else None
         if work and merging.adds_to(branch, work, tip):
