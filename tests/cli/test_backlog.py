@@ -43,6 +43,18 @@ def test_a_batch_is_paused_and_cancelled_whole_and_ends_in_one_table(mission, re
     assert {each["status"] for each in mission.json("list")} == {"failed"}
 
 
+async def test_a_dry_run_is_checked_as_a_real_one_and_starts_nothing(mission, repo):
+    words = ("run", "--plan", "backlog.md", "--dry-run")
+    assert "max_nodes is 2" in mission(*words, "--max-nodes", 2, status=2).stderr
+    assert "no remote" in mission(*words, "--command", "true", "--pr", status=2).stderr
+    assert not mission.address()
+    async with owner(mission, "--command", WORK) as call:
+        told = await call(
+            "create_mission", title="T", description="D", plan="1. a\n2. b", dry_run=True
+        )
+    assert "2 b  (after 1)" in str(told) and not mission.json("list")
+
+
 def test_an_option_takes_effect_or_is_refused(mission, repo):
     id = mission.detach("Work", "--command", "echo done", "--check", "sleep 600")
     mission("pause", id)
@@ -57,6 +69,8 @@ def test_an_option_takes_effect_or_is_refused(mission, repo):
         (("run", "x", "--command", "true", "--set", "max_reviews=2"), "would ignore it"),
         (("run", "x", "--command", "true", "--set", "setup=make"), "would ignore it"),
         (("run", "x", "--command", "true", "--set", "port=1"), "no use for port"),
+        (("doctor", "--max-nodes", "3"), "--max-nodes"),
+        (("doctor", "--set", "stale_after=3"), "no use for stale_after"),
         (("stats", "--limit", "1"), "name one"),
     ]:
         assert cause in mission(*words, status=2).stderr

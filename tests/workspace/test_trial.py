@@ -58,7 +58,7 @@ def test_a_check_that_fails_already_is_told_to_both_and_compared(mission, repo):
     done = mission("run", "Go", *words)
     assert "made: No such file" in done.stdout
     assert done.stderr.count("On the starting commit, the check failed already") == 2
-    assert "passed on it" in done.stderr
+    assert "passed on it.\nOn the starting commit" in done.stderr
     [listed] = mission.json("list")
     assert "On the starting commit, the check failed" in mission("why", listed["id"]).stdout
 

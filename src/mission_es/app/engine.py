@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
 from mission_es import notify
 from mission_es.app import creation, idempotency
@@ -42,6 +42,7 @@ from mission_es.domain.state import Mission, Node, Notice
 from mission_es.domain.values import EMBEDDED
 from mission_es.domain.view_types import (
     CleaningView,
+    DryRunView,
     LandingView,
 )
 from mission_es.engine.ids import random_id
@@ -180,6 +181,18 @@ class Engine(EngineReads):
             if delivery := vars(self).get("_delivery"):
                 await delivery.close()
 
+    @overload
+    async def create(
+        self,
+        title: str,
+        description: str,
+        context: str | None = None,
+        *,
+        dry_run: Literal[True],
+        **options: Any,
+    ) -> DryRunView: ...
+
+    @overload
     async def create(
         self,
         title: str,
@@ -203,9 +216,38 @@ class Engine(EngineReads):
         each: bool = False,
         approve_plan: bool = False,
         pull_request: bool = False,
+        dry_run: Literal[False] = False,
         via: Interface = "python",
         **changes: object,
-    ) -> MissionHandle:
+    ) -> MissionHandle: ...
+
+    async def create(
+        self,
+        title: str,
+        description: str,
+        context: str | None = None,
+        *,
+        unit: str | Sequence[str] | None = None,
+        weight: float | None = None,
+        round_limit: float | str | None = None,
+        worker: str | None = None,
+        command: str | None = None,
+        function: str | None = None,
+        directory: str | os.PathLike[str] | None = None,
+        environment: Mapping[str, str] | MissionEnvironment | None = None,
+        owner: str = LOCAL_OWNER,
+        request_key: str | None = None,
+        settings: MissionSettings | None = None,
+        overrides: Mapping[str, object] | None = None,
+        start_from: str | None = None,
+        plan: str | None = None,
+        each: bool = False,
+        approve_plan: bool = False,
+        pull_request: bool = False,
+        dry_run: bool = False,
+        via: Interface = "python",
+        **changes: object,
+    ) -> MissionHandle | DryRunView:
         """Start a mission. It is never refused for lack of capacity.
 
         Its worker is a `command`, a `function` (`module:name`, in a process of its own), an
@@ -217,6 +259,7 @@ class Engine(EngineReads):
         `start_from` is a git ref, or an ended mission whose settings this one takes, except for
         `changes` and `overrides`. `plan` is a Markdown task list or JSON, whose items become the
         root's children; with `each`, missions of one batch, of which this returns the first.
+        With `dry_run` it only checks the request, and returns the plan's tree.
         """
         if overrides:
             changes = {**overrides, **{k: v for k, v in changes.items() if v is not None}}
@@ -250,6 +293,13 @@ class Engine(EngineReads):
             raise Refusal("bad-input", "`each` makes a mission of each item of a plan; give one.")
         if start_from is not None:
             request = await self._starting_from(start_from, request, changes)
+        if dry_run:
+            from mission_es.app.dry_run import preview
+
+            check = partial(self._refuse_stored_secrets, request)
+            return await asyncio.to_thread(
+                preview, request, self._workers, self.settings.home, check
+            )
         if not (key := text.optional(request_key, "idempotency key", text.MAX_NAME)):
             return await self._create(request)
         self.check_store()
@@ -284,12 +334,6 @@ class Engine(EngineReads):
             created = await asyncio.to_thread(
                 creation.created_event, request, id, self._workers, home
             )
-        uses_engine_settings = settings is self.settings and request.environment is None
-        secrets = (
-            self._secrets.current
-            if uses_engine_settings
-            else Secrets.with_settings(settings, request.variables)
-        )
         if digest:
             created = created.model_copy(update={"request_digest": digest})
         missions = [created]
@@ -297,9 +341,7 @@ class Engine(EngineReads):
             await self.runtime.ids.reserve(count := plan.count(request.plan))
             ids = [self.runtime.ids.take() for _ in range(count)]
             missions = creation.with_plan(created, request, ids)
-        for mission in missions:
-            for name, words in creation.stored_texts(mission):
-                self._refuse_secrets(secrets, name, words)
+        self._refuse_stored_secrets(request, missions)
         for id in (mission.root.id for mission in missions):
             if request.environment or runs_processes(created):
                 environment = request.environment or MissionEnvironment.of_this_process()
@@ -313,6 +355,19 @@ class Engine(EngineReads):
         if key := created.request_key:
             self._idempotency_keys.remember(request.owner, key, missions[0].root.id)
         return await self.begin(*missions)
+
+    def _refuse_stored_secrets(
+        self, request: creation.CreateMission, missions: Sequence[e.Created]
+    ) -> None:
+        uses_engine_settings = request.settings is self.settings and request.environment is None
+        secrets = (
+            self._secrets.current
+            if uses_engine_settings
+            else Secrets.with_settings(request.settings, request.variables)
+        )
+        for mission in missions:
+            for name, words in creation.stored_texts(mission):
+                self._refuse_secrets(secrets, name, words)
 
     async def _starting_from(
         self, start: str, request: creation.CreateMission, changes: Mapping[str, object]
@@ -344,16 +399,18 @@ class Engine(EngineReads):
         *,
         squash: bool = False,
         pull_request: bool = False,
+        directory: str | None = None,
         environment: MissionEnvironment | None = None,
         via: Interface = "python",
     ) -> LandingView:
         """Merge a done mission into the branch that is checked out, if the check passes on that.
 
-        With `pull_request`, push it and open a draft pull request instead.
+        That is where the mission started, unless `directory` is in another work tree of the same
+        repository. With `pull_request`, push it and open a draft pull request instead.
         """
         environment = environment or MissionEnvironment.of_this_process()
         if not pull_request:
-            return await self._delivery.land(id, squash, environment, via)
+            return await self._delivery.land(id, squash, environment, via, directory)
         if squash:
             raise Refusal("bad-input", "A pull request is squashed where it is merged, not here.")
         return await self._delivery.open_pull_request(id, environment, via)

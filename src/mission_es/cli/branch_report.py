@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from mission_es.domain.text import one_line
@@ -48,13 +48,15 @@ def warnings(changes: Changes, most: int | None = MAX_LISTED) -> Iterator[str]:
         yield from first(lines, most, _the_rest(changes))
 
 
-def review(changes: Changes, is_done: bool) -> Iterator[str]:
+def review(changes: Changes, is_done: bool, trial: Iterable[str]) -> Iterator[str]:
+    """`trial` says how the check did before the work."""
     if changes["files"]:
         yield f"On the branch {changes['branch']}:"
         yield from files(changes, MAX_LISTED)
         if changes["check"]:
             verdict = "passed on it" if changes["passed"] else "has NOT passed on it"
             yield f"The check `{one_line(changes['check'], 80)}` {verdict}."
+        yield from trial
         yield f"To review it: mission diff {changes['id']}"
         if is_done:
             yield f"To take it: mission land {changes['id']}"
@@ -62,6 +64,7 @@ def review(changes: Changes, is_done: bool) -> Iterator[str]:
             yield f"To take it: git merge {changes['ahead'] or changes['branch']}"
     else:
         yield f"No file is changed on the branch {changes['branch']}."
+        yield from trial
     yield from left_over(changes)
 
 

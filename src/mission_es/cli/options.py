@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from mission_es.cli import terminal
@@ -36,9 +37,13 @@ def worker(parser: ArgumentParser) -> None:
     add("--worker", metavar="MODULE:FUNCTION", help="a Python function")
 
 
-def machine(parser: ArgumentParser) -> None:
+def capacity(parser: ArgumentParser) -> None:
     setting(parser, "capacity", "CORES", "how much weight runs at once")
     setting(parser, "max-concurrent", "N", "how many workers run at once")
+
+
+def machine(parser: ArgumentParser) -> None:
+    capacity(parser)
     setting(parser, "max-nodes", "N", "how many nodes a mission may have")
     setting(parser, "stale-after", "TIME", "how long a worker may be silent")
 
@@ -126,6 +131,8 @@ def refuse_ignored(command: str, arguments: Namespace) -> None:
     given = overrides(arguments).keys() if hasattr(arguments, "set") else set[str]()
     if command == "serve" and "server" in given:
         raise Refusal("bad-setting", "`mission serve` is the server; leave out --server.")
+    if command == "doctor" and (unused := _unexamined(given)):
+        raise Refusal("bad-setting", f"`mission doctor` has no use for {min(unused)}.")
     if not given or command in _TAKE_ANY_SETTING:
         return
     from mission_es.client.address import STORE_SETTINGS
@@ -149,6 +156,14 @@ def refuse_ignored(command: str, arguments: Namespace) -> None:
         raise Refusal("no-authority", f"Only the server's operator may set {min(theirs)}.")
     if of_the_engine:
         _require_in_effect(current, of_the_engine)
+
+
+def _unexamined(names: Iterable[str]) -> set[str]:
+    """The limits and the budget of a mission, which say nothing about the machine."""
+    from mission_es.domain.values import Budget, Limits
+
+    limits = {name.removesuffix("_ms") for name in (*Limits.model_fields, *Budget.model_fields)}
+    return {*limits, "check", "setup", "protect", "in_place", "guidance"}.intersection(names)
 
 
 def _require_in_effect(current: OwnerSession, names: set[str]) -> None:

@@ -80,10 +80,11 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
         try:
             changes = branch_report.final_changes(session, id)
         except Refusal as refusal:
-            about_the_branch = [refusal.message]
+            about_the_branch = [refusal.message, *trial(mission)]
         else:
             yield from branch_report.warnings(changes)
-            about_the_branch = list(branch_report.review(changes, mission["status"] == "done"))
+            is_done = mission["status"] == "done"
+            about_the_branch = list(branch_report.review(changes, is_done, trial(mission)))
     below = [node for node in mission["nodes"] if node["id"] != id]
     for status in ("done", "failed"):
         lines = [
@@ -105,7 +106,6 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             yield f"It was not pushed. {error}"
             if "no change" not in mission["caveats"]:
                 yield f"To try again: mission land {id} --pr"
-    yield from trial(mission)
     yield from blocked(mission)
 
 

@@ -15,7 +15,7 @@ from mcp.server.lowlevel import Server
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mission_es.client.session import OwnerSession
-from mission_es.client.wording import cleaning_lines, landing_line, plan_id
+from mission_es.client.wording import cleaning_lines, dry_run_lines, landing_line, plan_id
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
@@ -65,6 +65,7 @@ class OwnerTools:
         ] = False,
         approve_plan: Annotated[bool, Field(description="Wait for its plan's approval.")] = False,
         reviewer: Annotated[str | None, Field(description="A configured agent.")] = None,
+        dry_run: Annotated[bool, Field(description="Only show the plan's tree.")] = False,
     ) -> str:
         """Start a mission, and get its id at once. Its workers see only what you write here."""
         worker = {"agent": agent, "command": None, "function": None} if agent else {}
@@ -78,7 +79,12 @@ class OwnerTools:
             "reviewer": reviewer,
         }
         more = {name: value for name, value in more.items() if value}
-        mission = self._session.create({**self._defaults, **request, **more, **worker, **budget})
+        whole = {**self._defaults, **request, **more, **worker, **budget}
+        if dry_run:
+            tree = self._session.dry_run(whole)
+            lines = [*dry_run_lines(tree), tree["warning"] or "Nothing has started."]
+            return truncate("\n".join(lines), PAGE_CHARACTERS)
+        mission = self._session.create(whole)
         if mission["batch"]:
             return f"The missions {', '.join(mission['batch'])} have started."
         return f"Mission {mission['id']} has started."

@@ -153,7 +153,14 @@ class OwnerSession:
         return self.call("GET", mission_path(id, "/result"))
 
     def create(self, request: Mapping[str, object]) -> Any:
-        """Create a mission. A local one takes our directory, environment and settings."""
+        key = {"Idempotency-Key": secrets.token_hex(16)}
+        return self.call("POST", "/v1/missions", self.mission_body(request), headers=key)
+
+    def dry_run(self, request: Mapping[str, object]) -> Any:
+        return self.call("POST", "/v1/missions/dry-run", self.mission_body(request))
+
+    def mission_body(self, request: Mapping[str, object]) -> dict[str, object]:
+        """A local mission takes our directory, environment and settings."""
         body = {name: value for name, value in request.items() if value is not None}
         if not self.remote:
             fields = set(MissionSettings.model_fields)
@@ -167,8 +174,7 @@ class OwnerSession:
                     mode="json", include=fields, exclude_unset=True
                 ),
             }
-        key = {"Idempotency-Key": secrets.token_hex(16)}
-        return self.call("POST", "/v1/missions", body, headers=key)
+        return body
 
     def land(self, id: str, squash: bool = False, pull_request: bool = False) -> Any:
         """It takes as long as the mission's check does."""
@@ -176,6 +182,7 @@ class OwnerSession:
         if not self.remote:
             environment = MissionEnvironment.of_this_process()
             body |= {"environment": environment.variables, "umask": environment.umask}
+            body["directory"] = os.path.abspath(".")
         return self.call("POST", mission_path(id, "/land"), body, timeout_s=None)
 
     def clean(self, ids: list[str], dry_run: bool = False) -> Any:

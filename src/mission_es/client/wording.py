@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.domain.view_types import CleaningView, LandingView, MissionView
+    from mission_es.domain.view_types import (
+        CleaningView,
+        DryRunView,
+        LandingView,
+        MissionView,
+        PlanItemView,
+    )
 
 
 def plan_id(mission: MissionView) -> str:
     """How an approval names the plan that waits: by its first step."""
     nodes = {node["id"]: node for node in mission["nodes"]}
     return next(id for id in nodes[mission["id"]]["children"] if nodes[id]["status"] != "failed")
+
+
+def dry_run_lines(plan: DryRunView) -> list[str]:
+    heading = f"{len(plan['items'])} missions, under one budget" if plan["each"] else plan["title"]
+    return [heading, *_item_lines(plan["items"], "")]
+
+
+def _item_lines(items: list[PlanItemView], prefix: str) -> Iterator[str]:
+    for number, item in enumerate(items, 1):
+        first = ", ".join(f"{prefix}{index + 1}" for index in item["after"])
+        after = f"  (after {first})" if first else ""
+        yield f"{'  ' * (1 + prefix.count('.'))}{prefix}{number} {item['title']}{after}"
+        yield from _item_lines(item["items"], f"{prefix}{number}.")
 
 
 def landing_line(landing: LandingView) -> str:

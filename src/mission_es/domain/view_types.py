@@ -166,6 +166,23 @@ class LandingView(TypedDict):
     """Of the pull request."""
 
 
+class PlanItemView(TypedDict):
+    title: str
+    description: str
+    after: list[int]
+    """The siblings that must be done first, by their index."""
+    items: list["PlanItemView"]
+
+
+class DryRunView(TypedDict):
+    title: str
+    each: bool
+    """Every top item would be a mission of its own."""
+    items: list[PlanItemView]
+    warning: str | None
+    """Why it could not start yet, if no worker was named and no agent can run."""
+
+
 class CleaningView(TypedDict):
     id: str
     title: str

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 def doctor_arguments(parser: ArgumentParser) -> None:
-    options.machine(parser)
+    options.capacity(parser)
     options.common(parser)
 
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from mission_es.cli import batch, options, report, terminal
+from mission_es.client.wording import dry_run_lines
 from mission_es.domain import goals
 from mission_es.domain.commands import Configure
 from mission_es.domain.refusal import Refusal
@@ -17,7 +16,6 @@ from mission_es.domain.text import required
 
 if TYPE_CHECKING:
     from mission_es.client.session import OwnerSession
-    from mission_es.domain.decide.plan import PlanItem
 
 
 def run_arguments(parser: ArgumentParser) -> None:
@@ -80,18 +78,17 @@ def run(arguments: Namespace) -> int | None:
     title = goals.title(goal, name or "Untitled goal")
     if plan and not (arguments.goal or arguments.file) and _is_an_item(title, plan):
         title = name or "Plan"
-    if arguments.dry_run:
-        _print_plan(title, plan or "", arguments)
-        return None
     session = options.session(arguments)
     _refuse_ignored(session, arguments)
     request = {name: getattr(arguments, name) for name in _PASSED_THROUGH.split()}
     request["overrides"] = options.for_the_mission(arguments) or None
     if arguments.each and (arguments.goal or arguments.file):  # no mission has it as its own goal
         request["context"] = "\n\n".join(filter(None, [_goal(arguments, None), arguments.context]))
-    mission = session.create(
-        request | {"title": title, "description": goal, "function": arguments.worker, "plan": plan}
-    )
+    request |= {"title": title, "description": goal, "function": arguments.worker, "plan": plan}
+    if arguments.dry_run:
+        _dry_run(session, request, arguments.json)
+        return None
+    mission = session.create(request)
     if ids := mission["batch"]:
         terminal.print_err(f"{len(ids)} missions have started, under one budget. The first:")
         for line in report.opening(session, mission):
@@ -138,24 +135,25 @@ def _is_mission(session: OwnerSession, id: str) -> bool:
         return False
 
 
-def _print_plan(title: str, source: str, arguments: Namespace) -> None:
-    from mission_es.app import plan_file
+def _dry_run(session: OwnerSession, request: dict[str, object], as_json: bool) -> None:
+    if request["start_from"] or session.running_engine():
+        plan = session.dry_run(request)
+    else:  # an engine that started for this would carry on with other missions
+        import asyncio
 
-    items = plan_file.parse(source)
-    if arguments.each:
-        plan_file.check_batch(items)
-    if arguments.json:
-        return terminal.print_json([asdict(item) for item in items])
-    heading = f"{len(items)} missions, under one budget" if arguments.each else title
-    return print(*map(terminal.safe, [heading, *_plan_lines(items, "", arguments.each)]), sep="\n")
+        from mission_es.app.engine import Engine
+        from mission_es.server.owner_api.access import OPERATOR
+        from mission_es.server.owner_api.mission_request import MissionRequest
 
-
-def _plan_lines(items: Sequence[PlanItem], prefix: str, each: bool = False) -> Iterator[str]:
-    for number, item in enumerate(items, 1):
-        first = ", ".join(f"{prefix}{index + 1}" for index in item.after)
-        after = f"  (after {first})" if first and not each else ""
-        yield f"{'  ' * (1 + prefix.count('.'))}{prefix}{number} {item.child.title}{after}"
-        yield from _plan_lines(item.items, f"{prefix}{number}.")
+        body = MissionRequest.model_validate(session.mission_body(request))
+        keywords = body.keywords(OPERATOR, session.settings)
+        plan = asyncio.run(Engine(settings=session.settings).create(dry_run=True, **keywords))
+    if as_json:
+        terminal.print_json(plan)
+    else:
+        print(*map(terminal.safe, dry_run_lines(plan)), sep="\n")
+    if plan["warning"]:
+        terminal.print_err(f"It could not start yet. {plan['warning']}")
 
 
 def _goal(arguments: Namespace, plan: str | None) -> str:

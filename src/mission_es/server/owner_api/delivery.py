@@ -17,6 +17,8 @@ router = api_router("missions", "/v1")
 class LandRequest(StrictBody):
     squash: bool = False
     pull_request: bool = False
+    directory: str | None = None
+    """If it is in a work tree of the mission's repository, the branch there gets the work."""
     environment: dict[str, str] | None = None
     """For the check, git and gh. Left out, the engine's own."""
     umask: int | None = Field(default=None, ge=0, le=0o777)
@@ -45,7 +47,12 @@ async def land(
         environment = replace(environment, umask=body.umask)
     return Json(
         await engine.land(
-            id, squash=body.squash, pull_request=body.pull_request, environment=environment, via=via
+            id,
+            squash=body.squash,
+            pull_request=body.pull_request,
+            directory=body.directory,
+            environment=environment,
+            via=via,
         )
     )
 
