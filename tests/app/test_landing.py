@@ -185,6 +185,16 @@ async def test_it_lands_in_the_owners_work_tree_but_not_amid_a_revert(engine, re
     assert (tmp_path / "linked" / "b").exists() and "b" not in repo.files("main")
 
 
+async def test_a_mission_whose_work_tree_was_removed_says_how_to_land_it(engine, repo, tmp_path):
+    repo.git("worktree", "add", linked := tmp_path / "linked")
+    id = await done(engine, "touch b", directory=linked, check="true")
+    repo.git("worktree", "remove", linked)
+    with pytest.raises(Refusal, match="is gone") as refused:
+        await engine.land(id, directory=str(repo.path))
+    repo.git(*shlex.split(str(refused.value).split("`")[1])[1:])
+    assert (await engine.land(id, directory=str(repo.path)))["branch"] == "main"
+
+
 async def test_a_follow_up_of_a_merged_pull_request_gets_a_new_one(engine, repo, monkeypatch):
     with github(repo) as hub:
         for name, value in hub.environment.items():

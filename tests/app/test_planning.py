@@ -204,6 +204,24 @@ async def test_a_check_that_is_set_during_the_review_is_run(repo, tmp_path):
         assert "c" in repo.files(f"mission/{mission.id}")
 
 
+@pytest.mark.parametrize(("reviews", "verdict"), [(3, "accepted"), (1, "missing")])
+async def test_a_correction_during_the_review_reaches_the_root(repo, tmp_path, reviews, verdict):
+    reviewer = FakeAgent(tmp_path / "reviewer")
+    reviewer.on("You are the reviewer", submit("ACCEPT"))
+    work = "if grep -q 'Add c too'; then touch c; fi; touch b; echo ok"
+    async with Engine(agents={"critic": reviewer.profile()}) as engine:
+        mission = await engine.create(
+            "Work", "Work", command=work, reviewer="critic", max_reviews=reviews
+        )
+        await until(engine, mission.id, lambda m: m["node_count"] == 2)
+        await engine.adjust(mission.id, "Add c too")
+
+        assert (await mission.wait()).status == "done"
+        assert "c" in repo.files(f"mission/{mission.id}")
+        review = (await engine.show(mission.id))["review"]
+        assert (review["verdict"], review["rounds"]) == (verdict, min(reviews, 2))
+
+
 async def test_what_the_root_writes_before_approval_is_set_aside(repo):
     split = """echo '{"children": [{"title": "Part", "description": "Part"}]}'"""
     work = f"""

@@ -387,6 +387,9 @@ class Mission:
         if not self.created.reviewer:
             return None
         accepted = self.reviews[-1].accepted if self.reviews else None
+        since = self.root.attempts[self.review_request.attempt :] if self.review_request else ()
+        if accepted and any(isinstance(attempt.ending, e.Proposed) for attempt in since):
+            return "missing"  # it accepted an earlier result
         return "missing" if accepted is None else "accepted" if accepted else "disputed"
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from mission_es.config.mission_environment import MissionEnvironment
-from mission_es.workspace.git import Git, identity
+from mission_es.workspace.git import Git, GitError, identity
 
 _MERGE_SETTINGS = ("merge.directoryRenames=conflict", "merge.renormalize=false")
 _WORK_TREE_SETTINGS = (
@@ -27,6 +27,11 @@ class Repository:
         self, top: str | Path, environment: MissionEnvironment | None = None, **variables: str
     ) -> None:
         self.top, self.environment = Path(top), environment
+        if not self.top.is_dir():
+            raise GitError(
+                f"{top} is gone. Put it back; if it was a linked work tree, "
+                f"`git worktree add --detach {shlex.quote(str(top))}` will do."
+            )
         git = Git(top, variables)
         if environment:
             git = Git(top, variables, environment.variables, environment.umask)

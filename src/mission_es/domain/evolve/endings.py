@@ -71,9 +71,12 @@ def _end_node(node: Node, trigger: NodeTrigger, result: str, record: e.Record) -
 
 
 def _after_review(reviewer: Node, record: e.Record) -> None:
-    """The root's worker runs again only if there are findings, and a review is left to judge it."""
+    """The root's worker runs again for a new correction, or for findings if a review is left."""
     mission, root = reviewer.mission, reviewer.mission.root
     sent_back = reviewer.accepted is False and mission.has_reviews_left
+    worked = next((each for each in reversed(root.attempts) if not each.dispatch.review), None)
+    if worked and worked.baseline and worked.corrections_read < len(root.corrections):
+        return
     if root.state == "ready" and mission.review_request and not (sent_back or reviewer.cancelled):
         move(root, "reviewed", record.at)
         root.proposal = mission.review_request.result

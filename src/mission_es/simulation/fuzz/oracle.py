@@ -118,7 +118,8 @@ class Oracle:
         outage = self._store.world.engine.outages.get(node.provider or "")
         if outage and at < outage.until:
             yield f"node {node.id} is dispatched while its provider is paused"
-        if budget.reached_limit(mission, mission.budget, at):
+        owner_looks_in = mission.paused and node.attach_wanted
+        if budget.reached_limit(mission, mission.budget, at) and not owner_looks_in:
             yield f"node {node.id} is dispatched though the budget is spent"
 
     def _check_reclaim(self, event: e.Reclaimed) -> Iterator[str]:
