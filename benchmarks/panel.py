@@ -175,6 +175,8 @@ def measure_tree(browser, runs, seconds):
         report("live mission: tree", openings)
         with opened(browser, api, id) as page:
             report("live mission: event to screen", delays_ms(page, api, id, seconds))
+        # Or the next server would carry on with it, and have no worker slot for anything else.
+        api.post(f"/v1/missions/{id}/cancel").raise_for_status()
 
 
 def measure_work(browser, runs):
