@@ -252,6 +252,7 @@ async def test_a_follow_up_keeps_what_others_pushed_to_the_pull_request(
         repo.git("checkout", "main")
         repo.git("update-ref", "-d", f"refs/remotes/origin/{head}")
         last = await done(engine, 'echo "ours$GH_TOKEN" > c', start_from=first)
+        last = await done(engine, 'printf "$GH_TOKEN" >> c', start_from=last)
         if theirs == "c":
             with pytest.raises(Refusal, match=f"conflicts with origin/{head} in c") as refused:
                 await engine.land(last, pull_request=True)

@@ -12,6 +12,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from mission_es.app import pull_request_body
+from mission_es.app.follow_up import chain_to
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import Settings
@@ -92,13 +93,7 @@ class Delivery:
     ) -> LandingView:
         mission = await self._done_mission(id)
         chain = [mission]
-        while earlier := chain[0].created.follows:
-            try:
-                before = (await self._engine.find(earlier, deleted_too=True)).mission
-            except Refusal as refusal:
-                if refusal.code != "not-found":
-                    raise
-                break  # this one was imported without it
+        for before in reversed((await chain_to(self._engine, mission))[:-1]):
             if before.landed or before.cleaned:
                 break
             async with self._repository(before, environment) as branch:

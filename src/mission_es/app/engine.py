@@ -373,7 +373,7 @@ class Engine(EngineReads):
         self, start: str, request: creation.CreateMission, changes: Mapping[str, object]
     ) -> creation.CreateMission:
         """A mission's id comes before a commit that begins alike."""
-        from mission_es.app.follow_up import following
+        from mission_es.app.follow_up import chain_to, following
 
         start = text.required(start, "mission or git ref to start from", text.MAX_TITLE).strip()
         viewer = None if request.owner == LOCAL_OWNER else request.owner
@@ -389,9 +389,8 @@ class Engine(EngineReads):
             return replace(request, start=start)
         if node.parents:
             raise Refusal("not-root", f"{node.id} is one node of {node.mission.id}; name that.")
-        return await asyncio.to_thread(
-            following, request, node.mission, changes, self.settings.home
-        )
+        chain = await chain_to(self, node.mission)
+        return await asyncio.to_thread(following, request, chain, changes, self.settings.home)
 
     async def land(
         self,

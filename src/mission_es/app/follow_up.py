@@ -1,6 +1,6 @@
 """A mission that starts from an earlier one's branch, with its settings, goal and result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, truncate
 from mission_es.domain.visibility import require_not_erased
+from mission_es.engine.owner_commands import OwnerCommands
 from mission_es.workspace import delivery
 from mission_es.workspace.branch import Branch
 from mission_es.workspace.git import GitError
@@ -22,10 +23,27 @@ QUOTED = 8_000
 MAX_UNMERGED = 20
 
 
+async def chain_to(engine: OwnerCommands, mission: Mission) -> list[Mission]:
+    """The mission with those that it follows up, oldest first."""
+    chain = [mission]
+    while earlier := chain[0].created.follows:
+        try:
+            chain.insert(0, (await engine.find(earlier, deleted_too=True)).mission)
+        except Refusal as refusal:
+            if refusal.code != "not-found":
+                raise
+            break  # this one was imported without it
+    return chain
+
+
 def following(
-    request: CreateMission, earlier: Mission, changes: Mapping[str, object], home: Path
+    request: CreateMission, chain: Sequence[Mission], changes: Mapping[str, object], home: Path
 ) -> CreateMission:
-    """The request with all that it takes from `earlier`, except for `changes`. It blocks."""
+    """The request with all that it takes from the chain's last mission, except for `changes`.
+
+    It blocks.
+    """
+    earlier = chain[-1]
     require_not_erased(earlier)
     if not earlier.root.terminal:
         raise Refusal(
@@ -45,7 +63,7 @@ def following(
         inherited["model"] = None
     if isinstance(added := given.get("allow"), list):
         given["allow"] = list(dict.fromkeys([*inherited["allow"], *added]))
-    if (earlier.pushed or earlier.created.pull_request) and not request.pull_request:
+    if any(each.pushed or each.created.pull_request for each in chain) and not request.pull_request:
         # It will be pushed by hand, and its workers must see no more than the earlier one's did.
         given_environment = request.environment or MissionEnvironment.of_this_process()
         kept = {k: v for k, v in request.variables.items() if k not in CREDENTIAL_VARIABLES}
