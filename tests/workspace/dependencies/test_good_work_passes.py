@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import os
 from pathlib import Path
 
@@ -119,3 +120,14 @@ def test_what_pythonpath_names_can_be_imported_and_no_more_of_it_read(mission, r
     mission.environment["PYTHONPATH"] = str(other)
     check = f"python3 -c 'import a, space.b' && ! test -e {other}/.env"
     assert accepts(mission, check, "touch new")
+
+
+def test_an_editable_install_follows_a_move_into_src(mission, repo, tmp_path):
+    files = {"pyproject.toml": '[project]\nname = "q"', "q/__init__.py": ""}
+    repo.commit({".gitignore": "__pycache__", **files})
+    environment = Environment(tmp_path / "env")
+    origin = json.dumps({"url": repo.path.as_uri(), "dir_info": {"editable": True}})
+    repo.write({environment.site / "q-1.dist-info/direct_url.json": origin})
+    (environment.site / "q.pth").write_text(str(repo.path), "utf-8")
+    mission.environment |= environment.activated(os.environ | mission.environment)
+    assert accepts(mission, "python -I -c 'import q'", "mkdir src; git mv q src")

@@ -260,6 +260,7 @@ def test_hundreds_of_small_dependency_directories_can_be_used_and_removed(missio
             "cd ./. && { yarn install",
         ),
         ({}, "backend/requirements.txt", "extra\n", "install -r ./backend/requirements.txt"),
+        ({"Pipfile.lock": ""}, "Pipfile", "extra = '*'\n", "pipenv install"),
         ({}, "docs/requirements.txt", "extra\n", None),
         ({}, "pyproject.toml", "[tool.ruff]\nline-length = 80\n", None),
     ],

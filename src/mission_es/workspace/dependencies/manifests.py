@@ -18,6 +18,7 @@ from mission_es.workspace.trees import Change
 _LOCKS = {
     "uv.lock": "uv sync --inexact || uv sync --inexact --offline",
     "poetry.lock": "poetry install",
+    "Pipfile.lock": "pipenv install --dev",
     "pnpm-lock.yaml": "pnpm install",
     "yarn.lock": "yarn install",
     "bun.lock": "bun install",
@@ -27,20 +28,21 @@ _LOCKS = {
 }
 _LOCKS_OF = {
     "pyproject.toml": ("uv.lock", "poetry.lock"),
+    "Pipfile": ("Pipfile.lock",),
     "package.json": ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "package-lock.json"),
     "pnpm-workspace.yaml": ("pnpm-lock.yaml",),
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
 }
 _OTHER_LOCKS = (
-    *("Cargo.lock", "go.sum", "Pipfile.lock", "pdm.lock", "pixi.lock", "npm-shrinkwrap.json"),
+    *("Cargo.lock", "go.sum", "pdm.lock", "pixi.lock", "npm-shrinkwrap.json"),
     *("bun.lockb", "deno.lock", "mix.lock", "pubspec.lock", "Podfile.lock", "Package.resolved"),
     *("packages.lock.json", "gradle.lockfile", "flake.lock", ".terraform.lock.hcl"),
 )
 _NOT_THE_PROJECT = {
     *("doc", "docs", "example", "examples", "fixtures", "__fixtures__", "templates", "testdata")
 }
-_NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
+_NAMES = (*_LOCKS, *_LOCKS_OF, "setup.py", "setup.cfg", "requirements.txt")
 _PATTERNS = (*_NAMES, "*requirements*.txt", "requirements/*.txt")
 _MOVABLE = ("package.json", "composer.json", "Gemfile", "go.mod", "mix.exs")
 _SETUP_REQUIRES = re.compile(r"(?:install_requires|extras_require)\s*=.*?(?:\n\s*\n|\Z)", re.DOTALL)
@@ -109,10 +111,13 @@ def install_commands(
 
 
 def pip_install(python: str, arguments: str) -> str:
-    pip = f"{shlex.quote(python)} -m pip"
+    """The environments of uv, PDM and Hatch may have no pip."""
+    exe = shlex.quote(python)
+    pip = f"{exe} -m pip"
     return (
         f"if {pip} --version >/dev/null 2>&1; then {pip} install {arguments}; "
-        f"else uv pip install --python {shlex.quote(python)} {arguments}; fi"
+        f"elif command -v uv >/dev/null; then uv pip install --python {exe} {arguments}; "
+        f"else {exe} -m ensurepip >/dev/null && {pip} install {arguments}; fi"
     )
 
 

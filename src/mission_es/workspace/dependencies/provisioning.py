@@ -111,6 +111,10 @@ class ProvisionedCopy:
             if any(str(PurePath(own.root, name)) in changed for name in entry_points.MANIFESTS):
                 for place, content in entry_points.updated(own, self._project, top):
                     self._put(place, content)
+            changes = dependencies.changes(dependencies.base, self._copy.tree) if own.origin else []
+            for source in python.moved_sources(own.root, changes):
+                site = own.metadata.parent
+                self._make_editable(python.StaleInstall(site, [], self._project / source))
         write_afresh(self._copy.scratch, _FOLLOWED, self._copy.tree.encode())
 
     def undo_install(self, setup: str | None) -> None:

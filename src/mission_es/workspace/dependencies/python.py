@@ -19,6 +19,7 @@ from urllib.parse import unquote
 from mission_es.domain.access import Host, host_of
 from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git
+from mission_es.workspace.trees import Change
 
 _FILES_MATCHED = 5
 _LINKED_PATH = re.compile(r"(?:^|(?<=: '))/[^'\n]+", re.MULTILINE)
@@ -132,6 +133,20 @@ def stale_installs(git: Git, own: list[Distribution]) -> list[StaleInstall]:
 def recorded(metadata: Path) -> list[str]:
     """The files that were installed, from `site-packages`."""
     return [row[0] for row in csv.reader(read_text(metadata, "RECORD").splitlines()) if row]
+
+
+def moved_sources(root: str, changes: list[Change]) -> set[PurePath]:
+    """Where the packages are after a move or a rename, which an editable install misses."""
+    places = (PurePath(root), PurePath(root, "src"))
+    packages = [
+        (each, package.parent)
+        for each in changes
+        if each.path.endswith("/__init__.py")
+        if (package := PurePath(each.path).parent).parent in places
+        and not package.name.startswith("test")
+    ]
+    is_moved = any(not each.new for each, _ in packages)
+    return {place for each, place in packages if is_moved and not each.old}
 
 
 def linked_places(site: Path) -> Iterator[Path]:
