@@ -165,3 +165,17 @@ def test_a_changed_archive_is_installed_again(mission, repo, tmp_path):
     put_on_path(mission, tmp_path / "tools", "npm", f"cp -n vendor/a.tgz {installed}")
     broken, good = "echo false > vendor/a.tgz", "echo : > vendor/a.tgz"
     assert sends_back_then_accepts(mission, f"sh {installed}", broken, good)
+
+
+def test_a_maven_module_that_the_owner_has_installed_follows_the_commit(mission, repo, tmp_path):
+    pom = '<project xmlns="x"><groupId>a.b</groupId><artifactId>c</artifactId><modules/></project>'
+    repo.commit({"pom.xml": pom, "core": "true"})
+    jar = ".m2/repository/a/b/c/jar"
+    repo.write({(owners := tmp_path / "owner" / jar): "true"})
+    mission.environment["HOME"] = str(tmp_path / "owner")
+    script = f"case $2 in install) cp core ~/{jar};; *) sh ~/{jar};; esac"
+    put_on_path(mission, tmp_path / "tools", "mvn", script)
+    assert sends_back_then_accepts(
+        mission, "mvn -pl app test", "echo false > core", "echo : > core"
+    )
+    assert owners.read_text() == "true"

@@ -1,4 +1,4 @@
-"""Build output that a project can't run without: extension modules, and CMake's configuration.
+"""Build output that a project can't run without: extension modules, CMake's and Maven's.
 
 Compiled code is given to a copy only while its sources are the same, and is otherwise built again.
 """
@@ -8,9 +8,12 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PurePath
+from xml.etree import ElementTree
 
 from mission_es.workspace.dependencies.manifests import pip_install
+from mission_es.workspace.files import read_text
 
 CMAKE_CACHE = "CMakeCache.txt"
 _SOURCE = re.compile(
@@ -30,6 +33,7 @@ _BUILD_TOOLS = (
     "setuptools-rust",
 )
 _BUILDS = re.compile(r"--build\b(?!-)|\b(make|ninja)\b")
+_SOME_MODULES = re.compile(r"\bcd |\s(-f|--file)\b|\s(-pl|--projects)\b(?!.*\s-(am|-also-make)\b)")
 _CONFIGURES = re.compile(r"\bcmake\b(?![^;&|]*(--build|--install|-E)\b)")
 
 
@@ -77,6 +81,23 @@ def extension_command(project: Path, extension: str, python: str) -> str | None:
         elif not (project / root / "pyproject.toml").is_file():
             continue
         return f"cd {shlex.quote(f'./{root}')} && {command}"
+    return None
+
+
+def maven_command(project: Path, check: str, is_at_top: bool, home: Path) -> str | None:
+    """A check of some modules takes the others from ~/.m2, where the owner has installed theirs."""
+    program = re.search(r"\bmvnw?\b", check)
+    if not program or (is_at_top and not _SOME_MODULES.search(check)):
+        return None
+    with suppress(ElementTree.ParseError, ValueError):
+        pom = ElementTree.fromstring(os.fsencode(read_text(project, "pom.xml")))
+        group = pom.findtext("{*}groupId") or pom.findtext("{*}parent/{*}groupId") or ""
+        installed = Path(
+            home, ".m2/repository", *group.split("."), pom.findtext("{*}artifactId", "?")
+        )
+        if pom.find("{*}modules") is not None and installed.is_dir():
+            install = f"{'./mvnw' if program[0] == 'mvnw' else 'mvn'} -q install -DskipTests"
+            return f"{{ {install} --offline || {install}; }}"
     return None
 
 

@@ -84,6 +84,8 @@ class Dependencies:
             self.installed_copies += installed_copies.scripts(git, each)
         commands = {each: builds.cmake_command(each, check) for each in found.cmake_builds}
         self.cmake_builds = {each: command for each, command in commands.items() if command}
+        home = Path(variables.get("HOME") or Path.home())
+        self.maven_install = builds.maven_command(project, check, inside == ".", home)
         self.changes = lru_cache(maxsize=16)(self._changes)
 
     @cached_property

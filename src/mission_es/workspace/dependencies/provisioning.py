@@ -206,6 +206,9 @@ class ProvisionedCopy:
             return "python3" if confined else None
 
         commands = self._dependencies.install_commands(self._copy, python_for, is_new)
+        maven = self._dependencies.maven_install
+        if maven and confined and self._support.overlays:  # only then is ~/.m2 the copy's own
+            commands += [maven] if self._dependencies.changed_paths(self._copy) else []
         top = shlex.quote(self.seen_inside(str(self._project)))
         return [f"cd {top} && {command}" for command in commands]
 
