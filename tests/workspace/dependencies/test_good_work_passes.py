@@ -103,8 +103,9 @@ def test_the_environments_of_hatch_and_pdm_are_found(tmp_path):
     own = [data / f"hatch/env/virtual/app/{sha256}/test", data / f"pdm/venvs/app-{md5}-3.12"]
     for each in (*own, data / "hatch/env/virtual/app/12345678/test"):
         (each / "conda-meta").mkdir(parents=True)
-    variables = {"HOME": str(tmp_path), "PATH": "/nowhere"}
-    assert python.active_environments(project, [], variables) == own
+    general = Environment(tmp_path / "general").path
+    variables = {"HOME": str(tmp_path), "PATH": str(general / "bin")}
+    assert python.active_environments(project, [], variables) == [*own, general]
 
 
 def test_a_check_that_runs_tox_gets_its_environments(mission, repo, tmp_path):

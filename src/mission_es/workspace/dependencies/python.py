@@ -57,8 +57,6 @@ def active_environments(
     """Those that a shell or a package manager would use for the packages, wherever they lie."""
     names = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "CONDA_PREFIX")
     places = [project / variables[name] for name in names if variables.get(name)]
-    if interpreter := on_path(variables):
-        places.append(Path(interpreter).parent.parent)
     home = Path(variables.get("HOME") or Path.home())
     general = [variables.get("XDG_CACHE_HOME"), home / ".cache", home / "Library/Caches"]
     caches = [variables.get("POETRY_CACHE_DIR"), *(Path(c, "pypoetry") for c in general if c)]
@@ -75,6 +73,8 @@ def active_environments(
             name = base64.urlsafe_b64encode(digest).decode()[:8]
             places += (e for e in known if f"-{name}-" in e.name or name == e.parent.name)
         places += (e for e in known if os.fsencode(read_text(e, ".project").strip()) == path)
+    if interpreter := on_path(variables):  # last, since new packages are installed into the first
+        places.append(Path(interpreter).parent.parent)
     resolved = dict.fromkeys(place.resolve() for place in places if is_environment(place))
     return [place for place in resolved if not project.is_relative_to(place)]
 
