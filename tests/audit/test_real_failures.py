@@ -185,6 +185,12 @@ async def test_a_deadline_names_the_flag_that_lifts_it(engine):
     assert says(why, "time limit") and why["command"].endswith("--deadline TIME")
 
 
+async def test_a_limit_raised_during_the_pause_needs_no_flag(engine):
+    id = (await why_of(engine, command="sleep 600", deadline=0.3))["id"]
+    await engine.configure(id, settings={"deadline": "1h"})
+    assert (await explained(engine, id))["command"] == f"mission resume {id}"
+
+
 @pytest.fixture
 def agent(tmp_path):
     fake = FakeAgent(tmp_path / "fake")

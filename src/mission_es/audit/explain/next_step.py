@@ -79,15 +79,7 @@ def _budget_flags(history: MissionHistory, mission: Mission) -> str:
         "max_tokens": "--max-tokens N",
         "deadline_ms": "--deadline TIME",
     }
-    given = mission.budget
-    spent = "".join(
-        f" {flag}"
-        for name, flag in flags.items()
-        if given
-        and budget.reached_limit(mission, type(given)(**{name: getattr(given, name)}), history.now)
-    )
-    is_unmetered = not spent and mission.paused and mission.paused.cause == "budget"
-    return f" {flags['deadline_ms']}" if is_unmetered else spent
+    return "".join(f" {flags[name]}" for name in budget.limits_to_raise(mission, history.now))
 
 
 def _in_progress(history: MissionHistory, node: Node) -> NextStep:

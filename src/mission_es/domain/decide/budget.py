@@ -46,6 +46,21 @@ def reached_unmetered_limit(mission: Mission, agent: str) -> str | None:
     )
 
 
+def limits_to_raise(mission: Mission, now: int) -> list[str]:
+    """The parts of the budget that must be raised, or set, before the mission can go on."""
+    reached = [
+        name
+        for name, limit in mission.budget or ()
+        if reached_limit(mission, Budget(**{name: limit}), now)
+    ]
+    if mission.paused and mission.paused.cause == "budget" and not reached:
+        # Resumed without a deadline, an agent that reports no usage would pause it again at once.
+        agents = {n.worker.target for n in mission.nodes.values() if n.worker.kind == "agent"}
+        if any(agent and reached_unmetered_limit(mission, agent) for agent in agents):
+            return ["deadline_ms"]
+    return reached
+
+
 def cost_left(mission: Mission) -> float | None:
     limit = mission.budget and mission.budget.max_cost
     return round(max(0, limit - spent(mission)[0]), 8) if limit else None

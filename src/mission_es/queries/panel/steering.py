@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 from mission_es.domain.decide import budget
 from mission_es.domain.state import Mission
 from mission_es.domain.text import truncate
-from mission_es.domain.values import Budget, Permissions
+from mission_es.domain.values import Permissions
 
 MAX_DESCRIPTION = 4_000
 
@@ -39,7 +39,7 @@ def steering(mission: Mission, now: int) -> Steering:
         "erased": mission.erasure is not None,
         "cleaned": bool(mission.cleaned),
         "plan": _plan(mission) if mission.plan_waits else None,
-        "reached": _reached(mission, now),
+        "reached": budget.limits_to_raise(mission, now),
         "used": {
             "max_cost": cost,
             "max_tokens": tokens,
@@ -49,20 +49,6 @@ def steering(mission: Mission, now: int) -> Steering:
         "permissions": root.worker.permissions if root.worker.kind == "agent" else None,
         "checks": list(root.checks),
     }
-
-
-def _reached(mission: Mission, now: int) -> list[str]:
-    reached = [
-        name
-        for name, limit in mission.budget or ()
-        if budget.reached_limit(mission, Budget(**{name: limit}), now)
-    ]
-    if mission.paused and mission.paused.cause == "budget" and not reached:
-        # Resumed without a deadline, an agent that reports no usage would pause it again at once.
-        agents = {n.worker.target for n in mission.nodes.values() if n.worker.kind == "agent"}
-        if any(agent and budget.reached_unmetered_limit(mission, agent) for agent in agents):
-            return ["deadline_ms"]
-    return reached
 
 
 def _plan(mission: Mission) -> list[PlanStep]:
