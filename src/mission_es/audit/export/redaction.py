@@ -48,6 +48,8 @@ _ADMISSION = (
     e.WorkSaved,  # a node with unmerged work keeps its unit while it waits
     e.Progressed,  # it ends a row of hangs
 )
+_AFTER_REVIEW = (e.Corrected, e.BaselineRecorded, e.CorrectionsRead)
+"""They say whether a root has an unread correction, for which it runs again after its review."""
 _NOT_FOR_ADMISSION = {
     *("budget", "guidance", "profiles", "request_key", "request_digest", "context", "setup"),
     *("model", "permissions", "waited", "conversation", "clocks", "evidence"),
@@ -80,12 +82,16 @@ class Redactor:
         """The engine's events, and those of other missions that admission looks at."""
         versions: Counter[str] = Counter()
         failed_to_start: set[str] = set()
+        reviewed: set[str] = set()
         for record in records:
             stream, event, self._in_context = record.stream, record.event, True
             if isinstance(event, e.Reclaimed) and event.cause == "spawn-failed":
                 failed_to_start.add(event.node)
             ends_a_row = isinstance(event, e.Started) and event.node in failed_to_start
-            if stream == e.ENGINE or ends_a_row or isinstance(event, _ADMISSION):
+            if isinstance(event, e.Created) and event.reviewer:
+                reviewed.add(event.root.id)
+            may_rerun = isinstance(event, _AFTER_REVIEW) and event.node in reviewed
+            if stream == e.ENGINE or ends_a_row or may_rerun or isinstance(event, _ADMISSION):
                 versions[stream] += 1
                 version = record.version if stream == e.ENGINE else versions[stream]
                 yield e.Record(record.position, stream, version, record.at, self._value(event))
