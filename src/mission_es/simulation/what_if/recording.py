@@ -156,7 +156,11 @@ class Recording:
             self._read_attempt(self.world.nodes[event.node], timed, index)
         self._recovering &= isinstance(event, _WHILE_STARTING | e.Reclaimed | e.Released | e.Paused)
         self._in_gap &= not isinstance(event, e.GapObserved)
-        if isinstance(event, e.Dispatched | e.Reserved):
+        # A reservation that leaves a node to dispatch is not the end of its admission pass: more
+        # reservations or a closing gate may follow, and the replay must not dispatch before them.
+        if isinstance(event, e.Dispatched) or (
+            isinstance(event, e.Reserved) and not self._queue.candidate(record.at)
+        ):
             self._delay_admission(False, time, record.position)
             self._last_delay_ms = max(time, self._last_delay_ms)
         elif self._in_gap or self._recovering or self._queue.candidate(record.at):
@@ -233,6 +237,9 @@ class Recording:
         if isinstance(event, e.Reclaimed):
             # An export has no clocks for other missions, so their verdicts are played as inputs.
             recorded.own_ending = event.worker_ended or bool(event.verdict and not event.clocks)
+            if event.cause == "paused" and node.attempts[-1].attached:
+                # Nor has it what they spend, which ends an owner's round in a paused mission.
+                recorded.own_ending |= node.mission.id != self.mission or bool(node.mission.batch)
             if event.cause == "restart" and not event.worker_ended:
                 self._stop(timed)
             if isinstance(paused := self._log[index - 1].event, e.ProviderPaused):
