@@ -28,7 +28,7 @@ class Queue:
         self._world = world
         self._lanes: dict[float, Lane] = {}
         self._lane_of: dict[QueueEntry, Lane] = {}
-        self._leased: set[Node] = set()
+        self._leased = {node for node in (*world.load.holders, *world.load.keepers) if node.unit}
         """The nodes whose units the lanes know to be held."""
         self._reserved_units = Leases()
         self._unit_reservations: dict[Node, Unit] = {}
