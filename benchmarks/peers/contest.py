@@ -84,7 +84,7 @@ def standings(workload, results):
         label, target = "chain: against the best workflow engine", ("≤", 0.5)
     else:
         best = max(peers, key=peers.get)
-        label, target = f"{workload}: against the fastest peer", ("≥", 2)
+        label, target = f"{workload}: against the fastest peer", ("≥", 3)
     yield Figure(label, ours / peers[best], "times", target, best)
 
 

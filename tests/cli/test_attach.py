@@ -147,7 +147,7 @@ async def test_a_model_reads_the_conversation_and_gets_the_command(mission, repo
     assert f"mission attach {id}" in said and re.search(r"\n> \w+: So far", said)
 
 
-@real_agents("opencode")
+@real_agents(slow=["opencode"])
 def test_the_conversation_goes_on_in_the_agents_own_interface_and_is_counted(agent, mission, repo):
     prepare_interface(agent.name, repo.path)
     usage = agent.model.usage = Usage(cached=600, thought=30)

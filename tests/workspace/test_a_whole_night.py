@@ -62,7 +62,7 @@ def test_a_conflict_and_a_failed_check_end_as_one_branch_that_passes(
         assert earlier in "".join(agent.model.heard(cue)[0].said_by("assistant"))
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 def test_killing_the_engine_in_a_merge_and_in_a_check_loses_and_repeats_nothing(
     agent, mission, repo, tmp_path
 ):

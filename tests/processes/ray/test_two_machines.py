@@ -217,6 +217,7 @@ def test_a_killed_engine_leaves_no_process_and_the_next_one_carries_on(lab, miss
     assert (done["result"], done["nodes"][0]["failures"]) == ("carried on", 0)
 
 
+@pytest.mark.slow
 def test_a_killed_driver_costs_no_failure_and_the_engine_joins_again(lab, mission, tmp_path):
     command = f"exec 9>lock; flock -n 9 || exit 1; test -e claim && exec hostname; {STUBBORN}"
     id = mission.detach("Stay", "--command", command, "--weight", 2)
@@ -228,6 +229,7 @@ def test_a_killed_driver_costs_no_failure_and_the_engine_joins_again(lab, missio
     assert [event["cause"] for event in mission.events(id, "reclaimed")] == ["restart"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 def test_a_standby_ends_the_first_engines_workers_on_other_machines(lab, pair, tmp_path, blow):
     first, standby = pair

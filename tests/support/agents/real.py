@@ -40,20 +40,22 @@ class RealAgent:
         ]
 
 
-def real_agents(*names):
+def real_agents(*names, slow=()):
     """Run the test once for each agent, which it gets as its `agent` argument.
 
     The test runs in a pytest of its own, in new namespaces, with an environment that holds only
     what the agent needs. Engines and commands that it starts inherit all that. It may be async and
     may use fixtures, but no other parameters. `TEST_AGENTS=codex,qwen` runs it with other agents.
+    With the agents in `slow` it runs too, as a slow test.
     """
     chosen = os.environ.get("TEST_AGENTS")
-    names = chosen.split(",") if chosen else names
+    names, slow = (chosen.split(","), ()) if chosen else (names, slow)
     assert set(names) <= set(PACKAGES), f"the agents are {', '.join(PACKAGES)}"
 
     def decorate(test):
         wrapper = _inside(test) if INSIDE in os.environ else _outside()
-        return pytest.mark.parametrize("agent", names)(wrapper)
+        on_request = [pytest.param(name, marks=pytest.mark.slow) for name in slow]
+        return pytest.mark.parametrize("agent", [*names, *on_request])(wrapper)
 
     return decorate
 

@@ -25,7 +25,7 @@ from tests.support.packages import contents
 from tests.support.processes import alive, until
 from tests.support.watching import at_rest, events, first_event, root, transcript_of, waiting
 
-in_ci = real_agents("opencode", "claude")
+in_ci = real_agents("claude", slow=["opencode"])
 COST_OF_A_CALL = {"opencode": 0.0045, "claude": 0.006}
 OTHER_MODEL = {"opencode": "mock/other", "claude": "claude-haiku-4-5", "codex": "mock"}
 ENDLESS = "tail -f /dev/null"
@@ -55,7 +55,7 @@ def endless_shells(agent):
     return [line for line in agent.processes() if line == ENDLESS]
 
 
-@in_ci
+@real_agents("opencode", "claude")
 async def test_a_parent_splits_and_is_woken_with_its_own_history(agent, project):
     subprocess.run(["git", "init", "-q"], check=True)
     model, parked = agent.model, threading.Event()

@@ -10,7 +10,7 @@ from tests.support.agents.installs import KEY
 from tests.support.processes import until
 from tests.support.watching import root, waiting
 
-in_ci = real_agents("opencode", "claude")
+in_ci = real_agents("claude", slow=["opencode"])
 FEW_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "1"}
 AT_ONCE = {"retry-after": "0", "retry-after-ms": "10"}
 
