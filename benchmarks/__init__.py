@@ -1,1 +1,1 @@
-"""Run by `scripts/benchmark`. docs/performance.md has the method of each."""
+"""Run by `scripts/benchmark`. docs/performance.md has the figures."""

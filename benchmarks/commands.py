@@ -1,4 +1,8 @@
-"""The command line as whole processes, and the way back from `kill -9`."""
+"""The command line as whole processes, and the way back from `kill -9`.
+
+Whole processes, median of 3; of 9 for `--help`. No engine is up before a `run`. Recovery runs from
+`kill -9` of a server until the next one, started at once, has 6 command workers running.
+"""
 
 import time
 from contextlib import nullcontext

@@ -2,6 +2,12 @@
 
 The size is the nodes of a mission, the missions of the store, the files of a diff, and the lines
 of a goal, a correction and a transcript.
+
+Each feature through the command line, HTTP, MCP and Python, where it exists, at 200 and at 2,000;
+median of 3. Reads are of a finished mission, and steering is of one whose leaves all wait. The
+figure is the ratio of the two times, which may be 10 and a fifth for noise. Python's times are also
+given less the cycle collector's pauses. A command's fixed start-up hides growth, so judge that by
+HTTP and Python.
 """
 
 import asyncio

@@ -1,4 +1,8 @@
-"""Workers' calls over HTTP. A client in a process of its own speaks for 64 claims at once."""
+"""Workers' calls over HTTP. A client in a process of its own speaks for 64 claims at once.
+
+A process holds 64 claims' tokens and makes 100 calls for each, on 64 kept connections. Every note
+is a new one, and is committed before it is answered.
+"""
 
 import asyncio
 import json

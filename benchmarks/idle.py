@@ -1,4 +1,9 @@
-"""What a server does while 1,000 nodes wait behind a worker that sleeps."""
+"""What a server does while 1,000 nodes wait behind a worker that sleeps.
+
+`mission serve` with one sleeping worker and 1,000 nodes behind it, for 20 s. CPU is that of the
+server and all its children. A write is any changed row of any table, or file in the state
+directory.
+"""
 
 import time
 

@@ -1,4 +1,8 @@
-"""What entering the sandbox adds to a round, on each kind of machine."""
+"""What entering the sandbox adds to a round, on each kind of machine.
+
+Missions of one `echo`, in place, confined and not by turns; the difference of the medians of 21.
+Each is a mission's first round, so it includes finding the toolchains.
+"""
 
 import os
 import statistics

@@ -1,4 +1,10 @@
-"""What a node costs among 1,000 and among 100,000, in one mission and in many."""
+"""What a node costs among 1,000 and among 100,000, in one mission and in many.
+
+Trees 10 wide, with weights of 1, 2 and 4 on a capacity of 64. Half of the leaves hold a file or a
+folder, out of 500 folders. All missions are created at once, and the time runs until the read
+models have caught up. 1,000 nodes is the median of 3 runs, and 100,000 is one. Memory is the peak
+resident size of the engine's process.
+"""
 
 import resource
 import sys

@@ -1,4 +1,12 @@
-"""How well the real engine packs mixed loads, on a virtual clock. The seeds are fixed."""
+"""How well the real engine packs mixed loads, on a virtual clock. The seeds are fixed.
+
+The real engine on a virtual clock, with a capacity of 16 and random trees whose leaves take 1 to 20
+min; the worst of 3 seeds. The bound is the larger of the total work over the capacity and the
+critical path. It ignores units and packing, so no schedule may be able to reach it. Those loads
+arrive at once, so their longest wait is mostly backlog. Starvation is tested apart: a node as large
+as the machine, in a steady stream of light ones, must start within `reserve_after` plus the longest
+round.
+"""
 
 import asyncio
 from collections import Counter

@@ -1,4 +1,13 @@
-"""Starting on a store with a long past, reading it, replaying it and rebuilding it."""
+"""Starting on a store with a long past, reading it, replaying it and rebuilding it.
+
+The real engine writes 1,000,000 events as missions of 100 nodes. A dump in `.tools/` saves that
+step for the rest of the day, unless the code that shapes the store changes. Ten missions of 100
+live nodes are added, and the tables are vacuumed and analysed. The start runs from the creation of
+the `mission serve` process until a command worker has made a file. Commands are whole processes,
+median of 3. An API read is the median of 5 calls, each about another mission; the first call is
+shown too. Replay, median of 3, reads, decodes and folds the whole log, with Python's cycle
+collector set as the `mission` command sets it. The rebuild is a whole process.
+"""
 
 import subprocess
 import time

@@ -1,4 +1,15 @@
-"""The three workloads on every contestant, taking turns."""
+"""The three workloads on every contestant, taking turns.
+
+A node's first round splits it or returns 1, and a parent's second round adds up its children. A
+tree is timed from its submission until its result is committed. A run is a new process and a fresh
+database, one untimed tree, and then the workloads. At most 64 nodes run at once, except in DBOS and
+LangGraph. DBOS without steps and LangGraph's nested tasks don't commit children before they start,
+and so are left out.
+
+`latency` puts a proxy before the database, which holds each answer back for 2 ms. Its CPU time
+counts against whoever sends the most messages. Temporal doesn't use that database, and sits that
+one out.
+"""
 
 import asyncio
 from collections import defaultdict
