@@ -165,14 +165,15 @@ def test_markup_stays_text(panel, server, tmp_path):
     expect(injected).to_have_count(0)
 
     panel.visit(f"/missions/{id}")
-    expect(panel.why).to_contain_text(f"Finished {root}.")
+    # A result is Markdown, in which an entity stands for its character.
+    expect(panel.why).to_contain_text(f"Finished {root}.".replace("&amp;", "&"))
     expect(panel.page).to_have_title(f"{root} · mission")
     panel.row(child).click()
     for tab, text in {
         "Why": "Child <img",
         "Prompt": child,
         "Notes": child,
-        "Result": f"Finished {child}.",
+        "Result": f"Finished {child}.".replace("&amp;", "&"),
         "Transcript": f"Said {MARKUP}",
         "Diff": f"Made {MARKUP}",
         "Events": "Child <img",
