@@ -172,7 +172,7 @@ def test_markup_stays_text(panel, server, tmp_path):
     for tab, text in {
         "Why": "Child <img",
         "Prompt": child,
-        "Notes": child,
+        "Notes": child.replace("&amp;", "&"),
         "Result": f"Finished {child}.".replace("&amp;", "&"),
         "Transcript": f"Said {MARKUP}",
         "Diff": f"Made {MARKUP}",
