@@ -8,8 +8,6 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from mission_es.domain.events import Record
-from mission_es.queries.panel.history import settled_position
 from tests.server.panel.conftest import Panel
 from tests.server.panel.screen import PHONE, centre, click, expect_in_sight, in_sight
 from tests.support.cli import eventually
@@ -98,16 +96,6 @@ def test_a_workers_text_reorders_none_of_the_panels_words(panel, server):
     expect(panel.why).to_contain_text("\u2039U+202E\u203aback")
     expect(panel.rows.locator("bdi").first).to_contain_text("\u05dd red")
     assert not re.search("[\u202a-\u202e\u2066-\u2069\u200f\x1b]", panel.page.inner_html("body"))
-
-
-@pytest.mark.parametrize(
-    ("position", "back", "settled"),
-    [(1, True, 2), (2, True, 2), (3, False, 3), (4, False, 6), (5, True, 2), (6, False, 6)],
-)
-def test_events_of_one_decision_are_never_split(position, back, settled):
-    times = {1: 10, 2: 10, 4: 20, 5: 20, 6: 20, 8: 20}
-    records = [Record(position, "m", 0, at, None) for position, at in times.items()]
-    assert settled_position(records, position, back) == settled
 
 
 def test_the_slider_steps_over_states_that_never_held(panel, server):

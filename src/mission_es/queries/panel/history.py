@@ -34,8 +34,8 @@ def settled_position(records: Sequence[Record], position: int, back: bool) -> in
     """`position`, unless it lies among a mission's events of one commit.
 
     No reader ever saw the state between those, so it moves to the last of them, or `back` to before
-    the first. The log does not mark commits, but one decision's events are neighbours that share a
-    time, and a dispatch follows its cause at once.
+    the first. The log does not mark commits, but the journal gives all of a decision's events one
+    time, and a dispatch follows its cause at once. Other missions' events may lie between them.
     """
 
     def continues(count: int) -> bool:
@@ -43,7 +43,7 @@ def settled_position(records: Sequence[Record], position: int, back: bool) -> in
             return False
         last, following = records[count - 1], records[count]
         allowed_ms = SAME_COMMIT_MS if isinstance(following.event, Dispatched) else 0
-        return following.position == last.position + 1 and 0 <= following.at - last.at <= allowed_ms
+        return abs(following.at - last.at) <= allowed_ms
 
     given = count = bisect_right(records, position, key=lambda record: record.position)
     while back and continues(count):
