@@ -38,9 +38,7 @@ class EngineReads(OwnerCommands):
     async def show(self, id: str, *, owner: str | None = None) -> MissionView:
         """The mission that the id belongs to, with all its nodes."""
         view = await live.show(self, id, owner)
-        self._shown.add_views(owner, view["nodes"])
-        if view["pause_cause"] == "plan":
-            self._shown.add_plan(owner, view["nodes"])
+        self._shown.add_view(owner, view)
         return view
 
     async def watch(
@@ -52,9 +50,7 @@ class EngineReads(OwnerCommands):
         `seen` back as `after`.
         """
         changes = await live.watch(self, id, after, patience_s, owner)
-        self._shown.add_views(owner, changes["nodes"])
-        if changes["pause_cause"] == "plan":
-            self._shown.add_plan(owner, changes["nodes"])
+        self._shown.add_view(owner, changes)
         return changes
 
     async def waiting_for(self, id: str, *, owner: str | None = None) -> WaitingView | None:

@@ -1,13 +1,11 @@
 """Which questions and plans each caller has been shown, so that "yes" grants nothing unseen."""
 
-from collections.abc import Iterable
-
 from mission_es.domain import events as e
 from mission_es.domain.commands import Answer, Approve
 from mission_es.domain.decide import plan
 from mission_es.domain.decide.owner import question_changed
 from mission_es.domain.state import Mission, Node
-from mission_es.domain.view_types import NodeView
+from mission_es.domain.view_types import MissionView
 
 MAX_REMEMBERED = 10_000
 
@@ -24,14 +22,11 @@ class ShownQuestions:
             del self._numbers[next(iter(self._numbers))]
         self._numbers[viewer, node] = number
 
-    def add_views(self, viewer: str | None, nodes: Iterable[NodeView]) -> None:
-        for node in nodes:
+    def add_view(self, viewer: str | None, mission: MissionView) -> None:
+        for node in mission["nodes"]:
             if asked := node["question"]:
                 self.add(viewer, node["id"], asked["number"])
-
-    def add_plan(self, viewer: str | None, nodes: Iterable[NodeView]) -> None:
-        for node in nodes:
-            if node["depth"] == 2 and node["status"] != "failed":
+            elif node["id"] == mission["plan"]:
                 self.add(viewer, node["id"], 0)
 
     def check_approval(self, command: Approve, mission: Mission) -> None:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from mission_es.cli import branch_report, tree
 from mission_es.cli.branch_report import MAX_LISTED, first
-from mission_es.client.wording import plan_id
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
@@ -121,7 +120,7 @@ def plan(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             yield f"{indent}{node['id']} {titles[node['id']]}{after}"
             description = session.read("node", id=node["id"])["description"]
             yield from (f"{indent}    {line}" for line in description.splitlines())
-    yield f"To approve it: mission approve {id} --plan {plan_id(mission)} --wait"
+    yield f"To approve it: mission approve {id} --plan {mission['plan']} --wait"
     yield f"To send it back: mission adjust {id} TEXT"
 
 

@@ -15,7 +15,7 @@ from mcp.server.lowlevel import Server
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mission_es.client.session import OwnerSession
-from mission_es.client.wording import cleaning_lines, dry_run_lines, landing_line, plan_id
+from mission_es.client.wording import cleaning_lines, dry_run_lines, landing_line
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
@@ -177,10 +177,10 @@ class OwnerTools:
         lines = [
             f"Not ended yet: {_state(mission)}, {ended} of {mission['node_count']} nodes ended."
         ]
-        if mission["pause_cause"] == "plan":
-            lines.append(f"The plan that waits is {plan_id(mission)}.")
+        if mission["plan"]:
+            lines.append(f"The plan that waits is {mission['plan']}.")
         for node in mission["nodes"]:
-            if mission["pause_cause"] == "plan" and node["parents"] and node["status"] != "failed":
+            if mission["plan"] and node["parents"] and node["status"] != "failed":
                 lines.append(f"Planned: {node['id']} {one_line(node['title'], 200)}")
                 if len(lines) < 2 * LISTED:
                     words = self._session.read("node", id=node["id"])["description"]

@@ -8,19 +8,7 @@ from typing import TYPE_CHECKING
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
-    from mission_es.domain.view_types import (
-        CleaningView,
-        DryRunView,
-        LandingView,
-        MissionView,
-        PlanItemView,
-    )
-
-
-def plan_id(mission: MissionView) -> str:
-    """How an approval names the plan that waits: by its first step."""
-    nodes = {node["id"]: node for node in mission["nodes"]}
-    return next(id for id in nodes[mission["id"]]["children"] if nodes[id]["status"] != "failed")
+    from mission_es.domain.view_types import CleaningView, DryRunView, LandingView, PlanItemView
 
 
 def dry_run_lines(plan: DryRunView) -> list[str]:

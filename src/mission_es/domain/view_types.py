@@ -198,6 +198,8 @@ class MissionView(MissionSummary):
     budget: BudgetView | None
     pause_cause: str | None
     """`owner`, `budget`, `looping`, `plan`, `trial` or `environment`, while it is paused."""
+    plan: str | None
+    """The id of the plan that waits, by which an approval names it."""
     sandbox: bool
     blocked: list[str]
     """The entries of `allow` that would have let through what the sandbox blocked."""

@@ -9,7 +9,7 @@ from typing import Any, cast
 from mission_es.domain import events as e
 from mission_es.domain import text, units, visibility
 from mission_es.domain.caveats import caveats
-from mission_es.domain.decide import recovery
+from mission_es.domain.decide import plan, recovery
 from mission_es.domain.durations import durations
 from mission_es.domain.prompts import continuation
 from mission_es.domain.quantities import instant
@@ -103,6 +103,7 @@ def tree(
         "check_changes": check_changes(mission),
         "budget": None if budget is None else cast(BudgetView, budget.model_dump()),
         "pause_cause": mission.paused.cause if mission.paused else None,
+        "plan": plan.identity(mission) if mission.plan_waits else None,
         "sandbox": bool(mission.created.worker.sandbox),
         "blocked": [entry for entry in mission.blocked if entry not in mission.access],
         "trial": None
