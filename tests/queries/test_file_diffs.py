@@ -46,3 +46,16 @@ def test_every_kind_of_change(tmp_path, monkeypatch):
     }
     for file, hunks in zip(files, together, strict=True):
         assert file.added + file.removed == len(changed[file.path]) + hunks.omitted
+
+    found = file_diffs.search(git, "HEAD^", "HEAD", files, "T")
+    assert {
+        file.path: each.lines for file, each in zip(files, found, strict=True) if each.lines
+    } == {
+        "module": ["@@ -0 +1 @@", f"+Subproject commit {'1' * 40}"],
+        "retyped": ["@@ -1 +0 @@", "-text", "@@ -0 +1 @@", "+target"],
+        "tree/inner": ["@@ -0 +1 @@", "+diff --git a/x b/x"],
+    }
+    monkeypatch.setattr(file_diffs, "MAX_FOUND", 1)
+    some = [file for file in files if file.path in ("long", "song")]
+    # The first line with a 1 is in a file with an odd name. Those beyond `MAX_LINES` count too.
+    assert file_diffs.search(git, "HEAD^", "HEAD", some, "1") == [([], 20), ([], 3)]

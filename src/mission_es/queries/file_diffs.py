@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from mission_es.workspace.git import Git
@@ -10,6 +11,9 @@ COMPARE = ("diff-tree", "-r", "--find-renames", "--ignore-submodules=none")
 MAX_LINES = 100_000
 """Of one file's hunks."""
 MAX_LINE_BYTES = 10_000
+MAX_FOUND = 5_000
+"""How many of the lines that a search finds are returned. The rest are counted."""
+_HEADER = re.compile(rb"@@ -(\d+)\S* \+(\d+)")
 _INDEX = re.compile(rb"index ([0-9a-f]+)\.\.([0-9a-f]+)")
 
 
@@ -64,7 +68,7 @@ def hunks(
     def read(paths: Iterable[str], *more: str) -> dict[tuple[str, str], Hunks]:
         literal = [f":(literal){path}" for path in paths]
         with git.stream(*options, *more, before, after, "--", *literal, feed="") as patch:
-            return dict(_sections(patch))
+            return {objects: _first(lines) for objects, lines in _sections(patch)}
 
     in_place = [file.path for file in wanted if not file.was]
     sections = read(in_place, "--no-renames") if in_place else {}
@@ -73,6 +77,32 @@ def hunks(
         if file.was and file.objects not in sections:
             sections |= read([file.was, file.path])
     return [_of_file(file, sections) for file in wanted]
+
+
+def search(git: Git, before: str, after: str, wanted: Sequence[FileDiff], text: str) -> list[Hunks]:
+    """The lines of each file's hunks that have the text, in any case. Each is a hunk of its own."""
+    sections: dict[tuple[str, str], Hunks] = {}
+    room = MAX_FOUND
+    with git.stream(*COMPARE, "--patch", "--full-index", before, after, feed="") as patch:
+        for objects, lines in _sections(patch):
+            if objects not in sections:
+                found = _lines_with(text.lower(), lines)
+                kept = list(islice(found, room))
+                sections[objects] = Hunks([*chain(*kept)], sum(1 for _ in found))
+                room -= len(kept)
+    return [_of_file(file, sections) for file in wanted]
+
+
+def _lines_with(text: str, lines: Iterable[bytes]) -> Iterator[tuple[str, str]]:
+    """Each with a header that gives its numbers."""
+    old = new = 0
+    for line in lines:
+        if header := _HEADER.match(line):
+            old, new = map(int, header.groups())
+        elif not line.startswith(b"\\"):
+            if text in line[1:].decode(errors="backslashreplace").lower():
+                yield f"@@ -{old} +{new} @@", _shortened(line)
+            old, new = old + (line[:1] != b"+"), new + (line[:1] != b"-")
 
 
 def _of_file(file: FileDiff, sections: dict[tuple[str, str], Hunks]) -> Hunks:
@@ -84,24 +114,18 @@ def _of_file(file: FileDiff, sections: dict[tuple[str, str], Hunks]) -> Hunks:
     return Hunks([line for part in parts for line in part.lines], sum(p.omitted for p in parts))
 
 
-def _sections(patch: Iterable[bytes]) -> Iterator[tuple[tuple[str, str], Hunks]]:
+def _sections(patch: Iterable[bytes]) -> Iterator[tuple[tuple[str, str], Iterator[bytes]]]:
     """Each file's hunks by the ids of its content, which unlike its path are never quoted."""
-    objects: tuple[str, str] | None = None
-    lines: list[str] = []
-    omitted = 0
-    for line in patch:
-        if line.startswith(b"diff --git "):
-            if objects:
-                yield objects, Hunks(lines, omitted)
-            objects, lines, omitted = None, [], 0
-        elif len(lines) >= MAX_LINES:
-            omitted += 1
-        elif lines or line.startswith(b"@@"):
-            lines.append(_shortened(line.removesuffix(b"\n")))
-        elif index := _INDEX.match(line):
-            objects = index[1].decode(), index[2].decode()
-    if objects:
-        yield objects, Hunks(lines, omitted)
+    lines = (line.removesuffix(b"\n") for line in patch)
+    for line in lines:
+        if index := _INDEX.match(line):
+            section = takewhile(lambda line: not line.startswith(b"diff --git "), lines)
+            body = dropwhile(lambda line: not line.startswith(b"@@"), section)
+            yield (index[1].decode(), index[2].decode()), body
+
+
+def _first(lines: Iterator[bytes]) -> Hunks:
+    return Hunks([_shortened(line) for line in islice(lines, MAX_LINES)], sum(1 for _ in lines))
 
 
 def _shortened(line: bytes) -> str:

@@ -109,6 +109,26 @@ def test_the_diff_tab_scrolls_to_every_line(panel, night):
     wheel_to(panel.button("Show 30,000 changed lines"), over=panel.node)
 
 
+@both_sizes
+@pytest.mark.parametrize("place", ["/review", "?node={}&tab=diff"])
+def test_a_search_finds_what_is_folded_or_not_drawn(panel, night, place):
+    page = panel.page
+    panel.visit(f"/missions/{night}{place.format(night)}")
+    box, status = page.get_by_role("searchbox", name="Find lines"), page.locator(".find")
+    box.wait_for()
+    page.keyboard.press("Control+f")
+    page.keyboard.type("29876")
+    expect(status).to_have_text("1 line in 1 file")
+    expect_in_sight(region(panel, "Cargo.lock").locator("mark", has_text="29876"))
+    expect(page.locator(".file .gutter")).to_have_attribute("data-new", "29876")
+    box.fill("STEP_20")
+    expect(page.locator(".file .line")).to_have_text(["step_20 = 20", "step_20 = 21"])
+    box.fill("nowhere")
+    expect(status).to_have_text("Not in this diff")
+    box.fill("")
+    expect(page.locator(".file")).to_have_count(10)
+
+
 def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
     page = panel.page
     panel.visit(f"/missions/{night}/review?file=price.py")

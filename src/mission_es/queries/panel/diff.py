@@ -81,10 +81,25 @@ def lines(
         changed = {_content(file): file for file in comparison.files(counted=False)}
         wanted = [changed[content] for content in set(contents) & changed.keys()]
         found = file_diffs.hunks(branch.git, comparison.before, comparison.after, wanted, whole)
-        return {
-            _content(file): {"lines": each.lines, "omitted": each.omitted}
-            for file, each in zip(wanted, found, strict=True)
-        }
+        return _by_content(wanted, found)
+
+
+def search(
+    queries: Queries, owner: str | None, id: str, own: bool, text: str
+) -> dict[str, FileLines]:
+    """Like `lines`, with only the lines that have the text, and only the files that have any."""
+    with changes.opened(queries, owner, id) as (node, branch):
+        comparison = changes.Comparison.of(node, branch, own)
+        files = comparison.files(counted=False)
+        found = file_diffs.search(branch.git, comparison.before, comparison.after, files, text)
+        return {key: each for key, each in _by_content(files, found).items() if any(each.values())}
+
+
+def _by_content(files: list[FileDiff], found: list[file_diffs.Hunks]) -> dict[str, FileLines]:
+    return {
+        _content(file): {"lines": each.lines, "omitted": each.omitted}
+        for file, each in zip(files, found, strict=True)
+    }
 
 
 def _change_set(comparison: changes.Comparison, files: list[FileDiff], merged: bool) -> ChangeSet:

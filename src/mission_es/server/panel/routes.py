@@ -239,6 +239,20 @@ async def changed_lines(
     )
 
 
+@reads.get("/{source}/search")
+async def found_lines(
+    source: Source,
+    caller: Reader,
+    engine: TheEngine,
+    text: Annotated[str, Query(max_length=500)] = "",
+    own: bool = False,
+) -> Json[dict[str, diff.FileLines]]:
+    """The lines of a node's diff that have a text, by the `content` of their files."""
+    return Json(
+        await engine.query(lambda store: diff.search(store, caller.owner, source, own, text))
+    )
+
+
 router = APIRouter()
 router.include_router(files.router)
 router.include_router(reads)

@@ -4,6 +4,7 @@ import { get, missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { clock, counted } from "../core/format.js";
 import { tick } from "../core/polling.js";
+import { findBox } from "../parts/find.js";
 import { button } from "../parts/widgets.js";
 import { groupsOf, lazyBlock } from "../text/lazy.js";
 import { terminalOutput } from "../text/plain.js";
@@ -37,7 +38,6 @@ export const transcript = {
     if (found.shown?.wanted !== wanted)
       found.shown = { wanted, blocks: blocksOf(found.pieces, wanted) };
     const { blocks } = found.shown;
-    const oninput = ({ target }) => ((found.search.typed = target.value), changed());
     const scroll = (to) => (event) => {
       const view = event.target.closest(".tab").querySelector(".transcript");
       view.scrollTop = to * view.scrollHeight; // it counts from the end, where it is 0
@@ -46,12 +46,7 @@ export const transcript = {
     return [
       h(
         "div.tools",
-        h("input", {
-          type: "search",
-          placeholder: "Find lines",
-          "aria-label": "Find lines",
-          oninput,
-        }),
+        findBox(found.search.typed, (typed) => ((found.search.typed = typed), changed())),
         h("span.quiet", counted(lines, "line")),
         button("Start", null, scroll(-1), { class: "small" }),
         button("End", null, scroll(0), { class: "small" }),

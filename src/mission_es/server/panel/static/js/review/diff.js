@@ -4,6 +4,7 @@ import { get, panelPath } from "../core/api.js";
 import { drafts } from "../core/drafts.js";
 import { retryTransient } from "../core/polling.js";
 import { rowsOf } from "./hunks.js";
+import { Search } from "./search.js";
 
 /** In the order in which their files are shown. */
 export const ROLES = {
@@ -37,6 +38,7 @@ export class Diff {
 
   constructor(id, signal, changed) {
     Object.assign(this, { id, signal, changed });
+    this.search = new Search(signal, () => this.touch());
     this.#viewed = new Set(drafts.get(`viewed ${id}`));
   }
 
@@ -57,7 +59,13 @@ export class Diff {
         file.eager = linesAbove <= EAGER_LINES && this.isOpen(file);
       }
     }
+    this.search.find(this.search.typed, sets);
     return this;
+  }
+
+  /** Whether the browser's own search would see all of it. */
+  get isDrawn() {
+    return !this.search.typed && this.files.every((file) => file.eager && this.isOpen(file));
   }
 
   get files() {
@@ -71,6 +79,9 @@ export class Diff {
 
   isOpen = (file) =>
     this.#open.get(file.key) ?? !(file.role === "lock" || isLarge(file) || this.isViewed(file));
+
+  /** During a search, what it found in a file is shown in place of the file's lines. */
+  found = (file) => this.search.found?.files.get(file.key);
 
   setOpen(file, open) {
     this.#open.set(file.key, open);

@@ -41,11 +41,12 @@ export const counts = ({ added, removed }) =>
   );
 
 /** About how many lines high a file is drawn. */
-export const height = (file, diff) => 3 + (diff.isOpen(file) && size(file) + 4);
+export const height = (file, diff) =>
+  3 + (diff.found(file)?.rows.length ?? (diff.isOpen(file) && size(file) + 4));
 
 /** Without `comments`, its lines take none. */
 export function fileView(file, diff, comments) {
-  const open = diff.isOpen(file);
+  const [open, found] = [diff.isOpen(file), diff.found(file)];
   const weakening = file.role === "check" && diff.changes.check_changes;
   return h(
     "section.file",
@@ -54,17 +55,28 @@ export function fileView(file, diff, comments) {
       "header",
       h(
         "button.fold",
-        { "aria-expanded": open, onclick: (event) => fold(event, () => diff.setOpen(file, !open)) },
+        {
+          "aria-expanded": open || Boolean(found),
+          disabled: Boolean(found),
+          onclick: (event) => fold(event, () => diff.setOpen(file, !open)),
+        },
         icon("chevron"),
         h("span.path", file.was && [pathText(file.was), " → "], pathText(file.path)),
       ),
-      h("span.about", marks(file), counts(file), h("span.spacer"), options(file, diff, comments)),
+      h(
+        "span.about",
+        marks(file),
+        counts(file),
+        h("span.spacer"),
+        !found && options(file, diff, comments),
+      ),
     ),
     weakening &&
       weakening
         .filter(({ path }) => path === file.path || path === file.was)
         .map(({ change }) => h("p.remark.warning", icon("trouble"), change)),
-    open ? body(file, diff, comments) : foldedRemark(file, diff),
+    found && code(found, file, comments, "not shown; search for a longer text"),
+    !found && (open ? body(file, diff, comments) : foldedRemark(file, diff)),
   );
 }
 
@@ -106,24 +118,25 @@ function body(file, diff, comments) {
   }
   const { eager } = file;
   return lazyBlock({ key: "lines", lines: size(file) + 4, revision: diff.revision, eager }, () => {
-    const { key, rows, omitted, problem } = diff.lines(file) ?? {};
-    if (problem) return h("p.remark", problem);
-    if (!rows) return h("div.pending", { role: "img", "aria-label": "Loading" });
-    const revision = `${key} ${comments?.revision(file)}`;
-    return h(
-      "div.code",
-      { onkeydown: moveBetweenLines },
-      groupsOf(ROWS_PER_BLOCK, rows).map((group, n) =>
-        lazyBlock({ key: n, lines: group.length, revision, eager }, () =>
-          group.map((row, place) =>
-            line(row, file, comments, rows[n * ROWS_PER_BLOCK + place - 1]),
-          ),
-        ),
-      ),
-      omitted > 0 &&
-        h("p.remark.warning", `${counted(omitted, "more line")} are only in the patch.`),
-    );
+    const lines = diff.lines(file);
+    if (!lines) return h("div.pending", { role: "img", "aria-label": "Loading" });
+    if (lines.problem) return h("p.remark", lines.problem);
+    return code(lines, file, comments, "only in the patch");
   });
+}
+
+function code({ key, rows, omitted }, file, comments, whereOmitted) {
+  const [revision, { eager }] = [`${key} ${comments?.revision(file)}`, file];
+  return h(
+    "div.code",
+    { onkeydown: moveBetweenLines },
+    groupsOf(ROWS_PER_BLOCK, rows).map((group, n) =>
+      lazyBlock({ key: n, lines: group.length, revision, eager }, () =>
+        group.map((row, place) => line(row, file, comments, rows[n * ROWS_PER_BLOCK + place - 1])),
+      ),
+    ),
+    omitted > 0 && h("p.remark.warning", `${counted(omitted, "more line")} ${whereOmitted}.`),
+  );
 }
 
 function line(row, file, comments, previous) {
@@ -134,16 +147,16 @@ function line(row, file, comments, previous) {
   const gutter = comments?.mayAdd
     ? h("button.gutter", {
         ...numbers,
-        tabindex: previous.kind === "hunk" ? 0 : -1,
+        tabindex: !previous || previous.kind === "hunk" ? 0 : -1,
         "aria-label": `Comment on ${row.new ? `line ${row.new}` : `removed line ${row.old}`}`,
         onclick: () => comments.open(file, row),
       })
     : h("span.gutter", numbers);
-  const code = edit
+  const content = edit
     ? [text.slice(0, edit[0]), h("mark", text.slice(...edit)), text.slice(edit[1])]
     : text;
   const tag = { added: "ins", removed: "del", same: "code" }[kind];
-  return h("div.line", { class: kind }, gutter, h(tag, code), comments?.editor(file, row));
+  return h("div.line", { class: kind }, gutter, h(tag, content), comments?.editor(file, row));
 }
 
 /** Tab stops once in each hunk, and the arrow keys reach the other lines. */

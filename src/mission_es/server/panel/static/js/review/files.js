@@ -4,6 +4,7 @@ import { missionPath } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { query } from "../core/route.js";
+import { findBox } from "../parts/find.js";
 import { hasEnded } from "../parts/states.js";
 import { groupsOf, lazyBlock } from "../text/lazy.js";
 import { ROLES } from "./diff.js";
@@ -78,13 +79,27 @@ export function changeSets(diff, node, { filter, chosen, comments } = {}) {
       },
       () => group.map((file) => fileView(file, diff, comments)),
     );
-  return diff.sets.map((set) =>
+  const isShown = (file) => !diff.search.found || diff.found(file);
+  const sections = diff.sets.map((set) =>
     h(
       "section.change-set",
       { key: `${set.node} ${set.own}` },
       set.files.length ? setHeading(set, comments) : h("p.quiet", whyEmpty(diff, node)),
-      groupsOf(FILES_PER_BLOCK, matching(set.files, filter)).map(block),
+      groupsOf(FILES_PER_BLOCK, matching(set.files, filter).filter(isShown)).map(block),
     ),
+  );
+  return [diff.files.length > 0 && searchBar(diff, filter), sections];
+}
+
+function searchBar({ search, isDrawn }, filter) {
+  const { typed, found, refusal } = search;
+  const outcome = ({ files, lines }) =>
+    files.size ? `${counted(lines, "line")} in ${counted(files.size, "file")}` : "Not in this diff";
+  const status = refusal?.message ?? (found?.text === typed ? outcome(found) : "Searching…");
+  return h(
+    "div.tools.find",
+    findBox(typed, (text) => search.find(text), isDrawn && !filter),
+    h("span.quiet", { role: "status" }, typed && status),
   );
 }
 

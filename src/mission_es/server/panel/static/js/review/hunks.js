@@ -7,11 +7,27 @@ const KINDS = { "+": "added", "-": "removed", " ": "same", "\\": "remark", "@": 
 
 /** Each row has a `kind`, its `text`, and its `old` and `new` line numbers where it has them. */
 export function rowsOf(lines) {
+  const rows = numbered(lines);
+  markEdits(rows);
+  return rows;
+}
+
+/** The rows of what a search for `text` found, with that as their `edit`. */
+export function foundRows(lines, text) {
+  const rows = numbered(lines).filter(({ kind }) => kind !== "hunk");
+  for (const row of rows) {
+    const start = row.text.toLowerCase().indexOf(text.toLowerCase());
+    if (start >= 0) row.edit = [start, start + text.length];
+  }
+  return rows;
+}
+
+function numbered(lines) {
   const code = lines.filter((line) => "+- ".includes(line[0]));
   // Carriage returns are only worth showing where some lines lack them.
   const hidesReturns = code.every((line) => line.endsWith("\r"));
   let [old, now] = [0, 0];
-  const rows = lines.map((line) => {
+  return lines.map((line) => {
     const kind = KINDS[line[0]] ?? "same";
     if (kind === "hunk") [old, now] = line.match(HEADER).slice(1).map(Number);
     if (kind === "hunk" || kind === "remark") return { kind, text: exact(line) };
@@ -22,8 +38,6 @@ export function rowsOf(lines) {
       new: kind === "removed" ? null : now++,
     };
   });
-  markEdits(rows);
-  return rows;
 }
 
 /** Where some lines replace as many others, give each the range in which it differs: `edit`. */

@@ -64,6 +64,8 @@ export class ReviewPage {
   #show(file) {
     [this.#chosen, this.#wantedPath] = [file.key, null];
     if (!file.path.toLowerCase().includes(this.#filter)) this.#setFilter("");
+    this.root.querySelector(".find input").value = "";
+    this.diff.search.find("");
     replaceParameters({ file: file.path });
     this.diff.setOpen(file, true);
     const section = [...this.root.querySelectorAll(".file")].find(({ key }) => key === file.key);
