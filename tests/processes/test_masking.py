@@ -57,6 +57,54 @@ def test_a_secret_in_base64_is_masked(user):
     assert re.fullmatch(r"Authorization: Basic \w{3,6}\[secret\]\w?=*", masked)
 
 
+@pytest.mark.parametrize(
+    "encode", [base64.encodebytes, base64.urlsafe_b64encode, lambda data: data.hex().encode()]
+)
+def test_a_long_secret_is_masked_in_wrapped_base64_and_in_hex(encode):
+    secret = "sk-" + "Zq81?>~mm" * 12
+    masked = Secrets({"API_KEY": secret}).mask(encode(secret.encode()).decode())
+    assert re.fullmatch(r"\[secret\]\w?=*\n?", masked)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("API_TOKEN", " {} "),
+        ("API_KEYS", "first1234567890,{}"),
+        ("AUTH_HEADER", "Bearer {}"),
+        ("SERVICE_JWT", "{}"),
+        ("DB", "Server=db;User Id=sa;Password={};Encrypt=true"),
+        ("STORAGE", "AccountName=shop;AccountKey={};EndpointSuffix=example.net"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "team=a,Authorization=Bearer%20{}"),
+        ("ALERTS", "https://hooks.slack.com/services/T01/B02/{}"),
+        ("GOOGLE_CREDENTIALS", r'{{"type":"service_account","private_key":"BEGIN\n{}\nEND"}}'),
+        ("DOCKER_AUTH_CONFIG", '{{"auths": {{"registry.example": {{"auth": "{}"}}}}}}'),
+    ],
+)
+def test_a_secret_that_is_part_of_a_variable_is_masked_on_its_own(name, value):
+    mask = Secrets({name: value.format("Zq81mmAb34cdEf56gh")}).mask
+    assert mask("service_account: Zq81mmAb34cdEf56gh.") == "service_account: [secret]."
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DB_PASSWORD", "my_app"),
+        ("DB_PASSWORD", "shop-dev"),
+        ("MYSQL_ROOT_PASSWORD", "123456"),
+        ("SORT_KEY", "created_at_2"),
+        ("SECRETS_REGION", "us-east-1"),
+        ("DB_SECRET_NAME", "prod/db1"),
+        ("CREDENTIALS_DIRECTORY", "/run/credentials/shop"),
+    ],
+)
+def test_what_the_work_may_well_name_is_neither_masked_nor_refused(name, value):
+    secrets, work = Secrets({name: value}), f"Edit src/{value}/a.py, and use {value} there."
+    secrets.require_absent("goal", work)
+    assert secrets.mask(work) == work
+    assert ("PASSWORD" in name) == (secrets.mask(f"password={value}") == "password=[secret]")
+
+
 def test_a_plain_word_is_masked_only_where_it_stands_as_a_password():
     mask = Secrets({"POSTGRES_PASSWORD": "postgres", "TOKEN": "xkcdqzwvb"}).mask
     work = "Edit src/postgres.py; use postgresql:// and postgres. Key: postgres.py"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Self
@@ -20,19 +21,36 @@ Mask = Callable[[str], str]
 
 MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
-# A secret that could be an ordinary word, such as `postgres`, is masked only where it stands as a
-# password. One with five consonants in a row is taken for random letters, and masked everywhere.
-_PLAIN_WORD = re.compile(r"(?!.*(?i:[^aeiouy]{5}))[A-Za-z][a-z]{,14}")
+# A secret that could be part of the work, such as `postgres`, `my_app` or `123456`, is masked only
+# where it stands as a password. Five consonants in a row are taken for random letters.
+_PLAIN_WORD = re.compile(
+    r"(?!.*(?i:[b-df-hj-np-tv-xz]{5}))"
+    r"(?:[A-Za-z][a-z]{,14}|(?!.*(?:secret|pass|token|key|.{16}))[a-z]+[_-][a-z]+)"
+    r"|123456(?:7|78|789|7890)?|(\d)\1+"
+)
 _MIN_SECRET_LENGTH = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
-    r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE)|_PWD)(_?\d+)?$",
+    r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|AUTH)_?(KEYS|TOKENS)$"
+    r"|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE|JWT|AUTHORIZATION|AUTH_HEADER)|_PWD)(_?\d+)?$",
     re.IGNORECASE,
 )
 # These variables hold the path of a secret, or only have a name that sounds like a secret's.
 _HARMLESS_NAME = re.compile(
-    r"_(FILE|PATH|DIR)$|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$|^sslkey$", re.IGNORECASE
+    r"_(FILE|PATH|DIR|DIRECTORY|NAME|REGION|ENDPOINT|PROVIDER|BACKEND)$"
+    r"|(^|_)(SORT|PRIMARY|FOREIGN|PARTITION|PROJECT)_KEY$"
+    r"|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$|^sslkey$",
+    re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)")
+# In a variable of any name: the password of a URL or a connection string, a list of HTTP headers,
+# and the key in a chat's webhook.
+_EMBEDDED_SECRET = re.compile(
+    r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)"
+    r"|(?i:(?:^|;)\s*(?:password|accountkey|sharedaccesskey)=|;\s*pwd=)([^;]+)"
+    r"|(?i:\b(?:authorization|api-key)(?:=|: )(?:(?:bearer|basic)(?: |%20))?)([^,;\s]+)"
+    r"|://(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks)/\S*/([\w-]{16,})"
+)
+_JSON_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*")')
+_TOKEN_IN_A_LIST = re.compile(r"(?:^|[,\s])((?=[^,\s]*\d)[^,\s]{12,})")
 # A URL's user name is taken for a token if it is long and has a digit, or is very long.
 _URL_TOKEN = re.compile(r"://((?=[^/:@\s]*\d)[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@")
 _URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
@@ -59,12 +77,12 @@ class Secrets:
         self._sources = {
             spelling: source
             for source, value in named
-            for spelling in (value, *value.splitlines())
-            if len(spelling.strip()) >= _MIN_SECRET_LENGTH
+            for spelling in map(str.strip, (value, *value.splitlines()))
+            if len(spelling) >= _MIN_SECRET_LENGTH
         }
         self._words = set(filter(_PLAIN_WORD.fullmatch, self._sources))
         self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
-        self._in_base64 = [part for each in self._longest_first for part in _base64_parts(each)]
+        self._encoded = [part for each in self._longest_first for part in _encodings(each)]
         self._also = also
 
     @classmethod
@@ -90,8 +108,9 @@ class Secrets:
             if _may_contain(text, secret):
                 text = text.replace(secret, MASK)
                 text = text if _is_plain(secret) else _spellings(secret).sub(MASK, text)
-        for part in self._in_base64:
-            text = text.replace(part, MASK)
+        for part in self._encoded:
+            if part[:8] in text or part[-8:] in text:
+                text = _wrapped(part).sub(MASK, text)
         # A password such as `postgres` is also a word, and masking that would change the work.
         for word in self._words:
             if word in text:
@@ -145,8 +164,12 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for name, value in environment.items():
         if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name):
             yield name, value
-        for match in _URL_PASSWORD.finditer(value):
-            password = match[1] or match[2]
+            if "\n" not in value:  # as in `Bearer TOKEN`, or `KEY,KEY`
+                yield from ((name, token) for token in _TOKEN_IN_A_LIST.findall(value))
+        if _SECRET_NAME.search(name) or "AUTH" in name:
+            yield from ((name, field) for field in _secret_fields(value))
+        for match in _EMBEDDED_SECRET.finditer(value):
+            password = next(filter(None, match.groups()))
             yield from ((name, password), (name, unquote(password)))
         for token in _URL_TOKEN.findall(value):
             yield from ((name, token), (name, unquote(token)))
@@ -157,17 +180,31 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
                 yield from ((name, given), (name, unquote(given)))
 
 
+def _secret_fields(value: str) -> Iterator[str]:
+    """Those of a JSON document, such as a service account's. A program prints them one by one."""
+    for key, literal in _JSON_FIELD.findall(value):
+        if _SECRET_NAME.search(key) and not _HARMLESS_NAME.search(key):
+            with suppress(ValueError):
+                yield json.loads(literal)
+
+
 @lru_cache(maxsize=1_024)
-def _base64_parts(secret: str) -> tuple[str, ...]:
-    """What any base64 of a text with the secret has, such as a header for HTTP's basic login."""
+def _encodings(secret: str) -> tuple[str, ...]:
+    """What any hex or base64 of a text with the secret has, such as HTTP's basic login."""
     value = secret.encode(errors="surrogatepass")
     # At each of the three alignments, less the characters that depend on the secret's neighbours.
-    return tuple(
-        b64encode(b"." * before + value).decode()[
-            (0, 2, 3)[before] : (before + len(value)) * 4 // 3
-        ]
+    in_base64 = (
+        encode(b"." * before + value).decode()[(0, 2, 3)[before] : (before + len(value)) * 4 // 3]
         for before in range(3)
+        for encode in (b64encode, urlsafe_b64encode)
     )
+    return tuple(dict.fromkeys((*in_base64, value.hex())))
+
+
+@lru_cache(maxsize=1_024)
+def _wrapped(encoded: str) -> re.Pattern[str]:
+    """Tools such as `base64` and `xxd` break their output into lines."""
+    return re.compile(r"(?:\r?\n|\\n)?".join(map(re.escape, encoded)))
 
 
 def _is_plain(text: str) -> bool:
