@@ -49,6 +49,29 @@ def test_every_node_is_explained_at_any_point_and_every_statement_cites_an_event
                 assert list(explanation.lines(view))
 
 
+def test_time_with_no_engine_alive_is_not_counted_as_running():
+    with Scenario(Script(steps.work("1h"))) as scenario:
+        id = scenario.create()
+        scenario.advance("10m")
+        history = MissionHistory((r for r in scenario.records if r.stream == id), scenario.now)
+    history.stopped_since = history.now - 360_000
+    spent = {part["reason"]: part["spent_ms"] for part in why(history, history.node())["time"]}
+    assert spent == {"running": 240_000, "engine": 360_000}
+
+
+def test_a_pause_that_outlasts_its_engine_is_counted_as_a_pause():
+    with Scenario(Script(steps.work("1m"))) as scenario:
+        scenario.create()
+        scenario.pause()
+        scenario.stop()
+        scenario.advance("8h")
+        scenario.restart()
+        scenario.resume()
+        scenario.wait()
+        longest = scenario.why()["time"][0]
+    assert (longest["reason"], longest["spent_ms"]) == ("paused", 8 * 3_600_000)
+
+
 def test_a_blocked_mission_points_at_the_question_that_holds_it_up():
     view = at(e.Asked)
     assert "mine: which?" in view["summary"] and "its own assumption" in view["summary"]

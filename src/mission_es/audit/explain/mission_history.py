@@ -57,6 +57,9 @@ class MissionHistory:
         self.status_changes: defaultdict[Node, list[StatusChange]] = defaultdict(list)
         self.counters_after: dict[int, NodeCounters] = {}
         """By the position of each `Reclaimed` event."""
+        self.past_pauses: list[tuple[int, int]] = []
+        """When each pause that is over began and ended."""
+        self._paused_since: int | None = None
         self._records_by_node: defaultdict[str | None, list[e.Record]] = defaultdict(list)
         self._record_of_event: dict[int, e.Record] = {}
         """By the identity of the event, since equal events occur at different positions."""
@@ -74,6 +77,11 @@ class MissionHistory:
             changes = self.status_changes[node]
             if not changes or changes[-1].status != node.status:
                 changes.append(StatusChange(node.status, record))
+        if self.world.missions[record.stream].paused:
+            self._paused_since = self._paused_since or record.at
+        elif self._paused_since:
+            self.past_pauses.append((self._paused_since, record.at))
+            self._paused_since = None
         if type(event) is e.Reclaimed:
             node = self.world.nodes[event.node]
             counts = {counter: getattr(node, counter) for counter in event.counts}

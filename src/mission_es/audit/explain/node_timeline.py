@@ -68,6 +68,8 @@ def _entry(history: MissionHistory, node: Node, event: e.Event) -> str | None:
         return None
     provider = node.worker.provider
     match event:
+        case e.Paused(cause="owner", by=str(by), via=str()):
+            return f"The mission was paused by {_actor(node, by, event)}"
         case e.Paused():
             by_whom = f" by {_actor(node, event.by, event)}" if event.by else ""
             return f"The mission was paused{by_whom}. {one_line(event.reason, 300)}"
@@ -183,6 +185,7 @@ _REASON_WORDS = {
     "paused": "paused",
     "provider": "waiting for its provider",
     "owner": "waiting for the owner's answer",
+    "engine": "with no engine alive",
     "stopping": "waiting for a worker to end",
     "worker": "waiting for an engine with its kind of worker",
 }
@@ -216,13 +219,28 @@ def _time_spans(history: MissionHistory, node: Node) -> Iterator[tuple[str, int,
         assert change
         if following is None and node.terminal:
             return
-        span_ms = (following.record.at if following else history.now) - change.record.at
+        start, end = change.record.at, following.record.at if following else history.now
+        if not (following or history.mission.paused) and (since := history.no_engine_since):
+            end = max(start, min(since, end))
+            last = history.last_engine_record(e.EngineStopped, e.EngineStarted)
+            yield "engine", history.now - end, last or change.record
+        span_ms = end - start
         if change.status not in QUEUED:
             yield change.status.replace("blocked", "children"), span_ms, change.record
             continue
         if following and isinstance(dispatch := following.record.event, e.Dispatched):
-            for reason, waited_ms in (dispatch.waited or {}).items():
+            # An engine counts only the waiting that it saw, and a pause may outlast the engine.
+            waited = dict(dispatch.waited or {})
+            unseen_ms = max(0, span_ms - sum(waited.values()))
+            seen_ms = waited.get("paused", 0)
+            paused_ms = min(_paused_ms(history, start, end), seen_ms + unseen_ms)
+            for reason, waited_ms in (waited | {"paused": max(seen_ms, paused_ms)}).items():
                 yield reason, min(waited_ms, span_ms), following.record
                 span_ms -= min(waited_ms, span_ms)
         waiting = None if following else history.waiting_for(node)
         yield f"now-{waiting['reason']}" if waiting else "queued", span_ms, change.record
+
+
+def _paused_ms(history: MissionHistory, start: int, end: int) -> int:
+    """For how much of a period the mission was paused."""
+    return sum(max(0, min(end, to) - max(start, since)) for since, to in history.past_pauses)

@@ -77,7 +77,9 @@ def replay(arguments: Namespace) -> int:
 
 def _report(view: View, settings: dict[str, object]) -> Iterator[str]:
     if view["reproduced"]:
-        yield f"With the recorded settings, all {view['decisions']} decisions are made again."
+        count = view["decisions"]
+        them = "its one decision is" if count == 1 else f"all {count} decisions are"
+        yield f"With the recorded settings, {them} made again."
     else:
         yield "Even with the recorded settings, a decision differs from the recording:"
         yield from _difference(view["unreproduced"])
