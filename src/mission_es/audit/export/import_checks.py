@@ -49,6 +49,7 @@ def would_run(mission: Mission) -> WouldRun:
     workers = [node.worker for node in open_nodes]
     if mission.root.status != "done":
         workers += (*(created.profiles or {}).values(), *(created.fallback or ()))
+        workers += [created.reviewer.worker] if created.reviewer else []
     commands = [
         f"{worker.kind} {worker.target}".strip()
         + (f", with the permissions {worker.permissions}" if worker.permissions else "")
@@ -58,6 +59,10 @@ def would_run(mission: Mission) -> WouldRun:
     commands += (f"check {check}" for worker in workers for check in worker.checks)
     if open_nodes and created.workspace and created.workspace.setup:
         commands.append(f"setup {created.workspace.setup}")
+    if open_nodes and created.pull_request:
+        commands.append("push its branch, and open a pull request")
     if open_nodes:
+        allowed = (entry for worker in workers for entry in worker.allow)
+        commands += (f"allow {entry}" for entry in (*allowed, *sorted(mission.access)))
         commands += (f"allowed without asking: {action}" for action in sorted(mission.granted))
     return {"directory": created.directory, "commands": list(dict.fromkeys(commands))}
