@@ -1,5 +1,6 @@
 """`mission replay`, on the exports of real runs too."""
 
+import json
 import shlex
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import eventually
+from tests.workspace.repository import Repository
 
 NIGHT = Path(__file__).with_name("logs") / "seven_hours.jsonl"
 
@@ -115,6 +117,38 @@ def test_a_generated_test_fails_on_a_commands_bug_and_passes_on_its_fix(mission)
 
     assert "placeholders" in mission("export", id, "--redact", "-o", "run.jsonl").stderr
     assert "placeholders" in mission("replay", "run.jsonl", "--test", "test_redacted.py").stderr
+
+
+STEPS = """
+case $(grep '^## Your node') in
+*second*) cat made tools/built && git commit -qm mine --allow-empty && test -e fixed;;
+*first*) echo made > made;;
+esac && echo done
+"""
+
+
+def test_a_generated_test_of_isolated_work_has_its_set_up_and_earlier_files(mission, tmp_path):
+    """It runs in a linked worktree's subdirectory, and its worker commits."""
+    main, checkout = Repository(tmp_path / "main"), tmp_path / "linked"
+    main.commit({"steps.sh": STEPS, ".gitignore": "tools/\n", "app/README": ""})
+    main.git("config", "user.name", "Tester")
+    main.git("config", "user.email", "tester@example.invalid")
+    main.git("worktree", "add", "--quiet", "-b", "mine", checkout)
+    steps = [{"title": title, "description": "d"} for title in ("first", "second")]
+    steps[1]["after"] = ["first"]
+    (plan := tmp_path / "plan.json").write_text(json.dumps(steps))
+    settings = ("in_place=false", "max_failures=1", "setup=mkdir tools; touch tools/built")
+    id = mission.detach(
+        *("root", "--command", "sh ../steps.sh", "--directory", checkout / "app"),
+        *("--plan", plan, "--approve-plan", *(f"--set={each}" for each in settings)),
+    )
+    mission("approve", id, "--wait")
+    mission("export", id, "-o", "run.jsonl")
+    mission("replay", "run.jsonl", "--test", checkout / "app/test_run.py")
+    assert "1 failed, 2 passed" in run_pytest(checkout / "app").stdout
+    (checkout / "app/fixed").touch()
+    assert "3 passed" in run_pytest(checkout / "app").stdout
+    assert main.git("rev-parse", "mine") == main.git("rev-parse", "main")
 
 
 def test_a_generated_test_fails_on_its_stub_and_is_never_overwritten(mission):

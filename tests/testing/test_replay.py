@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from mission_es import GiveUp, Refusal
 from mission_es.domain import events as e
+from mission_es.domain.values import Reviewer, WorkerSpec
 from mission_es.testing import Scenario, Script
-from mission_es.testing.steps import split, work
+from mission_es.testing.steps import silence, split, work
 from tests.testing.incidents import HOUR_MS, MINUTE_MS, exported, record
 
 
@@ -102,3 +105,16 @@ async def test_assert_fixed_runs_the_check_that_it_is_given(tmp_path):
     with pytest.raises(AssertionError, match="test -e built"):
         incident.assert_fixed(lambda task: "done", **options)
     incident.assert_fixed(command="touch built; echo done", **options)
+
+
+def test_assert_fixed_runs_nothing_that_the_export_names(tmp_path):
+    named = WorkerSpec(kind="command", target="touch named; echo APPROVE")
+    with Scenario(Script([silence()])) as s:
+        s.create("root")
+        s.configure(check="touch named")
+        incident = s.incident()
+    created, *rest = incident.records
+    reviewed = created.event.model_copy(update={"reviewer": Reviewer(worker=named, max_reviews=1)})
+    incident.records = [replace(created, event=reviewed), *rest]
+    exported(incident).assert_fixed(command="echo done", directory=tmp_path)
+    assert not (tmp_path / "named").exists()

@@ -45,7 +45,7 @@ async def worker(task):
 _FIXED = """
 
 def test_the_worker_is_fixed(incident):
-    # Runs on from just before the first attempt that went wrong.
+    # Runs on from {start}.
     incident.seek({position}).assert_fixed(
 {arguments}    )
 """
@@ -82,12 +82,14 @@ def _source(incident: Incident, path: Path) -> Iterator[str]:
     with suppress(Refusal):  # an incident may be too long for a what-if run
         if replay.what_if().reproduced:
             yield _REPRODUCED
-    created = root.mission.created
+    position, start = _start(incident.records)
+    created = replay.seek(position).node().mission.created
     arguments = ["worker"] if incident.redacted else list(_arguments(created, path))
     if arguments[0] == "worker":
         yield _STUB
     yield _FIXED.format(
-        position=_position_before_first_failure(incident.records),
+        position=position,
+        start=start,
         arguments="".join(f"        {argument},\n" for argument in arguments),
     )
 
@@ -102,6 +104,8 @@ def _arguments(created: e.Created, test: Path) -> Iterator[str]:
     if spec.checks:
         yield f"node_checks={list(spec.checks)!r}"
     if is_process or created.check or spec.checks:
+        if created.workspace and created.workspace.setup:
+            yield f"setup={created.workspace.setup!r}"
         above, directory = list(test.resolve().parents), Path(created.directory)
         if directory in above:  # so that the test works in any checkout
             yield f"directory=Path(__file__).resolve().parents[{above.index(directory)}]"
@@ -109,16 +113,22 @@ def _arguments(created: e.Created, test: Path) -> Iterator[str]:
             yield f"directory={created.directory!r}"
 
 
-def _position_before_first_failure(records: list[e.Record]) -> int:
-    """Just before the dispatch of the first attempt that went wrong, or else the creation.
+def _start(records: list[e.Record]) -> tuple[int, str]:
+    """The position from which the test runs on, and that in words.
 
-    So that attempt runs again under its own number. A review stands for the attempt that it judged.
+    The first attempt that went wrong runs again under its own number. A review stands for the
+    attempt that it judged.
     """
     dispatches: dict[str, int] = {}
+    saves: list[int] = []
     for record in records:
         event = record.event
         if isinstance(event, e.Dispatched) and not event.review:
             dispatches[event.node] = record.position
+        elif isinstance(event, e.WorkSaved) and not event.empty:
+            saves.append(record.position)
         elif isinstance(event, e.Ending) and went_wrong(event):
-            return dispatches[event.node] - 1
-    return records[0].position
+            if saves and saves[0] < dispatches[event.node]:
+                return records[0].position, "the start, since the export lacks the earlier work"
+            return dispatches[event.node] - 1, "just before the first attempt that went wrong"
+    return records[0].position, "the start"

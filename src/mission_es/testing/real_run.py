@@ -3,19 +3,22 @@
 import asyncio
 import io
 import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, cast
 
 from mission_es.app.engine import Engine
 from mission_es.audit.export import incident as incidents
 from mission_es.config.settings import Settings
 from mission_es.domain import events as e
+from mission_es.domain.decide import plan
 from mission_es.domain.state import Mission
-from mission_es.domain.values import NewNode, WorkerSpec
+from mission_es.domain.values import NewNode, Value, WorkerSpec
 from mission_es.workers.function import Function
 
 
@@ -33,6 +36,7 @@ class RealRun:
     spec: WorkerSpec
     function: Function | None
     check: str | None
+    setup: str | None
     directory: Path
     timeout_s: float
     settings: Mapping[str, object]
@@ -44,30 +48,28 @@ class RealRun:
         with TemporaryDirectory(prefix="mission-") as scratch, ThreadPoolExecutor(1) as thread:
             directory = self.directory.resolve()
             if created.workspace:  # its workers never wrote in the owner's checkout
-                directory = shutil.copytree(directory, Path(scratch, "work"), symlinks=True)
+                directory = _copied(directory, Path(scratch, "work"))
+            if self.setup:
+                _call(["sh", "-c", self.setup], directory, self.timeout_s)
             changed = [replace(r, event=self._changed(r.event, directory)) for r in records]
             # On a thread, since the caller may be an async test.
             return thread.submit(asyncio.run, self._run(changed, Path(scratch, "home"))).result()
 
     def _changed(self, event: e.Event, directory: Path) -> e.Event:
+        event = cast(e.Event, _without_own_workers(event))
+        if not isinstance(event, e.Created | e.Reconfigured):
+            return event
+        update = {
+            "worker": self.spec,
+            "profiles": event.profiles and dict.fromkeys(event.profiles, self.spec),
+            "check": self.check,
+            "limits": event.limits.model_copy(update={"answer_within_ms": 0}),
+            "budget": None,
+        }
         if isinstance(event, e.Created):
-            update = {
-                "worker": self.spec,
-                "root": event.root.model_copy(update={"worker": None}),
-                "profiles": event.profiles and dict.fromkeys(event.profiles, self.spec),
-                "check": self.check,
-                "directory": str(directory),
-                "limits": event.limits.model_copy(update={"answer_within_ms": 0}),
-                **dict.fromkeys(("workspace", "budget")),
-            }
-            return event.model_copy(update=update)
-        if isinstance(event, e.Decomposed):
-            children = tuple(
-                child.model_copy(update={"worker": None}) if isinstance(child, NewNode) else child
-                for child in event.children
-            )
-            return event.model_copy(update={"children": children})
-        return event
+            update["directory"] = str(directory)
+            update |= dict.fromkeys(("workspace", "fallback", "reviewer", "pull_request"))
+        return event.model_copy(update=update)
 
     async def _run(self, records: Sequence[e.Record], home: Path) -> incidents.Incident:
         def is_decided(mission: Mission) -> bool:
@@ -79,11 +81,42 @@ class RealRun:
         settings = Settings().changed({"home": home, "memory_floor": 0, **self.settings})
         async with Engine(worker=self.function, settings=settings) as engine:
             id = (await engine.import_mission(records)).id
-            if not (await engine.find(id)).terminal:
-                await engine.resume(id)
             mission = (await engine.find(id)).mission
+            if not (mission.root.terminal or mission.plan_waits):
+                await engine.resume(id)
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.timeout_s):
-                    if not is_decided(mission):
-                        await engine.runtime.until(mission, is_decided)
+                    while mission.plan_waits or not is_decided(mission):
+                        if mission.plan_waits:
+                            await engine.approve(id, plan=plan.identity(mission))
+                        else:
+                            await engine.runtime.until(mission, is_decided)
             return incidents.read(io.BytesIO(await engine.export(id)))
+
+
+def _without_own_workers(value: Any) -> Any:
+    """An event, or a part of one, whose new nodes all have the mission's worker."""
+    if isinstance(value, NewNode):
+        return value.model_copy(update={"worker": None})
+    if isinstance(value, Value):
+        return value.model_copy(update={name: _without_own_workers(part) for name, part in value})
+    return tuple(map(_without_own_workers, value)) if isinstance(value, tuple) else value
+
+
+def _copied(directory: Path, copy: Path) -> Path:
+    """The directory's place in a copy of the whole checkout that it lies in."""
+    places = (directory, *directory.parents)
+    top = next((place for place in places if (place / ".git").exists()), directory)
+    shutil.copytree(top, copy, symlinks=True)
+    # In a linked worktree that file leads to the owner's index and branch.
+    if (copy / ".git").is_file():
+        (copy / ".git").unlink()
+        _call(["git", "clone", "--quiet", "--bare", "--shared", str(top), ".git"], copy)
+        _call(["git", "config", "core.bare", "false"], copy)
+        _call(["git", "reset", "--quiet"], copy)
+    return copy / directory.relative_to(top)
+
+
+def _call(words: list[str], directory: Path, timeout_s: float | None = None) -> None:
+    """Its output goes to the test's, where pytest shows it on a failure."""
+    subprocess.run(words, cwd=directory, stdin=subprocess.DEVNULL, timeout=timeout_s, check=True)

@@ -1,7 +1,7 @@
 """An incident in a test: step through it, ask it questions, and carry on from any event."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +10,7 @@ from mission_es.audit.export import replay
 from mission_es.audit.export.incident import Incident
 from mission_es.domain import events as e
 from mission_es.domain import invariants
+from mission_es.domain.decide import plan
 from mission_es.domain.quantities import seconds
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import REVIEW
@@ -103,12 +104,8 @@ class Replay(Inspection):
         Rounds that were running start again at no charge. No check is run: a proposed result
         counts, unless `workers` has one of the kind `review`.
         """
-        changes, records = SettingsOverride(settings), self._records_to_end_of_decision()
-        created = changes.created(self.world.missions[self.mission].created)
-        store = MemoryStore(
-            replace(record, event=created) if isinstance(record.event, e.Created) else record
-            for record in records
-        )
+        changes, created = SettingsOverride(settings), self.world.missions[self.mission].created
+        store = MemoryStore(_overridden(self._records_to_end_of_decision(), changes))
         store.add(e.ENGINE, e.EngineStopped(), self.now)
         specs = (created.worker, *(created.profiles or {}).values())
         substitute = Script() if worker is None else worker
@@ -132,6 +129,7 @@ class Replay(Inspection):
         function: str | None = None,
         check: str | None = None,
         node_checks: Sequence[str] = (),
+        setup: str | None = None,
         directory: str | os.PathLike[str] = ".",
         timeout: Duration = "2m",
         **settings: Any,
@@ -140,7 +138,8 @@ class Replay(Inspection):
 
         The worker is a Python `worker`, a shell `command`, or a `function` as `module:name`. The
         first runs on virtual time. Processes, checks included, run in `directory` on a real engine
-        with a store of its own, for `timeout` at most. The error says what `mission why` would.
+        with a store of its own, for `timeout` at most, after the command `setup`. A plan is
+        approved, and no reviewer runs. The error says what `mission why` would.
         """
         __tracebackhide__ = True
         if [worker, command, function].count(None) != 2:
@@ -152,20 +151,24 @@ class Replay(Inspection):
             return [record.event for record in new if went_wrong(record.event)]
 
         after: Inspection
-        if worker and not (check or node_checks):
+        if worker and not (check or node_checks or setup):
             with self.carry_on(worker, **settings) as scenario:
-                scenario.advance(
-                    DEFAULT_TIMEOUT, lambda: scenario.runtime.idle or mishaps(scenario.records)
-                )
+                mission = scenario.world.missions[self.mission]
+                while True:
+                    scenario.advance(
+                        DEFAULT_TIMEOUT, lambda: scenario.runtime.idle or mishaps(scenario.records)
+                    )
+                    if not mission.plan_waits:
+                        break
+                    scenario.approve(plan=plan.identity(mission))
             after = scenario
         else:
             kind = EMBEDDED if worker else "command" if command else "function"
             spec = WorkerSpec(
                 kind=kind, target=command or function or "", checks=tuple(node_checks)
             )
-            run = RealRun(spec, worker, check, Path(directory), seconds(timeout), settings)
-            created = SettingsOverride(settings).created(self.world.missions[self.mission].created)
-            after = Replay(run.run([replace(own[0], event=created), *own[1:]]))
+            run = RealRun(spec, worker, check, setup, Path(directory), seconds(timeout), settings)
+            after = Replay(run.run(list(_overridden(own, SettingsOverride(settings)))))
         if bad := mishaps(after.records):
             node = getattr(bad[0], "node", None)
             raise AssertionError(f"An attempt went wrong. {after.why(node)['summary']}")
@@ -181,6 +184,15 @@ class Replay(Inspection):
             world.apply(kept[length])
             length += 1
         return kept[:length]
+
+
+def _overridden(records: Sequence[e.Record], changes: SettingsOverride) -> Iterator[e.Record]:
+    for record in records:
+        if isinstance(event := record.event, e.Created):
+            event = changes.created(event)
+        elif isinstance(event, e.Reconfigured):
+            event = event.model_copy(update={"limits": changes.limits(event.limits)})
+        yield replace(record, event=event)
 
 
 async def _accept(claim: Claim) -> str | None:
