@@ -91,6 +91,9 @@ class CheckRunner:
         error += f": {said}" if said else "."
         if sandbox.blocked:
             error = f"The sandbox blocked {', '.join(sandbox.blocked[:5])}. {error}"
+        if role == "check" and claim.setup.copy:
+            stale = await run_uncancellable(lambda: self._provisioned().explain_stale())
+            error = f"{stale} {error}".lstrip()
         seen = evidence(output.tail, ending) if ending else Evidence()
         fields = seen.model_dump() | {"error": error, "output": output.shown() or None}
         raise Setback(cause, Evidence.model_validate(fields))

@@ -7,6 +7,9 @@ relocation        points it at the copy, where that can't be mounted at the proj
 worktrees         points it away from the repository's other checkouts
 installed_copies  keeps what was installed from the project's own files in step with the commit
 entry_points      does the same for Python's console scripts and plug-ins
+generated         says which generated files are stale for a commit
+origins           finds what each is made from, and how
+recipes           reads the Makefile rules, scripts and settings that tell of that
 builds            says which build output is still valid, and how to make the rest again
 manifests         says what to install when the work declares other dependencies than its base
 patches           does so for a changed patch or archive of a Node package

@@ -15,8 +15,7 @@ from pathlib import Path, PurePath
 
 from mission_es.workspace import ignored, trees
 from mission_es.workspace.dependencies import builds
-from mission_es.workspace.dependencies.manifests import is_manifest
-from mission_es.workspace.files import read_text
+from mission_es.workspace.dependencies.origins import HEADER_BYTES, stem
 from mission_es.workspace.git import Git, GitError
 from mission_es.workspace.secret_patterns import is_secret_name, is_source_of_secrets
 
@@ -35,12 +34,14 @@ _CODE = _names(
     "*.py *.pyi *.js *.mjs *.cjs *.jsx *.ts *.tsx *.mts *.go *.rs *.c *.h *.cc *.cpp *.hpp *.inc "
     "*.java *.kt *.swift *.rb *.php *.dart *.cs *.ex *.erl *.lua *.graphql *.proto"
 )
-_GENERATED_FILES = _names(
+_BY_PRODUCTS = _names(
     "_version.* version.py version.[cht] version.[jt]s __version__.py _*_version.py VERSION "
-    "*_pb2*.py* *.pb.* *_pb.* *[._-]generated.* *.gen.* *.g.dart *-env.d.ts .pnp.* "
-    "*.lock *-lock.json *-lock.yaml go.sum Makefile Makefile.in configure config.status "
-    ".python-version .node-version .nvmrc .tool-versions"
+    "*-env.d.ts .pnp.* *.lock *-lock.json *-lock.yaml go.sum Makefile Makefile.in configure "
+    "config.status .python-version .node-version .nvmrc .tool-versions"
 )
+"""Installing or configuring a project makes these, and no generator of its own."""
+_GENERATOR_OUTPUT = _names("*_pb2*.py* *.pb.* *_pb.* *[._-]generated.* *.gen.* *.g.dart")
+_GENERATED_FILES = re.compile(f"{_BY_PRODUCTS.pattern}|{_GENERATOR_OUTPUT.pattern}", re.IGNORECASE)
 _CODE_AND_DATA = re.compile(f"{_CODE.pattern}|{translate('*.json')}", re.IGNORECASE)
 _ANY = _names("*")
 _INSTRUCTIONS = _names(
@@ -48,16 +49,7 @@ _INSTRUCTIONS = _names(
     ".claude .agents .codex .cursor .gemini .opencode .qwen"
 )
 _GENERATED_DIRECTORIES = _names("*generated* gen _gen *[-_]gen codegen proto protos pb *_pb")
-_GENERATED_HEADER = re.compile(rb"generated|do not edit", re.IGNORECASE)
-_HEADER_BYTES = 500
-_NAMED_SOURCE = re.compile(
-    r"(?:generated\b.*?\bfrom|\b(?:source|input)[ a-z]{0,6}:)(?: file)?"
-    r"[ '\"`]+[./]*([\w./-]+\.\w+)",
-    re.IGNORECASE,
-)
-_GENERATOR_INPUTS = _names(
-    "*.in *.am *.ac *.proto *.y *.yy *.l *.ll *.graphql *.tmpl *.j2 *.pyx *.thrift *.fbs *.g4"
-)
+GENERATED_HEADER = re.compile("generated|do not edit", re.IGNORECASE)
 _COMPILED_FROM = re.compile(r"\.(d\.m?ts|[mc]?js|css)$")
 _COMPILED_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".coffee", ".res", ".scss", ".less")
 _RUN_BY_NODE = ("package.json", ".js", ".mjs", ".cjs", ".ts")
@@ -72,14 +64,15 @@ class OwnerFiles:
     """Shown copy-on-write. An active environment may lie outside the project."""
     files: list[str] = field(default_factory=list)
     """Copied. They are relative to the project."""
-    made_from: dict[str, list[str]] = field(default_factory=dict)
-    """For a generated file, the tracked files that its header names, or that have its name."""
+    generated: dict[str, list[str]] = field(default_factory=dict)
+    """The `files` that may go stale, by the outermost ignored path that holds them."""
     extensions: list[str] = field(default_factory=list)
     """Compiled modules, which were built in place."""
     cmake_builds: list[str] = field(default_factory=list)
     """The directories that CMake has configured."""
     left_out: list[str] = field(default_factory=list)
     """The outermost paths that a copy gets nothing of, other than caches."""
+    tracked: list[str] = field(default_factory=list)
 
 
 def discover(git: Git, environments: list[Path]) -> OwnerFiles:
@@ -90,12 +83,16 @@ def discover(git: Git, environments: list[Path]) -> OwnerFiles:
     installed = [each.name for each in project.iterdir() if ignored.is_installed(each)]
     installed = [name for name in installed if not git("ls-files", "--", f":(literal){name}")]
     tracked, excluded, included = _listed(git, [])
+    found.tracked = tracked
     for path in _outermost([*excluded, *installed]):
+        count = len(found.files)
         _consider(found, path, None, MAX_DEPTH)
-    _find_sources(found, tracked)
+        found.generated[path] = found.files[count:]
+    _drop_compiled_scripts(found)
     for path in _outermost(included):
         if not any(map((project / path).is_relative_to, found.directories)):
             _take(found, path)
+    _keep_generated(found, set(_outermost(included)))
     given = {*found.files, *(os.path.relpath(each, project) for each in found.directories)}
     partly = {*given, *(above for path in given for above in trees.directories_above(path))}
     absent = (path for path in found.left_out if given.isdisjoint(trees.directories_above(path)))
@@ -112,6 +109,10 @@ def discover(git: Git, environments: list[Path]) -> OwnerFiles:
     unique = list(dict.fromkeys(found.directories))
     found.directories = [each for each in unique if not {*each.parents} & {*unique}]
     return found
+
+
+def is_made_by_recipe(path: str) -> bool:
+    return not _BY_PRODUCTS.match(os.path.basename(path))
 
 
 def _listed(git: Git, patterns: list[str]) -> tuple[list[str], list[str], list[str]]:
@@ -180,31 +181,31 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
                     _consider(found, f"{path}/{entry.name}", wanted, depth - (wanted is None))
 
 
-def _find_sources(found: OwnerFiles, tracked: list[str]) -> None:
-    """Drop compiled scripts, like `a.js` for `a.ts`, and note what the others are made from."""
+def _drop_compiled_scripts(found: OwnerFiles) -> None:
+    """Such as `a.js` for `a.ts`."""
     by_stem: dict[str, list[str]] = {}
-    by_name: dict[str, list[str]] = {}
-    for path in tracked if found.files else ():
-        by_name.setdefault(path.rpartition("/")[2], []).append(path)
-        if path.endswith(_COMPILED_SOURCES) or _GENERATOR_INPUTS.match(path):
-            by_stem.setdefault(_stem(path), []).append(path)
-    for path in list(found.files):
-        namesakes = by_stem.get(_stem(path), [])
-        if _COMPILED_FROM.search(path) and not _GENERATED_FILES.match(PurePath(path).name):
-            near = (each for each in namesakes if each.startswith(os.path.dirname(path)))
-            if any(each.endswith(_COMPILED_SOURCES) for each in near):
-                found.files.remove(path)
-        found.made_from[path] = list(filter(_GENERATOR_INPUTS.match, namesakes))
-        for name in _NAMED_SOURCE.findall(read_text(found.project, path, _HEADER_BYTES)):
-            alike = by_name.get(name.rpartition("/")[2], [])
-            # A version file may name a manifest, most of which says nothing of the version.
-            found.made_from[path] += (
-                each for each in alike if f"/{each}".endswith(f"/{name}") and not is_manifest(each)
-            )
+    for path in found.tracked if found.files else ():
+        if path.endswith(_COMPILED_SOURCES):
+            by_stem.setdefault(stem(path), []).append(path)
+    for path in list(filter(_COMPILED_FROM.search, found.files)):
+        is_near = (each.startswith(os.path.dirname(path)) for each in by_stem.get(stem(path), ()))
+        if any(is_near) and not _GENERATED_FILES.match(PurePath(path).name):
+            found.files.remove(path)
 
 
-def _stem(path: str) -> str:
-    return re.split(r"\.|_pb|_grpc", path.rpartition("/")[2], maxsplit=1)[0]
+def _keep_generated(found: OwnerFiles, included: set[str]) -> None:
+    """Not instructions, links to dependencies, or what the owner has asked for by name."""
+
+    def is_generated(path: str) -> bool:
+        parts = path.split("/")
+        if any(map(_INSTRUCTIONS.match, parts)) or not set(parts).isdisjoint(_BESIDE_SETTINGS):
+            return False
+        is_included = not included.isdisjoint([path, *trees.directories_above(path)])
+        return not (is_included or (found.project / path).is_dir())
+
+    kept = set(filter(is_generated, found.files))
+    groups = {name: [p for p in paths if p in kept] for name, paths in found.generated.items()}
+    found.generated = {name: paths for name, paths in groups.items() if paths}
 
 
 def _take(found: OwnerFiles, path: str) -> None:
@@ -225,9 +226,9 @@ def _is_wanted(file: Path, wanted: re.Pattern[str] | None) -> bool:
         if not file.is_file() or file.stat().st_size > MAX_GENERATED_BYTES:
             return False
         with file.open("rb") as opened:
-            head = opened.read(_HEADER_BYTES)
-            if b"\0" in head or not (is_named or _GENERATED_HEADER.search(head)):
+            head = opened.read(HEADER_BYTES).decode("latin-1")
+            if "\0" in head or not (is_named or GENERATED_HEADER.search(head)):
                 return False
-            return not is_source_of_secrets(file.name, (head + opened.read()).decode("latin-1"))
+            return not is_source_of_secrets(file.name, head + opened.read().decode("latin-1"))
     except OSError:
         return False

@@ -12,6 +12,7 @@ from mission_es.workspace import trees
 from mission_es.workspace.dependencies import (
     builds,
     discovery,
+    generated,
     installed_copies,
     manifests,
     patches,
@@ -64,6 +65,7 @@ class Dependencies:
         self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
         sites = [site for each in self.environments for site in python.sites_of(each)]
         sites = sites or (python.sites_on_path(project, variables) if packages else [])
+        self._outputs = generated.find(git, found, sites if self.environments else [])
         self.distributions = python.own_distributions(project, packages, sites, in_project)
         self.stale_installs = python.stale_installs(git, self.distributions)
         self.extensions = self._extensions()
@@ -111,12 +113,9 @@ class Dependencies:
         paths = {each.path for each in self.changes(since or self.base, copy.tree)}
         return paths if since else paths | self.owners_changes
 
-    def current_files(self, copy: PrivateCopy) -> list[str]:
-        """The owner's files, but for those whose source has changed: they would hide the change."""
-        sources = {source for each in self.found.made_from.values() for source in each}
-        suspect = sources and sources & self.changed_paths(copy)
-        changed = {p for p in suspect if read_text(copy.path, p) != read_text(self.project, p)}
-        return [p for p in self.found.files if changed.isdisjoint(self.found.made_from.get(p, ()))]
+    def stale_outputs(self, copy: PrivateCopy) -> list[generated.Stale]:
+        changed = self.changed_paths(copy) if self._outputs else set()
+        return generated.stale(self._outputs, changed, self.project, copy.path)
 
     def changed_build_inputs(self, copy: PrivateCopy) -> list[str]:
         if not self.extensions:
@@ -146,6 +145,8 @@ class Dependencies:
         commands, last = patches.commands(copy.path, self.base, changed, self._manifests, is_new)
         arguments = (self.base, copy.path, list(filter(manifests.is_manifest, inputs)), python_for)
         commands += manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
+        for each in self.stale_outputs(copy):
+            commands += each.commands(python_for(PurePath(each.output.name)))
         is_changed = bool(self.changed_build_inputs(copy))
         for path, built in self.extensions.items():
             interpreter = python_for(PurePath(path)) if is_changed or not built else None
@@ -156,6 +157,7 @@ class Dependencies:
 
     def digest(self, copy: PrivateCopy) -> str:
         paths = [*self._install_inputs(copy), *self.changed_build_inputs(copy)]
+        paths += sorted({p for each in self.stale_outputs(copy) for p in each.changed_sources})
         return manifests.digest(copy.path, paths)
 
     def _extensions(self) -> dict[str, Path | None]:

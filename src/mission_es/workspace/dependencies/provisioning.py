@@ -18,10 +18,17 @@ from pathlib import Path, PurePath
 
 from mission_es.domain.access import Host
 from mission_es.workspace import ignored
-from mission_es.workspace.dependencies import builds, entry_points, manifests, python, relocation
+from mission_es.workspace.dependencies import (
+    builds,
+    entry_points,
+    generated,
+    manifests,
+    python,
+    relocation,
+)
 from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.dependencies.relocation import Relocation
-from mission_es.workspace.files import delete, is_reachable, read_text
+from mission_es.workspace.files import delete, is_directory, is_reachable, read_text
 from mission_es.workspace.mounts import Mount, MountSupport, layer_for
 from mission_es.workspace.placing import (
     clear_way,
@@ -49,8 +56,12 @@ class ProvisionedCopy:
 
     def provide(self) -> None:
         """Once, on a copy that has nothing but its commit."""
-        for path in self._dependencies.current_files(self._copy):
-            self._copy_file(self._project / path, path)
+        stale = {
+            p for each in self._dependencies.stale_outputs(self._copy) for p in each.output.paths
+        }
+        for path in self._dependencies.found.files:
+            if path not in stale:
+                self._copy_file(self._project / path, path)
         if not self._dependencies.changed_build_inputs(self._copy):
             for path, built in self._dependencies.extensions.items():
                 if built:
@@ -72,6 +83,8 @@ class ProvisionedCopy:
                 clear_way(self._copy.scratch, f"bin/{name}").symlink_to(
                     self.seen_inside(str(target))
                 )
+        for path in stale:
+            self._put(self._owners(path), None)
         for install in self._dependencies.stale_installs:
             self._make_editable(install)
         for place, content in self._dependencies.rewritten:
@@ -129,7 +142,26 @@ class ProvisionedCopy:
     def left_out(self) -> list[str]:
         """The ignored paths of the owner's checkout that the copy lacks."""
         paths = self._dependencies.found.left_out
-        return [path for path in paths if not os.path.lexists(self._copy.path / path)]
+        absent = [path for path in paths if not os.path.lexists(self._copy.path / path)]
+        return [*absent, *(each.output.name for each in self._not_made_again())]
+
+    def explain_stale(self) -> str:
+        """Why the copy lacks generated files that the owner has. Empty if it lacks none."""
+        return generated.explain(self._not_made_again())
+
+    def _not_made_again(self) -> list[generated.Stale]:
+        def is_there(path: str) -> bool:
+            file = self._copy.path / path
+            if holder := self._holder(place := self._owners(path)):
+                file = self._written_to(holder) / place.relative_to(holder)
+            # A generator that fails leaves an empty file behind its `>`.
+            return is_directory(file) or bool(read_text(file.parent, file.name, 1))
+
+        stale = self._dependencies.stale_outputs(self._copy)
+        return [s for s in stale if s.output.paths and not any(map(is_there, s.output.paths))]
+
+    def _owners(self, path: str) -> Path:
+        return Path(os.path.normpath(self._project / path))
 
     def mounts(self) -> Iterator[Mount]:
         """Without mounts, these still say what a confined process may reach."""
@@ -292,6 +324,14 @@ class ProvisionedCopy:
         private = filter(self._is_private, self._dependencies.directories)
         return next(filter(place.is_relative_to, private), None)
 
+    def _written_to(self, holder: Path) -> Path:
+        """Where the copy's changes to a dependency directory lie."""
+        if self._is_overlaid(holder) and (
+            ignored.is_installed(holder) or holder in self._outside()
+        ):
+            return layer_for(self._copy.scratch, holder) / "upper"
+        return self._clone_of(holder)
+
     def _make_editable(self, install: python.StaleInstall) -> None:
         for module in install.modules:
             self._put(install.site / module, None)
@@ -304,13 +344,11 @@ class ProvisionedCopy:
         """Give the copy its own text or link for a file among the dependencies, or remove that."""
         if (holder := self._holder(place)) is None:
             return
-        top, is_overlaid = self._clone_of(holder), self._is_overlaid(holder)
+        top, is_overlaid = self._written_to(holder), self._is_overlaid(holder)
         if holder.is_relative_to(self._project) and not is_reachable(
             self._copy.path, f"{self._inside(holder)}/any"
         ):
             return
-        if is_overlaid and (ignored.is_installed(holder) or holder in self._outside()):
-            top = layer_for(self._copy.scratch, holder) / "upper"
         top.mkdir(parents=True, exist_ok=True)
         delete(file := clear_way(top, place.relative_to(holder)))
         if isinstance(content, Path):
