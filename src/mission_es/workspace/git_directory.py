@@ -5,6 +5,7 @@ in a directory that a worker has had.
 """
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -115,6 +116,9 @@ def _config(repository: Repository) -> dict[str, str]:
     for name, value in owners.items():
         if name in _INHERITED or name.startswith(("filter.git-crypt", "diff.git-crypt")):
             config[name] = value
+        elif remote := re.fullmatch(r"(remote\..+)\.url", name):  # link checkers and builds read it
+            config[name] = re.sub(r"(?<=://)[^/]*@|[?#].*", "", value)
+            config[f"{remote[1]}.pushurl"] = "a private copy can't push"
     if "lfs" in repository.filters:
         # Git LFS looks for its objects beside each alternate, but resolves no relative one.
         stores = f'"$PWD"/.git/{_BORROWED}/objects:{shlex.quote(str(repository.objects))}'
