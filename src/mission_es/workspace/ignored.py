@@ -8,6 +8,8 @@ from fnmatch import translate
 from pathlib import Path
 from typing import Literal
 
+from mission_es.workspace.files import read_text
+
 Kind = Literal["dependency", "cache", "build", "other"]
 
 MAX_KEY_BYTES = 16_384
@@ -55,6 +57,14 @@ _BUILD_DIRECTORIES = _names(
     ".next .nuxt .svelte-kit .output htmlcov coverage"
 )
 _COMPILED = _names("*.o *.obj *.lo *.la *.a *.so *.so.* *.dylib *.dll *.pyd *.exe *.class *.d")
+_REPORTS = _names(
+    "*.[jt]s.map *.[mc][jt]s.map *.css.map coverage.xml lcov.info junit*.xml coverage-*.json"
+)
+_REPORT_DIRECTORIES = ("htmlcov", "lcov-report", "surefire-reports")
+_MADE_BY_A_TOOL = re.compile(
+    r"\A[^\0]{0,300}?(?i:do not edit|(auto-?|@)generated|generated (by|from|with)\b)"
+    r"|\n/[/*]# sourceMappingURL="
+)
 _EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 # The header alone also occurs in code that parses keys, so the key's own text must follow it.
@@ -115,6 +125,14 @@ def installed_directories(paths: Iterable[str]) -> set[str]:
 def is_compiled(file: Path) -> bool:
     """Whether a compiler or a linker wrote the file."""
     return bool(_COMPILED.match(file.name)) or is_machine_code(file)
+
+
+def is_by_product(file: Path) -> bool:
+    """Whether building or testing wrote the file, by its name or by what it says of itself."""
+    if is_compiled(file) or _REPORTS.match(file.name):
+        return True
+    is_report = any(name in file.parts for name in _REPORT_DIRECTORIES)
+    return is_report or bool(_MADE_BY_A_TOOL.search(read_text(file.parent, file.name, 1024**2)))
 
 
 def is_machine_code(file: Path) -> bool:

@@ -151,7 +151,9 @@ class Landing:
 
     def _of_what_is_left(self, left: tuple[Kept, ...]) -> Iterator[tuple[str, str]]:
         for each in left:
-            if each.kind in remarks.NOT_MERGED and not self._workspace.kept_files.is_compiled(each):
+            if each.kind in remarks.NOT_MERGED and not self._workspace.kept_files.is_by_product(
+                each
+            ):
                 yield f"{each.kind} {each.name}", remarks.not_merged(each)
 
     def _sent_back(
