@@ -214,3 +214,8 @@ def test_with_no_sandbox_to_be_had_an_agent_is_refused_with_the_fix(mission, rep
     assert mission.json("list") == []
     went = mission("run", "Go", "--no-sandbox")
     assert went.stdout == "went\n" and "no sandbox" in went.stderr
+
+
+def test_the_program_that_complains_is_not_taken_for_the_blocked_path(mission, repo, mode):
+    words = ("--set", "sandbox=true", "--set", "max_failures=1", "--command", "echo > /usr/planted")
+    assert mission.json("run", "Go", *words, status=1)["blocked"] == ["edit:/usr"]

@@ -197,7 +197,9 @@ class Sandbox:
         for line in output[-_MAX_OUTPUT_SEARCHED:].splitlines() if self._confinement else ():
             if complaint := _COMPLAINT.search(line):
                 kind = "edit" if complaint["edit"] or _WRITING.search(line) else "read"
-                for found in _PATH.findall(line.replace("\0", " "))[:5]:
+                paths = _PATH.findall(line.replace("\0", " "))
+                names_program = len(paths) > 1 and line.startswith(f"{paths[0]}:")
+                for found in paths[names_program:5]:
                     if entry := self.lacks(kind, Path(os.path.normpath(found.rstrip(".")))):
                         self.record(entry)
 
