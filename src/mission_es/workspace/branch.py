@@ -38,6 +38,10 @@ class Refs(NamedTuple):
         }
 
 
+def private_refs(mission: str) -> str:
+    return f"refs/missions/{mission}"
+
+
 class Branch:
     def __init__(self, mission: Mission, repository: Repository | None = None) -> None:
         workspace, name = mission.created.workspace, mission.branch
@@ -45,7 +49,7 @@ class Branch:
         self.repository = repository or Repository(workspace.repository)
         self.git, self.base = self.repository.git, workspace.base
         self.name, self.ref = name, f"refs/heads/{name}"
-        self._private = f"refs/missions/{mission.id}"
+        self._private = private_refs(mission.id)
         self.latest = f"{self._private}/latest"
 
     def node_ref(self, node: str) -> str:

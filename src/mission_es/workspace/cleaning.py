@@ -5,7 +5,7 @@ from pathlib import Path
 from mission_es.config import mission_environment, mission_settings
 from mission_es.domain.state import Mission
 from mission_es.workspace import delivery, files, merging, pool
-from mission_es.workspace.branch import Branch
+from mission_es.workspace.branch import Branch, private_refs
 
 
 def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
@@ -36,7 +36,7 @@ def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
 def remove(home: Path, mission: Mission, branch: Branch) -> None:
     """Its log and its transcripts stay."""
     refs = branch.git(
-        "for-each-ref", "--format=delete %(refname)", branch.ref, f"refs/missions/{mission.id}"
+        "for-each-ref", "--format=delete %(refname)", branch.ref, private_refs(mission.id)
     )
     if refs:
         branch.git("update-ref", "--stdin", feed=f"{refs}\n")

@@ -12,6 +12,8 @@ from typing import IO, Any, Self
 
 LIMIT_S = 1_800
 MAX_REMEMBERED = 1_024
+UNPACK_LIMIT = 100
+"""As in `git fetch`: more objects than this are stored as one pack."""
 OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _OVERRIDES = (
     f"core.hooksPath={os.devnull}",
@@ -96,6 +98,11 @@ class Git:
 
     def at(self, directory: str | Path, **variables: str) -> Self:
         return replace(self, directory=directory, variables={**self.variables, **variables})
+
+    def also_reading(self, *object_directories: Path) -> Self:
+        quoted = (str(d).replace("\\", "\\\\").replace('"', '\\"') for d in object_directories)
+        alternates = ":".join(f'"{each}"' for each in quoted)
+        return self.at(self.directory, GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates)
 
     def configured(self, *settings: str) -> Self:
         return replace(self, settings=(*self.settings, *settings))

@@ -1,4 +1,4 @@
-"""Writing the git directory that a worker gets. It borrows the owner's objects, and nothing else.
+"""Writing the git directory that a worker gets. It borrows objects, and nothing else.
 
 The files are written directly: that takes a fraction of the time of `git clone`, and runs nothing
 in a directory that a worker has had.
@@ -8,8 +8,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mission_es.workspace import files
@@ -29,30 +28,32 @@ _FIXED = {
 }
 
 
-def borrowed(repository: Repository) -> dict[Path, str]:
-    """The owner's directories that the worker's git reads, and the place for each in `.git`."""
-    places = {repository.objects: f"{_BORROWED}/objects"}
-    with suppress(FileNotFoundError):
-        lines = os.fsdecode((repository.objects / "info/alternates").read_bytes()).split("\n")
-        for number, line in enumerate(line for line in lines if line and line[0] != "#"):
-            places[(repository.objects / line).resolve()] = f"{_BORROWED}/{number}/objects"
-    if repository.lfs_objects.is_dir():
-        places[repository.lfs_objects] = f"{_BORROWED}/lfs/objects"
-    return places
+ObjectSource = Callable[[Repository, str, Iterable[str]], list[Path]]
+"""Gives object directories that have all that a commit, and some other objects, lead to."""
+
+
+def all_objects(repository: Repository, head: str, others: Iterable[str]) -> list[Path]:
+    """The owner's own directories, which cost nothing to lend."""
+    lines = _text_of(repository.objects / "info/alternates").split("\n")
+    alternates = (line for line in lines if line and line[0] != "#")
+    return [repository.objects, *((repository.objects / line).resolve() for line in alternates)]
 
 
 def write(
     directory: Path,
     repository: Repository,
+    stores: Sequence[Path],
     head: str,
     index: Path,
     refs: Mapping[str, str],
     stashes: Sequence[str] = (),
-) -> None:
-    """Replace the directory. `head` is a commit or the name of a ref; `stashes` are oldest first.
+) -> dict[Path, str]:
+    """Replace the directory. Returns the directories that it borrows, with the place for each.
 
-    Only `modules` stays, which holds the submodules that a set-up or the worker has cloned.
+    `head` is a commit or the name of a ref; `stashes` are oldest first. Only `modules` stays, which
+    holds the submodules that a set-up or the worker has cloned.
     """
+    borrowed = {store: f"{_BORROWED}/objects{n or ''}" for n, store in enumerate(stores)}
     if files.is_directory(directory):
         directory.chmod(0o700)
         for name in {*os.listdir(directory)} - {"modules"}:
@@ -65,7 +66,7 @@ def write(
         "packed-refs": "".join(f"{id} {name}\n" for name, id in refs.items()),
         "info/exclude": _excludes(repository),
         "info/attributes": _text_of(repository.common_directory / "info/attributes"),
-        **_alternates(repository),
+        **_alternates(borrowed),
     }
     if shallow := _text_of(repository.common_directory / "shallow"):
         texts["shallow"] = shallow
@@ -74,7 +75,9 @@ def write(
         entry = "{} {} mission <mission@localhost> 1 +0000\tFrom an earlier round\n"
         texts["logs/refs/stash"] = "".join(entry.format(*pair) for pair in pairs)
         texts["refs/stash"] = f"{stashes[-1]}\n"
-    empty = ["hooks", "refs/heads", "refs/tags", *borrowed(repository).values()]
+    if repository.lfs_objects.is_dir():
+        borrowed[repository.lfs_objects] = f"{_BORROWED}/lfs/objects"
+    empty = ["hooks", "refs/heads", "refs/tags", *borrowed.values()]
     for name in sorted({*empty, *map(os.path.dirname, texts)}):
         os.makedirs(directory / name, exist_ok=True)
     for name, text in texts.items():
@@ -83,16 +86,12 @@ def write(
     if (keys := repository.git_directory / "git-crypt").is_dir():
         # Without them the worker's commits would have the decrypted files.
         shutil.copytree(keys, directory / "git-crypt")
+    return borrowed
 
 
-def _alternates(repository: Repository) -> dict[str, str]:
-    """Each borrowed directory points to the owner's, until a sandbox mounts that on top of it."""
-    stores = {
-        owners: place
-        for owners, place in borrowed(repository).items()
-        if owners != repository.lfs_objects
-    }
-    texts = {f"{place}/info/alternates": f"{owners}\n" for owners, place in stores.items()}
+def _alternates(stores: Mapping[Path, str]) -> dict[str, str]:
+    """Each place points to its object directory, until a sandbox mounts that on top of it."""
+    texts = {f"{place}/info/alternates": f"{store}\n" for store, place in stores.items()}
     return texts | {"objects/info/alternates": "".join(f"../{p}\n" for p in stores.values())}
 
 

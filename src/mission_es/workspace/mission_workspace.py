@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import cached_property
 from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
@@ -10,6 +11,7 @@ from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.processes.masking import Secrets
 from mission_es.workspace import screening, worktree_upgrade
+from mission_es.workspace.branch import private_refs
 from mission_es.workspace.pool import CopyPool, directory
 from mission_es.workspace.repository import Repository
 
@@ -39,6 +41,14 @@ class MissionWorkspace:
             ):
                 known._take_environment(settings, supplied)
             return known
+
+    @cached_property
+    def followed_work(self) -> list[str]:
+        """The commits of the mission that this one follows up, which its workers are told of."""
+        if not (earlier := self.mission.created.follows):
+            return []
+        refs = f"{private_refs(earlier)}/nodes/"
+        return self.repository.git("for-each-ref", "--format=%(objectname)", refs).split()
 
     def close(self) -> None:
         """Once the mission has ended. A retry opens it again."""

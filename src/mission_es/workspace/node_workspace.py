@@ -80,14 +80,16 @@ class NodeWorkspace:
         if start != (work or refs.tip):
             with self.mission.node_refs:
                 self.branch.keep({self.ref: start})
-        copy, is_own = self._pool.take(self.node.id, self.repository)
+        copy, is_own = self._take(self.node.id)
         if is_new := not (is_own and copy.update(start)):
             copy.start_afresh(start)
         self._start, held = start, refs.below(self.branch.kept_refs(self.node.id))
         given = {f"refs/{n}": id for n, id in held.items() if n.startswith(("heads/", "tags/"))}
         given |= {self.branch.ref: refs.tip, work_branch(self.branch): start}
         stashes = [id for name, id in sorted(held.items()) if name.startswith("stash/")]
-        copy.give_git_directory(work_branch(self.branch), given, stashes)
+        copy.give_git_directory(
+            work_branch(self.branch), given, stashes, [*held.values(), *self.mission.followed_work]
+        )
         return Opened(copy, is_new, conflicts, self.record, self.left(refs))
 
     def hand_over(self, opened: Opened, command_ran: bool) -> None:
@@ -192,7 +194,7 @@ class NodeWorkspace:
     def check_copy(self, commit: str) -> PrivateCopy:
         """A copy with exactly the commit. Call `give_back` with its directory's name afterwards."""
         name = f"check-{uuid.uuid4().hex[:8]}"
-        copy, _ = self._pool.take(name, self.repository)
+        copy, _ = self._take(name)
         try:
             copy.start_afresh(commit)
             copy.give_git_directory(commit, {})
@@ -209,6 +211,9 @@ class NodeWorkspace:
             except Exception:
                 copy.reusable = False
             self._pool.give_back(name)
+
+    def _take(self, name: str) -> tuple[PrivateCopy, bool]:
+        return self._pool.take(name, self.repository, confined=bool(self.node.worker.sandbox))
 
     def _capture(self, record: RoundRecord) -> tuple[PrivateCopy, Captured] | None:
         """None if git can't take the files. They are kept, so that the node can go on afresh."""

@@ -11,10 +11,13 @@ from pathlib import Path
 import platformdirs
 
 from mission_es.domain.state import Node
-from mission_es.workspace import files
+from mission_es.workspace import files, git_directory
 from mission_es.workspace.private_copy import PrivateCopy
+from mission_es.workspace.reachable_objects import ReachableObjects
 from mission_es.workspace.record import RoundRecord
 from mission_es.workspace.repository import Repository
+
+_OBJECTS = "objects"
 
 
 def directory(home: Path, mission: str) -> Path:
@@ -32,6 +35,7 @@ class CopyPool:
 
     def __init__(self, place: Path) -> None:
         self.place = place
+        self._reachable = ReachableObjects(place / _OBJECTS, place.parent.with_name("histories"))
         self._lock = threading.Lock()
         self._in_use: dict[str, PrivateCopy] = {}
         self._idle: dict[str, tuple[PrivateCopy, Node | None]] = {}
@@ -44,7 +48,7 @@ class CopyPool:
     def in_use(self, name: str) -> PrivateCopy | None:
         return self._in_use.get(name)
 
-    def take(self, name: str, repository: Repository) -> tuple[PrivateCopy, bool]:
+    def take(self, name: str, repository: Repository, confined: bool) -> tuple[PrivateCopy, bool]:
         """A copy, and whether it still is as this user left it."""
         with self._lock:
             self.place.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -60,6 +64,7 @@ class CopyPool:
                     taken.place = taken.place.rename(self.place / name)
                     copy = taken
             copy.repository, self._in_use[name] = repository, copy
+            copy.objects = self._reachable if confined else git_directory.all_objects
             return copy, is_own
 
     def adopt(self, name: str, copy: PrivateCopy) -> None:
@@ -82,9 +87,10 @@ class CopyPool:
         doomed = []
         with self._lock:
             self._idle.clear()
+            needed = {*self._in_use, _OBJECTS} if self._in_use else set()
             for place in list(self.place.glob("*/")):
                 record = RoundRecord.load(self.record_file(place.name))
-                if place.name not in self._in_use and not (record and record.unsaved):
+                if place.name not in needed and not (record and record.unsaved):
                     with suppress(OSError):
                         doomed.append(place.rename(self.place / f"old-{uuid.uuid4().hex}"))
         for place in doomed:

@@ -32,6 +32,7 @@ TRUSTED_IDLE_S = 2
 class PrivateCopy:
     def __init__(self, repository: Repository, place: Path) -> None:
         self.repository, self.place = repository, place
+        self.objects: git_directory.ObjectSource = git_directory.all_objects
         self.tree = ""
         """The git tree that the engine's index holds."""
         self.tracked: set[str] = set()
@@ -45,7 +46,8 @@ class PrivateCopy:
         """False once the files are no longer known to match the index."""
         self.snapshot = Snapshot()
         self.submodule_stores: dict[Path, str] = {}
-        """The objects that its submodules borrow from the owner's, as in `borrowed`."""
+        """The objects that its submodules borrow, as in `borrowed`."""
+        self._own_stores: dict[Path, str] = {}
         self._foreign = Differences()
         """All that anything but git has changed."""
         self._seen_at = 0.0
@@ -68,9 +70,8 @@ class PrivateCopy:
 
     @property
     def borrowed(self) -> Mapping[Path, str]:
-        """The owner's directories that the copy's git reads, and where in `path` to mount each."""
-        own = git_directory.borrowed(self.repository)
-        return {owners: f".git/{place}" for owners, place in own.items()} | self.submodule_stores
+        """The directories that the copy's git reads, and where in `path` to mount each."""
+        return self._own_stores | self.submodule_stores
 
     @property
     def git(self) -> Git:
@@ -117,7 +118,7 @@ class PrivateCopy:
         self.generated, self.edited, self._foreign = {}, set(), Differences()
         self._look(thorough=False)
         self.submodule_stores = submodules.populate(
-            self.repository, self.path, self.submodules, self.place
+            self.repository, self.objects, self.path, self.submodules, self.place
         )
 
     def update(self, commit: str) -> bool:
@@ -129,10 +130,19 @@ class PrivateCopy:
             return False
 
     def give_git_directory(
-        self, head: str, refs: Mapping[str, str], stashes: Sequence[str] = ()
+        self,
+        head: str,
+        refs: Mapping[str, str],
+        stashes: Sequence[str] = (),
+        unnamed: Iterable[str] = (),
     ) -> None:
-        directory, every = self.path / ".git", {**self.repository.refs, **refs}
-        git_directory.write(directory, self.repository, head, self.place / "index", every, stashes)
+        """`unnamed` are commits that the worker is told of, and that none of its refs leads to."""
+        directory, index = self.path / ".git", self.place / "index"
+        every = {**self.repository.refs, **refs}
+        others = [*every.values(), *stashes, *unnamed]
+        stores = self.objects(self.repository, every.get(head, head), others)
+        own = git_directory.write(directory, self.repository, stores, head, index, every, stashes)
+        self._own_stores = {store: f".git/{place}" for store, place in own.items()}
         self._index_changed_ns = (directory / "index").lstat().st_ctime_ns
 
     def adopt(self, commit: str, generated: dict[str, str]) -> None:

@@ -58,6 +58,10 @@ class Repository:
         return self.common_directory / self.config.get("lfs.storage", "lfs") / "objects"
 
     @property
+    def is_partial(self) -> bool:
+        return "extensions.partialclone" in self.config or bool(self._names("remote", "promisor"))
+
+    @property
     def filters(self) -> set[str]:
         """The names of the content filters that are installed."""
         return {name[7:].rpartition(".")[0] for name in self._names("filter", "clean", "process")}

@@ -21,7 +21,11 @@ _AS_PATCHES = (
 
 
 def populate(
-    repository: Repository, top: Path, commits: Mapping[str, str], temporary: Path
+    repository: Repository,
+    objects: git_directory.ObjectSource,
+    top: Path,
+    commits: Mapping[str, str],
+    temporary: Path,
 ) -> dict[Path, str]:
     """Check out those that the owner has. Returns what they borrow, with its place in `top`."""
     borrowed: dict[Path, str] = {}
@@ -32,18 +36,19 @@ def populate(
         index = temporary / "submodule-index"
         files.delete(index)
         owners.work_tree_git(top / path, index, temporary / "empty")("read-tree", "-mu", commit)
-        git_directory.write(top / path / ".git", owners, commit, index, owners.refs)
-        borrowed |= {o: f"{path}/.git/{p}" for o, p in git_directory.borrowed(owners).items()}
+        stores = objects(owners, commit, owners.refs.values())
+        own = git_directory.write(top / path / ".git", owners, stores, commit, index, owners.refs)
+        borrowed |= {store: f"{path}/.git/{place}" for store, place in own.items()}
         entries = trees.listing(owners.git, commit).items()
         inner = {name: entry.id for name, entry in entries if entry.mode == trees.SUBMODULE}
-        nested = populate(owners, top / path, inner, temporary)
-        borrowed |= {owners: f"{path}/{place}" for owners, place in nested.items()}
+        nested = populate(owners, objects, top / path, inner, temporary)
+        borrowed |= {store: f"{path}/{place}" for store, place in nested.items()}
     return borrowed
 
 
 @dataclass(frozen=True)
 class Submodule:
-    """One in the copy at `top`, once its worker has ended. `stores` are the owner's objects."""
+    """One in the copy at `top`, once its worker has ended. `stores` are what it borrowed."""
 
     git: Git
     top: Path

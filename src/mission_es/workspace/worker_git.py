@@ -14,13 +14,11 @@ from typing import NamedTuple
 
 from mission_es.config.private_files import atomic_write
 from mission_es.workspace import files
-from mission_es.workspace.git import OBJECT_ID, Git, GitError
+from mission_es.workspace.git import OBJECT_ID, UNPACK_LIMIT, Git, GitError
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.trees import Entry
 
 MAX_REFLOG_ENTRIES = 20
-UNPACK_LIMIT = 100
-"""As in `git fetch`: more objects than this are stored as one pack."""
 
 _AUTOSTASHES = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 _OBJECT_FILE = re.compile(r"objects/(?:[0-9a-f]{2}/[0-9a-f]+|pack/[\w-]+\.(?:pack|idx))")
@@ -117,10 +115,7 @@ def reading_objects(git: Git, directory: Path, temporary: Path, *others: Path) -
         for path in filter(_OBJECT_FILE.fullmatch, files.walk(directory, "objects")):
             files.make_parents(temporary, path)
             files.duplicate(directory / path, temporary / path)
-        stores = (temporary / "objects", *others)
-        quoted = (str(store).replace("\\", "\\\\").replace('"', '\\"') for store in stores)
-        alternates = ":".join(f'"{store}"' for store in quoted)
-        yield git.at(git.directory, GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates)
+        yield git.also_reading(temporary / "objects", *others)
     finally:
         files.delete(temporary)
 
