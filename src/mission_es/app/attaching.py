@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 
+from mission_es.app.creation import ISOLABLE_KINDS
 from mission_es.domain import events as e
 from mission_es.domain.commands import Attach, Interface
 from mission_es.domain.refusal import Refusal
@@ -26,7 +27,7 @@ async def attach(
     via: Interface,
 ) -> None:
     node = await engine.find(id)
-    if node.worker.kind not in ("agent", "command", "function"):
+    if node.worker.kind not in ISOLABLE_KINDS:
         raise Refusal("no-worker", f"Node {node.id} works in the engine's own process.")
     if node in attachments:
         raise Refusal("not-dispatchable", f"Somebody is attached to node {node.id} already.")

@@ -17,7 +17,7 @@ from mission_es.domain.requests import Child
 from mission_es.domain.state import Mission
 from mission_es.domain.values import EMBEDDED, MAX_EVIDENCE, Reviewer, WorkerSpec, Workspace
 
-_ISOLABLE = ("agent", "command", "function")
+ISOLABLE_KINDS = ("agent", "command", "function")
 
 
 @dataclass(slots=True)
@@ -210,7 +210,7 @@ def working_directory(path: str | os.PathLike[str] | None) -> str:
 def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     """Agents are isolated wherever they can be; commands and functions, when that is asked for."""
     settings = request.settings
-    asked = "in_place" in settings.model_fields_set and worker.kind in _ISOLABLE
+    asked = "in_place" in settings.model_fields_set and worker.kind in ISOLABLE_KINDS
     needs = {
         "A reviewer": settings.reviewer,
         "A pull request": request.pull_request,
@@ -219,7 +219,7 @@ def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     need = next((name for name, given in needs.items() if given), None)
     wanted = asked or worker.kind == "agent"
     implied = settings.protect or need or request.each or request.approve_plan
-    wanted |= bool(implied) and worker.kind in _ISOLABLE
+    wanted |= bool(implied) and worker.kind in ISOLABLE_KINDS
     workspace = None
     if wanted and not settings.in_place:
         from mission_es.workspace import checkout
@@ -278,7 +278,7 @@ def _worker(request: CreateMission, kinds: Collection[str]) -> WorkerSpec:
 
 
 def _confined(worker: WorkerSpec, settings: MissionSettings) -> WorkerSpec:
-    if worker.kind not in _ISOLABLE:
+    if worker.kind not in ISOLABLE_KINDS:
         raise Refusal(
             "bad-setting",
             "A worker in the engine's own process can't be confined; name it as "

@@ -19,7 +19,7 @@ from mission_es.client.wording import cleaning_lines, dry_run_lines, landing_lin
 from mission_es.domain.commands import COMMANDS, Command
 from mission_es.domain.decide.work import MAX_QUESTION
 from mission_es.domain.refusal import Refusal
-from mission_es.domain.text import one_line, repair, truncate
+from mission_es.domain.text import one_line, quoted, repair, truncate
 
 PAGE_CHARACTERS = 20_000
 LISTED = 30
@@ -116,10 +116,10 @@ class OwnerTools:
                 return self._progress(id)
             time.sleep(0.2)
         end, result = offset + PAGE_CHARACTERS, outcome["result"]
-        quoted = _quoted(result[offset:end])
+        page = quoted(result[offset:end])
         more = f"\n[Call again with offset {end} for the rest.]" if end < len(result) else ""
         ending = self._ending(outcome["id"], outcome["status"])
-        return f"{ending}Its worker reported:\n{quoted}{more}"
+        return f"{ending}Its worker reported:\n{page}{more}"
 
     def _is_paused(self, id: str) -> bool:
         """Then it waits for the caller, who would otherwise wait for it."""
@@ -134,7 +134,7 @@ class OwnerTools:
             return f"{id} is {status}. "
         words = f"{id} is {status}, with {', '.join(mission['caveats'])}. "
         if (review := mission["review"]) and review["verdict"] == "disputed":
-            findings = _quoted(truncate(review["findings"] or "", PAGE_CHARACTERS // 4))
+            findings = quoted(truncate(review["findings"] or "", PAGE_CHARACTERS // 4))
             words += f"Its reviewer still says:\n{findings}\n"
         return words
 
@@ -190,10 +190,6 @@ class OwnerTools:
                 words = one_line(asked["question"], MAX_QUESTION)
                 lines.append(f"Question {asked['number']}: {node['id']} {verb}: {words}")
         return "\n".join(lines)
-
-
-def _quoted(words: str) -> str:
-    return "\n".join(f"> {line}" for line in words.splitlines())
 
 
 def _state(mission: dict[str, Any]) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from mission_es.config.project import checkout_top
+
 _ASSIGNMENT = re.compile(
     r"""^[\ufeff \t]*(?:export\s+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.MULTILINE
 )
@@ -26,8 +28,7 @@ _searches: dict[Path, tuple[float, list[Path]]] = {}
 
 def files_for(directory: Path, search: bool = False) -> Iterator[tuple[str, dict[str, str]]]:
     """The path and the variables of each in the directory's project. `search`: look everywhere."""
-    tops = (each for each in (directory, *directory.parents) if os.path.exists(each / ".git"))
-    top, began = next(tops, directory), time.monotonic()
+    top, began = checkout_top(directory) or directory, time.monotonic()
     until, found = _searches.get(top, (began, []))
     if search or until <= began:
         found = list(_search(top))

@@ -55,3 +55,8 @@ def one_line(text: str, limit: int) -> str:
     """The start of a text on a single line."""
     line = " ".join(text[: 4 * limit].split())
     return line if len(line) <= limit and len(text) <= 4 * limit else line[:limit] + "…"
+
+
+def quoted(text: str) -> str:
+    """Mark every line, so that nothing in the text can pass for a part of the prompt around it."""
+    return "\n".join(f"> {line}" for line in text.splitlines())

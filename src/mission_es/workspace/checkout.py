@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from mission_es.config.project import checkout_top
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Workspace
 from mission_es.workspace.git import Git, GitError, identity
@@ -19,7 +20,7 @@ def workspace(
     directory: str, setup: str | None, protect: Sequence[str], start: str | None = None
 ) -> Workspace | None:
     """Where a mission in `directory` would branch off. None if git doesn't track that place."""
-    if not any((place / ".git").exists() for place in (Path(directory), *Path(directory).parents)):
+    if not checkout_top(Path(directory)):
         return None
     try:
         return _workspace(Git(directory), setup, protect, start)

@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 
-from mission_es.domain.text import repair, truncate
+from mission_es.domain.text import quoted, repair, truncate
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Returned, Setback
@@ -31,7 +31,7 @@ async def run_reviewer(worker: SupervisedWorker, claim: Claim) -> Returned:
         except (GitError, OSError) as error:
             seen = Evidence(error=f"It got no private copy. {error}")
             raise Setback("spawn-failed", seen) from None
-        quoted = "\n".join(f"> {line}" for line in repair(diff[: 2 * SHOWN_DIFF]).splitlines())
-        shown = truncate(quoted, SHOWN_DIFF, "and maybe more: see `git diff`") or "It is empty."
+        start = quoted(repair(diff[: 2 * SHOWN_DIFF]))
+        shown = truncate(start, SHOWN_DIFF, "and maybe more: see `git diff`") or "It is empty."
         claim.setup.remarks = f"\n## The diff\n\n{shown}\n"
         return await worker.run(claim)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from mission_es.cli import options, terminal, tree
 from mission_es.cli.terminal import safe, styled
+from mission_es.config.project import checkout_top
 from mission_es.domain.text import one_line
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def list_(arguments: Namespace) -> None:
 def _repository(directory: str) -> str:
     """The name of the repository that the directory is in, or else the directory's own."""
     path = Path(directory)
-    top = next((each for each in (path, *path.parents) if os.path.exists(each / ".git")), path)
+    top = checkout_top(path) or path
     return safe(one_line(top.name or directory, 30))
 
 

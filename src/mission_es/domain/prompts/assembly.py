@@ -11,7 +11,7 @@ from mission_es.domain.durations import capacity_wait_ms
 from mission_es.domain.prompts import continuation, environment, guidance, review
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.state import Correction, Node, Note
-from mission_es.domain.text import one_line, truncate
+from mission_es.domain.text import one_line, quoted, truncate
 from mission_es.domain.values import REJECTIONS, Evidence
 
 ANCESTOR_CORRECTIONS, ANCESTOR_TEXT = 2, 200
@@ -109,7 +109,7 @@ def _mission_goal(node: Node) -> str:
     if not node.parents:
         return ""
     root = node.mission.root
-    goal = _quoted(truncate(root.description, GOAL_TEXT, _how_to_read(node, root)))
+    goal = quoted(truncate(root.description, GOAL_TEXT, _how_to_read(node, root)))
     return _section("The whole mission's goal", ["Only your own node is yours to do.", goal])
 
 
@@ -146,11 +146,6 @@ def _section(heading: str, lines: Sequence[str]) -> str:
 
 def _item(text: str, indent: str = "") -> str:
     return f"{indent}- " + f"\n{indent}  ".join(text.splitlines())
-
-
-def _quoted(text: str) -> str:
-    """Quote every line, so that nothing in the text can pass for a part of the prompt."""
-    return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 def _how_to_read(node: Node, target: Node) -> str:
@@ -228,7 +223,7 @@ def _results(node: Node, heading: str, others: Sequence[Node]) -> str:
     limit = min(CHILD_TEXT, node.mission.limits.inline_result)
     for other in newest:
         lines.append(f"\n### {one_line(other.title, ANCESTOR_TEXT)} [{other.id}]: {other.status}")
-        lines.append(_quoted(truncate(_conclusion(other), limit, _how_to_read(node, other))))
+        lines.append(quoted(truncate(_conclusion(other), limit, _how_to_read(node, other))))
     return _section(heading, lines)
 
 
@@ -263,7 +258,7 @@ def _last_attempt(node: Node, seen: int = 0) -> str:
     """`seen` is the attempt whose prompt the conversation last had, with all that came before."""
     endings = [attempt.ending for attempt in node.attempts[-2::-1] if attempt.number >= seen]
     if endings and isinstance(gave_up := endings[0], e.GaveUp):
-        reason = _quoted(truncate(gave_up.reason, CHILD_TEXT))
+        reason = quoted(truncate(gave_up.reason, CHILD_TEXT))
         return _section(LAST_ATTEMPT, ["It gave up, and the owner wants another try:", reason])
     setbacks = cast(
         list[e.Reclaimed], list(takewhile(lambda x: isinstance(x, e.Reclaimed), endings))
@@ -281,10 +276,10 @@ def _last_attempt(node: Node, seen: int = 0) -> str:
         lines.append("It was denied: " + "; ".join(one_line(d, OLDER_TEXT) for d in denials[-5:]))
     if _holds_diagnostics(node, ending):
         if call := ending.cause in _FAULTS and ending.evidence and ending.evidence.last_tool_call:
-            lines += ["Its last tool call:", _quoted(one_line(call, NOTE_TEXT))]
+            lines += ["Its last tool call:", quoted(one_line(call, NOTE_TEXT))]
     elif output := ending.evidence and ending.evidence.output:
         heading = "In detail:" if ending.cause in _AFTER_REVIEW else "The end of its output:"
-        lines += ["", heading, _quoted(output[-OUTPUT_TEXT:])]
+        lines += ["", heading, quoted(output[-OUTPUT_TEXT:])]
     if subject == "The result":
         lines += ["", _AFTER_REVIEW.get(ending.cause, _MEND)]
     return _section(LAST_ATTEMPT, lines)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
+from mission_es.config.project import checkout_top
 from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace.dependencies.inventory import Dependencies
@@ -52,8 +53,7 @@ class MissionMachine:
     def repository(self) -> Path:
         """The top of the owner's checkout, or else the mission's directory."""
         directory = Path(self.created.directory)
-        tops = (each for each in (directory, *directory.parents) if (each / ".git").exists())
-        return next(tops, directory)
+        return checkout_top(directory) or directory
 
     @cached_property
     def toolchains(self) -> list[Path]:
