@@ -84,6 +84,23 @@ def test_done_says_what_qualifies_it_in_the_report_the_list_and_the_notice(missi
 
 
 @pytest.mark.parametrize(
+    ("during", "rounds", "caveats"),
+    [("work", 1, ["1 unread correction"]), ("check", 1, ["1 unread correction"]), ("work", 2, [])],
+)
+def test_done_says_that_a_correction_came_too_late(mission, tmp_path, during, rounds, caveats):
+    hold = f"{touch(tmp_path / 'began')}; {wait_for(tmp_path / 'go')}"
+    first = f"touch a; {hold if during == 'work' else 'true'}; test {rounds} = 1"
+    check = f"test ! -e a || {{ {hold}; }}"
+    words = ("--command", play(root=[first, "true"]), "--check", check, "--set", "cooldown=0")
+    id = mission.detach("root", *words, *ISOLATED)
+    eventually((tmp_path / "began").exists)
+    mission("adjust", id, "Use tabs.")
+    (tmp_path / "go").touch()
+
+    assert mission.json("wait", id)["caveats"] == caveats
+
+
+@pytest.mark.parametrize(
     ("script", "options", "is_unchanged"),
     [
         ("git status", (), True),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from mission_es.domain import events as e
-from mission_es.domain.state import Mission, Node
+from mission_es.domain.state import Correction, Mission, Node
 from mission_es.domain.text import one_line
 
 _OF_REVIEW: dict[str | None, list[str]] = {
@@ -32,6 +32,7 @@ def caveats(mission: Mission) -> list[str]:
         "failed node": failed,
         "denial": len(denials),
         "unanswered assumption": assumptions,
+        "unread correction": len(list(_unread_corrections(mission))),
     }
     unchanged = ["no change"] * _is_unchanged(mission.root)
     leading = _OF_REVIEW.get(mission.review_verdict, []) + unchanged
@@ -47,13 +48,15 @@ def _is_unchanged(root: Node) -> bool:
 
 
 class OpenPoint(NamedTuple):
-    kind: Literal["Failed", "Denied", "Assumed"]
+    kind: Literal["Failed", "Denied", "Assumed", "Unread"]
     node: str
     text: str
 
 
 def open_points(mission: Mission) -> Iterator[OpenPoint]:
-    """Each node that failed, action that was denied, and assumption that nobody confirmed."""
+    """Each unread correction, failed node, denied action, and assumption that nobody confirmed."""
+    for correction in _unread_corrections(mission):
+        yield OpenPoint("Unread", correction.node, one_line(correction.text, 300))
     for node in mission.nodes.values():
         if _is_shortfall(node):
             reason = one_line(node.result or "", 300)
@@ -66,6 +69,17 @@ def open_points(mission: Mission) -> Iterator[OpenPoint]:
                 yield OpenPoint("Assumed", node.id, f"{one_line(answered.text, 300)} ({question})")
         for action in dict.fromkeys(each for attempt in node.attempts for each in attempt.denials):
             yield OpenPoint("Denied", node.id, one_line(action, 300))
+
+
+def _unread_corrections(mission: Mission) -> Iterator[Correction]:
+    """Those that came after their node's last round had begun, and that its worker wasn't told."""
+    for correction, attempts_before in mission.corrected:
+        node = mission.nodes[correction.node]
+        last = next((each for each in reversed(node.attempts) if not each.dispatch.review), None)
+        if node.status != "done" or last is None or last.number > attempts_before:
+            continue
+        if correction in node.corrections[last.corrections_read :]:
+            yield correction
 
 
 def _is_shortfall(node: Node) -> bool:

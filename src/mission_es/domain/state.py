@@ -335,6 +335,8 @@ class Mission:
     """The entries of `allow` that the owner has granted on request."""
     blocked: tuple[str, ...] = ()
     """The entries of `allow` for what the sandbox has blocked, oldest first."""
+    corrected: tuple[tuple[Correction, int], ...] = ()
+    """Each correction, with how many attempts its node had had by then."""
     trial: e.TrialEnded | None = None
     rounds_before_new_check: int = 0
     """How many attempts the root had had when its checks last changed."""

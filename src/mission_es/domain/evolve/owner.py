@@ -18,7 +18,9 @@ from mission_es.domain.state import Correction, Mission
 @on(e.Corrected)
 def _corrected(mission: Mission, event: e.Corrected, record: e.Record) -> Touched:
     mission.owner_away = False
-    return propagate_corrections([mission.nodes[event.node]], [Correction(event.text, event.node)])
+    node, correction = mission.nodes[event.node], Correction(event.text, event.node)
+    mission.corrected += ((correction, len(node.attempts)),)
+    return propagate_corrections([node], [correction])
 
 
 @on(e.Attached)
