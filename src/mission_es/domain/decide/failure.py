@@ -42,11 +42,16 @@ def _unfinished_others(root: Node) -> list[Node]:
     return [n for n in root.mission.nodes.values() if not n.terminal and n is not root]
 
 
+def cancel_id(node: Node) -> int | None:
+    return node.failure.cancel if isinstance(node.failure, e.Failed) else None
+
+
 def cancelled(
     mission: Mission, nodes: Iterable[Node], reason: str, by: str | None = None
 ) -> list[e.Event]:
     """Fail the nodes as one cancel, the youngest first so that the root is last."""
-    cancel = mission.version + 1
+    # A replay lacks some events of other missions, so their versions may lag behind a past cancel.
+    cancel = 1 + max(mission.version, *(cancel_id(node) or 0 for node in mission.nodes.values()))
     return [
         e.Failed(node=node.id, cause="cancelled", reason=reason, cancel=cancel, by=by)
         for node in sorted(nodes, key=lambda node: -node.order)

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from mission_es.domain import events as e
 from mission_es.domain.decide import budget, plan
+from mission_es.domain.decide.failure import cancel_id
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node, walk
 
@@ -19,8 +20,8 @@ def retry(node: Node, by: str) -> list[e.Event]:
 
     cancels: defaultdict[int | None, list[Node]] = defaultdict(list)
     for other in mission.nodes.values():
-        if _cancel_id(other):
-            cancels[_cancel_id(other)].append(other)
+        if cancel_id(other):
+            cancels[cancel_id(other)].append(other)
     reopened: set[Node] = set()
 
     def failed_with(other: Node) -> list[Node]:
@@ -33,7 +34,7 @@ def retry(node: Node, by: str) -> list[e.Event]:
             and follower.failure.cause == "prerequisite"
             and all(first in reopened or first.status != "failed" for first in follower.after)
         )
-        same_cancel = cancels.pop(_cancel_id(other), ())
+        same_cancel = cancels.pop(cancel_id(other), ())
         related = (*_waiting_parents(other), *other.after, *followers, *same_cancel)
         return [relative for relative in related if relative.status == "failed"]
 
@@ -59,10 +60,6 @@ def retry(node: Node, by: str) -> list[e.Event]:
         mission, mission.budget, mission.updated_at
     )
     return [retried, e.Paused(cause="budget", reason=spent)] if spent else [retried]
-
-
-def _cancel_id(node: Node) -> int | None:
-    return node.failure.cancel if isinstance(node.failure, e.Failed) else None
 
 
 def _waiting_parents(node: Node) -> list[Node]:
