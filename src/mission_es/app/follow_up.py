@@ -14,7 +14,7 @@ from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, quoted, truncate
 from mission_es.domain.visibility import require_not_erased
 from mission_es.engine.owner_commands import OwnerCommands
-from mission_es.workspace import delivery
+from mission_es.workspace import delivery, landed_work
 from mission_es.workspace.branch import Branch
 from mission_es.workspace.git import GitError
 from mission_es.workspace.pull_request import CREDENTIAL_VARIABLES
@@ -128,9 +128,9 @@ def _start(earlier: Mission) -> str | None:
             raise
         if tip == branch.base and not (earlier.landed or earlier.cleaned):
             return tip
-        if not (head and delivery.is_merged(earlier, branch, tip, head)):
+        if not (head and landed_work.is_merged(earlier, branch, tip, head)):
             return tip
-        if delivery.is_reverted(earlier, branch, tip, head):
+        if landed_work.is_reverted(earlier, branch, tip, head):
             return delivery.with_reverted_work(earlier, branch, tip, head, "HEAD")
         return head
     except GitError as error:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
 from mission_es.domain.state import Mission
-from mission_es.workspace import delivery, files, merging, pool
+from mission_es.workspace import delivery, files, landed_work, merging, pool
 from mission_es.workspace.branch import Branch, private_refs
 
 
@@ -15,9 +15,9 @@ def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
     tip = delivery.accepted_work(mission, branch)
     if tip != branch.base:
         merged = [
-            c for c in _targets(mission, branch) if delivery.is_merged(mission, branch, tip, c)
+            c for c in _targets(mission, branch) if landed_work.is_merged(mission, branch, tip, c)
         ]
-        if all(delivery.is_reverted(mission, branch, tip, commit) for commit in merged):
+        if all(landed_work.is_reverted(mission, branch, tip, commit) for commit in merged):
             how = "was merged and then undone" if merged else "is not merged"
             return f"its work {how}; see `mission diff {id}`, or `mission land {id}`"
     for node in mission.nodes.values():

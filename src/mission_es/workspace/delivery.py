@@ -11,16 +11,12 @@ from typing import NamedTuple
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.text import one_line, repair, truncate
-from mission_es.workspace import trees
+from mission_es.workspace import landed_work
 from mission_es.workspace.branch import Branch
-from mission_es.workspace.git import OBJECT_ID, Git, GitError
+from mission_es.workspace.git import GitError
 from mission_es.workspace.repository import Repository
 
-TRAILER = "Mission-Landed"
-"""Names the mission and its tip in a merge or squash commit, so that it lands only once."""
 MAX_NAMED = 10
-MAX_SQUASHES = 20
-"""How many commits are looked at as a possible squash of the work."""
 MESSAGE_BODY = 2_000
 _UNFINISHED = {
     "rebase-merge": "rebase",
@@ -74,99 +70,12 @@ def accepted_work(mission: Mission, branch: Branch) -> str:
     return last.commit
 
 
-def is_merged(mission: Mission, branch: Branch, tip: str, into: str) -> bool:
-    """Whether `into` has got the work: as commits, as a landing, or as the same changes.
-
-    It may have changed that work since, and it may have got it with a follow-up's.
-    """
-    git = branch.git
-    if git.contains(into, tip) or _landing(mission, branch, tip, into):
-        return True
-    if _has_changes(git, _with_squashed_history(branch, into, tip), tip):
-        return True
-    later = git(
-        "for-each-ref", "--format=%(objectname)", f"--contains={tip}", "refs/heads/mission/"
-    ).split()
-    if any(git.contains(id, tip) for id in _landed_tips(git, into, branch.base)):
-        return True
-    return any(_was_squashed(branch, each, into) for each in {tip, *later[:MAX_SQUASHES]})
-
-
-def is_reverted(mission: Mission, branch: Branch, tip: str, into: str) -> bool:
-    """For work that `is_merged`: whether `into` has none of its changes any more."""
-    git, (before, after) = branch.git, _change(mission, branch, tip, into)
-    if git.tree(before) == git.tree(after):
-        return False
-    return _has_changes(git, _on_top(git, after, into), _on_top(git, after, before))
-
-
 def with_reverted_work(mission: Mission, branch: Branch, tip: str, head: str, into: str) -> str:
     """A commit on top of `head` that has the work again. A merge would find nothing to do."""
-    git, (before, after) = branch.git, _change(mission, branch, tip, head)
-    sides = _on_top(git, before, head), _on_top(git, before, after)
+    git, (before, after) = branch.git, landed_work.before_and_after(mission, branch, tip, head)
+    sides = landed_work.on_top(git, before, head), landed_work.on_top(git, before, after)
     tree = merged_tree(mission, branch, *sides, into)
     return git.commit(tree, [head], _message(mission, tip, "Reapply: "))
-
-
-def _change(mission: Mission, branch: Branch, tip: str, into: str) -> tuple[str, str]:
-    """The commits before and after the work, as `into` last got it."""
-    landing = _landing(mission, branch, tip, into)
-    return (branch.git("rev-parse", f"{landing}^"), landing) if landing else (branch.base, tip)
-
-
-def _on_top(git: Git, base: str, commit: str) -> str:
-    """The commit's files as a child of `base`. Before 2.40, git takes no other merge base."""
-    return git.commit(git.tree(commit), [base], "For a merge\n")
-
-
-def _landed_tips(git: Git, into: str, since: str) -> list[str]:
-    format = f"--format=%(trailers:key={TRAILER},valueonly)"
-    words = git("log", format, f"--grep=^{TRAILER}: ", into, f"^{since}").split()
-    ids = filter(OBJECT_ID.fullmatch, words[: 2 * MAX_SQUASHES])
-    return [id for id in ids if git.resolve(f"{id}^{{commit}}")]
-
-
-def _with_squashed_history(branch: Branch, head: str, tip: str) -> str:
-    """`head`, with those ancestors of the tip as parents that it has got by a squash.
-
-    Git would merge from before them, and so miss what the tip has since deleted or taken back.
-    """
-    git = branch.git
-    squashed = [id for id in _landed_tips(git, head, tip) if git.contains(tip, id)]
-    if not git.contains(head, branch.base):
-        outside = (f"--merged={branch.base}", f"--no-merged={head}", "refs/heads/mission/")
-        earlier = git("for-each-ref", "--format=%(objectname)", *outside).split()[:MAX_SQUASHES]
-        squashed += (id for id in {branch.base, *earlier} if _was_squashed(branch, id, head))
-    return git.commit(git.tree(head), [head, *squashed], "For a merge\n") if squashed else head
-
-
-def _has_changes(git: Git, commit: str, tip: str) -> bool:
-    conflicts, printed = git.run("merge-tree", "--write-tree", commit, tip, may_decline=True)
-    return not conflicts and printed.strip() == git.tree(commit)
-
-
-def _was_squashed(branch: Branch, tip: str, into: str) -> bool:
-    """Whether a past commit of `into` got all the changes. It must have touched their files."""
-    git = branch.git
-    if not (fork := git.ask("merge-base", into, tip)):
-        return False
-    paths = git.paths("diff-tree", "-r", "--name-only", fork, tip)
-    if not paths:
-        return False
-    commits = git("rev-list", "--reverse", into, f"^{fork}", "--", f":(literal){paths[0]}").split()
-    # A squash of only its predecessor would hide what a follow-up has deleted.
-    deleted = ("diff-tree", "-r", "--name-only", "--diff-filter=DM", branch.base, tip)
-    taken_back = (
-        set(git.paths(*deleted)).difference(paths) if git.contains(tip, branch.base) else ()
-    )
-    return any(
-        _has_changes(git, commit, tip)
-        and not any(
-            trees.entry_at(git, commit, path) == trees.entry_at(git, branch.base, path)
-            for path in taken_back
-        )
-        for commit in commits[:MAX_SQUASHES]
-    )
 
 
 def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
@@ -185,14 +94,18 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
     tip, head = accepted_work(mission, branch), git.resolve("HEAD^{commit}")
     if head is None:
         raise Refusal("not-landable", f"{into} has no commit yet; use `git merge {branch.name}`.")
-    if is_merged(mission, branch, tip, head):
-        if is_reverted(mission, branch, tip, head):
+    if landed_work.is_merged(mission, branch, tip, head):
+        if landed_work.is_reverted(mission, branch, tip, head):
             again = with_reverted_work(mission, branch, tip, head, into)
             return PreparedMerge(into, head, again, is_new=True)
-        return PreparedMerge(into, head, _landing(mission, branch, tip, head) or head, is_new=False)
+        return PreparedMerge(
+            into, head, landed_work.landing_commit(mission, branch, tip, head) or head, is_new=False
+        )
     if not squash and git.contains(tip, head):
         return PreparedMerge(into, head, tip, is_new=True)
-    tree = merged_tree(mission, branch, _with_squashed_history(branch, head, tip), tip, into)
+    tree = merged_tree(
+        mission, branch, landed_work.with_squashed_history(branch, head, tip), tip, into
+    )
     message = _message(mission, tip, "" if squash else f"Merge {branch.name}: ")
     return PreparedMerge(
         into, head, git.commit(tree, [head] if squash else [head, tip], message), True
@@ -202,7 +115,7 @@ def prepare(mission: Mission, branch: Branch, squash: bool) -> PreparedMerge:
 def _message(mission: Mission, tip: str, prefix: str) -> str:
     title = one_line(mission.root.title, 72)
     body = truncate(mission.root.result or "", MESSAGE_BODY, f"see `mission result {mission.id}`")
-    return f"{prefix}{title}\n\n{body}\n\n{TRAILER}: {mission.id} {tip}\n"
+    return f"{prefix}{title}\n\n{body}\n\n{landed_work.TRAILER}: {mission.id} {tip}\n"
 
 
 def merged_tree(mission: Mission, branch: Branch, head: str, tip: str, into: str) -> str:
@@ -257,11 +170,6 @@ def complete(branch: Branch, merge: PreparedMerge) -> bool:
     except GitError as error:
         raise Refusal("not-landable", f"Nothing has changed. {repair(str(error))}") from None
     return True
-
-
-def _landing(mission: Mission, branch: Branch, tip: str, into: str) -> str | None:
-    grep = f"--grep=^{TRAILER}: {mission.id} {tip}$"
-    return branch.git("rev-list", "--max-count=1", grep, into, f"^{branch.base}") or None
 
 
 def _listed(paths: list[str]) -> str:
