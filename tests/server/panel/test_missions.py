@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from tests.server.panel.screen import expect_in_sight
+
 pytestmark = pytest.mark.xdist_group("panel-missions")
 
 MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>&amp;'
@@ -94,7 +96,10 @@ def test_a_mission_is_started_paused_replanned_and_cancelled(panel, server):
     server.plan({"Sail": [[("await", "never")]]})
     panel.press("New mission")
     panel.dialog.get_by_label("Goal").fill("Voyage\nGo far.")
-    panel.dialog.get_by_label("Worker", exact=False).first.select_option("planned (command)")
+    worker = panel.dialog.get_by_label("Worker", exact=False).first
+    worker.select_option("planned (command)")
+    assert worker.bounding_box()["width"] > 250  # enough for its name
+    expect_in_sight(panel.dialog.get_by_text("Context, permissions and limits"))
     panel.dialog.get_by_text("Context, permissions and limits").click()
     panel.dialog.get_by_label("Deadline").fill("soonish")
     panel.press("Start mission")

@@ -35,7 +35,7 @@ export async function start() {
   const options = await get("/panel/start");
   const available = workers(options);
   if (!available.size || !choices.directories.length) return void cannotStart(options);
-  const goal = { name: "goal", rows: 5, required: true, autofocus: true };
+  const goal = { name: "goal", rows: 4, required: true, autofocus: true };
   dialog({
     id: "start",
     title: "New mission",
@@ -46,8 +46,8 @@ export async function start() {
         "div.fields",
         choice("Worker", "worker", [...available.keys()]),
         choice("Check", "check", choices.checks, "Default"),
-        choice("Directory", "directory", choices.directories),
       ),
+      choice("Directory", "directory", choices.directories),
       options.missing.map((reason) => h("small", reason)),
       h(
         "label.check",

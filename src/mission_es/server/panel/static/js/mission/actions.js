@@ -94,25 +94,21 @@ export const replan = (node) =>
     submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
   });
 
-/** A plan is known by its first step, since every plan has nodes of its own. */
-export const planId = ({ steering }) => steering?.plan?.[0].id;
-
 /** Another tab or a terminal may have sent the plan back since the page showed it. */
-async function requirePlan(mission, shown) {
-  if (planId(await get(panelPath(mission.id, "tree"))) !== shown) {
+async function requirePlan({ id, plan }) {
+  if ((await get(panelPath(id, "tree"))).mission.plan !== plan) {
     throw new Refusal("plan-changed", "That plan no longer waits for you, so nothing was sent.");
   }
 }
 
-export async function approve(snapshot) {
-  await post(snapshot.mission.id, "approve", { plan: planId(snapshot) }, "Plan approved.");
+export async function approve({ mission }) {
+  await post(mission.id, "approve", { plan: mission.plan }, "Plan approved.");
   return true;
 }
 
-export function sendBack(snapshot, text) {
-  const [{ mission }, shown] = [snapshot, planId(snapshot)];
+export function sendBack({ mission }, text) {
   return dialog({
-    id: `send back ${shown}`,
+    id: `send back ${mission.plan}`,
     draft: `correct ${mission.id}`,
     title: "Send the plan back",
     body: [
@@ -121,7 +117,7 @@ export function sendBack(snapshot, text) {
     ],
     confirm: "Send back",
     async submit({ text }) {
-      await requirePlan(mission, shown);
+      await requirePlan(mission);
       await post(mission.id, "adjust", { text }, "Planning again.");
     },
   });

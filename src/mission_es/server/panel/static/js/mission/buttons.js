@@ -52,7 +52,7 @@ export const retryButton = (node, label = "Retry", attributes = {}) =>
 export function deliveryButtons(snapshot, text = "", sent = () => {}) {
   const withText = (action, subject) => async () => (await action(subject, text)) && sent();
   if (snapshot.steering?.plan) {
-    const offer = offering({ id: actions.planId(snapshot) });
+    const offer = offering({ id: snapshot.mission.plan });
     return [
       offer("Send back", "edit", withText(actions.sendBack, snapshot)),
       offer("Approve plan", "done", () => actions.approve(snapshot), PRIMARY),
