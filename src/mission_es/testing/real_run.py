@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from mission_es.app.engine import Engine
 from mission_es.audit.export import incident as incidents
+from mission_es.config.project import checkout_top
 from mission_es.config.settings import Settings
 from mission_es.domain import events as e
 from mission_es.domain.decide import plan
@@ -105,8 +106,7 @@ def _without_own_workers(value: Any) -> Any:
 
 def _copied(directory: Path, copy: Path) -> Path:
     """The directory's place in a copy of the whole checkout that it lies in."""
-    places = (directory, *directory.parents)
-    top = next((place for place in places if (place / ".git").exists()), directory)
+    top = checkout_top(directory) or directory
     shutil.copytree(top, copy, symlinks=True)
     # In a linked worktree that file leads to the owner's index and branch.
     if (copy / ".git").is_file():
