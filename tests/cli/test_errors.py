@@ -56,7 +56,13 @@ def test_a_goal_file_that_is_not_utf_8_is_refused_by_name(mission):
 
 def test_a_second_serve_on_the_embedded_store_is_refused(mission):
     mission.serve()
-    assert "mission stop" in mission("serve", "--port", "0", status=2).stderr
+    said = " ".join(mission("serve", "--port", "0", status=2).stderr.split())
+    assert "`mission panel`" in said and "`mission stop`" in said
+
+
+def test_serve_waits_for_the_engine_that_the_last_command_started(mission):
+    mission("run", "Go", *ECHO)
+    assert mission.serve().pid == mission.address()["pid"]
 
 
 async def test_wait_says_when_only_another_program_has_the_worker(mission):

@@ -1,10 +1,16 @@
 """`mission serve`, which runs the engine in the foreground, and `mission stop`."""
 
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from mission_es.cli import options, terminal
+from mission_es.domain.refusal import Refusal
+
+if TYPE_CHECKING:
+    from mission_es.client.address import AddressFile
 
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
@@ -25,7 +31,8 @@ def serve(arguments: Namespace) -> None:
     from mission_es.server.owner_api.access import OPERATOR
     from mission_es.server.service import Service
 
-    settings, log = options.session(arguments).settings, logging.getLogger("mission_es")
+    session = options.session(arguments)
+    settings, log = session.settings, logging.getLogger("mission_es")
     logs.configure(settings)
 
     def ready(service: Service) -> None:
@@ -51,7 +58,22 @@ def serve(arguments: Namespace) -> None:
         log.info("The store has an engine. This one stands by, and takes over when it ends.")
 
     shared = settings.database_url and not settings.database_url.startswith("sqlite:")
+    if not shared:
+        _wait_for_idle_engine(session.address)
     uvloop.run(Service(settings, ready, standing_by if shared else None).run())
+
+
+def _wait_for_idle_engine(address: "AddressFile") -> None:
+    """One that an earlier command started outlives that command by a moment."""
+    give_up_at = time.monotonic() + options.IDLE_ENGINE_EXITS_S
+    while address.read():
+        if time.monotonic() > give_up_at:
+            raise Refusal(
+                "store-busy",
+                "An engine is running already. `mission panel` prints a link to its panel. To "
+                "serve in its place, first `mission stop`, which loses nothing.",
+            )
+        time.sleep(0.05)
 
 
 def stop_arguments(parser: ArgumentParser) -> None:
