@@ -52,6 +52,7 @@ class CheckRunner:
 
     async def set_up(self, cause: Cause) -> bool:
         """Prepare a copy that is new to its node or check. Returns whether a command ran in it."""
+        await run_uncancellable(self._machine.refresh_dependencies)
         await self._fence.run(lambda: self._provisioned().provide())
         return await self._install(cause, is_new=True)
 

@@ -7,6 +7,7 @@ import pytest
 
 from mission_es.workspace.dependencies import discovery, generated
 from mission_es.workspace.git import Git
+from tests.support.cli import eventually
 from tests.support.packages import Environment, contents, fill
 from tests.workspace.dependencies.missions import (
     CONFINED,
@@ -180,3 +181,74 @@ def test_a_postinstall_script_runs_again_once_what_it_names_has_changed(mission,
     put_on_path(mission, tmp_path / "tools", "npm", "cp shim.js node_modules/a/index.js")
     broken, good = "echo false > shim.js", "echo : > shim.js"
     assert sends_back_then_accepts(mission, "sh node_modules/a/index.js", broken, good)
+
+
+EXPORT = "from app import models\nprint('# Generated'); print(models.CHECK)\n"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "client.py:\n\tpython3 -m app.export > client.py\n",
+        "client.py: schema.json\n\tpython3 -m app.export > client.py\n",
+        'client.py: api.json\n\tcp api.json client.py\napi.json:\n\tsh -c "$$(cat how)" > $@\n',
+    ],
+    ids=["alone", "with data", "through an ignored file"],
+)
+def test_one_that_is_made_from_code_follows_that_code(mission, repo, rule):
+    package = {"app/__init__.py": "", "app/export.py": EXPORT, "app/models.py": "CHECK = 'true'"}
+    others = {"schema.json": "", "how": "python3 -m app.export", "Makefile": rule}
+    repo.commit({".gitignore": "client.py\napi.json\n__pycache__", **package, **others})
+    repo.write({"client.py": f"{HEADER}true"})
+    broken, good = (f"echo 'CHECK = \"{word}\"' > app/models.py" for word in ("false", ":"))
+    assert sends_back_then_accepts(mission, "sh client.py", broken, good)
+
+
+@pytest.mark.parametrize(
+    ("files", "output", "header", "is_stale"),
+    [
+        ({"a/b.go": "//go:generate stringer -type=Kind\n"}, "a/kind_string.go", HEADER, True),
+        ({"a/b.go": "", "other/c.go": "//go:generate tool\n"}, "a/kind_string.go", HEADER, False),
+        ({"a/b.dart": ""}, "a/b.g.dart", "part of 'b.dart';", True),
+        ({"a/b.templ": ""}, "a/b_templ.go", HEADER, True),
+        ({"a/b.ts": "", "Makefile": "a.gen.ts:\n\tt https://a.example"}, "a.gen.ts", "", False),
+        ({"README.md": ""}, "a_gen.py", "# Generated: see README.md", False),
+    ],
+)
+def test_which_edits_that_are_not_of_data_count(repo, tmp_path, files, output, header, is_stale):
+    repo.commit({".gitignore": output, **files})
+    repo.write({output: header, (copy := tmp_path / "copy") / (edited := next(iter(files))): "new"})
+    git = Git(repo.path)
+    outputs = generated.find(git, discovery.discover(git, []), [])
+    assert outputs and bool(generated.stale(outputs, {edited}, repo.path, copy)) == is_stale
+
+
+@pytest.mark.parametrize(
+    ("owners", "work", "passes"),
+    [
+        ({"a.proto": "true", "a_pb2.py": "true"}, "touch new", False),
+        ({"a.proto": "exit 1"}, "printf 'exit 1' > a.proto; touch new", False),
+        ({"a.proto": "exit 1"}, "touch new", True),
+    ],
+    ids=["generates it again", "makes the same edit", "only edits the source"],
+)
+def test_the_owner_goes_on_working_meanwhile(mission, repo, tmp_path, owners, work, passes):
+    code = "false" if "a_pb2.py" in owners else "true"
+    repo.commit({".gitignore": "a_pb2.py", "a.proto": code})
+    repo.write({"a_pb2.py": code})
+    (signals := tmp_path / "signals").mkdir()
+    wait = f"touch {signals}/began; until test -e {signals}/go; do sleep 0.02; done"
+    words = ("--allow", f"edit:{signals}", "--set", "max_failures=1", "--check", "sh a_pb2.py")
+    id = mission.detach("Go", *CONFINED, *words, "--command", f"{wait}; {work}; echo ok")
+    eventually((signals / "began").exists)
+    repo.write(owners)
+    (signals / "go").touch()
+    mission("wait", id, status=0 if passes else 1)
+
+
+def test_a_package_that_was_installed_as_an_egg_is_not_the_projects_output(repo, tmp_path):
+    repo.commit({"api.yaml": "1"})
+    site, git = tmp_path / "site", Git(repo.path)
+    installed = {"a-1.dist-info/RECORD": "a.py,,", "b-1.egg-info/top_level.txt": "b\n"}
+    repo.write({site / name: text for name, text in {**installed, "b/c.py": HEADER}.items()})
+    assert not generated.find(git, discovery.discover(git, []), [site])

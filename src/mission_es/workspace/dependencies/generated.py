@@ -31,6 +31,13 @@ class Output:
     origin: Origin
     newer_sources: set[str] = field(default_factory=set)
     """Those that the owner changed after it was made."""
+    made_ns: int = 0
+
+    def last_made_ns(self, project: Path) -> int:
+        return max((changed_ns(project / path) for path in self.paths), default=0)
+
+    def is_older_than(self, source: Path) -> bool:
+        return bool(self.paths) and changed_ns(source) > self.made_ns
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,9 @@ def find(git: Git, found: OwnerFiles, sites: list[Path]) -> list[Output]:
                 each.commands = whole.commands
         outputs += (Output(path, [path], each) for path, each in own.items() if each.files)
     for output in outputs:
-        made_ns = max(_changed_ns(project / path) for path in output.paths)
-        sources = output.origin.named_among(tracked)
-        output.newer_sources = {path for path in sources if _changed_ns(project / path) > made_ns}
+        output.made_ns = output.last_made_ns(project)
+        sources = output.origin.named_among(tracked) | output.origin.code_among(tracked)
+        output.newer_sources = {path for path in sources if output.is_older_than(project / path)}
     if any(each.name == "node_modules" for each in found.directories):
         outputs += (Output("node_modules", [], each) for each in finder.of_install_scripts())
     return outputs
@@ -76,6 +83,8 @@ def stale(outputs: list[Output], changed: set[str], project: Path, copy: Path) -
     for output in outputs:
         possible = output.origin.possible_among(changed)
         sources = {p for p in possible if read_text(copy, p) != read_text(project, p)}
+        # The owner may have made or pulled the same edit, and generated nothing since.
+        sources |= {p for p in possible if output.is_older_than(project / p)}
         for passage in (each for each in output.origin.passages if each.file in changed):
             now = recipes.recipes_in(passage.file, read_text(copy, passage.file))
             if passage not in (each.for_file(output.name) or each for each in now):
@@ -92,7 +101,7 @@ def explain(missing: list[Stale]) -> str:
     first, output = missing[0], missing[0].output
     names = ", ".join(list(dict.fromkeys(each.output.name for each in missing))[:MAX_EXPLAINED])
     if first.changed_sources:
-        how = "may be" if output.origin.is_guessed else "is"
+        how = "is" if output.origin.named_among({first.changed_sources[0]}) else "may be"
         cause = f"it {how} made from {first.changed_sources[0]}, which differs from the owner's"
     else:
         cause = f"the owner's is older than {min(output.newer_sources)} and needs generating again"
@@ -104,7 +113,7 @@ def explain(missing: list[Stale]) -> str:
     )
 
 
-def _changed_ns(place: Path) -> int:
+def changed_ns(place: Path) -> int:
     """For a directory, that of its newest entry."""
     with suppress(OSError):
         entries = list(place.iterdir()) if place.is_dir() else []
@@ -129,8 +138,11 @@ def _in_sites(sites: list[Path]) -> Iterator[Path]:
     """Modules that say that they are generated, and that no installer has recorded."""
     for site in sites:
         recorded = {row for each in site.glob("*.dist-info") for row in python.recorded(each)}
+        tops = (read_text(each, "top_level.txt") for each in site.glob("*.egg-info/"))
+        of_eggs = {name for text in tops for name in text.split()}
         for file in (*site.glob("*.py"), *site.glob("*/*.py")) if recorded else ():
             path = str(file.relative_to(site))
-            header = "" if path in recorded else read_text(site, path, origins.HEADER_BYTES)
+            is_installed = path in recorded or path.partition("/")[0].removesuffix(".py") in of_eggs
+            header = "" if is_installed else read_text(site, path, origins.HEADER_BYTES)
             if discovery.GENERATED_HEADER.search(header):
                 yield file

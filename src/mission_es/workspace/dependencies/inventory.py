@@ -89,6 +89,13 @@ class Dependencies:
         home = Path(variables.get("HOME") or Path.home())
         self.maven_install = builds.maven_command(project, check, inside == ".", home)
         self.changes = lru_cache(maxsize=16)(self._changes)
+        self._built_ns = self._extensions_built_ns()
+
+    def is_outdated(self) -> bool:
+        """Whether the owner has generated or built anew, perhaps from other sources."""
+        return self._built_ns != self._extensions_built_ns() or any(
+            each.made_ns != each.last_made_ns(self.project) for each in self._outputs
+        )
 
     @cached_property
     def spellings(self) -> dict[str, Path]:
@@ -173,6 +180,9 @@ class Dependencies:
             path: file if builds.is_up_to_date(self.project, file, inputs) else None
             for path, file in found.items()
         }
+
+    def _extensions_built_ns(self) -> list[int]:
+        return [generated.changed_ns(file) for file in self.extensions.values() if file]
 
     def _changes(self, before: str, tree: str) -> list[trees.Change]:
         """It takes as long as the change is large, whatever the size of the project."""

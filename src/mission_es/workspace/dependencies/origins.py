@@ -1,7 +1,8 @@
 """What the owner's generated files are made from, and which commands make them again.
 
 Nothing records that, so the evidence is gathered: a source of the same name, a header, and the
-recipes that write the file. Where those show no data, any data file may be the source.
+recipes that write the file. Where those show no data, any data file may be the source, and so may
+any code if a recipe can make the file again.
 """
 
 import os
@@ -27,11 +28,15 @@ MAX_SEARCHED_NAMES = 200
 MAX_SCRIPTS_FOLLOWED = 20
 
 _TEMPLATE = re.compile(
-    r"\.(in|am|ac|proto|yy?|ll?|graphql|tmpl|j2|pyx|thrift|fbs|g4|prisma|ui|qrc|capnp|avsc)$"
+    r"\.(in|am|ac|proto|yy?|ll?|graphql|tmpl|j2|pyx|thrift|fbs|g4|prisma|ui|qrc|capnp|avsc"
+    r"|templ)$"
 )
 _DATA = re.compile(
     r"\.(json[c5]?|ya?ml|toml|xml|xsd|wsdl|[ct]sv|sql|gql|graphqls|idl|def|tpl|jinja2?|mustache"
     r"|hbs|ejs|lark|peg(js|gy)?|jison|tsp|smithy|cue|po)$"
+)
+_CODE = re.compile(
+    r"\.(py|[mc]?[jt]sx?|vue|svelte|go|rs|[ch](pp)?|cc|java|kt|scala|swift|rb|php|dart|cs|exs?|lua)$"
 )
 _TOOL_SETTINGS = re.compile(
     r"(^|/)(\.|([tj]sconfig|docker-compose|compose|mkdocs|codecov|renovate|mission)\b[^/]*$)"
@@ -43,7 +48,10 @@ _NOT_SOURCES = re.compile(
 _COMMENT = re.compile(
     r"""^\s*(?:#(?! ?include)|//|/?\*|--|;|%|<!--|\"\"\"|''')(.*)""", re.MULTILINE
 )
-_NAMED_SOURCE = re.compile(r"(?:generated\b.*?\bfrom|\b(?:source|input)[ a-z]{0,6}:)(.*)", re.I)
+_NAMED_SOURCE = re.compile(
+    r"(?:generated\b.*?\bfrom|\b(?:source|input)[ a-z]{0,6}:|\bpart of\b)(.*)", re.IGNORECASE
+)
+_NOTICES = re.compile(r"(^|/)(README|LICEN[SC]E|COPYING|NOTICE|CONTRIBUTING)\b[^/]*$")
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl")
 _PRISMA = "npx --no-install prisma generate --schema {0} || prisma generate --schema {0}"
 
@@ -59,6 +67,8 @@ class Origin:
     """Recipes that are only a part of their file."""
     commands: list[str] = field(default_factory=list)
     is_guessed: bool = False
+    may_read_code: bool = False
+    """Nothing tells which code a program reads or loads, so after any edit it is run again."""
 
     def named_among(self, paths: set[str]) -> set[str]:
         found = self.files & paths
@@ -70,7 +80,10 @@ class Origin:
 
     def possible_among(self, paths: set[str]) -> set[str]:
         guessed = filter(_may_be_a_source, paths if self.is_guessed else ())
-        return self.named_among(paths).union(guessed)
+        return self.named_among(paths).union(guessed, self.code_among(paths))
+
+    def code_among(self, paths: set[str]) -> set[str]:
+        return set(filter(_is_code, paths)) if self.may_read_code else set()
 
 
 def is_data(path: str) -> bool:
@@ -80,7 +93,11 @@ def is_data(path: str) -> bool:
 
 
 def stem(path: str) -> str:
-    return re.split(r"\.|_pb|_grpc", path.rpartition("/")[2], maxsplit=1)[0]
+    return re.split(r"\.|_pb|_grpc|_templ\b", path.rpartition("/")[2], maxsplit=1)[0]
+
+
+def _is_code(path: str) -> bool:
+    return bool(_CODE.search(path)) and not _NOT_SOURCES.search(path)
 
 
 def _may_be_a_source(path: str) -> bool:
@@ -104,14 +121,16 @@ class OriginFinder:
         words = (word.rstrip(".") for word in re.findall(r"[\w./-]+\.\w+", lines))
         # A version file may name a manifest, most of which says nothing of the version.
         named = {each for word in words for each in self._called(word) if not is_manifest(each)}
-        return Origin(named.union(beside or namesakes))
+        return Origin(
+            {each for each in named if not _NOTICES.search(each)}.union(beside or namesakes)
+        )
 
     def of_output(self, path: str, known: set[str]) -> Origin:
         """By the recipes for a file or directory. `known` are the sources that its files show."""
         origin, name = Origin(), os.path.basename(path)
         # Prisma writes to node_modules/.prisma without being told to.
         origin.files = {each for each in self._tracked if name[0] == "." and each.endswith(name)}
-        makers = list(self._writers(path))
+        makers = list(self._writers(path)) or list(self._go_directives(path))
         for script in (each for each in known if each.endswith(_SCRIPTS)):
             makers += self._recipes_of(script)
         makers += [each for each in self._runnable if any(map(each.runs, makers))]
@@ -124,6 +143,10 @@ class OriginFinder:
             or [_PRISMA.format(shlex.quote(p)) for p in sources if p.endswith("schema.prisma")]
             or _commands(self._nearest_generators(path))
             or _commands(makers)
+        )
+        is_fetched = any("://" in each.text for each in makers if not each.file.endswith(_SCRIPTS))
+        origin.may_read_code = bool(_commands(makers)) and (
+            origin.may_read_code or (origin.is_guessed and not is_fetched)
         )
         return origin
 
@@ -147,6 +170,13 @@ class OriginFinder:
             is_meant = f"/{path}".endswith(f"/{named}") or f"/{named}".endswith(f"/{path}")
             if is_meant and not recipe.for_file(path) and recipe.writes(word):
                 yield recipe
+
+    def _go_directives(self, path: str) -> Iterator[Recipe]:
+        """Go's generators write beside the file that names them, and choose the name themselves."""
+        directory = os.path.dirname(path)
+        for each in self._tracked if path.endswith(".go") else ():
+            if each.endswith(".go") and os.path.dirname(each) == directory:
+                yield from (recipe for recipe in self._recipes_of(each) if recipe.program)
 
     def _has_sources(self, rule: Recipe) -> bool:
         """A pattern rule applies only where its prerequisite exists."""
@@ -173,6 +203,7 @@ class OriginFinder:
             # Other scripts name code for other reasons, as `configure` does.
             reads_code = bool(recipe.program) or recipe.is_generator
             named = self._imported_by(recipe)
+            origin.may_read_code |= not self._packages.isdisjoint(recipe.imported)
             for word in recipe.paths:
                 here = os.path.normpath(os.path.join(recipe.directory, word))
                 if "*" in word and re.search(r"[./]\w|\w/", word):
@@ -211,6 +242,11 @@ class OriginFinder:
         for path in self._tracked:
             found.setdefault(stem(path), []).append(path)
         return found
+
+    @cached_property
+    def _packages(self) -> set[str]:
+        """The names of the project's Python packages."""
+        return {PurePath(path).parent.name for path in self._by_stem.get("__init__", ())}
 
     @cached_property
     def _directories(self) -> set[str]:

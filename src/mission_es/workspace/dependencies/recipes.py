@@ -31,6 +31,7 @@ _RULE = re.compile(r"^([^\s#:=][^\n:=]*)::?(?!=).*(?:\n+[\t ]+\S.*)*", re.MULTIL
 _ASSIGNMENT = re.compile(r"^(\w+) *[:?]*= *(.*)", re.MULTILINE)
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 _IMPORT = re.compile(r"^\s*(import|from|export .* from|# ?include|source) |\brequire(_relative)?\b")
+_RUN_MODULE = re.compile(r"\s-m +([\w.]+)")
 _REMOVAL = re.compile(r"(\brm|\brimraf|\$\(RM\)) [^;&|\n]*")
 _BEFORE_OUTPUT = re.compile(
     r"(\s>>?|\s-o|\btee)[ =]*\S*$"
@@ -72,9 +73,10 @@ class Recipe:
 
     @property
     def imported(self) -> set[str]:
-        """The names of the modules that it imports, without their packages."""
+        """The names of the modules that it imports or runs, and of their packages."""
         lines = filter(_IMPORT.search, self.text.splitlines() if self.is_whole_file else ())
-        return {name for line in lines for name in re.findall(r"[\w-]+", line)}
+        run = _RUN_MODULE.findall(self.text)
+        return {name for line in (*lines, *run) for name in re.findall(r"[\w-]+", line)}
 
     @property
     def targets(self) -> list[str]:

@@ -49,6 +49,11 @@ class MissionMachine:
         check = "" if workspace.setup else "\n".join(self._checks)
         return Dependencies(git, workspace.base, self.created.directory, self.variables, check)
 
+    def refresh_dependencies(self) -> None:
+        """Before a copy gets the owner's files, since the owner may work on during a mission."""
+        if self.dependencies.is_outdated():
+            vars(self).pop("dependencies", None)
+
     @cached_property
     def repository(self) -> Path:
         """The top of the owner's checkout, or else the mission's directory."""
