@@ -10,6 +10,7 @@ from mission_es.workspace.dependencies import manifests
 from mission_es.workspace.git import Git
 from tests.support.packages import Environment, contents, fill, wheel
 from tests.support.sandbox import machine, web_server
+from tests.workspace.dependencies.missions import accepts, put_on_path
 
 PROJECT = {
     ".gitignore": ".venv\n__pycache__\n_version.py\nnode_modules\n",
@@ -152,8 +153,9 @@ def test_secrets_and_old_build_output_stay_out_unless_named(mission, repo):
 def test_the_check_gets_a_new_dependency_once_its_index_is_allowed(
     mission, repo, tmp_path, allowed
 ):
-    repo.commit(PROJECT)
+    repo.commit({**PROJECT, "uv.lock": ""})  # which an owner who installs with pip has no use for
     environment = Environment(tmp_path / "env", pip=True)
+    repo.write({environment.site / "other-1.dist-info/INSTALLER": "pip\n"})
     (environment.site / "calc.pth").write_text(f"{repo.path}/src", "utf-8")
     activate(mission, environment)
     wheel(tmp_path / "index", "extra")
@@ -276,6 +278,28 @@ def test_an_install_runs_where_the_changed_manifest_belongs(
         git, "HEAD", copy, manifests.tracked(git, "."), lambda _: "py"
     )
     assert [expected in command for command in found] == ([True] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("locks", "record", "added", "expected"),
+    [
+        (["yarn.lock"], ".package-lock.json", None, "npm install"),
+        (["yarn.lock", "package-lock.json"], ".yarn-integrity", None, "yarn install"),
+        (["yarn.lock", "pnpm-lock.yaml"], ".yarn-state.yml", None, "yarn install"),
+        (["yarn.lock"], "unknown", None, "yarn install"),
+        ([], ".package-lock.json", "pnpm-lock.yaml", "pnpm install"),
+    ],
+)
+def test_an_install_uses_the_owners_package_manager(
+    mission, repo, tmp_path, locks, record, added, expected
+):
+    repo.commit({".gitignore": "node_modules", "package.json": "{}", **dict.fromkeys(locks, "")})
+    repo.write({f"node_modules/{record}": ""})
+    for name in ("npm", "yarn", "pnpm"):
+        put_on_path(mission, tmp_path / "tools", name, f"echo {name} $1 >> node_modules/ran")
+    add = """echo '{"dependencies": {"a": "1"}}' > package.json""" + f"; touch {added or 'a'}"
+    check = f"grep -x {{}} package.json || grep -x '{expected}' node_modules/ran"
+    assert accepts(mission, check, add)
 
 
 def test_a_program_that_a_build_leaves_is_merged_only_if_the_worker_adds_it(mission, repo):

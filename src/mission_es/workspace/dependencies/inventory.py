@@ -14,6 +14,7 @@ from mission_es.workspace.dependencies import (
     discovery,
     generated,
     installed_copies,
+    installers,
     manifests,
     patches,
     python,
@@ -65,6 +66,7 @@ class Dependencies:
         self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
         sites = [site for each in self.environments for site in python.sites_of(each)]
         sites = sites or (python.sites_on_path(project, variables) if packages else [])
+        self._unused_locks = installers.unused_locks(project, self._manifests, sites)
         self._outputs = generated.find(git, found, sites if self.environments else [])
         self.distributions = python.own_distributions(project, packages, sites, in_project)
         self.stale_installs = python.stale_installs(git, self.distributions)
@@ -149,9 +151,13 @@ class Dependencies:
     ) -> list[str]:
         inputs = self._install_inputs(copy)
         changed = list(filter(patches.is_input, inputs))
-        commands, last = patches.commands(copy.path, self.base, changed, self._manifests, is_new)
+        commands, last = patches.commands(
+            copy.path, self.base, changed, self._manifests, self._unused_locks, is_new
+        )
         arguments = (self.base, copy.path, list(filter(manifests.is_manifest, inputs)), python_for)
-        commands += manifests.install_commands(self._git, *arguments, self.moved_packages(copy))
+        commands += manifests.install_commands(
+            self._git, *arguments, self.moved_packages(copy), self._unused_locks
+        )
         for each in self.stale_outputs(copy):
             commands += each.commands(python_for(PurePath(each.output.name)))
         is_changed = bool(self.changed_build_inputs(copy))

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
@@ -89,6 +89,7 @@ def install_commands(
     manifests: list[str],
     python_for: Callable[[PurePath], str | None],
     moved: Mapping[PurePath, PurePath] | None = None,
+    unused_locks: Collection[PurePath] = (),
 ) -> list[str]:
     """Each runs at the copy's top. `python_for` gives the interpreter that pip may install into."""
     commands, origins = [], {new: old for old, new in (moved or {}).items()}
@@ -103,7 +104,7 @@ def install_commands(
         before, now = _declared(path.name, _at(git, base, old)), _declared(path.name, content)
         if before == now:
             continue
-        if managed := by_package_manager(copy, path):
+        if managed := by_package_manager(copy, path, unused_locks):
             commands.append(managed)
         elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
             commands.append(pip_install(python, wanted))
@@ -164,11 +165,14 @@ def _in_pyproject(document: dict[str, Any]) -> set[str]:
     return {entry for entries in lists for entry in entries if isinstance(entry, str)}
 
 
-def by_package_manager(copy: Path, manifest: PurePath) -> str | None:
+def by_package_manager(
+    copy: Path, manifest: PurePath, unused_locks: Collection[PurePath]
+) -> str | None:
     """The lock file names the manager. For a workspace's member, it is at the workspace's top."""
     place = _workspace_of(copy, manifest)
     locks = (manifest.name,) if manifest.name in _LOCKS else _LOCKS_OF.get(manifest.name, ())
-    commands = [_LOCKS[lock] for lock in locks if (copy / place / lock).is_file()]
+    used = (lock for lock in locks if place / lock not in unused_locks)
+    commands = [_LOCKS[lock] for lock in used if (copy / place / lock).is_file()]
     if manifest.name == "package.json":
         commands.append("npm install --no-audit --no-fund --no-package-lock")
     return f"cd {shlex.quote(f'./{place}')} && {{ {commands[0]}; }}" if commands else None
@@ -193,6 +197,6 @@ def _for_pip(manifest: PurePath, added: set[str]) -> str | None:
         return shlex.join(["-r", f"./{manifest}"])
     if added and manifest.name == "pyproject.toml":
         return shlex.join(["--", *sorted(added)])
-    return (
-        shlex.join(["-e", f"./{manifest.parent}"]) if added and manifest.stem == "setup" else None
-    )
+    # Only building the project tells what these declare.
+    needs_build = manifest.stem == "setup" or manifest.name == "poetry.lock"
+    return shlex.join(["-e", f"./{manifest.parent}"]) if added and needs_build else None

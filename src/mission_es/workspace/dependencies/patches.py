@@ -5,6 +5,7 @@ Package managers take such a package to be up to date for as long as its version
 
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from mission_es.workspace.dependencies.manifests import by_package_manager
@@ -22,7 +23,12 @@ def is_input(path: str) -> bool:
 
 
 def commands(
-    copy: Path, base: str, changed: list[str], manifests: list[str], is_new: bool
+    copy: Path,
+    base: str,
+    changed: list[str],
+    manifests: list[str],
+    unused_locks: Collection[PurePath],
+    is_new: bool,
 ) -> tuple[list[str], list[str]]:
     """What to run at the copy's top before any other install, and what to run after them all.
 
@@ -33,7 +39,8 @@ def commands(
         PurePath(each) for each in manifests if changed and each.endswith("package.json")
     ):
         text, top = read_text(copy, str(package)), package.parent
-        install, modules = f"{by_package_manager(copy, package)}", f"./{top / 'node_modules'}"
+        install = f"{by_package_manager(copy, package, unused_locks)}"
+        modules = f"./{top / 'node_modules'}"
         for file in map(PurePath, changed):
             archive = (
                 rf'"((?:@[\w.-]+/)?\w[\w.-]*)"\s*:\s*"(?:file:|\.)[^"]*{re.escape(file.name)}"'
