@@ -73,6 +73,9 @@ def test_a_long_secret_is_masked_in_wrapped_base64_and_in_hex(encode):
         ("API_KEYS", "first1234567890,{}"),
         ("AUTH_HEADER", "Bearer {}"),
         ("SERVICE_JWT", "{}"),
+        ("GITHUB_TOKEN_CI", "{}"),
+        ("DB_PW", "{}"),
+        ("DSN", "root:{}@tcp(db:3306)/app"),
         ("DB", "Server=db;User Id=sa;Password={};Encrypt=true"),
         ("STORAGE", "AccountName=shop;AccountKey={};EndpointSuffix=example.net"),
         ("OTEL_EXPORTER_OTLP_HEADERS", "team=a,Authorization=Bearer%20{}"),
@@ -94,6 +97,10 @@ def test_a_secret_that_is_part_of_a_variable_is_masked_on_its_own(name, value):
         ("MYSQL_ROOT_PASSWORD", "123456"),
         ("SORT_KEY", "created_at_2"),
         ("SECRETS_REGION", "us-east-1"),
+        ("TLS_KEY", "certs/server.key"),
+        ("SSH_KEY", "/Users/me/.ssh/id_ed25519"),
+        ("S3_KEY_PREFIX", "reports-2027-january"),
+        ("JWT_SECRET_ALGORITHM", "argon2id"),
         ("DB_SECRET_NAME", "prod/db1"),
         ("CREDENTIALS_DIRECTORY", "/run/credentials/shop"),
     ],
@@ -102,7 +109,21 @@ def test_what_the_work_may_well_name_is_neither_masked_nor_refused(name, value):
     secrets, work = Secrets({name: value}), f"Edit src/{value}/a.py, and use {value} there."
     secrets.require_absent("goal", work)
     assert secrets.mask(work) == work
-    assert ("PASSWORD" in name) == (secrets.mask(f"password={value}") == "password=[secret]")
+    is_password = name.endswith(("PASSWORD", "TLS_KEY", "SSH_KEY"))
+    assert is_password == (secrets.mask(f"password={value}") == "password=[secret]")
+
+
+@pytest.mark.parametrize(
+    ("url", "masked"),
+    [
+        ("postgres://me:Zq81/mmAb@db/x", "postgres://me:[secret]@db/x"),
+        ("redis://a:6379,redis://:Zq81mm@b", "redis://a:6379,redis://:[secret]@b"),
+        ("https://tok_ABCDEFGHIJ@git.example/x", "https://[secret]@git.example/x"),
+        ("https://cdn.example:8443/lib@1.2.3/a.js", "https://cdn.example:8443/lib@1.2.3/a.js"),
+    ],
+)
+def test_only_the_login_of_a_url_is_masked(url, masked):
+    assert Secrets({"REMOTE": url}).mask(url) == masked
 
 
 def test_a_plain_word_is_masked_only_where_it_stands_as_a_password():

@@ -21,22 +21,27 @@ Mask = Callable[[str], str]
 
 MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
-# A secret that could be part of the work, such as `postgres`, `my_app` or `123456`, is masked only
-# where it stands as a password. Five consonants in a row are taken for random letters.
+# A secret that could be part of the work, such as `postgres`, `123456` or `ssl/a.key`, is masked
+# only where it stands as a password. Five consonants in a row are taken for random letters.
 _PLAIN_WORD = re.compile(
     r"(?!.*(?i:[b-df-hj-np-tv-xz]{5}))"
     r"(?:[A-Za-z][a-z]{,14}|(?!.*(?:secret|pass|token|key|.{16}))[a-z]+[_-][a-z]+)"
     r"|123456(?:7|78|789|7890)?|(\d)\1+"
+    r"|(?:~|\.{,2})(?:/[A-Z]?[a-z0-9._-]+){2,}|(?:[a-z0-9.~_-]+/)+[a-z0-9._-]+\.[a-z]{2,5}"
 )
 _MIN_SECRET_LENGTH = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|AUTH)_?(KEYS|TOKENS)$"
-    r"|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE|JWT|AUTHORIZATION|AUTH_HEADER)|_PWD)(_?\d+)?$",
+    r"|(KEY|TOKEN|(^|_)(PASS|PAT|AUTH|COOKIE|JWT|AUTHORIZATION|AUTH_HEADER)|_PWD?)(_?\d+)?$",
     re.IGNORECASE,
 )
+# A name such as `GITHUB_TOKEN_CI` may as well be a setting's, so its value has to look random too.
+_QUALIFIED_NAME = re.compile(r"_(KEY|TOKEN)_(?!(.*_)?ID$)", re.IGNORECASE)
+_RANDOM = re.compile(r"[\w.+=-]*?(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{12}[\w.+/=-]*")
 # These variables hold the path of a secret, or only have a name that sounds like a secret's.
 _HARMLESS_NAME = re.compile(
     r"_(FILE|PATH|DIR|DIRECTORY|NAME|REGION|ENDPOINT|PROVIDER|BACKEND)$"
+    r"|_(TIMEOUT|TTL|EXPIRY|LENGTH|HASHERS?|ALGORITHM|ENABLED|RESET_URL)$"
     r"|(^|_)(SORT|PRIMARY|FOREIGN|PARTITION|PROJECT)_KEY$"
     r"|^GIT_CONFIG_KEY_|^GOOGLE_APPLICATION_CREDENTIALS$|^sslkey$",
     re.IGNORECASE,
@@ -45,18 +50,22 @@ _HARMLESS_NAME = re.compile(
 # and the key in a chat's webhook.
 _EMBEDDED_SECRET = re.compile(
     r"://[^/:@\s]*:([^/\s]+)@|\bpassword=([^&\s]+)"
+    r"|://[^/:@\s]*:(?!\d*/)([^:@\s]+)@|^\w+:(\S+)@(?:tcp|unix)\("
     r"|(?i:(?:^|;)\s*(?:password|accountkey|sharedaccesskey)=|;\s*pwd=)([^;]+)"
     r"|(?i:\b(?:authorization|api-key)(?:=|: )(?:(?:bearer|basic)(?: |%20))?)([^,;\s]+)"
     r"|://(?:hooks\.slack\.com|discord(?:app)?\.com/api/webhooks)/\S*/([\w-]{16,})"
 )
 _JSON_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _TOKEN_IN_A_LIST = re.compile(r"(?:^|[,\s])((?=[^,\s]*\d)[^,\s]{12,})")
-# A URL's user name is taken for a token if it is long and has a digit, or is very long.
-_URL_TOKEN = re.compile(r"://((?=[^/:@\s]*\d)[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@")
+# A URL's user name is taken for a token if it is long and has a digit or a run of capitals, or is
+# very long.
+_URL_TOKEN = re.compile(
+    r"://((?=[^/:@\s]*(?:\d|[A-Z]{3}))[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@"
+)
 _URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
 _SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
 _BEFORE_A_PASSWORD = (
-    r"://[^/:@\s]{0,200}:"
+    r"://[^/:@\s]{0,200}:|--(?:password|token|api-key) "
     r"|(?i:secret|passw(?:or)?d|passphrase|credentials?|key|token|pass|pwd)"
     r"""(?:\\*["'])?[ \t]?[=:][ \t]?(?:\\*["'])?"""
 )
@@ -114,7 +123,8 @@ class Secrets:
         # A password such as `postgres` is also a word, and masking that would change the work.
         for word in self._words:
             if word in text:
-                text = re.sub(rf"({_BEFORE_A_PASSWORD}){word}(?![\w/-]|\.\w)", rf"\1{MASK}", text)
+                standing = rf"({_BEFORE_A_PASSWORD}){re.escape(word)}(?![\w/-]|\.\w)"
+                text = re.sub(standing, rf"\1{MASK}", text)
         return OWNER_TOKEN.sub(MASK, text)
 
     def sources(self) -> dict[str, str]:
@@ -162,7 +172,8 @@ def is_secret_variable(name: str, value: str) -> bool:
 
 def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for name, value in environment.items():
-        if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name):
+        is_qualified = _QUALIFIED_NAME.search(name) and _RANDOM.fullmatch(value[:200])
+        if (_SECRET_NAME.search(name) or is_qualified) and not _HARMLESS_NAME.search(name):
             yield name, value
             if "\n" not in value:  # as in `Bearer TOKEN`, or `KEY,KEY`
                 yield from ((name, token) for token in _TOKEN_IN_A_LIST.findall(value))
