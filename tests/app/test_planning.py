@@ -1,13 +1,16 @@
 """The owner's plan, batches, approving a plan, changing settings, and the reviewer."""
 
 import asyncio
+import io
 import itertools
 import re
 
 import pytest
 
 from mission_es import Child, Engine, Refusal, Split
+from mission_es.audit.export import incident
 from mission_es.engine.worker import Worker
+from mission_es.testing.generate import write_test
 from tests.support.agents import FakeAgent, decompose, note, submit
 from tests.support.cli import Mission
 
@@ -188,6 +191,8 @@ async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_pa
         assert len(reviewer.prompts) == 2 and "Write b well" in reviewer.prompts[0]
         assert repo.read(view["branch"], "b") == second_try
         assert "Review 2" in (await engine.why(mission.id))["summary"]
+        write_test(incident.read(io.BytesIO(await engine.export(mission.id))), tmp_path / "t.py")
+        assert 'pytest.fail("No reviewer runs here' in (tmp_path / "t.py").read_text()
         await assert_replays(engine, mission.id, tmp_path)
 
 

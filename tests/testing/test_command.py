@@ -151,6 +151,26 @@ def test_a_generated_test_of_isolated_work_has_its_set_up_and_earlier_files(miss
     assert main.git("rev-parse", "mine") == main.git("rev-parse", "main")
 
 
+def test_a_generated_test_fails_while_the_work_would_be_refused(mission, tmp_path):
+    """The worker ends well, and only merging finds its fault."""
+    project = Repository(tmp_path / "project")
+    project.commit({"work.sh": "echo changed > frozen; echo done", "frozen": ""})
+    settings = ("in_place=false", "max_failures=1", "protect=frozen")
+    id = mission.detach(
+        *("root", "--command", "sh work.sh", "--directory", tmp_path / "project"),
+        *(f"--set={each}" for each in settings),
+    )
+    mission("wait", id, status=1)
+    mission("export", id, "-o", "run.jsonl")
+    mission("replay", "run.jsonl", "--test", tmp_path / "project/test_run.py")
+    refs = project.git("for-each-ref")
+    said = run_pytest(tmp_path / "project", "-k", "fixed").stdout
+    assert "1 failed" in said and "frozen" in said
+    (tmp_path / "project/work.sh").write_text("echo changed > other; echo done")
+    assert "1 passed" in run_pytest(tmp_path / "project", "-k", "fixed").stdout
+    assert project.git("for-each-ref") == refs
+
+
 def test_a_generated_test_fails_on_its_stub_and_is_never_overwritten(mission):
     mission("replay", NIGHT, "--test", "tests/test_night.py")
     said = run_pytest(mission.directory).stdout

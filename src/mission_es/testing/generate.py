@@ -49,6 +49,9 @@ def test_the_worker_is_fixed(incident):
     incident.seek({position}).assert_fixed(
 {arguments}    )
 """
+_REVIEWED = """\
+    pytest.fail("No reviewer runs here. Give a `check` for what it found, and delete this line.")
+"""
 
 
 def write_test(incident: Incident, path: Path) -> Path:
@@ -92,6 +95,8 @@ def _source(incident: Incident, path: Path) -> Iterator[str]:
         start=start,
         arguments="".join(f"        {argument},\n" for argument in arguments),
     )
+    if any(review.accepted is False for review in root.mission.reviews):
+        yield _REVIEWED
 
 
 def _arguments(created: e.Created, test: Path) -> Iterator[str]:
@@ -119,6 +124,8 @@ def _start(records: list[e.Record]) -> tuple[int, str]:
     The first attempt that went wrong runs again under its own number. A review stands for the
     attempt that it judged.
     """
+    if any(isinstance(r.event, e.Reclaimed) and r.event.cause == "refused" for r in records):
+        return records[0].position, "the start, so that the work is screened and merged again"
     dispatches: dict[str, int] = {}
     saves: list[int] = []
     for record in records:

@@ -19,14 +19,19 @@ from mission_es.config.settings import Settings
 from mission_es.domain import events as e
 from mission_es.domain.decide import plan
 from mission_es.domain.state import Mission
-from mission_es.domain.values import NewNode, Value, WorkerSpec
+from mission_es.domain.values import NewNode, Value, WorkerSpec, Workspace
 from mission_es.workers.function import Function
+from mission_es.workspace.branch import private_refs
+from mission_es.workspace.git import Git, identity
+
+_BLAMELESS = ("restart", "conflict", "unconfirmed", "copy-lost")
+"""The causes of a further round that a sound worker meets too."""
 
 
 def went_wrong(event: e.Event | None) -> bool:
-    """Whether the event ends an attempt badly. A pause, a restart or a cancel does not."""
+    """Whether the event ends an attempt badly, by the worker's own fault."""
     return isinstance(event, e.GaveUp) or (
-        isinstance(event, e.Reclaimed) and bool(event.counts) and event.cause != "restart"
+        isinstance(event, e.Reclaimed) and bool(event.counts) and event.cause not in _BLAMELESS
     )
 
 
@@ -47,20 +52,32 @@ class RealRun:
         created = records[0].event
         assert isinstance(created, e.Created)
         with TemporaryDirectory(prefix="mission-") as scratch, ThreadPoolExecutor(1) as thread:
-            directory = self.directory.resolve()
-            if created.workspace:  # its workers never wrote in the owner's checkout
-                directory = _copied(directory, Path(scratch, "work"))
-            if self.setup:
+            directory, copy, workspace = self.directory.resolve(), Path(scratch, "work"), None
+            if recorded := created.workspace:  # its workers never wrote in the owner's checkout
+                directory = _copied(directory, copy)
+                # Later records name commits and private copies that only the real run had.
+                if not any(isinstance(record.event, e.Dispatched) for record in records):
+                    base = _new_base(copy, created.root.id)
+                    workspace = Workspace(
+                        repository=str(copy.resolve()),
+                        base=base,
+                        setup=self.setup,
+                        protect=recorded.protect,
+                    )
+            if self.setup and not workspace:
                 _call(["sh", "-c", self.setup], directory, self.timeout_s)
-            changed = [replace(r, event=self._changed(r.event, directory)) for r in records]
+            changed = [
+                replace(r, event=self._changed(r.event, directory.resolve(), workspace))
+                for r in records
+            ]
             # On a thread, since the caller may be an async test.
             return thread.submit(asyncio.run, self._run(changed, Path(scratch, "home"))).result()
 
-    def _changed(self, event: e.Event, directory: Path) -> e.Event:
+    def _changed(self, event: e.Event, directory: Path, workspace: Workspace | None) -> e.Event:
         event = cast(e.Event, _without_own_workers(event))
         if not isinstance(event, e.Created | e.Reconfigured):
             return event
-        update = {
+        update: dict[str, object] = {
             "worker": self.spec,
             "profiles": event.profiles and dict.fromkeys(event.profiles, self.spec),
             "check": self.check,
@@ -68,8 +85,8 @@ class RealRun:
             "budget": None,
         }
         if isinstance(event, e.Created):
-            update["directory"] = str(directory)
-            update |= dict.fromkeys(("workspace", "fallback", "reviewer", "pull_request"))
+            update |= {"directory": str(directory), "workspace": workspace}
+            update |= dict.fromkeys(("fallback", "reviewer", "pull_request"))
         return event.model_copy(update=update)
 
     async def _run(self, records: Sequence[e.Record], home: Path) -> incidents.Incident:
@@ -115,6 +132,21 @@ def _copied(directory: Path, copy: Path) -> Path:
         _call(["git", "config", "core.bare", "false"], copy)
         _call(["git", "reset", "--quiet"], copy)
     return copy / directory.relative_to(top)
+
+
+def _new_base(copy: Path, mission: str) -> str:
+    """Commit all of the copy, since a fix may be uncommitted, and drop the real run's refs."""
+    git = Git(copy)
+    git("init", "--quiet")
+    refs = (f"refs/heads/mission/{mission}", private_refs(mission))
+    git("add", "--all")
+    who = (f"{name}={value}" for name, value in identity(git.config()).items())
+    parents = [head] if (head := git.resolve("HEAD^{commit}")) else []
+    base = git.configured(*who).commit(git("write-tree"), parents, "The checkout under test\n")
+    git("update-ref", "--no-deref", "HEAD", base)
+    old = git("for-each-ref", "--format=delete %(refname)", *refs)
+    git("update-ref", "--stdin", feed=old and f"{old}\n")
+    return base
 
 
 def _call(words: list[str], directory: Path, timeout_s: float | None = None) -> None:
