@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.server.panel.conftest import Panel
 from tests.server.panel.screen import (
+    LAPTOP,
     PHONE,
     both_sizes,
     centre,
@@ -70,6 +71,18 @@ def test_a_long_question_is_in_sight_and_a_slow_answer_reaches_only_it(panel, se
     expect(panel.questions.get_by_role("textbox")).to_have_value("")
     assert len(requests) == len(server.events(id, "answered")) == 1
     assert panel.page.evaluate("document.activeElement.ariaLabel") == "Closed question"
+
+
+def test_no_answer_box_covers_a_later_question_and_a_pause_has_no_deadline(panel, server):
+    asks = [[("ask", SEVEN_LINES)], []]
+    id = server.start({"Two ask": [[("split", ["One", "Other"])], []], "One": asks, "Other": asks})
+    panel.visit(f"/missions/{id}")
+    expect(panel.questions).to_have_count(2)
+    words, box = (panel.questions.last.locator(part).bounding_box() for part in (".words", "form"))
+    assert LAPTOP["height"] < words["y"] + words["height"] < box["y"]
+    click(panel.button("Pause"))
+    expect(panel.questions.first).to_contain_text("in time after the pause")
+    server.call("POST", f"/v1/missions/{id}/cancel")
 
 
 @pytest.mark.parametrize("size", [PHONE], ids=["phone"])

@@ -20,7 +20,9 @@ export function plan({ snapshot, maySteer }) {
           " after ",
           after.map((first) => snapshot.nodes.get(first).title).join(", "),
         ),
-      description !== title && markdown(description),
+      // An item of a task list has its title as its first line.
+      description !== title &&
+        markdown(description.slice(description.startsWith(`${title}\n`) ? title.length : 0)),
     );
   return h(
     "section.request.tone-ask",

@@ -59,12 +59,12 @@ export class Questions {
       this.element,
       this.mostOpen > 1 &&
         h("p.quiet", `${counted(total, "question waits", "questions wait")} for an answer.${rest}`),
-      [...this.#cards.values()].map((card) => this.#card(card, maySteer)),
+      [...this.#cards.values()].map((card) => this.#card(card, maySteer, snapshot.mission)),
     );
     this.element.hidden = !this.#cards.size;
   }
 
-  #card(card, maySteer) {
+  #card(card, maySteer, { paused }) {
     const { node, title, question, assumption, until } = card.asked;
     const isClosed = card.outcome || !this.isWaiting(idOf(card.asked));
     return h(
@@ -82,7 +82,8 @@ export class Questions {
       h("div.words", assumption ? markdown(question) : h("p.prose", exact(question))),
       h(
         "p.quiet",
-        `Without an answer by ${moment(until)}, `,
+        // Paused time doesn't count, so the deadline is not known until the mission is resumed.
+        `Without an answer ${paused ? "in time after the pause" : `by ${moment(until)}`}, `,
         assumption ? ["it assumes: ", assumption] : "this is denied.",
       ),
       isClosed ? this.#outcome(card) : maySteer && this.#reply(card),

@@ -115,7 +115,7 @@ export class Tree {
         icon("search"),
         h("input", {
           type: "search",
-          placeholder: "Find a node",
+          placeholder: "Find",
           "aria-label": "Find a node",
           oninput,
         }),
