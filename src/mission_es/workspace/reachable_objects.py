@@ -89,9 +89,7 @@ def _is_in_owners_history(repository: Repository, commits: list[str]) -> bool:
 def _add(repository: Repository, store: Path, missing: Collection[str], present: list[str]) -> None:
     writer = _git_in(repository, store)
     git = writer.also_reading(repository.objects)
-    # The owner may have pruned a branch since its ref was read, or have a partial clone.
-    listing = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any")
-    objects = git.run("rev-list", *listing, "--stdin", feed=_revisions(missing, present))[1]
+    objects = _listed(git, _revisions(missing, present))
     # Deltas that the owner has are reused, and no time goes on finding more.
     packing = ("pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset")
     if objects.count("\n") > UNPACK_LIMIT:
@@ -101,6 +99,16 @@ def _add(repository: Repository, store: Path, missing: Collection[str], present:
         writer.configured("core.fsyncMethod=batch")("unpack-objects", feed=pack)
     with (store / _TIPS).open("a") as file:
         file.writelines(f"{id}\n" for id in missing)
+
+
+def _listed(git: Git, revisions: str) -> str:
+    """A copy has none of the owner's grafts and replacements, so it needs the true history."""
+    # The owner may have pruned a branch since its ref was read, or have a partial clone.
+    options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any")
+    plain = git.at(git.directory, GIT_NO_REPLACE_OBJECTS="1", GIT_GRAFT_FILE=os.devnull)
+    with suppress(GitError):  # a graft may be there to hide commits that are lost
+        return plain.run("rev-list", *options, "--stdin", feed=revisions)[1]
+    return git.run("rev-list", *options, "--stdin", feed=revisions)[1]
 
 
 def _git_in(repository: Repository, store: Path) -> Git:

@@ -124,3 +124,17 @@ def test_a_long_history_is_packed_once_unless_the_owner_rewrites_it(mission, rep
     repo.git("reset", "--quiet", "--hard", "HEAD~2")
     repo.commit({"word.txt": "shown-third"})
     assert look()[:2] == (["shown-third"], repo.git("rev-parse", "HEAD"))
+
+
+@pytest.mark.parametrize("way", ["replace", "grafts"])
+def test_a_history_that_the_owner_has_grafted_is_whole(mission, repo, way):
+    repo.commit({"word.txt": "shown-past"})
+    repo.commit({"word.txt": "shown-now"})
+    if way == "replace":
+        repo.git("replace", "--graft", "HEAD")
+    else:
+        repo.write({".git/info/grafts": f"{repo.git('rev-parse', 'HEAD')}\n"})
+
+    command = f"git fsck >&2 && git log -p | {WORDS}"
+    words = ("--set", "max_failures=1", "--command", command)
+    assert mission("run", "Look", *CONFINED, *words).stdout == "shown-now shown-past\n"
