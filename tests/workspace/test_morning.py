@@ -203,3 +203,10 @@ def test_a_receiver_that_is_down_and_a_killed_engine_give_one_notice_under_one_i
     assert len(receiver.got("/hook")) == 1
     assert {each.headers["webhook-id"] for each in receiver.deliveries} == {notified["notice"]}
     assert mission("secret").stdout.strip() == (mission.home / "webhook-secret").read_text()
+
+
+def test_a_directory_is_not_called_ignored_for_the_ignored_files_in_it(mission, repo):
+    repo.commit({".gitignore": "*.o", "src/a.c": ""})
+    command = "for n in $(seq 30); do touch src/$n.o; done; echo ok"
+    ended = mission("run", "Build", "--set", "in_place=false", "--command", command)
+    assert "Not merged: files in src/ that git ignores" in ended.stderr

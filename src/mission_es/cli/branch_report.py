@@ -96,11 +96,17 @@ def left_over(changes: Changes, most: int | None = MAX_LISTED) -> Iterator[str]:
     ]
     yield from first(lines, most, _the_rest(changes))
     lines = [
-        f"Not merged: {_KEPT.get(kept['kind'], 'the {1} {0}').format(kept['name'], kept['kind'])}"
+        f"Not merged: {_describe_kept(kept['kind'], kept['name'])}"
         f", left by {kept['id']} and kept at {kept['place']}"
         for kept in changes["kept"]
     ]
     yield from first(lines, most, _the_rest(changes))
+
+
+def _describe_kept(kind: str, name: str) -> str:
+    if kind == "ignored" and name.endswith("/"):  # the directory's other files may well be merged
+        return f"files in {name} that git ignores or a compiler wrote"
+    return _KEPT.get(kind, "the {1} {0}").format(name, kind)
 
 
 def first(lines: Sequence[str], most: int | None, others: str) -> Iterator[str]:
