@@ -212,6 +212,9 @@ def test_one_that_is_made_from_code_follows_that_code(mission, repo, rule):
         ({"a/b.dart": ""}, "a/b.g.dart", "part of 'b.dart';", True),
         ({"a/b.templ": ""}, "a/b_templ.go", HEADER, True),
         ({"a/b.ts": "", "Makefile": "a.gen.ts:\n\tt https://a.example"}, "a.gen.ts", "", False),
+        ({"t.c": "", "d.csv": "", "Makefile": "a.h: t d.csv\n\t./t\nt: t.c"}, "a.h", HEADER, True),
+        ({"u.c": "", "d.csv": "", "Makefile": "a.h: d.csv\n\tt\nu: u.c a.h"}, "a.h", HEADER, False),
+        ({"t/b.go": "", "d.csv": "", "Makefile": "a.h: d.csv\n\tgo run ./t"}, "a.h", HEADER, True),
         ({"README.md": ""}, "a_gen.py", "# Generated: see README.md", False),
     ],
 )

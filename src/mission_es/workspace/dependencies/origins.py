@@ -193,7 +193,7 @@ class OriginFinder:
 
     def _add_sources(self, origin: Origin, first: Recipe) -> None:
         """What it names, and what the scripts and settings among that name in turn."""
-        pending, seen = [first], {first.file}
+        pending, seen, rules = [first], {first.file}, {first}
         while pending:
             recipe = pending.pop()
             if recipe.is_whole_file:
@@ -203,7 +203,11 @@ class OriginFinder:
             # Other scripts name code for other reasons, as `configure` does.
             reads_code = bool(recipe.program) or recipe.is_generator
             named = self._imported_by(recipe)
-            origin.may_read_code |= not self._packages.isdisjoint(recipe.imported)
+            imports_a_package = not self._packages.isdisjoint(recipe.imported)
+            origin.may_read_code |= imports_a_package or recipe.compiles_what_it_runs
+            earlier = self._rules_before(recipe) - rules
+            rules |= earlier
+            pending += earlier
             for word in recipe.paths:
                 here = os.path.normpath(os.path.join(recipe.directory, word))
                 if "*" in word and re.search(r"[./]\w|\w/", word):
@@ -222,6 +226,14 @@ class OriginFinder:
                 if is_script and len(seen) < MAX_SCRIPTS_FOLLOWED:
                     seen.add(path)
                     pending += self._recipes_of(path)
+                elif is_script:
+                    origin.may_read_code = True
+
+    def _rules_before(self, rule: Recipe) -> set[Recipe]:
+        """Those that make its prerequisites, such as the generator itself."""
+        needed = set(rule.prerequisites)
+        beside = (each for each in self._runnable if needed and each.directory == rule.directory)
+        return {each for each in beside if not needed.isdisjoint(each.targets)}
 
     def _imported_by(self, recipe: Recipe) -> set[str]:
         modules = (path for name in recipe.imported for path in self._by_stem.get(name, ()))

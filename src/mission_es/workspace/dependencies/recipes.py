@@ -31,6 +31,7 @@ _RULE = re.compile(r"^([^\s#:=][^\n:=]*)::?(?!=).*(?:\n+[\t ]+\S.*)*", re.MULTIL
 _ASSIGNMENT = re.compile(r"^(\w+) *[:?]*= *(.*)", re.MULTILINE)
 _VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 _IMPORT = re.compile(r"^\s*(import|from|export .* from|# ?include|source) |\brequire(_relative)?\b")
+_COMPILES_AND_RUNS = re.compile(r"\bgo run (\.|\S+\.go\b)|\b(cargo|dotnet|dart) run\b")
 _RUN_MODULE = re.compile(r"\s-m +([\w.]+)")
 _REMOVAL = re.compile(r"(\brm|\brimraf|\$\(RM\)) [^;&|\n]*")
 _BEFORE_OUTPUT = re.compile(
@@ -82,6 +83,14 @@ class Recipe:
     def targets(self) -> list[str]:
         return self.name.split() if self.program == "make" else []
 
+    @property
+    def prerequisites(self) -> list[str]:
+        return self.text.partition("\n")[0].partition(":")[2].split() if self.targets else []
+
+    @property
+    def compiles_what_it_runs(self) -> bool:
+        return bool(self.program and _COMPILES_AND_RUNS.search(self.text))
+
     def for_file(self, path: str) -> "Recipe | None":
         """The rule with that file as its one target, if it has that target or a pattern for it."""
         name = os.path.relpath(path, self.directory or ".")
@@ -95,8 +104,8 @@ class Recipe:
         """Whether one of its `paths` is output. Most that name a generated file only use it."""
         if word in self.targets:
             return True
-        if self.targets and word in _PATH.findall(self.text.partition("\n")[0]):
-            return self.is_generator  # a prerequisite
+        if word in self.prerequisites:
+            return self.is_generator
         is_tool = self.is_whole_file and not _SCRIPT_DIRECTORIES.isdisjoint(self.file.split("/"))
         # In YAML, a key's value may be on the next line.
         for line in re.sub(r":\n\s*", ": ", _REMOVAL.sub("", self.text)).splitlines():
