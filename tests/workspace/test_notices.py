@@ -124,3 +124,15 @@ async def test_a_chat_service_is_sent_its_own_form(receiver, monkeypatch):
         await engine.create("root", "Do it")
         [delivery] = await until(lambda: receiver.got("/"))
     assert list(delivery.json) == ["text"] and delivery.json["text"].endswith("all well")
+
+
+async def test_a_notice_whose_url_was_cleaned_away_is_not_logged_as_delivered(repo, receiver):
+    receiver.down = {"/"}
+    async with Engine() as engine:
+        options = {"command": "echo ok", "in_place": False, "notify": [receiver.url("/")]}
+        id = (await engine.create("root", "Do it", **options)).id
+        await engine.wait(id)
+        await engine.clean(id)
+    async with Engine() as engine:
+        await until(lambda: engine.runtime.idle)
+        assert (await engine.events(id))[-1]["type"] == "undelivered"

@@ -99,7 +99,10 @@ class Notifier:
         missions, self._with_new_notices = self._with_new_notices, {}
         for mission in missions:
             for notice in [n for n in mission.notices.values() if n.id not in self._sending]:
-                if listeners := [*self._listeners, *self._url_senders(mission)]:
+                if mission.cleaned and not self._listeners:  # its URLs went with its files
+                    error = "The mission was cleaned before the notice was delivered."
+                    self._journal.record(mission.id, [e.Undelivered(notice=notice.id, error=error)])
+                elif listeners := [*self._listeners, *self._url_senders(mission)]:
                     self._sending.add(notice.id)
                     self._journal.after_commit(partial(self._send, notice, listeners, durable=True))
                 else:
