@@ -82,6 +82,7 @@ def test_no_text_is_left_in_a_dump_or_in_the_state_directory(mission, database_u
     assert mission.events(id)[-1]["type"] == "erased" and mission.events(other) == others
     assert "erased" in mission("retry", after["nodes"][1]["id"], status=2).stderr
     assert "was erased" in mission("land", id, status=2).stderr
+    assert "was erased" in mission("diff", id, status=2).stderr
     assert "was erased" in mission("run", "more", "--from", id, status=2).stderr
     mission("db", "verify")
 

@@ -154,6 +154,7 @@ def opened(queries: Queries, owner: str | None, id: str) -> Iterator[tuple[Node,
     _, node = queries.node(id, owner)
     mission = node.mission
     visibility.require_not_deleted(mission)
+    visibility.require_not_erased(mission)
     if not mission.created.workspace:
         raise Refusal(
             "bad-input",
