@@ -246,9 +246,15 @@ def _of_the_rows(sql: _Dialect) -> dict[str, str]:
                    {sql.field("details", "signal")} AS signal,
                    {sql.field("details", "reason")} AS reason
             FROM attempt_rows {_WITH_ENGINE}""",
+        # The engine's own round finds that a result fails, but the fault is the node's worker's.
         "failure_causes": f"""
-            SELECT {sql.day("ended_at")} AS day, worker, outcome AS cause, count(*) AS attempts,
-                   count(DISTINCT node) AS nodes
+            SELECT {sql.day("ended_at")} AS day,
+                   CASE worker WHEN 'review' THEN (
+                       SELECT made.worker FROM attempt_rows AS made
+                       WHERE made.node = attempt_rows.node AND made.number < attempt_rows.number
+                           AND made.worker <> 'review' ORDER BY made.number DESC LIMIT 1
+                   ) ELSE worker END AS worker,
+                   outcome AS cause, count(*) AS attempts, count(DISTINCT node) AS nodes
             FROM attempt_rows WHERE {is_failure} GROUP BY 1, 2, 3""",
         "trouble": f"""
             SELECT id AS node, mission, worker, status,

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from mission_es import Child
+from mission_es import Child, Engine
 from mission_es.queries.stats import stats_between
 from mission_es.store.writer import Writer
 from mission_es.testing import Scenario, Script
@@ -166,3 +166,12 @@ def test_every_query_of_the_dashboard_works_through_a_read_only_role(
     for private in ("missions", "nodes", "attempts", "events", "node_rows"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             sql(url, f"SELECT * FROM {private}")
+
+
+async def test_a_failed_check_counts_for_the_worker_whose_result_it_was(database_url, mission_home):
+    async with Engine(database_url) as engine:
+        options = {"command": "echo ok", "check": "false", "max_failures": 1}
+        await (await engine.create("root", "Do it", **options)).wait()
+    with logs.store_of(database_url, mission_home) as queries:
+        [row] = view(queries, "failure_causes")
+    assert (row["worker"], row["cause"]) == ("command echo ok", "check-failed")
