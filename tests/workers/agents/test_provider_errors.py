@@ -47,10 +47,41 @@ def test_a_real_error_gets_its_kind_and_its_reset_time(case):
         ("API Error: 403 Your project does not have access to model gpt-9", "unknown-model"),
         ("No endpoints found that support tool use.", "unknown-model"),
         ("Input data may contain inappropriate content.", "bad-request"),
+        ("You hit your spend cap set in your workspace.", "quota"),
+        (
+            "Server is temporarily limiting requests (not your usage limit) · Rate limited",
+            "rate-limit",
+        ),
+        ("API Error: terminated", "server"),
+        ("Context is too large to send safely after automatic compression.", "bad-request"),
+        ("Premature close", "server"),
+        ("API Error: Stream idle timeout - partial response received", "server"),
+        ("upstream connect error or disconnect/reset before headers", "server"),
+        ("API Error: 400 tools.3.name: authenticate_user must be unique", "bad-request"),
     ],
 )
 def test_an_error_without_a_code_is_known_by_its_words(message, kind):
     assert outages.from_text(message).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "kind"),
+    [
+        (400, "Budget has been exceeded! Current cost: 10.2, Max budget: 10.0", "quota"),
+        (400, "Billing hard limit has been reached", "quota"),
+        (403, "Key limit exceeded (total limit).", "quota"),
+        (429, "Your prepayment credits are depleted.", "quota"),
+        (400, "User location is not supported for the API use.", "login"),
+        (400, "The field api_key is not permitted here.", "bad-request"),
+        (400, "The provided model identifier is invalid.", "unknown-model"),
+        (400, "The model `old` has been decommissioned.", "unknown-model"),
+        (403, "You don't have access to the model with the specified model ID.", "unknown-model"),
+        (404, "model: claude-sonet-4", "unknown-model"),
+        (503, "The moderation service is unavailable.", "server"),
+    ],
+)
+def test_words_tell_apart_the_meanings_of_one_status(status, message, kind):
+    assert outages.from_error(RequestError(-32603, message), status=status).kind == kind
 
 
 @pytest.mark.parametrize(

@@ -31,35 +31,47 @@ _OUTAGE_CODES: dict[int | str, OutageKind] = {
     **dict.fromkeys((429, "rate_limit"), "rate-limit"),
     **dict.fromkeys((-32004, 408, 500, 502, 503, 504, 529, "overloaded", "server_error"), "server"),
 }
+_UNAVAILABLE = frozenset({502, 503, 504, 529})
 _PERMANENT_CODES: dict[int | str, PermanentKind] = {
     "model_not_found": "unknown-model",
     **dict.fromkeys((400, 404, 413, 422, "invalid_request", "ContextOverflowError"), "bad-request"),
 }
+_BAD_ACCOUNT = (
+    r"api.?key (is )?(not valid|invalid|expired)|(invalid|incorrect) api.?key|upgrade to plus"
+    r"|(organi[sz]ation|workspace|account) (is|has been) (disabled|deactivated|suspended)"
+    r"|location is not supported"
+)
+"""These count even with the status of a bad request, which may name a field such as `api_key`."""
 # In order: a spent quota is often answered with the status of a rate limit.
 _OUTAGE_WORDS: dict[OutageKind, str] = {
-    "quota": r"(?<!disk )quota(?!increase)|(usage|weekly|daily|monthly|spend(ing)?|session) limit"
+    "quota": r"(?<!disk )quota(?!increase)|(?<!not your )usage limit|spend(ing)? (limit|cap)"
+    r"|(weekly|daily|monthly|session|key|hard) limit|budget has been exceeded|check your billing"
     r"|hit your ([\w-]+ )?limit|\d-hour limit|credit balance|billing.error|out of credits"
     r"|out of (extra )?usage|limit will reset|arrearage|account is in good standing"
-    rf"|insufficient (credit|balance|funds)|credits (are )?required|{_STATUS.format(402)}",
+    rf"|insufficient (credit|balance|funds)|credits (are )?(required|depleted)"
+    rf"|{_STATUS.format(402)}",
     "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
     "login": r"api.?key|unauthori[sz]ed|authenticat|auth.?error|not (logged|signed) in|/login"
     rf"|credentials|token (has )?expired|missing environment variable"
     r"|token could not be refreshed|(log|sign) in again"
-    rf"|{_STATUS.format('401|403')}",
+    rf"|{_BAD_ACCOUNT}|{_STATUS.format('401|403')}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
     r"|at capacity|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect"
-    r"|fetch failed|connection (error|failed)|request timed out|stream disconnected"
+    r"|fetch failed|connection (error|failed)|upstream connect error|stream disconnected"
     r"|socket hang up|socket connection was closed|connection (reset|closed)|network error"
+    r"|(request|operation|stream idle) time(d )?out|premature close|(^|: )terminated( \(|$)"
     rf"|{_STATUS.format('50[0234]|52[0-49]')}",
 }
 _PERMANENT_WORDS: dict[PermanentKind, str] = {
     "unknown-model": r"model.not.found|(unknown|invalid|unsupported) model\b|not a valid model"
     r"|\bmodels?(/\S+| \S+)? (is |was )?(not found|does not exist)|model is not supported"
-    r"|issue with the selected model|not have access to (the )?model\b|no endpoints found"
-    r"|requested entity was not found",
+    r"|issue with the selected model|n[o']t have access to (the )?model\b|no endpoints found"
+    r"|requested entity was not found|model not exist|model identifier is invalid|^model: \S+$"
+    r"|deployment for this resource does not|been decommissioned|be verified to use the model",
     "bad-request": r"moderation|(was|been) flagged|(usage|content( management)?) polic"
     r"|content.filter|inappropriate content|(prompt|input) is too long|context.(window|length)"
-    r"|request.(entity.)?too.large|exceeds the maximum number of tokens",
+    r"|request.(entity.)?too.large|exceeds the maximum number of tokens"
+    r"|context is too large|conversation too long|autocompact is thrashing",
 }
 _NO_STATUS = "Unknown stream execution error"
 """Gemini's words for an error of its own, which it too gives the status 500."""
@@ -159,16 +171,18 @@ def _classify(text: str, codes: tuple[int | str, ...]) -> TemporaryError | Perma
     permanent = next(filter(None, map(_PERMANENT_CODES.get, codes)), None)
     if permanent == "unknown-model":
         return PermanentError(permanent, detail)
-    if by_code != "quota" and (named := _match(_PERMANENT_WORDS, head)):
+    is_certain = by_code == "quota" or not _UNAVAILABLE.isdisjoint(codes)
+    if not is_certain and (named := _match(_PERMANENT_WORDS, head)):
         return PermanentError(named, detail)
+    if not (by_code or permanent) and _says(_STATUS.format("400|404|413|422"), head):
+        permanent = "bad-request"
     by_words = _match(_OUTAGE_WORDS, head)
     # Google answers a bad key with 400, and Anthropic an empty account.
-    if permanent and by_words not in ("quota", "login"):
+    if permanent and by_words != "quota" and not _says(_BAD_ACCOUNT, head):
         return PermanentError(permanent, detail)
     kind = "quota" if by_words == "quota" else by_code or by_words
     if kind is None:
-        refused = re.search(_STATUS.format("400|404|413|422"), head, re.IGNORECASE)
-        return PermanentError("bad-request", detail) if refused else None
+        return None
     delay_s = reset_times.stated_delay_s(head)
     if delay_s is None:
         return TemporaryError(kind, detail, reset_times.stated_time(head, time.time()))
@@ -178,7 +192,11 @@ def _classify(text: str, codes: tuple[int | str, ...]) -> TemporaryError | Perma
 
 
 def _match(patterns: dict[_Kind, str], text: str) -> _Kind | None:
-    return next((kind for kind in patterns if re.search(patterns[kind], text, re.IGNORECASE)), None)
+    return next((kind for kind in patterns if _says(patterns[kind], text)), None)
+
+
+def _says(pattern: str, text: str) -> bool:
+    return re.search(pattern, text, re.IGNORECASE) is not None
 
 
 def _detail(text: str) -> str:

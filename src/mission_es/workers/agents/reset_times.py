@@ -17,6 +17,7 @@ _DELAY = re.compile(
     r"(?:try again|retry(?:ing)?|resets?) (?:in|after) ((?:\d[\d.]* ?[a-z]+(?: and |,? )?){1,4})",
     re.IGNORECASE,
 )
+_DELAY_FIELD = re.compile(r'"(?:resets_in_seconds|retryDelay)": ?"?(\d{1,9})\b')
 _CLOCK = re.compile(
     rf"""(?:resets?|try\ again|until|regain\ access)(?:\ at|\ on|\ after)?:?\ +
     (?:(?P<date>\d{{4}}-\d\d-\d\d)(?:T|\ at\ |\ )
@@ -37,7 +38,9 @@ JUST_PASSED = timedelta(minutes=10)
 
 
 def stated_delay_s(text: str) -> float | None:
-    """From words like "try again in 1m30s"."""
+    """From words like "try again in 1m30s", or a field of the provider's answer."""
+    if field := _DELAY_FIELD.search(text):
+        return float(field[1])
     if delay := _DELAY.search(text):
         with suppress(ValueError):
             return seconds(delay[1].removesuffix(" and ").rstrip(", "))
