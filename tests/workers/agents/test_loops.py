@@ -24,10 +24,30 @@ def test_the_same_calls_with_the_same_results_are_a_loop_alone_or_in_turn():
     assert not loops(["cat a"] * 5)
 
 
+def test_a_long_cycle_is_a_loop_too():
+    assert loops([f"cat {n}" for n in range(9)] * 6)
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "FAIL\texample.com/shop\t0.01{n}s",
+        "Tests: 1 failed\nTime: 1.{n} s",
+        "2030-01-31T14:30:0{n}.120Z ERROR no such table",
+        "AssertionError: <Cart object at 0x7f3a5c0{n}> in /tmp/pytest-of-me/pytest-{n}/cart",
+        "Randomized with seed 4{n}\n1 failure",
+    ],
+)
+def test_a_failure_is_the_same_whatever_its_times_and_addresses(report):
+    assert loops(["make test"] * 6, [report.format(n=n) for n in range(6)])
+
+
 def test_polling_and_changing_results_are_no_loop():
     assert not loops(["sleep 10; tail build.log"] * 50)
     assert not loops(["sleep 10", "tail build.log"] * 50)
     assert not loops(["tail build.log"] * 50, [f"{n}%" for n in range(50)])
+    assert not loops(["./benchmark"] * 50, [f"{n} ms" for n in range(50)])
+    assert not loops(["make test"] * 50, [f"{n} failed" for n in range(50)])
     assert not loops([each for n in range(50) for each in (f"fix {n}", "make")])
 
 

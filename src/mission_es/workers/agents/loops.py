@@ -8,7 +8,7 @@ from collections import deque
 from mission_es.workers.agents.calls import ToolCall
 
 REPEATS = 6
-MAX_CYCLE_LENGTH = 4
+MAX_CYCLE_LENGTH = 12
 """A loop repeats one call, or a sequence of up to this many calls."""
 SLOW_CALL_S = 5
 _WAITING = re.compile(
@@ -16,6 +16,13 @@ _WAITING = re.compile(
 )
 # What differs between runs that are otherwise the same: Qwen's process id, and a test run's time.
 _INCIDENTAL = re.compile(r"PGID: \d+|\bin \d+\.\d+ ?(?:ms|s|seconds)\b")
+_FAILURE = re.compile("fail|error", re.IGNORECASE)
+# Likewise in a failure's report, where no figure is the point: times, addresses, temporary names.
+_INCIDENTAL_TO_FAILURE = re.compile(
+    r"\b\d+(\.\d+)? ?(ms|s|secs?|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|duration_ms:? [\d.]+"
+    r"|\b0x[0-9a-f]{6,}|\bpytest-\d+|/tmp\.?\w{6,}|\b(pid|seed)\W{1,2}\d+",
+    re.IGNORECASE,
+)
 _WORDED_BY_THE_MODEL = ("description", "justification")
 
 
@@ -36,7 +43,10 @@ class LoopDetector:
             return False
         arguments = {k: v for k, v in call.arguments.items() if k not in _WORDED_BY_THE_MODEL}
         action = (call.command or call.title, json.dumps(arguments, sort_keys=True), call.edit_hash)
-        self._recent.append(hash((action, call.status, _INCIDENTAL.sub("", result))))
+        result = _INCIDENTAL.sub("", result)
+        if call.status == "failed" or _FAILURE.search(result):
+            result = _INCIDENTAL_TO_FAILURE.sub("", result)
+        self._recent.append(hash((action, call.status, result)))
         recent = list(self._recent)
         for length in range(1, MAX_CYCLE_LENGTH + 1):
             if recent[-length * REPEATS :] == recent[-length:] * REPEATS:
