@@ -275,5 +275,5 @@ async def test_a_follow_up_of_a_failed_mission_can_take_up_its_unaccepted_work(e
 
 
 async def test_a_pull_request_that_could_never_be_opened_is_refused_at_the_start(engine):
-    with pytest.raises(Refusal, match=r"no remote|needs `gh`"):
+    with pytest.raises(Refusal, match="no remote"):
         await done(engine, "touch b", pull_request=True)

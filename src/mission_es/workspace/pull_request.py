@@ -30,10 +30,6 @@ class Remote(NamedTuple):
 
 def find_remote(git: Git, base: str | None) -> Remote:
     """The remote that a push from the branch `base` would go to. Refuses without one, or `gh`."""
-    if not shutil.which("gh", path=_variables(git).get("PATH")):
-        raise Refusal(
-            "not-landable", "A pull request needs `gh`, which is not on PATH; install GitHub's CLI."
-        )
     config, remotes = git.config(), git("remote").split()
     keys = (f"branch.{base}.pushremote", "remote.pushdefault", f"branch.{base}.remote")
     wanted = [*map(config.get, keys), "origin", *(remotes if len(remotes) == 1 else ())]
@@ -42,6 +38,10 @@ def find_remote(git: Git, base: str | None) -> Remote:
         raise Refusal(
             "not-landable",
             f"{git.directory} has no remote to push to; add one with `git remote add origin URL`.",
+        )
+    if not shutil.which("gh", path=_variables(git).get("PATH")):
+        raise Refusal(
+            "not-landable", "A pull request needs `gh`, which is not on PATH; install GitHub's CLI."
         )
     url = config.get(f"remote.{name}.url", "")
     if (parts := urlsplit(url)).scheme in ("http", "https"):  # keep a token off gh's command line
