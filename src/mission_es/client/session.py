@@ -6,12 +6,9 @@ runs. Reads don't: they then open the store directly.
 
 from __future__ import annotations
 
-import json
 import os
 import pkgutil
 import secrets
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -19,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from mission_es.client.address import AddressFile
+from mission_es.client.engine_process import EngineProcess
 from mission_es.config import mission_environment
 from mission_es.config.mission_environment import MissionEnvironment
-from mission_es.config.private_files import open_private
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain.commands import INTERFACE_HEADER, Command, Interface, Resume
 from mission_es.domain.refusal import Refusal
@@ -31,10 +28,6 @@ from mission_es.queries.reads import READS
 if TYPE_CHECKING:
     from mission_es.projections.queries import Queries
 
-_BACKGROUND_ENGINE_CODE = (
-    "import mission_es.gc_tuning as c; c.relax(); "
-    "import mission_es.server.background as b; b.main()"
-)
 MAX_ID = 200
 TRIES = 3
 HANDOVER_S = 5
@@ -188,45 +181,27 @@ class OwnerSession:
     def clean(self, ids: list[str], dry_run: bool = False) -> Any:
         return self.call("POST", "/v1/clean", {"ids": ids, "dry_run": dry_run}, timeout_s=None)
 
-    def ensure_engine(self) -> Client:
-        """A client of the store's engine, which is started if none runs."""
+    def ensure_engine(self, loading: EngineProcess | None = None) -> Client:
+        """A client of the store's engine. If none runs, `loading` or a new process becomes it."""
         if engine := self.running_engine():
             return engine
         with self.address.startup_lock():
             give_up_at = time.monotonic() + HANDOVER_S
             while not (engine := self.running_engine()):
                 try:
-                    self._start_engine()
+                    self._start_engine(loading)
                 except Refusal as refusal:
                     if refusal.code != "store-busy" or time.monotonic() > give_up_at:
                         raise
+                    loading = None
                     time.sleep(0.1)
             return engine
 
-    def _start_engine(self) -> None:
-        log = self.address.path.with_suffix(".log")
-        # If a worker runs this command, the engine must not inherit that worker's marker, or it
-        # would be killed with the worker's processes.
-        environment = {k: v for k, v in os.environ.items() if k != "MISSION_PROCESS_TREE"}
-        with open_private(log, "a") as errors:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _BACKGROUND_ENGINE_CODE],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=environment,
-                start_new_session=True,
-            )
-        assert process.stdin and process.stdout
-        with process.stdin, process.stdout:
-            process.stdin.write(self.settings.model_dump_json(exclude_unset=True).encode() + b"\n")
-            process.stdin.flush()
-            answer = json.loads(process.stdout.readline() or "{}")
-        if "code" in answer:
-            raise Refusal(answer["code"], answer["detail"])
-        if not answer:
-            raise Refusal("store-unavailable", f"The engine did not start; see {log}.")
-        if older := answer["unfinished"]:
+    def _start_engine(self, loading: EngineProcess | None) -> None:
+        settings = self.settings.model_dump_json(exclude_unset=True)
+        with loading or EngineProcess() as process:
+            older = process.start(settings, self.address.path.with_suffix(".log"))
+        if older:
             listed = ", ".join(older[:5]) + (
                 f" and {len(older) - 5} more" if len(older) > 5 else ""
             )

@@ -70,7 +70,7 @@ async def test_a_failed_attempt_is_an_error_without_the_workers_output(collector
 
 
 def test_the_background_engine_loads_nothing_that_it_may_not_need():
-    script = "import sys, mission_es.server.background; print(*sys.modules)"
+    script = "import sys, mission_es.server.service; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = {
         "prometheus_client",

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from mission_es.cli import batch, options, report, terminal
+from mission_es.client.engine_process import EngineProcess
 from mission_es.client.wording import dry_run_lines
 from mission_es.domain import goals
 from mission_es.domain.commands import Configure
@@ -66,6 +67,11 @@ _PASSED_THROUGH = (
 
 
 def run(arguments: Namespace) -> int | None:
+    with EngineProcess() as loading:
+        return _run(arguments, loading)
+
+
+def _run(arguments: Namespace, loading: EngineProcess) -> int | None:
     from mission_es.cli.follow import follow
 
     if [arguments.goal, arguments.file, arguments.plan].count("-") > 1:
@@ -88,6 +94,8 @@ def run(arguments: Namespace) -> int | None:
     if arguments.dry_run:
         _dry_run(session, request, arguments.json)
         return None
+    session.ensure_engine(loading)
+    loading.discard()
     mission = session.create(request)
     if ids := mission["batch"]:
         terminal.print_err(f"{len(ids)} missions have started, under one budget. The first:")
