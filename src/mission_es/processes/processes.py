@@ -23,7 +23,7 @@ from mission_es.processes import supervisor
 from mission_es.processes.cgroups import out_of_memory_kills
 from mission_es.processes.sweep import MARKER, sweep
 from mission_es.processes.tree import Exit, StartError, Tree
-from mission_es.processes.usage import WRAPPERS, Usage, UsageMeter
+from mission_es.processes.usage import WRAPPERS, Usage, UsageMeter, with_descendants
 
 _SUPERVISOR_LIMIT_S = supervisor.GRACE_S + supervisor.KILL_LIMIT_S + 5
 _LARGEST_PIPE_BYTES = 1 << 20
@@ -88,6 +88,18 @@ class ProcessTree(Tree):
 
     def sample(self) -> Usage | None:
         return self.meter.sample()
+
+    def end_commands(self) -> bool:
+        if self._life.done():  # its ids may belong to other processes by now
+            return False
+        found = False
+        for worker in with_descendants(self.pid)[self._wrappers :][:1]:
+            for pid in with_descendants(worker):
+                with contextlib.suppress(OSError):
+                    if os.getpgid(pid) != os.getpgid(worker):
+                        os.kill(pid, signal.SIGTERM)
+                        found = True
+        return found
 
     def _stop(self, patience_s: float) -> None:
         loop = asyncio.get_running_loop()

@@ -91,6 +91,10 @@ class Tree(ABC):
     def sample(self) -> Usage | None:
         """The CPU and memory used since the last sample. None if there is nothing to measure."""
 
+    def end_commands(self) -> bool:
+        """Send SIGTERM to what the worker runs in other process groups. Return whether any ran."""
+        return False
+
     def url_inside(self, url: str) -> str:
         """Translate a URL of the engine's worker API to one that the tree's processes can reach."""
         return url

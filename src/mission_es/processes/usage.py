@@ -44,10 +44,10 @@ class UsageMeter:
     def sample(self) -> Usage | None:
         """The usage since the last sample or the start. None if there is nothing to measure."""
         tree_s, top_s, memory_bytes = 0.0, self._top_s, 0
-        worker_pids = _with_descendants(self._top_pid)[self._wrappers :][:1]
+        worker_pids = with_descendants(self._top_pid)[self._wrappers :][:1]
         # The CPU time of an exited process is added to its parent's `children_*` times, so
         # processes that start and end between two samples are counted too.
-        for pid in _with_descendants(self._supervisor_pid):
+        for pid in with_descendants(self._supervisor_pid):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 times = process.cpu_times()
@@ -68,7 +68,7 @@ class UsageMeter:
         return Usage(used / elapsed, memory_bytes, used > threshold, used_below > threshold)
 
 
-def _with_descendants(root: int) -> list[int]:
+def with_descendants(root: int) -> list[int]:
     family = [root]
     if not _KERNEL_LISTS_CHILDREN:  # psutil has to read every process of the machine
         with contextlib.suppress(psutil.Error):

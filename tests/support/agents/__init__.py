@@ -8,9 +8,23 @@ def test_an_agent_submits(agent):
 
 from .faking import FakeAgent
 from .real import real_agents
-from .script import Call, Fail, Hang, Read, Say, Shell, Write, decompose, note, submit
+from .script import (
+    Billed,
+    Call,
+    Fail,
+    Hang,
+    Read,
+    Say,
+    Shell,
+    Stall,
+    Write,
+    decompose,
+    note,
+    submit,
+)
 
 __all__ = [
+    "Billed",
     "Call",
     "Fail",
     "FakeAgent",
@@ -18,6 +32,7 @@ __all__ = [
     "Read",
     "Say",
     "Shell",
+    "Stall",
     "Write",
     "decompose",
     "note",

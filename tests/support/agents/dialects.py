@@ -1,4 +1,7 @@
-"""The providers' wire formats: each reads a request and streams one reply."""
+"""The providers' wire formats: each reads a request and streams one reply.
+
+`OPENING_EVENTS` is how many of its events come before the end of the reply.
+"""
 
 import json
 import uuid
@@ -45,6 +48,8 @@ def _new_id(prefix):
 
 
 class ChatCompletions:
+    OPENING_EVENTS = 1
+
     @staticmethod
     def read(body):
         messages = []
@@ -78,6 +83,8 @@ class ChatCompletions:
 
 
 class AnthropicMessages:
+    OPENING_EVENTS = 3
+
     @staticmethod
     def read(body):
         messages = []
@@ -130,6 +137,8 @@ class AnthropicMessages:
 
 
 class Responses:
+    OPENING_EVENTS = 2
+
     @staticmethod
     def read(body):
         messages = []
@@ -175,6 +184,8 @@ class Responses:
 
 
 class Gemini:
+    OPENING_EVENTS = 0
+
     @staticmethod
     def read(body):
         messages = []

@@ -7,8 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from .dialects import ChatCompletions, Usage, dialect_for
-from .script import Fail, Hang, Say
+from .script import Billed, Fail, Hang, Say, Stall
 
+EVENT_STREAM = {"Content-Type": "text/event-stream"}
 ERROR_TYPES = {401: "authentication_error", 429: "rate_limit_error", 529: "overloaded_error"}
 
 
@@ -25,7 +26,10 @@ class ScriptedModel:
         self.requests = []
         self.side_requests = []
         """Those that offer no tools, such as for a title."""
+        self.side_reply = Say("Untitled")
         self.usage = Usage()
+        self.served = 0
+        """The tokens of all the answers that were sent whole."""
         self._scripts = {}
         self._arrived = threading.Condition()
         self._closed = threading.Event()
@@ -59,7 +63,7 @@ class ScriptedModel:
     def reply_to(self, request):
         if not request.tools:
             self.side_requests.append(request)
-            return Say("Untitled")
+            return self.side_reply
         with self._arrived:
             self.requests.append(request)
             self._arrived.notify_all()
@@ -68,6 +72,13 @@ class ScriptedModel:
         if isinstance(reply, Hang):
             self._closed.wait()
         return reply
+
+    def bill(self, reply):
+        """What to send, and its usage."""
+        billed = reply if isinstance(reply, Billed) else Billed(reply, self.usage)
+        with self._arrived:
+            self.served += billed.usage.total
+        return billed.reply, billed.usage
 
     def _step_for(self, request):
         answers = 0
@@ -81,6 +92,14 @@ class ScriptedModel:
         return Say("Nothing is scripted for this.")
 
 
+def _stream(events):
+    stream = ""
+    for event in events:
+        stream += f"event: {event['type']}\n" if "type" in event else ""
+        stream += f"data: {json.dumps(event)}\n\n"
+    return stream
+
+
 class _Handler(BaseHTTPRequestHandler):
     """Anything but a model call is refused, proxy requests included."""
 
@@ -92,19 +111,24 @@ class _Handler(BaseHTTPRequestHandler):
                 self._fail(Fail(404, "Not found"))
                 return
             request = dialect.read({"model": self.path} | json.loads(body))
-            reply = self.server.model.reply_to(request)
+            model = self.server.model
+            reply = model.reply_to(request)
             if isinstance(reply, Fail):
                 self._fail(reply)
+            elif isinstance(reply, Stall):
+                events = [*dialect.events(Say(reply.text), request, model.usage)]
+                self._stall(events[: dialect.OPENING_EVENTS])
             elif not isinstance(reply, Hang):
-                self._stream(dialect, dialect.events(reply, request, self.server.model.usage))
+                reply, usage = model.bill(reply)
+                end = "data: [DONE]\n\n" if dialect is ChatCompletions else ""
+                self._send(200, EVENT_STREAM, _stream(dialect.events(reply, request, usage)) + end)
 
-    def _stream(self, dialect, events):
-        stream = ""
-        for event in events:
-            stream += f"event: {event['type']}\n" if "type" in event else ""
-            stream += f"data: {json.dumps(event)}\n\n"
-        stream += "data: [DONE]\n\n" if dialect is ChatCompletions else ""
-        self._send(200, {"Content-Type": "text/event-stream"}, stream)
+    def _stall(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", EVENT_STREAM["Content-Type"])
+        self.end_headers()
+        self.wfile.write(_stream(events).encode())
+        self.rfile.read(1)  # until the agent hangs up
 
     def _fail(self, failure):
         kind = ERROR_TYPES.get(failure.status, "api_error")

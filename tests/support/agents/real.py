@@ -40,15 +40,15 @@ class RealAgent:
         ]
 
 
-def real_agents(*names, slow=()):
+def real_agents(*names, slow=(), no_others=False):
     """Run the test once for each agent, which it gets as its `agent` argument.
 
     The test runs in a pytest of its own, in new namespaces, with an environment that holds only
     what the agent needs. Engines and commands that it starts inherit all that. It may be async and
-    may use fixtures, but no other parameters. `TEST_AGENTS=codex,qwen` runs it with other agents.
-    With the agents in `slow` it runs too, as a slow test.
+    may use fixtures, but no other parameters. `TEST_AGENTS=codex,qwen` runs it with other agents,
+    unless `no_others` is set. With the agents in `slow` it runs too, as a slow test.
     """
-    chosen = os.environ.get("TEST_AGENTS")
+    chosen = not no_others and os.environ.get("TEST_AGENTS")
     names, slow = (chosen.split(","), ()) if chosen else (names, slow)
     assert set(names) <= set(PACKAGES), f"the agents are {', '.join(PACKAGES)}"
 

@@ -98,6 +98,21 @@ class Hang:
     """Never answer."""
 
 
+@dataclass(frozen=True)
+class Stall:
+    """Begin a message, and never finish it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Billed:
+    """A reply with a usage of its own."""
+
+    reply: object
+    usage: object
+
+
 def note(analysis):
     return Call("note_mission", analysis=analysis)
 

@@ -25,7 +25,8 @@ def test_geminis_preset_joins_a_copy_of_the_owners_settings(tmp_path, confined):
             folder = Path(home.provide_unconfined()["GEMINI_CLI_HOME"], ".gemini")
 
     settings = json.loads((folder / "settings.json").read_text())
-    assert settings["model"] == {"name": "mine", "disableLoopDetection": True}
+    assert settings["model"]["name"] == "mine"
+    assert settings["model"]["disableLoopDetection"]
     assert settings["tools"]["exclude"][:2] == ["glob", "invoke_agent"]
     assert settings["proxy"] == "http://proxy.example"
     assert len(settings["hooks"]["BeforeModel"]) == 1

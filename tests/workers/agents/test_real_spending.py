@@ -1,13 +1,15 @@
 """What real agents spend, and which of their own features they keep."""
 
+import asyncio
 import json
 import threading
 
 import pytest
 
 from mission_es import Engine
-from tests.support.agents import Fail, Shell, note, real_agents, submit
+from tests.support.agents import Billed, Fail, Say, Shell, Stall, note, real_agents, submit
 from tests.support.agents.dialects import TOTAL_TOKENS, Usage
+from tests.support.processes import until
 from tests.support.watching import at_rest, events, first_event, waiting
 
 OWN_FEATURES = ("agent", "workflow", "worktree", "goals/", "cron", "cancel_mission")
@@ -115,11 +117,13 @@ async def test_a_mistyped_model_is_named_and_pauses_no_provider(agent, project):
 async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, project):
     for cue in ("Never finish", "This is execution"):
         agent.model.on(cue, *[endless] * 100)
-    async with Engine(agent=agent.name, max_cost=0.028) as engine:
+    profile, price = with_cache_and_thinking(agent, {})
+    settings = {"agent": agent.name, "agents": {agent.name: profile}}
+    async with Engine(**settings, max_cost=4.7 * price) as engine:
         mission = await engine.create("Spend", "Never finish")
         await first_event(engine, mission.id, "paused")
         await at_rest(engine)
-        await engine.resume(mission.id, max_cost=0.046)
+        await engine.resume(mission.id, max_cost=7.7 * price)
         await waiting(engine, mission.id, "paused")
         await at_rest(engine)
         shown = await engine.show(mission.id)
@@ -127,4 +131,76 @@ async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, proje
 
     assert [event["cause"] for event in taken_back] == ["paused", "paused"]
     assert len(agent.model.requests) == 8
-    assert (shown["tokens"], shown["cost"]) == (8 * TOTAL_TOKENS, pytest.approx(0.048))
+    assert (shown["tokens"], shown["cost"]) == (agent.model.served, pytest.approx(8 * price))
+
+
+@real_agents("opencode", slow=["claude"])
+async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project):
+    agent.model.on("Build it", note("Slow."), Shell("touch began; tail -f /dev/null"))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Build", "Build it")
+        await until((project / "began").exists, 90)
+        await engine.pause(mission.id)
+        await at_rest(engine)
+        assert (await engine.show(mission.id))["tokens"] == agent.model.served == 2 * TOTAL_TOKENS
+
+
+@real_agents(slow=["claude"])
+async def test_of_an_answer_that_is_cut_short_what_was_reported_is_recorded(agent, project):
+    agent.model.on("Think", note("Hard."), Stall("Let me see"))
+    agent.model.on("This is execution", submit("done"))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Slow", "Think")
+        await asyncio.to_thread(agent.model.wait_for, "Noted")
+        await asyncio.sleep(1)  # nothing shows when every agent has read the beginning
+        await engine.pause(mission.id)
+        await at_rest(engine)
+        cut = (await engine.show(mission.id))["tokens"] - agent.model.served
+        await engine.resume(mission.id)
+        await mission.wait()
+        await at_rest(engine)
+        assert (await engine.show(mission.id))["tokens"] == agent.model.served + cut
+
+    # Only Anthropic's stream begins with the input's count. Claude adds a guess at the output.
+    assert 1_000 <= cut < 1_010 if agent.name == "claude" else cut == 0
+
+
+NEARLY_FULL = {
+    "claude": 980_000,
+    "opencode": 126_000,
+    "codex": 260_000,
+    "gemini": 600_000,
+    "qwen": 190_000,
+}
+
+
+@real_agents(slow=["claude", "opencode"])
+async def test_calls_that_compress_a_long_conversation_are_recorded(agent, project):
+    model, long = agent.model, Usage(input=NEARLY_FULL[agent.name])
+    model.side_reply = Billed(Say("<state_snapshot>Summed up.</state_snapshot>"), long)
+    model.on("Go on", Shell("seq 5000"), Shell("seq 5001"), Say("Halfway."))
+    model.on("Your turn ended", Billed(Shell("true"), long), submit("done"))
+    for cue in ("Summed up.", "Continue if you have next steps"):
+        model.on(cue, *[submit("done")] * 5)
+    model.on("a <summary> block", Billed(Say("<summary>Summed up.</summary>"), long))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Long", "Go on")
+        assert (await first_event(engine, mission.id, "submitted"))["attempt"] == 1
+        await at_rest(engine)
+        assert (await engine.show(mission.id))["tokens"] == model.served
+
+    if agent.name == "gemini":  # it would not report them
+        assert model.side_requests == []
+    else:
+        assert model.heard("Summed up.")
+
+
+@real_agents(slow=["gemini"], no_others=True)
+async def test_a_conversation_that_outgrows_its_model_is_followed_by_a_fresh_one(agent, project):
+    agent.model.on("Go on", Billed(note("Half is done."), Usage(input=2_000_000)))
+    agent.model.on("Half is done.", submit("done"))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Long", "Go on")
+        assert (await first_event(engine, mission.id, "reclaimed"))["cause"] == "bad-request"
+        assert (await first_event(engine, mission.id, "submitted"))["attempt"] == 2
+    assert agent.model.requests[-1].said_by("assistant") == []

@@ -65,8 +65,7 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
     last = model.requests[-1].text
     wanted = ("Paint the shed", "submit_mission", "42-first", "Make it blue", "42-second", ENDLESS)
     assert [text for text in wanted if text not in last] == []
-    # Two calls hung, and OpenCode keeps no count of one whose tool it has to cancel.
-    assert shown["tokens"] == (4 if agent.name == "opencode" else 5) * model.usage.total
+    assert shown["tokens"] == model.served
 
 
 @real_agents("claude")

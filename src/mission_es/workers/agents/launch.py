@@ -38,7 +38,7 @@ class Launch:
             **{name: value for name, value in env.items() if name != "MISSION_TOKEN"},
             **{name: _as_text(value) for name, value in preset.env.items()},
             **{
-                name: _as_file(state / "agents", name, value)
+                name: _as_file(state / "agents" / f"{name.lower()}.json", json.dumps(value))
                 for name, value in preset.files.items()
             },
             **self._expanded(profile.env),
@@ -65,6 +65,11 @@ class Launch:
             self.env |= self.status_server.env
             inline = self.env.get(opencode.SETTINGS_VARIABLE)
             self.env[opencode.SETTINGS_VARIABLE] = opencode.with_own_settings(inline)
+        self._files = [self.env[name] for name in preset.files]
+        if preset.counts_call_after_tools:
+            name, script = opencode.shell_wrapper(self.env)
+            self.env["SHELL"] = _as_file(state / "agents" / name, script, 0o700)
+            self._files.append(self.env["SHELL"])
 
     @property
     def tools_url(self) -> str:
@@ -99,7 +104,7 @@ class Launch:
         commands = [self.command, *([s.command, *s.args] for s in servers if s.command)]
         programs = [shutil.which(words[0], path=self.env.get("PATH")) for words in commands]
         arguments = [word for words in commands for word in words[1:] if os.path.isfile(word)]
-        files = [*filter(None, programs), *arguments, *(self.env[name] for name in preset.files)]
+        files = [*filter(None, programs), *arguments, *self._files]
         # A provider's variable may name a file with its settings or its key.
         theirs = (value for name, value in self.env.items() if matches(name, found.variables))
         files += [value for value in theirs if value.startswith("/") and os.path.isfile(value)]
@@ -156,13 +161,14 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _as_file(directory: Path, name: str, value: object) -> str:
-    """Write the value as a JSON file, and return its path. Other rounds may be reading the file."""
-    path, content = directory / f"{name.lower()}.json", json.dumps(value).encode()
+def _as_file(path: Path, text: str, mode: int = 0o600) -> str:
+    """Write the file, and return its path. Other rounds may be reading it."""
+    content = os.fsencode(text)
     if not (path.exists() and path.read_bytes() == content):  # a write waits for the disk
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with atomic_write(path) as draft:
             draft.write_bytes(content)
+            draft.chmod(mode)
     return str(path)
 
 

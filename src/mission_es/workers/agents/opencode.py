@@ -8,9 +8,14 @@ from __future__ import annotations
 
 import asyncio
 import json
+import os
 import secrets
+import shlex
+import shutil
 import socket
 import time
+import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -25,18 +30,37 @@ if TYPE_CHECKING:
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
 SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ksh")
 
 
 def with_own_settings(given: str | None) -> str:
-    """The user's inline settings, with the gate, and without the unreported call for a title."""
+    """The user's inline settings, with the gate, and without the unreported call for a title.
+
+    Its snapshots are off too: they scan the project around each model call, for an undo that
+    nobody is there to use.
+    """
     try:
         settings = json.loads(given or "{}")
         url = f"{{env:MISSION_URL}}{{env:{gate.KEY_VARIABLE}}}"
         settings["instructions"] = [*settings.get("instructions", ()), url]
         settings.setdefault("agent", {}).setdefault("title", {})["disable"] = True
+        settings.setdefault("snapshot", False)
     except (ValueError, TypeError, AttributeError):
         return given or ""  # it may have comments, which only OpenCode can read
     return json.dumps(settings)
+
+
+def shell_wrapper(env: Mapping[str, str]) -> tuple[str, str]:
+    """The relative path and the text of a script that stands in for the user's shell.
+
+    OpenCode misses the end of a command that dies of a signal, and waits for its time limit. The
+    script exits with a status instead. It has the shell's name, which OpenCode tells the model.
+    """
+    shell = env.get("SHELL", "")
+    if os.path.basename(shell) not in _POSIX_SHELLS:
+        shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
+    script = f'#!/bin/sh\ntrap : TERM\nexport SHELL={shlex.quote(shell)}\n"$SHELL" "$@"\nexit\n'
+    return f"shell-{zlib.crc32(os.fsencode(shell)):x}/{os.path.basename(shell)}", script
 
 
 class Address:

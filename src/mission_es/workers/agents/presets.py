@@ -69,12 +69,18 @@ class Preset:
     saves_only_usable_answers: bool = False
     """A call whose answer it rejects, such as an empty one, is missing from that history."""
     has_status_server: bool = False
+    has_statistics: bool = False
+    """Asked over the protocol, it gives a count of all its calls."""
+    counts_call_after_tools: bool = False
+    """It counts a model call once that call's tools have ended, and never if they are cancelled."""
     hook_ends_turn: bool = False
     """The gate's answer can end its turn. Any other agent is cancelled while it waits there."""
     forgets_cancelled_turn: bool = False
     """Cancelled during a model call, it drops the whole turn from its history, prompt and all.
     It also drops a prompt whose first call fails.
     """
+    exit_patience_s: float = 1
+    """How long it gets to exit by itself once its input is closed."""
     providers: tuple[str, ...] = ()
     chooses_provider: bool = False
     """It works with any provider, and the name of its model says with which."""
@@ -165,6 +171,7 @@ PRESETS = {
         },
         reports_cost=True,
         has_status_server=True,
+        counts_call_after_tools=True,
         providers=("opencode",),
         chooses_provider=True,
         folders=(
@@ -197,6 +204,7 @@ PRESETS = {
         tools_server="worker",  # of two servers with one name, it keeps the user's
         asking_mode="read-only",
         unrestricted_mode="agent-full-access",
+        exit_patience_s=0.1,  # its adapter outlives Codex itself by seconds, on a stale timer
         providers=("openai",),
         folders=(
             Folder(".codex", "CODEX_HOME", (*_EXTENSIONS, "*.toml", "prompts"), ("auth.json",)),
@@ -220,8 +228,9 @@ PRESETS = {
                 "exclude": ["invoke_agent", "web_fetch", "google_web_search", "enter_plan_mode"]
             },
             "experimental": {"enableAgents": False},
-            # Likewise its choice of a model for each turn, and its check for loops.
-            "model": {"name": "pro", "disableLoopDetection": True},
+            # Likewise its choice of a model for each turn, its check for loops, and its summary of
+            # a long conversation. It still drops old tool output, which takes no call.
+            "model": {"name": "pro", "disableLoopDetection": True, "compressionThreshold": 2},
             "hooks": {"BeforeModel": [{"hooks": [gate.hook(gate.HOOK_LIMIT_S * 1000)]}]},
         },
         reports_thoughts_apart=True,
@@ -253,6 +262,7 @@ PRESETS = {
             "QWEN_CODE_LEGACY_MCP_BLOCKING": "1",
             "QWEN_CODE_NO_RELAUNCH": "true",  # it would start twice, to get a larger heap
         },
+        has_statistics=True,
         providers=("alibaba", "openai"),
         folders=(
             Folder(

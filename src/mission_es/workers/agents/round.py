@@ -17,7 +17,7 @@ from mission_es.engine.worker import Setback
 from mission_es.processes.supervised import measure
 from mission_es.processes.tree import Tree
 from mission_es.processes.usage import Usage
-from mission_es.workers.agents import gate, opencode, outages
+from mission_es.workers.agents import gate, opencode, outages, qwen
 from mission_es.workers.agents.boundary import Boundary
 from mission_es.workers.agents.claude_usage import Rates
 from mission_es.workers.agents.json_rpc import METHOD_NOT_FOUND, RequestError
@@ -42,7 +42,6 @@ from mission_es.workspace.sandbox.sandbox import Sandbox
 
 START_LIMIT_S = 180
 WIND_DOWN_S = 2
-EXIT_PATIENCE_S = 1
 READ_USAGE_S = 1
 BACKGROUND_SAMPLE_S = 0.3
 BACKGROUND_CORES = 0.2
@@ -93,6 +92,7 @@ class Round:
             claim, policy, observer, recorder, self._boundary, turns
         )
         self._status: opencode.Status | None = None
+        self._statistics: qwen.Statistics | None = None
         self._saved_usage: SavedUsage | None = None
         self._reading_usage = asyncio.Lock()
         self._has_asked_for_totals = False
@@ -129,7 +129,7 @@ class Round:
             try:
                 await self._wind_down()
             finally:
-                ending = await self._tree.end(EXIT_PATIENCE_S)
+                ending = await self._tree.end(self._launch.agent.preset.exit_patience_s)
                 self._boundary.close()
                 await errors
                 await self._session.close()
@@ -175,6 +175,9 @@ class Round:
             self._status = opencode.Status(address, session.id, self._observer, self._usage_tracker)
             await self._status.read_usage()
             self._start_helper(self._status.follow())
+        if preset.has_statistics:
+            self._statistics = qwen.Statistics(session, self._usage_tracker)
+            await self._statistics.read_usage()
         if preset.saves_usage:
             arguments = (launch.agent, self._agent_folders, session.id, self._rates)
             self._saved_usage = await asyncio.to_thread(SavedUsage, *arguments)
@@ -188,8 +191,8 @@ class Round:
 
     async def _read_usage(self) -> None:
         """So that a spent budget stops the agent before it goes on."""
-        if self._status:
-            await self._status.read_usage()
+        if source := self._status or self._statistics:
+            await source.read_usage()
         elif saved := self._saved_usage:
             async with self._reading_usage:
                 self._usage_tracker.on_saved(saved, (await asyncio.to_thread(saved.read)).tokens)
@@ -240,11 +243,15 @@ class Round:
     async def _wind_down(self) -> None:
         for helper in self._helpers:
             helper.cancel()
-        await self._turns.wind_down(WIND_DOWN_S)
+        nears_gate = self._launch.agent.preset.counts_call_after_tools and (
+            self._observer.tool_is_running and self._tree.end_commands()
+        )
+        await self._turns.wind_down(WIND_DOWN_S, nears_gate)
         await asyncio.gather(*self._helpers, return_exceptions=True)
-        if self._status:
+        if source := self._status or self._statistics:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._status.read_usage(), WIND_DOWN_S)
+                await asyncio.wait_for(source.read_usage(), WIND_DOWN_S)
+        if self._status:
             status, self._status = self._status, None
             await status.close()
 

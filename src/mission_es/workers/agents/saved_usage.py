@@ -68,8 +68,7 @@ def _qwen(line: Any, _: Rates) -> Entry:
 
 def _call(usage: Any, *names: str) -> Spent:
     """The names are those of all its input, the cached part of that, and all its tokens."""
-    inputs, cached, total = (count(usage, name) for name in names)
-    return Spent(Tokens(max(0, inputs - cached), cached, max(0, total - inputs)))
+    return Spent(Tokens.from_total(*(count(usage, name) for name in names)))
 
 
 class _Format(NamedTuple):

@@ -77,11 +77,11 @@ class Session:
             raise AgentUnusable("It gave its conversation no usable id.")
 
     async def set_mode(self, mode: str) -> None:
-        await self._request("session/set_mode", modeId=mode)
+        await self.request("session/set_mode", modeId=mode)
 
     async def set_title(self, title: str) -> None:
         with suppress(RequestError):  # older releases lack it
-            await self._request("session/set_title", title=title)
+            await self.request("session/set_title", title=title)
 
     async def set_model(self, model: str) -> None:
         options = listed(get_in(self._session_response, "configOptions"))
@@ -92,7 +92,7 @@ class Session:
             )
         try:
             method = "session/set_config_option"
-            await self._request(method, configId=option.get("id"), value=model)
+            await self.request(method, configId=option.get("id"), value=model)
         except RequestError as error:
             entries = listed(option.get("options"))
             groups = (listed(get_in(entry, "options")) or [entry] for entry in entries)
@@ -105,7 +105,7 @@ class Session:
 
     async def prompt(self, text: str) -> Any:
         """Returns when the turn ends."""
-        return await self._request("session/prompt", prompt=_blocks(text))
+        return await self.request("session/prompt", prompt=_blocks(text))
 
     async def steer(self, text: str) -> bool:
         """Whether the agent took the text into its running turn."""
@@ -116,7 +116,7 @@ class Session:
                 # update that follows the answer is handled.
                 async with asyncio.timeout(STEERING_LIMIT_S):
                     prompt = _blocks(text)
-                    answer = await self._request("_session/steering", prompt=prompt, _meta=idle)
+                    answer = await self.request("_session/steering", prompt=prompt, _meta=idle)
                 return bool(get_in(answer, "outcome") == "injected")
         return False
 
@@ -124,7 +124,7 @@ class Session:
         with suppress(ConnectionError):
             await self._connection.notify("session/cancel", {"sessionId": self.id})
 
-    async def _request(self, method: str, **params: Any) -> Any:
+    async def request(self, method: str, **params: Any) -> Any:
         return await self._connection.request(method, {"sessionId": self.id, **params})
 
 

@@ -35,6 +35,10 @@ class Tokens:
         return (inputs + self.output * prices.output) / 1e6
 
     @classmethod
+    def from_total(cls, all_input: int, cached: int, total: int) -> Self:
+        return cls(max(0, all_input - cached), cached, max(0, total - all_input))
+
+    @classmethod
     def from_protocol(cls, usage: Any, thoughts_apart: bool = False) -> Self:
         """Agents differ on whether `inputTokens` holds the cached ones, but not on the total.
 

@@ -38,6 +38,7 @@ CANCEL_AGAIN_S = 2
 _LOOK_AGAIN_S = 0.25
 _TURN_LIMIT = "Reached maximum number of turns"
 _COST_LIMIT = "Reached maximum budget"
+_OUTGROWN = "The conversation has reached its model's limit of tokens."
 _PERMANENT_STOPS = {"refusal": "The model refused to go on."}
 
 
@@ -89,6 +90,7 @@ class Turns:
         self._unreceived: list[tuple[str, Callable[[], None]]] = []
         """Prompts that the agent may not have kept, each with what to do once it surely has."""
         self._has_gate = False
+        self._is_ending = False
         self._stopped_at_gate = False
 
     async def take(self) -> None:
@@ -122,6 +124,8 @@ class Turns:
             elif not nudged:
                 nudged = True
                 stop = await self._take_turn(NUDGE)
+            elif stop == "max_tokens":
+                raise ProviderError(PermanentError("bad-request", _OUTGROWN))
             else:
                 raise Unfinished(self._unfinished(stop))
 
@@ -178,7 +182,7 @@ class Turns:
             return gate.END_TURN if self._preset.hook_ends_turn else ""
         if not self._preset.forgets_cancelled_turn:
             self._on_receipt()
-        if self._claim.held and not (self._interrupt.is_set() or wants_totals):
+        if self._claim.held and not (self._is_ending or self._interrupt.is_set() or wants_totals):
             return ""
         self._stopped_at_gate = True
         if self._preset.hook_ends_turn:
@@ -188,13 +192,14 @@ class Turns:
             await asyncio.wait([turn], timeout=gate.HOOK_LIMIT_S)
         return ""
 
-    async def wind_down(self, patience_s: float) -> None:
+    async def wind_down(self, patience_s: float, nears_gate: bool) -> None:
         """An agent saves its history and reports the cost as its turn ends."""
         if not (turn := self._turn):
             return
-        paused = self._claim.mission.paused
+        paused, self._is_ending = self._claim.mission.paused, True
+        is_spent = self._preset.command and paused and paused.cause == "budget"
         # A call that is cut short goes uncounted, so the turn gets a moment to reach the gate.
-        if self._stopped_at_gate or (self._preset.command and paused and paused.cause == "budget"):
+        if self._stopped_at_gate or nears_gate or is_spent:
             await asyncio.wait([turn], timeout=patience_s)
         if not turn.done() and self._is_safe_to_cancel:
             cancelling = asyncio.create_task(self._session.cancel())

@@ -36,7 +36,7 @@ class UsageTracker:
         self._calls = self._estimate = self._turn = Tokens()
         self._context_tokens = 0
         self._estimates: list[Tokens] = []
-        self._saved = Tokens()
+        self._saved = self._own_count = Tokens()
 
     @property
     def cost_is_unknown(self) -> bool:
@@ -52,6 +52,11 @@ class UsageTracker:
             call, cost = saved.cost_so_far
             if self._claude.on_priced(call, cost - (self._cost or 0)):
                 self._cost = max(self._cost or 0, cost)
+        self._report()
+
+    def on_own_count(self, tokens: Tokens) -> None:
+        """The agent's count for the attempt, which has calls that it doesn't stream."""
+        self._own_count = tokens
         self._report()
 
     def on_update(self, update: Json) -> None:
@@ -106,7 +111,8 @@ class UsageTracker:
     def _tokens(self) -> Tokens:
         if self._saved.total:
             return self._saved
-        return self._earlier_turns + self._this_turn + self._claude.tokens
+        streamed = self._earlier_turns + self._this_turn + self._claude.tokens
+        return _larger(self._own_count, streamed)
 
     @property
     def _this_turn(self) -> Tokens:
