@@ -46,3 +46,14 @@ async def test_the_operator_is_not_taken_for_the_owner():
         assert (await mission.wait()).result == "Cancelled by the operator."
         [entry] = (await engine.why(mission.id))["meanwhile"]
         assert entry["text"] == "It was cancelled by the operator through Python."
+
+
+async def test_the_operators_changes_are_not_told_as_the_owners():
+    worker = AsksTwice()
+    async with Engine(worker=worker, memory_floor=0) as engine:
+        mission = await engine.create("Ship", "Ship it.", owner="alice")
+        await worker.asked.get()
+        await engine.configure(mission.id, check="true")
+        told = str((await engine.why(mission.id))["meanwhile"])
+        assert "changed by the operator through Python" in told
+        assert "The owner" not in told + str(await engine.events(mission.id))

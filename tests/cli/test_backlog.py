@@ -75,7 +75,8 @@ def test_an_option_takes_effect_or_is_refused(mission, repo):
     ]:
         assert cause in mission(*words, status=2).stderr
     assert mission("resume", id, "--set", "check=true", "--wait").stdout == "done\n"
-    assert 'Its settings were changed: check to "true".' in mission("why", id).stdout
+    changed = 'changed by the owner through the command line: check to "true".'
+    assert changed in mission("why", id).stdout
 
 
 def test_a_setting_that_the_running_engine_does_not_have_is_refused(mission, repo):

@@ -9,7 +9,7 @@ from mission_es.audit.explain.mission_history import MissionHistory
 from mission_es.audit.explain.view_types import CorrectionView, TimedStatement, TimeSpent
 from mission_es.domain import events as e
 from mission_es.domain.commands import Interface
-from mission_es.domain.decide.owner import actor
+from mission_es.domain.decide.actor import actor
 from mission_es.domain.quantities import format_duration, instant
 from mission_es.domain.state import QUEUED, Node
 from mission_es.domain.text import one_line
@@ -78,11 +78,13 @@ def _entry(history: MissionHistory, node: Node, event: e.Event) -> str | None:
             how = "could not start" if event.outcome == "unable" else event.outcome
             return f"On the starting commit, the check {how}.{error}"
         case e.Reconfigured():
-            return f"Its settings were changed{_changes(history, event)}"
+            changes = _changes(history, event)
+            return f"Its settings were changed by {_actor(node, event.by, event)}{changes}"
         case e.Attached() if event.node == node.id:
-            return "The owner attached to it, and had its next round"
+            person = actor(node.mission, event.by).capitalize()
+            return f"{person} attached to it, and had its next round"
         case e.PlanApproved():
-            return "The plan was approved"
+            return f"The plan was approved by {_actor(node, event.by, event)}"
         case e.Resumed():
             budget = ", with a new budget" if event.budget else ""
             return f"The mission was resumed by {_actor(node, event.by, event)}{budget}"

@@ -2,6 +2,7 @@
 
 from mission_es.domain import events as e
 from mission_es.domain.decide import recovery
+from mission_es.domain.decide.actor import actor
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
 from mission_es.domain.values import Evidence
@@ -11,7 +12,7 @@ def attach(node: Node, by: str, now: int) -> list[e.Event]:
     """Stop the node's worker, and make its next round the owner's. A paused mission stays so."""
     if obstacle := _obstacle(node):
         raise Refusal("not-dispatchable", f"Node {node.id} {obstacle}.")
-    seen = Evidence(error="The owner attached to it.")
+    seen = Evidence(error=f"{actor(node.mission, by).capitalize()} attached to it.")
     stopped = recovery.reclaim(node, len(node.attempts), "paused", now, evidence=seen)
     return [e.Attached(node=node.id, by=by), *stopped]
 

@@ -7,6 +7,7 @@ from mission_es.domain import events as e
 from mission_es.domain import text
 from mission_es.domain.commands import Configure
 from mission_es.domain.decide import recovery
+from mission_es.domain.decide.actor import actor
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Mission
 from mission_es.domain.values import Budget, Limits, Value, WorkerSpec
@@ -48,7 +49,8 @@ def _with_rounds_restarted(mission: Mission, event: e.Reconfigured) -> list[e.Ev
         return [event]
     if mission.paused:  # only an owner's own round runs then
         raise Refusal("not-dispatchable", "Somebody is attached to it; change that once they exit.")
-    paused = e.Paused(cause="owner", reason="The owner changed its settings.", by=event.by)
+    reason = f"{actor(mission, event.by).capitalize()} changed its settings."
+    paused = e.Paused(cause="owner", reason=reason, by=event.by)
     return [*recovery.pause_mission(mission, paused), event, e.Resumed(by=event.by)]
 
 

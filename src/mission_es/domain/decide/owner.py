@@ -11,6 +11,7 @@ from mission_es.domain import commands, notices, quantities, text
 from mission_es.domain import events as e
 from mission_es.domain.decide import attachment, configuration, failure, plan, recovery, retry
 from mission_es.domain.decide import budget as budgets
+from mission_es.domain.decide.actor import actor
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Correction, Mission, Node, walk
 from mission_es.domain.values import Budget
@@ -269,11 +270,6 @@ def question_changed(cause: str, asker: Node) -> Refusal:
         f"{cause}, so your answer was not taken. In question {asker.question_number}, {asker.id} "
         f"{verb}: {asked.question}\nTo answer that: {notices.answer_command(asker)}",
     )
-
-
-def actor(mission: Mission, by: str) -> str:
-    """Who gave a command, in words. Only its owner and the operator can steer a mission."""
-    return "the owner" if by == mission.owner else "the operator"
 
 
 def read_result(root: Node, by: str, via: commands.Interface = "python") -> list[e.Event]:
