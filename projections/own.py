@@ -135,6 +135,12 @@ class OwnProjectionRunner:
                 connection.invalidate()  # which drops the temporary tables
         return head
 
+    def table_names(self) -> list[str]:
+        try:
+            return [table.name for table in self._loaded().tables]
+        except (Exception, SystemExit) as error:
+            raise ProjectionFailed(self._failure_message("as it was set up", error)) from error
+
     def _loaded(self) -> Projection:
         self._projection = self._projection or _load(self._spec)
         return self._projection
@@ -230,9 +236,8 @@ def _tables_in_schema(projection: Projection, schema: str | None) -> list[sa.Tab
 
 def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa.Table]) -> None:
     """Give the real tables the rows of the temporary ones, and their columns if those differ."""
-    for table in reversed(real):
-        found = sa.inspect(connection).get_columns(table.name, table.schema)
-        if {column["name"] for column in found} == set(table.columns.keys()):
+    for table, filled in reversed(list(zip(real, temporary, strict=True))):
+        if _shape(connection, table) == _shape(connection, filled):
             connection.execute(table.delete())
         else:
             grants = _grants(connection, table)
@@ -247,6 +252,18 @@ def _replace(connection: sa.Connection, real: list[sa.Table], temporary: list[sa
             name = connection.dialect.identifier_preparer.format_table(table)
             sequence = sa.func.pg_get_serial_sequence(name, serial.name)
             connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+
+
+def _shape(connection: sa.Connection, table: sa.Table) -> set[tuple[str, str, bool, bool]]:
+    """Each column as the database has it: its name and type, and whether it is nullable or key."""
+    inspector = sa.inspect(connection)
+    # The catalogue doesn't know that alias, but a temporary table is found first anyway.
+    schema = None if table.schema == "pg_temp" else table.schema
+    key = inspector.get_pk_constraint(table.name, schema)["constrained_columns"]
+    return {
+        (column["name"], repr(column["type"]), column["nullable"], column["name"] in key)
+        for column in inspector.get_columns(table.name, schema)
+    }
 
 
 def _grants(connection: sa.Connection, table: sa.Table) -> list[str]:

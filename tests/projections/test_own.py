@@ -4,7 +4,7 @@ import threading
 import pytest
 import sqlalchemy as sa
 
-from mission_es import Engine
+from mission_es import Engine, Refusal
 from mission_es.audit.verify import verify
 from mission_es.domain import events as e
 from mission_es.projections import follower
@@ -110,11 +110,36 @@ def test_readers_see_the_old_rows_until_a_rebuild_is_whole(database_url, mission
         assert len(positions(queries)) == len(LOG)
 
 
-def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home):
+@pytest.mark.parametrize("old", ["old integer", "id integer primary key, position text"])
+def test_a_rebuild_gives_a_table_its_new_columns(database_url, mission_home, old):
     with logs.store_of(database_url, mission_home, LOG) as queries:
-        logs.execute(queries, "CREATE TABLE seen (old integer)")
+        logs.execute(queries, f"CREATE TABLE seen ({old})")
         OwnProjectionRunner(queries.read_models, Seen).rebuild()
-        assert len(positions(queries)) == len(LOG)
+        assert positions(queries) == [record.position for record in LOG]
+        logs.execute(queries, "CREATE VIEW mine AS SELECT * FROM seen")  # which forbids a drop
+        OwnProjectionRunner(queries.read_models, Seen).rebuild()
+
+
+titles = sa.Table("Titles", sa.MetaData(), sa.Column("title", sa.Text))
+
+
+class Titles(Projection):
+    tables = (titles,)
+
+    def apply(self, record):
+        if isinstance(record.event, e.Created):
+            yield titles.insert().values(title=record.event.root.title)
+
+
+async def test_an_erased_missions_texts_go_from_a_projection_too(database_url, mission_home):
+    await a_mission(database_url, Titles)
+    with logs.store_of(database_url, mission_home) as queries:
+        [(id,)] = logs.select(queries, "SELECT id FROM missions")
+        assert logs.select(queries, 'SELECT title FROM "Titles"') == [("One",)]
+        async with Engine(database_url, projections=["no_such_module:Missing", Titles]) as engine:
+            with pytest.raises(Refusal, match=r"may still have its texts.*no_such_module"):
+                await engine.erase(id)
+        assert logs.select(queries, 'SELECT title FROM "Titles"') == [("erased-1",)]
 
 
 @pytest.mark.parametrize("loss", ["DROP TABLE seen", "DELETE FROM projection_positions"])

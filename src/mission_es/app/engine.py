@@ -141,7 +141,7 @@ class Engine(EngineCreation):
             resources.push_async_callback(stop_background_work, self._workers.values())
             resources.push_async_callback(self._runtime.stop)
             journal = self._runtime.journal
-            self._eraser = Eraser(self._runtime, self._store, settings.home)
+            self._eraser = Eraser(self._runtime, self._store, settings.home, self._projections)
             await self._eraser.finish_open_erasures()
             if cluster:
                 cluster.report_to(journal)

@@ -7,7 +7,7 @@ engine's own stream gets the same two events if it quotes an error of the missio
 
 import asyncio
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,14 +18,19 @@ from mission_es.engine.journal import log
 from mission_es.engine.runtime import Runtime
 from mission_es.engine.sql_store import SqlStore
 from mission_es.processes import transcript
+from mission_es.projections.own import OwnProjectionRunner, ProjectionFailed, ProjectionSpec
+from mission_es.projections.read_models import ReadModels
 from mission_es.workspace.files import delete
 
 _ID = re.compile(rb"\b[0-9a-f]{8}\b")
 
 
 class Eraser:
-    def __init__(self, runtime: Runtime, store: SqlStore, home: Path) -> None:
+    def __init__(
+        self, runtime: Runtime, store: SqlStore, home: Path, projections: Sequence[ProjectionSpec]
+    ) -> None:
         self._runtime, self._store, self._home = runtime, store, home
+        self._projections = projections
         self._lock = asyncio.Lock()
 
     async def finish_open_erasures(self) -> None:
@@ -48,14 +53,34 @@ class Eraser:
                 await runtime.projector.reload_mission(id)
                 runtime.journal.record(id, [e.Erased()])
                 await runtime.projector.sync()
+            own_tables, failures = await asyncio.to_thread(self._rebuild_projections)
             try:
-                await self._store.purge()
+                await self._store.purge(own_tables)
             except Refusal as refusal:
                 raise Refusal(
                     refusal.code,
                     f"Mission {id} is erased, but its old rows are still in the database's files; "
                     f"erase it again later. {refusal.message}",
                 ) from None
+            if failures:
+                raise Refusal(
+                    "store-unavailable",
+                    f"Mission {id} is erased, but a projection may still have its texts; "
+                    f"mend that and erase it again. {' '.join(failures)}",
+                )
+
+    def _rebuild_projections(self) -> tuple[list[str], list[str]]:
+        """The user's own may have copied the texts. Returns their tables, and their errors."""
+        names, failures = [], []
+        for spec in self._projections:
+            runner = OwnProjectionRunner(ReadModels(self._store.queries.log), spec)
+            try:
+                if tables := runner.table_names():  # with none, it would only repeat its work
+                    runner.rebuild()
+                    names += tables
+            except ProjectionFailed as failure:
+                failures.append(str(failure))
+        return names, failures
 
     async def _erase_outages(self, id: str) -> None:
         journal, read = self._runtime.journal, self._store.read

@@ -324,9 +324,9 @@ class Erase(Command):
         "This removes the mission's goal, results, notes, errors, commands and paths for good, "
         "with its transcripts, private files and what was kept of its workers' ignored files. Its "
         "shape, times and costs stay. It can't reach backups, exports, git, pull requests, "
-        "notices that were sent, your own projections, agents' own histories, other missions that "
-        "quote it, PostgreSQL's write-ahead log and its archives, or blocks that the disk has "
-        "freed. The database's tables are rewritten, and other missions wait meanwhile."
+        "notices that were sent, agents' own histories, other missions that quote it, "
+        "PostgreSQL's write-ahead log and its archives, or blocks that the disk has freed. "
+        "The database's tables are rewritten, and other missions wait meanwhile."
     )
     confirmation = "Mission {id} is erased."
     hint = "Backups, exports, git and PostgreSQL's write-ahead log still have what they had."

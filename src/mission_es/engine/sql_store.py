@@ -78,8 +78,8 @@ class SqlStore:
         assert self._writer
         await self._loop.run_in_executor(self._commit_thread, self._writer.rewrite, stream, change)
 
-    async def purge(self) -> None:
-        names = [schema.stored_events.name, *tables.metadata.tables]
+    async def purge(self, own_tables: Collection[str]) -> None:
+        names = [schema.stored_events.name, *tables.metadata.tables, *own_tables]
         await self._loop.run_in_executor(self._other_writes, self.database.purge, names)
 
     def project(

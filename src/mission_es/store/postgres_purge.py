@@ -55,7 +55,7 @@ def _wait_for_older_transactions(connection: Connection) -> None:
 
 def _rewrite(connection: Connection, table: str) -> bool:
     """False if the role lacks the right, for which the server gives only a warning."""
-    file = "SELECT pg_relation_filenode(%s::regclass)"
+    file = "SELECT pg_relation_filenode(quote_ident(%s)::regclass)"
     before = connection.execute(file, (table,)).fetchone()
     connection.execute(sql.SQL("VACUUM FULL {}").format(sql.Identifier(table)))
     return connection.execute(file, (table,)).fetchone() != before
