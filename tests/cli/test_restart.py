@@ -90,3 +90,10 @@ def test_with_no_engine_alive_nothing_is_said_to_be_running(mission, on_each_sto
         assert f"mission wait {id}" in told and " since " in told
         assert not [claim for claim in ("is running:", "running for", "running  ") if claim in told]
     assert mission.json("stats", "missions")[0]["state"] == "stopped"
+
+
+def test_with_no_engine_alive_result_says_what_to_type(mission, workers):
+    id, _ = halfway(mission, workers)
+    mission.kill_engine()
+    refused = mission("result", id, status=2).stderr
+    assert "no engine is alive" in refused and f"mission wait {id}" in refused

@@ -7,10 +7,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from mission_es.cli.terminal import safe, styled
+from mission_es.cli.times import local_time, with_local_times
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.status import outcome_word
 from mission_es.domain.text import one_line
@@ -30,7 +30,6 @@ MAX_ATTEMPT_GROUPS = 10
 MAX_CITATIONS = 4
 
 _CITATION = re.compile(r"\[#\d+(?:,#\d+)*(?:,…)?\]")
-_INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 
 def lines(why: WhyView) -> Iterator[str]:
@@ -79,7 +78,7 @@ def _node_evidence(node: NodeEvidence, suffix: str) -> Iterator[str]:
     if node["meanwhile"]:
         yield from _heading("Meanwhile")
         for entry in node["meanwhile"]:
-            yield from _wrapped(_cited(entry), f"  {_local_time(entry['at'])}  ")
+            yield from _wrapped(_cited(entry), f"  {local_time(entry['at'])}  ")
     if total_ms := sum(part["spent_ms"] for part in node["time"]):
         yield from _heading(f"Time{suffix}: {format_duration(total_ms)}")
         for part in node["time"]:
@@ -100,7 +99,7 @@ def _attempts(run: Sequence[AttemptView], with_output: bool) -> Iterator[str]:
         if last["run_ms"] is None
         else f", for {format_duration(sum(a['run_ms'] or 0 for a in run))}"
     )
-    when = f"{safe(last['worker'])}, from {_local_time(first['dispatched_at'])}{took}"
+    when = f"{safe(last['worker'])}, from {local_time(first['dispatched_at'])}{took}"
     yield f"  {numbers:<5} {styled(outcome, colour)}  {styled(when, 'dim')}"
     subject = "The result" if outcome in REJECTIONS else "It"
     subject = f"All {len(run)} ended alike. The last" if len(run) > 1 else subject
@@ -124,23 +123,11 @@ def _heading(text: str) -> tuple[str, str]:
 
 def _cited(statement: StatementView) -> str:
     """A statement's text with its instants in local time, followed by the positions it cites."""
-    text, events = (
-        _INSTANT.sub(lambda at: _local_time(at[0]), statement["text"]),
-        statement["events"],
-    )
+    text, events = (with_local_times(statement["text"]), statement["events"])
     listed = [f"#{position}" for position in events[:MAX_CITATIONS]] + ["…"] * (
         len(events) > MAX_CITATIONS
     )
     return f"{text} [{','.join(listed)}]" if listed else text
-
-
-def _local_time(instant: str) -> str:
-    try:
-        moment = datetime.fromisoformat(instant).astimezone()
-    except (ValueError, OverflowError):  # a worker's text that only looks like an instant
-        return instant
-    today = moment.date() == datetime.now().date()
-    return f"{moment:%H:%M:%S}" if today else f"{moment:%Y-%m-%d %H:%M:%S}"
 
 
 def _wrapped(text: str, opening: str = "") -> Iterator[str]:

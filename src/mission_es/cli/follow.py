@@ -89,7 +89,9 @@ def outcome(session: OwnerSession, id: str) -> dict[str, str]:
     node = session.read("node", id=id)
     if node["result"] is None:
         raise Refusal(
-            "not-finished", f"{node['id']} is still {node['status']}, so it has no result."
+            "not-finished",
+            f"{node['id']} has no result yet, and no engine is alive. "
+            f"To carry on: mission wait {node['mission']}",
         )
     return {name: node[name] for name in ("id", "status", "result")}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, TextIO
 
 from mission_es.cli.terminal import safe, styled
+from mission_es.cli.times import with_local_times
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.text import one_line
 
@@ -43,7 +44,8 @@ def _circumstances(node: NodeView) -> str:
         return format_duration(node["run_ms"] or 0)
     parts = []
     if waiting := node["waiting_for"]:
-        parts.append(f"waits ({waiting['reason']}): {one_line(waiting['words'], 300)}")
+        words = with_local_times(one_line(waiting["words"], 300))
+        parts.append(f"waits ({waiting['reason']}): {words}")
     if node["question"]:
         parts.append(one_line(node["question"]["question"], 300))
     if node["last_problem"]:
