@@ -42,6 +42,12 @@ def test_every_spelling_is_masked_and_refused(secret, spelled):
             "https://a.example/?n=123456&api_key=[secret]",
         ),
         ("https://a.example/?sig=abc%2B123", "https://a.example/?sig=[secret]"),
+        (
+            "jdbc:spark://db:443/x;token=dapi12ab;ssl=1",
+            "jdbc:spark://db:443/x;token=[secret];ssl=1",
+        ),
+        ("https://a.example/?code=Zq81mmAb34cdEf%3D%3D", "https://a.example/?code=[secret]"),
+        ("https://a.example/?code=summer-sale", None),
         ("ssh://deploy-user@git.example/x", None),
         ("postgresql://mission@db/x?sslkey=/etc/my.key&sslmode=require", None),
     ],

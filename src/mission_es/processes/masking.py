@@ -62,7 +62,7 @@ _TOKEN_IN_A_LIST = re.compile(r"(?:^|[,\s])((?=[^,\s]*\d)[^,\s]{12,})")
 _URL_TOKEN = re.compile(
     r"://((?=[^/:@\s]*(?:\d|[A-Z]{3}))[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@"
 )
-_URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
+_URL_PARAMETER = re.compile(rf"[?&#;]([\w.-]{{1,60}})=([^&#;\s]{{{_MIN_SECRET_LENGTH},}})")
 _SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
 _BEFORE_A_PASSWORD = (
     r"://[^/:@\s]{0,200}:|--(?:password|token|api-key) "
@@ -185,9 +185,9 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         for token in _URL_TOKEN.findall(value):
             yield from ((name, token), (name, unquote(token)))
         for key, given in _URL_PARAMETER.findall(value) if "://" in value else ():
-            if (
-                _SECRET_NAME.search(key) or _SECRET_PARAMETER.search(key)
-            ) and not _HARMLESS_NAME.search(key):
+            is_named = _SECRET_NAME.search(key) or _SECRET_PARAMETER.search(key)
+            is_code = key == "code" and _RANDOM.fullmatch(unquote(given[:200]))  # Azure's keys
+            if (is_named or is_code) and not _HARMLESS_NAME.search(key):
                 yield from ((name, given), (name, unquote(given)))
 
 
