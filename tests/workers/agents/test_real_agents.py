@@ -197,7 +197,7 @@ async def test_in_its_sandbox_it_learns_what_is_blocked_and_gets_it_by_asking(ag
     assert contents(home) == before
 
 
-@real_agents("claude")
+@real_agents("claude", no_others=True)
 async def test_a_blocked_provider_is_put_to_the_owner_at_once(agent, project):
     # Set in a script, the host is nowhere that the engine looks for a provider.
     wrapper = project.parent / "wrapped"
