@@ -92,9 +92,7 @@ def timings(bench, size):
 
         def cases(files):
             pairs = zip(ended, files, strict=False)
-            return [
-                interfaces.MissionHistory(size, id, live.pop(), busy, file) for id, file in pairs
-            ]
+            return [interfaces.Case(size, id, live.pop(), busy, file) for id, file in pairs]
 
         times = apart(in_python, mission, cases(files))
         with mission.serving(), mission.api() as api:
