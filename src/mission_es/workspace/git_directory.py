@@ -62,7 +62,7 @@ def write(
         files.delete(directory)
     texts = {
         "HEAD": f"ref: {head}\n" if head.startswith("refs/") else f"{head}\n",
-        "config": "".join(_config_lines(repository)),
+        "config": "".join(_config_lines(repository, stores[0])),
         "packed-refs": "".join(f"{id} {name}\n" for name, id in refs.items()),
         "info/exclude": _excludes(repository),
         "info/attributes": _text_of(repository.common_directory / "info/attributes"),
@@ -75,8 +75,10 @@ def write(
         entry = "{} {} mission <mission@localhost> 1 +0000\tFrom an earlier round\n"
         texts["logs/refs/stash"] = "".join(entry.format(*pair) for pair in pairs)
         texts["refs/stash"] = f"{stashes[-1]}\n"
-    if repository.lfs_objects.is_dir():
-        borrowed[repository.lfs_objects] = f"{_BORROWED}/lfs/objects"
+    is_owners = stores[0] == repository.objects
+    lfs = repository.lfs_objects if is_owners else stores[0].with_name("lfs") / "objects"
+    if lfs.is_dir():
+        borrowed[lfs] = f"{_BORROWED}/lfs/objects"
     empty = ["hooks", "refs/heads", "refs/tags", *borrowed.values()]
     for name in sorted({*empty, *map(os.path.dirname, texts)}):
         os.makedirs(directory / name, exist_ok=True)
@@ -95,15 +97,15 @@ def _alternates(stores: Mapping[Path, str]) -> dict[str, str]:
     return texts | {"objects/info/alternates": "".join(f"../{p}\n" for p in stores.values())}
 
 
-def _config_lines(repository: Repository) -> Iterator[str]:
-    for name, value in _config(repository).items():
+def _config_lines(repository: Repository, store: Path) -> Iterator[str]:
+    for name, value in _config(repository, store).items():
         section, _, rest = name.partition(".")
         subsection, _, key = rest.rpartition(".")
         yield f"[{section}{f' {_quoted(subsection)}' if subsection else ''}]\n"
         yield f"\t{key} = {_quoted(value)}\n"
 
 
-def _config(repository: Repository) -> dict[str, str]:
+def _config(repository: Repository, store: Path) -> dict[str, str]:
     """Only settings that are known to hold no credentials."""
     owners = repository.config
     config = {"core.repositoryformatversion": "0", **_FIXED, **identity(owners)}
@@ -120,7 +122,7 @@ def _config(repository: Repository) -> dict[str, str]:
             config[f"{remote[1]}.pushurl"] = "a private copy can't push"
     if "lfs" in repository.filters:
         # Git LFS looks for its objects beside each alternate, but resolves no relative one.
-        stores = f'"$PWD"/.git/{_BORROWED}/objects:{shlex.quote(str(repository.objects))}'
+        stores = f'"$PWD"/.git/{_BORROWED}/objects:{shlex.quote(str(store))}'
         command = f"GIT_ALTERNATE_OBJECT_DIRECTORIES={stores} git-lfs filter-process"
         config |= {"filter.lfs.process": command, "filter.lfs.required": "true"}
     return config

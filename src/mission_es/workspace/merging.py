@@ -16,7 +16,6 @@ from mission_es.workspace.git import Git, GitError
 from mission_es.workspace.trees import Entry
 
 CONFLICTS = ".mission-conflicts"
-LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 _YOURS, _THEIRS = "2", "3"  # git's stage numbers
 _NO_PATH = "."
 
@@ -161,8 +160,8 @@ def _is_text(git: Git, path: str, stages: dict[str, Entry]) -> bool:
 
 def _filter(git: Git, path: str, entries: Iterable[Entry | None]) -> str | None:
     blobs = [entry.id for entry in entries if entry and entry.type == "blob"]
-    starts = [chunk[: len(LFS_POINTER)] for _, chunk in trees.contents(git, blobs)]
-    return "lfs" if LFS_POINTER in starts else trees.filters(git, [path]).get(path)
+    starts = [chunk[: len(trees.LFS_POINTER)] for _, chunk in trees.contents(git, blobs)]
+    return "lfs" if trees.LFS_POINTER in starts else trees.filters(git, [path]).get(path)
 
 
 def _directory_at(git: Git, merged: str, side: str, path: str) -> Entry | None:

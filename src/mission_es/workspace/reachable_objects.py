@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from mission_es.workspace import files
+from mission_es.workspace import files, trees
 from mission_es.workspace.git import UNPACK_LIMIT, Git, GitError
 from mission_es.workspace.repository import Repository
 
@@ -41,6 +41,7 @@ class ReachableObjects:
                 present = self._begin(repository, store, head)
             if missing := {head, *others}.difference(present):
                 _add(repository, store, missing, present)
+            _add_lfs_files(repository, store, head)
         return [store]
 
     def _begin(self, repository: Repository, store: Path, head: str) -> list[str]:
@@ -99,6 +100,33 @@ def _add(repository: Repository, store: Path, missing: Collection[str], present:
         writer.configured("core.fsyncMethod=batch")("unpack-objects", feed=pack)
     with (store / _TIPS).open("a") as file:
         file.writelines(f"{id}\n" for id in missing)
+
+
+def _add_lfs_files(repository: Repository, store: Path, head: str) -> None:
+    """Those whose pointers the store has. They go beside it, where Git LFS looks for them."""
+    owners, beside = repository.lfs_objects, store.with_name("lfs") / "objects"
+    lacking = {*files.walk(owners)} - {*files.walk(beside)}
+    if not lacking:
+        return
+    pointers = {_pointer_id(owners / path, head): path for path in lacking}
+    git = _git_in(repository, store)
+    if owners.stat().st_dev == store.stat().st_dev:
+        feed = "".join(f"{id}\n" for id in pointers)
+        present = git("cat-file", "--batch-check=%(objectname)", feed=feed).split("\n")
+    else:  # they can't be linked, and copying every earlier version could fill the disk
+        present = [entry.id for entry in trees.listing(git, head).values()]
+    for path in (pointers[id] for id in present if id in pointers):
+        (beside / path).parent.mkdir(parents=True, exist_ok=True)
+        files.duplicate(owners / path, draft := store.with_name("lfs-draft"))
+        draft.replace(beside / path)
+
+
+def _pointer_id(lfs_file: Path, any_id: str) -> str:
+    size = 0
+    with suppress(OSError):  # the owner has just pruned it
+        size = lfs_file.stat().st_size
+    pointer = trees.LFS_POINTER + os.fsencode(f"oid sha256:{lfs_file.name}\nsize {size}\n")
+    return trees.blob_id(pointer, any_id)
 
 
 def _listed(git: Git, revisions: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from mission_es.config import dotenv
 from mission_es.processes.masking import OWNER_TOKEN, Secrets, spelled_in
 from mission_es.workspace import decoding, ignored, trees
-from mission_es.workspace.merging import CONFLICTS, LFS_POINTER
+from mission_es.workspace.merging import CONFLICTS
 from mission_es.workspace.repository import Repository
 from mission_es.workspace.secret_patterns import is_secret
 
@@ -75,7 +75,7 @@ class Screen:
             previous = None
             for id, chunk in _contents(repository, names):
                 # The worker's git lacks filters other than these, so it committed unfiltered text.
-                is_filtered = id == previous or chunk.startswith((LFS_POINTER, _GIT_CRYPT))
+                is_filtered = id == previous or chunk.startswith((trees.LFS_POINTER, _GIT_CRYPT))
                 unwanted |= filtered.get(names[id]) in repository.filters and not is_filtered
                 unwanted |= bool(self._marker.search(chunk))
                 previous = id
@@ -146,7 +146,9 @@ def _contents(repository: Repository, ids: Iterable[str]) -> Iterator[tuple[str,
     """With the files that LFS pointers stand for, since a push sends those too."""
     for id, chunk in trees.contents(repository.git, ids):
         yield id, chunk
-        pointer = chunk.startswith(LFS_POINTER) and re.search(rb"oid sha256:([0-9a-f]{64})", chunk)
+        pointer = chunk.startswith(trees.LFS_POINTER) and re.search(
+            rb"oid sha256:([0-9a-f]{64})", chunk
+        )
         name = pointer[1].decode() if pointer else ""
         if name and (stored := repository.lfs_objects / name[:2] / name[2:4] / name).is_file():
             with stored.open("rb") as file:

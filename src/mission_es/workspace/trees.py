@@ -10,6 +10,7 @@ from mission_es.workspace import files
 from mission_es.workspace.git import Git, GitError, nul_terminated
 
 DIRECTORY, SUBMODULE, FILE, LINK = "040000", "160000", "100644", "120000"
+LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 CHUNK_BYTES = 8 * 1024**2
 OVERLAP_BYTES = 32 * 1024
 
@@ -62,8 +63,12 @@ def entry_for(top: Path, path: str, any_id: str) -> Entry:
     else:
         mode = "100755" if place.lstat().st_mode & 0o100 else FILE
         content = os.fsencode(files.read_text(top, path))
+    return Entry(mode, blob_id(content, any_id))
+
+
+def blob_id(content: bytes, any_id: str) -> str:
     algorithm = "sha1" if len(any_id) == 40 else "sha256"
-    return Entry(mode, hashlib.new(algorithm, b"blob %d\0" % len(content) + content).hexdigest())
+    return hashlib.new(algorithm, b"blob %d\0" % len(content) + content).hexdigest()
 
 
 def edited(git: Git, tree: str, edits: Mapping[str, Entry | None]) -> str:

@@ -68,6 +68,19 @@ def test_nor_are_a_submodules(mission, repo, tmp_path):
     assert mission("run", "Look", *CONFINED, "--command", command).stdout == "shown-library\n"
 
 
+def test_nor_are_large_files_that_only_a_stash_has(mission, repo, lfs, mode):
+    repo.commit({"assets/a.bin": "shown-past"})
+    repo.commit({"assets/a.bin": "shown-now"})
+    repo.write({"assets/a.bin": "hidden-stashed"})
+    repo.git("stash")
+
+    stores = f".git/borrowed/lfs {repo.path}/.git/lfs"
+    look = f"cat assets/a.bin; echo; find {stores} -type f -exec awk 1 {{}} +"
+    command = f"({look}; git cat-file --filters HEAD~:assets/a.bin)"
+    seen = mission("run", "Look", *CONFINED, "--command", f"{command} | {WORDS}").stdout
+    assert seen == "shown-now shown-past\n"
+
+
 def test_each_round_can_read_the_work_that_it_builds_on(mission, repo, lfs, mode):
     repo.commit({"assets/a.bin": "large\n"})
     sound = "git fsck --no-dangling && git log -p > /dev/null && rm -r assets && git checkout ."
