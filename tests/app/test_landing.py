@@ -114,6 +114,16 @@ async def test_clean_removes_only_what_is_merged_and_says_why(engine, repo):
     assert "b" in repo.files(f"mission/{await done(engine, 'touch d', start_from=landed)}")
 
 
+async def test_clean_keeps_no_mission_for_what_its_tests_built(engine, repo):
+    repo.commit({".gitignore": "*.o\n*.notes\n"})
+    built = await done(engine, "cp /bin/sh suite; touch suite.o")
+    wrote = await done(engine, "touch suite.o; echo mine > plan.notes")
+
+    kept = {each["id"]: each["kept"] for each in await engine.clean()}
+
+    assert kept[built] is None and "plan.notes" in kept[wrote]
+
+
 @pytest.mark.parametrize("by", ["land", "hand"])
 async def test_work_that_was_squashed_with_its_follow_up_and_changed_since_is_merged(
     engine, repo, by

@@ -6,6 +6,7 @@ from mission_es.config import mission_environment, mission_settings
 from mission_es.domain.state import Mission
 from mission_es.workspace import delivery, files, landed_work, merging, pool
 from mission_es.workspace.branch import Branch, private_refs
+from mission_es.workspace.kept import is_by_product
 
 
 def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
@@ -26,7 +27,8 @@ def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
             return f"{node.id} has work that was never accepted; see `mission diff {node.id} --own`"
         for kept in (node.saved and node.saved.left) or ():
             is_ref = kept.place.startswith("refs/")
-            if git.resolve(kept.place) if is_ref else Path(kept.place).exists():
+            is_there = git.resolve(kept.place) if is_ref else Path(kept.place).exists()
+            if is_there and not is_by_product(kept):
                 return f"{node.id} left {kept.name}, which is only at {kept.place}"
     if mission.root.status == "failed" and tip == branch.base and not _is_closed(mission):
         return f"it may be retried; if you won't, `mission finish {id}`"

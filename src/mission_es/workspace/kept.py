@@ -103,15 +103,16 @@ class KeptFiles:
         for place in sorted(self._copies.glob("*/work")):
             yield Kept(kind="copy", name=".", place=str(place))
 
-    def is_by_product(self, kept: Kept) -> bool:
-        """Whether it is nothing but a tool's output, which no worker means to hand in."""
-        place = Path(kept.place)
-        inner = files.walk(place, links=True) if files.is_directory(place) else [""]
-        return kept.kind == "ignored" and all(ignored.is_by_product(place / p) for p in inner)
-
     def _make(self, store: Path) -> None:
         self._place.parent.parent.mkdir(mode=0o700, exist_ok=True)
         store.mkdir(parents=True, exist_ok=True)
+
+
+def is_by_product(kept: Kept) -> bool:
+    """Whether it is nothing but a tool's output, which no worker means to hand in."""
+    place = Path(kept.place)
+    inner = files.walk(place, links=True) if files.is_directory(place) else [""]
+    return kept.kind == "ignored" and all(ignored.is_by_product(place / p) for p in inner)
 
 
 def named_refs(prefix: str, refs: Mapping[str, str]) -> Iterator[Kept]:
