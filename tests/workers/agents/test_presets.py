@@ -5,7 +5,7 @@ import pytest
 
 from mission_es.config.settings import MissionSettings
 from mission_es.domain.refusal import Refusal
-from mission_es.workers.agents import presets
+from mission_es.workers.agents import opencode, presets
 from mission_es.workers.agents.startup_check import try_start
 
 
@@ -77,3 +77,9 @@ async def test_a_trial_start_says_why_it_failed(command, reason):
     agent = presets.resolve("mine", settings(mine={"command": command}))
     with pytest.raises(Refusal, match=reason):
         await try_start(agent, limit_s=0.2 if "sleep" in command else 60)
+
+
+@pytest.mark.parametrize("shell", ["", "/usr/bin/fish", "/nowhere/zsh"])
+def test_opencode_gets_bash_for_a_shell_that_it_could_not_use(tmp_path, shell):
+    (tmp_path / "bash").touch(0o755)
+    assert opencode.real_shell({"SHELL": shell, "PATH": str(tmp_path)}) == str(tmp_path / "bash")

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import shutil
 import threading
 
 import pytest
@@ -135,7 +137,11 @@ async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, proje
 
 
 @real_agents("opencode", slow=["claude"])
-async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project):
+async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project, monkeypatch):
+    if agent.name == "opencode":  # with a shell that no sandbox shows, and comments in its settings
+        monkeypatch.setenv("SHELL", shutil.copy("/bin/sh", str(project.home() / "zsh")))
+        settings = os.environ["OPENCODE_CONFIG_CONTENT"].removesuffix("}")
+        monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", f"// mine\n{settings}, /* end */}}")
     agent.model.on("Build it", note("Slow."), Shell("touch began; tail -f /dev/null"))
     async with Engine(agent=agent.name) as engine:
         mission = await engine.create("Build", "Build it")
@@ -143,6 +149,7 @@ async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project):
         await engine.pause(mission.id)
         await at_rest(engine)
         assert (await engine.show(mission.id))["tokens"] == agent.model.served == 2 * TOTAL_TOKENS
+    assert agent.model.side_requests == []
 
 
 @real_agents(slow=["claude"])

@@ -8,13 +8,13 @@ back to the owner.
 
 import json
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mission_es.config.private_files import atomic_write
+from mission_es.workers.agents import jsonc
 from mission_es.workers.agents.presets import Folder, Preset
 from mission_es.workspace.files import read_text
 from mission_es.workspace.mounts import Mount
@@ -24,7 +24,6 @@ from mission_es.workspace.placing import (
 
 MAX_LOGIN_BYTES = 1024**2
 _USER_SETTINGS = "settings.json"
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _SETTINGS_SUFFIXES = (".json", ".jsonc", ".toml", ".env")
 
 
@@ -80,7 +79,7 @@ class AgentHome:
         owners = self._sources[self._preset.folders[0]] / _USER_SETTINGS
         content = owners.read_bytes() if owners.is_file() else b"{}"
         with suppress(ValueError):  # the agent will say what is wrong with the file
-            given = json.loads(_STRING_OR_COMMENT.sub(r"\1", content.decode("utf-8-sig")))
+            given = jsonc.loads(content.decode("utf-8-sig"))
             content = json.dumps(_with_defaults(given, self._preset.user_settings)).encode()
         write_afresh(directory, _USER_SETTINGS, content)
 

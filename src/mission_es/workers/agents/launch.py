@@ -67,9 +67,10 @@ class Launch:
             self.env[opencode.SETTINGS_VARIABLE] = opencode.with_own_settings(inline)
         self._files = [self.env[name] for name in preset.files]
         if preset.counts_call_after_tools:
-            name, script = opencode.shell_wrapper(self.env)
+            shell = opencode.real_shell(self.env)
+            name, script = opencode.shell_wrapper(shell)
             self.env["SHELL"] = _as_file(state / "agents" / name, script, 0o700)
-            self._files.append(self.env["SHELL"])
+            self._files += [self.env["SHELL"], shell]
 
     @property
     def tools_url(self) -> str:

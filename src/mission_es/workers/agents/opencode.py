@@ -19,7 +19,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from mission_es.workers.agents import gate
+from mission_es.workers.agents import gate, jsonc
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import get_in, listed
 from mission_es.workers.agents.usage_tracker import UsageTracker
@@ -40,25 +40,29 @@ def with_own_settings(given: str | None) -> str:
     nobody is there to use.
     """
     try:
-        settings = json.loads(given or "{}")
+        settings = jsonc.loads(given or "{}")
         url = f"{{env:MISSION_URL}}{{env:{gate.KEY_VARIABLE}}}"
         settings["instructions"] = [*settings.get("instructions", ()), url]
         settings.setdefault("agent", {}).setdefault("title", {})["disable"] = True
         settings.setdefault("snapshot", False)
     except (ValueError, TypeError, AttributeError):
-        return given or ""  # it may have comments, which only OpenCode can read
-    return json.dumps(settings)
+        return given or ""  # OpenCode will say what is wrong with them
+    return json.dumps(settings, ensure_ascii=False)  # it reads `{file:PATH}` before the JSON
 
 
-def shell_wrapper(env: Mapping[str, str]) -> tuple[str, str]:
+def real_shell(env: Mapping[str, str]) -> str:
+    """The user's shell, unless that is missing or has a syntax of its own, as fish does."""
+    given = env.get("SHELL", "")
+    names = [given, "bash"] if os.path.basename(given) in _POSIX_SHELLS else ["bash"]
+    return next(filter(None, (shutil.which(n, path=env.get("PATH")) for n in names)), "/bin/sh")
+
+
+def shell_wrapper(shell: str) -> tuple[str, str]:
     """The relative path and the text of a script that stands in for the user's shell.
 
     OpenCode misses the end of a command that dies of a signal, and waits for its time limit. The
     script exits with a status instead. It has the shell's name, which OpenCode tells the model.
     """
-    shell = env.get("SHELL", "")
-    if os.path.basename(shell) not in _POSIX_SHELLS:
-        shell = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
     script = f'#!/bin/sh\ntrap : TERM\nexport SHELL={shlex.quote(shell)}\n"$SHELL" "$@"\nexit\n'
     return f"shell-{zlib.crc32(os.fsencode(shell)):x}/{os.path.basename(shell)}", script
 

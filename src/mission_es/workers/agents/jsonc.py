@@ -1,0 +1,14 @@
+"""Read JSON with comments and trailing commas, as agents allow in their settings."""
+
+import json
+import re
+from typing import Any
+
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
+
+
+def loads(text: str) -> Any:
+    """Raises `ValueError`."""
+    return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", _STRING_OR_COMMENT.sub(r"\1", text)))
