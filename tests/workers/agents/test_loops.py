@@ -1,4 +1,5 @@
 import sys
+import time
 
 import pytest
 
@@ -49,6 +50,25 @@ def test_polling_and_changing_results_are_no_loop():
     assert not loops(["./benchmark"] * 50, [f"{n} ms" for n in range(50)])
     assert not loops(["make test"] * 50, [f"{n} failed" for n in range(50)])
     assert not loops([each for n in range(50) for each in (f"fix {n}", "make")])
+
+
+@pytest.mark.parametrize(
+    ("command", "takes_s", "status", "result", "is_loop"),
+    [
+        ("make test", 60, 2, "not ok 1", True),
+        ("pytest | tail", 60, 0, "1 failed", True),
+        ("grep -n wait jobs.py", 0, 1, "", True),
+        ("./status.sh", 60, 0, "0 failed, 2 pending\nError: (none)", False),
+        ("./wait_for_ci.sh", 60, 1, "not yet", False),
+        ("timeout 60 tail -f build.log", 60, 124, "cc -Werror", False),
+        ("python -c 'import time; time.sleep(2)'; ls out", 2, 2, "No such file", False),
+    ],
+)
+def test_neither_slowness_nor_a_word_alone_makes_polling(command, takes_s, status, result, is_loop):
+    call = ToolCall("execute", command, began_at=time.monotonic() - takes_s)
+    call.learn({"status": "completed", "rawOutput": {"metadata": {"exit": status}}})
+    detector = LoopDetector()
+    assert any(detector.completes_loop(call, result) for _ in range(6)) == is_loop
 
 
 @pytest.mark.parametrize("can", [("http",), ("http", "steer")], ids=["interrupted", "steered"])

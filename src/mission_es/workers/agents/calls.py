@@ -59,6 +59,8 @@ class ToolCall:
     def learn(self, update: Json) -> None:
         """Take in an update or a permission request. Each holds only some of the fields."""
         self.status = str(update.get("status") or self.status)
+        if self.ended and get_in(update, "rawOutput", "metadata", "exit"):
+            self.status = "failed"  # to OpenCode a command is completed whatever its exit status
         self.name = _name(update) or self.name
         if diffs := [
             part for part in listed(update.get("content")) if get_in(part, "type") == "diff"
