@@ -55,6 +55,15 @@ def test_a_real_error_gets_its_kind_and_its_reset_time(case):
         ("API Error: terminated", "server"),
         ("Context is too large to send safely after automatic compression.", "bad-request"),
         ("Premature close", "server"),
+        ("Free usage exceeded, subscribe to Go", "quota"),
+        ("No payment method", "quota"),
+        ("This request requires more credits, or fewer max_tokens.", "quota"),
+        ("You have hit your rate limit.", "rate-limit"),
+        ("Too many tokens, please wait before trying again.", "rate-limit"),
+        ("The security token included in the request is expired", "login"),
+        ("An error occurred while processing your request. You can retry your request", "server"),
+        ("No capacity available for model pro on the server", "server"),
+        ("Range of input length should be [1, 129024]", "bad-request"),
         ("API Error: Stream idle timeout - partial response received", "server"),
         ("upstream connect error or disconnect/reset before headers", "server"),
         ("API Error: 400 tools.3.name: authenticate_user must be unique", "bad-request"),
@@ -105,3 +114,7 @@ def test_words_tell_apart_the_meanings_of_one_status(status, message, kind):
 )
 def test_a_clock_time_is_its_next_occurrence(text, expected):
     assert reset_times.stated_time(text, NOON) == reset_times.iso_time(expected)
+
+
+def test_a_wait_that_is_asked_for_is_the_reset_time():
+    assert outages.from_text("429 Please wait 42 seconds before retrying.").reset_at == NOON + 42

@@ -46,18 +46,22 @@ _BAD_ACCOUNT = (
 _OUTAGE_WORDS: dict[OutageKind, str] = {
     "quota": r"(?<!disk )quota(?!increase)|(?<!not your )usage limit|spend(ing)? (limit|cap)"
     r"|(weekly|daily|monthly|session|key|hard) limit|budget has been exceeded|check your billing"
-    r"|hit your ([\w-]+ )?limit|\d-hour limit|credit balance|billing.error|out of credits"
-    r"|out of (extra )?usage|limit will reset|arrearage|account is in good standing"
+    r"|free usage exceeded|no payment method|requires more credits|exhausted your capacity"
+    r"|(hit|reached) your (?!rate)([\w-]+ )?limit|\d-hour limit|credit balance|billing.error"
+    r"|out of credits|out of (extra )?usage|limit will reset|arrearage|account is in good standing"
     rf"|insufficient (credit|balance|funds)|credits (are )?(required|depleted)"
     rf"|{_STATUS.format(402)}",
-    "rate-limit": rf"rate.?limit|too many requests|resource.exhausted|{_STATUS.format(429)}",
+    "rate-limit": r"rate.?limit|too many requests|resource.exhausted|throttl|rate exceeded"
+    rf"|too many tokens.*please wait|{_STATUS.format(429)}",
     "login": r"api.?key|unauthori[sz]ed|authenticat|auth.?error|not (logged|signed) in|/login"
     rf"|credentials|token (has )?expired|missing environment variable"
-    r"|token could not be refreshed|(log|sign) in again"
+    r"|security token .* is (expired|invalid)|token could not be refreshed|(log|sign) in again"
     rf"|{_BAD_ACCOUNT}|{_STATUS.format('401|403')}",
     "server": r"overloaded|server.error|service unavailable|bad gateway|gateway time|high demand"
     r"|at capacity|ECONN(REFUSED|RESET)|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|(cannot|unable to) connect"
     r"|fetch failed|connection (error|failed)|upstream connect error|stream disconnected"
+    r"|no capacity available|E(HOST|NET)UNREACH|error sending request|deadline (expired|exceeded)"
+    r"|error (occurred )?while processing your request|an internal error has occurred"
     r"|socket hang up|socket connection was closed|connection (reset|closed)|network error"
     r"|(request|operation|stream idle) time(d )?out|premature close|(^|: )terminated( \(|$)"
     rf"|{_STATUS.format('50[0234]|52[0-49]')}",
@@ -71,6 +75,7 @@ _PERMANENT_WORDS: dict[PermanentKind, str] = {
     "bad-request": r"moderation|(was|been) flagged|(usage|content( management)?) polic"
     r"|content.filter|inappropriate content|(prompt|input) is too long|context.(window|length)"
     r"|request.(entity.)?too.large|exceeds the maximum number of tokens"
+    r"|content exists risk|prohibited.content|range of input length"
     r"|context is too large|conversation too long|autocompact is thrashing",
 }
 _NO_STATUS = "Unknown stream execution error"

@@ -14,7 +14,8 @@ _ZONES = {"utc": 0, "gmt": 0, "z": 0, "cet": 1, "cest": 2, "jst": 9, "kst": 9}
 _ZONES |= {"pst": -8, "pdt": -7, "mst": -7, "mdt": -6, "cdt": -5, "est": -5, "edt": -4}
 _EPOCH = re.compile(r"limit reached\|(\d{10})\b")
 _DELAY = re.compile(
-    r"(?:try again|retry(?:ing)?|resets?) (?:in|after) ((?:\d[\d.]* ?[a-z]+(?: and |,? )?){1,4})",
+    r"(?:(?:try again|retry(?:ing)?|resets?) (?:in|after)|please wait(?: for)?)"
+    r" ((?:\d[\d.]* ?[a-z]+(?: and |,? )?){1,4})",
     re.IGNORECASE,
 )
 _DELAY_FIELD = re.compile(r'"(?:resets_in_seconds|retryDelay)": ?"?(\d{1,9})\b')
