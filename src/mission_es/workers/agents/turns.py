@@ -20,8 +20,8 @@ from mission_es.workers.agents.usage_tracker import UsageTracker
 
 NUDGE = (
     "Your turn ended, but your round is still open, and nobody reads your messages. If the work is "
-    "done, call `submit_mission` with the result. If not, carry on, or call `decompose_mission`, "
-    "`ask_owner` or `give_up_mission`."
+    "done, call `submit_mission` with the result. If not, carry on, or end the round in another "
+    "of the ways you were told."
 )
 CARRY_ON = "Carry on from where you were."
 BACKGROUND_ENDED = "What you left running in the background has ended or gone quiet. Carry on."
