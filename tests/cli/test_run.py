@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.agents import FakeAgent, submit
 from tests.support.cli import eventually, is_gone
 
 COUNTS = {"attempts", "failures", "stalls", "hangs", "spawn_failures"}
@@ -15,6 +16,14 @@ def test_the_result_goes_to_standard_output_and_progress_to_standard_error(missi
     done = mission("run", "Greet", "--command", "echo hello")
     assert done.stdout == "hello\n"
     assert "done" in done.stderr
+
+
+def test_the_closing_line_has_the_cost_that_an_agent_reports_after_its_result(mission, tmp_path):
+    fake = FakeAgent(tmp_path / "fake")
+    fake.on("Greet", submit("hello"), ("sleep", 0.5), ("cost", 1.25))
+    profile = (f"{key} = {json.dumps(value)}\n" for key, value in fake.profile().items())
+    (mission.directory / "mission.toml").write_text("[agents.fake]\n" + "".join(profile))
+    assert ", $1.25.\n" in mission("run", "Greet", "--agent", "fake").stderr
 
 
 def test_a_failed_mission_exits_1_and_names_the_error(mission):

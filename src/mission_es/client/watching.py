@@ -16,6 +16,8 @@ POLL_S = 1
 MAX_RESTARTS = 3
 """How often in a row an engine is started again without one of them answering."""
 MAX_SILENCE_S = 300
+MAX_USAGE_POLLS = 50
+"""How long a mission's end is held back for its agents, which report their last call on exit."""
 
 
 class EngineStoppedError(Exception):
@@ -33,6 +35,7 @@ def watch(session: OwnerSession, id: str) -> Iterator["MissionView"]:
             yield session.read("show", id=id)
             time.sleep(POLL_S)
     seen, restarts, answered_at, warned = 0, 0, time.monotonic(), False
+    usage_polls = 0
     while True:
         began = time.monotonic()
         try:
@@ -53,8 +56,12 @@ def watch(session: OwnerSession, id: str) -> Iterator["MissionView"]:
             answered_at, warned = time.monotonic(), True
             time.sleep(POLL_S)
         else:
-            seen, restarts, answered_at, warned = changes.pop("seen"), 0, time.monotonic(), False
-            yield changes
+            restarts, answered_at, warned = 0, time.monotonic(), False
+            if changes["usage_pending"] and usage_polls < MAX_USAGE_POLLS:
+                usage_polls += 1
+            else:
+                seen = changes.pop("seen")
+                yield changes
             time.sleep(max(0, began + MIN_INTERVAL_S - time.monotonic()))
 
 

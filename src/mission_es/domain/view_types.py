@@ -211,6 +211,8 @@ class MissionView(MissionSummary):
     landed: str | None
     """The owner's branch on which it has landed."""
     pull_request: PullRequestView | None
+    usage_pending: bool
+    """It has ended, but an agent has yet to exit, and may still add to `tokens` and `cost`."""
     nodes: list[NodeView]
 
 

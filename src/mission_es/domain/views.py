@@ -114,6 +114,8 @@ def tree(
         "review": _review(mission),
         "landed": mission.landed.into if mission.landed else None,
         "pull_request": _pull_request(mission),
+        "usage_pending": mission.root.terminal
+        and any(node.live and node.worker.kind == "agent" for node in mission.nodes.values()),
         "nodes": [
             node_view(world, node, now, viewer)
             for node in (mission.nodes.values() if nodes is None else nodes)

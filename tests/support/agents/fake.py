@@ -184,6 +184,9 @@ class Agent:
     async def do_be_steered(self):
         await self.play(await self.steered.get())
 
+    async def do_sleep(self, seconds):
+        await asyncio.sleep(seconds)
+
     async def do_hang(self):
         self.record("hanging")
         await asyncio.Event().wait()
