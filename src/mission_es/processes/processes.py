@@ -89,7 +89,7 @@ class ProcessTree(Tree):
     def sample(self) -> Usage | None:
         return self.meter.sample()
 
-    def end_commands(self) -> bool:
+    async def end_commands(self) -> bool:
         if self._life.done():  # its ids may belong to other processes by now
             return False
         found = False

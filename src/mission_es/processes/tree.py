@@ -91,7 +91,7 @@ class Tree(ABC):
     def sample(self) -> Usage | None:
         """The CPU and memory used since the last sample. None if there is nothing to measure."""
 
-    def end_commands(self) -> bool:
+    async def end_commands(self) -> bool:
         """Send SIGTERM to what the worker runs in other process groups. Return whether any ran."""
         return False
 

@@ -63,6 +63,14 @@ async def test_bytes_pass_unchanged_in_both_directions(start):
     assert await tree.wait() == Exit(status=3)
 
 
+async def test_a_workers_commands_can_be_ended_without_it(start):
+    tree = await start("setsid sh -c 'echo began; exec sleep 600' & wait; echo outlived")
+    assert await tree.stdout.readline() == b"began\n"
+    assert await tree.end_commands()
+    assert await tree.stdout.read() == b"outlived\n"
+    await tree.wait()
+
+
 async def test_output_that_nobody_reads_is_bounded_and_holds_up_no_ending(start):
     tree = await start("exec yes")
     await until(lambda: tree.sample() and not tree.sample().busy)

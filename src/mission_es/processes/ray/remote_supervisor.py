@@ -125,6 +125,9 @@ class RemoteSupervisor:
         usage = self._tree.sample()
         return asdict(usage) if usage else None
 
+    async def end_commands(self) -> bool:
+        return await self._tree.end_commands()
+
     async def end(self, patience_s: float) -> None:
         await self._tree.end(patience_s)
 

@@ -24,6 +24,7 @@ from mission_es.processes.usage import Usage
 
 T = TypeVar("T")
 
+ANSWER_S = 2
 LEASE_MARGIN_S = 0.5
 FLUSH_INPUT_S = 0.5
 """At an ending: how long what was last written to standard input may take to get there."""
@@ -77,6 +78,12 @@ class RemoteTree(Tree):
 
     def sample(self) -> Usage | None:
         return self._usage
+
+    async def end_commands(self) -> bool:
+        with suppress(ConnectionError, TimeoutError):
+            if not (self._life.done() or self.lost):
+                return bool(await asyncio.wait_for(self._actor.call("end_commands"), ANSWER_S))
+        return False
 
     def url_inside(self, url: str) -> str:
         return url.replace(self._engine_url, self._url_inside, 1) if self._engine_url else url

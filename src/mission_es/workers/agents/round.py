@@ -244,7 +244,7 @@ class Round:
         for helper in self._helpers:
             helper.cancel()
         nears_gate = self._launch.agent.preset.counts_call_after_tools and (
-            self._observer.tool_is_running and self._tree.end_commands()
+            self._observer.tool_is_running and await self._tree.end_commands()
         )
         await self._turns.wind_down(WIND_DOWN_S, nears_gate)
         await asyncio.gather(*self._helpers, return_exceptions=True)
