@@ -112,7 +112,8 @@ def test_a_secret_that_is_part_of_a_variable_is_masked_on_its_own(name, value):
     ],
 )
 def test_what_the_work_may_well_name_is_neither_masked_nor_refused(name, value):
-    secrets, work = Secrets({name: value}), f"Edit src/{value}/a.py, and use {value} there."
+    secrets = Secrets({name: value, "DB_USER": "my_app", "PWD": "/srv/shop-dev"})
+    work = f"Edit src/{value}/a.py, and use {value} there."
     secrets.require_absent("goal", work)
     assert secrets.mask(work) == work
     is_password = name.endswith(("PASSWORD", "TLS_KEY", "SSH_KEY"))
@@ -155,3 +156,9 @@ async def test_a_childs_unit_and_prerequisites_are_masked(monkeypatch):
         assert token.encode() not in await engine.export(mission.id)
         with pytest.raises(Refusal, match="API_TOKEN"):
             await engine.create("t", "d", unit=token)
+
+
+def test_two_words_that_name_nothing_else_are_a_secret_anywhere():
+    url = "postgresql://shop:{0}@db/{1}"
+    assert Secrets({"DB": url.format("blue-horse", "shop")}).mask("blue-horse") == "[secret]"
+    assert Secrets({"DB": url.format("my_app", "my_app")}).mask("my_app") == "my_app"

@@ -24,11 +24,11 @@ OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
 # A secret that could be part of the work, such as `postgres`, `123456` or `ssl/a.key`, is masked
 # only where it stands as a password. Five consonants in a row are taken for random letters.
 _PLAIN_WORD = re.compile(
-    r"(?!.*(?i:[b-df-hj-np-tv-xz]{5}))"
-    r"(?:[A-Za-z][a-z]{,14}|(?!.*(?:secret|pass|token|key|.{16}))[a-z]+[_-][a-z]+)"
+    r"(?!.*(?i:[b-df-hj-np-tv-xz]{5}))[A-Za-z][a-z]{,14}"
     r"|123456(?:7|78|789|7890)?|(\d)\1+"
     r"|(?:~|\.{,2})(?:/[A-Z]?[a-z0-9._-]+){2,}|(?:[a-z0-9.~_-]+/)+[a-z0-9._-]+\.[a-z]{2,5}"
 )
+_TWO_WORDS = re.compile(r"[a-z]{1,15}[_-][a-z]{1,15}")
 _MIN_SECRET_LENGTH = 6  # masking `1` or `true` would ruin a text and hide nothing
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|(API|ACCESS|AUTH)_?(KEYS|TOKENS)$"
@@ -89,7 +89,11 @@ class Secrets:
             for spelling in map(str.strip, (value, *value.splitlines()))
             if len(spelling) >= _MIN_SECRET_LENGTH
         }
-        self._words = set(filter(_PLAIN_WORD.fullmatch, self._sources))
+        self._words = {
+            value
+            for value in self._sources
+            if _PLAIN_WORD.fullmatch(value) or _is_also_a_name(value, environment)
+        }
         self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
         self._encoded = [part for each in self._longest_first for part in _encodings(each)]
         self._also = also
@@ -189,6 +193,15 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             is_code = key == "code" and _RANDOM.fullmatch(unquote(given[:200]))  # Azure's keys
             if (is_named or is_code) and not _HARMLESS_NAME.search(key):
                 yield from ((name, given), (name, unquote(given)))
+
+
+def _is_also_a_name(secret: str, environment: Mapping[str, str]) -> bool:
+    """Whether a password such as `my_app` is also the name of a user, a database or a directory."""
+    if not _TWO_WORDS.fullmatch(secret):
+        return False
+    others = "\n".join(v for name, v in environment.items() if not _SECRET_NAME.search(name))
+    in_the_clear = re.sub(rf"({_BEFORE_A_PASSWORD}){secret}", r"\1", others)
+    return re.search(rf"\b{secret}\b", in_the_clear) is not None
 
 
 def _secret_fields(value: str) -> Iterator[str]:
