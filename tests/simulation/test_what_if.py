@@ -180,7 +180,7 @@ def test_simulated_missions_are_reproduced(seed):
 
 ONCE_UNREPRODUCED = [20, 23, 26, 32, 36, 42, 49, 60, 74, 85, 87, 89, 99, 111, 219, 230, 232, 264]
 ONCE_UNREPRODUCED += [194, 278, 335, 344, 692, 717, 733, 853, 2807, 3904, 4920, 6096, 6211, 7679]
-ONCE_UNREPRODUCED += [5440]
+ONCE_UNREPRODUCED += [5440, 9479]
 
 
 @pytest.mark.parametrize("seed", ONCE_UNREPRODUCED)

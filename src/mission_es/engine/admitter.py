@@ -24,9 +24,14 @@ class Admitter:
         self._journal, self._queue, self._memory = journal, queue, memory
         self._dispatcher, self._may_admit = dispatcher, may_admit
 
+    @property
+    def is_held(self) -> bool:
+        """Only a replay holds it. That asks for a pass when it lets go."""
+        return self._may_admit is not None and not self._may_admit()
+
     def admit(self) -> None:
         """One pass. It never awaits, so the load can't change between a choice and its dispatch."""
-        if self._may_admit and not self._may_admit():
+        if self.is_held:
             return
         journal, queue, world = self._journal, self._queue, self._journal.world
         now = journal.now()
@@ -41,7 +46,7 @@ class Admitter:
             dispatched = admission.dispatch(world, node, now, queue.waited(node, now))
             journal.record(node.mission.id, dispatched, now)
             self._dispatcher.start_after_commit(node)
-            if self._may_admit and not self._may_admit():
+            if self.is_held:
                 break
         queue.settle(now)
 

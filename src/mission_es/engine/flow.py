@@ -54,4 +54,5 @@ class Flow:
         # Admission comes first: it can pause a mission that is over its budget, which raises a
         # notice, and it changes when the queue next needs a timer.
         self.notifier.send_new_notices()
-        self.watchdog.schedule_for_queue()
+        if not self.admitter.is_held:  # or a cooldown that has ended would be due at every tick
+            self.watchdog.schedule_for_queue()
