@@ -66,7 +66,7 @@ def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, endi
     id = mission.detach(
         "Work", "--command", WORK, "--set", "in_place=false", "--set", "sandbox=true"
     )
-    eventually(lambda: list(mission.home.glob("copies/**/theirs")))
+    eventually(lambda: list(mission.home.glob("copies/*/*/work/theirs")))
     assert "needs a terminal" in mission("attach", id, status=2).stderr
     terminal = Terminal(mission, "attach", id)
     terminal.expect(f"You have node {id}")
@@ -91,7 +91,7 @@ def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, endi
 
 def test_the_owner_looks_into_a_paused_mission_which_stays_paused(mission, repo):
     id = mission.detach("Work", "--command", WORK, "--set", "in_place=false")
-    eventually(lambda: list(mission.home.glob("copies/**/theirs")))
+    eventually(lambda: list(mission.home.glob("copies/*/*/work/theirs")))
     mission("pause", id)
     terminal = Terminal(mission, "attach", id)
     terminal.expect("The mission stays paused")
