@@ -124,10 +124,14 @@ def changed_ns(place: Path) -> int:
 def _in_node_modules(directories: list[Path]) -> Iterator[Path]:
     """Code that belongs to no installed package, such as Prisma's client."""
     for top in (each for each in directories if each.name == "node_modules"):
+        # Where no package has a manifest, the lack of one is no sign of a generator.
+        has_manifests = any(top.glob("[!.]*/package.json"))
         for place in (*top.glob("*"), *top.glob("@*/*"), *top.glob(".pnpm/*/node_modules/.*")):
             if place.name in _OF_PACKAGE_MANAGERS or place.name.startswith(("@", ".vite")):
                 continue
-            is_package = place.name[0] != "." and (place / "package.json").exists()
+            is_package = place.name[0] != "." and (
+                not has_manifests or (place / "package.json").exists()
+            )
             if place.is_symlink() or (is_package and place.parent.name != "@generated"):
                 continue
             if any(next(place.glob(code), None) for code in ("*.[jt]s", "*/*.[jt]s")):
