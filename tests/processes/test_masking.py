@@ -48,6 +48,7 @@ def test_every_spelling_is_masked_and_refused(secret, spelled):
         ),
         ("https://a.example/?code=Zq81mmAb34cdEf%3D%3D", "https://a.example/?code=[secret]"),
         ("https://a.example/?code=summer-sale", None),
+        ("https://a.example/?api_key=Zq8;1mmAb34", "https://a.example/?api_key=[secret]"),
         ("ssh://deploy-user@git.example/x", None),
         ("postgresql://mission@db/x?sslkey=/etc/my.key&sslmode=require", None),
     ],

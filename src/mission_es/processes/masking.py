@@ -62,7 +62,9 @@ _TOKEN_IN_A_LIST = re.compile(r"(?:^|[,\s])((?=[^,\s]*\d)[^,\s]{12,})")
 _URL_TOKEN = re.compile(
     r"://((?=[^/:@\s]*(?:\d|[A-Z]{3}))[^/:@\s]{12,}|[^/:@\s]{24,})(?::[^/@\s]*)?@"
 )
-_URL_PARAMETER = re.compile(rf"[?&#;]([\w.-]{{1,60}})=([^&#;\s]{{{_MIN_SECRET_LENGTH},}})")
+_URL_PARAMETER = re.compile(rf"[?&#]([\w.-]{{1,60}})=([^&#\s]{{{_MIN_SECRET_LENGTH},}})")
+# Apart from those, since a value in a query may hold a semicolon.
+_SEMICOLON_PARAMETER = re.compile(rf";([\w.-]{{1,60}})=([^&#;\s]{{{_MIN_SECRET_LENGTH},}})")
 _SECRET_PARAMETER = re.compile(r"(^|[_.-])(sig|signature|auth|pwd|jwt)$", re.IGNORECASE)
 _BEFORE_A_PASSWORD = (
     r"://[^/:@\s]{0,200}:|--(?:password|token|api-key) "
@@ -188,7 +190,8 @@ def _secret_values(environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             yield from ((name, password), (name, unquote(password)))
         for token in _URL_TOKEN.findall(value):
             yield from ((name, token), (name, unquote(token)))
-        for key, given in _URL_PARAMETER.findall(value) if "://" in value else ():
+        url = value if "://" in value else ""
+        for key, given in _URL_PARAMETER.findall(url) + _SEMICOLON_PARAMETER.findall(url):
             is_named = _SECRET_NAME.search(key) or _SECRET_PARAMETER.search(key)
             is_code = key == "code" and _RANDOM.fullmatch(unquote(given[:200]))  # Azure's keys
             if (is_named or is_code) and not _HARMLESS_NAME.search(key):
