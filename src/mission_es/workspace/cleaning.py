@@ -6,7 +6,8 @@ from mission_es.config import mission_environment, mission_settings
 from mission_es.domain.state import Mission
 from mission_es.workspace import delivery, files, landed_work, merging, pool
 from mission_es.workspace.branch import Branch, private_refs
-from mission_es.workspace.kept import is_by_product
+from mission_es.workspace.ignored import is_by_product
+from mission_es.workspace.kept import holds_only
 
 
 def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
@@ -28,7 +29,7 @@ def reason_to_keep(mission: Mission, branch: Branch) -> str | None:
         for kept in (node.saved and node.saved.left) or ():
             is_ref = kept.place.startswith("refs/")
             is_there = git.resolve(kept.place) if is_ref else Path(kept.place).exists()
-            if is_there and not is_by_product(kept):
+            if is_there and not holds_only(kept, is_by_product):
                 return f"{node.id} left {kept.name}, which is only at {kept.place}"
     if mission.root.status == "failed" and tip == branch.base and not _is_closed(mission):
         return f"it may be retried; if you won't, `mission finish {id}`"

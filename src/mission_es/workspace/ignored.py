@@ -62,9 +62,11 @@ _REPORTS = _names(
 )
 _REPORT_DIRECTORIES = ("htmlcov", "lcov-report", "surefire-reports")
 _MADE_BY_A_TOOL = re.compile(
-    r"\A[^\0]{0,300}?(?i:do not edit|(auto-?|@)generated|generated (by|from|with)\b)"
-    r"|\n/[/*]# sourceMappingURL="
+    r"[^\0]{0,300}?(do not edit|(auto-?|@)generated|generated (by|from|with)\b)", re.IGNORECASE
 )
+_COMPILERS_TEXT = re.compile(r"\n/[/*]# sourceMappingURL=|\A\S+\.l?o: ")
+"""The end of a compiled script, or the start of an object file's list of prerequisites."""
+_ALSO_OF_SOURCES = (".d", ".obj")
 _EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 
 # The header alone also occurs in code that parses keys, so the key's own text must follow it.
@@ -128,11 +130,19 @@ def is_compiled(file: Path) -> bool:
 
 
 def is_by_product(file: Path) -> bool:
-    """Whether building or testing wrote the file, by its name or by what it says of itself."""
-    if is_compiled(file) or _REPORTS.match(file.name):
+    """Whether building or testing wrote the file, surely enough to delete it."""
+    if is_machine_code(file) or _REPORTS.match(file.name):
+        return True
+    if _COMPILED.match(file.name) and file.suffix not in _ALSO_OF_SOURCES:
         return True
     is_report = any(name in file.parts for name in _REPORT_DIRECTORIES)
-    return is_report or bool(_MADE_BY_A_TOOL.search(read_text(file.parent, file.name, 1024**2)))
+    return is_report or bool(_COMPILERS_TEXT.search(read_text(file.parent, file.name, 1024**2)))
+
+
+def seems_generated(file: Path) -> bool:
+    """Also by what it says of itself, though a report that a worker wrote may say the same."""
+    is_said = _MADE_BY_A_TOOL.match(read_text(file.parent, file.name, 1024))
+    return bool(is_said) or is_compiled(file) or is_by_product(file)
 
 
 def is_machine_code(file: Path) -> bool:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -108,11 +108,11 @@ class KeptFiles:
         store.mkdir(parents=True, exist_ok=True)
 
 
-def is_by_product(kept: Kept) -> bool:
-    """Whether it is nothing but a tool's output, which no worker means to hand in."""
+def holds_only(kept: Kept, is_such: Callable[[Path], bool]) -> bool:
+    """Whether it is nothing but ignored files of that sort."""
     place = Path(kept.place)
     inner = files.walk(place, links=True) if files.is_directory(place) else [""]
-    return kept.kind == "ignored" and all(ignored.is_by_product(place / p) for p in inner)
+    return kept.kind == "ignored" and all(is_such(place / p) for p in inner)
 
 
 def named_refs(prefix: str, refs: Mapping[str, str]) -> Iterator[Kept]:

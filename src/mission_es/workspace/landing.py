@@ -11,7 +11,8 @@ from mission_es.engine.worker import Setback
 from mission_es.workspace import history, merging, remarks, trees
 from mission_es.workspace.branch import RESULT, Refs
 from mission_es.workspace.check_changes import detection
-from mission_es.workspace.kept import is_by_product
+from mission_es.workspace.ignored import seems_generated
+from mission_es.workspace.kept import holds_only
 from mission_es.workspace.node_workspace import NodeWorkspace
 
 MESSAGE_BODY = 2_000
@@ -152,7 +153,7 @@ class Landing:
 
     def _of_what_is_left(self, left: tuple[Kept, ...]) -> Iterator[tuple[str, str]]:
         for each in left:
-            if each.kind in remarks.NOT_MERGED and not is_by_product(each):
+            if each.kind in remarks.NOT_MERGED and not holds_only(each, seems_generated):
                 yield f"{each.kind} {each.name}", remarks.not_merged(each)
 
     def _sent_back(
