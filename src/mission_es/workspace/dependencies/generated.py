@@ -39,6 +39,10 @@ class Output:
     def is_older_than(self, source: Path) -> bool:
         return bool(self.paths) and changed_ns(source) > self.made_ns
 
+    def is_imported_by(self, code: str) -> bool:
+        """Such code can't be loaded before the files exist, so they are not made from it."""
+        return origins.stem(self.name) in recipes.imported_at_top(code)
+
 
 @dataclass(frozen=True)
 class Stale:
@@ -63,14 +67,19 @@ def find(git: Git, found: OwnerFiles, sites: list[Path]) -> list[Output]:
     for name, paths in groups.items():
         own = {path: finder.of_file(path) for path in paths}
         if name in derived:
-            whole = finder.of_output(name, {p for each in own.values() for p in each.files})
+            known = {p for each in own.values() for p in each.files}
+            whole = finder.of_output(name, found.generated.get(name, []), known)
             outputs.append(Output(name, paths, whole))
             for each in own.values():
                 each.commands = whole.commands
         outputs += (Output(path, [path], each) for path, each in own.items() if each.files)
     for output in outputs:
         output.made_ns = output.last_made_ns(project)
-        sources = output.origin.named_among(tracked) | output.origin.code_among(tracked)
+        sources = output.origin.named_among(tracked)
+        if (
+            output.origin.commands
+        ):  # some code is nearly always newer, so only if that can be mended
+            sources |= output.origin.code_among(tracked)
         output.newer_sources = {path for path in sources if output.is_older_than(project / path)}
     if any(each.name == "node_modules" for each in found.directories):
         outputs += (Output("node_modules", [], each) for each in finder.of_install_scripts())
@@ -82,6 +91,9 @@ def stale(outputs: list[Output], changed: set[str], project: Path, copy: Path) -
     found = []
     for output in outputs:
         possible = output.origin.possible_among(changed)
+        if not output.origin.commands:
+            guessed = output.origin.code_among(possible) - output.origin.named_among(possible)
+            possible -= {p for p in guessed if output.is_imported_by(read_text(project, p))}
         sources = {p for p in possible if read_text(copy, p) != read_text(project, p)}
         # The owner may have made or pulled the same edit, and generated nothing since.
         sources |= {p for p in possible if output.is_older_than(project / p)}
@@ -109,7 +121,8 @@ def explain(missing: list[Stale]) -> str:
     tried = f"`{commands[0].removeprefix('cd ./ && ')}` did not make it. " if commands else ""
     return (
         f"The generated {names} was left out: {cause}. {tried}If the check needs it, give the "
-        "mission a `setup` command that generates it, or have the check do so."
+        "mission a `setup` command that generates it, or have the check do so. If it can't have "
+        f"changed, name it in {discovery.INCLUDE_FILE}."
     )
 
 

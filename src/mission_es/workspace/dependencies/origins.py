@@ -2,7 +2,7 @@
 
 Nothing records that, so the evidence is gathered: a source of the same name, a header, and the
 recipes that write the file. Where those show no data, any data file may be the source, and so may
-any code if a recipe can make the file again.
+any code, unless they show that the file is made in some other way.
 """
 
 import os
@@ -53,6 +53,13 @@ _NAMED_SOURCE = re.compile(
 )
 _NOTICES = re.compile(r"(^|/)(README|LICEN[SC]E|COPYING|NOTICE|CONTRIBUTING)\b[^/]*$")
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl")
+_CONFIGURING = re.compile(
+    r"\b(configure|config\.status|cmake(lists)?|meson|setup\.py|pyproject|versioneer)\b"
+    r"|setuptools.scm|vcs.versioning|__version__ =",
+    re.IGNORECASE,
+)
+"""Configuring and installing write down settings and versions, whatever the code says."""
+_FROM_PROTO = re.compile(r"[._]pb2?[._]")
 _PRISMA = "npx --no-install prisma generate --schema {0} || prisma generate --schema {0}"
 
 
@@ -68,7 +75,7 @@ class Origin:
     commands: list[str] = field(default_factory=list)
     is_guessed: bool = False
     may_read_code: bool = False
-    """Nothing tells which code a program reads or loads, so after any edit it is run again."""
+    """Nothing tells which code a program reads or loads, so any edit counts."""
 
     def named_among(self, paths: set[str]) -> set[str]:
         found = self.files & paths
@@ -116,17 +123,19 @@ class OriginFinder:
         """By its name and its header alone."""
         namesakes = [each for each in self._by_stem.get(stem(path), []) if _TEMPLATE.search(each)]
         beside = [each for each in namesakes if os.path.dirname(each) == os.path.dirname(path)]
-        header = read_text(self._project, path, HEADER_BYTES)
-        lines = " ".join([*_COMMENT.findall(header), *_NAMED_SOURCE.findall(header)])
-        words = (word.rstrip(".") for word in re.findall(r"[\w./-]+\.\w+", lines))
+        words = _files_named_in(read_text(self._project, path, HEADER_BYTES))
         # A version file may name a manifest, most of which says nothing of the version.
         named = {each for word in words for each in self._called(word) if not is_manifest(each)}
         return Origin(
             {each for each in named if not _NOTICES.search(each)}.union(beside or namesakes)
         )
 
-    def of_output(self, path: str, known: set[str]) -> Origin:
-        """By the recipes for a file or directory. `known` are the sources that its files show."""
+    def of_output(self, path: str, files: list[str], known: set[str]) -> Origin:
+        """By the recipes for a file or directory. `known` are the sources that its `files` show.
+
+        `files` is empty among installed packages, which are not made from code unless a recipe
+        says so.
+        """
         origin, name = Origin(), os.path.basename(path)
         # Prisma writes to node_modules/.prisma without being told to.
         origin.files = {each for each in self._tracked if name[0] == "." and each.endswith(name)}
@@ -145,9 +154,13 @@ class OriginFinder:
             or _commands(makers)
         )
         is_fetched = any("://" in each.text for each in makers if not each.file.endswith(_SCRIPTS))
-        origin.may_read_code = bool(_commands(makers)) and (
-            origin.may_read_code or (origin.is_guessed and not is_fetched)
-        )
+        is_unexplained = origin.is_guessed and not is_fetched
+        if _commands(makers):
+            origin.may_read_code |= is_unexplained
+        elif any(_CONFIGURING.search(each.file) for each in makers):
+            origin.may_read_code = False
+        elif is_unexplained and all(each.endswith(_SCRIPTS) for each in known):
+            origin.may_read_code |= bool(files) and not any(map(self._shows_origin, files))
         return origin
 
     def of_install_scripts(self) -> Iterator[Origin]:
@@ -158,6 +171,12 @@ class OriginFinder:
             self._add_sources(origin, recipe)
             if (self._project / recipe.directory / "node_modules").is_dir():
                 yield origin
+
+    def _shows_origin(self, path: str) -> bool:
+        """Whether it comes from configuring, or from data, which need not be in the project."""
+        header = read_text(self._project, path, HEADER_BYTES)
+        is_from_data = _FROM_PROTO.search(path) or any(map(is_data, _files_named_in(header)))
+        return bool(is_from_data or _CONFIGURING.search(header))
 
     def _writers(self, path: str) -> Iterator[Recipe]:
         name = os.path.basename(path)
@@ -283,6 +302,11 @@ class OriginFinder:
                 for name in found.keys() & word.split("/"):
                     found[name].append((recipe, word))
         return found
+
+
+def _files_named_in(header: str) -> list[str]:
+    lines = " ".join([*_COMMENT.findall(header), *_NAMED_SOURCE.findall(header)])
+    return [word.rstrip(".") for word in re.findall(r"[\w./-]+\.\w+", lines)]
 
 
 def _relative(word: str) -> str:

@@ -145,6 +145,12 @@ def is_generator(name: str) -> bool:
     return bool(_GENERATOR.search(os.path.basename(name)))
 
 
+def imported_at_top(code: str) -> set[str]:
+    """The words of the imports that are in no function or condition."""
+    lines = (line for line in code.splitlines() if not line[:1].isspace() and _IMPORT.search(line))
+    return {word for line in lines for word in re.findall(r"[\w-]+", line)}
+
+
 def has_commands(path: str) -> bool:
     name = os.path.basename(path)
     return name == "package.json" or bool(_RULES.fullmatch(name))
