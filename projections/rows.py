@@ -39,7 +39,7 @@ def of_changes(world: World, missions: Iterable[Mission], nodes: Iterable[Node])
         owner, worker = node.mission.owner, node.worker.label
         rows.nodes.append(_node_row(_node(world, node, owner, worker)))
         for attempt in node.attempts:
-            rows.attempts.append(_attempt_row(_attempt(node, attempt, owner)))
+            rows.attempts.append(_attempt_row(_attempt(node, attempt, owner, worker)))
     return rows
 
 
@@ -100,16 +100,18 @@ def _node(world: World, node: Node, owner: str, worker: str) -> views.View:
     }
 
 
-def _attempt(node: Node, attempt: Attempt, owner: str) -> views.View:
+def _attempt(node: Node, attempt: Attempt, owner: str, own_label: str) -> views.View:
     ending, usage, dispatch = attempt.ending, attempt.usage, attempt.dispatch
+    worker = node.worker_of(attempt)
+    label = own_label if worker is node.worker else worker.label
     error = ending.evidence.error if type(ending) is e.Reclaimed and ending.evidence else None
     return {
         "node": node.id,
         "number": attempt.number,
         "mission": node.mission.id,
         "owner": owner,
-        "worker": REVIEW if dispatch.review else node.worker_of(attempt).label,
-        "model": None if dispatch.review else node.worker_of(attempt).model,
+        "worker": REVIEW if dispatch.review else label,
+        "model": None if dispatch.review else worker.model,
         "outcome": attempt.outcome,
         "error": error and one_line(error, MAX_REASON),
         "waited": to_json(dispatch.waited).decode() if dispatch.waited else None,

@@ -141,6 +141,8 @@ class Node:
     """The siblings that run `after` it."""
     notes: tuple[Note, ...] = ()
     attempts: tuple[Attempt, ...] = ()
+    live: Attempt | None = None
+    """The attempt whose worker has not ended."""
     resumable: Attempt | None = None
     """The attempt whose conversation may be woken."""
     failures: int = 0
@@ -194,12 +196,6 @@ class Node:
         """A reviewer's verdict, once it has given one."""
         ending = self.attempts[-1].ending if self.attempts else None
         return ending.accepted if isinstance(ending, e.Submitted) else None
-
-    @property
-    def live(self) -> Attempt | None:
-        """The attempt whose worker has not ended."""
-        attempts = self.attempts
-        return attempts[-1] if attempts and attempts[-1].state != "ended" else None
 
     @property
     def parked(self) -> bool:

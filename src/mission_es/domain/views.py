@@ -193,8 +193,10 @@ def waiting_view(world: World, node: Node, now: int, viewer: str | None) -> Wait
 
 
 def _unit(node: Node) -> str | list[str] | None:
-    paths = units.relative(node.unit or (), node.mission.created.directory)
-    return paths if len(paths) > 1 else next(iter(paths), None)
+    if not node.unit:
+        return None
+    paths = units.relative(node.unit, node.mission.created.directory)
+    return paths if len(paths) > 1 else paths[0]
 
 
 def _last_problem(node: Node) -> str | None:

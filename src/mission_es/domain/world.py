@@ -87,7 +87,7 @@ class Load:
         attempt = node.live
         weight = None if attempt is None else 0 if attempt.state == "abandoned" else attempt.weight
         before = self.holders.get(node)
-        if node in self.keepers and (attempt or not node.wants_to_keep_unit):
+        if node.unit and node in self.keepers and (attempt or not node.wants_to_keep_unit):
             self._stop_keeping(node)
         if weight != before:
             self._millionths += round(1e6 * ((weight or 0) - (before or 0)))

@@ -53,6 +53,7 @@ class Admitter:
     def _update_memory_gate(self, now: int) -> bool:
         """Close or open the gate according to the free memory, and return whether it is open."""
         engine = self._journal.world.engine
-        if self._memory.has_signal and engine.capacity_config.memory_floor:
-            self._journal.record(e.ENGINE, measures.memory_gate(engine, self._memory.free()), now)
+        is_gated = self._memory.has_signal and engine.capacity_config.memory_floor
+        if is_gated and (events := measures.memory_gate(engine, self._memory.free())):
+            self._journal.record(e.ENGINE, events, now)
         return engine.gate is None

@@ -5,7 +5,7 @@ batches of ids are checked against the store in advance.
 """
 
 import asyncio
-import secrets
+import random
 from collections import deque
 from collections.abc import Callable
 
@@ -13,12 +13,14 @@ from mission_es.domain.refusal import Refusal
 from mission_es.domain.world import World
 from mission_es.engine.ports import Store
 
-MIN_BATCH, MAX_BATCH = 64, 4_096
+MIN_BATCH, MAX_BATCH = 64, 1_024
 RETRY_S = 0.1
+_random = random.Random()
+"""Ids are no secrets, and asking the system for each would take ten times as long."""
 
 
 def random_id() -> str:
-    return secrets.token_hex(4)
+    return _random.randbytes(4).hex()
 
 
 class IdPool:

@@ -21,7 +21,8 @@ class ObservedClock:
         return round(self._time() * 1000)
 
     def now(self) -> int:
-        return min(self.loop_ms(), self._horizon) - self._lost_ms
+        loop_ms = self.loop_ms()
+        return (loop_ms if loop_ms < self._horizon else self._horizon) - self._lost_ms
 
     def expect(self, delay_ms: int) -> None:
         """The watchdog is running now, and will tick again within this delay."""

@@ -39,8 +39,9 @@ class RoundSetup:
         """Every text is masked, `after` too, so that it still matches the masked titles."""
         changes: dict[str, Any] = {}
         for name in ("title", "description", "context", "unit", "after", "profile"):
-            given = getattr(child, name)
-            many = isinstance(given, list | tuple)
+            if not (given := getattr(child, name)):
+                continue
+            many = isinstance(given, (list, tuple))
             masked = type(given)(map(self.masked, given)) if many else self.masked(given)
             if masked != given:
                 changes[name] = masked

@@ -21,6 +21,7 @@ Mask = Callable[[str], str]
 
 MASK = "[secret]"
 OWNER_TOKEN = re.compile(r"mes_[0-9a-f]{48}")
+_OWNER_TOKEN_LENGTH = len("mes_") + 48
 # A secret that could be part of the work, such as `postgres`, `123456` or `ssl/a.key`, is masked
 # only where it stands as a password. Five consonants in a row are taken for random letters.
 _PLAIN_WORD = re.compile(
@@ -99,6 +100,7 @@ class Secrets:
         self._longest_first = sorted(self._sources.keys() - self._words, key=len, reverse=True)
         self._encoded = [part for each in self._longest_first for part in _encodings(each)]
         self._also = also
+        self._shortest = min([_OWNER_TOKEN_LENGTH, *map(len, self._sources)])
 
     @classmethod
     def with_settings(
@@ -119,6 +121,8 @@ class Secrets:
 
     def mask(self, text: str) -> str:
         text = self._also(text) if self._also else text
+        if len(text) < self._shortest:  # escaping and encoding only make a secret longer
+            return text
         for secret in self._longest_first:
             if _may_contain(text, secret):
                 text = text.replace(secret, MASK)

@@ -91,8 +91,8 @@ def check_shape(node: Node, attempt_number: int, children: Sequence[Child]) -> N
             f"{len(children)} children are more than the {limits.max_children} allowed at once; "
             "group them, and let the groups split again.",
         )
-    words = (each for child in children for each in (child.title, child.description, child.context))
-    if sum(len(each) for each in words if isinstance(each, str)) > MAX_CHARACTERS:
+    words = [each for child in children for each in (child.title, child.description, child.context)]
+    if sum([len(each) for each in words if isinstance(each, str)]) > MAX_CHARACTERS:
         raise Refusal(
             "too-large",
             f"The children have more than {MAX_CHARACTERS:,} characters in all; "

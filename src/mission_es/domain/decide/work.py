@@ -87,7 +87,7 @@ def submit(
         worker_ended=ended,
         clocks=clocks,
     )
-    return [event] if isinstance(event, e.Proposed) else failure.with_consequences(event, node)
+    return failure.with_consequences(event, node) if isinstance(event, e.Submitted) else [event]
 
 
 def give_up(

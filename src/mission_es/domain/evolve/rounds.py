@@ -36,7 +36,7 @@ def _dispatched(mission: Mission, event: e.Dispatched, record: e.Record) -> Touc
     if not event.review:
         node.resumable = None
     attempt.attached, node.attach_wanted = node.attach_wanted, False
-    node.attempts += (attempt,)
+    node.attempts, node.live = (*node.attempts, attempt), attempt
     node.cooldown_until = None
     mission.workers += 1
     return [node]

@@ -52,6 +52,7 @@ def move_attempt(node: Node, trigger: transitions.AttemptTrigger) -> None:
         raise BrokenLog(f"{name} is {attempt.state}, and can't go on by {trigger}")
     attempt.state = state
     if state == "ended":
+        node.live = None
         node.mission.workers -= 1
 
 

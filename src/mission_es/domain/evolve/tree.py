@@ -114,9 +114,9 @@ def _decomposed(mission: Mission, event: e.Decomposed, record: e.Record) -> Touc
     node, attempt = finish_round(mission, event, record, "decomposed")
     park(node, attempt)
     children = [
-        _reuse(node, child)
-        if isinstance(child, Reuse)
-        else _add_node(mission, child, node, (record.position << 16) + index, record.at)
+        _add_node(mission, child, node, (record.position << 16) + index, record.at)
+        if isinstance(child, NewNode)
+        else _reuse(node, child)
         for index, child in enumerate(event.children)
     ]
     for child, new in zip(children, event.children, strict=True):

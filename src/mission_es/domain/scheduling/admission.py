@@ -21,9 +21,9 @@ def waiting_for(world: World, node: Node, now: int) -> Waiting | None:
         return None
     return (
         own_reason(world, node, now)
-        or _unit_busy(world, node)
+        or (_unit_busy(world, node) if node.unit else None)
         or _memory_short(world)
-        or _behind_reservation(world, node, now)
+        or (_behind_reservation(world, node, now) if world.load.reservers else None)
         or capacity_reason(world, node.round_weight)
     )
 
@@ -132,7 +132,7 @@ def _behind_abandoned(world: World, node: Node) -> bool:
 
 
 def _behind_reservation(world: World, node: Node, now: int) -> Waiting | None:
-    for reserver, unit in reservations(world, now) if world.load.reservers else ():
+    for reserver, unit in reservations(world, now):
         if reserver is node:
             break
         if unit is None or ((needed := needed_unit(world, node)) and units.overlap(unit, needed)):

@@ -88,7 +88,7 @@ class Lane:
         place = self._place_for(path) if path else self.root
         entry.place = place
         entry.lane_clocks = self._read(now)
-        entry.unit_clock = self._unit_clock(place, now)
+        entry.unit_clock = self._unit_clock(place, now) if path else 0
         place.waiting[entry] = None
         heappush(place.here, (entry.node.order, next(_serial), entry))
         self._update_upward(place, now, +1)
@@ -117,9 +117,12 @@ class Lane:
         if now <= entry.since:
             return {}
         assert entry.place and entry.lane_clocks is not None
-        before = entry.lane_clocks
-        spans = {reason: span - before.get(reason, 0) for reason, span in self._read(now).items()}
-        whole = now - entry.since
+        spans, whole = {}, now - entry.since
+        for reason, total in self._read(now).items():
+            if span := total - entry.lane_clocks.get(reason, 0):
+                spans[reason] = span
+        if entry.place is self.root and sum(spans.values()) <= whole:
+            return spans
         unit = min(whole, self._unit_clock(entry.place, now) - entry.unit_clock)
         share = min(1, (whole - unit) / max(1, sum(spans.values())))
         waited = {reason: int(span * share) for reason, span in spans.items()} | {"unit": unit}

@@ -146,6 +146,8 @@ class Queue:
             spans = {entry.hold: whole}
         else:
             spans = self._lane_of[entry].waited(entry, now)
+            if not (node.unit or entry.waited):
+                return spans
             if node.unit and (
                 self._unit_reservations or self._reservations_changed_at > entry.since
             ):
@@ -188,7 +190,7 @@ class Queue:
 
     def _path_to_wait_for(self, node: Node) -> str:
         """The first of its paths that is held or reserved, if any is."""
-        unit = admission.needed_unit(self._world, node)
+        unit = node.unit and admission.needed_unit(self._world, node)
         if not isinstance(unit, tuple):
             return unit or ""
         taken = (self._world.load.leases, self._reserved_units)
@@ -233,7 +235,8 @@ class Queue:
             if node := self._world.nodes.get(heappop(self._cooling)[2]):
                 self.update(node, now)
         # When an outage begins, ends or gets its probing node, which is rare, update them all.
-        if (outages := self._outages_at(now)) != self._outages:
+        outages = self._outages_at(now) if self._world.engine.outages else []
+        if outages != self._outages:
             self._outages = outages
             for node in list(self.entries):
                 self.update(node, now)
