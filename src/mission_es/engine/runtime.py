@@ -161,6 +161,8 @@ class Runtime:
                 self._watchdog.record_gap()
             self._flow.phase = "stopping"
             await self.dispatcher.shut_down(SHUTDOWN_GRACE_S)
+            with suppress(Refusal, TimeoutError):  # a notice leaves only after its commit
+                await asyncio.wait_for(self.journal.durable(), FINAL_COMMIT_TIMEOUT_S)
             await self._notifier.stop(SHUTDOWN_GRACE_S)
             with suppress(Refusal, TimeoutError):  # the next start recovers as from a crash
                 self.journal.record(e.ENGINE, [e.EngineStopped()])

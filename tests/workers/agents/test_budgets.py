@@ -50,6 +50,14 @@ async def test_the_default_pauses_a_mission_and_none_lifts_it(make_engine, fake)
     assert (paused["cost"], paused["max_cost"]) == (26, 25)
 
 
+async def test_the_ending_notice_has_the_cost_of_the_last_call(make_engine, fake):
+    fake.on("Work", ("cost", 1), submit("done"), ("cost", 3))
+    notices = []
+    async with make_engine(listeners=[notices.append]) as engine:
+        await (await engine.create("Spend", "Work")).wait()
+    assert [(notice.kind, notice.figures["cost"]) for notice in notices] == [("ended", 3)]
+
+
 async def test_an_agent_that_stops_at_a_limit_since_raised_is_woken_at_no_charge(engine, fake):
     fake.on("Work", ("say", "Spending."), ("fail", -32603, "Reached maximum budget ($1)"))
     fake.on("This is execution", submit("done"))
