@@ -141,6 +141,8 @@ async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project, mon
     if agent.name == "opencode":  # with a shell that no sandbox shows, and comments in its settings
         monkeypatch.setenv("SHELL", shutil.copy("/bin/sh", str(project.home() / "zsh")))
         settings = os.environ["OPENCODE_CONFIG_CONTENT"].removesuffix("}")
+        settings += ', "compaction": {"auto": {env:COMPACT}}'  # no JSON until it is filled in
+        monkeypatch.setenv("COMPACT", "true")
         monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", f"// mine\n{settings}, /* end */}}")
     agent.model.on("Build it", note("Slow."), Shell("touch began; tail -f /dev/null"))
     async with Engine(agent=agent.name) as engine:

@@ -11,4 +11,8 @@ _STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
 
 def loads(text: str) -> Any:
     """Raises `ValueError`."""
-    return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", _STRING_OR_COMMENT.sub(r"\1", text)))
+    return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", without_comments(text)))
+
+
+def without_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(r"\1", text)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
 SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_SUBSTITUTION = re.compile(r'"(?:[^"\\]|\\.)*"|(\{(?:env|file):[^}"\\]+\})')
+_QUOTED = re.compile(r'"\\u0000([^"]+)"')
 _POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ksh")
 
 
@@ -40,14 +43,21 @@ def with_own_settings(given: str | None) -> str:
     nobody is there to use.
     """
     try:
-        settings = jsonc.loads(given or "{}")
+        settings = jsonc.loads(_quote_substitutions(given or "{}"))
         url = f"{{env:MISSION_URL}}{{env:{gate.KEY_VARIABLE}}}"
         settings["instructions"] = [*settings.get("instructions", ()), url]
         settings.setdefault("agent", {}).setdefault("title", {})["disable"] = True
         settings.setdefault("snapshot", False)
     except (ValueError, TypeError, AttributeError):
         return given or ""  # OpenCode will say what is wrong with them
-    return json.dumps(settings, ensure_ascii=False)  # it reads `{file:PATH}` before the JSON
+    return _QUOTED.sub(r"\1", json.dumps(settings, ensure_ascii=False))
+
+
+def _quote_substitutions(text: str) -> str:
+    """OpenCode fills in `{env:NAME}` and `{file:PATH}` first, so they may stand for any value."""
+    return _SUBSTITUTION.sub(
+        lambda found: f'"\\u0000{found[1]}"' if found[1] else found[0], jsonc.without_comments(text)
+    )
 
 
 def real_shell(env: Mapping[str, str]) -> str:
