@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 def relax() -> None:
@@ -9,3 +11,14 @@ def relax() -> None:
     gc.set_threshold(50_000, 10, 10)
     # Skip the collection at exit, which takes a tenth of a short command's time.
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For imports: no collection looks at what the block creates, either during it or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

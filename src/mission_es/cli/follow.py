@@ -5,7 +5,7 @@ from __future__ import annotations
 import select
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -21,9 +21,12 @@ if TYPE_CHECKING:
     from mission_es.domain.view_types import MissionView, NodeView, QuestionView
 
 
-def follow(session: OwnerSession, id: str, as_json: bool) -> int:
+def follow(session: OwnerSession, id: str, as_json: bool, opening: Iterable[str] = ()) -> int:
+    """Ctrl-C pauses the mission, also while the `opening` lines are still being worked out."""
     follower = _Follower(session, id)
     try:
+        for line in opening:
+            terminal.print_err(line)
         with follower.display.active():
             follower.run()
     except KeyboardInterrupt:

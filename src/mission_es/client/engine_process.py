@@ -32,29 +32,36 @@ class EngineProcess:
             env=environment,
             start_new_session=True,
         )
-        self._is_started = False
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        self._is_started = self._is_engine = False
+        self._request: dict[str, object] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.discard()
+        self._replies.close()
 
     def discard(self) -> None:
         if not self._is_started:
             with self._process:
                 self._process.kill()
 
+    def offer(self, key: str, body: object) -> None:
+        """Have `start` pass on a request for a mission, with its idempotency key."""
+        self._request = {"key": key, "body": body}
+
     def start(self, settings_json: str, log: Path) -> list[str]:
         """Return the ids of the unfinished missions that the engine carries on with."""
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
+        lines = (json.dumps(str(log)), settings_json, json.dumps(self._request), "")
         answer: dict[str, Any] = {}
-        with open_private(log, "a") as errors, replies:
+        with open_private(log, "a") as errors:
             self._is_started = True
-            with suppress(BrokenPipeError), requests:  # it has crashed, and its output says why
-                requests.write(f"{json.dumps(str(log))}\n{settings_json}\n".encode())
-            for line in replies:
+            with suppress(BrokenPipeError), self._requests:  # it crashed, and its output says why
+                self._requests.write("\n".join(lines).encode())
+            for line in self._replies:
                 if line.startswith(b"{"):
                     answer = json.loads(line)
                     break
@@ -63,4 +70,14 @@ class EngineProcess:
             raise Refusal(answer["code"], answer["detail"])
         if not answer:
             raise Refusal("store-unavailable", f"The engine did not start; see {log}.")
+        self._is_engine = True
         return list(answer["unfinished"])
+
+    def created(self) -> Any:
+        """The mission that the offered request has made. None if it is not known to have."""
+        line = self._replies.readline() if self._is_engine else b""
+        return json.loads(line).get("created") if line.endswith(b"\n") else None
+
+    def wait_for_worker(self) -> None:
+        """After `created`, wait a few seconds at most for that mission's first worker to be up."""
+        self._replies.readline()

@@ -11,6 +11,7 @@ import pkgutil
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -53,6 +54,8 @@ class OwnerSession:
     ) -> None:
         self.settings, self.address = settings, AddressFile(settings)
         self.notify_user = notify_user
+        self._starting: EngineProcess | None = None
+        """An engine whose first worker may still be starting."""
 
     @property
     def remote(self) -> bool:
@@ -77,6 +80,10 @@ class OwnerSession:
                     "`mission owners add NAME`.",
                 )
             return Client(self.settings.server, self.settings.owner_token, headers)
+        # The first request makes it load its API. After Ctrl-C, the next one does not wait.
+        starting, self._starting = self._starting, None
+        if starting:
+            starting.wait_for_worker()
         address = self.address.read()
         return Client(address.url, address.token, headers) if address else None
 
@@ -145,9 +152,17 @@ class OwnerSession:
         """Read a whole result from the store's engine, which marks it as read."""
         return self.call("GET", mission_path(id, "/result"))
 
-    def create(self, request: Mapping[str, object]) -> Any:
-        key = {"Idempotency-Key": secrets.token_hex(16)}
-        return self.call("POST", "/v1/missions", self.mission_body(request), headers=key)
+    def create(self, request: Mapping[str, object], loading: EngineProcess | None = None) -> Any:
+        """If `loading` becomes the engine, it starts the mission before it loads its API."""
+        key, body = secrets.token_hex(16), self.mission_body(request)
+        if loading:
+            loading.offer(key, body)
+            self.ensure_engine(loading)
+            loading.discard()
+            if mission := loading.created():
+                self._starting = loading
+                return mission
+        return self.call("POST", "/v1/missions", body, headers={"Idempotency-Key": key})
 
     def dry_run(self, request: Mapping[str, object]) -> Any:
         return self.call("POST", "/v1/missions/dry-run", self.mission_body(request))
@@ -199,7 +214,7 @@ class OwnerSession:
 
     def _start_engine(self, loading: EngineProcess | None) -> None:
         settings = self.settings.model_dump_json(exclude_unset=True)
-        with loading or EngineProcess() as process:
+        with nullcontext(loading) if loading else EngineProcess() as process:
             older = process.start(settings, self.address.path.with_suffix(".log"))
         if older:
             listed = ", ".join(older[:5]) + (

@@ -2,6 +2,8 @@
 
 import asyncio
 import errno
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -52,7 +54,8 @@ class Api(FastAPI):
         return self.openapi_schema
 
 
-def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
+@asynccontextmanager
+async def serving(engine: Engine, access: Access, stop: asyncio.Event) -> AsyncIterator[FastAPI]:
     app = Api(
         title="mission-es",
         version=version("mission-es"),
@@ -72,7 +75,10 @@ def application(engine: Engine, access: Access, stop: asyncio.Event) -> FastAPI:
     app.router.add_route("/v1/mcp", app.state.tools, ["POST"], "mcp")
     for router in ROUTERS:
         app.include_router(router)
-    return app
+    try:
+        yield app
+    finally:
+        await app.state.tools.close()
 
 
 async def _problem_response(request: Request, error: Exception) -> Response:

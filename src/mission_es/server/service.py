@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import pkgutil
 import signal
 import time
-from collections.abc import Callable
-from contextlib import AsyncExitStack, ExitStack, suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -15,15 +16,15 @@ from mission_es.client.address import AddressFile, EngineAddress, engine_setting
 from mission_es.config.settings import Settings
 from mission_es.domain.refusal import Refusal
 from mission_es.engine.journal import log
-from mission_es.server.app import application
 from mission_es.server.owner_api.access import Access
-from mission_es.server.worker_api.server import listening
+from mission_es.server.worker_api.server import DeferredApp, listening
 
 if TYPE_CHECKING:
     from mission_es.server.observability.traces import Traces
 
 IDLE_S = 1.5
 STANDBY_POLL_S = 0.25
+_API = "mission_es.server.app:serving"
 
 
 class Service:
@@ -31,6 +32,9 @@ class Service:
 
     If another engine has the store, `standing_by` is called and this one waits to take over.
     Without `standing_by` that is refused. With `until_idle` it exits once it has nothing to do.
+
+    `head_start` is work that should not wait for the API, which is slow to load. With it, the API
+    is loaded only by its first request.
     """
 
     def __init__(
@@ -39,10 +43,12 @@ class Service:
         ready: Callable[["Service"], None],
         standing_by: Callable[[], None] | None = None,
         until_idle: bool = False,
+        head_start: Callable[[Engine], Awaitable[None]] | None = None,
     ) -> None:
         self.settings, self.access, self.url = settings, Access(settings.home), ""
         self.engine = Engine(settings=settings)
         self._ready, self._standing_by, self._until_idle = ready, standing_by, until_idle
+        self._head_start = head_start
         self._stop = asyncio.Event()
         self._stood_by = False
         self._open_requests = 0
@@ -60,10 +66,16 @@ class Service:
             # Entered before the engine, so the address file is removed only after the engine has
             # released the store. Until then, no command tries to start another engine.
             address = resources.enter_context(ExitStack())
+            # Loaded before the store is taken, so that a standby takes over at once.
+            serving = None if self._head_start else pkgutil.resolve_name(_API)
             if not await self._take_store(resources):
                 return
-            self.app = application(self.engine, self.access, self._stop)
-            resources.push_async_callback(self.app.state.tools.close)
+            parts = (self.engine, self.access, self._stop)
+            if serving:
+                self.app = await resources.enter_async_context(serving(*parts))
+            else:
+                self.app = DeferredApp(_API, *parts)
+                resources.push_async_callback(self.app.close)
             if traces:
                 traces.follow(self.engine.runtime.journal, began)
             if not self._until_idle:
@@ -81,6 +93,8 @@ class Service:
             address.enter_context(AddressFile(self.settings).published(published))
             self.local_url, self._last_request_at = local, loop.time()
             self._ready(self)
+            if self._head_start:
+                resources.callback(asyncio.create_task(self._run_head_start()).cancel)
             await self._run_until_stopped()
 
     async def _take_store(self, resources: AsyncExitStack) -> bool:
@@ -126,16 +140,27 @@ class Service:
         if runtime.journal.stopped.done():
             raise runtime.journal.stopped.result()
 
+    async def _run_head_start(self) -> None:
+        assert self._head_start
+        with self._request():
+            await self._head_start(self.engine)
+
     def _tracking_requests(self, app: ASGIApp) -> ASGIApp:
         async def counted(scope: Scope, receive: Receive, send: Send) -> None:
-            self._open_requests += 1
-            try:
+            with self._request():
                 await app(scope, receive, send)
-            finally:
-                self._open_requests -= 1
-                self._last_request_at = asyncio.get_running_loop().time()
 
         return counted
+
+    @contextmanager
+    def _request(self) -> Iterator[None]:
+        """The service is not idle during the block, nor just after it."""
+        self._open_requests += 1
+        try:
+            yield
+        finally:
+            self._open_requests -= 1
+            self._last_request_at = asyncio.get_running_loop().time()
 
 
 def _traces(settings: Settings) -> "Traces | None":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from argparse import ArgumentParser, Namespace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from mission_es.cli import batch, options, report, terminal
@@ -94,9 +95,10 @@ def _run(arguments: Namespace, loading: EngineProcess) -> int | None:
     if arguments.dry_run:
         _dry_run(session, request, arguments.json)
         return None
-    session.ensure_engine(loading)
-    loading.discard()
-    mission = session.create(request)
+    if arguments.detach:  # it needs the API before it can exit, so the worker gets no head start
+        session.ensure_engine(loading)
+        loading.discard()
+    mission = session.create(request, None if arguments.detach else loading)
     if ids := mission["batch"]:
         terminal.print_err(f"{len(ids)} missions have started, under one budget. The first:")
         for line in report.opening(session, mission):
@@ -110,11 +112,11 @@ def _run(arguments: Namespace, loading: EngineProcess) -> int | None:
             terminal.print_err(f"To follow them: mission wait --batch {ids[0]}")
         return None
     if not arguments.detach:
-        terminal.print_err(f"Mission {mission['id']} has started.")
+        started = [f"Mission {mission['id']} has started."]
+        opening = chain(started, report.opening(session, mission))
+        return follow(session, mission["id"], arguments.json, opening)
     for line in report.opening(session, mission):
         terminal.print_err(line)
-    if not arguments.detach:
-        return follow(session, mission["id"], arguments.json)
     if arguments.json:
         terminal.print_json(mission)
     else:
@@ -154,8 +156,7 @@ def _dry_run(session: OwnerSession, request: dict[str, object], as_json: bool) -
         from mission_es.server.owner_api.mission_request import MissionRequest
 
         body = MissionRequest.model_validate(session.mission_body(request))
-        keywords = body.keywords(OPERATOR, session.settings)
-        plan = asyncio.run(Engine(settings=session.settings).create(dry_run=True, **keywords))
+        plan = asyncio.run(body.dry_run(Engine(settings=session.settings), OPERATOR, "cli"))
     if as_json:
         terminal.print_json(plan)
     else:

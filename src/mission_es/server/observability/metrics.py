@@ -24,7 +24,7 @@ from mission_es.domain.scheduling import admission
 from mission_es.domain.state import Attempt, Node
 from mission_es.engine.runtime import Runtime
 from mission_es.server.observability import subscriptions
-from mission_es.server.owner_api.access import Reader
+from mission_es.server.owner_api.dependencies import Reader
 
 BUCKETS_S = (0.1, 1, 5, 15, 60, 300, 900, 1_800, 3_600, 14_400)
 

@@ -1,14 +1,13 @@
-"""Authentication and authorisation: who the caller is, as FastAPI dependencies for the routes."""
+"""Authentication and authorisation: who the caller is, and what they may see."""
 
 import hmac
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import Depends, Request
+from starlette.requests import Request
 
 from mission_es.app.engine import Engine
-from mission_es.domain.commands import INTERFACE_HEADER, LOCAL_OWNER, Interface
+from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
 from mission_es.domain.visibility import may_see
@@ -101,49 +100,3 @@ async def require_visible(engine: Engine, id: str, viewer: str | None) -> None:
         raise Refusal(
             "not-found", f"No mission or node has the id {one_line(id, 40)}; see `mission list`."
         )
-
-
-async def _engine(request: Request) -> Engine:
-    engine: Engine = request.app.state.engine
-    return engine
-
-
-async def _access(request: Request) -> Access:
-    access: Access = request.app.state.access
-    return access
-
-
-async def _reader(request: Request) -> Caller:
-    """Authenticate again after `Guard`, since a token may be revoked while the body arrives."""
-    caller: Caller = request.app.state.access.caller(request)
-    if "id" in request.path_params:
-        await require_visible(request.app.state.engine, request.path_params["id"], caller.owner)
-    return caller
-
-
-async def _writer(caller: Annotated[Caller, Depends(_reader)]) -> Caller:
-    if not caller.may_write:
-        raise Refusal("no-authority", "This token may only read.")
-    return caller
-
-
-async def _operator(caller: Annotated[Caller, Depends(_reader)]) -> Caller:
-    if not caller.is_operator:
-        raise Refusal("no-authority", "Only the operator may do this, on the server itself.")
-    return caller
-
-
-async def _interface(request: Request) -> Interface:
-    """A login cookie is the panel's. The other interfaces are taken at their word."""
-    if "authorization" not in request.headers:
-        return "panel"
-    claimed = request.headers.get(INTERFACE_HEADER)
-    return "cli" if claimed == "cli" else "mcp" if claimed == "mcp" else "http"
-
-
-Via = Annotated[Interface, Depends(_interface)]
-Reader = Annotated[Caller, Depends(_reader)]
-Writer = Annotated[Caller, Depends(_writer)]
-Operator = Annotated[Caller, Depends(_operator)]
-TheEngine = Annotated[Engine, Depends(_engine)]
-TheAccess = Annotated[Access, Depends(_access)]

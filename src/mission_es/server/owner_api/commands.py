@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 from mission_es.domain import views
 from mission_es.domain.commands import COMMANDS, Command, Configure, Resume
 from mission_es.domain.view_types import MissionSummary
-from mission_es.server.owner_api.access import TheEngine, Via, Writer
+from mission_es.server.owner_api.dependencies import TheEngine, Via, Writer
 from mission_es.server.owner_api.mission_request import BudgetBody, StrictBody, configuration
 from mission_es.server.owner_api.routing import Json, api_router
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.view_types import CleaningView, LandingView
-from mission_es.server.owner_api.access import Operator, Reader, TheEngine, Via
+from mission_es.server.owner_api.dependencies import Operator, Reader, TheEngine, Via
 from mission_es.server.owner_api.mission_request import StrictBody
 from mission_es.server.owner_api.routing import Json, api_router
 

@@ -6,7 +6,7 @@ from fastapi import Request
 from typing_extensions import TypedDict
 
 from mission_es.queries.live import LoadView
-from mission_es.server.owner_api.access import Operator, Reader, TheEngine
+from mission_es.server.owner_api.dependencies import Operator, Reader, TheEngine
 from mission_es.server.owner_api.routing import Json, Ok, api_router
 
 router = api_router("engine")

@@ -19,7 +19,8 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.views import event_view
 from mission_es.queries import access, live
-from mission_es.server.owner_api.access import Caller, Reader, TheEngine
+from mission_es.server.owner_api.access import Caller
+from mission_es.server.owner_api.dependencies import Reader, TheEngine
 from mission_es.server.owner_api.routing import api_router
 from mission_es.store.codec import decode_stored
 from mission_es.store.event_store import EventStore

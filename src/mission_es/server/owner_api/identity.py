@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from mission_es.domain.commands import LOCAL_OWNER
 from mission_es.domain.refusal import Refusal
-from mission_es.server.owner_api.access import Operator, Reader, TheAccess, TheEngine
+from mission_es.server.owner_api.dependencies import Operator, Reader, TheAccess, TheEngine
 from mission_es.server.owner_api.keys import LIFETIME_S, Role, digest, new_secret
 from mission_es.server.owner_api.mission_request import Choices, choices
 from mission_es.server.owner_api.routing import Json, Ok, api_router

@@ -8,7 +8,7 @@ from fastapi import Request
 from mission_es.audit.export import import_checks, incident
 from mission_es.domain import views
 from mission_es.domain.view_types import MissionSummary
-from mission_es.server.owner_api.access import Operator, TheEngine
+from mission_es.server.owner_api.dependencies import Operator, TheEngine
 from mission_es.server.owner_api.routing import Json, api_router
 
 IN_MEMORY_BYTES = 16 * 2**20

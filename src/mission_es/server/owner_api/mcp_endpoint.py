@@ -30,8 +30,8 @@ class _HttpSession(OwnerSession):
         names = ("agent", "command", "check", "directory")
         self._from_query = {k: v for k, v in request.query_params.items() if k in names}
 
-    def create(self, request_body: Mapping[str, object]) -> Any:
-        return super().create({**self._from_query, **request_body})
+    def mission_body(self, request: Mapping[str, object]) -> dict[str, object]:
+        return super().mission_body({**self._from_query, **request})
 
 
 @asynccontextmanager

@@ -8,11 +8,14 @@ from typing import Any, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
+from mission_es.app.engine import Engine
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import BudgetSettings, MissionSettings, NoLimit, Settings
 from mission_es.domain import units
+from mission_es.domain.commands import Interface
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Permissions
+from mission_es.domain.view_types import DryRunView, MissionView
 from mission_es.server.owner_api.access import Caller
 
 _OPERATOR_ONLY_FIELDS = {
@@ -82,6 +85,22 @@ class MissionRequest(BudgetBody):
     overrides: dict[str, Any] | None = None
     """Settings that also replace those of the mission in `start_from`."""
     pull_request: bool | None = None
+
+    async def create(
+        self, engine: Engine, caller: Caller, via: Interface, key: str | None
+    ) -> MissionView:
+        keywords = self._all_keywords(caller, engine.settings, via)
+        mission = await engine.create(request_key=key, dry_run=False, **keywords)
+        return await engine.show(mission.id, owner=caller.owner)
+
+    async def dry_run(self, engine: Engine, caller: Caller, via: Interface) -> DryRunView:
+        return await engine.create(dry_run=True, **self._all_keywords(caller, engine.settings, via))
+
+    def _all_keywords(self, caller: Caller, server: Settings, via: Interface) -> dict[str, Any]:
+        keywords = self.keywords(caller, server)
+        if self.plan and (via == "mcp" or not caller.is_operator):  # the operator's may exceed it
+            keywords["max_nodes"] = keywords.get("settings", server).max_nodes
+        return keywords | {"owner": caller.name, "via": via}
 
     def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
         """The keywords for `Engine.create`, after checking that the caller may ask for all this."""

@@ -1,6 +1,6 @@
 """The routes that create a mission, follow it and read its result."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Header, Query
 from typing_extensions import TypedDict
@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from mission_es.domain.state import Status
 from mission_es.domain.view_types import DryRunView, MissionView
 from mission_es.queries.live import MissionChanges
-from mission_es.server.owner_api.access import Operator, Reader, TheEngine, Via, Writer
+from mission_es.server.owner_api.dependencies import Operator, Reader, TheEngine, Via, Writer
 from mission_es.server.owner_api.mission_request import MissionRequest, StrictBody
 from mission_es.server.owner_api.routing import Json, Ok, api_router
 
@@ -39,10 +39,8 @@ async def create(
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> Json[MissionView]:
     """Start a mission. An `Idempotency-Key` that was used before gives the mission it made."""
-    keywords = _keywords(body, caller, engine, via)
-    mission = await engine.create(request_key=idempotency_key, dry_run=False, **keywords)
-    view = await engine.show(mission.id, owner=caller.owner)
-    return Json(view, 201, {"Location": f"/v1/missions/{mission.id}"})
+    view = await body.create(engine, caller, via, idempotency_key)
+    return Json(view, 201, {"Location": f"/v1/missions/{view['id']}"})
 
 
 @router.post("/dry-run")
@@ -50,14 +48,7 @@ async def dry_run(
     body: MissionRequest, caller: Writer, engine: TheEngine, via: Via
 ) -> Json[DryRunView]:
     """Check a request with a plan as if to start it, and answer with its tree. Nothing starts."""
-    return Json(await engine.create(dry_run=True, **_keywords(body, caller, engine, via)))
-
-
-def _keywords(body: MissionRequest, caller: Writer, engine: TheEngine, via: Via) -> dict[str, Any]:
-    keywords = body.keywords(caller, engine.settings)
-    if body.plan and (via == "mcp" or not caller.is_operator):  # only the operator's may exceed it
-        keywords["max_nodes"] = keywords.get("settings", engine.settings).max_nodes
-    return keywords | {"owner": caller.name, "via": via}
+    return Json(await body.dry_run(engine, caller, via))
 
 
 @router.get("/{id}/watch")

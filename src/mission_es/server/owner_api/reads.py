@@ -9,7 +9,8 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from mission_es.queries.reads import READS
-from mission_es.server.owner_api.access import Reader, TheEngine, require_visible
+from mission_es.server.owner_api.access import require_visible
+from mission_es.server.owner_api.dependencies import Reader, TheEngine
 from mission_es.server.owner_api.routing import Json, api_router
 
 router = api_router("reads")

@@ -11,7 +11,8 @@ from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain.commands import Retry
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.state import Node
-from mission_es.server.owner_api.access import Caller, Reader, TheEngine, Via, Writer
+from mission_es.server.owner_api.access import Caller
+from mission_es.server.owner_api.dependencies import Reader, TheEngine, Via, Writer
 from mission_es.server.owner_api.mission_request import choices
 from mission_es.server.owner_api.routing import Json, api_router
 

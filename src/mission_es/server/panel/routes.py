@@ -29,7 +29,8 @@ from mission_es.queries.panel.preview import preview
 from mission_es.queries.panel.report import Report, report
 from mission_es.queries.panel.titles import NodeTitle, titles
 from mission_es.queries.panel.tree_view import TreeView, tree_view
-from mission_es.server.owner_api.access import Caller, Reader, TheEngine, require_visible
+from mission_es.server.owner_api.access import Caller, require_visible
+from mission_es.server.owner_api.dependencies import Reader, TheEngine
 from mission_es.server.owner_api.routing import Json, api_router
 from mission_es.server.panel import files, markdown
 from mission_es.server.panel.history_cache import INCIDENT_PREFIX, HistoryCache
