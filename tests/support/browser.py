@@ -16,9 +16,13 @@ QUIET = [
 ]
 
 
+def chromium_program():
+    return program("chromium", debian=["chromium"])
+
+
 @contextmanager
 def chromium():
-    path = program("chromium", debian=["chromium"])
+    path = chromium_program()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET)
         yield browser

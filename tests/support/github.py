@@ -21,10 +21,14 @@ TOKEN = "a-token-for-the-tests-only"
 ISSUE = {"__typename": "Issue", "title": "Search is slow", "body": "It takes a minute."}
 
 
+def gh_program():
+    return program("gh", debian=["gh"], conda=["gh"])
+
+
 @contextmanager
 def github(repo):
     """Makes it the repository's `origin`. Commands need the answer's `environment`."""
-    gh = program("gh", debian=["gh"], conda=["gh"])
+    gh = gh_program()
     with tempfile.TemporaryDirectory() as directory:
         remote, socket = Path(directory, "remote.git"), f"{directory}/socket"
         subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)

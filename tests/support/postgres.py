@@ -31,7 +31,7 @@ class Postgres:
     """Use as a context manager. Other keywords are server settings, as in postgresql.conf."""
 
     def __init__(self, *, newest=False, standby_of=None, **settings):
-        self.programs = _newest_programs() if newest else _programs()
+        self.programs = _newest_programs() if newest else server_programs()
         self._primary = standby_of
         self.port = _free_port()
         self._settings = {
@@ -161,7 +161,7 @@ class Postgres:
             connection.execute(statement)
 
 
-def _programs():
+def server_programs():
     initdb = program(
         "initdb",
         debian=["postgresql"],

@@ -10,9 +10,9 @@ from playwright.sync_api import expect
 from tests.server.panel.conftest import Panel
 from tests.server.panel.screen import LAPTOP, PATIENCE_MS, click, expect_in_sight
 from tests.support.agents import Call, Shell, real_agents, submit
-from tests.support.browser import chromium
+from tests.support.browser import chromium, chromium_program
 from tests.support.cli import Mission
-from tests.support.postgres import Postgres
+from tests.support.postgres import Postgres, server_programs
 
 PRICE_OF_A_CALL = 0.006
 
@@ -26,7 +26,7 @@ def postgres(monkeypatch):
         yield server
 
 
-@real_agents("claude")
+@real_agents("claude", needs=[chromium_program, server_programs])
 def test_its_permission_cost_and_transcript(agent, postgres_url, mission_home, tmp_path):
     (project := tmp_path / "project").mkdir()
     (notes := Path.home() / "notes.txt").write_text("The shed is green.")

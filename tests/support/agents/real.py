@@ -40,20 +40,21 @@ class RealAgent:
         ]
 
 
-def real_agents(*names, slow=(), no_others=False):
+def real_agents(*names, slow=(), no_others=False, needs=()):
     """Run the test once for each agent, which it gets as its `agent` argument.
 
     The test runs in a pytest of its own, in new namespaces, with an environment that holds only
     what the agent needs. Engines and commands that it starts inherit all that. It may be async and
     may use fixtures, but no other parameters. `TEST_AGENTS=codex,qwen` runs it with other agents,
-    unless `no_others` is set. With the agents in `slow` it runs too, as a slow test.
+    unless `no_others` is set. With the agents in `slow` it runs too, as a slow test. `needs` are
+    functions that install a program for it, which can't be done once it has no network.
     """
     chosen = not no_others and os.environ.get("TEST_AGENTS")
     names, slow = (chosen.split(","), ()) if chosen else (names, slow)
     assert set(names) <= set(PACKAGES), f"the agents are {', '.join(PACKAGES)}"
 
     def decorate(test):
-        wrapper = _inside(test) if INSIDE in os.environ else _outside()
+        wrapper = _inside(test) if INSIDE in os.environ else _outside(needs)
         on_request = [pytest.param(name, marks=pytest.mark.slow) for name in slow]
         return pytest.mark.parametrize("agent", [*names, *on_request])(wrapper)
 
@@ -78,9 +79,11 @@ def environment_for(name, home):
     }
 
 
-def _outside():
+def _outside(needs):
     @pytest.mark.timeout(INSTALL_AND_TEST_LIMIT_SECONDS)
     def test(agent, request, tmp_path):
+        for install_program in needs:
+            install_program()
         home, scratch = tmp_path / "home", tmp_path / "tmp"
         home.mkdir()
         scratch.mkdir()
