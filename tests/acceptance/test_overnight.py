@@ -4,7 +4,7 @@ import threading
 
 from tests.support.agents import Hang, Shell, decompose, note, real_agents, submit
 from tests.support.cli import eventually
-from tests.support.github import github
+from tests.support.github import gh_program, github
 from tests.workspace.repository import Repository
 
 ITEMS = ["alpha", "beta", "gamma", "delta", "epsilon"]
@@ -20,7 +20,7 @@ def once(first, then):
     return lambda _: first if taken.acquire(blocking=False) else then
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"], needs=[gh_program])
 def test_the_evening_the_night_and_the_morning(agent, mission, tmp_path):
     repo, model = Repository(tmp_path / "shop"), agent.model
     hold = tmp_path / "shop" / "hold"

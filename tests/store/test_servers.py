@@ -76,6 +76,7 @@ async def test_a_default_that_leaves_nowhere_to_write_is_named(postgres_url, set
 
 
 @pytest.mark.timeout(1_000)  # the first run installs it
+@pytest.mark.slow
 async def test_the_newest_release_works():
     with Postgres(newest=True) as server:
         await works(server.create_database())

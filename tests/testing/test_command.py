@@ -50,6 +50,9 @@ def run_pytest(directory, *words):
     return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.parametrize(
+    "database_url", [pytest.param("sqlite", marks=pytest.mark.slow), "postgres"], indirect=True
+)
 def test_a_real_run_beside_another_mission_is_reproduced(mission, database_url):
     (mission.directory / "worker.py").write_text(WORKER)
     mission.environment |= {"MISSION_CAPACITY": "3", "MISSION_DATABASE_URL": database_url or ""}

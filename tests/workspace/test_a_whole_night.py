@@ -42,7 +42,7 @@ def assert_one_good_branch(mission, repo, id):
     return Counter(event["cause"] for event in log if event["type"] == "reclaimed")
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 def test_a_conflict_and_a_failed_check_end_as_one_branch_that_passes(
     agent, mission, repo, tmp_path
 ):

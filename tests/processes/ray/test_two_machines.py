@@ -157,6 +157,7 @@ def test_waiting_for_ray_to_find_room_charges_nothing(mission, tmp_path):
     assert (done["result"], done["nodes"][0]["attempts"]) == ("second", 1)
 
 
+@pytest.mark.slow
 def test_an_agent_is_corrected_and_its_parent_is_woken_where_it_lives(mission, fake, tmp_path):
     fake.on("Bit", ("be_steered",))
     fake.on("Enough", submit("stopped as told"))
@@ -246,6 +247,7 @@ def test_a_standby_ends_the_first_engines_workers_on_other_machines(lab, pair, t
     eventually(lambda: not lab.leftovers())
 
 
+@pytest.mark.slow
 def test_a_machine_killed_mid_mission_costs_no_failure(lab, mission, fake, tmp_path):
     on_second = "touch working; test $(hostname) = head || sleep 600"
     fake.on("Bit", ("run", on_second), submit("the part is done"))

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import psutil
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mission_es.domain import events as e
@@ -56,6 +57,7 @@ async def test_an_import_is_not_counted_as_work(server, alice, tmp_path_factory)
     assert (await samples(server))["mission_missions_ended_total", "done"] == 0
 
 
+@pytest.mark.slow
 async def test_a_real_prometheus_scrapes_it(server, alice, tmp_path):
     prometheus = await asyncio.to_thread(
         program, "prometheus", debian=["prometheus"], conda=["prometheus"]

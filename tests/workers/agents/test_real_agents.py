@@ -55,7 +55,7 @@ def endless_shells(agent):
     return [line for line in agent.processes() if line == ENDLESS]
 
 
-@real_agents("opencode", "claude")
+@in_ci
 async def test_a_parent_splits_and_is_woken_with_its_own_history(agent, project):
     subprocess.run(["git", "init", "-q"], check=True)
     model, parked = agent.model, threading.Event()
@@ -89,7 +89,7 @@ async def test_a_parent_splits_and_is_woken_with_its_own_history(agent, project)
     assert "wake-failed" not in [event.get("cause") for event in log]
 
 
-@in_ci
+@real_agents(slow=["claude", "opencode"])
 async def test_usage_is_counted_once_for_each_attempt_of_a_conversation(agent, project):
     ask = Call("ask_owner", question="Tabs or spaces?", assumption="Spaces")
     agent.model.on("Ask first", note("Unsure."), Say("Hmm."))
@@ -116,7 +116,7 @@ async def test_usage_is_counted_once_for_each_attempt_of_a_conversation(agent, p
     assert kinds >= {"prompt", "tool", "result", "message", "exit"}
 
 
-@in_ci
+@real_agents(slow=["claude", "opencode"])
 async def test_after_a_kill_a_conversation_goes_on_unless_it_missed_a_correction(agent, project):
     model = agent.model
     for cue in ("Stay the course", "Change the course"):
@@ -149,7 +149,7 @@ async def test_after_a_kill_a_conversation_goes_on_unless_it_missed_a_correction
     assert agent.processes() == []
 
 
-@in_ci
+@real_agents(slow=["claude", "opencode"])
 async def test_a_correction_reaches_the_model_mid_turn_and_a_cancel_ends_all(agent, project):
     model, corrected = agent.model, threading.Event()
 
@@ -197,7 +197,7 @@ async def test_in_its_sandbox_it_learns_what_is_blocked_and_gets_it_by_asking(ag
     assert contents(home) == before
 
 
-@real_agents("claude", no_others=True)
+@real_agents(slow=["claude"], no_others=True)
 async def test_a_blocked_provider_is_put_to_the_owner_at_once(agent, project):
     # Set in a script, the host is nowhere that the engine looks for a provider.
     wrapper = project.parent / "wrapped"

@@ -10,12 +10,11 @@ from tests.support.agents.installs import KEY
 from tests.support.processes import until
 from tests.support.watching import root, waiting
 
-in_ci = real_agents("claude", slow=["opencode"])
 FEW_RETRIES = {"CLAUDE_CODE_MAX_RETRIES": "1"}
 AT_ONCE = {"retry-after": "0", "retry-after-ms": "10"}
 
 
-@in_ci
+@real_agents(slow=["claude", "opencode"])
 async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
     agent.model.on("Wait for ever", Hang())
     async with Engine(agent=agent.name, stale_after=3) as engine:
@@ -37,7 +36,7 @@ async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
     assert node["hangs"] and node["failures"] == node["stalls"] == 0
 
 
-@in_ci
+@real_agents("claude", slow=["opencode"])
 async def test_endless_rate_limits_cost_no_failure_and_are_named(agent, project):
     agent.model.on("Be limited", Fail(429, "Rate limit exceeded", AT_ONCE))
     async with Engine(agent=agent.name) as engine:
@@ -50,7 +49,7 @@ async def test_endless_rate_limits_cost_no_failure_and_are_named(agent, project)
     assert "429" in node["last_problem"] or "Rate limit" in node["last_problem"]
 
 
-@in_ci
+@real_agents(slow=["claude", "opencode"])
 async def test_a_missing_key_costs_no_failure_and_is_named(agent, project):
     agent.model.on("Log in", Fail(401, "User not found."))
     without_key = {name: value for name, value in os.environ.items() if value != KEY}
@@ -64,7 +63,7 @@ async def test_a_missing_key_costs_no_failure_and_is_named(agent, project):
     assert outage["detail"].splitlines()[0][:40] in node["last_problem"]
 
 
-@real_agents("opencode")
+@real_agents(slow=["opencode"])
 async def test_a_long_wait_that_the_provider_asks_for_pauses_it_until_then(agent, project):
     agent.model.on("Be limited", Fail(429, "Weekly limit reached", {"retry-after": "90000"}))
     async with Engine(agent=agent.name) as engine:

@@ -96,7 +96,7 @@ async def test_one_worker_makes_no_call_after_the_one_that_reaches_its_limit(age
     assert shown["cost"] == pytest.approx(calls * price)
 
 
-@real_agents("opencode")
+@real_agents(slow=["opencode"])
 async def test_a_loop_ends_as_a_failure(agent, project):
     for cue in ("Go round", "You keep repeating"):
         agent.model.on(cue, *[Shell("cat missing.txt")] * 200)
@@ -106,7 +106,7 @@ async def test_a_loop_ends_as_a_failure(agent, project):
     assert agent.model.heard("You keep repeating") and len(agent.model.requests) < 25
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 async def test_a_mistyped_model_is_named_and_pauses_no_provider(agent, project):
     agent.model.on("Do it", Fail(404, "The model `nonesuch` does not exist"))
     async with Engine(agent=agent.name) as engine:
@@ -115,7 +115,7 @@ async def test_a_mistyped_model_is_named_and_pauses_no_provider(agent, project):
         assert (await engine.load())["outages"] == []
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, project):
     for cue in ("Never finish", "This is execution"):
         agent.model.on(cue, *[endless] * 100)
@@ -136,7 +136,7 @@ async def test_a_woken_conversation_may_spend_all_of_a_raised_limit(agent, proje
     assert (shown["tokens"], shown["cost"]) == (agent.model.served, pytest.approx(8 * price))
 
 
-@real_agents("opencode", slow=["claude"])
+@real_agents(slow=["claude", "opencode"])
 async def test_a_call_whose_command_is_cut_short_is_recorded(agent, project, monkeypatch):
     if agent.name == "opencode":  # with a shell that no sandbox shows, and comments in its settings
         monkeypatch.setenv("SHELL", shutil.copy("/bin/sh", str(project.home() / "zsh")))

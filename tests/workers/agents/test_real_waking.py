@@ -67,7 +67,7 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
     assert shown["tokens"] == model.served
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 async def test_a_prompt_whose_first_call_failed_is_not_lost(agent, project, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
 
@@ -85,7 +85,7 @@ async def test_a_prompt_whose_first_call_failed_is_not_lost(agent, project, monk
     assert "Paint the shed" in agent.model.requests[-1].text
 
 
-@real_agents("claude")
+@real_agents(slow=["claude"])
 async def test_another_agent_takes_over_in_an_outage_with_the_notes_files_and_budget(
     agent, project, monkeypatch
 ):

@@ -95,6 +95,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.slow
 async def test_the_model_catches_a_planted_fault(empty, tmp_path, monkeypatch, fault):
     replacement, steps = FAULTS[fault]
     monkeypatch.setattr(*replacement)
