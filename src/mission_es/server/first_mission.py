@@ -16,7 +16,9 @@ from mission_es.server.owner_api.guard import MAX_JSON_BYTES, MAX_VALUES
 from mission_es.server.owner_api.mission_request import MissionRequest
 from mission_es.server.worker_api.bodies import check_shape
 
-MAX_HEAD_START_S = 3
+MAX_HEAD_START_S = 4
+FIRST_CALL_S = 0.6
+"""About how long an agent takes from opening its conversation to its first model call."""
 
 
 async def create(engine: Engine, key: str, body: object) -> MissionView | None:
@@ -37,3 +39,5 @@ async def until_worker_is_up(engine: Engine, id: str) -> None:
                 await engine.runtime.until(
                     mission, lambda _: any(each.pid or each.outcome for each in attempts)
                 )
+            if any(each.conversation and not each.outcome for each in attempts):
+                await asyncio.sleep(FIRST_CALL_S)
