@@ -112,7 +112,7 @@ def measure(bench):
     chosen = os.environ.get("BENCHMARK_AGENTS")
     for name in chosen.split(",") if chosen else bench.size(list(PRESETS), ["claude"]):
         with tempfile.TemporaryDirectory() as home:
-            command = [sys.executable, "-m", __name__, name, str(bench.size(3, 1))]
+            command = [sys.executable, "-m", __name__, name, str(bench.size(5, 1))]
             env = environment_for(name, Path(home))
             found = json.loads(subprocess.check_output(isolated(command), cwd=ROOT, env=env))
         yield Figure(

@@ -1,5 +1,7 @@
 import signal
 
+import psutil
+
 from tests.support.cli import eventually, is_gone
 
 
@@ -76,6 +78,24 @@ def test_ctrl_c_pauses_that_one_mission_and_says_how_to_carry_on(mission, worker
     assert mission.json("show", other)["status"] == "running"
     (mission.directory / "go").touch()
     assert mission(*command).stdout == "a b slow1 slow2\n"
+
+
+def test_ctrl_c_while_the_engine_starts_leaves_no_mission(mission, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, signal, sys\nif '-c' in sys.orig_argv: os.kill(os.getpid(), signal.SIGSTOP)"
+    )
+    mission.environment["PYTHONPATH"] = str(tmp_path)
+    running = mission.start("run", "x", "--command", "true")
+    [engine] = eventually(psutil.Process(running.pid).children)
+    eventually(lambda: engine.status() == psutil.STATUS_STOPPED)
+    eventually(lambda: list(mission.home.glob("engines/*.log")))  # it is handing over the request
+    eventually(lambda: psutil.Process(running.pid).status() == psutil.STATUS_SLEEPING)
+    running.send_signal(signal.SIGINT)
+    running.wait()
+    engine.resume()
+    eventually(lambda: is_gone(engine.pid))
+    del mission.environment["PYTHONPATH"]
+    assert mission.json("list", "--all") == []
 
 
 def test_with_no_engine_alive_nothing_is_said_to_be_running(mission, on_each_store):

@@ -35,7 +35,7 @@ class EngineProcess:
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._is_started = self._is_engine = False
-        self._request: dict[str, object] | None = None
+        self._request: dict[str, object] = {}
 
     def __enter__(self) -> Self:
         return self

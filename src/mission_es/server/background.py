@@ -1,16 +1,15 @@
 """The engine that a command starts when none runs. It exits when it has nothing left to do.
 
 From standard input it reads three lines of JSON: its log's path, its settings, and a request for a
-mission or null. It answers with one such line once it runs. To a request it then answers with the
-mission, if it made one, and with an empty object when the command may turn to the API.
+mission, which may be empty. It answers with one such line once it runs. To a request it then
+answers with the mission, if it made one, and with `{}` when the command may turn to the API.
 """
 
 import json
 import os
 import sys
-from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mission_es import gc_tuning
 from mission_es.domain.refusal import Refusal
@@ -33,13 +32,14 @@ def main() -> None:
 
     def ready(service: Service) -> None:
         missions = service.engine.runtime.world.missions.values()
-        answer({"unfinished": [m.id for m in missions if m.unfinished and not m.paused]})
+        if not answer({"unfinished": [m.id for m in missions if m.unfinished and not m.paused]}):
+            request.clear()  # whoever has pressed Ctrl-C expects no mission to start
 
     async def create(engine: "Engine") -> None:
         from mission_es.server import first_mission
 
         try:
-            if mission := await first_mission.create(engine, **request):
+            if request and (mission := await first_mission.create(engine, **request)):
                 answer({"created": mission})
                 await first_mission.until_worker_is_up(engine, mission["id"])
         finally:
@@ -49,7 +49,7 @@ def main() -> None:
         return
     answer = partial(_answer, _take_output(json.loads(log)))
     settings = Settings.model_validate_json(sys.stdin.buffer.readline())
-    request = json.loads(sys.stdin.buffer.readline())
+    request: dict[str, Any] = json.loads(sys.stdin.buffer.readline())
     logs.configure(settings)
     try:
         uvloop.run(
@@ -77,7 +77,11 @@ def _take_output(log_path: str) -> int:
     return to_command
 
 
-def _answer(to_command: int, document: dict[str, object]) -> None:
-    # The pipe is broken if the command was interrupted, or has all that it waited for.
-    with suppress(BrokenPipeError), open(to_command, "w", closefd=False) as pipe:
-        print(json.dumps(document), file=pipe)
+def _answer(to_command: int, document: dict[str, object]) -> bool:
+    """False if the command no longer listens: it was interrupted, or has all that it waited for."""
+    try:
+        with open(to_command, "w", closefd=False) as pipe:
+            print(json.dumps(document), file=pipe)
+    except BrokenPipeError:
+        return False
+    return True
