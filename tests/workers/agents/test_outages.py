@@ -64,6 +64,16 @@ async def test_retries_become_an_outage_only_when_they_go_on_without_an_answer(m
     assert retries.final_error.result().kind == "rate-limit"
 
 
+async def test_silence_after_a_retry_is_an_outage_unless_the_model_has_answered(monkeypatch):
+    monkeypatch.setattr(outages, "MAX_SILENCE_S", 0)
+    answered, silent = outages.Retries(), outages.Retries()
+    for retries in (answered, silent):
+        retries.add("rate_limit (status 429)", wait_s=0)
+    answered.clear()
+    assert (await silent.final_error).kind == "rate-limit"
+    assert not answered.final_error.done()
+
+
 async def test_a_refused_key_is_not_retried_for_long():
     retries = outages.Retries()
     for _ in range(outages.LOGIN_RETRIES):

@@ -5,6 +5,7 @@ import time
 from datetime import datetime
 
 from mission_es import Engine
+from mission_es.workers.agents import outages
 from tests.support.agents import Fail, Hang, real_agents
 from tests.support.agents.installs import KEY
 from tests.support.processes import until
@@ -63,7 +64,7 @@ async def test_a_missing_key_costs_no_failure_and_is_named(agent, project):
     assert outage["detail"].splitlines()[0][:40] in node["last_problem"]
 
 
-@real_agents(slow=["opencode"])
+@real_agents(slow=["opencode"], no_others=True)
 async def test_a_long_wait_that_the_provider_asks_for_pauses_it_until_then(agent, project):
     agent.model.on("Be limited", Fail(429, "Weekly limit reached", {"retry-after": "90000"}))
     async with Engine(agent=agent.name) as engine:
@@ -72,3 +73,12 @@ async def test_a_long_wait_that_the_provider_asks_for_pauses_it_until_then(agent
 
     assert outage["kind"] == "quota"
     assert abs(datetime.fromisoformat(outage["until"]).timestamp() - time.time() - 90_000) < 120
+
+
+@real_agents(slow=["codex"], no_others=True)
+async def test_a_wait_of_unstated_length_becomes_an_outage(agent, project, monkeypatch):
+    monkeypatch.setattr(outages, "MAX_SILENCE_S", 2)
+    agent.model.on("Be limited", Fail(429, "Slow down", {"retry-after": "90000"}))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Limit", "Be limited")
+        assert (await waiting(engine, mission.id, "provider"))["kind"] == "rate-limit"

@@ -82,6 +82,8 @@ _NO_STATUS = "Unknown stream execution error"
 """Gemini's words for an error of its own, which it too gives the status 500."""
 MAX_DETAIL = 1_000
 MAX_RETRYING_S = 60
+MAX_SILENCE_S = 300
+"""After a retry. Codex sleeps as long as the provider asks, and doesn't say how long that is."""
 LOGIN_RETRIES = 3
 MAX_RATE_LIMIT_S = 900
 """Providers mix up "quota" and "rate limit". A stated wait longer than this means a quota."""
@@ -115,9 +117,11 @@ class Retries:
     def __init__(self) -> None:
         self.final_error: asyncio.Future[TemporaryError | PermanentError]
         self.final_error = asyncio.get_running_loop().create_future()
+        self._silence: asyncio.TimerHandle | None = None
         self.clear()
 
     def clear(self) -> None:
+        self._stop_timer()
         self.last_error: str | None = None
         self._count = 0
         self._since: float | None = None
@@ -127,6 +131,7 @@ class Retries:
         self._count += 1
         now = time.monotonic()
         self._since = self._since or now
+        self._stop_timer()
         if self.final_error.done():
             return
         found = from_text(error) or TemporaryError("server", _detail(error))
@@ -138,6 +143,13 @@ class Retries:
             found.kind == "login" and self._count >= LOGIN_RETRIES
         ):
             self.final_error.set_result(found)
+        else:
+            loop = asyncio.get_running_loop()
+            self._silence = loop.call_later(MAX_SILENCE_S, self.final_error.set_result, found)
+
+    def _stop_timer(self) -> None:
+        if self._silence:
+            self._silence.cancel()
 
 
 def describe(error: RequestError) -> str:
