@@ -95,6 +95,9 @@ class Server:
         """The worker's token of a mission that runs `hold`, once it has started."""
         path = self.directory / f"token-{id}"
         await until(path.exists)
+        root = (await self.engine.find(id)).mission.root  # a worker may be ahead of its event
+        await until(lambda: root.attempts[-1].pid)
+        await self.engine.runtime.journal.durable()
         return path.read_text().strip()
 
     async def ended(self, id):
