@@ -11,6 +11,7 @@ RESULT_BYTES = 4_000_000
 
 
 @pytest.mark.parametrize("read", ["why", "show", "events", "export", "result"])
+@pytest.mark.slow
 async def test_repeated_reads_leave_no_copies_behind(read):
     async with Engine(worker=lambda task: "x" * RESULT_BYTES, memory_floor=0) as engine:
         mission = await engine.create("Big", "A large result.")

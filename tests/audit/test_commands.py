@@ -4,12 +4,15 @@ import json
 import stat
 import subprocess
 
+import pytest
+
 from tests.support import logs
 from tests.support.cli import eventually
 
 FAILING = "echo run >> runs; printf 'error: \\033]0;title\\007 =1+1\\n' >&2; exit 3"
 
 
+@pytest.mark.slow
 def test_a_failure_is_explained_exported_and_moved_to_postgresql(mission, postgres_url):
     order = ["=cmd()", "--command", FAILING, "--set", "max_failures=2"]
     id = mission.json("run", *order, status=1)["id"]

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import eventually
+from tests.support.stores import slow_on
 from tests.workspace.repository import Repository
 
 NIGHT = Path(__file__).with_name("logs") / "seven_hours.jsonl"
@@ -50,9 +51,7 @@ def run_pytest(directory, *words):
     return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize(
-    "database_url", [pytest.param("sqlite", marks=pytest.mark.slow), "postgres"], indirect=True
-)
+@slow_on("sqlite")
 def test_a_real_run_beside_another_mission_is_reproduced(mission, database_url):
     (mission.directory / "worker.py").write_text(WORKER)
     mission.environment |= {"MISSION_CAPACITY": "3", "MISSION_DATABASE_URL": database_url or ""}
@@ -130,6 +129,7 @@ esac && echo done
 """
 
 
+@pytest.mark.slow
 def test_a_generated_test_of_isolated_work_has_its_set_up_and_earlier_files(mission, tmp_path):
     """It runs in a linked worktree's subdirectory, and its worker commits."""
     main, checkout = Repository(tmp_path / "main"), tmp_path / "linked"
@@ -154,6 +154,7 @@ def test_a_generated_test_of_isolated_work_has_its_set_up_and_earlier_files(miss
     assert main.git("rev-parse", "mine") == main.git("rev-parse", "main")
 
 
+@pytest.mark.slow
 def test_a_generated_test_fails_while_the_work_would_be_refused(mission, tmp_path):
     """The worker ends well, and only merging finds its fault."""
     project = Repository(tmp_path / "project")

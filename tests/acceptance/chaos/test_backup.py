@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from mission_es.http_client import Client
 from tests.support.cli import eventually
@@ -56,6 +57,7 @@ def test_a_backup_of_a_running_engine_carries_on_elsewhere(
     assert [path for path in files if path.stat().st_mode & 0o077] == []
 
 
+@pytest.mark.slow
 def test_every_mission_moves_to_a_schema_of_a_role_with_few_privileges(mission, own_postgres):
     with psycopg.connect(own_postgres.url()) as connection:
         connection.execute("CREATE ROLE modest LOGIN PASSWORD 'secret'; CREATE SCHEMA own")

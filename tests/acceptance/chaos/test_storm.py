@@ -7,7 +7,7 @@ import pytest
 from tests.acceptance.chaos.ledger import Entry
 from tests.acceptance.chaos.storm import Storm
 
-pytestmark = [pytest.mark.timeout(400), pytest.mark.xdist_group("storm")]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(400), pytest.mark.xdist_group("storm")]
 
 
 def test_nothing_is_lost_doubled_or_charged_in_a_storm_on_postgresql(own_postgres, tmp_path):
@@ -32,7 +32,6 @@ def on_sqlite(tmp_path_factory):
     return storm.run(), storm.evidence
 
 
-@pytest.mark.slow
 def test_nothing_is_lost_doubled_or_charged_in_a_storm_on_sqlite(on_sqlite):
     problems, evidence = on_sqlite
     assert problems == []
@@ -58,7 +57,6 @@ def without(name):
         (lambda seen: {"entries": seen.written("began")}, "charged without a fault"),
     ],
 )
-@pytest.mark.slow
 def test_the_checker_finds_each_broken_promise(on_sqlite, falsify, problem):
     _, evidence = on_sqlite
     found = replace(evidence, **falsify(evidence)).problems()

@@ -145,6 +145,7 @@ def test_a_machine_that_lacks_the_package_is_named_in_a_failed_start(lab, missio
     assert "No module named" in failed["evidence"]["error"]
 
 
+@pytest.mark.slow
 def test_waiting_for_ray_to_find_room_charges_nothing(mission, tmp_path):
     assert occupy(mission, "first", 1.5) == "second"
     # The capacity admits it, but the rest is split over the two machines.
@@ -201,6 +202,7 @@ def test_cancelling_leaves_no_process_on_any_machine(lab, mission, tmp_path):
     assert ["sleep", "600"] not in lab.leftovers()
 
 
+@pytest.mark.slow
 def test_a_killed_engine_leaves_no_process_and_the_next_one_carries_on(lab, mission, tmp_path):
     command = f"test -e claim && exec echo carried on; {STUBBORN}"
     id = mission.detach("Stay", "--command", command, "--weight", 2)

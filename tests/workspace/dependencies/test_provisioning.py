@@ -290,6 +290,7 @@ def test_an_install_runs_where_the_changed_manifest_belongs(
         ([], ".package-lock.json", "pnpm-lock.yaml", "pnpm install"),
     ],
 )
+@pytest.mark.slow
 def test_an_install_uses_the_owners_package_manager(
     mission, repo, tmp_path, locks, record, added, expected
 ):

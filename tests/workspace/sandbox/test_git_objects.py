@@ -68,6 +68,7 @@ def test_nor_are_a_submodules(mission, repo, tmp_path):
     assert mission("run", "Look", *CONFINED, "--command", command).stdout == "shown-library\n"
 
 
+@pytest.mark.slow
 def test_nor_are_large_files_that_only_a_stash_has(mission, repo, lfs, mode):
     repo.commit({"assets/a.bin": "shown-past"})
     repo.commit({"assets/a.bin": "shown-now"})
@@ -115,6 +116,7 @@ def test_a_follow_up_can_read_what_was_never_accepted(mission, repo):
     assert followed.stdout == "shown-unmerged\n"
 
 
+@pytest.mark.slow
 def test_a_long_history_is_packed_once_unless_the_owner_rewrites_it(mission, repo):
     noise = random.Random(0).randbytes(5 * 1024**2).hex()
     repo.commit({"large.txt": noise})
