@@ -23,6 +23,20 @@ def add(kind: str, node: Node, text: str, record: e.Record) -> None:
     mission.notices[notice.id] = notice
 
 
+def awaiting_cost(mission: Mission) -> Notice | None:
+    """The notice of its ending, while the root's agent may still report its last model call."""
+    root, attempt = mission.root, mission.root.live
+    if not (root.terminal and attempt and attempt.conversation and attempt.state == "lingering"):
+        return None
+    return next((each for each in reversed(mission.notices.values()) if each.kind == "ended"), None)
+
+
+def update_cost(mission: Mission) -> None:
+    if notice := awaiting_cost(mission):
+        figures = {**notice.figures, "cost": mission.cost, "tokens": mission.tokens}
+        mission.notices[notice.id] = notice._replace(figures=figures)
+
+
 def figures(node: Node, event: e.Event | None = None) -> dict[str, int | float | str | None]:
     """The node's counts and the mission's spending, and the times that the event names."""
     mission = node.mission

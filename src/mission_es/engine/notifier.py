@@ -17,7 +17,7 @@ from mission_es.domain.decide import recovery
 from mission_es.domain.evolve import Touched
 from mission_es.domain.scheduling import admission
 from mission_es.domain.scheduling.queue import Queue
-from mission_es.domain.state import Figures, Mission, Node, Notice
+from mission_es.domain.state import Figures, Node, Notice
 from mission_es.engine.journal import Journal, log
 from mission_es.engine.ports import DeliveryFailed, Listener, MissionListeners
 
@@ -103,11 +103,8 @@ class Notifier:
                     error = "The mission was cleaned before the notice was delivered."
                     self._journal.record(mission.id, [e.Undelivered(notice=notice.id, error=error)])
                 elif listeners := [*self._listeners, *self._url_senders(mission)]:
-                    if notice.kind == "ended":
-                        if _agent_is_exiting(mission):  # its exit brings us back here
-                            break
-                        spent: Figures = {"cost": mission.cost, "tokens": mission.tokens}
-                        notice = notice._replace(figures={**notice.figures, **spent})
+                    if notice is notices.awaiting_cost(mission):
+                        break  # the agent's exit brings us back here
                     self._sending.add(notice.id)
                     self._journal.after_commit(partial(self._send, notice, listeners, durable=True))
                 else:
@@ -151,9 +148,3 @@ class Notifier:
                 delay_s, waited_s = min(2 * delay_s, MAX_RETRY_S), waited_s + delay_s
             else:
                 return None
-
-
-def _agent_is_exiting(mission: Mission) -> bool:
-    """An agent may report the cost of its last model call only after it has submitted."""
-    attempt = mission.root.live
-    return bool(attempt and attempt.conversation and attempt.state == "lingering")

@@ -102,6 +102,7 @@ def _used(mission: Mission, event: e.Used, record: e.Record) -> Touched:
         mission.tokens = (mission.tokens or 0) + event.tokens - ((before and before.tokens) or 0)
     if event.cost is not None:
         mission.cost = round((mission.cost or 0) + event.cost - ((before and before.cost) or 0), 9)
+    notices.update_cost(mission)
     return [node]
 
 

@@ -65,9 +65,8 @@ class Oracle:
     def told(self, notice: Notice) -> None:
         mission = self._store.world.missions.get(notice.mission)
         self.expect(notice.id not in self._acknowledged, f"notice {notice.id} is sent again")
-        held = mission and mission.notices.get(notice.id)
         self.expect(
-            held and _without_spending(held) == _without_spending(notice),
+            mission and mission.notices.get(notice.id) == notice,
             f"notice {notice.id} is not one that the log holds",
         )
         self._told[notice.id] = notice
@@ -134,8 +133,3 @@ class Oracle:
             )
             if not 0 < late_ms <= MAX_VERDICT_DELAY_MS:
                 yield f"{name} is judged {late_ms} ms after its window"
-
-
-def _without_spending(notice: Notice) -> Notice:
-    """A mission's cost may grow between its ending and the notice of that."""
-    return notice._replace(figures={**notice.figures, "cost": None, "tokens": None})
