@@ -36,8 +36,7 @@ async def until_worker_is_up(engine: Engine, id: str) -> None:
         mission = (await engine.find(id)).mission
         if attempts := [node.live for node in mission.nodes.values() if node.live]:
             async with asyncio.timeout(MAX_HEAD_START_S):
-                await engine.runtime.until(
-                    mission, lambda _: any(each.pid or each.outcome for each in attempts)
-                )
+                while not any(each.pid or each.outcome for each in attempts):
+                    await engine.runtime.until(mission, lambda _: True)
             if any(each.conversation and not each.outcome for each in attempts):
                 await asyncio.sleep(FIRST_CALL_S)
