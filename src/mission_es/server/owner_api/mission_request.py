@@ -89,21 +89,21 @@ class MissionRequest(BudgetBody):
     async def create(
         self, engine: Engine, caller: Caller, via: Interface, key: str | None
     ) -> MissionView:
-        keywords = self._all_keywords(caller, engine.settings, via)
+        keywords = self._keywords(caller, engine.settings, via)
         mission = await engine.create(request_key=key, dry_run=False, **keywords)
         return await engine.show(mission.id, owner=caller.owner)
 
     async def dry_run(self, engine: Engine, caller: Caller, via: Interface) -> DryRunView:
-        return await engine.create(dry_run=True, **self._all_keywords(caller, engine.settings, via))
+        return await engine.create(dry_run=True, **self._keywords(caller, engine.settings, via))
 
-    def _all_keywords(self, caller: Caller, server: Settings, via: Interface) -> dict[str, Any]:
-        keywords = self.keywords(caller, server)
+    def _keywords(self, caller: Caller, server: Settings, via: Interface) -> dict[str, Any]:
+        keywords = self._permitted(caller, server)
         if self.plan and (via == "mcp" or not caller.is_operator):  # the operator's may exceed it
             keywords["max_nodes"] = keywords.get("settings", server).max_nodes
         return keywords | {"owner": caller.name, "via": via}
 
-    def keywords(self, caller: Caller, server: Settings) -> dict[str, Any]:
-        """The keywords for `Engine.create`, after checking that the caller may ask for all this."""
+    def _permitted(self, caller: Caller, server: Settings) -> dict[str, Any]:
+        """Its fields as keywords for `Engine.create`, if the caller may ask for all this."""
         self.within(server, caller)
         keywords = {name: value for name, value in self if value is not None}
         if caller.is_operator:

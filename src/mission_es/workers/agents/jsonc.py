@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_STRING_OR_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[]}}])")
+STRING = r'("(?:[^"\\]|\\.)*")'
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(rf"{STRING}|,(?=\s*[]}}])")
 
 
 def loads(text: str) -> Any:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 ANSWER_LIMIT_S = 5
 INTERVAL_S = 1
 SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
-_SUBSTITUTION = re.compile(r'"(?:[^"\\]|\\.)*"|(\{(?:env|file):[^}"\\]+\})')
+_SUBSTITUTION = re.compile(jsonc.STRING + r'|(\{(?:env|file):[^}"\\]+\})')
 _QUOTED = re.compile(r'"\\u0000([^"]+)"')
 _POSIX_SHELLS = ("bash", "zsh", "sh", "dash", "ksh")
 
@@ -56,7 +56,7 @@ def with_own_settings(given: str | None) -> str:
 def _quote_substitutions(text: str) -> str:
     """OpenCode fills in `{env:NAME}` and `{file:PATH}` first, so they may stand for any value."""
     return _SUBSTITUTION.sub(
-        lambda found: f'"\\u0000{found[1]}"' if found[1] else found[0], jsonc.without_comments(text)
+        lambda found: f'"\\u0000{found[2]}"' if found[2] else found[0], jsonc.without_comments(text)
     )
 
 
