@@ -114,7 +114,11 @@ class Sandbox:
         # All of `.git`, since git replaces its files by renaming, which would end a mount on one.
         read_only = (p for p in (top / ".git", *settings) if p.exists() and not p.is_symlink())
         around = self.machine.around_directory
-        return [Mount("write", top, top), *around, *(Mount("read", p, p) for p in read_only)]
+        shown = [Mount("write", top, top), *around, *(Mount("read", p, p) for p in read_only)]
+        # Without mounts, a part of a writable directory can't be taken back.
+        if self.confined and self.machine.support.bubblewrap:
+            shown += [Mount("hide", file, file) for file in self.machine.secret_env_files()]
+        return shown
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
