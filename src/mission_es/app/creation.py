@@ -56,11 +56,6 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
     if settings.sandbox and worker.kind != "agent":
         worker = _confined(worker, settings)
     reviewer = _reviewer(request)
-    if worker.sandbox or (reviewer and reviewer.worker.sandbox):
-        from mission_es.workspace.sandbox import support
-
-        if problem := support.problem(home):
-            raise Refusal("no-worker", problem)
     profiles, fallback, budget = None, None, settings.budget()
     if worker.kind == "agent" or reviewer:
         from mission_es.workers.agents import presets
@@ -87,6 +82,8 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         url_sender.check(settings)
     workspace = _workspace(request, worker)
     _refuse_unused(request, worker, workspace)
+    if worker.sandbox or (reviewer and reviewer.worker.sandbox):
+        _refuse_without_sandbox(request, worker, workspace, home)
     if request.pull_request and workspace:
         from mission_es.workspace import git, pull_request
 
@@ -111,6 +108,23 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         pull_request=request.pull_request or None,
         via=request.via,
     )
+
+
+def _refuse_without_sandbox(
+    request: CreateMission, worker: WorkerSpec, workspace: Workspace | None, home: Path
+) -> None:
+    from mission_es.workspace.sandbox import support
+
+    problem = support.problem(home)
+    if not (problem or workspace or support.mounts(home).bubblewrap):
+        from mission_es.workspace.sandbox import secret_files
+
+        directory = Path(request.directory).resolve()
+        found = secret_files.find(directory, request.variables)
+        secrets = secret_files.not_allowed(found, directory, worker.allow)
+        problem = secret_files.problem_without_mounts(secrets, directory)
+    if problem:
+        raise Refusal("no-worker", problem)
 
 
 def _refuse_unused(request: CreateMission, worker: WorkerSpec, workspace: Workspace | None) -> None:

@@ -5,16 +5,15 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
-from mission_es.config.project import checkout_top
+from mission_es.config.project import checkout_top, own_files
 
 _ASSIGNMENT = re.compile(
     r"""^[\ufeff \t]*(?:export\s+)?(\w+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.MULTILINE
 )
-_EXAMPLES = (".example", ".sample", ".template", ".dist")
-_INSTALLED = {".git", "node_modules", "site-packages", "__pycache__"}
-_MARKERS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+EXAMPLES = (".example", ".sample", ".template", ".dist")
 MAX_ENTRIES_IN_REPOSITORY = 1_000_000
 MAX_ENTRIES_ELSEWHERE = 10_000
 """A directory outside git may be anything, even the home directory."""
@@ -37,24 +36,20 @@ def files_for(directory: Path, search: bool = False) -> Iterator[tuple[str, dict
         _searches[top] = began + (time.monotonic() - began) * _REST_PER_SEARCH, found
     for file in {*found, *directory.glob(".env*"), *top.glob(".env*")}:
         with suppress(OSError):
-            if file.is_file() and not file.name.endswith(_EXAMPLES):
-                assigned = _ASSIGNMENT.findall(os.fsdecode(file.read_bytes()))
-                yield str(file.relative_to(top)), {k: "".join(value) for k, *value in assigned}
+            if file.is_file() and not file.name.endswith(EXAMPLES):
+                yield str(file.relative_to(top)), parse(os.fsdecode(file.read_bytes()))
+
+
+def is_dotenv(name: str) -> bool:
+    return name.startswith((".env", ".dev.vars")) or name.endswith(".env")
+
+
+def parse(text: str) -> dict[str, str]:
+    return {name: "".join(value) for name, *value in _ASSIGNMENT.findall(text)}
 
 
 def _search(top: Path) -> Iterator[Path]:
-    """Nearest first, and not within dependencies or caches."""
-    in_repository, directories = os.path.exists(top / ".git"), [str(top)]
-    left = MAX_ENTRIES_IN_REPOSITORY if in_repository else MAX_ENTRIES_ELSEWHERE
-    for directory in directories:
-        with suppress(OSError), os.scandir(directory) as listing:
-            entries = {entry.name: entry for entry in listing}
-            if not _MARKERS.isdisjoint(entries) or (".git" in entries and not in_repository):
-                continue
-            for name, entry in entries.items():
-                if entry.is_dir(follow_symlinks=False):
-                    directories += [entry.path] * (name not in _INSTALLED)
-                elif name.startswith((".env", ".dev.vars")) or name.endswith(".env"):
-                    yield Path(entry)
-            if (left := left - len(entries)) < 0:
-                return
+    in_repository = os.path.exists(top / ".git")
+    most = MAX_ENTRIES_IN_REPOSITORY if in_repository else MAX_ENTRIES_ELSEWHERE
+    entries = islice(own_files(top, nested_checkouts=in_repository), most)
+    return (Path(entry) for entry in entries if is_dotenv(entry.name))

@@ -38,9 +38,15 @@ _INSTALLED = re.compile(
 )
 
 
-def _names(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns.split())))
+def _names(patterns: str, flags: re.RegexFlag = re.NOFLAG) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())), flags)
 
+
+SOURCE_CODE = _names(
+    "*.py *.pyi *.js *.mjs *.cjs *.jsx *.ts *.tsx *.mts *.go *.rs *.c *.h *.cc *.cpp *.hpp *.inc "
+    "*.java *.kt *.swift *.rb *.php *.dart *.cs *.ex *.erl *.lua *.graphql *.proto",
+    re.IGNORECASE,
+)
 
 # A project may well commit these, so they mean something only for a path that git ignores.
 _DEPENDENCIES = _names(

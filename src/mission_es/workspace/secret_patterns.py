@@ -1,7 +1,8 @@
 """Recognising secrets by their names and shapes, to keep them out of copies and sandboxes."""
 
+import os
 import re
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 
 from mission_es.processes.masking import is_secret_variable
 
@@ -33,11 +34,30 @@ _LIST_OF_SECRETS = re.compile(r"(secrets|credentials|passwords|secret_?keys?|^se
 _ASSIGNED_TEXT = re.compile(r"""=\s*b?["'`][^\s"'`]{6}|:\s*["'][^\s"']*[\d!@#$%^&*]""")
 _LOGIN_LINE = re.compile(rf"^[^=\n]*?(?:{_SECRET_SETTING}|auth)\w*[\"']?\s*[:=]", re.IGNORECASE)
 _MAVEN_LOGINS = re.compile(r"<(servers|proxies|properties)>.*?</\1>", re.DOTALL)
-_SECRET_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", ".netrc", "auth.json"),
-    *("*secret*", "*credential*", "*password*", "*token*.json", "*service?account*", "*.tfstate*"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "id_*"),
+_KEY_STORES = (
+    *("*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate*"),
+    *(".netrc", ".pgpass", ".htpasswd", ".git-credentials"),
 )
+"""Whatever is in one of these is secret."""
+_SECRET_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", "auth.json"),
+    *("*secret*", "*credential*", "*password*", "*token*.json", "*service?account*"),
+    *("*.pem", "*.key", "*.ppk", "*.p8", "id_*", "*_rsa", "*_ecdsa", "*_ed25519", *_KEY_STORES),
+)
+_SECRET_FILE = re.compile("|".join(map(translate, _SECRET_FILES)), re.IGNORECASE)
+_SETTINGS_SUFFIXES = (
+    "",
+    ".json",
+    ".toml",
+    ".yaml",
+    ".yml",
+    ".ini",
+    ".cfg",
+    ".conf",
+    ".txt",
+    ".key",
+)
+_BARE_SECRET = re.compile(r"\s*(?=\S*\d)\S{8,}\s*")
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -51,7 +71,19 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def is_secret_name(file_name: str) -> bool:
-    return any(fnmatchcase(file_name.lower(), pattern) for pattern in _SECRET_FILES)
+    return bool(_SECRET_FILE.match(file_name))
+
+
+def is_key_store(file_name: str) -> bool:
+    return any(fnmatchcase(file_name.lower(), pattern) for pattern in _KEY_STORES)
+
+
+def holds_login(file_name: str, text: str) -> bool:
+    """For a file that is named like a secret: whether it is settings with one, or only one."""
+    if os.path.splitext(file_name.lower())[1] not in _SETTINGS_SUFFIXES:
+        return False
+    has_login = any(map(_LOGIN_LINE.match, text.splitlines()))
+    return has_login or holds_secret(text) or bool(_BARE_SECRET.fullmatch(text))
 
 
 def is_source_of_secrets(file_name: str, code: str) -> bool:

@@ -154,23 +154,6 @@ def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
     assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
 
 
-@pytest.mark.parametrize("in_repository", [True, False])
-def test_in_place_secrets_in_env_files_are_out_of_reach(mission, repo, tmp_path, in_repository):
-    secret = "API_TOKEN=hunter2-0f9a8b7c6d5e\n"
-    repo.commit({".env.test": secret})
-    top = mission.directory = repo.path if in_repository else tmp_path / "plain"
-    (top / "web").mkdir(parents=True)
-    for name, text in {".env": secret, "web/.env.local": secret, ".env.ports": "PORT=1\n"}.items():
-        (top / name).write_text(text)
-    command = "grep -ls = .env .env.ports .env.test web/.env.local; echo gone >> .env; rm .env; :"
-    words = ("run", "Go", "--set", "sandbox=true", "--command", command)
-
-    harmless = [".env.ports", *[".env.test"] * in_repository]
-    assert mission(*words).stdout.split() == harmless
-    assert mission(*words, "--allow", "read:.env").stdout.split() == [".env", *harmless]
-    assert (top / ".env").read_text() == secret
-
-
 def test_in_place_settings_stay_protected_when_the_owner_saves_them(mission, repo):
     repo.write({"mission.toml": "max_depth = 3\n"})
     command = (

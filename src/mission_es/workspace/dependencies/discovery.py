@@ -17,6 +17,7 @@ from mission_es.workspace import ignored, trees
 from mission_es.workspace.dependencies import builds
 from mission_es.workspace.dependencies.origins import HEADER_BYTES, stem
 from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.ignored import SOURCE_CODE
 from mission_es.workspace.secret_patterns import is_secret_name, is_source_of_secrets
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -30,10 +31,6 @@ def _names(patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
 
 
-_CODE = _names(
-    "*.py *.pyi *.js *.mjs *.cjs *.jsx *.ts *.tsx *.mts *.go *.rs *.c *.h *.cc *.cpp *.hpp *.inc "
-    "*.java *.kt *.swift *.rb *.php *.dart *.cs *.ex *.erl *.lua *.graphql *.proto"
-)
 _BY_PRODUCTS = _names(
     "_version.* version.py version.[cht] version.[jt]s __version__.py _*_version.py VERSION "
     "*-env.d.ts .pnp.* *.lock *-lock.json *-lock.yaml go.sum Makefile Makefile.in configure "
@@ -42,7 +39,7 @@ _BY_PRODUCTS = _names(
 """Installing or configuring a project makes these, and no generator of its own."""
 _GENERATOR_OUTPUT = _names("*_pb2*.py* *.pb.* *_pb.* *[._-]generated.* *.gen.* *.g.dart")
 _GENERATED_FILES = re.compile(f"{_BY_PRODUCTS.pattern}|{_GENERATOR_OUTPUT.pattern}", re.IGNORECASE)
-_CODE_AND_DATA = re.compile(f"{_CODE.pattern}|{translate('*.json')}", re.IGNORECASE)
+_CODE_AND_DATA = re.compile(f"{SOURCE_CODE.pattern}|{translate('*.json')}", re.IGNORECASE)
 _ANY = _names("*")
 _INSTRUCTIONS = _names(
     "AGENTS*.md CLAUDE*.md GEMINI.md QWEN.md .cursorrules .mcp.json opencode.json opencode.jsonc "
@@ -160,7 +157,7 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
     if kind == "build" and depth == MAX_DEPTH and place.is_file() and builds.is_extension(place):
         found.extensions.append(path)
     # Code is judged by its text, and so is a directory within generated code.
-    is_code = _CODE.match(place.name) or (wanted not in (None, _ANY) and place.is_dir())
+    is_code = SOURCE_CODE.match(place.name) or (wanted not in (None, _ANY) and place.is_dir())
     if kind in ("cache", "build") or (is_secret_name(place.name) and not is_code):
         return
     if not place.is_dir():
@@ -174,7 +171,7 @@ def _consider(found: OwnerFiles, path: str, wanted: re.Pattern[str] | None, dept
         elif _GENERATED_DIRECTORIES.match(place.name):
             wanted = wanted or _CODE_AND_DATA
         elif (place.parent / "__init__.py").exists() and (place / "__init__.py").exists():
-            wanted = wanted or _CODE
+            wanted = wanted or SOURCE_CODE
         with suppress(OSError), os.scandir(place) as entries:
             for entry in entries:
                 if wanted or entry.is_dir():
@@ -220,7 +217,7 @@ def _is_wanted(file: Path, wanted: re.Pattern[str] | None) -> bool:
     """Code that somebody wrote and ignored is local settings, so a file must show what it is."""
     names = filter(None, (wanted, _GENERATED_FILES, _INSTRUCTIONS))
     is_named = any(each.match(file.name) for each in names)
-    if not (is_named or _CODE.match(file.name) or file.suffix in ("", ".mk")):
+    if not (is_named or SOURCE_CODE.match(file.name) or file.suffix in ("", ".mk")):
         return False
     try:
         if not file.is_file() or file.stat().st_size > MAX_GENERATED_BYTES:

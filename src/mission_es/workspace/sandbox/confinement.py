@@ -107,7 +107,11 @@ class Confinement:
         return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
     def order(
-        self, given: Mapping[str, str], bubblewrap: Sequence[str], protected: Protected
+        self,
+        given: Mapping[str, str],
+        bubblewrap: Sequence[str],
+        protected: Protected,
+        hidden: Sequence[Path],
     ) -> Path:
         """Write the launcher's order. `given` are the variables before any was left out."""
         trusted, served = self._needs.trusted_hosts, self._needs.served_ports
@@ -123,6 +127,7 @@ class Confinement:
                 "bubblewrap": bubblewrap,
                 "paths": {} if bubblewrap else mounts.allowed_paths(self.mounts),
                 "protected": protected,
+                "hidden": list(map(str, hidden)),
                 "ports": self._ports,
                 "served": served,
                 "proxy": proxy | {"upstream": upstream, "direct": direct},
@@ -197,9 +202,13 @@ class Confinement:
     def _allowed(self, allow: Sequence[str]) -> Iterator[Mount]:
         """In an isolated mission, a path within the project means the copy's own file."""
         workspace = self._machine.created.workspace
+        directory = Path(self._machine.created.directory).resolve()
         for prefix in ("read", "edit"):
             for path in (Path(each).resolve() for each in self._allowed_paths(allow, prefix)):
-                if path.exists() and not (workspace and path.is_relative_to(workspace.repository)):
+                if workspace and path.is_relative_to(workspace.repository):
+                    continue
+                # Leave to read a part of its own directory must not take away the right to write.
+                if path.exists() and not (prefix == "read" and path.is_relative_to(directory)):
                     yield Mount("read" if prefix == "read" else "write", path, path)
 
     def _allowed_paths(self, allow: Sequence[str], prefix: str) -> list[str]:

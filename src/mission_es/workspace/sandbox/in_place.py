@@ -2,7 +2,8 @@
 
 Git, an agent or the engine would run what they say, outside any sandbox, when the owner next uses
 the project. Those that exist are mounted read-only. No mount can cover a name that is not there,
-and nothing tells who made a file, so any that appears meanwhile is renamed.
+and nothing tells who made a file, so any that appears meanwhile is renamed. The watcher that does
+this also keeps the owner's secret files covered.
 
 The launcher imports this module, so it uses only the standard library.
 """
@@ -10,7 +11,7 @@ The launcher imports this module, so it uses only the standard library.
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 SETTINGS = (
@@ -21,7 +22,7 @@ POLL_S = 0.02
 MAX_SAVING_S = 1.0
 """How long a file may be missing while an editor saves it."""
 _NS_GET_USERNS = 0xB701
-_MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC = 0x1, 0x20, 0x1000, 0x4000
+_MS_RDONLY, _MS_NODEV, _MS_REMOUNT, _MS_BIND, _MS_REC = 0x1, 0x4, 0x20, 0x1000, 0x4000
 _INHERITED_FLAGS = 0xE
 """nosuid, nodev and noexec, which a user namespace may not drop."""
 _FILE = ""
@@ -44,7 +45,7 @@ def set_aside_new(protected: Protected) -> Iterator[str]:
                 yield path
 
 
-def watch(protected: Protected, log: str, bubblewrap: int | None) -> None:
+def watch(protected: Protected, hidden: Sequence[str], log: str, bubblewrap: int | None) -> None:
     """For as long as the sandbox runs. `bubblewrap` is its process, if it has mounts."""
     seen_at = dict.fromkeys(protected, time.monotonic())
     while True:
@@ -52,34 +53,38 @@ def watch(protected: Protected, log: str, bubblewrap: int | None) -> None:
         for path in set_aside_new(protected):
             with open(log, "ab") as file:
                 file.write(os.fsencode(f"edit:{path}\n"))
+        covers = dict.fromkeys(hidden, os.devnull)
         for path in [path for path, was in protected.items() if was == _FILE]:
             if os.path.lexists(path):
-                seen_at[path] = time.monotonic()
-                if bubblewrap:
-                    with suppress(FileNotFoundError, ProcessLookupError):
-                        _keep_read_only(path, bubblewrap)
+                seen_at[path], covers[path] = time.monotonic(), path
             elif time.monotonic() - seen_at[path] > MAX_SAVING_S:
                 protected[path] = None
+        for path, source in covers.items():
+            with suppress(OSError):  # the file or the sandbox is gone
+                if bubblewrap:
+                    _keep_mounted(source, path, bubblewrap)
 
 
-def _keep_read_only(path: str, bubblewrap: int) -> None:
-    """A mount is gone once the owner replaces its file, as most editors do to save it."""
+def _keep_mounted(source: str, path: str, bubblewrap: int) -> None:
+    """A read-only mount is gone once the owner replaces its file, as most editors do to save it."""
     with open(f"/proc/{bubblewrap}/task/{bubblewrap}/children", encoding="ascii") as children:
         inside = f"/proc/{children.read().partition(' ')[0] or 0}"
-    flags = os.statvfs(f"{inside}/root{path}").f_flag
-    if flags & os.ST_RDONLY:
+    seen = f"{inside}/root{path}"
+    is_covered = source == path or not os.path.isfile(seen)
+    if os.statvfs(seen).f_flag & os.ST_RDONLY and is_covered:
         return
     import ctypes
 
     libc, name = ctypes.CDLL(None), os.fsencode(path)
-    read_only = _MS_REMOUNT | _MS_BIND | _MS_RDONLY | flags & _INHERITED_FLAGS
+    inherited = os.statvfs(f"{inside}/root{source}").f_flag & _INHERITED_FLAGS
+    read_only = _MS_REMOUNT | _MS_BIND | _MS_RDONLY | _MS_NODEV | inherited
     with open(f"{inside}/ns/mnt", "rb") as mounts:
         # Only a process with one thread may join a user namespace.
         if (helper := os.fork()) == 0:
             try:
                 libc.setns(fcntl.ioctl(mounts, _NS_GET_USERNS), 0)
                 if libc.setns(mounts.fileno(), 0) == 0:  # never mount among the owner's mounts
-                    libc.mount(name, name, None, _MS_BIND | _MS_REC, None)
+                    libc.mount(os.fsencode(source), name, None, _MS_BIND | _MS_REC, None)
                     libc.mount(None, name, None, read_only, None)
             finally:
                 os._exit(0)

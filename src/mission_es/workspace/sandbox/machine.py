@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from mission_es.config import dotenv, mission_environment, mission_settings
+from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.project import checkout_top
 from mission_es.config.settings import Settings
@@ -16,7 +16,6 @@ from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.git import Git, GitError, identity
 from mission_es.workspace.mounts import Mount, MountSupport
 from mission_es.workspace.sandbox import support, toolchains
-from mission_es.workspace.screening import secrets_among
 from mission_es.workspace.secret_patterns import is_secret_name
 
 _MAX_REMEMBERED = 256
@@ -90,20 +89,6 @@ class MissionMachine:
                     Mount("hide", each, each) for each in outside if not each.is_symlink()
                 ]
         return []
-
-    def secret_env_files(self) -> list[Path]:
-        """In place: the directory's `.env` files that hold a secret, and that git doesn't track."""
-        directory = Path(self.created.directory).resolve()
-        top = checkout_top(directory) or directory
-        holders = (name for name, values in dotenv.files_for(directory) if secrets_among(values))
-        files = {(top / name).resolve() for name in holders}
-        files = {file for file in files if file.is_relative_to(directory)}
-        if files:
-            with suppress(GitError):  # it is no repository
-                git = Git(directory, environment=self.variables)
-                tracked = git.paths("ls-files", "--", *map(str, files))
-                files -= {directory / path for path in tracked}
-        return sorted(files)
 
     @cached_property
     def git_identity(self) -> dict[str, str]:

@@ -19,7 +19,7 @@ from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.sandbox import in_place, launcher, support
+from mission_es.workspace.sandbox import in_place, launcher, secret_files, support
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
 from mission_es.workspace.threads import run_uncancellable
@@ -78,6 +78,7 @@ class Sandbox:
         self._copy: ProvisionedCopy | None = None
         self._confinement: Confinement | None = None
         self._protected: in_place.Protected = {}
+        self._hidden: list[Path] = []
         self._bubblewrap: list[str] = []
         self._own_scratch: Path | None = None
         self._log_read = 0
@@ -115,10 +116,19 @@ class Sandbox:
         read_only = (p for p in (top / ".git", *settings) if p.exists() and not p.is_symlink())
         around = self.machine.around_directory
         shown = [Mount("write", top, top), *around, *(Mount("read", p, p) for p in read_only)]
-        # Without mounts, a part of a writable directory can't be taken back.
-        if self.confined and self.machine.support.bubblewrap:
-            shown += [Mount("hide", file, file) for file in self.machine.secret_env_files()]
-        return shown
+        if self.confined:
+            self._hidden = self._secret_files(top)
+        return [*shown, *(Mount("hide", file, file) for file in self._hidden if file.is_file())]
+
+    def _secret_files(self, top: Path) -> list[Path]:
+        record = node_directory(self._settings, self._claim).with_name("secret-files.json")
+        known = secret_files.remembered(top, self.machine.variables, record)
+        secrets = secret_files.not_allowed(known, top, self._allow())
+        if self.machine.support.bubblewrap:
+            return secrets
+        if problem := secret_files.problem_without_mounts(secrets, top):
+            raise OSError(problem)
+        return []
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
@@ -144,7 +154,9 @@ class Sandbox:
         wrapper: list[str] = []
         depth = 0
         if self._confinement:
-            order = self._confinement.order(variables, self._bubblewrap, self._protected)
+            order = self._confinement.order(
+                variables, self._bubblewrap, self._protected, self._hidden
+            )
             inside = self._confinement.variables(inside)
             # Only the library that stands in for mounts needs Python's installed packages.
             wrapper = [sys.executable, "-I", *["-S"] * bool(self._bubblewrap), launcher.__file__]

@@ -1,0 +1,99 @@
+"""The owner's secrets in a directory where a confined worker works in place."""
+
+import pytest
+
+from mission_es.workspace.sandbox import secret_files
+from tests.support.cli import eventually
+from tests.support.sandbox import as_ordinary_user, machine
+
+TOKEN = "API_TOKEN=hunter2-0f9a8b7c6d5e\n"
+KEY = "-----BEGIN {0}-----\n{1}\n-----END {0}-----\n".format("PRIVATE KEY", "Ab1x" * 16)
+SECRETS = {
+    ".env": TOKEN,
+    "web/.env.local": TOKEN,
+    ".envrc": f"export {TOKEN}",
+    "certs/server.pem": KEY,
+    "deploy_ed25519": KEY,
+    "config/master.key": "0f9a8b7c6d5e4f3a2b1c\n",
+    ".aws/credentials": "[default]\naws_secret_access_key = invented\n",
+    ".npmrc": "//index.invalid/:_authToken=invented\n",
+    "client_secret.json": '{"client_secret": "invented-1"}',
+    "db_password.txt": "hunter22\n",
+    "release.jks": "\0\1",
+    "other/.env": TOKEN,
+}
+HARMLESS = {
+    ".env.ports": "PORT=1\n",
+    ".env.example": TOKEN,
+    "certs/ca.pem": KEY.replace("PRIVATE KEY", "CERTIFICATE"),
+    "deploy_ed25519.pub": "ssh-ed25519 AAAA\n",
+    "web/.npmrc": "fund=false\n",
+    "test_password.py": 'password = "hunter22!"\n',
+    "passwords.md": "A password: what a user types.\n",
+    "web/node_modules/tls/test.key": KEY,
+    "other/.git/HEAD": "",
+}
+CONFINED = ("--set", "sandbox=true", "--command")
+
+
+def write(top, files):
+    for name, text in files.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
+
+
+@pytest.fixture
+def top(mission, tmp_path):
+    mission.wrapper, mission.directory = as_ordinary_user(), tmp_path / "plain"
+    write(mission.directory, {"web/.env": TOKEN})
+    return mission.directory
+
+
+def test_they_are_told_by_name_and_content(tmp_path):
+    write(tmp_path, SECRETS | HARMLESS)
+    assert secret_files.find(tmp_path, {}) == sorted(tmp_path / name for name in SECRETS)
+
+
+def test_what_git_tracks_is_no_secret(repo):
+    repo.commit({"tests/server.key": KEY})
+    repo.write({"own.key": KEY})
+    assert secret_files.find(repo.path, {}) == [repo.path / "own.key"]
+
+
+def test_they_are_out_of_reach_until_they_are_allowed(mission, top):
+    write(top, {"server.key": KEY, ".env.ports": "PORT=1\n"})
+    command = "grep -ls . .env.ports server.key web/.env; rm -f server.key; touch web/new"
+
+    assert mission("run", "Go", *CONFINED, command).stdout.split() == [".env.ports"]
+    allowed = mission("run", "Go", "--allow", "read:web", *CONFINED, command)
+    assert allowed.stdout.split() == [".env.ports", "web/.env"]
+    assert (top / "server.key").read_text() == KEY
+
+
+def test_a_workers_own_key_stays_readable_and_a_moved_secret_hidden(mission, top):
+    command = f"mv web site; echo '{TOKEN}' > own.env; echo ok"
+    check = "grep -q TOKEN own.env && test -e site/.env && ! grep -qs TOKEN site/.env"
+    assert mission("run", "Go", "--check", check, *CONFINED, command).stdout == "ok\n"
+
+
+def test_one_that_the_owner_saves_is_hidden_again(mission, top):
+    command = (
+        "touch started; until test -e saved && ! test -f web/.env; do sleep 0.02; done; "
+        "cat web/.env; echo tried"
+    )
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    write(top, {"draft": TOKEN * 2})
+    (top / "draft").replace(top / "web/.env")
+    (top / "saved").touch()
+
+    assert mission("wait", id).stdout == "tried\n"
+    assert (top / "web/.env").read_text() == TOKEN * 2
+
+
+def test_without_mounts_the_mission_is_refused_with_the_fix(mission, top, tmp_path):
+    mission.environment |= machine("no-mounts", tmp_path)
+    words = ("run", "Go", *CONFINED, "grep -c TOKEN web/.env")
+
+    assert "pass --allow read:web/.env." in mission(*words, status=2).stderr
+    assert mission(*words, "--allow", "read:web/.env").stdout == "1\n"
