@@ -58,6 +58,7 @@ def bare(model, name, project):
             )
         finally:
             agent.terminate()
+    time.sleep(1)  # Qwen calls the model once more as it ends, which must not count for a mission
     return {"bare_s": first.at - began, "bare_bytes": first.size}
 
 
