@@ -76,6 +76,23 @@ def test_a_workers_own_key_stays_readable_and_a_moved_secret_hidden(mission, top
     assert mission("run", "Go", "--check", check, *CONFINED, command).stdout == "ok\n"
 
 
+def test_between_rounds_a_new_one_is_the_owners(tmp_path, monkeypatch):
+    monkeypatch.setattr(secret_files, "MIN_IDLE_S", 0)
+    top, record = tmp_path / "plain", tmp_path / "record"
+    write(top, {"first.key": KEY})
+    before = secret_files.SecretFiles(top, {}, record)
+    before.before_worker()
+    write(top, {"workers.key": KEY})
+    assert before.before_worker() == [top / "first.key"]
+    before.after_worker()
+    before.after_worker()
+    added = top / "added.key"
+    eventually(lambda: added.write_text(KEY) and added.stat().st_ctime > record.stat().st_mtime)
+
+    restarted = secret_files.SecretFiles(top, {}, record)
+    assert restarted.before_worker() == [added, top / "first.key"]
+
+
 def test_one_that_the_owner_saves_is_hidden_again(mission, top):
     command = (
         "touch started; until test -e saved && ! test -f web/.env; do sleep 0.02; done; "

@@ -16,6 +16,7 @@ from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.git import Git, GitError, identity
 from mission_es.workspace.mounts import Mount, MountSupport
 from mission_es.workspace.sandbox import support, toolchains
+from mission_es.workspace.sandbox.secret_files import SecretFiles
 from mission_es.workspace.secret_patterns import is_secret_name
 
 _MAX_REMEMBERED = 256
@@ -33,6 +34,9 @@ class MissionMachine:
         self.variables = self.environment.variables
         self.pass_env = mission_settings.load(settings.home, mission.id, settings).pass_env
         self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
+        record = settings.home / "missions" / mission.id / "secret-files.json"
+        directory = Path(os.path.realpath(self.created.directory))
+        self.secret_files = SecretFiles(directory, self.variables, record)
 
     @cached_property
     def support(self) -> MountSupport:

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 from mission_es.config.settings import Settings
@@ -80,7 +80,7 @@ class Sandbox:
         self._protected: in_place.Protected = {}
         self._hidden: list[Path] = []
         self._bubblewrap: list[str] = []
-        self._own_scratch: Path | None = None
+        self._closing = ExitStack()
         self._log_read = 0
 
     def open(self, needs: Callable[["Sandbox"], Needs]) -> None:
@@ -95,11 +95,13 @@ class Sandbox:
                 self.directory = str(copy.project / Path(self.directory).relative_to(copy.path))
         else:
             shown = self._in_place()
-            scratch = self._own_scratch = node_directory(self._settings, claim) / "scratch"
+            scratch = node_directory(self._settings, claim) / "scratch"
             delete(scratch)
+            self._closing.callback(delete, scratch)
         in_scratch: list[Path] = []
         if self.confined:
             self._confinement = Confinement(machine, shown, scratch, self._allow(), needs(self))
+            self._closing.callback(self._confinement.close)
             shown, in_scratch = self._confinement.mounts, self._confinement.scratch_mounts
         elif copy and (home := self._settings.home.resolve()).is_relative_to(copy.project):
             shown.append(Mount("write", home, home))
@@ -121,8 +123,8 @@ class Sandbox:
         return [*shown, *(Mount("hide", file, file) for file in self._hidden if file.is_file())]
 
     def _secret_files(self, top: Path) -> list[Path]:
-        record = node_directory(self._settings, self._claim).with_name("secret-files.json")
-        known = secret_files.remembered(top, self.machine.variables, record)
+        known = self.machine.secret_files.before_worker()
+        self._closing.callback(self.machine.secret_files.after_worker)
         secrets = secret_files.not_allowed(known, top, self._allow())
         if self.machine.support.bubblewrap:
             return secrets
@@ -132,10 +134,7 @@ class Sandbox:
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
-        if self._confinement:
-            self._confinement.close()
-        if self._own_scratch:
-            delete(self._own_scratch)
+        self._closing.close()
         return list(in_place.set_aside_new(self._protected))
 
     @property

@@ -2,11 +2,14 @@
 
 import json
 import os
+import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from mission_es.config import dotenv, project
+from mission_es.config.private_files import atomic_write
 from mission_es.domain import access
 from mission_es.workspace import files, ignored
 from mission_es.workspace.git import Git, GitError
@@ -15,6 +18,8 @@ from mission_es.workspace.secret_patterns import holds_login, is_key_store, is_s
 
 MAX_BYTES_READ = 64 * 1024
 MAX_NAMED = 5
+MIN_IDLE_S = 1
+"""Rounds that follow each other sooner do not pay for a search of the directory."""
 
 
 def find(directory: Path, variables: Mapping[str, str]) -> list[Path]:
@@ -27,20 +32,42 @@ def find(directory: Path, variables: Mapping[str, str]) -> list[Path]:
     return sorted(found)
 
 
-def remembered(directory: Path, variables: Mapping[str, str], record: Path) -> list[Path]:
-    """Those that were there when the mission began. A key that its workers make is theirs."""
-    if record.exists():
-        known = [Path(path) for path in json.loads(record.read_bytes())]
-    else:
-        known = find(directory, variables)
-        record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = record.with_suffix(f".{os.urandom(4).hex()}")  # other rounds may be starting
-        draft.write_text(json.dumps(list(map(str, known))))
-        draft.replace(record)
-    # A worker can't rename such a file, but it can rename a directory above it.
-    if missing := {file.name for file in known if not file.is_file()}:
-        known += (file for file in _search(directory) if file.name in missing)
-    return sorted(set(known))
+class SecretFiles:
+    """Those of one mission. A key that appears while a worker runs is taken to be its own.
+
+    `record` lists them across restarts, and its time is when it was written or a worker last ended.
+    """
+
+    def __init__(self, directory: Path, variables: Mapping[str, str], record: Path) -> None:
+        self._directory, self._variables, self._record = directory, variables, record
+        self._lock, self._workers = threading.Lock(), 0
+
+    def before_worker(self) -> list[Path]:
+        with self._lock:
+            recorded, since = self._read()
+            known = set(recorded)
+            if not self._workers and time.time() - since > MIN_IDLE_S:
+                found = find(self._directory, self._variables)
+                known.update(file for file in found if file.stat().st_ctime > since)
+            # A worker can't rename such a file, but it can rename a directory above it.
+            if missing := {file.name for file in known if not file.is_file()}:
+                known.update(file for file in _search(self._directory) if file.name in missing)
+            if known != recorded or not since:
+                self._record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with atomic_write(self._record) as draft:
+                    draft.write_text(json.dumps(list(map(str, known))))
+            self._workers += 1
+        return sorted(known)
+
+    def after_worker(self) -> None:
+        with self._lock, suppress(FileNotFoundError):  # the mission may have been cleaned
+            self._workers -= 1
+            os.utime(self._record)
+
+    def _read(self) -> tuple[set[Path], float]:
+        if not self._record.exists():
+            return set(), 0
+        return set(map(Path, json.loads(self._record.read_bytes()))), self._record.stat().st_mtime
 
 
 def not_allowed(secrets: Sequence[Path], directory: Path, allow: Sequence[str]) -> list[Path]:
