@@ -82,3 +82,14 @@ async def test_a_wait_of_unstated_length_becomes_an_outage(agent, project, monke
     async with Engine(agent=agent.name) as engine:
         mission = await engine.create("Limit", "Be limited")
         assert (await waiting(engine, mission.id, "provider"))["kind"] == "rate-limit"
+
+
+@real_agents(slow=["qwen"], no_others=True)
+async def test_a_wait_that_only_the_history_shows_becomes_an_outage(agent, project, monkeypatch):
+    monkeypatch.setattr(outages, "MAX_SILENCE_S", 2)
+    agent.model.on("Be limited", Fail(429, "Slow down", {"retry-after": "90000"}))
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Limit", "Be limited")
+        outage = await waiting(engine, mission.id, "provider")
+
+    assert outage["kind"] == "rate-limit" and "Slow down" in outage["detail"]

@@ -68,6 +68,8 @@ class Preset:
     """Mid-turn, the history that it saves says more of its usage than the protocol does."""
     saves_only_usable_answers: bool = False
     """A call whose answer it rejects, such as an empty one, is missing from that history."""
+    saves_failed_calls: bool = False
+    """Only that history shows that it is retrying."""
     has_status_server: bool = False
     has_statistics: bool = False
     """Asked over the protocol, it gives a count of all its calls."""
@@ -263,6 +265,7 @@ PRESETS = {
             "QWEN_CODE_NO_RELAUNCH": "true",  # it would start twice, to get a larger heap
         },
         has_statistics=True,
+        saves_failed_calls=True,
         providers=("alibaba", "openai"),
         folders=(
             Folder(
@@ -291,7 +294,7 @@ PRESETS = {
                 },
                 # These call the model in the background, and their tokens go unreported.
                 "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
-                # It reports no retries, and would go on for 40 minutes.
+                # It would go on retrying for 40 minutes.
                 "model": {"generationConfig": {"maxRetries": 0}},
                 "ui": {"enableFollowupSuggestions": False},
             }

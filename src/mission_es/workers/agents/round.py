@@ -178,6 +178,9 @@ class Round:
         if preset.has_statistics:
             self._statistics = qwen.Statistics(session, self._usage_tracker)
             await self._statistics.read_usage()
+        if preset.saves_failed_calls:
+            calls = await asyncio.to_thread(qwen.FailedCalls, self._agent_folders, session.id)
+            self._start_helper(calls.follow(self._observer))
         if preset.saves_usage:
             arguments = (launch.agent, self._agent_folders, session.id, self._rates)
             self._saved_usage = await asyncio.to_thread(SavedUsage, *arguments)

@@ -4,7 +4,6 @@ The protocol reports it late or in part, and not at all in the agent's own termi
 worker may have written these files, so no link is followed.
 """
 
-import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -13,12 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mission_es.workers.agents.claude_usage import ClaudeCalls, Rates
+from mission_es.workers.agents.history import HistoryReader
 from mission_es.workers.agents.presets import Agent
 from mission_es.workers.agents.tokens import Tokens, amount, count
 from mission_es.workers.agents.transport import get_in
 from mission_es.workspace import files
 
-MAX_LINE_BYTES = 16 * 1024**2
 MAX_SQLITE_STEPS = 10_000_000
 _OPENCODE_SESSIONS = """
     SELECT id, parent_id, tokens_input + tokens_cache_write, tokens_cache_read,
@@ -99,8 +98,7 @@ class SavedUsage:
     ) -> None:
         self._agent, self._folders, self._conversation = agent, folders, conversation
         self._rates = rates
-        self._offsets: dict[Path, tuple[int, int]] = {}
-        """For each file, its inode and how much of it has been read."""
+        self._history = HistoryReader()
         self._entries: dict[str, Spent] = {}
         self._one_reader = threading.Lock()
         self._last_call = ""
@@ -133,31 +131,14 @@ class SavedUsage:
 
     def _new_calls(self, top: Path, format: _Format) -> Iterator[tuple[str, Spent]]:
         id = (self._conversation or "")[: format.id_length]
-        for path in files.walk(top, format.directory):
-            for line in (
-                self._new_lines(top, path) if path.endswith(".jsonl") and id in path else ()
-            ):
-                with suppress(ValueError, RecursionError):
-                    record = json.loads(line)
-                    if entry := format.read(record, self._rates):
-                        self._last_call = str(entry[0])
-                        yield self._last_call, entry[1]
-                    elif get_in(record, "attachment", "type") == "budget_usd":
-                        spent = amount(get_in(record, "attachment", "used"))
-                        self.cost_so_far = self._last_call, spent or 0
-
-    def _new_lines(self, top: Path, path: str) -> Iterator[bytes]:
-        if not (file := files.open_regular(top, path)):
-            return
-        with file:
-            now = (top / path).lstat()
-            inode, offset = self._offsets.get(top / path, (0, 0))
-            file.seek(offset if inode == now.st_ino and offset <= now.st_size else 0)
-            while line := file.readline(MAX_LINE_BYTES):
-                if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
-                    return  # it is still being written
-                self._offsets[top / path] = now.st_ino, file.tell()
-                yield line
+        for record in self._history.new_records(top, format.directory, id):
+            with suppress(ValueError, RecursionError):
+                if entry := format.read(record, self._rates):
+                    self._last_call = str(entry[0])
+                    yield self._last_call, entry[1]
+                elif get_in(record, "attachment", "type") == "budget_usd":
+                    spent = amount(get_in(record, "attachment", "used"))
+                    self.cost_so_far = self._last_call, spent or 0
 
     def _opencode_sessions(self, top: Path) -> Iterator[tuple[str, Spent]]:
         if not (file := files.open_regular(top, "opencode.db")):
