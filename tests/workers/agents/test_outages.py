@@ -227,3 +227,13 @@ async def test_with_its_fallback_out_too_a_node_waits_and_returns_to_its_own_age
     async with make_engine(**settings, clock=lambda: time.time() + 3_600) as engine:
         assert (await engine.wait(mission.id)).result == "by its own agent"
     assert fake.seen("session/resume") == []
+
+
+async def test_an_agents_own_backoff_is_not_the_providers_reset_time(engine, fake, monkeypatch):
+    monkeypatch.setattr(outages, "MAX_RETRYING_S", 0.2)
+    text = "[Retry 3/10] You exceeded your current quota.. Retrying in 0s..."
+    thought = ("update", "agent_thought_chunk", {"content": {"type": "text", "text": text}})
+    fake.on("Work", ("repeat", 0.1, *thought))
+    mission = await engine.create("Night", "Work")
+    outage = await waiting(engine, mission.id, "provider")
+    assert (outage["kind"], outage["detail"]) == ("quota", "You exceeded your current quota.")

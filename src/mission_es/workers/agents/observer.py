@@ -17,7 +17,10 @@ from mission_es.workers.agents.usage_tracker import UsageTracker
 
 MAX_OPEN_CALLS = 256
 TRUST_SPEECH_AFTER_S = 0.5
-_RETRY_THOUGHT = re.compile(r"\[Retry \d+/\d+\]")
+_RETRY_THOUGHT = re.compile(
+    r"\[Retry \d+/\d+\] ?(?P<error>.*?)(?:\. Retrying in (?P<wait_s>\d{1,9})s\.\.\.)?\s*", re.DOTALL
+)
+"""The wait is Gemini's own, so it must not be read as the provider's reset time."""
 
 
 class Observer:
@@ -128,8 +131,8 @@ class Observer:
                 # Codex gives the model's own words a message id, and errors none.
                 self.last_chunk = "" if update.get("messageId") else str(text)
                 self._on_message_chunk(str(text))
-            case "agent_thought_chunk" if text and _RETRY_THOUGHT.match(str(text)):
-                self.retrying(str(text))
+            case "agent_thought_chunk" if retry := _RETRY_THOUGHT.fullmatch(str(text)):
+                self.retrying(retry["error"], int(retry["wait_s"] or 0))
             case "agent_thought_chunk" if text:
                 self.retries.clear()
                 self._recorder.speech("thought", str(text))
