@@ -1,6 +1,5 @@
 """Recognising secrets by their names and shapes, to keep them out of copies and sandboxes."""
 
-import os
 import re
 from fnmatch import fnmatchcase, translate
 
@@ -45,19 +44,17 @@ _SECRET_FILES = (
     *("*.pem", "*.key", "*.ppk", "*.p8", "id_*", "*_rsa", "*_ecdsa", "*_ed25519", *_KEY_STORES),
 )
 _SECRET_FILE = re.compile("|".join(map(translate, _SECRET_FILES)), re.IGNORECASE)
-_SETTINGS_SUFFIXES = (
-    "",
-    ".json",
-    ".toml",
-    ".yaml",
-    ".yml",
-    ".ini",
-    ".cfg",
-    ".conf",
-    ".txt",
-    ".key",
+_SETTING = re.compile(
+    # The value is not consumed, since it may hold a setting, as in `//host:4873/:_auth=x`.
+    r"""(?<![\w.-])(?P<name>[\w.-]++)["']?[ \t]*[:=][ \t]*"""
+    r"""(?=(?P<quote>["']?)(?P<value>[^\s"']{6,500}+)(?P=quote)[ \t]*(?:[,}#\r\n]|\Z))"""
 )
-_BARE_SECRET = re.compile(r"\s*(?=\S*\d)\S{8,}\s*")
+_LOGIN_NAME = re.compile(rf"(?:{_SECRET_SETTING}|(?:\b|_)(?:auth|pass|pwd))$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"^[$<\[{(%]|[$#%]\{|\{\{|\$[A-Z_]+\b|<\w+>")
+_NO_PLAIN_WORD = re.compile(r"(?=.*[A-Za-z]).*[\d!@#%^&*]")
+_RANDOM_IN_A_LIST = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-]{16,}|[0-9a-f]{32,}")
+_BARE_SECRET = re.compile(r"[^=]{8,}=*")
+_CAPTION = re.compile(r"[A-Z][a-z]+\W?|.*[^\x00-\x7f].*")
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -78,12 +75,29 @@ def is_key_store(file_name: str) -> bool:
     return any(fnmatchcase(file_name.lower(), pattern) for pattern in _KEY_STORES)
 
 
-def holds_login(file_name: str, text: str) -> bool:
-    """For a file that is named like a secret: whether it is settings with one, or only one."""
-    if os.path.splitext(file_name.lower())[1] not in _SETTINGS_SUFFIXES:
+def holds_login(text: str, is_list: bool, is_code: bool = False) -> bool:
+    """Whether a file has a secret's value. A template, a schema or a translation only names one.
+
+    In a file that `is_list` of secrets by its name, a password may be a plain word, and a key may
+    be called anything.
+    """
+
+    def is_login(name: str, value: str) -> bool:
+        if _PLACEHOLDER.search(value):
+            return False
+        if name and not _LOGIN_NAME.search(name):
+            return is_list and bool(_RANDOM_IN_A_LIST.fullmatch(value))
+        may_be_plain = is_list and not is_code and not _CAPTION.fullmatch(value)
+        return may_be_plain or bool(_NO_PLAIN_WORD.match(value))
+
+    settings = (each for each in _SETTING.finditer(text) if each["quote"] or not is_code)
+    if any(is_login(each["name"], each["value"]) for each in settings):
+        return True
+    if is_code:  # its comments show what keys look like
         return False
-    has_login = any(map(_LOGIN_LINE.match, text.splitlines()))
-    return has_login or holds_secret(text) or bool(_BARE_SECRET.fullmatch(text))
+    if len(words := text.split()) == 1 and _BARE_SECRET.fullmatch(words[0]):
+        return is_login("", words[0])
+    return any(not _PLACEHOLDER.search(each[0]) for each in _KNOWN_SECRET.finditer(text))
 
 
 def is_source_of_secrets(file_name: str, code: str) -> bool:

@@ -35,8 +35,7 @@ class MissionMachine:
         self.pass_env = mission_settings.load(settings.home, mission.id, settings).pass_env
         self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
         record = settings.home / "missions" / mission.id / "secret-files.json"
-        directory = Path(os.path.realpath(self.created.directory))
-        self.secret_files = SecretFiles(directory, self.variables, record)
+        self.secret_files = SecretFiles(self.variables, record)
 
     @cached_property
     def support(self) -> MountSupport:

@@ -123,14 +123,15 @@ class Sandbox:
         return [*shown, *(Mount("hide", file, file) for file in self._hidden if file.is_file())]
 
     def _secret_files(self, top: Path) -> list[Path]:
-        known = self.machine.secret_files.before_worker()
+        shown = self.machine.repository.resolve() if self.machine.around_directory else top
+        known = self.machine.secret_files.before_worker(shown)
         self._closing.callback(self.machine.secret_files.after_worker)
         secrets = secret_files.not_allowed(known, top, self._allow())
-        if self.machine.support.bubblewrap:
-            return secrets
-        if problem := secret_files.problem_without_mounts(secrets, top):
+        if not self.machine.support.bubblewrap and (
+            problem := secret_files.problem_without_mounts(secrets, top)
+        ):
             raise OSError(problem)
-        return []
+        return secrets
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""

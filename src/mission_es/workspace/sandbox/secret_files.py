@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from fnmatch import translate
 from pathlib import Path
 
 from mission_es.config import dotenv, project
@@ -22,40 +24,57 @@ MIN_IDLE_S = 1
 """Rounds that follow each other sooner do not pay for a search of the directory."""
 
 
+def _names(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
+
+
+_MAY_HOLD_ONE = _names(
+    "*token* *api*key* *key.json *key.txt *.tfvars *.tfvars.json *kubeconfig* local.settings.json "
+    f"*adminsdk*.json *-{'[0-9a-f]' * 12}.json"  # as Google names a service account's key
+)
+"""Beside the names that suffice to keep a file out of a private copy."""
+_STORES = _names("secrets .secrets credentials .credentials .ssh .aws .kube .docker")
+"""Directories in which a file of any name may hold one."""
+_LISTS = _names(
+    "secrets secrets.* .secrets* *[._-]secrets.* credentials credentials.* .credentials* "
+    "passwords.* .npmrc .pypirc auth.json"
+)
+_DOCUMENTS = (".md", ".rst", ".html")
+
+
 def find(directory: Path, variables: Mapping[str, str]) -> list[Path]:
     """Those that git tracks are left out, since every private copy has them too."""
     found = set(_search(directory))
-    if found and project.checkout_top(directory):
+    # A submodule, or a checkout within a plain directory, tracks files of its own.
+    for top in filter(None, {project.checkout_top(file.parent) for file in found}):
         with suppress(GitError):
-            tracked = Git(directory, environment=variables).paths("ls-files")
-            found -= {directory / path for path in tracked}
+            found -= {top / path for path in Git(top, environment=variables).paths("ls-files")}
     return sorted(found)
 
 
 class SecretFiles:
     """Those of one mission. A key that appears while a worker runs is taken to be its own.
 
-    `record` lists them across restarts, and its time is when it was written or a worker last ended.
+    `record` lists them across restarts. Its time is when it was written or a worker last ended.
     """
 
-    def __init__(self, directory: Path, variables: Mapping[str, str], record: Path) -> None:
-        self._directory, self._variables, self._record = directory, variables, record
+    def __init__(self, variables: Mapping[str, str], record: Path) -> None:
+        self._variables, self._record = variables, record
         self._lock, self._workers = threading.Lock(), 0
 
-    def before_worker(self) -> list[Path]:
+    def before_worker(self, directory: Path) -> list[Path]:
         with self._lock:
             recorded, since = self._read()
             known = set(recorded)
             if not self._workers and time.time() - since > MIN_IDLE_S:
-                found = find(self._directory, self._variables)
+                found = find(directory, self._variables)
                 known.update(file for file in found if file.stat().st_ctime > since)
-            # A worker can't rename such a file, but it can rename a directory above it.
-            if missing := {file.name for file in known if not file.is_file()}:
-                known.update(file for file in _search(self._directory) if file.name in missing)
-            if known != recorded or not since:
+            known.update(_moved(directory, recorded))
+            inodes = {file: _inode(file) for file in known}
+            if inodes != recorded or not since:
                 self._record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with atomic_write(self._record) as draft:
-                    draft.write_text(json.dumps(list(map(str, known))))
+                    draft.write_text(json.dumps({str(file): inodes[file] for file in inodes}))
             self._workers += 1
         return sorted(known)
 
@@ -64,23 +83,25 @@ class SecretFiles:
             self._workers -= 1
             os.utime(self._record)
 
-    def _read(self) -> tuple[set[Path], float]:
+    def _read(self) -> tuple[dict[Path, int | None], float]:
         if not self._record.exists():
-            return set(), 0
-        return set(map(Path, json.loads(self._record.read_bytes()))), self._record.stat().st_mtime
+            return {}, 0
+        inodes = json.loads(self._record.read_bytes())
+        return {Path(path): inodes[path] for path in inodes}, self._record.stat().st_mtime
 
 
 def not_allowed(secrets: Sequence[Path], directory: Path, allow: Sequence[str]) -> list[Path]:
     """An entry for a place above the directory says nothing of the secrets within it."""
     named = (*access.targets(allow, "read"), *access.targets(allow, "edit"))
     places = [(directory / os.path.expanduser(path)).resolve() for path in named]
-    within = [place for place in places if place.is_relative_to(directory)]
-    return [file for file in secrets if not any(map(file.is_relative_to, within))]
+    counted = [place for place in places if place not in directory.parents]
+    return [file for file in secrets if not any(map(file.is_relative_to, counted))]
 
 
 def problem_without_mounts(secrets: Sequence[Path], directory: Path) -> str | None:
     """Landlock and Seatbelt can't take back a part of a directory that may be written."""
-    if not (names := [str(file.relative_to(directory)) for file in secrets if file.is_file()]):
+    within = (file for file in secrets if file.is_relative_to(directory) and file.is_file())
+    if not (names := [str(file.relative_to(directory)) for file in within]):
         return None
     more = f" and {len(names) - MAX_NAMED:,} more" * (len(names) > MAX_NAMED)
     return (
@@ -90,21 +111,41 @@ def problem_without_mounts(secrets: Sequence[Path], directory: Path) -> str | No
     )
 
 
-def _search(directory: Path) -> Iterator[Path]:
-    for entry in project.own_files(directory):
-        if is_secret_name(entry.name) or dotenv.is_dotenv(entry.name):
-            file = Path(os.path.realpath(entry))
-            if file.is_relative_to(directory) and _holds_secret(entry.name, file):
+def _moved(directory: Path, inodes: Mapping[Path, int | None]) -> Iterator[Path]:
+    """A worker can't rename such a file, but it can rename a directory above it."""
+    if names := {file.name for file, inode in inodes.items() if _inode(file) != inode}:
+        for file in (Path(each) for each in project.own_files(directory) if each.name in names):
+            is_same = _inode(file) in inodes.values() and not file.is_symlink()
+            if is_same or _holds_secret(file.name, file, in_store=False):
                 yield file
 
 
-def _holds_secret(name: str, file: Path) -> bool:
+def _inode(file: Path) -> int | None:
+    with suppress(OSError):
+        return file.stat().st_ino
+    return None
+
+
+def _search(directory: Path) -> Iterator[Path]:
+    for entry in project.own_files(directory):
+        name, parent = entry.name, os.path.dirname(entry.path)
+        in_store = bool(_STORES.match(os.path.basename(parent)))
+        if in_store or is_secret_name(name) or dotenv.is_dotenv(name) or _MAY_HOLD_ONE.match(name):
+            file = Path(os.path.realpath(entry))
+            if file.is_relative_to(directory) and _holds_secret(name, file, in_store):
+                yield file
+
+
+def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
     """Source code and documents are named for their subject, and are what a worker works on."""
     text = files.read_text(file.parent, file.name, MAX_BYTES_READ)
-    if not text or name.endswith(dotenv.EXAMPLES) or ignored.SOURCE_CODE.match(name):
+    if not text or any(f"{suffix}." in f"{name}." for suffix in dotenv.EXAMPLES):
         return False
+    is_list = bool(_LISTS.match(name))
+    if ignored.SOURCE_CODE.match(name):
+        return is_list and name.count(".") == 1 and holds_login(text, is_list, is_code=True)
     if is_key_store(name) or ignored.private_keys(os.fsencode(text)):
         return True
-    if dotenv.is_dotenv(name):
-        return bool(secrets_among(dotenv.parse(text)))
-    return holds_login(name, text)
+    if dotenv.is_dotenv(name) and secrets_among(dotenv.parse(text)):
+        return True
+    return not name.endswith(_DOCUMENTS) and holds_login(text, is_list or in_store)
