@@ -76,12 +76,14 @@ class Confinement:
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log.write_bytes(b"")
         own = [*self._scratch_space(), *workspace, *self._in_home(), *self._allowed(allow)]
+        own += self._pnpm_store(own)
         # Without mounts, a link on the PATH must not open the checkout that the copy stands for.
         provided = [mount.target for mount in workspace]
         provided += [machine.repository] * bool(machine.created.workspace)
         system = mounts.read_only(self._readable(), provided)
         spellings = [machine.variables.get(name, "") for name in ("HOME", "PWD", "VIRTUAL_ENV")]
         spellings += self._allowed_paths(allow, "read") + self._allowed_paths(allow, "edit")
+        spellings.append(str(machine.pnpm_store or ""))
         shown = [*system, *mounts.links_to(spellings, [*system, *workspace]), *own]
         hidden = mounts.hidden(machine.off_limits, shown)
         # Of mounts at one place the last is on top, and what is hidden may be the project itself.
@@ -195,6 +197,20 @@ class Confinement:
                     clone_tree(source, layer / "clone")
                 kind, source, layer = "write", layer / "clone", None
             yield Mount(kind, source, self.home / target, layer)
+
+    def _pnpm_store(self, others: Sequence[Mount]) -> list[Mount]:
+        """It must be at the owner's path, even if that is not the usual one."""
+        if not (self._mounted and self._machine.pnpm_store):
+            return []
+        store = self._machine.pnpm_store.resolve()
+        around = mounts.covering(store, others)
+        if around and around.source not in self.scratch_mounts:
+            return []
+        layer = mounts.layer_for(self._scratch, store)
+        if self._machine.support.overlays:
+            return [Mount("overlay", store, store, layer)]
+        layer.mkdir(parents=True, exist_ok=True)
+        return [Mount("write", layer, store)]
 
     def _owners(self, name: str) -> Path:
         return toolchains.located(name, self._machine.variables, self._machine.owners_home)

@@ -68,6 +68,11 @@ class MissionMachine:
         return toolchains.readable(self.variables, self.owners_home)
 
     @cached_property
+    def pnpm_store(self) -> Path | None:
+        directory = Path(self.created.directory)
+        return toolchains.pnpm_store([directory, self.repository])
+
+    @cached_property
     def off_limits(self) -> list[Path]:
         needed = [*self.toolchains, Path(self.created.directory)]
         checkout = [self.repository] if self.created.workspace else []

@@ -19,7 +19,7 @@ from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.sandbox import in_place, launcher, secret_files, support
+from mission_es.workspace.sandbox import in_place, launcher, secret_files, support, toolchains
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
 from mission_es.workspace.threads import run_uncancellable
@@ -151,6 +151,8 @@ class Sandbox:
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and the environment that run `command` in here."""
         inside = self._copy.variables(variables, self.reaches) if self._copy else dict(variables)
+        if self._bubblewrap and (store := self.machine.pnpm_store):
+            inside |= dict.fromkeys(toolchains.PNPM_STORE_VARIABLES, str(store.parent))
         wrapper: list[str] = []
         depth = 0
         if self._confinement:

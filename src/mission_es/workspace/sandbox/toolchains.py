@@ -4,12 +4,15 @@ It is a list of what is shown, not of what is hidden, so other projects stay out
 """
 
 import os
+import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from mission_es.workspace.files import read_text
 
 SYSTEM = (
     (
@@ -86,6 +89,10 @@ _CERTIFICATE_VARIABLES = (
 )
 _PLACES_FOR_PROJECTS = ("/opt", "/usr/src", "/usr/local/src")
 _MAX_LINKS = 16
+_PNPM_RECORD = "node_modules/.modules.yaml"
+_PNPM_STORE = re.compile(r"""^[ "]*storeDir"?: ["']?(/.*/v\d+)["',]*$""", re.MULTILINE)
+PNPM_STORE_VARIABLES = ("pnpm_config_store_dir", "npm_config_store_dir")
+"""From version 11 on, and before."""
 
 
 def readable(variables: Mapping[str, str], home: Path) -> list[Path]:
@@ -113,6 +120,21 @@ def located(name: str, variables: Mapping[str, str], home: Path) -> Path:
             if place.exists():
                 return place
     return home / name
+
+
+def pnpm_store(directories: Iterable[Path]) -> Path | None:
+    """The store that `node_modules` came from. With any other, pnpm refuses to add or remove.
+
+    Left to itself it would choose another, since no hard link leads from one mount to the next.
+    """
+    for directory in directories:
+        for record in (directory / _PNPM_RECORD, *directory.glob(f"*/{_PNPM_RECORD}")):
+            found = _PNPM_STORE.search(read_text(record.parent, record.name))
+            # A worker in place can write the record, so it must lead to nothing but a store.
+            real = Path(found[1]).resolve() if found else None
+            if found and real and real.match("v[0-9]*") and (real / "files").is_dir():
+                return Path(found[1])
+    return None
 
 
 def needed_by(program: Path, home: Path) -> Iterator[Path]:
