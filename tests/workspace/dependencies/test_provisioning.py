@@ -263,6 +263,12 @@ def test_hundreds_of_small_dependency_directories_can_be_used_and_removed(missio
         ),
         ({}, "backend/requirements.txt", "extra\n", "install -r ./backend/requirements.txt"),
         ({"Pipfile.lock": ""}, "Pipfile", "extra = '*'\n", "pipenv install"),
+        (
+            {"uv.lock": ""},
+            "pyproject.toml",
+            '[project]\ndependencies = ["a"]\noptional-dependencies.gpu = ["a"]',
+            "cd ./. && { uv sync --inexact ||",
+        ),
         ({}, "docs/requirements.txt", "extra\n", None),
         ({}, "pyproject.toml", "[tool.ruff]\nline-length = 80\n", None),
     ],
@@ -278,6 +284,24 @@ def test_an_install_runs_where_the_changed_manifest_belongs(
         git, "HEAD", copy, manifests.tracked(git, "."), lambda _: "py"
     )
     assert [expected in command for command in found] == ([True] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (".", '[project.optional-dependencies]\ncpu = ["a"]\ngpu = ["a"]', "--extra=cpu ||"),
+        (".", '[dependency-groups]\nlint = ["a"]', "--group=lint ||"),
+        ("member", '[project]\ndependencies = ["a"]', "cd ./member && { uv sync --inexact ||"),
+    ],
+)
+def test_uv_installs_an_addition_that_a_plain_sync_leaves_out(repo, tmp_path, path, text, expected):
+    manifest = os.path.normpath(f"{path}/pyproject.toml")
+    repo.commit({"uv.lock": "", "pyproject.toml": "[tool.uv.workspace]"})
+    repo.git("clone", "--quiet", ".", str(copy := tmp_path / "copy"))
+    (copy / path).mkdir(exist_ok=True)
+    (copy / manifest).write_text(text)
+    found = manifests.install_commands(Git(repo.path), "HEAD", copy, [manifest], lambda _: "py")
+    assert expected in found[-1]
 
 
 @pytest.mark.parametrize(

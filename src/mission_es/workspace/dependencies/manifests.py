@@ -106,6 +106,8 @@ def install_commands(
             continue
         if managed := by_package_manager(copy, path, unused_locks):
             commands.append(managed)
+            if path.name == "pyproject.toml" and _LOCKS["uv.lock"] in managed:
+                commands += _uv_sync_of_additions(path, content, now - before)
         elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
             commands.append(pip_install(python, wanted))
     return list(dict.fromkeys(commands))
@@ -189,6 +191,22 @@ def _is_workspace(copy: Path, place: PurePath, member: PurePath) -> bool:
         return True
     text = read_text(copy, str(place / member.name))
     return member.name in declaration and declaration[member.name] in text
+
+
+def _uv_sync_of_additions(manifest: PurePath, content: str, added: set[str]) -> list[str]:
+    """A plain sync leaves out extras, most groups, and the members that the top doesn't need."""
+    if not added:
+        return []
+    document = tomllib.loads(content.removeprefix("\ufeff"))
+    project = document.get("project", {})
+    lists = {"": project.get("dependencies", [])}
+    lists |= {f"--extra={k}": v for k, v in project.get("optional-dependencies", {}).items()}
+    lists |= {f"--group={k}": v for k, v in document.get("dependency-groups", {}).items()}
+    # Only the first that has each, since extras such as `cpu` and `gpu` may exclude each other.
+    firsts = {next((option for option in lists if each in lists[option]), "") for each in added}
+    options = sorted(firsts - {""})
+    sync = shlex.join(["uv", "sync", "--inexact", *options])
+    return [f"cd {shlex.quote(f'./{manifest.parent}')} && {{ {sync} || {sync} --offline; }}"]
 
 
 def _for_pip(manifest: PurePath, added: set[str]) -> str | None:
