@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -19,6 +19,7 @@ from mission_es.workspace.dependencies import (
     patches,
     python,
     relocation,
+    removed,
 )
 from mission_es.workspace.dependencies.worktrees import OtherCheckouts
 from mission_es.workspace.files import read_text
@@ -154,6 +155,7 @@ class Dependencies:
         commands, last = patches.commands(
             copy.path, self.base, changed, self._manifests, self._unused_locks, is_new
         )
+        commands += self._uninstall_commands(copy, inputs, python_for)
         arguments = (self.base, copy.path, list(filter(manifests.is_manifest, inputs)), python_for)
         commands += manifests.install_commands(
             self._git, *arguments, self.moved_packages(copy), self._unused_locks
@@ -167,6 +169,26 @@ class Dependencies:
                 # No work is to blame for a module that the owner has not built lately either.
                 commands.append(command if is_changed else f"{{ {command}; }} || true")
         return list(dict.fromkeys([*commands, *last, *self.cmake_builds.values()]))
+
+    def _uninstall_commands(
+        self, copy: PrivateCopy, inputs: list[str], python_for: Callable[[PurePath], str | None]
+    ) -> Iterator[str]:
+        """They run before the installs, which bring back what a new dependency needs."""
+
+        def of(interpreter: str | None, paths: list[str]) -> list[str]:
+            return [path for path in paths if python_for(PurePath(path)) == interpreter]
+
+        changed = [p for p in inputs if manifests.is_manifest(p) and manifests.declares_python(p)]
+        every = list(filter(manifests.declares_python, self._manifests))
+        own = [each.metadata for each in self.distributions]
+        for interpreter in dict.fromkeys(filter(None, map(python_for, map(PurePath, changed)))):
+            before, now = manifests.python_declarations(
+                self._git, self.base, copy.path, of(interpreter, changed), of(interpreter, every)
+            )
+            sites = (site for each in self.environments for site in python.sites_of(each))
+            if names := removed.packages(before, now, sites, own):
+                # The environment may be one that the copy can't change.
+                yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
 
     def digest(self, copy: PrivateCopy) -> str:
         paths = [*self._install_inputs(copy), *self.changed_build_inputs(copy)]

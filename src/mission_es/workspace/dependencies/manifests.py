@@ -113,14 +113,38 @@ def install_commands(
     return list(dict.fromkeys(commands))
 
 
+def python_declarations(
+    git: Git, base: str, copy: Path, changed: list[str], others: list[str]
+) -> tuple[str, str]:
+    """The requirements that the changed manifests had, and the text that all have now.
+
+    Those of a deleted manifest are left out, since they may have moved to a file of another kind.
+    """
+    edited = (PurePath(path) for path in changed if (copy / path).is_file())
+    before = (line for path in edited for line in _declared(path.name, _at(git, base, path)))
+    return "\n".join(before), "\n".join(read_text(copy, path) for path in {*changed, *others})
+
+
+def declares_python(path: str) -> bool:
+    return path.endswith(("pyproject.toml", "Pipfile", "setup.py", "setup.cfg", ".txt"))
+
+
 def pip_install(python: str, arguments: str) -> str:
+    return _pip(python, "install", "install", arguments)
+
+
+def pip_uninstall(python: str, names: list[str]) -> str:
+    return _pip(python, "uninstall --yes", "uninstall", shlex.join(["--", *names]))
+
+
+def _pip(python: str, verb: str, verb_of_uv: str, arguments: str) -> str:
     """The environments of uv, PDM and Hatch may have no pip."""
     exe = shlex.quote(python)
     pip = f"{exe} -m pip"
     return (
-        f"if {pip} --version >/dev/null 2>&1; then {pip} install {arguments}; "
-        f"elif command -v uv >/dev/null; then uv pip install --python {exe} {arguments}; "
-        f"else {exe} -m ensurepip >/dev/null && {pip} install {arguments}; fi"
+        f"if {pip} --version >/dev/null 2>&1; then {pip} {verb} {arguments}; "
+        f"elif command -v uv >/dev/null; then uv pip {verb_of_uv} --python {exe} {arguments}; "
+        f"else {exe} -m ensurepip >/dev/null && {pip} {verb} {arguments}; fi"
     )
 
 

@@ -1,0 +1,52 @@
+"""Python packages that the work no longer declares."""
+
+import os
+
+import pytest
+
+from mission_es.workspace.dependencies import removed
+from tests.support.packages import Environment, contents
+from tests.workspace.dependencies.missions import sends_back_then_accepts
+
+INSTALLED = {
+    "shop": ["old-dep", "helper"],
+    "Old_Dep": ["helper"],
+    "helper": [],
+    "server": ["shared>=1", 'fast; extra == "standard"', "helper; extra == 'test'"],
+    "shared": [],
+    "fast": [],
+    "pip": [],
+}
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        ("old-dep>=1\nhelper\nabsent", "server  # not old-dep", ["helper", "old_dep"]),
+        ("old-dep\nhelper\npip", "old.dep", []),
+        ("shared\nfast", "server", ["fast"]),
+        ("shared\nfast", "server[standard]", []),
+        ("server  # with fast", "server", []),
+    ],
+)
+def test_one_stays_while_anything_else_needs_it(tmp_path, before, now, expected):
+    for name, needs in INSTALLED.items():
+        (record := tmp_path / f"{name}-1.0.dist-info").mkdir()
+        (record / "METADATA").write_text("".join(f"Requires-Dist: {each}\n" for each in needs))
+    own = [tmp_path / "shop-1.0.dist-info"]
+    assert removed.packages(before, now, [tmp_path], own) == expected
+
+
+def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path):
+    environment = Environment(tmp_path / "env", pip=True)
+    record = "old-1.0.dist-info"
+    files = {"old.py": "", f"{record}/METADATA": "Metadata-Version: 2.1\nName: old\nVersion: 1.0\n"}
+    files[f"{record}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{record}/RECORD"])
+    repo.write({environment.site / path: text for path, text in files.items()})
+    manifest = '[project]\nname = "app"\ndependencies = ["old"]\n'
+    repo.commit({"pyproject.toml": manifest, "app.py": "import old\n", "check.py": "import app\n"})
+    mission.environment |= environment.activated(os.environ | mission.environment)
+    before, drop = contents(environment.path), """sed -i 's/"old"//' pyproject.toml"""
+
+    assert sends_back_then_accepts(mission, "python check.py", drop, f"{drop}; echo > app.py")
+    assert contents(environment.path) == before
