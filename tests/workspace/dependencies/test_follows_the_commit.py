@@ -179,3 +179,13 @@ def test_a_maven_module_that_the_owner_has_installed_follows_the_commit(mission,
         mission, "mvn -pl app test", "echo false > core", "echo : > core"
     )
     assert owners.read_text() == "true"
+
+
+def test_a_package_of_an_extra_follows_uvs_lock_file(mission, repo, tmp_path):
+    entry = '[[package]]\nname = "{}"\nversion = "1"\nsource.registry = "https://index.invalid"\n'
+    lock = entry.format("of-extra") + entry.format("not-installed")
+    repo.commit({".gitignore": ".venv", "uv.lock": lock})
+    repo.write({Environment(repo.path / ".venv").site / "of_extra-1.dist-info/INSTALLER": "uv"})
+    put_on_path(mission, tmp_path / "tools", "uv", 'echo "$@" >> .venv/ran')
+    check = "grep -q '\"1\"' uv.lock || grep -e '-- of-extra==2$' .venv/ran"
+    assert accepts(mission, check, "sed -i s/1/2/ uv.lock")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -160,6 +161,7 @@ class Dependencies:
         commands += manifests.install_commands(
             self._git, *arguments, self.moved_packages(copy), self._unused_locks
         )
+        commands += self._upgrade_commands(copy, inputs, python_for)
         for each in self.stale_outputs(copy):
             commands += each.commands(python_for(PurePath(each.output.name)))
         is_changed = bool(self.changed_build_inputs(copy))
@@ -189,6 +191,22 @@ class Dependencies:
             if names := removed.packages(before, now, sites, own):
                 # The environment may be one that the copy can't change.
                 yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
+
+    def _upgrade_commands(
+        self, copy: PrivateCopy, inputs: list[str], python_for: Callable[[PurePath], str | None]
+    ) -> Iterator[str]:
+        """`uv sync` leaves the packages of the owner's extras and groups at their old versions."""
+        for lock in map(PurePath, filter(manifests.is_manifest, inputs)):
+            if lock.name != "uv.lock" or lock in self._unused_locks:
+                continue
+            sites = [site for each in self.environments for site in python.sites_of(each)]
+            records = (each.name for site in sites for each in site.glob("*.dist-info"))
+            installed = {name.partition("-")[0].lower().replace("_", "-") for name in records}
+            versions = manifests.uv_upgrades(self._git, self.base, copy.path, lock)
+            pins = [f"{name}=={versions[name]}" for name in sorted(installed & versions.keys())]
+            if pins and (interpreter := python_for(lock)):
+                options = ["--directory", f"./{lock.parent}", "--python", interpreter]
+                yield shlex.join(["uv", "pip", "install", *options, "--", *pins])
 
     def digest(self, copy: PrivateCopy) -> str:
         paths = [*self._install_inputs(copy), *self.changed_build_inputs(copy)]

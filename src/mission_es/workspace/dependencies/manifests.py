@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -123,6 +124,23 @@ def python_declarations(
     edited = (PurePath(path) for path in changed if (copy / path).is_file())
     before = (line for path in edited for line in _declared(path.name, _at(git, base, path)))
     return "\n".join(before), "\n".join(read_text(copy, path) for path in {*changed, *others})
+
+
+def uv_upgrades(git: Git, base: str, copy: Path, lock: PurePath) -> dict[str, str]:
+    """The new version of each package that the work has locked at another."""
+    before, now = map(_locked_by_uv, (_at(git, base, lock), read_text(copy, str(lock))))
+    return {name: now[name] for name in now if before.get(name, now[name]) != now[name]}
+
+
+def _locked_by_uv(content: str) -> dict[str, str]:
+    """Those from an index, unless the version depends on the platform."""
+    try:
+        packages = tomllib.loads(content).get("package", [])
+        counts = Counter(each["name"] for each in packages)
+        plain = (p for p in packages if counts[p["name"]] == 1 and "registry" in p["source"])
+        return {str(each["name"]): str(each["version"]) for each in plain}
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return {}  # uv will say what is wrong with the file
 
 
 def declares_python(path: str) -> bool:
