@@ -63,6 +63,20 @@ function reach(node, snapshot) {
   );
 }
 
+/**
+ * A correction of the root sends back whatever plan waits, and one may have come or gone while it
+ * was typed. `plan` is the one that the page showed, or null.
+ */
+async function requirePlan({ id, plan }) {
+  if ((await get(panelPath(id, "tree"))).mission.plan === plan) return;
+  throw new Refusal(
+    "plan-changed",
+    plan
+      ? "That plan no longer waits for you, so nothing was sent."
+      : "A plan now waits for you, so nothing was sent. Read it first; Send back has your text.",
+  );
+}
+
 // Correct, Replan and Send back share one draft, since a user may well switch between them.
 
 export const correct = (node, text, snapshot) =>
@@ -74,7 +88,10 @@ export const correct = (node, text, snapshot) =>
       textField("What should be done differently?", text),
     ],
     confirm: "Send correction",
-    submit: ({ text }) => post(node.id, "adjust", { text }, "Correction sent."),
+    async submit({ text }) {
+      if (!node.parent) await requirePlan({ id: node.id, plan: null });
+      await post(node.id, "adjust", { text }, "Correction sent.");
+    },
   });
 
 export const replan = (node) =>
@@ -93,13 +110,6 @@ export const replan = (node) =>
     danger: true,
     submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
   });
-
-/** Another tab or a terminal may have sent the plan back since the page showed it. */
-async function requirePlan({ id, plan }) {
-  if ((await get(panelPath(id, "tree"))).mission.plan !== plan) {
-    throw new Refusal("plan-changed", "That plan no longer waits for you, so nothing was sent.");
-  }
-}
 
 export async function approve({ mission }) {
   await post(mission.id, "approve", { plan: mission.plan }, "Plan approved.");
