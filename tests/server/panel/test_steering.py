@@ -17,6 +17,7 @@ from tests.server.panel.screen import (
     expect_no_sideways_scroll,
     frozen,
     lost_replies,
+    settled,
     slow_replies,
 )
 
@@ -255,7 +256,16 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     panel.dialog.get_by_role("textbox").fill("Paint it")
     panel.page.keyboard.press("Control+Enter")
     expect(panel.heading).to_contain_text(re.compile("Paint it.*Done"))
-    click(panel.button("Land"))
+    keyboard = panel.page.keyboard
+    settled(panel.button("Land")).focus()
+    with slow_replies(panel.page, "**/land") as requests:
+        keyboard.press("Enter")
+        keyboard.down("Enter")  # a second press, which is then held
+        settled(panel.button("Check and merge"))
+        keyboard.down("Enter")
+        keyboard.up("Enter")
+        expect(panel.button("Check and merge")).to_be_enabled()
+    assert requests == []
     click(panel.button("Check and merge"))
     expect(panel.page.locator(".facts")).to_contain_text("Landed onmain")
     expect(panel.button("Land")).to_have_count(0)

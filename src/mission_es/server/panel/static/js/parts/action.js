@@ -101,8 +101,10 @@ function guard(event) {
   const button = event.target.closest?.("[data-action]");
   if (!button) return;
   refresh();
-  // Enter in a form's field clicks its submit button, wherever that stands.
-  const fromField = event.detail === 0 && document.activeElement?.matches("input, select");
+  // Enter in a form's field clicks its submit button, wherever that stands. A checkbox is no such
+  // field: it has the focus as its dialog opens, and so would get the second of two quick presses.
+  const fromField =
+    event.detail === 0 && document.activeElement?.matches("input:not([type=checkbox]), select");
   if (fromField || (!button.ariaDisabled && event.detail <= 1)) return;
   event.preventDefault();
   event.stopPropagation();
@@ -111,7 +113,7 @@ function guard(event) {
 addEventListener("click", guard, { capture: true });
 addEventListener("keydown", (event) => {
   const held = event.repeat && event.key === "Enter";
-  if (held && event.target.matches("[data-action]")) event.preventDefault();
+  if (held && event.target.matches("[data-action], input")) event.preventDefault();
 });
 addEventListener("resize", refresh);
 addEventListener("scroll", refresh, { capture: true });
