@@ -195,6 +195,16 @@ def test_a_lost_reply_starts_no_second_mission_and_bars_no_edit(panel, server):
     assert len(server.call("GET", "/v1/missions?search=Unheard")) == 2
 
 
+def test_an_answer_whose_reply_was_lost_is_not_called_unsent(panel, server):
+    panel.visit(f"/missions/{server.start({'Unsure': [[('ask', 'Which?')], []]})}")
+    panel.questions.get_by_role("textbox").fill("The green one")
+    with lost_replies(panel.page, "**/answer"):
+        panel.page.keyboard.press("Control+Enter")
+        expect_in_sight(panel.page.get_by_text("got no reply"))
+    panel.page.get_by_role("link", name="Its notes").click()
+    expect(panel.node).to_contain_text("→ The green one")
+
+
 def test_an_error_goes_with_its_cause(panel, server):
     id = server.start({"Refused": FOREVER})
     panel.visit(f"/missions/{id}")

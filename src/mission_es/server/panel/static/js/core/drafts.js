@@ -17,6 +17,23 @@ export const drafts = {
 
   drop: (key) => write(nameOf(key), null),
 
+  /** Whether it was sent, as it is now, and got no reply. */
+  mayBeSent: (key) => Boolean(read(nameOf(key))?.mayBeSent),
+
+  /** Run the request that sends a draft, and drop the draft once it is accepted. */
+  async send(key, request) {
+    const [name, before] = [nameOf(key), drafts.mayBeSent(key)];
+    const mark = (mayBeSent) => write(name, read(name) && { ...read(name), mayBeSent });
+    mark(true); // beforehand, since the page may be closed before the reply
+    try {
+      await request();
+    } catch (error) {
+      if (!error.transient) mark(before);
+      throw error;
+    }
+    write(name, null);
+  },
+
   /** The keys that start with `prefix`. */
   keys: (prefix) => names(nameOf(prefix)).map((name) => name.slice(nameOf("").length)),
 

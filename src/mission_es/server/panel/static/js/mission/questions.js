@@ -127,9 +127,8 @@ export class Questions {
   async #send(card, text, outcome) {
     card.isSending = true;
     try {
-      await answer(card.asked, text);
+      await drafts.send(idOf(card.asked), () => answer(card.asked, text));
       card.outcome = outcome;
-      drafts.drop(idOf(card.asked));
     } catch (error) {
       // The server's own words show the next question, and how to answer it in a terminal.
       if (CLOSED.includes(error.code))

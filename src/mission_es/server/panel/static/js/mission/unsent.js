@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
+import { linkWith } from "../core/route.js";
 import { actionButton } from "../parts/action.js";
 import { hasEnded } from "../parts/states.js";
 import * as actions from "./actions.js";
@@ -30,10 +31,14 @@ export function unsentDrafts(snapshot, questions, changed) {
   return cards.map(([key, node, text, opening]) => {
     const drop = () => (drafts.drop(key), changed());
     const reuse = reuseAction(node, snapshot, text);
+    const notes = h("a", { href: linkWith({ node: node.id, tab: "notes" }) }, "Its notes");
+    const fate = drafts.mayBeSent(key)
+      ? [" got no reply. ", notes, " show whether it arrived."]
+      : " was not sent.";
     return h(
       "section.request.tone-warn",
       { key, "aria-label": "Unsent draft" },
-      h("p.quiet", opening, h("strong", node.title), " was not sent."),
+      h("p.quiet", opening, h("strong", node.title), fate),
       h("p.prose", text),
       h(
         "div.reply",

@@ -30,9 +30,8 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
     const given = [...new FormData(form)].filter(([, value]) => value !== "");
     const send = async () => {
       update(errorBox);
-      await submit(Object.fromEntries(given));
+      await drafts.send(draft, () => submit(Object.fromEntries(given)));
       accepted = true;
-      drafts.drop(draft);
       element.close();
     };
     sent = Promise.all([sent, perform(`confirm ${id}`, send, refused)]);
