@@ -12,6 +12,7 @@ from tests.server.panel.screen import (
     click,
     expect_in_sight,
     expect_no_sideways_scroll,
+    slow_replies,
     wheel_to,
 )
 from tests.support.agents import FakeAgent, submit
@@ -167,7 +168,15 @@ def test_a_comment_on_a_running_mission_becomes_a_correction(panel, server):
     panel.press("Comment on line 1")
     panel.page.keyboard.type("Say more.")
     click(panel.button("Send as a correction"))
-    click(panel.button("Send correction"))
+    with slow_replies(panel.page, "**/adjust"):
+        with panel.page.expect_request("**/adjust"):
+            click(panel.button("Send correction"))
+        panel.visit(f"/missions/{id}")
+        panel.expect_state("Early", "Done")
+    expect_in_sight(panel.page.get_by_text("Correction sent."))
+    assert panel.row("Early").is_visible()  # the page that was left does not come back
+    panel.page.go_back()
+    expect(panel.button("Comment on line 1")).to_be_visible()
     expect(panel.page.get_by_role("group", name="Your comments")).to_have_count(0)
     [correction] = server.events(id, "corrected")
     assert correction["text"].splitlines()[2:] == ["In `made.txt:1`:", "> x", "", "Say more."]

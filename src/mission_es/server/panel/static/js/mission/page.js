@@ -112,7 +112,7 @@ export class MissionPage {
   }
 
   #draw() {
-    if (!this.#present) return;
+    if (!this.#present || this.signal.aborted) return;
     const [present, past, { source, isIncident }] = [this.#present, this.#past, this];
     const snapshot = past ?? present;
     const isLive = !past && !isIncident && snapshot.mission.unfinished > 0;

@@ -94,7 +94,8 @@ export class ReviewPage {
 
   #draw() {
     const [snapshot, { comments }] = [this.#snapshot, this];
-    if (!snapshot?.version) return;
+    // An action's reply may come after the user has left for another page.
+    if (!snapshot?.version || this.signal.aborted) return;
     const { mission } = snapshot;
     const maySteer = session.me.may_write;
     const diff = this.files.value;
