@@ -137,6 +137,13 @@ def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
     page.keyboard.type("Keep it at 20.")
     page.reload()
     expect(page.get_by_role("textbox", name="price.py:21")).to_have_value("Keep it at 20.")
+    click(region(panel, "price.py").get_by_role("button", name="Comment on line 22"))
+    page.keyboard.type("Soon regretted.")
+    click(panel.button("Send as a follow-up"))
+    text = panel.dialog.get_by_role("textbox")
+    text.fill(text.input_value().replace("at 20", "at twenty"))
+    page.keyboard.press("Escape")
+    panel.button("Remove the comment").last.click()
     click(panel.button("Send as a follow-up"))
     click(panel.dialog.locator(".primary"))
 
@@ -152,7 +159,7 @@ def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
         "In `price.py:21`:",
         "> step_20 = 21",
         "",
-        "Keep it at 20.",
+        "Keep it at twenty.",
     ]
     page.go_back()
     expect(region(panel, "price.py").locator("ins")).to_be_visible()

@@ -99,8 +99,21 @@ function restore(field, { value, initial }) {
   else if (field.options) {
     if ([...field.options].some((option) => option.value === value)) field.value = value;
   } else if (field.type === "textarea" && initial !== field.value) {
-    // The dialog was opened with another text this time. Neither that nor the draft may be lost.
-    const typed = initial ? value.replace(initial, "") : value;
-    field.value = [field.value, typed.trim()].filter(Boolean).join("\n\n");
+    field.value = carryEdits(initial, value, field.value);
   } else field.value = value;
+}
+
+/**
+ * The user made `before` into `edited`, and the dialog now opens with another text. Make the same
+ * edits to that, paragraph by paragraph, so that nothing is lost, doubled or brought back.
+ */
+function carryEdits(before, edited, now) {
+  const [old, own, fresh] = [before, edited, now].map((text) => text.split("\n\n").filter(Boolean));
+  const merged = fresh.filter((each) => own.includes(each) || !old.includes(each));
+  let place = old.length ? 0 : merged.length;
+  for (const each of own) {
+    if (!old.includes(each)) merged.splice(place++, 0, each);
+    else place = merged.indexOf(each, place) + 1 || place;
+  }
+  return merged.join("\n\n");
 }
