@@ -140,6 +140,7 @@ def test_what_was_typed_outlives_escape_links_reloads_and_its_question(panel, se
     expect(panel.dialog.get_by_label("Deadline")).to_have_value("3h")
     page.keyboard.press("Escape")
     panel.press("Log out")
+    click(panel.button("Delete and log out"))
     expect(page.get_by_text("mission panel", exact=True)).to_be_visible()
     assert not page.evaluate("JSON.stringify(localStorage)").count("draft")
 

@@ -6,7 +6,7 @@ import { names, read, write } from "./storage.js";
 const PREFIX = "mission.draft:";
 const KEEP_MS = 14 * 86_400_000;
 
-const nameOf = (key) => `${PREFIX}${session.me?.name}:${key}`;
+const nameOf = (key, user = session.me) => `${PREFIX}${user?.name}:${key}`;
 
 /** A key says what the draft is for, as in "answer NODE 3". A value is any JSON. */
 export const drafts = {
@@ -37,8 +37,8 @@ export const drafts = {
   /** The keys that start with `prefix`. */
   keys: (prefix) => names(nameOf(prefix)).map((name) => name.slice(nameOf("").length)),
 
-  /** Forget all of this user's drafts. */
-  clear: () => drafts.keys("").forEach(drafts.drop),
+  /** Forget all of a user's drafts. */
+  clear: (user) => names(nameOf("", user)).forEach((name) => write(name, null)),
 };
 
 for (const name of names(PREFIX)) {

@@ -6,6 +6,7 @@ import { drafts } from "../core/drafts.js";
 import { link } from "../core/route.js";
 import { read, write } from "../core/storage.js";
 import { perform } from "../parts/action.js";
+import { dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { iconButton } from "../parts/widgets.js";
 
@@ -23,9 +24,23 @@ function switchTheme() {
 }
 
 /** Whoever uses this browser next must not find the drafts. */
-function leave() {
-  drafts.clear();
-  return logOut();
+async function leave() {
+  const { me } = session;
+  await logOut();
+  drafts.clear(me);
+}
+
+function askAndLeave() {
+  // Marks on viewed files are kept among the drafts, but nobody typed them.
+  if (drafts.keys("").every((key) => key.startsWith("viewed "))) return perform("log out", leave);
+  return dialog({
+    id: "log out",
+    title: "Log out?",
+    body: h("p", "This browser keeps text that you have not sent. Logging out deletes it."),
+    confirm: "Delete and log out",
+    danger: true,
+    submit: leave,
+  });
 }
 
 export function drawBar(path) {
@@ -47,7 +62,7 @@ export function drawBar(path) {
     h("span.spacer"),
     me && h("span.who", me.name, !me.may_write && h("span.tag", "Read-only")),
     iconButton("Switch between light and dark", "theme", switchTheme),
-    me && iconButton("Log out", "leave", () => perform("log out", leave)),
+    me && iconButton("Log out", "leave", askAndLeave),
   );
   update(
     document.getElementById("connection"),
