@@ -54,11 +54,16 @@ def test_deep_nesting_loses_no_word(mark, depth):
 @pytest.mark.parametrize(
     "text",
     [
-        f"[a]: https://{'x' * 50_000}\n\n" + "[a] " * 1_000,
-        f"[a]: {'x' * 50_000}\n\n" + "![a] " * 1_000,
-        ("|a" * 100 + "\n" + "|-" * 100 + "\n" + "a\n" * 100 + "\n") * 150,
+        "Delete pkg/__init__.py, and __main__?",
+        "src/*/test_*.py or **/*.pyc, 2*3*4",
+        "[P1]: price.py",
+        "| run | to |\n|-|-|\n| make || rm -r out | build |",
     ],
-    ids=["links", "images", "tables"],
 )
-def test_a_text_that_would_grow_a_thousandfold_stays_as_written(text):
+def test_what_only_looks_like_a_mark_is_not_dropped(text):
+    assert words(parse(text)) == text
+
+
+def test_a_text_that_would_grow_a_thousandfold_stays_as_written():
+    text = ("|a" * 100 + "\n" + "|-" * 100 + "\n" + "a\n" * 100 + "\n") * 150
     assert parse(text) == [("pre", {}, [text])]

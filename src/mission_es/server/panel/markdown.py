@@ -6,17 +6,18 @@ web and mail addresses are linked.
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 50
-# A short text can grow a thousandfold: tables fill in missing cells, and links repeat an address.
+# A short text can grow a thousandfold, since tables fill in missing cells.
 MAX_BLOCK_TOKENS = 50_000
-MAX_ADDRESS_CHARACTERS = 2 * MAX_CHARACTERS
 
 Element = tuple[str, dict[str, str], list[Any]]
 """A tag, its attributes, and its children: elements and strings."""
@@ -33,28 +34,55 @@ def _limit_size(state: StateBlock, *_: object) -> bool:
     return False
 
 
+_PART_OF_A_NAME = re.compile(r"__+|(?<=[\w/.])\*+(?=[\w/]|\.\w)", re.ASCII)
+
+
+def _keep_names(state: StateInline, silent: bool) -> bool:
+    """A rule of the parser: the marks in `__init__.py` or `src/*/test_*.py` are no emphasis."""
+    if found := _PART_OF_A_NAME.match(state.src, state.pos):
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
 _parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_DEPTH})
 _parser.enable(["table", "strikethrough"])
+_parser.disable("reference")  # it would hide a line such as "[P1]: price.py"
 _parser.block.ruler.before("table", "limit_size", _limit_size)
+_parser.inline.ruler.before("emphasis", "keep_names", _keep_names)
 _LINKED = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
 def parse(text: str) -> list[Element | str]:
-    """Text that grows too large, or so deep that the parser would drop some, stays as written."""
-    try:
-        return _tree(_parser.parse(text))
-    except _TooLargeError:
-        return [("pre", {}, [text])]
+    """Text that grows too large, or of which the parser would drop some, stays as written."""
+    with suppress(_TooLargeError):
+        tokens = _parser.parse(text)
+        if not _has_surplus_cells(text, tokens):
+            return _tree(tokens)
+    return [("pre", {}, [text])]
+
+
+def _has_surplus_cells(text: str, tokens: list[Token]) -> bool:
+    """The parser cuts a table's row at the header's width, as after a `||` in a command."""
+    lines, unparsed = re.split(r"\r\n?|\n", text), 0
+    for token in tokens:
+        if token.type == "tr_open" and token.map:
+            row = lines[token.map[0]].lstrip("> \t").rstrip("| \t").removeprefix("|")
+            unparsed = len(re.split(r"(?<!\\)\|", row))
+        elif token.type in ("th_open", "td_open"):
+            unparsed -= 1
+        elif token.type == "tr_close" and unparsed > 0:
+            return True
+    return False
 
 
 def _tree(tokens: list[Token]) -> list[Element | str]:
     if len(tokens) > MAX_BLOCK_TOKENS:
         raise _TooLargeError
     top: list[Element | str] = []
-    parents, addresses = [top], 0
+    parents = [top]
     for token in _flattened(tokens):
-        addresses += sum(len(str(token.attrs.get(name, ""))) for name in ("href", "src"))
-        if len(parents) >= MAX_DEPTH - 1 or addresses > MAX_ADDRESS_CHARACTERS:
+        if len(parents) >= MAX_DEPTH - 1:
             raise _TooLargeError
         if token.nesting > 0:
             children: list[Element | str] = []
