@@ -101,6 +101,11 @@ def test_a_mission_is_started_paused_replanned_and_cancelled(panel, server):
     assert worker.bounding_box()["width"] > 250  # enough for its name
     expect_in_sight(panel.dialog.get_by_text("Context, permissions and limits"))
     panel.dialog.get_by_text("Context, permissions and limits").click()
+    panel.dialog.get_by_label("Token limit").fill("0")
+    panel.dialog.get_by_text("Context, permissions and limits").click()
+    panel.press("Start mission")
+    expect_in_sight(panel.dialog.get_by_label("Token limit"))
+    panel.dialog.get_by_label("Token limit").fill("")
     panel.dialog.get_by_label("Deadline").fill("soonish")
     panel.press("Start mission")
     expect(panel.dialog.get_by_role("alert")).to_contain_text("soonish")

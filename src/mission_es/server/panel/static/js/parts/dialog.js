@@ -10,6 +10,8 @@ const FIELDS = "textarea[name], select[name], input[name]";
 
 const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
+const unfold = (field) => field.closest("details")?.setAttribute("open", "");
+
 /**
  * `id` names the action and its subject. `submit` is given the named fields that are not empty.
  * Dialogs that ask for the same text share a `draft` key. Resolves to whether it was accepted.
@@ -54,6 +56,8 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
   const element = h("dialog", { "aria-labelledby": "dialog-title" }, form);
   keepDraft(form, draft, () => update(errorBox));
   ignoreSecondClick(element);
+  // The browser can't point out a wrong value in a folded field, and would just send nothing.
+  form.addEventListener("invalid", ({ target }) => unfold(target), { capture: true });
   document.body.append(element);
   element.showModal();
   return new Promise((resolve) =>
@@ -83,7 +87,7 @@ function keepDraft(form, key, edited) {
   const kept = drafts.get(key) ?? {};
   for (const field of fields.filter(({ name }) => Object.hasOwn(kept, name))) {
     restore(field, kept[field.name]);
-    field.closest("details")?.setAttribute("open", "");
+    unfold(field);
   }
   form.addEventListener("input", () => {
     const changed = fields
