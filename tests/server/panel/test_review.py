@@ -226,9 +226,11 @@ def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
 
 
 def test_a_plan_is_approved_there(panel, server):
-    id = server.start({"Planned": [[("split", ["Dig", "Plant"])], []]}, approve_plan=True)
+    plan = "- [ ] Dig\n  - [ ] Fell the oak\n- [ ] Plant\n"
+    id = server.start({"Planned": [[]]}, plan=plan, approve_plan=True)
     panel.visit(f"/missions/{id}/review")
-    expect(region(panel, "Plan").get_by_role("link")).to_have_text(["Dig", "Plant"])
+    expect(region(panel, "Plan").get_by_role("link")).to_have_text(["Dig", "Fell the oak", "Plant"])
+    expect_in_sight(panel.page.get_by_text("Its plan has 3 steps."))
     click(panel.button("Approve plan"))
     expect(region(panel, "Result")).to_contain_text("Finished Planned.")
 

@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from mission_es.domain.decide import budget
-from mission_es.domain.state import Mission
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.text import truncate
 from mission_es.domain.values import Permissions
 
@@ -15,6 +15,8 @@ class PlanStep(TypedDict):
     title: str
     description: str
     after: list[str]
+    steps: list["PlanStep"]
+    """An owner's task list may be nested."""
 
 
 class Steering(TypedDict):
@@ -38,7 +40,7 @@ def steering(mission: Mission, now: int) -> Steering:
     return {
         "erased": mission.erasure is not None,
         "cleaned": bool(mission.cleaned),
-        "plan": _plan(mission) if mission.plan_waits else None,
+        "plan": _steps(root) if mission.plan_waits else None,
         "reached": budget.limits_to_raise(mission, now),
         "used": {
             "max_cost": cost,
@@ -51,13 +53,14 @@ def steering(mission: Mission, now: int) -> Steering:
     }
 
 
-def _plan(mission: Mission) -> list[PlanStep]:
+def _steps(parent: Node) -> list[PlanStep]:
     return [
         {
             "id": child.id,
             "title": child.title,
             "description": truncate(child.description, MAX_DESCRIPTION, "open the node for all"),
             "after": [first.id for first in child.after],
+            "steps": _steps(child),
         }
-        for child in mission.root.waits_on()
+        for child in parent.waits_on()
     ]
