@@ -75,7 +75,8 @@ def _latest_check(root: Node) -> CheckRun | None:
     """A pass counts only for a mission that is done, or while its reviewer reads that result."""
     if root.status == "done":
         return _run("passed", None)
-    endings = [attempt.ending for attempt in root.attempts if attempt.ending]
+    with_this_check = root.attempts[root.mission.rounds_before_new_check :]
+    endings = [attempt.ending for attempt in with_this_check if attempt.ending]
     if endings and isinstance(endings[-1], e.ReviewRequested):
         return _run("passed", None)
     for ending in reversed(endings):
