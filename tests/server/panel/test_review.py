@@ -227,6 +227,18 @@ def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
     expect(panel.page.get_by_text("It was cleaned, so it has no diff.")).to_be_visible()
 
 
+def test_the_limits_name_every_check(panel, server):
+    agent = FakeAgent(server.directory / "careful")
+    overrides = {"agents": {"careful": agent.profile() | {"check": "echo its own"}}}
+    options = {"agent": "careful", "check": "echo mine", "overrides": overrides}
+    # The plan waits, so the agent need not start.
+    id, _ = run(server, "Twice", None, "blocked", plan="- [ ] A", approve_plan=True, **options)
+    panel.visit(f"/missions/{id}")
+    click(panel.page.locator(".facts button"))
+    for check in "echo its own", "echo mine":
+        expect_in_sight(panel.dialog.get_by_text(check))
+
+
 def test_a_plan_is_approved_there(panel, server):
     plan = "- [ ] Dig\n  - [ ] Fell the oak\n- [ ] Plant\n"
     id = server.start({"Planned": [[]]}, plan=plan, approve_plan=True)

@@ -90,7 +90,7 @@ export function budgetSummary({ budget }) {
 }
 
 export function showLimits({ mission, steering }) {
-  const { limits } = steering;
+  const { limits, checks } = steering;
   const shared = mission.batch.length > 0 && `Shared by ${number(mission.batch.length)} missions`;
   const rows = [
     ...Object.entries(BUDGET).map(([name, { label }]) => [
@@ -100,7 +100,7 @@ export function showLimits({ mission, steering }) {
     ["Cost and tokens", shared],
     ["Permissions", steering.permissions],
     ["Sandbox", mission.sandbox ? "On" : "Off"],
-    ["Check", steering.checks.map((check) => h("code", check))[0] ?? "None"],
+    ["Checks", checks.length ? checks.map((check) => h("p", h("code", check))) : "None"],
     ["One round", duration(limits.round_limit_ms)],
     ["Without output", duration(limits.stale_after_ms)],
     ["Wait for an answer", duration(limits.answer_within_ms)],
