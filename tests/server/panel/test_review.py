@@ -199,6 +199,9 @@ def test_a_failed_mission_shows_its_unmerged_work_and_its_check(panel, server):
     click(region(panel, "Not merged").get_by_role("button", name="Rough"))
     expect_in_sight(region(panel, "draft").get_by_text("unfinished"))
     expect(panel.actions.get_by_role("button")).to_have_text(["Follow up"])
+    click(panel.button("Follow up"))
+    expect_in_sight(panel.dialog.get_by_text("without any work that is not merged"))
+    panel.page.keyboard.press("Escape")
     server.call("POST", f"/v1/missions/{id}/configure", {"check": "true"})
     expect(region(panel, "Checks")).to_contain_text(re.compile("after Not runtrue$"))
 
