@@ -270,10 +270,9 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     keyboard = panel.page.keyboard
     settled(panel.button("Land")).focus()
     with slow_replies(panel.page, "**/land") as requests:
-        keyboard.press("Enter")
-        keyboard.down("Enter")  # a second press, which is then held
-        settled(panel.button("Check and merge"))
         keyboard.down("Enter")
+        settled(panel.button("Check and merge"))
+        keyboard.down("Enter")  # it is held, and repeats
         keyboard.up("Enter")
         expect(panel.button("Check and merge")).to_be_enabled()
     assert requests == []
