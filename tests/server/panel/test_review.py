@@ -169,11 +169,20 @@ def test_comments_outlive_a_reload_and_become_a_follow_up(panel, server, night):
 def test_a_comment_on_a_running_mission_becomes_a_correction(panel, server):
     repository = Repository(server.directory / "running")
     repository.commit(FILES)
-    plans = {"Running": [[("split", ["Early"])], [("await", "never")]], "Early": [[("write", "x")]]}
+    rounds = [
+        [("split", ["Early"])],
+        [("await", "late"), ("split", ["Late"])],
+        [("await", "never")],
+    ]
+    plans = {"Running": rounds, "Early": [[("write", "x")]], "Late": [[("write", "changed")]]}
     id = server.start(plans, directory=str(repository.path), in_place=False)
     panel.visit(f"/missions/{id}/review")
     panel.press("Comment on line 1")
-    panel.page.keyboard.type("Say more.")
+    panel.page.keyboard.type("Say")
+    server.release("late")
+    stray = panel.page.get_by_role("region", name="lines that have changed").get_by_role("textbox")
+    expect_in_sight(stray)
+    panel.page.keyboard.type(" more.")
     click(panel.button("Send as a correction"))
     with slow_replies(panel.page, "**/adjust"):
         with panel.page.expect_request("**/adjust"):

@@ -55,14 +55,37 @@ export class Comments {
 
   editor(file, row) {
     const at = this.#all.size > 0 && anchor(file, row);
-    if (!this.#all.has(at)) return null;
+    return this.#all.has(at) ? this.#box(at) : null;
+  }
+
+  /** A card for the comments whose lines have changed or are out of the diff. They are sent too. */
+  strays() {
+    const strays = [...this.#all].filter(([at]) => this.#hasNoLine(at));
+    const entry = ([at, { place, code }]) =>
+      h("div", { key: at }, h("code", place), h("pre.block", code), this.#box(at));
+    const title = "Comments on lines that have changed, or are not shown";
+    return (
+      strays.length > 0 &&
+      h("section.card.finding.tone-warn", { "aria-label": title }, h("h2", title), strays.map(entry))
+    );
+  }
+
+  #hasNoLine(at) {
+    const [key, old, now, text] = JSON.parse(at);
+    const file = this.#diff.files.find((each) => each.key === key);
+    if (!file) return true;
+    const rows = this.#diff.lines(file)?.rows;
+    return rows?.every((row) => row.old !== old || row.new !== now || row.text !== text);
+  }
+
+  #box(at) {
     const oninput = ({ target }) => {
       this.#all.get(at).text = target.value;
       this.#save();
       this.#diff.changed();
     };
     const remove = ({ currentTarget }) => {
-      currentTarget.closest(".line").querySelector(".gutter").focus();
+      currentTarget.closest(".line")?.querySelector(".gutter").focus();
       this.remove([this.#all.get(at)]);
     };
     const onkeydown = (event) => {

@@ -132,6 +132,7 @@ export class ReviewPage {
         isReady && diff.files.length > 0 && this.#fileList(diff, view),
         h(
           "div.changes",
+          isReady && comments.strays(),
           isReady ? changeSets(diff, snapshot.root, view) : this.#withoutDiff(snapshot),
         ),
         maySteer && this.#commentBar(snapshot),
