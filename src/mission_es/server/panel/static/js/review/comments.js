@@ -83,6 +83,7 @@ export class Comments {
       this.#all.get(at).text = target.value;
       this.#save();
       this.#diff.changed();
+      target.scrollIntoView({ block: "nearest" }); // it grows, and must stay clear of the bar
     };
     const remove = ({ currentTarget }) => {
       currentTarget.closest(".line")?.querySelector(".gutter").focus();
