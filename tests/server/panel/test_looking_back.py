@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.panel.conftest import Panel
-from tests.server.panel.screen import PHONE, centre, click, expect_in_sight, in_sight
+from tests.server.panel.screen import PHONE, centre, click, expect_in_sight, in_sight, wheel_to
 from tests.support.cli import eventually
 from tests.workspace.repository import Repository
 
@@ -41,6 +41,17 @@ def test_an_attempt_is_shown_under_its_own_number_only(panel, server, tmp_path):
     assert "attempt" not in panel.page.url
     panel.visit(f"/missions/{id}?node={id}&tab=transcript&attempt=9")
     expect(panel.node).to_contain_text("It has no attempt 9.")
+
+
+@pytest.mark.parametrize("size", [PHONE])
+def test_many_attempts_and_long_labels_fit_a_node(panel, server):
+    rounds = [*([("split", [f"Round {n}"])] for n in range(10)), [("ask", "Enough?")]]
+    id = server.start({"Persistent": rounds})
+    eventually(lambda: server.events(id, "asked"))
+    panel.visit(f"/missions/{id}?node={id}&tab=transcript")
+    expect_in_sight(panel.node.get_by_role("link", name="11", exact=True))
+    wheel_to(panel.tab("Why").get_by_role("cell").last, over=panel.node)
+    server.call("POST", f"/v1/missions/{id}/cancel")
 
 
 @pytest.mark.parametrize("size", [PHONE])
