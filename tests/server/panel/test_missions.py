@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.panel.screen import expect_in_sight
+from tests.server.panel.screen import expect_in_sight, slow_replies
 
 pytestmark = pytest.mark.xdist_group("panel-missions")
 
@@ -87,7 +87,9 @@ def test_a_question_comes_first_and_is_answered(panel, server):
     panel.visit("/")
     panel.page.get_by_role("searchbox").fill("newer")
     expect(panel.page.locator(".missions strong")).to_have_text(["Something newer"])
-    panel.page.get_by_role("link", name="Failed", exact=True).click()
+    with slow_replies(panel.page, "**/v1/missions?*"):
+        panel.page.get_by_role("link", name="Failed", exact=True).click()
+        expect(panel.page.locator(".missions")).to_have_count(0)
     expect(panel.page.get_by_text("No mission matches")).to_be_visible()
 
 

@@ -67,7 +67,9 @@ export class ListPage {
     const limit = Number(this.parameters.limit) || PAGE;
     const ask = (path, parameters) => get(path, parameters, this.signal);
     this.load.request("load", tick(REFRESH_MS), () => Promise.all([ask("/load"), ask("/summary")]));
-    this.missions.request("list", [search, state, archived, limit, tick(REFRESH_MS)].join(), () =>
+    // Another filter is another list. While it loads, the old rows must not pass for its own.
+    const revision = [search, archived, limit, tick(REFRESH_MS)].join();
+    this.missions.request(`list ${state}`, revision, () =>
       loadMissions(ask, { search, state, archived, limit }),
     );
     update(
