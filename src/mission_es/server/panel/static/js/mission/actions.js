@@ -141,7 +141,7 @@ export const followUp = (mission, text) =>
       subjectLine(
         mission,
         "A new mission goes on from this one's work, with the same worker and a fresh budget.",
-        mission.branch && " It starts without any work that is not merged, but is told where it is.",
+        mission.branch && " It starts without any work that is not merged, but is told of it.",
       ),
       textField("What should be done next?", text),
     ],

@@ -64,9 +64,9 @@ export class Comments {
     const entry = ([at, { place, code }]) =>
       h("div", { key: at }, h("code", place), h("pre.block", code), this.#box(at));
     const title = "Comments on lines that have changed, or are not shown";
+    const content = [h("h2", title), strays.map(entry)];
     return (
-      strays.length > 0 &&
-      h("section.card.finding.tone-warn", { "aria-label": title }, h("h2", title), strays.map(entry))
+      strays.length > 0 && h("section.card.finding.tone-warn", { "aria-label": title }, content)
     );
   }
 
