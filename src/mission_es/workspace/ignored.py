@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from fnmatch import translate
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from mission_es.workspace.files import read_text
+from mission_es.workspace.globs import any_of
 
 Kind = Literal["dependency", "cache", "build", "other"]
 
@@ -38,14 +39,11 @@ _INSTALLED = re.compile(
 )
 
 
-def _names(patterns: str, flags: re.RegexFlag = re.NOFLAG) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns.split())), flags)
+_names = partial(any_of, ignore_case=False)
 
-
-SOURCE_CODE = _names(
+SOURCE_CODE = any_of(
     "*.py *.pyi *.js *.mjs *.cjs *.jsx *.ts *.tsx *.mts *.go *.rs *.c *.h *.cc *.cpp *.hpp *.inc "
-    "*.java *.kt *.swift *.rb *.php *.dart *.cs *.ex *.erl *.lua *.graphql *.proto",
-    re.IGNORECASE,
+    "*.java *.kt *.swift *.rb *.php *.dart *.cs *.ex *.erl *.lua *.graphql *.proto"
 )
 
 # A project may well commit these, so they mean something only for a path that git ignores.

@@ -1,9 +1,9 @@
 """Recognising secrets by their names and shapes, to keep them out of copies and sandboxes."""
 
 import re
-from fnmatch import fnmatchcase, translate
 
 from mission_es.processes.masking import is_secret_variable
+from mission_es.workspace.globs import any_of
 
 _SECRET_WORD = re.compile(
     r"(^|_)(TOKENS?|KEYS?|SK|PASS|PW|AUTH|BEARER|JWT|CREDS?|SALT|DSN|WEBHOOK|COOKIES?)(_|$)"
@@ -33,17 +33,14 @@ _LIST_OF_SECRETS = re.compile(r"(secrets|credentials|passwords|secret_?keys?|^se
 _ASSIGNED_TEXT = re.compile(r"""=\s*b?["'`][^\s"'`]{6}|:\s*["'][^\s"']*[\d!@#$%^&*]""")
 _LOGIN_LINE = re.compile(rf"^[^=\n]*?(?:{_SECRET_SETTING}|auth)\w*[\"']?\s*[:=]", re.IGNORECASE)
 _MAVEN_LOGINS = re.compile(r"<(servers|proxies|properties)>.*?</\1>", re.DOTALL)
-_KEY_STORES = (
-    *("*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.tfstate*"),
-    *(".netrc", ".pgpass", ".htpasswd", ".git-credentials"),
+_KEY_STORE = any_of(
+    "*.p12 *.pfx *.jks *.keystore *.kdbx *.tfstate* .netrc .pgpass .htpasswd .git-credentials"
 )
 """Whatever is in one of these is secret."""
-_SECRET_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".npmrc", ".pypirc", "auth.json"),
-    *("*secret*", "*credential*", "*password*", "*token*.json", "*service?account*"),
-    *("*.pem", "*.key", "*.ppk", "*.p8", "id_*", "*_rsa", "*_ecdsa", "*_ed25519", *_KEY_STORES),
+_SECRET_FILE = any_of(
+    ".env .env.* *.env .envrc .dev.vars .npmrc .pypirc auth.json *secret* *credential* *password* "
+    "*token*.json *service?account* *.pem *.key *.ppk *.p8 id_* *_rsa *_ecdsa *_ed25519"
 )
-_SECRET_FILE = re.compile("|".join(map(translate, _SECRET_FILES)), re.IGNORECASE)
 _SETTING = re.compile(
     # The value is not consumed, since it may hold a setting, as in `//host:4873/:_auth=x`.
     r"""(?<![\w.-])(?P<name>[\w.-]++)["']?[ \t]*[:=][ \t]*"""
@@ -68,11 +65,11 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def is_secret_name(file_name: str) -> bool:
-    return bool(_SECRET_FILE.match(file_name))
+    return bool(_SECRET_FILE.match(file_name)) or is_key_store(file_name)
 
 
 def is_key_store(file_name: str) -> bool:
-    return any(fnmatchcase(file_name.lower(), pattern) for pattern in _KEY_STORES)
+    return bool(_KEY_STORE.match(file_name))
 
 
 def holds_login(text: str, is_list: bool, is_code: bool = False) -> bool:

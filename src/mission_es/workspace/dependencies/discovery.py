@@ -17,6 +17,7 @@ from mission_es.workspace import ignored, trees
 from mission_es.workspace.dependencies import builds
 from mission_es.workspace.dependencies.origins import HEADER_BYTES, stem
 from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.globs import any_of
 from mission_es.workspace.ignored import SOURCE_CODE
 from mission_es.workspace.secret_patterns import is_secret_name, is_source_of_secrets
 
@@ -27,25 +28,21 @@ MAX_DEPTH = 3
 """How far to look for dependencies and generated code within another ignored directory."""
 
 
-def _names(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
-
-
-_BY_PRODUCTS = _names(
+_BY_PRODUCTS = any_of(
     "_version.* version.py version.[cht] version.[jt]s __version__.py _*_version.py VERSION "
     "*-env.d.ts .pnp.* *.lock *-lock.json *-lock.yaml go.sum Makefile Makefile.in configure "
     "config.status .python-version .node-version .nvmrc .tool-versions"
 )
 """Installing or configuring a project makes these, and no generator of its own."""
-_GENERATOR_OUTPUT = _names("*_pb2*.py* *.pb.* *_pb.* *[._-]generated.* *.gen.* *.g.dart")
+_GENERATOR_OUTPUT = any_of("*_pb2*.py* *.pb.* *_pb.* *[._-]generated.* *.gen.* *.g.dart")
 _GENERATED_FILES = re.compile(f"{_BY_PRODUCTS.pattern}|{_GENERATOR_OUTPUT.pattern}", re.IGNORECASE)
 _CODE_AND_DATA = re.compile(f"{SOURCE_CODE.pattern}|{translate('*.json')}", re.IGNORECASE)
-_ANY = _names("*")
-_INSTRUCTIONS = _names(
+_ANY = any_of("*")
+_INSTRUCTIONS = any_of(
     "AGENTS*.md CLAUDE*.md GEMINI.md QWEN.md .cursorrules .mcp.json opencode.json opencode.jsonc "
     ".claude .agents .codex .cursor .gemini .opencode .qwen"
 )
-_GENERATED_DIRECTORIES = _names("*generated* gen _gen *[-_]gen codegen proto protos pb *_pb")
+_GENERATED_DIRECTORIES = any_of("*generated* gen _gen *[-_]gen codegen proto protos pb *_pb")
 GENERATED_HEADER = re.compile("generated|do not edit", re.IGNORECASE)
 _COMPILED_FROM = re.compile(r"\.(d\.m?ts|[mc]?js|css)$")
 _COMPILED_SOURCES = (".ts", ".tsx", ".mts", ".cts", ".coffee", ".res", ".scss", ".less")

@@ -2,12 +2,10 @@
 
 import json
 import os
-import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from fnmatch import translate
 from pathlib import Path
 
 from mission_es.config import dotenv, project
@@ -15,6 +13,7 @@ from mission_es.config.private_files import atomic_write
 from mission_es.domain import access
 from mission_es.workspace import files, ignored
 from mission_es.workspace.git import Git, GitError
+from mission_es.workspace.globs import any_of
 from mission_es.workspace.screening import secrets_among
 from mission_es.workspace.secret_patterns import holds_login, is_key_store, is_secret_name
 
@@ -24,18 +23,14 @@ MIN_IDLE_S = 1
 """Rounds that follow each other sooner do not pay for a search of the directory."""
 
 
-def _names(patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns.split())), re.IGNORECASE)
-
-
-_MAY_HOLD_ONE = _names(
+_MAY_HOLD_ONE = any_of(
     "*token* *api*key* *key.json *key.txt *.tfvars *.tfvars.json *kubeconfig* local.settings.json "
     f"*adminsdk*.json *-{'[0-9a-f]' * 12}.json"  # as Google names a service account's key
 )
 """Beside the names that suffice to keep a file out of a private copy."""
-_STORES = _names("secrets .secrets credentials .credentials .ssh .aws .kube .docker")
+_STORES = any_of("secrets .secrets credentials .credentials .ssh .aws .kube .docker")
 """Directories in which a file of any name may hold one."""
-_LISTS = _names(
+_LISTS = any_of(
     "secrets secrets.* .secrets* *[._-]secrets.* credentials credentials.* .credentials* "
     "passwords.* .npmrc .pypirc auth.json"
 )
