@@ -37,6 +37,8 @@ SECRETS = {
     "credentials.csv": f"User,Key\nme,AKIA{RANDOM.upper()}\n",
     ".docker/config.json": json.dumps({"auths": {"index.invalid": {"auth": RANDOM}}}),
     ".ssh/work": KEY,
+    ".env.database": "DB_PASS=correcthorse\n",
+    "local_settings.py": 'SECRET_KEY = "invented-7!"\n',
 }
 HARMLESS = {
     ".env.ports": "PORT=1\n",

@@ -32,8 +32,9 @@ _STORES = any_of("secrets .secrets credentials .credentials .ssh .aws .kube .doc
 """Directories in which a file of any name may hold one."""
 _LISTS = any_of(
     "secrets secrets.* .secrets* *[._-]secrets.* credentials credentials.* .credentials* "
-    "passwords.* .npmrc .pypirc auth.json"
+    "passwords.* .npmrc .pypirc auth.json local_settings.py settings_local.py wp-config.php"
 )
+"""Files whose purpose is to hold secrets."""
 _DOCUMENTS = (".md", ".rst", ".html")
 
 
@@ -125,10 +126,14 @@ def _search(directory: Path) -> Iterator[Path]:
     for entry in project.own_files(directory):
         name, parent = entry.name, os.path.dirname(entry.path)
         in_store = bool(_STORES.match(os.path.basename(parent)))
-        if in_store or is_secret_name(name) or dotenv.is_dotenv(name) or _MAY_HOLD_ONE.match(name):
+        if in_store or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name):
             file = Path(os.path.realpath(entry))
             if file.is_relative_to(directory) and _holds_secret(name, file, in_store):
                 yield file
+
+
+def _is_list(name: str) -> bool:
+    return dotenv.is_dotenv(name) or bool(_LISTS.match(name))
 
 
 def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
@@ -136,7 +141,7 @@ def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
     text = files.read_text(file.parent, file.name, MAX_BYTES_READ)
     if not text or any(f"{suffix}." in f"{name}." for suffix in dotenv.EXAMPLES):
         return False
-    is_list = bool(_LISTS.match(name))
+    is_list = _is_list(name)
     if ignored.SOURCE_CODE.match(name):
         return is_list and name.count(".") == 1 and holds_login(text, is_list, is_code=True)
     if is_key_store(name) or ignored.private_keys(os.fsencode(text)):
