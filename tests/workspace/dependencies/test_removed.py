@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from mission_es.workspace.dependencies import removed
+from mission_es.workspace.dependencies import manifests, removed
+from mission_es.workspace.git import Git
 from tests.support.packages import Environment, contents
 from tests.workspace.dependencies.missions import sends_back_then_accepts
 
@@ -35,6 +36,16 @@ def test_one_stays_while_anything_else_needs_it(tmp_path, before, now, expected)
         (record / "METADATA").write_text("".join(f"Requires-Dist: {each}\n" for each in needs))
     own = [tmp_path / "shop-1.0.dist-info"]
     assert removed.packages(before, now, [tmp_path], own) == expected
+
+
+@pytest.mark.parametrize("table", ["dependencies", "dev-dependencies", "group.test.dependencies"])
+def test_poetrys_own_tables_count(repo, tmp_path, table):
+    repo.commit({"pyproject.toml": f'[tool.poetry.{table}]\nold-dep = "^1"\nhelper = "*"\n'})
+    repo.write({"pyproject.toml": f'[tool.poetry.{table}]\nhelper = "*"\n'})
+    for name in ("old_dep", "helper"):
+        (tmp_path / f"{name}-1.0.dist-info").mkdir()
+    texts = manifests.python_declarations(Git(repo.path), "HEAD", repo.path, ["pyproject.toml"], [])
+    assert removed.packages(*texts, [tmp_path], []) == ["old_dep"]
 
 
 def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path):

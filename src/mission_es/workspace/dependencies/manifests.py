@@ -122,7 +122,9 @@ def python_declarations(
     Those of a deleted manifest are left out, since they may have moved to a file of another kind.
     """
     edited = (PurePath(path) for path in changed if (copy / path).is_file())
-    before = (line for path in edited for line in _declared(path.name, _at(git, base, path)))
+    texts = {path: _at(git, base, path) for path in edited}
+    before = [line for path, text in texts.items() for line in _declared(path.name, text)]
+    before += (name for text in texts.values() for name in _in_tables_of_poetry(text))
     return "\n".join(before), "\n".join(read_text(copy, path) for path in {*changed, *others})
 
 
@@ -207,6 +209,17 @@ def _in_pyproject(document: dict[str, Any]) -> set[str]:
         tools.get("uv", {}).get("dev-dependencies", []),
     ]
     return {entry for entries in lists for entry in entries if isinstance(entry, str)}
+
+
+def _in_tables_of_poetry(content: str) -> list[str]:
+    """Their names alone, since `poetry.lock` tells when there is something to install."""
+    try:
+        poetry = tomllib.loads(content.removeprefix("\ufeff"))["tool"]["poetry"]
+        groups = [poetry, *poetry.get("group", {}).values()]
+        tables = [poetry.get("dev-dependencies", {}), *(g.get("dependencies", {}) for g in groups)]
+        return [str(name) for table in tables for name in table]
+    except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
+        return []
 
 
 def by_package_manager(
