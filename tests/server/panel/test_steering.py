@@ -53,6 +53,12 @@ def test_a_second_click_grants_no_other_request(panel, server, size):
     assert [event["granted"] for event in server.events(id, "answered")] == [True, False]
     expect_no_sideways_scroll(panel.page)
 
+    # Just before the denial, that question was still open.
+    denial = server.events(id, "answered")[-1]
+    panel.page.evaluate("at => location.hash += `?at=${at}`", denial["position"] - 1)
+    expect(panel.questions.filter(has_text=f"/{b} outside")).to_be_attached()
+    expect(panel.page.get_by_text("You denied this.")).to_have_count(0)
+
 
 @both_sizes
 def test_a_long_question_is_in_sight_and_a_slow_answer_reaches_only_it(panel, server, size):

@@ -66,7 +66,8 @@ export class Questions {
 
   #card(card, maySteer, { paused }) {
     const { node, title, question, assumption, until } = card.asked;
-    const isClosed = card.outcome || !this.isWaiting(idOf(card.asked));
+    // In a view of the past, a question that has been answered since is still open.
+    const isClosed = (maySteer && card.outcome) || !this.isWaiting(idOf(card.asked));
     return h(
       "section.request",
       {
