@@ -7,7 +7,7 @@ import asyncio
 import socket
 import subprocess
 import tempfile
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 
 from temporalio import activity, workflow
@@ -76,6 +76,15 @@ def _server(folder):
             server.kill()
 
 
+async def _connect(address):
+    """The server listens a moment before it is healthy."""
+    for _ in range(100):
+        with suppress(RuntimeError):
+            return await Client.connect(address)
+        await asyncio.sleep(0.1)
+    return await Client.connect(address)
+
+
 @asynccontextmanager
 async def running(_):
     async def grow(root):
@@ -84,7 +93,7 @@ async def running(_):
         )
 
     with tempfile.TemporaryDirectory() as folder, _server(folder) as address:
-        client = await Client.connect(address)
+        client = await _connect(address)
         async with Worker(
             client,
             task_queue="tree",
