@@ -1,10 +1,10 @@
-"""The files and functions through which docs/architecture.md leads its reader exist."""
+"""The files and functions through which the maintainers' pages lead their reader exist."""
 
 import re
 
 from tests.acceptance.docs.manual import ROOT, prose
 
-PAGE = prose("docs/architecture.md")
+PAGE = prose("docs/architecture.md") + prose("CONTRIBUTING.md").partition("## Changing")[0]
 PACKAGE = ROOT / "src" / "mission_es"
 
 
