@@ -116,7 +116,7 @@ class Sandbox:
 
     def _unless_taken_over(self, scratch: Path, clean_up: Callable[[], None]) -> None:
         """An engine that was frozen and replaced ends its round while the next one's runs."""
-        if read_text(scratch, _LATEST_USER) == self._id:
+        if read_text(scratch, _LATEST_USER, len(self._id)) == self._id:
             clean_up()
 
     def _in_place(self) -> list[Mount]:
