@@ -75,21 +75,14 @@ async def test_a_long_wait_that_the_provider_asks_for_pauses_it_until_then(agent
     assert abs(datetime.fromisoformat(outage["until"]).timestamp() - time.time() - 90_000) < 120
 
 
-@real_agents(slow=["codex"], no_others=True)
+@real_agents(slow=["codex", "qwen"], no_others=True)
 async def test_a_wait_of_unstated_length_becomes_an_outage(agent, project, monkeypatch):
-    monkeypatch.setattr(outages, "MAX_SILENCE_S", 2)
-    agent.model.on("Be limited", Fail(429, "Slow down", {"retry-after": "90000"}))
-    async with Engine(agent=agent.name) as engine:
-        mission = await engine.create("Limit", "Be limited")
-        assert (await waiting(engine, mission.id, "provider"))["kind"] == "rate-limit"
-
-
-@real_agents(slow=["qwen"], no_others=True)
-async def test_a_wait_that_only_the_history_shows_becomes_an_outage(agent, project, monkeypatch):
     monkeypatch.setattr(outages, "MAX_SILENCE_S", 2)
     agent.model.on("Be limited", Fail(429, "Slow down", {"retry-after": "90000"}))
     async with Engine(agent=agent.name) as engine:
         mission = await engine.create("Limit", "Be limited")
         outage = await waiting(engine, mission.id, "provider")
 
-    assert outage["kind"] == "rate-limit" and "Slow down" in outage["detail"]
+    assert outage["kind"] == "rate-limit"
+    if agent.name == "qwen":  # only its saved history has the error
+        assert "Slow down" in outage["detail"]

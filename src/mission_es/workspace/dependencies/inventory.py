@@ -66,7 +66,7 @@ class Dependencies:
         self.environments = list(filter(python.is_environment, dict.fromkeys(ranked)))
         roots = [project, project / inside]
         self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
-        sites = [site for each in self.environments for site in python.sites_of(each)]
+        self._sites = sites = [site for each in self.environments for site in python.sites_of(each)]
         sites = sites or (python.sites_on_path(project, variables) if packages else [])
         self._unused_locks = installers.unused_locks(project, self._manifests, sites)
         self._outputs = generated.find(git, found, sites if self.environments else [])
@@ -187,8 +187,7 @@ class Dependencies:
             before, now = manifests.python_declarations(
                 self._git, self.base, copy.path, of(interpreter, changed), of(interpreter, every)
             )
-            sites = (site for each in self.environments for site in python.sites_of(each))
-            if names := removed.packages(before, now, sites, own):
+            if names := removed.packages(before, now, self._sites, own):
                 # The environment may be one that the copy can't change.
                 yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
 
@@ -199,8 +198,7 @@ class Dependencies:
         for lock in map(PurePath, filter(manifests.is_manifest, inputs)):
             if lock.name != "uv.lock" or lock in self._unused_locks:
                 continue
-            sites = [site for each in self.environments for site in python.sites_of(each)]
-            records = (each.name for site in sites for each in site.glob("*.dist-info"))
+            records = (each.name for site in self._sites for each in site.glob("*.dist-info"))
             installed = {name.partition("-")[0].lower().replace("_", "-") for name in records}
             versions = manifests.uv_upgrades(self._git, self.base, copy.path, lock)
             pins = [f"{name}=={versions[name]}" for name in sorted(installed & versions.keys())]
