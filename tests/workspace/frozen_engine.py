@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import pkgutil
 import signal
 import sys
@@ -22,8 +23,8 @@ def freeze_at(target, number):
     setattr(owner, name, freezing)
 
 
-async def main(url, command):
-    async with Engine(url, in_place=False, cooldown=0, memory_floor=0) as engine:
+async def main(url, command, settings):
+    async with Engine(url, cooldown=0, memory_floor=0, **json.loads(settings)) as engine:
         await (await engine.create("root", "Do it", command=command)).wait()
 
 

@@ -84,7 +84,7 @@ class _LazyWorker(Worker):
 
             worker = AttachedWorker(self._settings)
         with self._cluster.losses_as_restart(claim) if self._cluster else nullcontext():
-            if claim.mission.created.workspace:
+            if claim.mission.created.workspace or claim.node.worker.sandbox:
                 from mission_es.workspace.fence import Fence
 
                 await Fence.of(self._settings, claim).wait(claim)

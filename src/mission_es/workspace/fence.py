@@ -1,4 +1,4 @@
-"""Keeps an engine that has been replaced out of a mission's copies, kept files and refs.
+"""Keeps an engine that has been replaced out of a mission's copies, sandboxes and refs.
 
 The store refuses such an engine's events, but one that was frozen goes on with whatever it was
 doing to the files. So each engine that works on a mission has a lock file there. It holds that
@@ -23,7 +23,7 @@ from mission_es.workspace.threads import run_uncancellable
 
 T = TypeVar("T")
 
-BUSY = "An engine that was replaced is frozen in the middle of a change to this mission's copies."
+BUSY = "An engine that was replaced is frozen in the middle of a change to this mission's files."
 POLL_S = 0.1
 
 _engine_names: WeakKeyDictionary[Journal, str] = WeakKeyDictionary()

@@ -4,12 +4,12 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
-from functools import partial
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from mission_es.config.settings import Settings
 from mission_es.domain import access
+from mission_es.domain.refusal import Refusal
 from mission_es.domain.values import Evidence
 from mission_es.engine.claim import Claim
 from mission_es.engine.worker import Setback
@@ -17,14 +17,13 @@ from mission_es.processes.supervisor import UMASK
 from mission_es.processes.usage import WRAPPERS
 from mission_es.workspace import mounts
 from mission_es.workspace.dependencies.provisioning import ProvisionedCopy
-from mission_es.workspace.files import delete, read_text
+from mission_es.workspace.fence import Fence
+from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.placing import write_afresh
 from mission_es.workspace.sandbox import in_place, launcher, secret_files, support, toolchains
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
-from mission_es.workspace.threads import run_uncancellable
 
 _COMPLAINT = re.compile(
     r"(?P<edit>read-only file system|EROFS)|no such file|does not exist|ENOENT|not found"
@@ -34,7 +33,6 @@ _COMPLAINT = re.compile(
 _PATH = re.compile(r"""(?<![\w.:/~-])/[^\s'"`:;,()<>\u2018\u2019]+""")
 _WRITING = re.compile(r"cannot (create|touch|remove|move)|mkdir", re.IGNORECASE)
 _MAX_OUTPUT_SEARCHED = 20_000
-_LATEST_USER = "latest-sandbox"
 
 
 @asynccontextmanager
@@ -46,10 +44,11 @@ async def sandbox_for(
     if not (sandbox.confined or claim.setup.copy):
         yield sandbox
         return
+    fence = Fence.of(settings, claim)
     try:
         try:
             with claim.liveness.paused():
-                await run_uncancellable(sandbox.open, needs)
+                await fence.run(sandbox.open, needs)
         except (GitError, OSError) as error:
             raise Setback("spawn-failed", Evidence(error=f"It got no sandbox. {error}")) from None
         yield sandbox
@@ -57,8 +56,9 @@ async def sandbox_for(
         try:
             sandbox.record_blocked_hosts()
         finally:
-            for place in await run_uncancellable(sandbox.close):
-                sandbox.record(f"edit:{place}")
+            with suppress(Refusal):  # the scratch space is now the next engine's
+                for place in await fence.run(sandbox.close):
+                    sandbox.record(f"edit:{place}")
 
 
 def node_directory(settings: Settings, claim: Claim) -> Path:
@@ -83,7 +83,7 @@ class Sandbox:
         self._protected: in_place.Protected = {}
         self._hidden: list[Path] = []
         self._bubblewrap: list[str] = []
-        self._closing, self._id = ExitStack(), os.urandom(8).hex()
+        self._closing = ExitStack()
         self._log_read = 0
 
     def open(self, needs: Callable[["Sandbox"], Needs]) -> None:
@@ -100,24 +100,18 @@ class Sandbox:
             shown = self._in_place()
             scratch = node_directory(self._settings, claim) / "scratch"
             delete(scratch)
-            self._closing.callback(self._unless_taken_over, scratch, partial(delete, scratch))
+            self._closing.callback(delete, scratch)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_afresh(scratch, _LATEST_USER, self._id.encode())
         in_scratch: list[Path] = []
         if self.confined:
             self._confinement = Confinement(machine, shown, scratch, self._allow(), needs(self))
-            self._closing.callback(self._unless_taken_over, scratch, self._confinement.close)
+            self._closing.callback(self._confinement.close)
             shown, in_scratch = self._confinement.mounts, self._confinement.scratch_mounts
         elif copy and (home := self._settings.home.resolve()).is_relative_to(copy.project):
             shown.append(Mount("write", home, home))
         if program:
             options = mounts.bubblewrap_options(shown, self.directory, self.confined, in_scratch)
             self._bubblewrap = [program, *options]
-
-    def _unless_taken_over(self, scratch: Path, clean_up: Callable[[], None]) -> None:
-        """An engine that was frozen and replaced ends its round while the next one's runs."""
-        if read_text(scratch, _LATEST_USER, len(self._id)) == self._id:
-            clean_up()
 
     def _in_place(self) -> list[Mount]:
         top = Path(os.path.realpath(self.directory))
