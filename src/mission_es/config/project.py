@@ -17,13 +17,22 @@ def checkout_top(directory: Path) -> Path | None:
 
 def own_files(top: Path, nested_checkouts: bool = True) -> Iterator[os.DirEntry[str]]:
     """Nearest first, and not within dependencies or caches."""
-    directories, stops = [str(top)], _MARKERS if nested_checkouts else {*_MARKERS, ".git"}
+    for entries in _listings(top, _MARKERS if nested_checkouts else {*_MARKERS, ".git"}):
+        yield from (each for each in entries.values() if not each.is_dir(follow_symlinks=False))
+
+
+def checkouts(top: Path) -> list[Path]:
+    """The git checkouts at and below a directory, submodules too."""
+    return [Path(each[".git"]).parent for each in _listings(top, _MARKERS) if ".git" in each]
+
+
+def _listings(top: Path, stops: set[str]) -> Iterator[dict[str, os.DirEntry[str]]]:
+    """Each directory's entries by name. Below the top, one with any of `stops` is left out."""
+    directories = [str(top)]
     for directory in directories:
         with suppress(OSError), os.scandir(directory) as listing:
             entries = {entry.name: entry for entry in listing}
             if stops.isdisjoint(entries) or directory is directories[0]:
-                for name, entry in entries.items():
-                    if not entry.is_dir(follow_symlinks=False):
-                        yield entry
-                    elif name not in _INSTALLED:
-                        directories.append(entry.path)
+                yield entries
+                own = (entries[name] for name in entries if name not in _INSTALLED)
+                directories += (each.path for each in own if each.is_dir(follow_symlinks=False))

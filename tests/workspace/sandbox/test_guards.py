@@ -154,6 +154,39 @@ def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
     assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
 
 
+def test_in_place_nor_in_a_checkout_within_the_directory(mission, repo, tmp_path):
+    repo.write({".claude/settings.json": "{}"})
+    mission.directory = tmp_path / "projects"
+    (mission.directory / "work").mkdir(parents=True)
+    inner = repo.path.rename(mission.directory / "work/shop")
+    command = (
+        "mv work old; mv work/shop work/old; cd work/shop; "
+        "for f in .git/hooks/x .claude/x code; do touch $f && echo $f; done"
+    )
+    words = ("run", "Go", "--set", "sandbox=true", "--command", command)
+
+    assert mission(*words).stdout == "code\n"
+    assert mission(*words, "--allow", f"edit:{inner}/.git").stdout == ".git/hooks/x\ncode\n"
+
+
+def test_in_place_the_owners_socket_is_out_of_reach(mission, repo):
+    with unix_socket("stale"):
+        pass
+    bind = f"{sys.executable} -c \"import socket; socket.socket(socket.AF_UNIX).bind('stale')\""
+    attempts = {"connect": ("unix", "lib/live"), "replace": ("shell", f"rm stale && {bind}")}
+    with unix_socket("lib/live"):
+        assert run_confined(mission, repo, attempts)[:2] == ({"replace"}, {"replace"})
+
+
+def test_the_home_directory_is_not_worked_in_unasked(mission, owners_home):
+    mission.directory = owners_home
+    words = ("run", "Go", "--set", "sandbox=true", "--command", "touch new; echo ok")
+
+    assert "your whole home directory" in mission(*words, status=2).stderr
+    assert not (owners_home / "new").exists()
+    assert mission(*words, "--in-place").stdout == "ok\n"
+
+
 def test_in_place_settings_stay_protected_when_the_owner_saves_them(mission, repo):
     repo.write({"mission.toml": "max_depth = 3\n"})
     command = (

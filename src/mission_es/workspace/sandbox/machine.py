@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
-from mission_es.config.project import checkout_top
+from mission_es.config.project import checkout_top, checkouts
 from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace.dependencies.inventory import Dependencies
@@ -77,6 +77,11 @@ class MissionMachine:
         needed = [*self.toolchains, Path(self.created.directory)]
         checkout = [self.repository] if self.created.workspace else []
         return [self._home.resolve(), self.owners_home, *checkout, *toolchains.off_limits(needed)]
+
+    @cached_property
+    def checkouts(self) -> list[Path]:
+        """In place: those within the directory, such as submodules or the owner's projects."""
+        return checkouts(Path(self.created.directory).resolve())
 
     @cached_property
     def around_directory(self) -> list[Mount]:

@@ -21,9 +21,10 @@ from mission_es.workspace.fence import Fence
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.sandbox import in_place, launcher, secret_files, support, toolchains
+from mission_es.workspace.sandbox import in_place, launcher, support, toolchains
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
+from mission_es.workspace.sandbox.owners_directory import OwnersDirectory
 
 _COMPLAINT = re.compile(
     r"(?P<edit>read-only file system|EROFS)|no such file|does not exist|ENOENT|not found"
@@ -97,8 +98,10 @@ class Sandbox:
             if program:
                 self.directory = str(copy.project / Path(self.directory).relative_to(copy.path))
         else:
-            shown = self._in_place()
-            scratch = node_directory(self._settings, claim) / "scratch"
+            top = Path(self.directory).resolve()
+            owners = OwnersDirectory(machine, top, self._allow(), self._closing)
+            self._protected, self._hidden = owners.protected, owners.hidden
+            shown, scratch = [*owners.mounts()], node_directory(self._settings, claim) / "scratch"
             delete(scratch)
             self._closing.callback(delete, scratch)
         scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -112,30 +115,6 @@ class Sandbox:
         if program:
             options = mounts.bubblewrap_options(shown, self.directory, self.confined, in_scratch)
             self._bubblewrap = [program, *options]
-
-    def _in_place(self) -> list[Mount]:
-        top = Path(os.path.realpath(self.directory))
-        allowed = {top / path for path in access.targets(self._allow(), "edit")}
-        settings = {top / name for name in in_place.SETTINGS} - allowed
-        self._protected = in_place.look(map(str, settings))
-        # All of `.git`, since git replaces its files by renaming, which would end a mount on one.
-        read_only = (p for p in (top / ".git", *settings) if p.exists() and not p.is_symlink())
-        around = self.machine.around_directory
-        shown = [Mount("write", top, top), *around, *(Mount("read", p, p) for p in read_only)]
-        if self.confined:
-            self._hidden = self._secret_files(top)
-        return [*shown, *(Mount("hide", file, file) for file in self._hidden if file.is_file())]
-
-    def _secret_files(self, top: Path) -> list[Path]:
-        shown = self.machine.repository.resolve() if self.machine.around_directory else top
-        known = self.machine.secret_files.before_worker(shown)
-        self._closing.callback(self.machine.secret_files.after_worker)
-        secrets = secret_files.not_allowed(known, top, self._allow())
-        if not self.machine.support.bubblewrap and (
-            problem := secret_files.problem_without_mounts(secrets, top)
-        ):
-            raise OSError(problem)
-        return secrets
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""

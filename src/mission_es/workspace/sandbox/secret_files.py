@@ -1,7 +1,9 @@
-"""The files with the owner's secrets in a directory where confined workers work in place."""
+"""The owner's secret files and sockets in a directory where confined workers work in place."""
 
+import errno
 import json
 import os
+import socket
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -126,10 +128,21 @@ def _search(directory: Path) -> Iterator[Path]:
     for entry in project.own_files(directory):
         name, parent = entry.name, os.path.dirname(entry.path)
         in_store = bool(_STORES.match(os.path.basename(parent)))
-        if in_store or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name):
+        if not (entry.is_symlink() or entry.is_file()) and _is_listened_on(Path(entry)):
+            yield Path(entry)
+        elif in_store or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name):
             file = Path(os.path.realpath(entry))
             if file.is_relative_to(directory) and _holds_secret(name, file, in_store):
                 yield file
+
+
+def _is_listened_on(file: Path) -> bool:
+    """A socket that an earlier run of the tests left behind must stay free to be replaced."""
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        probe.setblocking(False)
+        if probe.connect_ex(str(file)) == errno.ECONNREFUSED:
+            return False
+    return file.is_socket()
 
 
 def _is_list(name: str) -> bool:
