@@ -83,4 +83,5 @@ def test_the_reference_lists_each_event_with_its_fields(topic):
     listed = set(re.findall(r"`(\w+)`", row[1]))
     listed |= {"node", "attempt"} if "attempt" in row[1].split(",")[0] else set()
     listed |= {"node", "attempt", "worker_ended", "clocks"} if "*ending*" in row[1] else set()
+    listed |= {"by", "via"} if "*by*" in row[1] else set()
     assert listed == set(kind.model_fields)
