@@ -169,6 +169,12 @@ def test_in_place_nor_in_a_checkout_within_the_directory(mission, repo, tmp_path
     assert mission(*words, "--allow", f"edit:{inner}/.git").stdout == ".git/hooks/x\ncode\n"
 
 
+def test_in_place_a_builds_checkout_and_a_workers_own_can_be_removed(mission, repo):
+    repo.git("init", "--quiet", "build/_deps/library")
+    words = ("--command", "git init -q own && echo ok", "--check", "rm -r build own")
+    assert mission("run", "Go", "--set", "sandbox=true", *words).stdout == "ok\n"
+
+
 def test_in_place_the_owners_socket_is_out_of_reach(mission, repo):
     with unix_socket("stale"):
         pass

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
 from mission_es.config.mission_environment import MissionEnvironment
-from mission_es.config.project import checkout_top, checkouts
+from mission_es.config.project import checkout_top
 from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace.dependencies.inventory import Dependencies
@@ -34,8 +34,8 @@ class MissionMachine:
         self.variables = self.environment.variables
         self.pass_env = mission_settings.load(settings.home, mission.id, settings).pass_env
         self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
-        record = settings.home / "missions" / mission.id / "secret-files.json"
-        self.secret_files = SecretFiles(self.variables, record)
+        self.private = settings.home / "missions" / mission.id
+        self.secret_files = SecretFiles(self.variables, self.private / "secret-files.json")
 
     @cached_property
     def support(self) -> MountSupport:
@@ -77,11 +77,6 @@ class MissionMachine:
         needed = [*self.toolchains, Path(self.created.directory)]
         checkout = [self.repository] if self.created.workspace else []
         return [self._home.resolve(), self.owners_home, *checkout, *toolchains.off_limits(needed)]
-
-    @cached_property
-    def checkouts(self) -> list[Path]:
-        """In place: those within the directory, such as submodules or the owner's projects."""
-        return checkouts(Path(self.created.directory).resolve())
 
     @cached_property
     def around_directory(self) -> list[Mount]:

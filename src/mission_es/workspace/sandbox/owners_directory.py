@@ -1,10 +1,14 @@
 """The owner's own directory, as a confined process that works in place gets it."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from mission_es.config import project
+from mission_es.config.private_files import atomic_write
 from mission_es.domain import access
+from mission_es.workspace import ignored
 from mission_es.workspace.mounts import Mount
 from mission_es.workspace.sandbox import in_place, secret_files
 from mission_es.workspace.sandbox.machine import MissionMachine
@@ -31,7 +35,7 @@ class OwnersDirectory:
 
     def mounts(self) -> Iterator[Mount]:
         top = self._top
-        checkouts = [top, *(each for each in self._machine.checkouts if each.resolve() == each)]
+        checkouts = [top, *(each for each in self._checkouts() if each.resolve() == each)]
         # A mount point can't be renamed, so no worker can put a link or a copy in a checkout's way.
         on_the_way = {d for each in checkouts for d in (each, *each.parents) if top in d.parents}
         yield Mount("write", top, top)
@@ -45,3 +49,17 @@ class OwnersDirectory:
         for path in self.hidden:
             if path.is_file() or path.is_socket():
                 yield Mount("hide", path, path)
+
+    def _checkouts(self) -> list[Path]:
+        """The owner's, from before the first round. Those of workers and builds stay theirs."""
+        top, record = self._top, self._machine.private / "checkouts.json"
+        if not record.exists():
+            owners = [
+                str(each)
+                for each in project.checkouts(top)
+                if (each / ".git").is_file()  # a submodule, wherever it is
+                or ignored.kind_of(str(each.relative_to(top)), each) == "other"
+            ]
+            with atomic_write(record) as draft:
+                draft.write_text(json.dumps(owners))
+        return [*map(Path, json.loads(record.read_bytes()))]
