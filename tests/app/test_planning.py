@@ -127,6 +127,34 @@ async def test_an_approval_never_reaches_a_plan_that_replaced_the_one_that_was_r
         assert not mission.plan_unapproved
 
 
+async def test_a_correction_sends_back_only_the_plan_that_it_names():
+    async def work(task):
+        if task.depth > 1:
+            await asyncio.Event().wait()
+        return Split("One step.", [Child(f"Step {task.attempt}", "x")])
+
+    async with Engine(worker=work) as engine:
+
+        async def assert_refused(named, cause):
+            with pytest.raises(Refusal, match=cause) as refused:
+                await engine.adjust(id, "Too late", replan=True, plan=named)
+            assert refused.value.code == "plan-changed"
+            assert "Too late" not in str(await engine.events(id))
+
+        id = (await engine.create("Root", "Root", approve_plan=True)).id
+        first = (await until(engine, id, lambda m: m["plan"]))["plan"]
+        await assert_refused("none", "A plan now waits")
+
+        await engine.adjust(id, "Another way", plan=first)
+        second = (await until(engine, id, lambda m: m["plan"] not in (None, first)))["plan"]
+        await assert_refused(first, "no longer waits")
+
+        await engine.approve(id, plan=second)
+        await assert_refused(second, "no longer waits")
+        await engine.adjust(id, "Carefully", plan="none")
+        assert not (await engine.find(second)).terminal
+
+
 async def test_a_root_cannot_skip_the_plan():
     async with Engine(worker=lambda task: "done", max_failures=1) as engine:
         outcome = await (await engine.create("Root", "Root", approve_plan=True)).wait()

@@ -145,10 +145,21 @@ class BatchCommand(Command):
 
 @dataclass(frozen=True)
 class Adjust(Command):
-    """Correct a node and all below it. With `replan`, also cancel below it."""
+    """Correct a node and all below it. With `replan`, also cancel below it.
+
+    A correction of the root sends back the plan that waits for approval. With `plan`, it is refused
+    unless that is the plan which the caller saw.
+    """
 
     text: Annotated[str, Parameter("the correction", free_text=True, tool_name="correction")]
     replan: Annotated[bool, Parameter("also cancel what is below it", tool_default=True)] = False
+    plan: Annotated[
+        str | None,
+        Parameter(
+            "the id of the waiting plan's first step, or none, so that no later plan is sent back",
+            "STEP",
+        ),
+    ] = None
 
     summary = "correct a mission or a node while it runs"
     target = "a mission or a node"

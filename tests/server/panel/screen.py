@@ -121,6 +121,19 @@ def slow_replies(page, pattern):
 
 
 @contextmanager
+def slow_requests(page, pattern):
+    """Matching requests reach the server only at the block's end."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    try:
+        yield
+    finally:
+        for route in held:
+            route.continue_()
+        page.unroute(pattern)
+
+
+@contextmanager
 def lost_replies(page, pattern):
     """Matching changes reach the server, and the connection breaks before their replies."""
 

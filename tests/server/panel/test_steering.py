@@ -19,6 +19,7 @@ from tests.server.panel.screen import (
     lost_replies,
     settled,
     slow_replies,
+    slow_requests,
 )
 
 pytestmark = pytest.mark.xdist_group("panel-steering")
@@ -250,9 +251,11 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     plan = panel.page.get_by_role("region", name="Plan")
     click(panel.button("Correct"))
     panel.dialog.get_by_role("textbox").fill("No digging.")
-    server.release("shed")
-    expect(plan).to_be_attached()
-    panel.page.keyboard.press("Control+Enter")
+    with slow_requests(panel.page, "**/adjust"):
+        with panel.page.expect_request("**/adjust"):
+            panel.page.keyboard.press("Control+Enter")
+        server.release("shed")
+        expect(plan).to_be_attached()
     expect_in_sight(panel.dialog.get_by_text("A plan now waits for you"))
     panel.page.keyboard.press("Escape")
     expect_in_sight(plan.get_by_text("Dig"))

@@ -62,7 +62,7 @@ def decides(kind: type[C]) -> Callable[[Decision[C]], Decision[C]]:
 
 @decides(commands.Adjust)
 def _adjust(command: commands.Adjust, node: Node, now: int) -> list[e.Event]:
-    return adjust(node, command.text, command.by, command.replan)
+    return adjust(node, command.text, command.by, command.replan, command.plan)
 
 
 @decides(commands.Answer)
@@ -158,8 +158,11 @@ def _require_root(node: Node, instead: str = "") -> Mission:
     return node.mission
 
 
-def adjust(node: Node, correction: object, by: str, replan: bool = False) -> list[e.Event]:
+def adjust(
+    node: Node, correction: object, by: str, replan: bool = False, seen_plan: str | None = None
+) -> list[e.Event]:
     _require_unfinished(node)
+    plan.require_unchanged(node.mission, seen_plan)
     words = text.required(correction, "correction", MAX_CORRECTION)
     events: list[e.Event] = []
     if Correction(words, node.id) not in node.corrections:

@@ -11,6 +11,9 @@ from mission_es.domain.requests import Child
 from mission_es.domain.state import Mission
 from mission_es.domain.values import NewNode, PlannedNode, WorkerSpec
 
+NO_PLAN = "none"
+"""In place of a plan's identity: the caller saw no plan waiting."""
+
 
 @dataclass(slots=True)
 class PlanItem:
@@ -73,9 +76,23 @@ def approve(mission: Mission, by: str, named: str | None = None) -> list[e.Event
     if not mission.plan_waits:
         how = "has no plan yet" if mission.plan_unapproved else "has no plan that waits for you"
         raise Refusal("nothing-to-answer", f"Mission {mission.id} {how}.")
-    if named is not None and named.strip().lower() != identity(mission):
-        raise changed("That plan no longer waits for you", mission)
+    require_unchanged(mission, named)
     return [e.PlanApproved(by=by), e.Resumed(by=by)]
+
+
+def require_unchanged(mission: Mission, named: str | None) -> None:
+    """Refuse a command that was meant for another plan than the one that waits, or for none."""
+    if named is None:
+        return
+    seen = named.strip().lower()
+    if mission.plan_waits and seen != identity(mission):
+        cause = "A plan now waits" if seen == NO_PLAN else "That plan no longer waits"
+        raise changed(f"{cause} for you", mission)
+    if not mission.plan_waits and seen != NO_PLAN:
+        raise Refusal(
+            "plan-changed",
+            f"That plan no longer waits for you. See why with `mission why {mission.id}`.",
+        )
 
 
 def identity(mission: Mission) -> str:

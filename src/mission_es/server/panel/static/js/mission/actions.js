@@ -1,6 +1,6 @@
 // The owner's commands, with their dialogs. One with a dialog resolves to whether it was sent.
 
-import { Refusal, get, getFile, missionPath, panelPath, send } from "../core/api.js";
+import { get, getFile, missionPath, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { counted } from "../core/format.js";
 import { navigateTo, link } from "../core/route.js";
@@ -65,16 +65,21 @@ function reach(node, snapshot) {
 
 /**
  * A correction of the root sends back whatever plan waits, and one may have come or gone while it
- * was typed. `plan` is the one that the page showed, or null.
+ * was typed. `plan` is the one that the page showed, if any.
  */
-async function requirePlan({ id, plan }) {
-  if ((await get(panelPath(id, "tree"))).mission.plan === plan) return;
-  throw new Refusal(
-    "plan-changed",
-    plan
-      ? "That plan no longer waits for you, so nothing was sent."
-      : "A plan now waits for you, so nothing was sent. Read it first; Send back has your text.",
-  );
+async function adjust(node, body, confirmation, plan) {
+  const seen = !node.parent && { plan: plan ?? "none" };
+  try {
+    await post(node.id, "adjust", { ...body, ...seen }, confirmation);
+  } catch (error) {
+    // The server's own words say what to do in a terminal.
+    if (error.code === "plan-changed") {
+      error.message = plan
+        ? "That plan no longer waits for you, so nothing was sent."
+        : "A plan now waits for you, so nothing was sent. Read it first; Send back has your text.";
+    }
+    throw error;
+  }
 }
 
 // Correct, Replan and Send back share one draft, since a user may well switch between them.
@@ -88,10 +93,7 @@ export const correct = (node, text, snapshot) =>
       textField("What should be done differently?", text),
     ],
     confirm: "Send correction",
-    async submit({ text }) {
-      if (!node.parent) await requirePlan({ id: node.id, plan: null });
-      await post(node.id, "adjust", { text }, "Correction sent.");
-    },
+    submit: ({ text }) => adjust(node, { text }, "Correction sent."),
   });
 
 export const replan = (node) =>
@@ -108,7 +110,7 @@ export const replan = (node) =>
     ],
     confirm: "Cancel below and replan",
     danger: true,
-    submit: ({ text }) => post(node.id, "adjust", { text, replan: true }, "Planning again."),
+    submit: ({ text }) => adjust(node, { text, replan: true }, "Planning again."),
   });
 
 export async function approve({ mission }) {
@@ -126,10 +128,7 @@ export function sendBack({ mission }, text) {
       textField("What should the new plan do?", text),
     ],
     confirm: "Send back",
-    async submit({ text }) {
-      await requirePlan(mission);
-      await post(mission.id, "adjust", { text }, "Planning again.");
-    },
+    submit: ({ text }) => adjust(mission, { text }, "Planning again.", mission.plan),
   });
 }
 
