@@ -245,6 +245,18 @@ def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
     expect(panel.page.get_by_text("It was cleaned, so it has no diff.")).to_be_visible()
 
 
+def test_new_line_endings_are_marked_and_old_ones_are_not(panel, server):
+    repository = Repository(server.directory / "endings")
+    repository.commit({"old.bat": "rem\r\n", "turned.txt": "a\n"})
+    work = r"printf 'a\r\n' | tee new.sh turned.txt >> old.bat; echo ok"
+    id = server.start({"Endings": []}, command=work, directory=str(repository.path), in_place=False)
+    panel.visit(f"/missions/{id}/review?file=new.sh")
+    wheel_to(region(panel, "new.sh").get_by_text("Its lines end in CRLF."))
+    expect(region(panel, "turned.txt").locator("ins")).to_have_text("a␍")
+    expect(region(panel, "old.bat").locator("ins")).to_have_text("a")
+    expect(panel.page.get_by_text("CRLF")).to_have_count(1)
+
+
 def test_the_limits_name_every_check(panel, server):
     agent = FakeAgent(server.directory / "careful")
     overrides = {"agents": {"careful": agent.profile() | {"check": "echo its own"}}}

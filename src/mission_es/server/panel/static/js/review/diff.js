@@ -3,7 +3,7 @@
 import { get, panelPath } from "../core/api.js";
 import { drafts } from "../core/drafts.js";
 import { retryTransient } from "../core/polling.js";
-import { rowsOf } from "./hunks.js";
+import { bringsReturns, rowsOf } from "./hunks.js";
 import { Search } from "./search.js";
 
 /** In the order in which their files are shown. */
@@ -105,7 +105,7 @@ export class Diff {
     this.touch();
   }
 
-  /** `{rows, omitted}` or `{problem}`. It is null at first, and `changed` is called once loaded. */
+  /** `{rows, omitted, isCrlf}` or `{problem}`. Null at first; `changed` is called once loaded. */
   lines(file) {
     const whole = this.isWhole(file);
     const key = `${file.content} ${whole}`;
@@ -131,7 +131,8 @@ export class Diff {
       const problem = refusal?.message ?? "This file has changed again since the list was read.";
       for (const { key, file } of batch) {
         const { lines, omitted } = found[file.content] ?? {};
-        this.#lines.set(key, lines ? { key, rows: rowsOf(lines), omitted } : { problem });
+        const read = lines && { key, rows: rowsOf(lines), omitted, isCrlf: bringsReturns(lines) };
+        this.#lines.set(key, read ?? { problem });
       }
       this.#wanted = this.#wanted.filter((each) => !batch.includes(each));
       if (!this.signal.aborted) this.touch();

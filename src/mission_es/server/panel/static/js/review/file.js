@@ -125,11 +125,12 @@ function body(file, diff, comments) {
   });
 }
 
-function code({ key, rows, omitted }, file, comments, whereOmitted) {
+function code({ key, rows, omitted, isCrlf }, file, comments, whereOmitted) {
   const [revision, { eager }] = [`${key} ${comments?.revision(file)}`, file];
   return h(
     "div.code",
     { onkeydown: moveBetweenLines },
+    isCrlf && h("p.remark.warning", icon("trouble"), "Its lines end in CRLF."),
     groupsOf(ROWS_PER_BLOCK, rows).map((group, n) =>
       lazyBlock({ key: n, lines: group.length, revision, eager }, () =>
         group.map((row, place) => line(row, file, comments, rows[n * ROWS_PER_BLOCK + place - 1])),

@@ -22,10 +22,15 @@ export function foundRows(lines, text) {
   return rows;
 }
 
+const codeOf = (lines) => lines.filter((line) => "+- ".includes(line[0]));
+
+/** Whether a file that had no lines gets only CRLF ones, whose returns the rows leave out. */
+export const bringsReturns = (lines) =>
+  lines.length > 0 && codeOf(lines).every((line) => line[0] === "+" && line.endsWith("\r"));
+
 function numbered(lines) {
-  const code = lines.filter((line) => "+- ".includes(line[0]));
   // Carriage returns are only worth showing where some lines lack them.
-  const hidesReturns = code.every((line) => line.endsWith("\r"));
+  const hidesReturns = codeOf(lines).every((line) => line.endsWith("\r"));
   let [old, now] = [0, 0];
   return lines.map((line) => {
     const kind = KINDS[line[0]] ?? "same";
