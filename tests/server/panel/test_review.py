@@ -1,12 +1,14 @@
 """The review page and the Diff tab, on missions over a real repository."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.server.panel.screen import (
+    PHONE,
     both_sizes,
     centre,
     click,
@@ -255,6 +257,34 @@ def test_new_line_endings_are_marked_and_old_ones_are_not(panel, server):
     expect(region(panel, "turned.txt").locator("ins")).to_have_text("a␍")
     expect(region(panel, "old.bat").locator("ins")).to_have_text("a")
     expect(panel.page.get_by_text("CRLF")).to_have_count(1)
+
+
+@pytest.mark.parametrize("size", [PHONE], ids=["phone"])
+def test_a_conflict_on_landing_is_mended_by_a_follow_up(panel, server):
+    work = 'git merge -qs ours "it\'s" -m Merged; echo theirs > gone.txt; echo ok'
+    id, repository = run(server, "Clash", work)
+    repository.git("switch", "-qc", "it's")
+    repository.commit({"gone.txt": "mine\n"})
+    panel.visit(f"/missions/{id}/review")
+    click(panel.button("Land"))
+    click(panel.button("Check and merge"))
+    expect(panel.dialog.get_by_role("alert")).to_have_text(
+        "The work conflicts with it's in gone.txt. Nothing has changed. A follow-up can mend it."
+    )
+    click(panel.button("Mend it in a follow-up"))
+    goal = f"Run `git merge {shlex.quote(repository.git('branch', '--show-current'))}`, and "
+    expect(panel.dialog.get_by_role("textbox")).to_have_value(f"{goal}resolve the conflicts")
+    click(panel.button("Start follow-up"))
+    expect(panel.heading).to_contain_text(re.compile("resolve the conflicts.*Done"))
+    click(panel.actions.get_by_role("link", name="Review"))
+    earlier = region(panel, "Earlier work").get_by_role("link")
+    expect_in_sight(earlier)
+    expect(earlier).to_have_attribute("href", f"#/missions/{id}/review")
+    expect(panel.page.get_by_text("No file is changed.")).to_be_visible()
+    click(panel.button("Land"))
+    click(panel.button("Check and merge"))
+    expect_in_sight(panel.page.get_by_text("Landed on it's as"))
+    assert repository.read("it's", "gone.txt") == "theirs"
 
 
 def test_the_limits_name_every_check(panel, server):

@@ -148,6 +148,20 @@ export const followUp = (mission, text) =>
     submit: ({ text }) => createMission(text, { start_from: mission.id }),
   });
 
+/** How a landing's refusal ends if a follow-up can mend it. The goal is quoted for a shell. */
+const HOW_TO_MEND = /To mend it: mission run '(.*)' --from \w+$/;
+
+/** Offer the follow-up itself, in place of the terminal command that would start it. */
+function withFollowUp(refusal, mission) {
+  const [advice, quoted] = refusal.message.match(HOW_TO_MEND) ?? [];
+  if (!advice) return refusal;
+  const goal = quoted.replaceAll(`'"'"'`, "'");
+  return Object.assign(refusal, {
+    message: refusal.message.replace(HOW_TO_MEND, "A follow-up can mend it."),
+    remedy: { label: "Mend it in a follow-up", run: () => followUp(mission, goal) },
+  });
+}
+
 export const land = (mission) =>
   dialog({
     id: `land ${mission.id}`,
@@ -159,12 +173,16 @@ export const land = (mission) =>
         h("code", mission.directory),
         ". If it has a check, that runs on the merge first. A conflict or a failed check " +
           "changes nothing.",
+        mission.follows && " The work of the missions that it follows is merged with it.",
       ),
       checkbox("squash", "Squash it into one commit"),
     ],
     confirm: "Check and merge",
     async submit(options) {
-      const { already, branch, commit } = await send(missionPath(mission.id, "/land"), options);
+      const landing = send(missionPath(mission.id, "/land"), options);
+      const { already, branch, commit } = await landing.catch((refusal) => {
+        throw withFollowUp(refusal, mission);
+      });
       toast(
         already ? `${branch} has it already.` : `Landed on ${branch} as ${commit.slice(0, 8)}.`,
       );

@@ -29,7 +29,8 @@ const mayLand = (snapshot) =>
   session.me.role === "operator" &&
   snapshot.mission.status === "done" &&
   Boolean(snapshot.mission.branch) &&
-  !snapshot.mission.caveats.includes("no change") &&
+  // A follow-up that changed no file still has the earlier work, and may have resolved a conflict.
+  (Boolean(snapshot.mission.follows) || !snapshot.mission.caveats.includes("no change")) &&
   !snapshot.mission.landed &&
   !snapshot.steering.cleaned;
 

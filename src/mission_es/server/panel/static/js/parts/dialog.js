@@ -15,6 +15,7 @@ const unfold = (field) => field.closest("details")?.setAttribute("open", "");
 /**
  * `id` names the action and its subject. `submit` is given the named fields that are not empty.
  * Dialogs that ask for the same text share a `draft` key. Resolves to whether it was accepted.
+ * A refusal may have a `remedy`, `{label, run}`, which is offered and replaces this dialog.
  */
 export function dialog({ id, draft = id, title, body, confirm, danger = false, submit }) {
   const errorBox = h("div");
@@ -23,8 +24,14 @@ export function dialog({ id, draft = id, title, body, confirm, danger = false, s
 
   function refused(refusal) {
     if (!element.open) return toastRefusal(refusal);
-    update(errorBox, refusalAlert(refusal));
-    errorBox.scrollIntoView({ block: "nearest" });
+    const { label, run } = refusal.remedy ?? {};
+    const remedy = () => (element.close(), run());
+    update(
+      errorBox,
+      refusalAlert(refusal),
+      run && h("p.remedy", actionButton(`remedy ${id}`, label, null, remedy)),
+    );
+    errorBox.scrollIntoView({ block: run ? "end" : "nearest" });
   }
 
   function onsubmit(event) {

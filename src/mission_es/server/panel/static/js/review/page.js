@@ -124,6 +124,7 @@ export class ReviewPage {
             !snapshot.steering.plan && summary.checks(report),
             diff && summary.warnings(diff, view.choose),
             diff && summary.leftOver(diff, mission, view.choose),
+            summary.earlierWork(mission),
             summary.openPoints(report, mission),
             summary.outcome(report, mission),
             summary.goal(report, Boolean(snapshot.steering.plan)),

@@ -165,6 +165,19 @@ export function leftOver({ changes, sets }, mission, show) {
   );
 }
 
+/** A follow-up's diff begins where the earlier mission's ends, but a landing merges both. */
+export function earlierWork({ follows, branch, landed }) {
+  if (!follows || !branch || landed) return null;
+  const href = link(`/missions/${follows}/review`);
+  const earlier = h("a", { href }, "the mission that it follows");
+  return card(
+    "Earlier work",
+    "idle",
+    "This page shows only the follow-up's changes",
+    h("p", "Landing it also merges the work of ", earlier, ", if your branch lacks that."),
+  );
+}
+
 export function openPoints({ open_points }, mission) {
   const points = open_points.filter(({ kind, node }) => kind !== "Failed" || node !== mission.id);
   return (
