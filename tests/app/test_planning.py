@@ -137,7 +137,7 @@ async def test_a_correction_sends_back_only_the_plan_that_it_names():
 
         async def assert_refused(named, cause):
             with pytest.raises(Refusal, match=cause) as refused:
-                await engine.adjust(id, "Too late", replan=True, plan=named)
+                await engine.adjust(id, "Too late", plan=named)
             assert refused.value.code == "plan-changed"
             assert "Too late" not in str(await engine.events(id))
 
@@ -152,7 +152,11 @@ async def test_a_correction_sends_back_only_the_plan_that_it_names():
         await engine.approve(id, plan=second)
         await assert_refused(second, "no longer waits")
         await engine.adjust(id, "Carefully", plan="none")
+        with pytest.raises(Refusal, match="not the node's latest"):
+            await engine.cancel(id, below=True, plan=first)
         assert not (await engine.find(second)).terminal
+        await engine.adjust(id, "Once more", replan=True, plan=second)
+        assert (await engine.find(second)).cancelled
 
 
 async def test_a_root_cannot_skip_the_plan():

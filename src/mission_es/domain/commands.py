@@ -148,7 +148,7 @@ class Adjust(Command):
     """Correct a node and all below it. With `replan`, also cancel below it.
 
     A correction of the root sends back the plan that waits for approval. With `plan`, it is refused
-    unless that is the plan which the caller saw.
+    if it would cancel another plan than the one that the caller saw.
     """
 
     text: Annotated[str, Parameter("the correction", free_text=True, tool_name="correction")]
@@ -156,7 +156,8 @@ class Adjust(Command):
     plan: Annotated[
         str | None,
         Parameter(
-            "the id of the waiting plan's first step, or none, so that no later plan is sent back",
+            "the id of the plan's first step, or none if no plan waits for approval, so that no "
+            "later plan is cancelled",
             "STEP",
         ),
     ] = None
@@ -296,6 +297,10 @@ class Cancel(BatchCommand):
     """Cancel a mission, or with `below` what one node waits for."""
 
     below: Annotated[bool, Parameter("cancel only what the node waits for")] = False
+    plan: Annotated[
+        str | None,
+        Parameter("the id of the plan's first step, so that no later plan is cancelled", "STEP"),
+    ] = None
 
     summary = "cancel a mission, or what is below one node"
     target = "the mission, or with --below any node"

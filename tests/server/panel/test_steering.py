@@ -291,6 +291,31 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     assert (tmp_path / "made.txt").read_text() == "painted"
 
 
+@pytest.mark.parametrize("action", ["Replan", "Cancel below"])
+def test_a_dialog_cancels_no_children_that_came_after_it_opened(panel, server, action):
+    old, new = f"Old {action}", f"New {action}"
+    rounds = [[("split", [old])], [("split", [new, "Other"])], []]
+    id = server.start({action: rounds, old: [[("await", old)]], new: [[("await", "never")]]})
+    panel.visit(f"/missions/{id}?node={id}")
+
+    def open_dialog():
+        panel.press(action, panel.node)
+        for box in panel.dialog.get_by_role("textbox").all():
+            box.fill("Leave that.")
+
+    open_dialog()
+    server.release(old)
+    expect(panel.page.locator("[role=treeitem]", has_text=new)).to_be_attached()
+    click(panel.dialog.locator(".danger"))
+    expect_in_sight(panel.dialog.get_by_text("It has a new plan by now"))
+    assert server.events(id, "failed") == server.events(id, "corrected") == []
+
+    panel.page.keyboard.press("Escape")
+    open_dialog()
+    click(panel.dialog.locator(".danger"))
+    panel.expect_state(new, "Cancelled")
+
+
 def test_resume_asks_only_for_the_limit_that_was_reached(panel, server):
     id = server.start({"Hurry": FOREVER}, deadline=0.2)
     panel.visit(f"/missions/{id}")

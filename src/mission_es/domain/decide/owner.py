@@ -111,6 +111,7 @@ def _retry(command: commands.Retry, node: Node, now: int) -> list[e.Event]:
 
 @decides(commands.Cancel)
 def _cancel(command: commands.Cancel, node: Node, now: int) -> list[e.Event]:
+    plan.require_unchanged(node, command.plan, cancels_below=command.below)
     return cancel_below(node, command.by) if command.below else cancel(node, command.by)
 
 
@@ -162,7 +163,7 @@ def adjust(
     node: Node, correction: object, by: str, replan: bool = False, seen_plan: str | None = None
 ) -> list[e.Event]:
     _require_unfinished(node)
-    plan.require_unchanged(node.mission, seen_plan)
+    plan.require_unchanged(node, seen_plan, cancels_below=replan)
     words = text.required(correction, "correction", MAX_CORRECTION)
     events: list[e.Event] = []
     if Correction(words, node.id) not in node.corrections:

@@ -8,7 +8,7 @@ from mission_es.domain import text
 from mission_es.domain.decide import new_node
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.requests import Child
-from mission_es.domain.state import Mission
+from mission_es.domain.state import Mission, Node
 from mission_es.domain.values import NewNode, PlannedNode, WorkerSpec
 
 NO_PLAN = "none"
@@ -76,23 +76,32 @@ def approve(mission: Mission, by: str, named: str | None = None) -> list[e.Event
     if not mission.plan_waits:
         how = "has no plan yet" if mission.plan_unapproved else "has no plan that waits for you"
         raise Refusal("nothing-to-answer", f"Mission {mission.id} {how}.")
-    require_unchanged(mission, named)
+    require_unchanged(mission.root, named)
     return [e.PlanApproved(by=by), e.Resumed(by=by)]
 
 
-def require_unchanged(mission: Mission, named: str | None) -> None:
-    """Refuse a command that was meant for another plan than the one that waits, or for none."""
+def require_unchanged(node: Node, named: str | None, cancels_below: bool = False) -> None:
+    """Refuse a command that was meant for another plan than the one that it would act on.
+
+    That is the plan that waits for approval, or with `cancels_below` the node's latest split.
+    """
     if named is None:
         return
-    seen = named.strip().lower()
-    if mission.plan_waits and seen != identity(mission):
-        cause = "A plan now waits" if seen == NO_PLAN else "That plan no longer waits"
-        raise changed(f"{cause} for you", mission)
-    if not mission.plan_waits and seen != NO_PLAN:
-        raise Refusal(
-            "plan-changed",
-            f"That plan no longer waits for you. See why with `mission why {mission.id}`.",
-        )
+    mission, seen = node.mission, named.strip().lower()
+    if mission.plan_waits and not node.parents:
+        if seen != identity(mission):
+            cause = "A plan now waits" if seen == NO_PLAN else "That plan no longer waits"
+            raise changed(f"{cause} for you", mission)
+    elif seen != NO_PLAN and not (cancels_below and _is_of_latest_split(seen, node)):
+        cause = "is not the node's latest" if cancels_below else "no longer waits for you"
+        raise Refusal("plan-changed", f"That plan {cause}; see `mission show {mission.id}`.")
+
+
+def _is_of_latest_split(step: str, node: Node) -> bool:
+    return any(
+        child.id == step and child.created_by is node.children[-1].created_by
+        for child in node.children
+    )
 
 
 def identity(mission: Mission) -> str:

@@ -64,23 +64,22 @@ function reach(node, snapshot) {
 }
 
 /**
- * A correction of the root sends back whatever plan waits, and one may have come or gone while it
- * was typed. `plan` is the one that the page showed, if any.
+ * Send a command that may cancel a plan. Plans come and go while a dialog is open, so `body.plan`
+ * names the one that the page showed. `changed` replaces the server's advice for a terminal.
  */
-async function adjust(node, body, confirmation, plan) {
-  const seen = !node.parent && { plan: plan ?? "none" };
+async function postForPlan(id, action, body, confirmation, changed) {
   try {
-    await post(node.id, "adjust", { ...body, ...seen }, confirmation);
+    await post(id, action, body, confirmation);
   } catch (error) {
-    // The server's own words say what to do in a terminal.
-    if (error.code === "plan-changed") {
-      error.message = plan
-        ? "That plan no longer waits for you, so nothing was sent."
-        : "A plan now waits for you, so nothing was sent. Read it first; Send back has your text.";
-    }
+    if (error.code === "plan-changed") error.message = changed;
     throw error;
   }
 }
+
+const PLAN_CAME =
+  "A plan now waits for you, so nothing was sent. Read it first; Send back has your text.";
+const PLAN_WENT = "That plan no longer waits for you, so nothing was sent.";
+const SPLIT_AGAIN = "It has a new plan by now, so nothing was cancelled. Close this to see it.";
 
 // Correct, Replan and Send back share one draft, since a user may well switch between them.
 
@@ -93,7 +92,8 @@ export const correct = (node, text, snapshot) =>
       textField("What should be done differently?", text),
     ],
     confirm: "Send correction",
-    submit: ({ text }) => adjust(node, { text }, "Correction sent."),
+    submit: ({ text }) =>
+      postForPlan(node.id, "adjust", { text, plan: "none" }, "Correction sent.", PLAN_CAME),
   });
 
 export const replan = (node) =>
@@ -110,7 +110,10 @@ export const replan = (node) =>
     ],
     confirm: "Cancel below and replan",
     danger: true,
-    submit: ({ text }) => adjust(node, { text, replan: true }, "Planning again."),
+    submit({ text }) {
+      const body = { text, replan: true, plan: node.children.at(-1) };
+      return postForPlan(node.id, "adjust", body, "Planning again.", SPLIT_AGAIN);
+    },
   });
 
 export async function approve({ mission }) {
@@ -128,7 +131,8 @@ export function sendBack({ mission }, text) {
       textField("What should the new plan do?", text),
     ],
     confirm: "Send back",
-    submit: ({ text }) => adjust(mission, { text }, "Planning again.", mission.plan),
+    submit: ({ text }) =>
+      postForPlan(mission.id, "adjust", { text, plan: mission.plan }, "Planning again.", PLAN_WENT),
   });
 }
 
@@ -196,7 +200,10 @@ export const cancelBelow = (node) =>
     body: subjectLine(node, "Its unfinished descendants fail, and it goes on with what is done."),
     confirm: "Cancel below",
     danger: true,
-    submit: () => post(node.id, "cancel", { below: true }, "Cancelled below."),
+    submit() {
+      const body = { below: true, plan: node.children.at(-1) };
+      return postForPlan(node.id, "cancel", body, "Cancelled below.", SPLIT_AGAIN);
+    },
   });
 
 export const cancel = (mission) =>

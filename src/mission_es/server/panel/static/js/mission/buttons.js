@@ -82,7 +82,9 @@ export function missionButtons(snapshot) {
   }
   const place = { key: "pause or resume" };
   return [
-    !steering.plan && waitsForChildren(root, snapshot) && offer("Replan", "tree", actions.replan),
+    !steering.plan &&
+      waitsForChildren(root, snapshot) &&
+      offer("Replan", "tree", () => actions.replan(root)),
     !steering.plan && offer("Correct", "edit", () => actions.correct(root, "", snapshot)),
     mission.paused ? resumeButton(snapshot, place) : offer("Pause", "pause", actions.pause, place),
     offer("Cancel", "cancelled", actions.cancel),
