@@ -1,5 +1,6 @@
 """Reads across missions."""
 
+import re
 from typing import Annotated, Literal, cast
 
 import sqlalchemy as sa
@@ -55,9 +56,8 @@ def missions(
             }.get(state, mission.status == state)
         )
     if search:
-        words = repair(search)
-        has_id = mission.id.startswith(words.strip().lower(), autoescape=True)
-        conditions.append(mission.title.icontains(words, autoescape=True) | has_id)
+        words = repair(search).strip()
+        conditions.append(_in_title(words) | mission.id.startswith(words.lower(), autoescape=True))
     if before:
         anchor = tables.missions.alias().c
         first = sa.select(anchor.first_position).where(
@@ -65,6 +65,15 @@ def missions(
         )
         conditions.append(mission.first_position < first.scalar_subquery())
     return select(queries, owner, archived, sa.and_(sa.true(), *conditions), limit)
+
+
+def _in_title(words: str) -> sa.ColumnElement[bool]:
+    """In any case. SQLite, and PostgreSQL in the C locale, know only the cases of ASCII letters."""
+    title = tables.missions.c.title
+    if words.isascii():
+        return title.icontains(words, autoescape=True)
+    cases = (dict.fromkeys((each, each.lower(), each.upper())) for each in words)
+    return title.regexp_match("".join(f"(?:{'|'.join(map(re.escape, each))})" for each in cases))
 
 
 def select(
