@@ -97,6 +97,8 @@ def test_a_long_transcript_opens_at_its_end_and_follows(panel, server):
     eventually(lambda: "last" in shown())
     panel.page.get_by_role("searchbox", name="Find lines").press_sequentially("ne 43210")
     eventually(lambda: "line 43210" in shown())
+    panel.page.keyboard.press("Escape")
+    eventually(lambda: "last" in shown())
     server.call("POST", f"/v1/missions/{id}/cancel")
 
 

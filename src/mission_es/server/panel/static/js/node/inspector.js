@@ -25,8 +25,10 @@ export class Inspector {
 
   constructor(signal, changed, close) {
     Object.assign(this, { signal, changed, close, content: new Resource(signal, changed) });
-    // A handler that returns false would cancel the key.
-    const onkeydown = (event) => void (event.key === "Escape" && close());
+    // In a search box that has text, Esc only clears that.
+    const onkeydown = ({ key, target }) => {
+      if (key === "Escape" && !target.value) close();
+    };
     this.element = h("aside.card.inspector", {
       "aria-label": "Node",
       tabindex: -1,
