@@ -217,10 +217,11 @@ def test_an_error_goes_with_its_cause(panel, server):
     id = server.start({"Refused": FOREVER})
     panel.visit(f"/missions/{id}")
     panel.expect_state("Refused", "Running")
-    refusal = {"code": "closed", "detail": "Not now."}
+    refusal = {"code": "closed", "detail": "A check printed this line.\n" * 200 + "Not now."}
     panel.page.route("**/pause", lambda route: route.fulfill(status=409, json=refusal))
     click(panel.button("Pause"))
-    expect_in_sight(panel.page.get_by_text("Not now."))
+    expect_in_sight(panel.page.locator(".toast", has_text="Not now."))
+    expect_in_sight(panel.button("Dismiss"))
     server.call("POST", f"/v1/missions/{id}/cancel")
     expect(panel.heading).to_contain_text("Cancelled")
     assert not panel.page.get_by_text("Not now.").count()
