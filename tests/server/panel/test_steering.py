@@ -186,6 +186,18 @@ def test_retry_runs_every_cause_again(panel, server):
     }
 
 
+def test_a_cancelled_mission_is_retried_from_the_cause_that_it_names(panel, server):
+    plans = {"Given up": [[]], "Flaky": [[("crash", "Broken.")], []], "Slow": FOREVER}
+    id = server.start(plans, plan="- [ ] Flaky\n- [ ] Slow\n")
+    panel.visit(f"/missions/{id}")
+    panel.expect_state("Flaky", "Failed")
+    server.call("POST", f"/v1/missions/{id}/cancel")
+    click(panel.button("Retry from the first cause"))
+    panel.expect_state("Flaky", "Done")
+    panel.expect_state("Slow", "Running")
+    server.call("POST", f"/v1/missions/{id}/cancel")
+
+
 def test_a_lost_reply_starts_no_second_mission_and_bars_no_edit(panel, server):
     panel.page.evaluate("localStorage.clear()")  # the login needs nothing there
     panel.page.reload()

@@ -38,8 +38,11 @@ function suggestedAction(why, { snapshot, maySteer, isIncident }) {
     const advice = "Its limit is the most that the panel may allow. The operator can raise it:";
     return resumeButton(snapshot, primary) || h("span.terminal-only", advice);
   }
-  if (verb === "retry" && hasEnded(snapshot.nodes.get(why.id).state)) {
-    return retryButton(why, id === why.id ? "Retry" : "Retry from the first cause", primary);
+  const state = snapshot.nodes.get(why.id)?.state;
+  if (verb === "retry" && hasEnded(state)) {
+    // Retrying a cancelled node only undoes the cancelling, so name the failure below it.
+    const subject = state === "cancelled" ? { id } : why;
+    return retryButton(subject, id === why.id ? "Retry" : "Retry from the first cause", primary);
   }
   return null;
 }
