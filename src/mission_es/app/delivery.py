@@ -236,9 +236,9 @@ class Delivery:
                         await runner.run("check", check, "check-failed")
             except Setback as setback:
                 seen = setback.evidence or Evidence()
-                mend = delivery.how_to_mend(mission, merge.into, "make the check pass")
-                parts = (seen.output, seen.error, f"So it did not land on {merge.into}. {mend}")
-                raise Refusal("not-landable", "\n".join(filter(None, parts))) from None
+                parts = (seen.output, seen.error, f"So it did not land on {merge.into}.")
+                cause = "\n".join(filter(None, parts))
+                raise delivery.mendable(cause, mission, merge.into, "make the check pass") from None
             finally:
                 await run_uncancellable(partial(discard_private_files, home, mission.id))
                 # Deleting a copy can take longer than all the rest, so nobody waits for it.

@@ -54,10 +54,12 @@ Code = Literal[
 class Refusal(Exception):
     """A request that was refused whole. `code` is stable; the message says what to do instead."""
 
-    def __init__(self, code: Code, message: str) -> None:
+    def __init__(self, code: Code, message: str, follow_up: str | None = None) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.follow_up = follow_up
+        """The goal of a follow-up that would mend it. The message's last line starts that one."""
 
     def __str__(self) -> str:
         return self.message

@@ -124,17 +124,15 @@ def merged_tree(mission: Mission, branch: Branch, head: str, tip: str, into: str
     conflicts, printed = branch.git.run("merge-tree", *options, head, tip, may_decline=True)
     tree, *paths = printed.rstrip("\0").split("\0")
     if conflicts:
-        raise Refusal(
-            "not-landable",
-            f"The work conflicts with {into} in {_listed(paths)}. Nothing has changed. "
-            + how_to_mend(mission, into, "resolve the conflicts"),
-        )
+        cause = f"The work conflicts with {into} in {_listed(paths)}. Nothing has changed."
+        raise mendable(cause, mission, into, "resolve the conflicts")
     return tree
 
 
-def how_to_mend(mission: Mission, into: str, task: str) -> str:
+def mendable(cause: str, mission: Mission, into: str, task: str) -> Refusal:
     goal = f"Run `git merge {shlex.quote(into)}`, and {task}"
-    return f"To mend it: mission run {shlex.quote(goal)} --from {mission.id}"
+    command = f"mission run {shlex.quote(goal)} --from {mission.id}"
+    return Refusal("not-landable", f"{cause}\nTo mend it: {command}", follow_up=goal)
 
 
 def require_clear_way(branch: Branch, merge: PreparedMerge) -> None:

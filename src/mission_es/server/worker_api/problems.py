@@ -2,7 +2,7 @@
 
 import json
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NotRequired
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -38,6 +38,8 @@ class Problem(TypedDict):
     """Stable, for programs."""
     detail: str
     """The cause, and what to do instead."""
+    follow_up: NotRequired[str]
+    """Of a landing: the goal of a follow-up that would mend it."""
 
 
 def problem(refusal: Refusal, status: int | None = None) -> JSONResponse:
@@ -50,6 +52,8 @@ def problem(refusal: Refusal, status: int | None = None) -> JSONResponse:
         "code": refusal.code,
         "detail": repair(refusal.message),
     }
+    if refusal.follow_up:
+        document["follow_up"] = repair(refusal.follow_up)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return JSONResponse(document, status, headers, "application/problem+json")
 

@@ -57,7 +57,8 @@ async function request(path, { timeout, ...options }, read = (response) => respo
   const transient = problem.status > 500;
   updateSession({ connectionError: transient ? problem.detail : null });
   if (problem.status === 401 && !options.method) updateSession({ me: null });
-  throw new Refusal(problem.code, problem.detail, transient);
+  const refusal = new Refusal(problem.code, problem.detail, transient);
+  throw Object.assign(refusal, { followUp: problem.follow_up });
 }
 
 /** A frozen server looks just like a long poll without news, so ask a quiet one if it is there. */

@@ -152,17 +152,12 @@ export const followUp = (mission, text) =>
     submit: ({ text }) => createMission(text, { start_from: mission.id }),
   });
 
-/** How a landing's refusal ends if a follow-up can mend it. The goal is quoted for a shell. */
-const HOW_TO_MEND = /To mend it: mission run '(.*)' --from \w+$/;
-
-/** Offer the follow-up itself, in place of the terminal command that would start it. */
+/** Offer the follow-up itself, in place of the last line, which has the command that starts it. */
 function withFollowUp(refusal, mission) {
-  const [advice, quoted] = refusal.message.match(HOW_TO_MEND) ?? [];
-  if (!advice) return refusal;
-  const goal = quoted.replaceAll(`'"'"'`, "'");
+  if (!refusal.followUp) return refusal;
   return Object.assign(refusal, {
-    message: refusal.message.replace(HOW_TO_MEND, "A follow-up can mend it."),
-    remedy: { label: "Mend it in a follow-up", run: () => followUp(mission, goal) },
+    message: refusal.message.replace(/.*$/, "A follow-up can mend it."),
+    remedy: { label: "Mend it in a follow-up", run: () => followUp(mission, refusal.followUp) },
   });
 }
 
