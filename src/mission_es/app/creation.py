@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mission_es.config import project
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
@@ -115,8 +116,14 @@ def _refuse_without_sandbox(
 ) -> None:
     from mission_es.workspace.sandbox import support
 
-    if not (workspace or request.settings.in_place):
-        _refuse_shared_directory(Path(request.directory).resolve(), request.variables)
+    if not (workspace or request.settings.in_place) and (
+        shared := project.shared_directory_problem(request.directory, request.variables)
+    ):
+        raise Refusal(
+            "bad-input",
+            f"{shared} Run it in a project or in a new directory, or pass --in-place if you mean "
+            "that.",
+        )
     problem = support.problem(home)
     if not (problem or workspace or support.mounts(home).bubblewrap):
         from mission_es.workspace.sandbox import secret_files
@@ -127,22 +134,6 @@ def _refuse_without_sandbox(
         problem = secret_files.problem_without_mounts(secrets, directory)
     if problem:
         raise Refusal("no-worker", problem)
-
-
-def _refuse_shared_directory(directory: Path, variables: Mapping[str, str]) -> None:
-    """A worker in place gets all of its directory, and these are no one project's."""
-    shared = {
-        Path("/"): "the whole machine",
-        **dict.fromkeys(map(Path, ("/tmp", "/var/tmp")), "other programs' temporary files"),
-        Path(variables.get("HOME") or Path.home()): "your whole home directory",
-    }
-    for place, what in shared.items():
-        if place.resolve() == directory:
-            raise Refusal(
-                "bad-input",
-                f"In {directory}, the worker could read and change {what}. Run the mission in a "
-                "project or in a new directory, or pass --in-place if you mean that.",
-            )
 
 
 def _refuse_unused(request: CreateMission, worker: WorkerSpec, workspace: Workspace | None) -> None:

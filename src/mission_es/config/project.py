@@ -1,7 +1,7 @@
 """Finding the project that a directory belongs to, and its files, without starting git."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,19 @@ def checkout_top(directory: Path) -> Path | None:
     """The top of the git checkout that the directory is in."""
     places = (directory, *directory.parents)
     return next((each for each in places if os.path.exists(each / ".git")), None)
+
+
+def shared_directory_problem(directory: str, variables: Mapping[str, str]) -> str | None:
+    """A worker in place gets all of its directory, and these are no one project's."""
+    shared = {
+        "/": "the whole machine",
+        **dict.fromkeys(("/tmp", "/var/tmp"), "other programs' temporary files"),
+        variables.get("HOME") or str(Path.home()): "your whole home directory",
+    }
+    for place, what in shared.items():
+        if os.path.realpath(place) == os.path.realpath(directory):
+            return f"A mission in {directory} could read and change {what}."
+    return None
 
 
 def own_files(top: Path, nested_checkouts: bool = True) -> Iterator[os.DirEntry[str]]:

@@ -396,3 +396,14 @@ def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
     click(panel.button("Run the example", panel.dialog))
     expect(panel.heading).to_contain_text("Survey")
     expect(panel.rows.nth(1)).to_be_attached()
+
+
+def test_a_server_in_the_home_directory_says_so_before_a_goal_is_written(
+    logged_out, own_server, tmp_path
+):
+    (tmp_path / "opencode").touch(0o755)
+    here = {"HOME": str(tmp_path), "PATH": str(tmp_path), "MISSION_DIRECTORIES": "[]"}
+    panel = logged_out.log_in(own_server(offers_command=False, **here))
+    click(panel.button("New mission"))
+    expect_in_sight(panel.dialog.get_by_text("your whole home directory"))
+    expect(panel.dialog.get_by_role("textbox")).to_have_count(0)

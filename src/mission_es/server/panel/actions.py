@@ -3,10 +3,12 @@
 import asyncio
 import os
 import sysconfig
+from pathlib import Path
 
 from typing_extensions import TypedDict
 
 from mission_es.audit.explain.causes import first_failures
+from mission_es.config import project
 from mission_es.config.settings import MissionSettings, Settings
 from mission_es.domain.commands import Retry
 from mission_es.domain.refusal import Refusal
@@ -29,6 +31,8 @@ class StartOptions(TypedDict):
     install: list[str]
     """The commands that install an agent."""
     round_limit_ms: int
+    directory_problem: str | None
+    """Why no agent may work in the server's own directory, if that is the only one on offer."""
 
 
 class Started(TypedDict):
@@ -63,7 +67,17 @@ def _start_options(caller: Caller, settings: Settings) -> StartOptions:
         "missing": missing,
         "install": [f"npm install -g {preset.package}" for preset in presets.PRESETS.values()],
         "round_limit_ms": settings.limits().round_limit_ms,
+        "directory_problem": _directory_problem(settings) if caller.role == "operator" else None,
     }
+
+
+def _directory_problem(settings: Settings) -> str | None:
+    from mission_es.workers.agents import presets
+
+    is_chosen = settings.directories or settings.commands or settings.in_place
+    if is_chosen or project.checkout_top(Path.cwd()) or not presets.is_confined(settings):
+        return None
+    return project.shared_directory_problem(os.getcwd(), os.environ)
 
 
 @router.post("/example", status_code=201)

@@ -35,6 +35,7 @@ export async function start() {
   const options = await get("/panel/start");
   const available = workers(options);
   if (!available.size || !choices.directories.length) return void cannotStart(options);
+  if (options.directory_problem) return void needsProject(options.directory_problem);
   const goal = { name: "goal", rows: 4, required: true, autofocus: true };
   dialog({
     id: "start",
@@ -99,6 +100,18 @@ function cannotStart({ missing, install }) {
     submit: startExample,
   });
 }
+
+const needsProject = (problem) =>
+  dialog({
+    id: "no project",
+    title: "There is no project to work in",
+    body: [
+      h("p", problem),
+      h("p", "Start the server in a project, or list your projects in its setting “directories”."),
+    ],
+    confirm: "Run the example",
+    submit: startExample,
+  });
 
 const startExample = async () => navigateTo(link(`/missions/${(await send("/panel/example")).id}`));
 
