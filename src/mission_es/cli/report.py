@@ -28,7 +28,10 @@ def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
         yield _spending_limit(mission)
     if not mission["branch"]:
         if mission["worker"].startswith("agent"):
-            yield f"It works in {mission['directory']} itself, with no branch of its own."
+            yield (
+                f"It works in {mission['directory']} itself, with no copy: it can change the "
+                "files there, and read what you add meanwhile."
+            )
         return
     yield f"It works on the branch {mission['branch']}; your checkout stays as it is."
     try:
