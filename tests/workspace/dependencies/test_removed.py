@@ -1,4 +1,4 @@
-"""Python packages that the work no longer declares."""
+"""Packages that the work no longer declares."""
 
 import os
 
@@ -6,8 +6,8 @@ import pytest
 
 from mission_es.workspace.dependencies import manifests, removed
 from mission_es.workspace.git import Git
-from tests.support.packages import Environment, contents
-from tests.workspace.dependencies.missions import sends_back_then_accepts
+from tests.support.packages import Environment, contents, fill
+from tests.workspace.dependencies.missions import accepts, put_on_path, sends_back_then_accepts
 
 INSTALLED = {
     "shop": ["old-dep", "helper"],
@@ -61,3 +61,17 @@ def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path):
 
     assert sends_back_then_accepts(mission, "python check.py", drop, f"{drop}; echo > app.py")
     assert contents(environment.path) == before
+
+
+def test_a_workspace_is_installed_again_without_a_deleted_member(mission, repo, tmp_path):
+    members = {"a/package.json": '{"dependencies": {"old": "1"}}', "b/package.json": "{}"}
+    repo.commit({".gitignore": "node_modules", "package.json": '{"workspaces": ["*"]}', **members})
+    repo.write({"node_modules/old": ""})
+    put_on_path(mission, tmp_path / "tools", "npm", "rm node_modules/old")
+    assert not accepts(mission, "test -e node_modules/old", "git rm -qr a")
+
+
+def test_node_modules_go_with_their_manifest(mission, repo):
+    repo.commit({".gitignore": "node_modules", "package.json": "{}"})
+    fill(repo.path / "node_modules")
+    assert not accepts(mission, "test -e node_modules/1.txt", "git rm -q package.json")

@@ -99,6 +99,9 @@ def install_commands(
         # A package takes its dependencies along, but a workspace's links to it must be made anew.
         if path.parent in origins and _workspace_of(copy, path) == path.parent:
             old = origins[path.parent] / path.name
+        is_deleted = path.name == "package.json" and not content
+        if is_deleted and _workspace_of(copy, path) != path.parent:
+            content = "{}"  # the workspace's install prunes what only this member needed
         # The owner's dependencies were installed for the files of their checkout.
         if content in ("", read_text(Path(git.directory), str(old))):
             continue

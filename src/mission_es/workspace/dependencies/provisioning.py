@@ -291,10 +291,21 @@ class ProvisionedCopy:
                 place = self._copy.path / inside
                 if not is_free_of_links(self._copy.path, inside) or place.exists():
                     continue
-                if (directory.parent / "package.json").exists() and not place.parent.is_dir():
-                    continue  # the work has removed that package
+                if self._is_of_removed_package(directory, inside):
+                    continue
             if directory.is_dir():
                 yield directory
+
+    def _is_of_removed_package(self, directory: Path, inside: PurePath) -> bool:
+        if not (directory.parent / "package.json").exists():
+            return False
+        changes = self._dependencies.changes(self._dependencies.base, self._copy.tree)
+        manifest = str(inside.with_name("package.json"))
+        if directory.name == "node_modules" and any(
+            c.path == manifest and not c.new for c in changes
+        ):
+            return True
+        return not (self._copy.path / inside.parent).is_dir()
 
     def _overlay(self, directory: Path) -> Iterator[Mount]:
         layer, upper, target = layer_for(self._copy.scratch, directory), None, directory
