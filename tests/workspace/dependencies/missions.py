@@ -1,6 +1,11 @@
-"""Missions whose check passes on the starting commit."""
+"""Missions whose check passes on the starting commit, and the installs that work calls for."""
 
 import os
+import subprocess
+from types import SimpleNamespace
+
+from mission_es.workspace.dependencies.inventory import Dependencies
+from mission_es.workspace.git import Git
 
 CONFINED = ("--set", "in_place=false", "--set", "sandbox=true")
 
@@ -24,6 +29,23 @@ def sends_back_then_accepts(mission, check, broken, good, *words):
     )
     causes = [each["cause"] for each in mission.events(done["id"]) if each["type"] == "reclaimed"]
     return (done["trial"]["outcome"], causes) == ("passed", ["check-failed"])
+
+
+def commands_after(repo, tmp_path, files, work, environments=(".venv",)):
+    """The installs for a copy in which the shell command `work` has run."""
+    repo.commit({".gitignore": ".venv*\n.tox", **files})
+    places = [repo.path / each for each in environments]
+    installed = [
+        "pyvenv.cfg",
+        *(f"lib/3/site-packages/{n}-1.dist-info/RECORD" for n in ("old", "kept")),
+    ]
+    repo.write({place / path: "" for place in places for path in installed})
+    repo.git("worktree", "add", "--quiet", "--detach", copy := tmp_path / "copy")
+    subprocess.run(f"{work} && git add -A", shell=True, check=True, cwd=copy)
+    dependencies = Dependencies(Git(repo.path), "HEAD", repo.path, {"PATH": "/nowhere"})
+    interpreters = dict(zip(places, environments, strict=True))
+    tree = SimpleNamespace(path=copy, tree=Git(copy)("write-tree"))
+    return dependencies.install_commands(tree, lambda _: environments[0], interpreters, True)
 
 
 def put_on_path(mission, directory, name, script):

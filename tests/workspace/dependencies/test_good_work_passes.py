@@ -169,3 +169,10 @@ def test_a_record_that_names_no_store_opens_nothing(repo, tmp_path):
     repo.write({tmp_path / "private/files/key": ""})
     repo.write({"node_modules/.modules.yaml": f'  "storeDir": "{tmp_path}/v10",\n'})
     assert toolchains.pnpm_store([repo.path]) is None
+
+
+def test_gos_vendor_directory_can_be_removed_to_be_made_anew(mission, repo):
+    repo.commit({".gitignore": "vendor"})
+    repo.write({"vendor/modules.txt": ""})
+    fill(repo.path / "vendor")
+    assert accepts(mission, "test -e vendor/1.txt", "rm -r vendor && touch new")

@@ -1,13 +1,18 @@
 """Packages that the work no longer declares."""
 
 import os
+import re
 
 import pytest
 
-from mission_es.workspace.dependencies import manifests, removed
-from mission_es.workspace.git import Git
+from mission_es.workspace.dependencies import removed, requirements
 from tests.support.packages import Environment, contents, fill
-from tests.workspace.dependencies.missions import accepts, put_on_path, sends_back_then_accepts
+from tests.workspace.dependencies.missions import (
+    accepts,
+    commands_after,
+    put_on_path,
+    sends_back_then_accepts,
+)
 
 INSTALLED = {
     "shop": ["old-dep", "helper"],
@@ -28,6 +33,9 @@ INSTALLED = {
         ("shared\nfast", "server", ["fast"]),
         ("shared\nfast", "server[standard]", []),
         ("server  # with fast", "server", []),
+        ("server[standard]", "", ["fast", "server", "shared"]),
+        ("server", "shared", ["server"]),
+        ("old-dep", "", ["old_dep"]),
     ],
 )
 def test_one_stays_while_anything_else_needs_it(tmp_path, before, now, expected):
@@ -38,17 +46,73 @@ def test_one_stays_while_anything_else_needs_it(tmp_path, before, now, expected)
     assert removed.packages(before, now, [tmp_path], own) == expected
 
 
-@pytest.mark.parametrize("table", ["dependencies", "dev-dependencies", "group.test.dependencies"])
-def test_poetrys_own_tables_count(repo, tmp_path, table):
-    repo.commit({"pyproject.toml": f'[tool.poetry.{table}]\nold-dep = "^1"\nhelper = "*"\n'})
-    repo.write({"pyproject.toml": f'[tool.poetry.{table}]\nhelper = "*"\n'})
-    for name in ("old_dep", "helper"):
+@pytest.mark.parametrize(("installer", "expected"), [("pip", ["a"]), ("uv", ["a", "b"])])
+def test_one_that_the_owner_asked_pip_for_does_not_go_with_another(
+    repo, tmp_path, installer, expected
+):
+    files = {"a-1.dist-info/METADATA": "Requires-Dist: b", "b-1.dist-info/REQUESTED": ""}
+    files["b-1.dist-info/INSTALLER"] = installer
+    repo.write({tmp_path / path: text for path, text in files.items()})
+    assert removed.packages("a", "", [tmp_path], []) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", '[tool.poetry.dependencies]\nold = "^1"'),
+        ("pyproject.toml", '[tool.poetry.dev-dependencies]\nold.version = "^1"'),
+        ("pyproject.toml", '[tool.poetry.group.other.dependencies]\nold = [{version = "1"}]'),
+        ("pyproject.toml", '[tool.hatch.envs.other]\ndependencies = ["old"]'),
+        ("pyproject.toml", '[project]\ndescription = "An other"\ndependencies = ["old"]'),
+        ("pyproject.toml", '[project.optional-dependencies]\nother = ["old"]'),
+        ("setup.cfg", "[options.extras_require]\nother =\n  old>=1"),
+        ("setup.py", 'ALL = ["old"]\nsetup(description="An other", install_requires=ALL)'),
+    ],
+)
+def test_only_a_requirement_counts_as_naming_a_package(tmp_path, path, text):
+    for name in ("old", "other"):
         (tmp_path / f"{name}-1.0.dist-info").mkdir()
-    texts = manifests.python_declarations(Git(repo.path), "HEAD", repo.path, ["pyproject.toml"], [])
-    assert removed.packages(*texts, [tmp_path], []) == ["old_dep"]
+    assert removed.packages(requirements.mentioned(path, text), "", [tmp_path], []) == ["old"]
 
 
-def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path):
+def uninstalled(commands):
+    return [
+        each
+        for command in commands
+        for each in re.findall(r"then (\S+) -m pip uninstall --yes -- (.*?);", command)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("work", "is_removed"),
+    [
+        ("rm requirements-dev.txt", True),
+        ("rm requirements-dev.txt; echo 'No old packages now' > notes.txt", True),
+        ("echo > deps/more.txt", True),
+        ("echo > requirements-dev.txt", True),
+        ("mv requirements-dev.txt dev-requirements.txt", False),
+        ("mv deps/more.txt deps/dev.list; rm requirements-dev.txt", False),
+        ("echo 'old>=1' > deps/dev.in; rm requirements-dev.txt", False),
+        ("echo 'dependencies: [old]' > environment.yml; rm requirements-dev.txt", False),
+        ("echo 'dependency-groups.a = [\"old\"]' > pyproject.toml; rm requirements-dev.txt", False),
+    ],
+)
+def test_a_manifest_takes_its_packages_along_unless_they_have_moved(
+    repo, tmp_path, work, is_removed
+):
+    files = {"requirements.txt": "kept", "requirements-dev.txt": "kept\n-r deps/more.txt"}
+    commands = commands_after(repo, tmp_path, {**files, "deps/more.txt": "old"}, work)
+    assert uninstalled(commands) == [(".venv", "old")] * is_removed
+
+
+def test_one_goes_from_every_environment_but_those_of_tox(repo, tmp_path):
+    files, environments = {"requirements.txt": "old"}, (".venv", ".venv-test", ".tox/py")
+    commands = commands_after(repo, tmp_path, files, "rm requirements.txt", environments)
+    assert uninstalled(commands) == [(".venv", "old"), (".venv-test", "old")]
+
+
+@pytest.mark.parametrize("drop", ["""sed -i 's/"old"//' pyproject.toml""", "rm pyproject.toml"])
+def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path, drop):
     environment = Environment(tmp_path / "env", pip=True)
     record = "old-1.0.dist-info"
     files = {"old.py": "", f"{record}/METADATA": "Metadata-Version: 2.1\nName: old\nVersion: 1.0\n"}
@@ -57,7 +121,7 @@ def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path):
     manifest = '[project]\nname = "app"\ndependencies = ["old"]\n'
     repo.commit({"pyproject.toml": manifest, "app.py": "import old\n", "check.py": "import app\n"})
     mission.environment |= environment.activated(os.environ | mission.environment)
-    before, drop = contents(environment.path), """sed -i 's/"old"//' pyproject.toml"""
+    before = contents(environment.path)
 
     assert sends_back_then_accepts(mission, "python check.py", drop, f"{drop}; echo > app.py")
     assert contents(environment.path) == before

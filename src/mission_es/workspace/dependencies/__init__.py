@@ -12,6 +12,8 @@ origins           finds what each is made from, and how
 recipes           reads the Makefile rules, scripts and settings that tell of that
 builds            says which build output is still valid, and how to make the rest again
 manifests         says what to install when the work declares other dependencies than its base
+requirements      reads Python's manifests
+removed           says which Python packages to uninstall
 installers        says which lock files the owner has not installed from
 patches           does so for a changed patch or archive of a Node package
 """

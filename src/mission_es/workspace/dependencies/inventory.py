@@ -3,11 +3,12 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from mission_es.workspace import trees
 from mission_es.workspace.dependencies import (
@@ -21,6 +22,7 @@ from mission_es.workspace.dependencies import (
     python,
     relocation,
     removed,
+    requirements,
 )
 from mission_es.workspace.dependencies.worktrees import OtherCheckouts
 from mission_es.workspace.files import read_text
@@ -30,6 +32,18 @@ from mission_es.workspace.private_copy import PrivateCopy
 MAX_COPIED_ENTRIES = 100
 MAX_COPIED_BYTES = 1024**2
 _PYTHON = ("pyproject", "setup", "Pipfile")
+
+
+class _Inputs(NamedTuple):
+    """What decides a copy's installs. The first three hold only files that the work has changed."""
+
+    manifests: list[str]
+    constraints: list[str]
+    patches: list[str]
+    dropped: list[str]
+    """The requirements files that no other includes any more."""
+    python: list[str]
+    """All of Python's manifests."""
 
 
 class Dependencies:
@@ -42,6 +56,7 @@ class Dependencies:
         self.project = project = Path(git.directory)
         inside = os.path.relpath(os.path.realpath(directory), project)
         self._manifests = manifests.tracked(git, inside)
+        self._included, _ = requirements.included(project, self._manifests)
         packages = [
             each.parent
             for each in (project / path for path in self._manifests)
@@ -57,7 +72,8 @@ class Dependencies:
         self.small = {
             each
             for each in self.directories
-            if _is_small(each) and not (each / "conda-meta").exists()
+            if (_is_small(each) and not (each / "conda-meta").exists())
+            or (each / "modules.txt").is_file()  # `go mod vendor` begins by removing it
         }
         """These are copied, since a mount point can't be removed or renamed."""
         in_project = [each for each in self.directories if each.is_relative_to(project)]
@@ -140,24 +156,36 @@ class Dependencies:
 
         return sorted(filter(counts, self.changed_paths(copy)))
 
-    def _install_inputs(self, copy: PrivateCopy) -> list[str]:
-        """The manifests, patches and archives that the work has changed."""
-        paths = (each.path for each in self.changes(self.base, copy.tree))
-        return [path for path in paths if manifests.is_manifest(path) or patches.is_input(path)]
+    def _inputs(self, copy: PrivateCopy) -> _Inputs:
+        paths = [each.path for each in self.changes(self.base, copy.tree)]
+        named = dict.fromkeys([*self._manifests, *filter(manifests.is_manifest, paths)])
+        included, constraints = requirements.included(copy.path, named if paths else ())
+        every = {*named, *included}
+        return _Inputs(
+            manifests=[path for path in paths if path in every],
+            constraints=[path for path in paths if path in constraints],
+            patches=list(filter(patches.is_input, paths)),
+            dropped=sorted(self._included - every) if paths else [],
+            python=sorted(filter(requirements.is_python, every)),
+        )
 
     def moved_packages(self, copy: PrivateCopy) -> dict[PurePath, PurePath]:
         return manifests.moved_packages(self.changes(self.base, copy.tree), self.project, copy.path)
 
     def install_commands(
-        self, copy: PrivateCopy, python_for: Callable[[PurePath], str | None], is_new: bool
+        self,
+        copy: PrivateCopy,
+        python_for: Callable[[PurePath], str | None],
+        interpreters: Mapping[Path, str],
+        is_new: bool,
     ) -> list[str]:
-        inputs = self._install_inputs(copy)
-        changed = list(filter(patches.is_input, inputs))
+        """`interpreters` are those of the environments that the copy may change."""
+        inputs = self._inputs(copy)
         commands, last = patches.commands(
-            copy.path, self.base, changed, self._manifests, self._unused_locks, is_new
+            copy.path, self.base, inputs.patches, self._manifests, self._unused_locks, is_new
         )
-        commands += self._uninstall_commands(copy, inputs, python_for)
-        arguments = (self.base, copy.path, list(filter(manifests.is_manifest, inputs)), python_for)
+        commands += self._uninstall_commands(copy, inputs, python_for, interpreters)
+        arguments = (self.base, copy.path, inputs.manifests, python_for)
         commands += manifests.install_commands(
             self._git, *arguments, self.moved_packages(copy), self._unused_locks
         )
@@ -173,41 +201,64 @@ class Dependencies:
         return list(dict.fromkeys([*commands, *last, *self.cmake_builds.values()]))
 
     def _uninstall_commands(
-        self, copy: PrivateCopy, inputs: list[str], python_for: Callable[[PurePath], str | None]
+        self,
+        copy: PrivateCopy,
+        inputs: _Inputs,
+        python_for: Callable[[PurePath], str | None],
+        interpreters: Mapping[Path, str],
     ) -> Iterator[str]:
         """They run before the installs, which bring back what a new dependency needs."""
-
-        def of(interpreter: str | None, paths: list[str]) -> list[str]:
-            return [path for path in paths if python_for(PurePath(path)) == interpreter]
-
-        changed = [p for p in inputs if manifests.is_manifest(p) and manifests.declares_python(p)]
-        every = list(filter(manifests.declares_python, self._manifests))
+        changed = [*filter(requirements.is_python, inputs.manifests), *inputs.dropped]
+        if not changed:
+            return
+        before = {
+            path: requirements.mentioned(path, manifests.text_at(self._git, self.base, path))
+            for path in changed
+        }
+        now = {p: requirements.mentioned(p, read_text(copy.path, p)) for p in inputs.python}
+        moved = removed.moved_elsewhere(self.changes(self.base, copy.tree), changed, copy.path)
         own = [each.metadata for each in self.distributions]
-        for interpreter in dict.fromkeys(filter(None, map(python_for, map(PurePath, changed)))):
-            before, now = manifests.python_declarations(
-                self._git, self.base, copy.path, of(interpreter, changed), of(interpreter, every)
-            )
-            if names := removed.packages(before, now, self._sites, own):
-                # The environment may be one that the copy can't change.
+        for environment, interpreter in interpreters.items():
+            if environment.parent.name == ".tox":
+                continue  # tox notices for itself, and would not put back what its settings list
+            # One that is no manifest's own, such as a second of Hatch's, is for all of them.
+            paths = [p for p in before | now if python_for(PurePath(p)) == interpreter]
+            old, new = ([each.get(p, "") for p in paths or each] for each in (before, now))
+            texts = "\n".join(old), "\n".join([*new, *moved])
+            if names := removed.packages(*texts, python.sites_of(environment), own):
                 yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
 
     def _upgrade_commands(
-        self, copy: PrivateCopy, inputs: list[str], python_for: Callable[[PurePath], str | None]
+        self, copy: PrivateCopy, inputs: _Inputs, python_for: Callable[[PurePath], str | None]
     ) -> Iterator[str]:
-        """`uv sync` leaves the packages of the owner's extras and groups at their old versions."""
-        for lock in map(PurePath, filter(manifests.is_manifest, inputs)):
+        """Give installed packages the versions that the work has constrained or locked.
+
+        `uv sync` leaves the packages of the owner's extras and groups at their old versions.
+        """
+
+        def installed(wanted: Iterable[str]) -> list[str]:
+            records = (each.name for site in self._sites for each in site.glob("*.dist-info"))
+            names = {requirements.name_in(name.partition("-")[0]) for name in records}
+            return sorted(each for each in wanted if requirements.name_in(each) in names)
+
+        for path in inputs.constraints:
+            before = requirements.in_lines(manifests.text_at(self._git, self.base, path))
+            pins = installed(requirements.in_lines(read_text(copy.path, path)) - before)
+            if pins and (interpreter := python_for(PurePath(path))):
+                yield manifests.pip_install(interpreter, shlex.join(["--", *pins]))
+        for lock in map(PurePath, inputs.manifests):
             if lock.name != "uv.lock" or lock in self._unused_locks:
                 continue
-            records = (each.name for site in self._sites for each in site.glob("*.dist-info"))
-            installed = {name.partition("-")[0].lower().replace("_", "-") for name in records}
             versions = manifests.uv_upgrades(self._git, self.base, copy.path, lock)
-            pins = [f"{name}=={versions[name]}" for name in sorted(installed & versions.keys())]
+            pins = installed(f"{name}=={version}" for name, version in versions.items())
             if pins and (interpreter := python_for(lock)):
                 options = ["--directory", f"./{lock.parent}", "--python", interpreter]
                 yield shlex.join(["uv", "pip", "install", *options, "--", *pins])
 
     def digest(self, copy: PrivateCopy) -> str:
-        paths = [*self._install_inputs(copy), *self.changed_build_inputs(copy)]
+        inputs = self._inputs(copy)
+        paths = [*inputs.manifests, *inputs.constraints, *inputs.patches]
+        paths += self.changed_build_inputs(copy)
         paths += sorted({p for each in self.stale_outputs(copy) for p in each.changed_sources})
         return manifests.digest(copy.path, paths)
 

@@ -7,18 +7,19 @@ import re
 import shlex
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
-from typing import Any
 
+from mission_es.workspace.dependencies import requirements
 from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git, GitError
 from mission_es.workspace.trees import Change
 
 _LOCKS = {
     "uv.lock": "uv sync --inexact || uv sync --inexact --offline",
-    "poetry.lock": "poetry install",
+    # Poetry refuses a stale lock file, but a fresh clone has none if git ignores it.
+    "poetry.lock": "{ ! git check-ignore -q poetry.lock || poetry lock; } && poetry install",
     "Pipfile.lock": "pipenv install --dev",
     "pnpm-lock.yaml": "pnpm install",
     "yarn.lock": "yarn install",
@@ -26,6 +27,10 @@ _LOCKS = {
     "package-lock.json": "npm install --no-audit --no-fund",
     "Gemfile.lock": "bundle install",
     "composer.lock": "composer install",
+    # Builds fetch for themselves and may need less. These are for a check that runs offline.
+    "Cargo.lock": "cargo fetch --locked || true",
+    "go.sum": "if test -f vendor/modules.txt && git check-ignore -q vendor/modules.txt; "
+    "then go mod vendor; else go mod download || true; fi",
 }
 _LOCKS_OF = {
     "pyproject.toml": ("uv.lock", "poetry.lock"),
@@ -34,9 +39,10 @@ _LOCKS_OF = {
     "pnpm-workspace.yaml": ("pnpm-lock.yaml",),
     "Gemfile": ("Gemfile.lock",),
     "composer.json": ("composer.lock",),
+    "go.mod": ("go.sum",),
 }
 _OTHER_LOCKS = (
-    *("Cargo.lock", "go.sum", "pdm.lock", "pixi.lock", "npm-shrinkwrap.json"),
+    *("pdm.lock", "pixi.lock", "npm-shrinkwrap.json"),
     *("bun.lockb", "deno.lock", "mix.lock", "pubspec.lock", "Podfile.lock", "Package.resolved"),
     *("packages.lock.json", "gradle.lockfile", "flake.lock", ".terraform.lock.hcl"),
 )
@@ -105,35 +111,21 @@ def install_commands(
         # The owner's dependencies were installed for the files of their checkout.
         if content in ("", read_text(Path(git.directory), str(old))):
             continue
-        before, now = _declared(path.name, _at(git, base, old)), _declared(path.name, content)
+        before, now = _declared(path.name, text_at(git, base, old)), _declared(path.name, content)
         if before == now:
             continue
         if managed := by_package_manager(copy, path, unused_locks):
             commands.append(managed)
             if path.name == "pyproject.toml" and _LOCKS["uv.lock"] in managed:
                 commands += _uv_sync_of_additions(path, content, now - before)
-        elif (python := python_for(path)) and (wanted := _for_pip(path, now - before)):
-            commands.append(pip_install(python, wanted))
+        elif python := python_for(path):
+            commands += _without_lock(python, path, content, now - before, unused_locks)
     return list(dict.fromkeys(commands))
-
-
-def python_declarations(
-    git: Git, base: str, copy: Path, changed: list[str], others: list[str]
-) -> tuple[str, str]:
-    """The requirements that the changed manifests had, and the text that all have now.
-
-    Those of a deleted manifest are left out, since they may have moved to a file of another kind.
-    """
-    edited = (PurePath(path) for path in changed if (copy / path).is_file())
-    texts = {path: _at(git, base, path) for path in edited}
-    before = [line for path, text in texts.items() for line in _declared(path.name, text)]
-    before += (name for text in texts.values() for name in _in_tables_of_poetry(text))
-    return "\n".join(before), "\n".join(read_text(copy, path) for path in {*changed, *others})
 
 
 def uv_upgrades(git: Git, base: str, copy: Path, lock: PurePath) -> dict[str, str]:
     """The new version of each package that the work has locked at another."""
-    before, now = map(_locked_by_uv, (_at(git, base, lock), read_text(copy, str(lock))))
+    before, now = map(_locked_by_uv, (text_at(git, base, lock), read_text(copy, str(lock))))
     return {name: now[name] for name in now if before.get(name, now[name]) != now[name]}
 
 
@@ -146,10 +138,6 @@ def _locked_by_uv(content: str) -> dict[str, str]:
         return {str(each["name"]): str(each["version"]) for each in plain}
     except (ValueError, KeyError, TypeError, RecursionError):
         return {}  # uv will say what is wrong with the file
-
-
-def declares_python(path: str) -> bool:
-    return path.endswith(("pyproject.toml", "Pipfile", "setup.py", "setup.cfg", ".txt"))
 
 
 def pip_install(python: str, arguments: str) -> str:
@@ -178,7 +166,7 @@ def digest(copy: Path, manifests: list[str]) -> str:
     return total.hexdigest()
 
 
-def _at(git: Git, commit: str, path: PurePath) -> str:
+def text_at(git: Git, commit: str, path: PurePath | str) -> str:
     with suppress(GitError):
         return git("cat-file", "blob", f"{commit}:{path}")
     return ""
@@ -187,9 +175,13 @@ def _at(git: Git, commit: str, path: PurePath) -> str:
 def _declared(name: str, content: str) -> set[str]:
     """What a file says about dependencies, so that its other edits need no install."""
     text = content.removeprefix("\ufeff").strip()
+    if name == "pyproject.toml":
+        return requirements.for_pip(name, text) | _of_poetry(text)
+    if name == "setup.cfg":
+        return requirements.for_pip(name, text)
+    if name == "setup.py":
+        return requirements.for_pip(name, text) | set(_SETUP_REQUIRES.findall(text))
     try:
-        if name == "pyproject.toml":
-            return _in_pyproject(tomllib.loads(text))
         if name == "package.json":
             fields = json.loads(text or "{}").items()
             wanted = re.compile(
@@ -198,31 +190,12 @@ def _declared(name: str, content: str) -> set[str]:
             return {json.dumps([k, v], sort_keys=True) for k, v in fields if wanted.search(k)}
     except (ValueError, AttributeError, TypeError, RecursionError):
         return set()  # the check will say what is wrong with the file
-    if name in ("setup.py", "setup.cfg"):
-        return set(_SETUP_REQUIRES.findall(text))
     return {line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"}
 
 
-def _in_pyproject(document: dict[str, Any]) -> set[str]:
-    project, tools = document.get("project", {}), document.get("tool", {})
-    lists = [
-        project.get("dependencies", []),
-        *project.get("optional-dependencies", {}).values(),
-        *document.get("dependency-groups", {}).values(),
-        tools.get("uv", {}).get("dev-dependencies", []),
-    ]
-    return {entry for entries in lists for entry in entries if isinstance(entry, str)}
-
-
-def _in_tables_of_poetry(content: str) -> list[str]:
-    """Their names alone, since `poetry.lock` tells when there is something to install."""
-    try:
-        poetry = tomllib.loads(content.removeprefix("\ufeff"))["tool"]["poetry"]
-        groups = [poetry, *poetry.get("group", {}).values()]
-        tables = [poetry.get("dev-dependencies", {}), *(g.get("dependencies", {}) for g in groups)]
-        return [str(name) for table in tables for name in table]
-    except (ValueError, KeyError, AttributeError, TypeError, RecursionError):
-        return []
+def _of_poetry(content: str) -> set[str]:
+    tables = requirements.for_poetry(content)
+    return {json.dumps(tables, sort_keys=True, default=str)} if tables else set()
 
 
 def by_package_manager(
@@ -267,12 +240,27 @@ def _uv_sync_of_additions(manifest: PurePath, content: str, added: set[str]) -> 
     return [f"cd {shlex.quote(f'./{manifest.parent}')} && {{ {sync} || {sync} --offline; }}"]
 
 
-def _for_pip(manifest: PurePath, added: set[str]) -> str | None:
-    """The arguments of `pip install`."""
+def _without_lock(
+    python: str,
+    manifest: PurePath,
+    content: str,
+    added: set[str],
+    unused_locks: Collection[PurePath],
+) -> Iterator[str]:
     if manifest.suffix == ".txt":
-        return shlex.join(["-r", f"./{manifest}"])
-    if added and manifest.name == "pyproject.toml":
-        return shlex.join(["--", *sorted(added)])
-    # Only building the project tells what these declare.
-    needs_build = manifest.stem == "setup" or manifest.name == "poetry.lock"
-    return shlex.join(["-e", f"./{manifest.parent}"]) if added and needs_build else None
+        yield pip_install(python, shlex.join(["-r", f"./{manifest}"]))
+        return
+    place = shlex.quote(f"./{manifest.parent}")
+    build = pip_install(python, f"-e {place}")  # only that tells all that these declare
+    if added and manifest.name in ("setup.py", "poetry.lock"):
+        yield build
+    elif added & _of_poetry(content):
+        is_pips = manifest.with_name("poetry.lock") in unused_locks
+        poetry = f"cd {place} && poetry install && rm poetry.lock"
+        yield (
+            build
+            if is_pips
+            else f"if command -v poetry >/dev/null; then {poetry}; else {build}; fi"
+        )
+    if wanted := sorted(added & requirements.for_pip(manifest.name, content)):
+        yield pip_install(python, shlex.join(["--", *wanted]))

@@ -229,15 +229,16 @@ class ProvisionedCopy:
         if done.exists() and done.read_text() == self._dependencies.digest(self._copy):
             return []
         private = list(filter(self._is_private, self._dependencies.environments))
+        interpreters = {each: self.seen_inside(str(each / "bin" / "python")) for each in private}
 
         def python_for(manifest: PurePath) -> str | None:
             """Outside a sandbox, pip gets no interpreter whose packages are the owner's own."""
             beside = [each for each in private if each.parent == self._project / manifest.parent]
             if environment := next(iter(beside + private), None):
-                return self.seen_inside(str(environment / "bin" / "python"))
+                return interpreters[environment]
             return "python3" if confined else None
 
-        commands = self._dependencies.install_commands(self._copy, python_for, is_new)
+        commands = self._dependencies.install_commands(self._copy, python_for, interpreters, is_new)
         maven = self._dependencies.maven_install
         if maven and confined and self._support.overlays:  # only then is ~/.m2 the copy's own
             commands += [maven] if self._dependencies.changed_paths(self._copy) else []
