@@ -6,6 +6,18 @@ from tests.workspace.dependencies.missions import commands_after
 
 SETUP = 'MORE = {"test": ["kept"]}\nMORE["dev"] = ["old"] + BASE\nsetup(extras_require=MORE)'
 POETRY = {"pyproject.toml": '[tool.poetry.group.test.dependencies]\nold = "*"'}
+OPTIONAL = {
+    "poetry.lock": "",
+    "pyproject.toml": """[project.optional-dependencies]
+        cpu = ["old-a"]
+        gpu = ["old-a"]
+        same = ["kept"]
+        [tool.poetry.group.lint]
+        optional = true
+        dependencies.old = "*"
+    """,
+}
+LOCKED = '[[package]]\nname = "{}"\nversion = "{}"\n'
 
 
 @pytest.mark.parametrize(
@@ -17,6 +29,7 @@ POETRY = {"pyproject.toml": '[tool.poetry.group.test.dependencies]\nold = "*"'}
         ({"pyproject.toml": 'tool.pdm.dev-dependencies.a = ["old"]'}, "*.toml", "install -- new;"),
         (POETRY, "pyproject.toml", "poetry install && rm poetry.lock"),
         ({**POETRY, "poetry.lock": ""}, "pyproject.toml", "poetry install;"),
+        (OPTIONAL, "pyproject.toml", "poetry install --extras=cpu --with=lint"),
         ({"Cargo.lock": "old"}, "Cargo.lock", "cargo fetch --locked"),
         ({"go.mod": "require old v1.0.0", "go.sum": ""}, "go.mod", "go mod download"),
     ],
@@ -25,7 +38,9 @@ def test_a_new_dependency_is_installed(repo, tmp_path, files, path, expected):
     assert expected in commands_after(repo, tmp_path, files, f"sed -i s/old/new/ {path}")[-1]
 
 
-def test_a_new_constraint_applies_to_what_is_installed_and_adds_nothing(repo, tmp_path):
-    files = {"requirements.txt": "-c pins.txt\nold\nkept", "pins.txt": "old==1\nabsent==1\nkept"}
-    [command] = commands_after(repo, tmp_path, files, "sed -i s/1/2/ pins.txt")
+@pytest.mark.parametrize(("path", "entry"), [("pins.txt", "{}=={}\n"), ("pdm.lock", LOCKED)])
+def test_a_new_pin_applies_to_what_is_installed_and_adds_nothing(repo, tmp_path, path, entry):
+    pins = entry.format("old", 1) + entry.format("absent", 1) + entry.format("kept", 3)
+    files = {"requirements.txt": "-c pins.txt\nold\nkept", path: pins}
+    [command] = commands_after(repo, tmp_path, files, f"sed -i s/1/2/ {path}")
     assert "install -- old==2;" in command

@@ -39,6 +39,7 @@ class _Inputs(NamedTuple):
 
     manifests: list[str]
     constraints: list[str]
+    """They choose versions, and add no package."""
     patches: list[str]
     dropped: list[str]
     """The requirements files that no other includes any more."""
@@ -160,6 +161,7 @@ class Dependencies:
         paths = [each.path for each in self.changes(self.base, copy.tree)]
         named = dict.fromkeys([*self._manifests, *filter(manifests.is_manifest, paths)])
         included, constraints = requirements.included(copy.path, named if paths else ())
+        constraints |= {os.path.join(os.path.dirname(path), "pdm.lock") for path in named}
         every = {*named, *included}
         return _Inputs(
             manifests=[path for path in paths if path in every],
@@ -242,8 +244,8 @@ class Dependencies:
             return sorted(each for each in wanted if requirements.name_in(each) in names)
 
         for path in inputs.constraints:
-            before = requirements.in_lines(manifests.text_at(self._git, self.base, path))
-            pins = installed(requirements.in_lines(read_text(copy.path, path)) - before)
+            before = requirements.pins(path, manifests.text_at(self._git, self.base, path))
+            pins = installed(requirements.pins(path, read_text(copy.path, path)) - before)
             if pins and (interpreter := python_for(PurePath(path))):
                 yield manifests.pip_install(interpreter, shlex.join(["--", *pins]))
         for lock in map(PurePath, inputs.manifests):

@@ -111,13 +111,16 @@ def install_commands(
         # The owner's dependencies were installed for the files of their checkout.
         if content in ("", read_text(Path(git.directory), str(old))):
             continue
-        before, now = _declared(path.name, text_at(git, base, old)), _declared(path.name, content)
+        original = text_at(git, base, old)
+        before, now = _declared(path.name, original), _declared(path.name, content)
         if before == now:
             continue
         if managed := by_package_manager(copy, path, unused_locks):
             commands.append(managed)
             if path.name == "pyproject.toml" and _LOCKS["uv.lock"] in managed:
                 commands += _uv_sync_of_additions(path, content, now - before)
+            elif _LOCKS["poetry.lock"] in managed and path.name == "pyproject.toml":
+                commands += _poetry_install_of_additions(path, original, content)
         elif python := python_for(path):
             commands += _without_lock(python, path, content, now - before, unused_locks)
     return list(dict.fromkeys(commands))
@@ -238,6 +241,13 @@ def _uv_sync_of_additions(manifest: PurePath, content: str, added: set[str]) -> 
     options = sorted(firsts - {""})
     sync = shlex.join(["uv", "sync", "--inexact", *options])
     return [f"cd {shlex.quote(f'./{manifest.parent}')} && {{ {sync} || {sync} --offline; }}"]
+
+
+def _poetry_install_of_additions(manifest: PurePath, before: str, now: str) -> list[str]:
+    """A plain install leaves out extras and optional groups."""
+    options = requirements.poetry_options(before, now)
+    place = shlex.quote(f"./{manifest.parent}")
+    return [f"cd {place} && poetry install {shlex.join(options)}"] if options else []
 
 
 def _without_lock(

@@ -5,6 +5,7 @@ import configparser
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import Any
@@ -16,6 +17,7 @@ _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(\[[^]]*\] *)?([<>=!~;@(].*)?"
 _COMMENT = re.compile(r"(^|\s)#.*")
 _INCLUDE = re.compile(r"^ *(?:-(r|c)|--(r)equirement|--(c)onstraint)[ =]*(\S+)", re.MULTILINE)
 _QUOTED = re.compile(r"""(?<=["'])[^"']+(?=["'])""")
+_NOT_FROM_AN_INDEX = ("path", "git", "url")
 _SETUP_KEYWORDS = ("install_requires", "extras_require")
 _KEY_OF_REQUIREMENTS = re.compile("dependenc|^requires$|^deps$")
 
@@ -42,6 +44,28 @@ def for_poetry(content: str) -> dict[str, Any]:
         return {key: table for key, table in tables.items() if table}
     except _UNREADABLE:
         return {}
+
+
+def poetry_options(before: str, now: str) -> list[str]:
+    """What `poetry install` needs to be told in order to install the additions to the manifest."""
+    old, new = _by_poetry_option(before), _by_poetry_option(now)
+    added = {each for option in new for each in new[option] - old.get(option, set())}
+    # Only the first that has each, since extras such as `cpu` and `gpu` may exclude each other.
+    return sorted({next(option for option in new if each in new[option]) for each in added} - {""})
+
+
+def pins(path: str, content: str) -> set[str]:
+    """The versions that a constraints file or PDM's lock file asks for."""
+    if not path.endswith("pdm.lock"):
+        return in_lines(content)
+    try:
+        packages = tomllib.loads(content).get("package", [])
+        plain = [each for each in packages if each.keys().isdisjoint(_NOT_FROM_AN_INDEX)]
+        versions = {(each["name"], each["version"]) for each in plain}
+        counts = Counter(name for name, _ in versions)  # several, where the platform decides
+        return _valid(f"{name}=={version}" for name, version in versions if counts[name] == 1)
+    except (*_UNREADABLE, KeyError):
+        return set()
 
 
 def mentioned(path: str, content: str) -> str:
@@ -100,6 +124,21 @@ def _in_lists(text: str) -> list[object]:
         *tools.get("pdm", {}).get("dev-dependencies", {}).values(),
     ]
     return [entry for entries in lists for entry in entries]
+
+
+def _by_poetry_option(content: str) -> dict[str, set[str]]:
+    try:
+        document = tomllib.loads(content.removeprefix("\ufeff"))
+        project, poetry = document.get("project", {}), document.get("tool", {}).get("poetry", {})
+        extras = project.get("optional-dependencies", {}) | poetry.get("extras", {})
+        lists = {"": project.get("dependencies", [])}
+        for name, group in poetry.get("group", {}).items():
+            entries = group.get("dependencies") or document.get("dependency-groups", {}).get(name)
+            lists |= {f"--with={name}": entries or []} if group.get("optional") else {}
+        lists |= {f"--extras={name}": entries for name, entries in extras.items()}
+        return {option: _valid(entries) for option, entries in lists.items()}
+    except _UNREADABLE:
+        return {}
 
 
 def _in_toml(table: dict[str, Any], is_inside: bool) -> Iterator[str]:
