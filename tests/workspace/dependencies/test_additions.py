@@ -44,3 +44,20 @@ def test_a_new_pin_applies_to_what_is_installed_and_adds_nothing(repo, tmp_path,
     files = {"requirements.txt": "-c pins.txt\nold\nkept", path: pins}
     [command] = commands_after(repo, tmp_path, files, f"sed -i s/1/2/ {path}")
     assert "install -- old==2;" in command
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("pyproject.toml", "["),
+        ("pyproject.toml", "project = 1\\ntool.poetry.group = [1]"),
+        ("setup.py", "setup(install_requires=[\\0"),
+        ("setup.cfg", "no section"),
+        ("pdm.lock", "package = [1]"),
+        ("docs/pins.txt", "-c pins.txt\\n-r a\\0b\\n-r ../../outside.txt"),
+    ],
+)
+def test_a_broken_manifest_is_left_for_the_check(repo, tmp_path, path, text):
+    files = {"requirements.txt": "-c docs/pins.txt", path: ""}
+    commands = commands_after(repo, tmp_path, files, f"printf -- '{text}' > {path}")
+    assert not any("install -- " in each for each in commands)

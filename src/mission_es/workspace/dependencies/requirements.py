@@ -13,9 +13,9 @@ from typing import Any
 from mission_es.workspace.files import read_text
 
 _UNREADABLE = (ValueError, AttributeError, TypeError, RecursionError, SyntaxError, MemoryError)
-_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(\[[^]]*\] *)?([<>=!~;@(].*)?")
+_REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(\[[^]]*\] *)?([<>=!~;@(][^\0]*)?")
 _COMMENT = re.compile(r"(^|\s)#.*")
-_INCLUDE = re.compile(r"^ *(?:-(r|c)|--(r)equirement|--(c)onstraint)[ =]*(\S+)", re.MULTILINE)
+_INCLUDE = re.compile(r"^ *(?:-(r|c)|--(r)equirement|--(c)onstraint)[ =]*([^\s\0]+)", re.MULTILINE)
 _QUOTED = re.compile(r"""(?<=["'])[^"']+(?=["'])""")
 _NOT_FROM_AN_INDEX = ("path", "git", "url")
 _SETUP_KEYWORDS = ("install_requires", "extras_require")
