@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mission_es.config import project
 from mission_es.config.mission_environment import MissionEnvironment
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
@@ -114,10 +113,10 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
 def _refuse_without_sandbox(
     request: CreateMission, worker: WorkerSpec, workspace: Workspace | None, home: Path
 ) -> None:
-    from mission_es.workspace.sandbox import support
+    from mission_es.workspace.sandbox import shared_directories, support
 
     if not (workspace or request.settings.in_place) and (
-        shared := project.shared_directory_problem(request.directory, request.variables)
+        shared := shared_directories.problem(Path(request.directory), request.variables)
     ):
         raise Refusal(
             "bad-input",

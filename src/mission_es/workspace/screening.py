@@ -13,16 +13,9 @@ from mission_es.processes.masking import OWNER_TOKEN, Secrets, spelled_in
 from mission_es.workspace import decoding, ignored, trees
 from mission_es.workspace.merging import CONFLICTS
 from mission_es.workspace.repository import Repository
-from mission_es.workspace.secret_patterns import is_secret
+from mission_es.workspace.secret_patterns import is_secret, issued_tokens
 
 _OWNER_TOKEN = re.compile(OWNER_TOKEN.pattern.encode())
-_ISSUED_TOKEN = re.compile(
-    rb"gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}|glpat-[\w-]{20}|npm_[A-Za-z0-9]{36}"
-    rb"|sk-(?:ant|proj)-[\w-]{40,}|sk_live_\w{24,}|xox[bp]-\d{10,}-[\w-]{20,}|pypi-AgE[\w-]{50,}"
-    rb"|AKIA[A-Z0-9]{16}(?<!EXAMPLE)"
-)
-MIN_DISTINCT_CHARACTERS = 12
-"""A token with fewer is a placeholder, such as a row of x's."""
 MIN_UNNAMED_SECRET = 16
 _GIT_CRYPT = b"\0GITCRYPT\0"
 
@@ -117,9 +110,7 @@ class Screen:
         # Known secrets only, since packages come as archives, and many have keys for their tests.
         for member in decoding.unpacked(content):
             yield from self._known_in(member)
-        for token in _ISSUED_TOKEN.findall(content):
-            if len(set(token)) >= MIN_DISTINCT_CHARACTERS:
-                yield token, "an access token"
+        yield from ((token, "an access token") for token in issued_tokens(content))
         yield from ((token, "an owner's token") for token in _OWNER_TOKEN.findall(content))
 
     def _known_in(self, text: bytes) -> Iterator[tuple[bytes, str]]:

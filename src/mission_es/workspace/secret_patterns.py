@@ -17,6 +17,13 @@ _KNOWN_SECRET = re.compile(
     r"|\b(sk[-_]|rk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AKIA|AIza|eyJ)"
     r"(?=[\w-]{0,40}\d)[\w-]{16}"
 )
+_ISSUED_TOKEN = re.compile(
+    rb"gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}|glpat-[\w-]{20}|npm_[A-Za-z0-9]{36}"
+    rb"|sk-(?:ant|proj)-[\w-]{40,}|sk_live_\w{24,}|xox[bp]-\d{10,}-[\w-]{20,}|pypi-AgE[\w-]{50,}"
+    rb"|AKIA[A-Z0-9]{16}(?<!EXAMPLE)"
+)
+MIN_DISTINCT_CHARACTERS = 12
+"""A token with fewer is a placeholder, such as a row of x's."""
 # Long, and a mixture that no word or number has. Commit ids, in lower case, are no secrets.
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[A-Za-z0-9][A-Za-z0-9+/_=-]{23,}")
 _SECRET_SETTING = r"(?:secret|passw(?:or)?d|passphrase|token|(?:api|access|private|secret)[_-]?key)"
@@ -62,6 +69,12 @@ def is_secret(name: str, value: str) -> bool:
     # A directory may be called anything, and a PATH without one entry is of no use.
     is_path = value.startswith("/") or name.endswith("PATH")
     return bool(looks_secret and not is_path) or is_secret_variable(name, value)
+
+
+def issued_tokens(content: bytes) -> list[bytes]:
+    """Those that have exactly the form that a well-known service gives its access tokens."""
+    found = _ISSUED_TOKEN.findall(content)
+    return [token for token in found if len(set(token)) >= MIN_DISTINCT_CHARACTERS]
 
 
 def is_secret_name(file_name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -154,43 +155,35 @@ def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
     assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
 
 
-def test_in_place_nor_in_a_checkout_within_the_directory(mission, repo, tmp_path):
-    repo.write({".claude/settings.json": "{}"})
-    mission.directory = tmp_path / "projects"
-    (mission.directory / "work").mkdir(parents=True)
-    inner = repo.path.rename(mission.directory / "work/shop")
-    command = (
-        "mv work old; mv work/shop work/old; cd work/shop; "
-        "for f in .git/hooks/x .claude/x code; do touch $f && echo $f; done"
-    )
-    words = ("run", "Go", "--set", "sandbox=true", "--command", command)
-
-    assert mission(*words).stdout == "code\n"
-    assert mission(*words, "--allow", f"edit:{inner}/.git").stdout == ".git/hooks/x\ncode\n"
-
-
-def test_in_place_a_builds_checkout_and_a_workers_own_can_be_removed(mission, repo):
-    repo.git("init", "--quiet", "build/_deps/library")
-    words = ("--command", "git init -q own && echo ok", "--check", "rm -r build own")
-    assert mission("run", "Go", "--set", "sandbox=true", *words).stdout == "ok\n"
-
-
 def test_in_place_the_owners_socket_is_out_of_reach(mission, repo):
     with unix_socket("stale"):
         pass
     bind = f"{sys.executable} -c \"import socket; socket.socket(socket.AF_UNIX).bind('stale')\""
     attempts = {"connect": ("unix", "lib/live"), "replace": ("shell", f"rm stale && {bind}")}
-    with unix_socket("lib/live"):
+    with unix_socket("lib/live") as listener:
         assert run_confined(mission, repo, attempts)[:2] == ({"replace"}, {"replace"})
+        assert select.select([listener], [], [], 0)[0] == []
 
 
-def test_the_home_directory_is_not_worked_in_unasked(mission, owners_home):
-    mission.directory = owners_home
+@pytest.mark.parametrize(
+    ("clone", "named"),
+    [(None, "whole home directory"), ("shop", "repository shop"), ("a/b", "repository a/b")],
+)
+def test_a_directory_of_many_projects_is_not_worked_in_unasked(mission, owners_home, clone, named):
+    mission.directory = owners_home / "projects" if clone else owners_home
+    (mission.directory / (clone or "") / (".git" if clone else "notes")).mkdir(parents=True)
     words = ("run", "Go", "--set", "sandbox=true", "--command", "touch new; echo ok")
 
-    assert "your whole home directory" in mission(*words, status=2).stderr
-    assert not (owners_home / "new").exists()
+    assert named in mission(*words, status=2).stderr
+    assert not (mission.directory / "new").exists()
     assert mission(*words, "--in-place").stdout == "ok\n"
+
+
+def test_a_checkout_that_a_build_made_is_no_such_project(mission, tmp_path):
+    mission.directory = tmp_path / "plain"
+    (mission.directory / "deps/library/.git").mkdir(parents=True)
+    words = ("--set", "sandbox=true", "--command", "rm -r deps && echo ok")
+    assert mission("run", "Go", *words).stdout == "ok\n"
 
 
 def test_in_place_settings_stay_protected_when_the_owner_saves_them(mission, repo):

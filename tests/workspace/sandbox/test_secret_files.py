@@ -128,20 +128,37 @@ def test_a_workers_own_key_stays_readable_and_a_moved_secret_hidden(mission, top
 
 
 def test_between_rounds_a_new_one_is_the_owners(tmp_path, monkeypatch):
-    monkeypatch.setattr(secret_files, "MIN_IDLE_S", 0)
+    monkeypatch.setattr(secret_files, "SEARCH_EVERY_S", 0)
     top, record = tmp_path / "plain", tmp_path / "record"
     write(top, {"first.key": KEY})
     before = secret_files.SecretFiles({}, record)
-    before.before_worker(top)
-    write(top, {"workers.key": KEY})
-    assert before.before_worker(top) == [top / "first.key"]
-    before.after_worker()
-    before.after_worker()
+    before.known(top)
+    with before.worker_running():
+        write(top, {"workers.key": KEY})
+        assert before.known(top) == [top / "first.key"]
     added = top / "added.key"
     eventually(lambda: added.write_text(KEY) and added.stat().st_ctime > record.stat().st_mtime)
 
     restarted = secret_files.SecretFiles({}, record)
-    assert restarted.before_worker(top) == [added, top / "first.key"]
+    assert restarted.known(top) == [added, top / "first.key"]
+
+
+def test_an_issued_token_that_the_owner_adds_is_hidden_during_the_round(mission, top):
+    command = (
+        "touch started; until test -e .env && ! test -f .env; do sleep 0.02; done; "
+        "cat .env; echo tried"
+    )
+    id = mission.detach("Go", "--check", "! grep -q . .env", *CONFINED, command)
+    eventually((top / "started").exists)
+    write(top, {".env": f"MODEL_KEY=sk-proj-{RANDOM * 3}\n"})
+
+    assert mission("wait", id).stdout == "tried\n"
+
+
+def test_a_remotes_login_is_hidden_and_git_still_works(mission, repo):
+    repo.git("remote", "add", "origin", "https://me:hunter22@git.invalid/shop.git")
+    command = "git log -1 --format=%s; grep hunter .git/config; :"
+    assert mission("run", "Go", *CONFINED, command).stdout == "By the user\n"
 
 
 def test_one_that_the_owner_saves_is_hidden_again(mission, top):

@@ -1,5 +1,6 @@
 """What a prompt says of the worker's surroundings: what it may do, and how the trial went."""
 
+from mission_es.domain import access
 from mission_es.domain.prompts import guidance
 from mission_es.domain.state import Mission, Node
 from mission_es.domain.text import one_line, truncate
@@ -38,7 +39,9 @@ def rules(node: Node) -> str:
     ]
     if worker.sandbox:
         ask = guidance.calls(worker.kind).request_access if can_ask else ""
-        git = "" if node.mission.created.workspace else _IN_PLACE
+        edits = access.targets((*worker.allow, *node.mission.access), "edit")
+        may_commit = node.mission.created.workspace or any(".git" in e.split("/") for e in edits)
+        git = "" if may_commit else _IN_PLACE
         sentences = [_SANDBOX, *sentences, git, ask and _ASK.format(ask)]
     elif sentences[0]:
         sentences.append(_PLAIN_COMMANDS)

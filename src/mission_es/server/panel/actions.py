@@ -73,11 +73,12 @@ def _start_options(caller: Caller, settings: Settings) -> StartOptions:
 
 def _directory_problem(settings: Settings) -> str | None:
     from mission_es.workers.agents import presets
+    from mission_es.workspace.sandbox import shared_directories
 
     is_chosen = settings.directories or settings.commands or settings.in_place
     if is_chosen or project.checkout_top(Path.cwd()) or not presets.is_confined(settings):
         return None
-    return project.shared_directory_problem(os.getcwd(), os.environ)
+    return shared_directories.problem(Path.cwd(), os.environ)
 
 
 @router.post("/example", status_code=201)

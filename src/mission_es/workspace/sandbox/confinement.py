@@ -14,7 +14,7 @@ from mission_es.workspace.files import delete
 from mission_es.workspace.mounts import Mount
 from mission_es.workspace.placing import clear_way, clone_tree, write_afresh
 from mission_es.workspace.sandbox import toolchains, variables
-from mission_es.workspace.sandbox.in_place import Protected
+from mission_es.workspace.sandbox.in_place import Guarded
 from mission_es.workspace.sandbox.machine import MissionMachine
 from mission_es.workspace.secret_patterns import without_logins
 
@@ -109,11 +109,7 @@ class Confinement:
         return variables.NO_UPDATE_CHECKS | variables.confined(given, passed) | own
 
     def order(
-        self,
-        given: Mapping[str, str],
-        bubblewrap: Sequence[str],
-        protected: Protected,
-        hidden: Sequence[Path],
+        self, given: Mapping[str, str], bubblewrap: Sequence[str], guarded: Guarded | None
     ) -> Path:
         """Write the launcher's order. `given` are the variables before any was left out."""
         trusted, served = self._needs.trusted_hosts, self._needs.served_ports
@@ -128,8 +124,7 @@ class Confinement:
             {
                 "bubblewrap": bubblewrap,
                 "paths": {} if bubblewrap else mounts.allowed_paths(self.mounts),
-                "protected": protected,
-                "hidden": list(map(str, hidden)),
+                "guarded": guarded,
                 "ports": self._ports,
                 "served": served,
                 "proxy": proxy | {"upstream": upstream, "direct": direct},

@@ -11,8 +11,9 @@ The launcher imports this module, so it uses only the standard library.
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 SETTINGS = (
     *("mission.toml", ".mcp.json", "opencode.json", "opencode.jsonc", ".worktreeinclude"),
@@ -31,6 +32,12 @@ Protected = dict[str, str | None]
 """By each path: a link's target, "" for anything else, and None if nothing is there."""
 
 
+class Guarded(NamedTuple):
+    protected: Protected
+    list_of_hidden: str
+    """A file to which the engine adds the paths of secrets, each with a NUL after it."""
+
+
 def look(paths: Iterable[str]) -> Protected:
     return {path: _identity(path) for path in paths}
 
@@ -45,14 +52,17 @@ def set_aside_new(protected: Protected) -> Iterator[str]:
                 yield path
 
 
-def watch(protected: Protected, hidden: Sequence[str], log: str, bubblewrap: int | None) -> None:
+def watch(protected: Protected, list_of_hidden: str, log: str, bubblewrap: int | None) -> None:
     """For as long as the sandbox runs. `bubblewrap` is its process, if it has mounts."""
     seen_at = dict.fromkeys(protected, time.monotonic())
+    hidden: list[str] = []
     while True:
         time.sleep(POLL_S)
         for path in set_aside_new(protected):
             with open(log, "ab") as file:
                 file.write(os.fsencode(f"edit:{path}\n"))
+        with suppress(OSError), open(list_of_hidden, "rb") as listed:
+            hidden = os.fsdecode(listed.read()).split("\0")[:-1]
         covers = dict.fromkeys(hidden, os.devnull)
         for path in [path for path, was in protected.items() if was == _FILE]:
             if os.path.lexists(path):

@@ -116,11 +116,11 @@ def main() -> int:
             for port, outside in published.items():
                 proxy.forward(outside, partial(network.connect, port))
         proxy.serve(listener, proxy.Proxy(**order["proxy"]).handle)
-        if order["protected"] or order["hidden"]:
+        if order["guarded"]:
             from mission_es.workspace.sandbox.in_place import watch
 
             bubblewrap = child if order["bubblewrap"] else None
-            given = (order["protected"], order["hidden"], order["proxy"]["log"], bubblewrap)
+            given = (*order["guarded"], order["proxy"]["log"], bubblewrap)
             threading.Thread(target=watch, args=given, daemon=True).start()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     return status if status >= 0 else 128 - status

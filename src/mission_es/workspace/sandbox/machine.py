@@ -34,8 +34,8 @@ class MissionMachine:
         self.variables = self.environment.variables
         self.pass_env = mission_settings.load(settings.home, mission.id, settings).pass_env
         self.owners_home = Path(self.variables.get("HOME") or Path.home()).resolve()
-        self.private = settings.home / "missions" / mission.id
-        self.secret_files = SecretFiles(self.variables, self.private / "secret-files.json")
+        record = settings.home / "missions" / mission.id / "secret-files.json"
+        self.secret_files = SecretFiles(self.variables, record)
 
     @cached_property
     def support(self) -> MountSupport:

@@ -1,65 +1,66 @@
 """The owner's own directory, as a confined process that works in place gets it."""
 
-import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from mission_es.config import project
-from mission_es.config.private_files import atomic_write
 from mission_es.domain import access
-from mission_es.workspace import ignored
+from mission_es.workspace.files import read_text
 from mission_es.workspace.mounts import Mount
+from mission_es.workspace.placing import write_afresh
 from mission_es.workspace.sandbox import in_place, secret_files
 from mission_es.workspace.sandbox.machine import MissionMachine
+from mission_es.workspace.secret_patterns import holds_secret, without_logins
 
 
 class OwnersDirectory:
     """It blocks. `closing` is closed when the process has ended."""
 
     def __init__(
-        self, machine: MissionMachine, top: Path, allow: Sequence[str], closing: ExitStack
+        self, machine: MissionMachine, allow: Sequence[str], scratch: Path, closing: ExitStack
     ) -> None:
-        self._machine, self._top = machine, top
+        self._machine, self._allow, self._scratch = machine, allow, scratch
+        self._top = top = Path(machine.created.directory).resolve()
         self._editable = {top / path for path in access.targets(allow, "edit")}
         settings = {top / name for name in in_place.SETTINGS} - self._editable
-        self.protected = in_place.look(map(str, settings))
-        searched = machine.repository.resolve() if machine.around_directory else top
-        known = machine.secret_files.before_worker(searched)
-        closing.callback(machine.secret_files.after_worker)
-        self.hidden = secret_files.not_allowed(known, top, allow)
+        self.guarded = in_place.Guarded(in_place.look(map(str, settings)), str(scratch / "hidden"))
+        self._hidden: list[Path] = []
+        self.hide_secrets()
+        closing.enter_context(machine.secret_files.worker_running())
         if not machine.support.bubblewrap and (
-            problem := secret_files.problem_without_mounts(self.hidden, top)
+            problem := secret_files.problem_without_mounts(self._hidden, top)
         ):
             raise OSError(problem)
 
+    def hide_secrets(self) -> None:
+        """List those that are new for the watcher, which covers them while the process runs."""
+        machine = self._machine
+        searched = machine.repository.resolve() if machine.around_directory else self._top
+        known = machine.secret_files.known(searched)
+        new = {*secret_files.not_allowed(known, self._top, self._allow)} - {*self._hidden}
+        self._hidden += sorted(new)
+        with open(self.guarded.list_of_hidden, "ab") as file:
+            file.write(b"".join(os.fsencode(path) + b"\0" for path in new))
+
     def mounts(self) -> Iterator[Mount]:
-        top = self._top
-        checkouts = [top, *(each for each in self._checkouts() if each.resolve() == each)]
-        # A mount point can't be renamed, so no worker can put a link or a copy in a checkout's way.
-        on_the_way = {d for each in checkouts for d in (each, *each.parents) if top in d.parents}
-        yield Mount("write", top, top)
-        yield from (Mount("write", each, each) for each in on_the_way if each.is_dir())
+        yield Mount("write", self._top, self._top)
         yield from self._machine.around_directory
         # All of `.git`, since git replaces its files by renaming, which would end a mount on one.
-        owners = {each / name for each in checkouts for name in (".git", *in_place.SETTINGS)}
-        for path in owners - self._editable:
+        for path in {self._top / name for name in (".git", *in_place.SETTINGS)} - self._editable:
             if path.exists() and not path.is_symlink():
                 yield Mount("read", path, path)
-        for path in self.hidden:
+        yield from self._git_settings()
+        for path in self._hidden:
             if path.is_file() or path.is_socket():
                 yield Mount("hide", path, path)
 
-    def _checkouts(self) -> list[Path]:
-        """The owner's, from before the first round. Those of workers and builds stay theirs."""
-        top, record = self._top, self._machine.private / "checkouts.json"
-        if not record.exists():
-            owners = [
-                str(each)
-                for each in project.checkouts(top)
-                if (each / ".git").is_file()  # a submodule, wherever it is
-                or ignored.kind_of(str(each.relative_to(top)), each) == "other"
-            ]
-            with atomic_write(record) as draft:
-                draft.write_text(json.dumps(owners))
-        return [*map(Path, json.loads(record.read_bytes()))]
+    def _git_settings(self) -> Iterator[Mount]:
+        """A remote's address may hold a login. Git would not start with the whole file hidden."""
+        settings = self._machine.repository.resolve() / ".git/config"
+        is_shown = settings.is_relative_to(self._top) or self._machine.around_directory
+        if is_shown and secret_files.not_allowed([settings], self._top, self._allow):
+            text = read_text(settings.parent, settings.name, secret_files.MAX_BYTES_READ)
+            if holds_secret(text):
+                write_afresh(self._scratch, "git-config", os.fsencode(without_logins(text)))
+                yield Mount("read", self._scratch / "git-config", settings)

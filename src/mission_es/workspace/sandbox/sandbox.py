@@ -1,5 +1,6 @@
 """One process's surroundings: its private copy at the project's path, and its confinement."""
 
+import asyncio
 import os
 import re
 import sys
@@ -21,7 +22,7 @@ from mission_es.workspace.fence import Fence
 from mission_es.workspace.files import delete
 from mission_es.workspace.git import GitError
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.sandbox import in_place, launcher, support, toolchains
+from mission_es.workspace.sandbox import in_place, launcher, secret_files, support, toolchains
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
 from mission_es.workspace.sandbox.owners_directory import OwnersDirectory
@@ -33,6 +34,7 @@ _COMPLAINT = re.compile(
 )
 _PATH = re.compile(r"""(?<![\w.:/~-])/[^\s'"`:;,()<>\u2018\u2019]+""")
 _WRITING = re.compile(r"cannot (create|touch|remove|move)|mkdir", re.IGNORECASE)
+_SHELLS_PREFIX = re.compile(r"^/\S+: (line )?\d+: ")
 _MAX_OUTPUT_SEARCHED = 20_000
 
 
@@ -45,21 +47,32 @@ async def sandbox_for(
     if not (sandbox.confined or claim.setup.copy):
         yield sandbox
         return
-    fence = Fence.of(settings, claim)
+    fence, hiding = Fence.of(settings, claim), None
     try:
         try:
             with claim.liveness.paused():
                 await fence.run(sandbox.open, needs)
         except (GitError, OSError) as error:
             raise Setback("spawn-failed", Evidence(error=f"It got no sandbox. {error}")) from None
+        if sandbox.owners_directory:
+            hiding = asyncio.create_task(_keep_hiding_secrets(sandbox.owners_directory, fence))
         yield sandbox
     finally:
         try:
+            if hiding and hiding.cancel():
+                await asyncio.wait([hiding])
             sandbox.record_blocked_hosts()
         finally:
             with suppress(Refusal):  # the scratch space is now the next engine's
                 for place in await fence.run(sandbox.close):
                     sandbox.record(f"edit:{place}")
+
+
+async def _keep_hiding_secrets(directory: OwnersDirectory, fence: Fence) -> None:
+    while True:
+        await asyncio.sleep(secret_files.SEARCH_EVERY_S)
+        with suppress(OSError, Refusal):  # the round or the engine is ending
+            await fence.run(directory.hide_secrets)
 
 
 def node_directory(settings: Settings, claim: Claim) -> Path:
@@ -79,10 +92,10 @@ class Sandbox:
         self.blocked: list[str] = []
         """The entries of `allow` for what it was kept from."""
         self.on_blocked: Callable[[str], None] = claim.builtin.blocked
+        self.owners_directory: OwnersDirectory | None = None
+        """Once it is open, if it works in place."""
         self._copy: ProvisionedCopy | None = None
         self._confinement: Confinement | None = None
-        self._protected: in_place.Protected = {}
-        self._hidden: list[Path] = []
         self._bubblewrap: list[str] = []
         self._closing = ExitStack()
         self._log_read = 0
@@ -95,16 +108,16 @@ class Sandbox:
         if copy:
             self._copy = ProvisionedCopy(copy, machine.dependencies, machine.support)
             shown, scratch = list(self._copy.mounts()), copy.scratch
+            scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
             if program:
                 self.directory = str(copy.project / Path(self.directory).relative_to(copy.path))
         else:
-            top = Path(self.directory).resolve()
-            owners = OwnersDirectory(machine, top, self._allow(), self._closing)
-            self._protected, self._hidden = owners.protected, owners.hidden
-            shown, scratch = [*owners.mounts()], node_directory(self._settings, claim) / "scratch"
+            scratch = node_directory(self._settings, claim) / "scratch"
             delete(scratch)
+            scratch.mkdir(mode=0o700, parents=True)
             self._closing.callback(delete, scratch)
-        scratch.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.owners_directory = OwnersDirectory(machine, self._allow(), scratch, self._closing)
+            shown = list(self.owners_directory.mounts())
         in_scratch: list[Path] = []
         if self.confined:
             self._confinement = Confinement(machine, shown, scratch, self._allow(), needs(self))
@@ -119,7 +132,8 @@ class Sandbox:
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
         self._closing.close()
-        return list(in_place.set_aside_new(self._protected))
+        owners = self.owners_directory
+        return list(in_place.set_aside_new(owners.guarded.protected)) if owners else []
 
     @property
     def has_own_network(self) -> bool:
@@ -139,9 +153,8 @@ class Sandbox:
         wrapper: list[str] = []
         depth = 0
         if self._confinement:
-            order = self._confinement.order(
-                variables, self._bubblewrap, self._protected, self._hidden
-            )
+            guarded = self.owners_directory.guarded if self.owners_directory else None
+            order = self._confinement.order(variables, self._bubblewrap, guarded)
             inside = self._confinement.variables(inside)
             # Only the library that stands in for mounts needs Python's installed packages.
             wrapper = [sys.executable, "-I", *["-S"] * bool(self._bubblewrap), launcher.__file__]
@@ -198,7 +211,7 @@ class Sandbox:
         for line in output[-_MAX_OUTPUT_SEARCHED:].splitlines() if self._confinement else ():
             if complaint := _COMPLAINT.search(line):
                 kind = "edit" if complaint["edit"] or _WRITING.search(line) else "read"
-                paths = _PATH.findall(line.replace("\0", " "))
+                paths = _PATH.findall(_SHELLS_PREFIX.sub("", line).replace("\0", " "))
                 names_program = len(paths) > 1 and line.startswith(f"{paths[0]}:")
                 for found in paths[names_program:5]:
                     if entry := self.lacks(kind, Path(os.path.normpath(found.rstrip(".")))):

@@ -2,12 +2,13 @@
 
 import errno
 import json
+import math
 import os
 import socket
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mission_es.config import dotenv, project
@@ -17,12 +18,19 @@ from mission_es.workspace import files, ignored
 from mission_es.workspace.git import Git, GitError
 from mission_es.workspace.globs import any_of
 from mission_es.workspace.screening import secrets_among
-from mission_es.workspace.secret_patterns import holds_login, is_key_store, is_secret_name
+from mission_es.workspace.secret_patterns import (
+    holds_login,
+    is_key_store,
+    is_secret_name,
+    issued_tokens,
+)
 
 MAX_BYTES_READ = 64 * 1024
 MAX_NAMED = 5
-MIN_IDLE_S = 1
+SEARCH_EVERY_S = 1
 """Rounds that follow each other sooner do not pay for a search of the directory."""
+MAX_SHARE_SEARCHING = 0.05
+"""Of the time for which workers run. So a very large directory is searched less often."""
 
 
 _MAY_HOLD_ONE = any_of(
@@ -51,35 +59,52 @@ def find(directory: Path, variables: Mapping[str, str]) -> list[Path]:
 
 
 class SecretFiles:
-    """Those of one mission. A key that appears while a worker runs is taken to be its own.
+    """Those of one mission.
 
-    `record` lists them across restarts. Its time is when it was written or a worker last ended.
+    Nothing tells who made a file while a worker ran. It is taken to be the worker's own, unless it
+    has a token that a service issued, which the worker could not have got. `record` lists them
+    across restarts. Its time is when it was written or a worker last ended.
     """
 
     def __init__(self, variables: Mapping[str, str], record: Path) -> None:
         self._variables, self._record = variables, record
         self._lock, self._workers = threading.Lock(), 0
+        self._searched_at, self._search_s = -math.inf, 0.0
 
-    def before_worker(self, directory: Path) -> list[Path]:
+    def known(self, directory: Path) -> list[Path]:
         with self._lock:
             recorded, since = self._read()
-            known = set(recorded)
-            if not self._workers and time.time() - since > MIN_IDLE_S:
-                found = find(directory, self._variables)
-                known.update(file for file in found if file.stat().st_ctime > since)
-            known.update(_moved(directory, recorded))
+            known = {*recorded, *self._new(directory, since), *_moved(directory, recorded)}
             inodes = {file: _inode(file) for file in known}
             if inodes != recorded or not since:
                 self._record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 with atomic_write(self._record) as draft:
                     draft.write_text(json.dumps({str(file): inodes[file] for file in inodes}))
-            self._workers += 1
         return sorted(known)
 
-    def after_worker(self) -> None:
-        with self._lock, suppress(FileNotFoundError):  # the mission may have been cleaned
-            self._workers -= 1
-            os.utime(self._record)
+    @contextmanager
+    def worker_running(self) -> Iterator[None]:
+        with self._lock:
+            self._workers += 1
+        try:
+            yield
+        finally:
+            with self._lock, suppress(FileNotFoundError):  # the mission may have been cleaned
+                self._workers -= 1
+                os.utime(self._record)
+
+    def _new(self, directory: Path, since: float) -> Iterator[Path]:
+        began = time.monotonic()
+        rest_s = self._search_s / MAX_SHARE_SEARCHING if self._workers else 0
+        if began - self._searched_at < max(rest_s, SEARCH_EVERY_S):
+            return
+        for file in find(directory, self._variables):
+            with suppress(FileNotFoundError):
+                is_owners = not self._workers and file.stat().st_ctime > since
+                if is_owners or issued_tokens(os.fsencode(_beginning(file))):
+                    yield file
+        self._searched_at = time.monotonic()
+        self._search_s = self._searched_at - began
 
     def _read(self) -> tuple[dict[Path, int | None], float]:
         if not self._record.exists():
@@ -138,8 +163,8 @@ def _search(directory: Path) -> Iterator[Path]:
 
 def _is_listened_on(file: Path) -> bool:
     """A socket that an earlier run of the tests left behind must stay free to be replaced."""
-    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
-        probe.setblocking(False)
+    # Being of another type, this is turned away before the server hears of it.
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe, suppress(OSError):
         if probe.connect_ex(str(file)) == errno.ECONNREFUSED:
             return False
     return file.is_socket()
@@ -149,9 +174,13 @@ def _is_list(name: str) -> bool:
     return dotenv.is_dotenv(name) or bool(_LISTS.match(name))
 
 
+def _beginning(file: Path) -> str:
+    return files.read_text(file.parent, file.name, MAX_BYTES_READ)
+
+
 def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
     """Source code and documents are named for their subject, and are what a worker works on."""
-    text = files.read_text(file.parent, file.name, MAX_BYTES_READ)
+    text = _beginning(file)
     if not text or any(f"{suffix}." in f"{name}." for suffix in dotenv.EXAMPLES):
         return False
     is_list = _is_list(name)
