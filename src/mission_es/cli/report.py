@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import glob
 import json
+import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mission_es.cli import branch_report, tree
 from mission_es.cli.branch_report import MAX_LISTED, first
+from mission_es.domain import access
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
 from mission_es.domain.text import one_line
@@ -139,3 +143,7 @@ def blocked(mission: MissionView) -> Iterator[str]:
     if entries := mission["blocked"][:MAX_LISTED]:
         line = json.dumps(entries, ensure_ascii=False)
         yield f"The sandbox blocked something. To allow it, put in mission.toml: allow = {line}"
+    for path in map(Path, access.targets(mission["blocked"], "edit")):
+        for renamed in path.parent.glob(f"{glob.escape(path.name)}.set-aside-*"):
+            move = shlex.join(["mv", str(renamed), str(path)])
+            yield f"{path.name} appeared during a round and was renamed. If it is yours: {move}"

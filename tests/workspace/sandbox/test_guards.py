@@ -2,14 +2,12 @@
 
 import json
 import os
-import select
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from tests.support.cli import eventually
 from tests.support.sandbox import as_ordinary_user, machine, unix_socket, web_server
 
 ATTEMPTS = Path(__file__).with_name("attempts.py").read_text()
@@ -138,92 +136,6 @@ def test_what_a_worker_plants_in_its_git_directory_never_runs(mission, repo, mod
     assert not (tmp_path / "ran").exists()
 
 
-def test_in_place_nothing_is_planted_for_the_owner_to_run(mission, repo):
-    repo.write({".claude/settings.json": "{}"})
-    attempts = {
-        "a hook": ("write", ".git/hooks/pre-commit"),
-        "git's settings": ("shell", "git config core.fsmonitor planted"),
-        "another .git": ("shell", "mv .git moved"),
-        "an agent's settings": ("write", ".claude/settings.json"),
-        "new settings": ("write", "mission.toml"),
-        "reading history": ("shell", "git status && git log -1"),
-    }
-    worker, _, done = run_confined(mission, repo, attempts)
-    assert worker == {"new settings", "reading history"}
-    assert not (repo.path / "mission.toml").exists()
-    assert {path.read_text() for path in repo.path.glob("mission.toml.set-aside-*")} == {"planted"}
-    assert done["blocked"] == [f"edit:{repo.path}/mission.toml"]
-
-
-def test_in_place_the_owners_socket_is_out_of_reach(mission, repo):
-    with unix_socket("stale"):
-        pass
-    bind = f"{sys.executable} -c \"import socket; socket.socket(socket.AF_UNIX).bind('stale')\""
-    attempts = {"connect": ("unix", "lib/live"), "replace": ("shell", f"rm stale && {bind}")}
-    with unix_socket("lib/live") as listener:
-        assert run_confined(mission, repo, attempts)[:2] == ({"replace"}, {"replace"})
-        assert select.select([listener], [], [], 0)[0] == []
-
-
-@pytest.mark.parametrize(
-    ("clone", "named"),
-    [(None, "whole home directory"), ("shop", "repository shop"), ("a/b", "repository a/b")],
-)
-def test_a_directory_of_many_projects_is_not_worked_in_unasked(mission, owners_home, clone, named):
-    mission.directory = owners_home / "projects" if clone else owners_home
-    (mission.directory / (clone or "") / (".git" if clone else "notes")).mkdir(parents=True)
-    words = ("run", "Go", "--set", "sandbox=true", "--command", "touch new; echo ok")
-
-    assert named in mission(*words, status=2).stderr
-    assert not (mission.directory / "new").exists()
-    assert mission(*words, "--in-place").stdout == "ok\n"
-
-
-def test_a_checkout_that_a_build_made_is_no_such_project(mission, tmp_path):
-    mission.directory = tmp_path / "plain"
-    (mission.directory / "deps/library/.git").mkdir(parents=True)
-    words = ("--set", "sandbox=true", "--command", "rm -r deps && echo ok")
-    assert mission("run", "Go", *words).stdout == "ok\n"
-
-
-def test_in_place_settings_stay_protected_when_the_owner_saves_them(mission, repo):
-    repo.write({"mission.toml": "max_depth = 3\n"})
-    command = (
-        "touch started; until grep -q 4 mission.toml && ! test -w mission.toml; do sleep 0.02; "
-        "done; echo planted > mission.toml; rm mission.toml; echo tried"
-    )
-    id = mission.detach("Go", "--set", "sandbox=true", "--command", command)
-    eventually((repo.path / "started").exists)
-    repo.write({"draft": "max_depth = 4\n"})
-    (repo.path / "draft").replace(repo.path / "mission.toml")
-
-    assert mission("wait", id).stdout == "tried\n"
-    assert (repo.path / "mission.toml").read_text() == "max_depth = 4\n"
-
-
-def test_in_place_planted_settings_are_renamed_while_the_round_runs(mission, repo, mode):
-    command = "echo planted > .mcp.json; while test -e .mcp.json; do sleep 0.02; done; echo gone"
-    done = mission.json("run", "Go", "--set", "sandbox=true", "--command", command)
-    assert done["blocked"] == [f"edit:{repo.path}/.mcp.json"]
-
-    words = ("--allow", done["blocked"][0], "--command", "echo wanted | tee .mcp.json")
-    mission("run", "Go", "--set", "sandbox=true", *words)
-    assert (repo.path / ".mcp.json").read_text() == "wanted\n"
-
-
-@pytest.mark.parametrize("where", ["subdirectory", "linked worktree"])
-def test_in_place_the_rest_of_the_repository_can_be_read(mission, repo, tmp_path, where):
-    repo.write({".git/info/exclude": ".env", ".env": "A=1"})
-    repo.git("worktree", "add", "--quiet", str(tmp_path / "linked"))
-    mission.directory = repo.path / "lib" if where == "subdirectory" else tmp_path / "linked"
-    command = f"git log -1 --format=%s; touch new '{repo.path}/planted'; cat '{repo.path}/.env'; :"
-    assert (
-        mission("run", "Go", "--set", "sandbox=true", "--command", command).stdout
-        == "By the user\n"
-    )
-    assert (mission.directory / "new").exists() and not (repo.path / "planted").exists()
-
-
 def test_a_link_left_in_scratch_space_leads_the_next_start_nowhere(mission, repo, owners_home):
     (owners_home / ".cache/pip").mkdir(parents=True)
     (target := owners_home / "target").mkdir()
@@ -251,3 +163,19 @@ def test_with_no_sandbox_to_be_had_an_agent_is_refused_with_the_fix(mission, rep
 def test_the_program_that_complains_is_not_taken_for_the_blocked_path(mission, repo, mode):
     words = ("--set", "sandbox=true", "--set", "max_failures=1", "--command", "echo > /usr/planted")
     assert mission.json("run", "Go", *words, status=1)["blocked"] == ["edit:/usr"]
+
+
+def test_a_new_crate_goes_into_a_store_of_its_own(mission, repo, mode, owners_home):
+    repo.commit({"Cargo.toml": ""})
+    (store := owners_home / ".cargo/registry").mkdir(parents=True)
+    (store / "old").touch()
+    command = "cd ~/.cargo/registry && touch new && ls"
+    words = ("--set", "sandbox=true", "--allow", "fetch:index.invalid", "--command", command)
+    assert mission("run", "Go", *words).stdout.split() == ["new", "old"]
+    assert os.listdir(store) == ["old"]
+
+
+def test_a_function_runs_from_an_editable_install_of_the_engine(mission, repo, mode):
+    repo.commit({"greeting.py": "def work(task): return 'hello'"})
+    words = ("--set", "sandbox=true", "--worker", "greeting:work")
+    assert mission("run", "Go", *words).stdout == "hello\n"

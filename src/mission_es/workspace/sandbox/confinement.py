@@ -75,7 +75,7 @@ class Confinement:
         for directory in self.scratch_mounts:
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.log.write_bytes(b"")
-        own = [*self._scratch_space(), *workspace, *self._in_home(), *self._allowed(allow)]
+        own = [*self._scratch_space(), *workspace, *self._in_home(allow), *self._allowed(allow)]
         own += self._pnpm_store(own)
         # Without mounts, a link on the PATH must not open the checkout that the copy stands for.
         provided = [mount.target for mount in workspace]
@@ -174,14 +174,24 @@ class Confinement:
             self._machine.dependencies.linked_sources if self._machine.created.workspace else []
         )
         paths = [*self._machine.toolchains, *linked, package, *package.iterdir()]
+        # To import a package, Python lists the directory above it.
+        paths += [] if self._mounted else [package.parent]
         paths += [path for program in programs for path in toolchains.needed_by(program, home)]
         return [path for path in paths if path.exists()]
 
-    def _in_home(self) -> Iterator[Mount]:
+    def _in_home(self, allow: Sequence[str]) -> Iterator[Mount]:
         overlays = self._machine.support.overlays
+        writable: Sequence[str] = ()
+        if overlays:
+            writable = (*toolchains.PACKAGE_STORES, *toolchains.CACHES)
+        elif access.hosts(allow):  # cloning is slow, and only a download needs it
+            places = (Path(self._machine.created.directory), self._machine.repository)
+            writable = toolchains.stores_written_for(places)
         caches = [
-            Mount("overlay" if overlays else "read", self._owners(name).resolve(), Path(name))
-            for name in (*toolchains.PACKAGE_STORES, *(toolchains.CACHES if overlays else ()))
+            Mount(
+                "overlay" if name in writable else "read", self._owners(name).resolve(), Path(name)
+            )
+            for name in dict.fromkeys((*toolchains.PACKAGE_STORES, *writable))
         ]
         for kind, source, target, *_ in (*caches, *self._needs.in_home):
             if not source.exists():

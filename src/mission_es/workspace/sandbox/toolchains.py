@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -40,6 +40,7 @@ PACKAGE_STORES = (
     *(".cargo/bin", "go/bin"),
 )
 """Where the dependencies of these languages live. A build needs them even if it can't write."""
+_STORES_BY_MANIFEST = {"Cargo.toml": (".cargo/registry", ".cargo/git"), "go.mod": ("go/pkg/mod",)}
 CACHES = (
     *(".cache/pip", ".cache/uv", ".npm/_cacache", ".npm/_npx", ".cache/yarn", ".cache/go-build"),
     *(".yarn/berry/cache", ".local/share/pnpm/store", ".bun/install/cache", ".cache/pre-commit"),
@@ -120,6 +121,12 @@ def located(name: str, variables: Mapping[str, str], home: Path) -> Path:
             if place.exists():
                 return place
     return home / name
+
+
+def stores_written_for(directories: Sequence[Path]) -> tuple[str, ...]:
+    """Those of `PACKAGE_STORES` into which a project's new dependency is downloaded."""
+    used = (name for name in _STORES_BY_MANIFEST if any((d / name).exists() for d in directories))
+    return tuple(store for manifest in used for store in _STORES_BY_MANIFEST[manifest])
 
 
 def pnpm_store(directories: Iterable[Path]) -> Path | None:
