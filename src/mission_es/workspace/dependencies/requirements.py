@@ -15,7 +15,9 @@ from mission_es.workspace.files import read_text
 _UNREADABLE = (ValueError, AttributeError, TypeError, RecursionError, SyntaxError, MemoryError)
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(\[[^]]*\] *)?([<>=!~;@(][^\0]*)?")
 _COMMENT = re.compile(r"(^|\s)#.*")
-_INCLUDE = re.compile(r"^ *(?:-(r|c)|--(r)equirement|--(c)onstraint)[ =]*([^\s\0]+)", re.MULTILINE)
+_INCLUDE = re.compile(
+    r"^[\ufeff \t]*(?:-(r|c)|--(r)equirement|--(c)onstraint)[ \t=]*([^\s\0]+)", re.MULTILINE
+)
 _QUOTED = re.compile(r"""(?<=["'])[^"']+(?=["'])""")
 _NOT_FROM_AN_INDEX = ("path", "git", "url")
 _SETUP_KEYWORDS = ("install_requires", "extras_require")
@@ -85,7 +87,8 @@ def mentioned(path: str, content: str) -> str:
 
 def in_lines(text: str) -> set[str]:
     """The lines of a requirements file that are not options, without their hashes."""
-    return _valid(re.split(r"\s(?:\\$|--)", line)[0] for line in text.splitlines())
+    lines = text.removeprefix("\ufeff").splitlines()
+    return _valid(re.split(r"\s(?:\\$|--)", line)[0] for line in lines)
 
 
 def name_in(requirement: str) -> str:
