@@ -5,7 +5,7 @@ import pytest
 from mission_es import Engine
 from tests.support.agents import FakeAgent
 from tests.support.cli import Mission
-from tests.support.sandbox import MODES, machine
+from tests.support.sandbox import MODES, as_ordinary_user, machine
 from tests.support.tools import program
 from tests.workspace.receiver import Receiver
 from tests.workspace.repository import Repository
@@ -87,3 +87,8 @@ def mode(request, mission, tmp_path):
     """Runs the test on each kind of machine that has a sandbox."""
     mission.environment |= machine(request.param, tmp_path)
     return request.param
+
+
+@pytest.fixture
+def ordinary_user(mission):
+    mission.wrapper = as_ordinary_user()

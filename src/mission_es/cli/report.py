@@ -144,6 +144,8 @@ def blocked(mission: MissionView) -> Iterator[str]:
         line = json.dumps(entries, ensure_ascii=False)
         yield f"The sandbox blocked something. To allow it, put in mission.toml: allow = {line}"
     for path in map(Path, access.targets(mission["blocked"], "edit")):
-        for renamed in path.parent.glob(f"{glob.escape(path.name)}.set-aside-*"):
+        from mission_es.workspace.sandbox.in_place import SET_ASIDE
+
+        for renamed in path.parent.glob(f"{glob.escape(path.name)}{SET_ASIDE}*"):
             move = shlex.join(["mv", str(renamed), str(path)])
             yield f"{path.name} appeared during a round and was renamed. If it is yours: {move}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.sandbox import as_ordinary_user, machine, unix_socket, web_server
+from tests.support.sandbox import machine, unix_socket, web_server
 
 ATTEMPTS = Path(__file__).with_name("attempts.py").read_text()
 TRY = f"{sys.executable} attempts.py attempts.json"
@@ -19,10 +19,7 @@ SECRETS = {
     "OPAQUE": "Zq81mmPLx0a7Zq81mmPLx0a7Xy",
 }
 
-
-@pytest.fixture(autouse=True)
-def ordinary_user(mission):
-    mission.wrapper = as_ordinary_user()
+pytestmark = pytest.mark.usefixtures("ordinary_user")
 
 
 def run_confined(mission, repo, attempts, *words):

@@ -7,13 +7,10 @@ import sys
 import pytest
 
 from tests.support.cli import eventually
-from tests.support.sandbox import as_ordinary_user, unix_socket
+from tests.support.sandbox import unix_socket
 from tests.workspace.sandbox.test_guards import run_confined
 
-
-@pytest.fixture(autouse=True)
-def ordinary_user(mission):
-    mission.wrapper = as_ordinary_user()
+pytestmark = pytest.mark.usefixtures("ordinary_user")
 
 
 def test_nothing_is_planted_for_the_owner_to_run(mission, repo):

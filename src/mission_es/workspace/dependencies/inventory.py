@@ -239,8 +239,8 @@ class Dependencies:
         """
 
         def installed(wanted: Iterable[str]) -> list[str]:
-            records = (each.name for site in self._sites for each in site.glob("*.dist-info"))
-            names = {requirements.name_in(name.partition("-")[0]) for name in records}
+            records = (each for site in self._sites for each in site.glob("*.dist-info"))
+            names = set(map(requirements.name_of_record, records))
             return sorted(each for each in wanted if requirements.name_in(each) in names)
 
         for path in inputs.constraints:

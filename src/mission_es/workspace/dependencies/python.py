@@ -17,6 +17,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mission_es.domain.access import Host, host_of
+from mission_es.workspace.dependencies.requirements import name_of_record, normalised
 from mission_es.workspace.files import read_text
 from mission_es.workspace.git import Git
 from mission_es.workspace.trees import Change
@@ -115,7 +116,7 @@ def own_distributions(
     found = []
     for metadata, site in records:
         origin, is_editable = _origin(metadata)
-        root = roots.get(_normalised(metadata.stem.partition("-")[0]))
+        root = roots.get(name_of_record(metadata))
         if origin and origin.is_relative_to(project) and (origin in packages or not root):
             root = origin
         if root and root.is_dir():
@@ -197,16 +198,12 @@ def _stale_install(git: Git, metadata: Path) -> StaleInstall:
 def _project_name(root: Path) -> str | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         declared = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
-        return _normalised((declared.get("project") or declared["tool"]["poetry"])["name"])
+        return normalised((declared.get("project") or declared["tool"]["poetry"])["name"])
     with suppress(OSError, ValueError, configparser.Error):
         settings = configparser.RawConfigParser()
         settings.read_string((root / "setup.cfg").read_text("utf-8-sig"))
-        return _normalised(settings.get("metadata", "name"))
-    return _normalised(root.name) if (root / "setup.py").is_file() else None
-
-
-def _normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "_", name).lower()
+        return normalised(settings.get("metadata", "name"))
+    return normalised(root.name) if (root / "setup.py").is_file() else None
 
 
 def sites_on_path(project: Path, variables: Mapping[str, str]) -> list[Path]:

@@ -13,7 +13,6 @@ from mission_es.workspace.trees import Change
 
 _REQUIREMENT = re.compile(r"^Requires-Dist: *(.*)", re.MULTILINE)
 _EXTRA = re.compile(r"""extra *== *["']([^"']+)""")
-_COMMENT = re.compile(r"(^|\s)#.*")
 _OF_OTHER_TOOLS = re.compile(r"(^|/)(environment[^/]*\.ya?ml|pixi\.toml|hatch\.toml)$")
 _INSTALLERS = {"pip", "setuptools", "wheel", "uv", "poetry"}
 """An environment has these without being told to."""
@@ -36,14 +35,16 @@ def packages(before: str, now: str, sites: Iterable[Path], own: Collection[Path]
 
     `own` are the records of the project's packages, which say what it used to need.
     """
-    before, now = (_normalised(_COMMENT.sub("", text)) for text in (before, now))
+    before, now = (
+        requirements.normalised(requirements.without_comments(text)) for text in (before, now)
+    )
     records = [each for site in sites for each in site.glob("*.dist-info") if each not in own]
-    names = {each: _normalised(each.stem.partition("-")[0]) for each in records}
+    names = {each: requirements.name_of_record(each) for each in records}
     undeclared = set(names.values()) - _words(now) - _INSTALLERS
     if not (removed := undeclared & _words(before)):
         return []
     lines = [
-        (name, _normalised(line))
+        (name, requirements.normalised(line))
         for record, name in names.items()
         for line in _REQUIREMENT.findall(read_text(record, "METADATA"))
     ]
@@ -76,10 +77,6 @@ def _needs(lines: list[tuple[str, str]], declared: str) -> list[tuple[str, str]]
 def _was_asked_of_pip(record: Path) -> bool:
     """Other installers mark every package as requested, or none."""
     return read_text(record, "INSTALLER").strip() == "pip" and (record / "REQUESTED").exists()
-
-
-def _normalised(text: str) -> str:
-    return re.sub(r"[-_.]+", "_", text).lower()
 
 
 def _words(text: str) -> set[str]:

@@ -91,9 +91,21 @@ def in_lines(text: str) -> set[str]:
     return _valid(re.split(r"\s(?:\\$|--)", line)[0] for line in lines)
 
 
+def normalised(text: str) -> str:
+    """With packages' names spelled as their `dist-info` directories have them."""
+    return re.sub(r"[-_.]+", "_", text).lower()
+
+
 def name_in(requirement: str) -> str:
-    """As the name of its `dist-info` directory has it."""
-    return re.sub(r"[-_.]+", "_", re.split(r"[^\w.-]", requirement)[0]).lower()
+    return normalised(re.split(r"[^\w.-]", requirement)[0])
+
+
+def name_of_record(record: Path) -> str:
+    return normalised(record.stem.partition("-")[0])
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub("", text)
 
 
 def included(top: Path, manifests: Iterable[str]) -> tuple[set[str], set[str]]:
@@ -113,7 +125,7 @@ def included(top: Path, manifests: Iterable[str]) -> tuple[set[str], set[str]]:
 
 def _valid(entries: Iterable[object]) -> set[str]:
     lines = (line for each in entries if isinstance(each, str) for line in each.splitlines())
-    return set(filter(_REQUIREMENT.fullmatch, (_COMMENT.sub("", each).strip() for each in lines)))
+    return set(filter(_REQUIREMENT.fullmatch, (without_comments(each).strip() for each in lines)))
 
 
 def _in_lists(text: str) -> list[object]:

@@ -19,6 +19,8 @@ SETTINGS = (
     *("mission.toml", ".mcp.json", "opencode.json", "opencode.jsonc", ".worktreeinclude"),
     *(".claude", ".codex", ".gemini", ".opencode", ".qwen"),
 )
+SET_ASIDE = ".set-aside-"
+"""Follows the name of a file that was renamed."""
 POLL_S = 0.02
 MAX_SAVING_S = 1.0
 """How long a file may be missing while an editor saves it."""
@@ -48,7 +50,7 @@ def set_aside_new(protected: Protected) -> Iterator[str]:
         with suppress(FileNotFoundError):  # another round may have done it
             is_empty = was is None and _is_empty_directory(path)
             if _identity(path) not in (was, None) and not is_empty:
-                os.rename(path, f"{path}.set-aside-{os.urandom(3).hex()}")
+                os.rename(path, f"{path}{SET_ASIDE}{os.urandom(3).hex()}")
                 yield path
 
 

@@ -22,6 +22,7 @@ class OwnersDirectory:
     ) -> None:
         self._machine, self._allow, self._scratch = machine, allow, scratch
         self._top = top = Path(machine.created.directory).resolve()
+        self._readable = machine.repository.resolve() if machine.around_directory else top
         self._editable = {top / path for path in access.targets(allow, "edit")}
         settings = {top / name for name in in_place.SETTINGS} - self._editable
         self.guarded = in_place.Guarded(in_place.look(map(str, settings)), str(scratch / "hidden"))
@@ -35,9 +36,7 @@ class OwnersDirectory:
 
     def hide_secrets(self) -> None:
         """List those that are new for the watcher, which covers them while the process runs."""
-        machine = self._machine
-        searched = machine.repository.resolve() if machine.around_directory else self._top
-        known = machine.secret_files.known(searched)
+        known = self._machine.secret_files.known(self._readable)
         new = {*secret_files.not_allowed(known, self._top, self._allow)} - {*self._hidden}
         self._hidden += sorted(new)
         with open(self.guarded.list_of_hidden, "ab") as file:
@@ -57,9 +56,8 @@ class OwnersDirectory:
 
     def _git_settings(self) -> Iterator[Mount]:
         """A remote's address may hold a login. Git would not start with the whole file hidden."""
-        settings = self._machine.repository.resolve() / ".git/config"
-        is_shown = settings.is_relative_to(self._top) or self._machine.around_directory
-        if is_shown and secret_files.not_allowed([settings], self._top, self._allow):
+        settings = self._readable / ".git/config"
+        if secret_files.not_allowed([settings], self._top, self._allow):
             text = read_text(settings.parent, settings.name, secret_files.MAX_BYTES_READ)
             if holds_secret(text):
                 write_afresh(self._scratch, "git-config", os.fsencode(without_logins(text)))
