@@ -1,0 +1,219 @@
+"""One pass that brings the changes of either side to the other.
+
+Where both have changed a file, the later change wins, and any change wins over a deletion. What
+can't be done now stays different from the record, so the next pass tries it again.
+"""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
+from typing import BinaryIO, NamedTuple, Protocol
+
+from mission_es.workspace.sync.side import DIRECTORY, Entry, Side, Stamp, keep
+
+REPLACED, SET_ASIDE = "replaced", "set-aside"
+"""The folders in which the owner's files and the worker's are kept."""
+DRAFT = ".mission-draft-"
+CLOCK_TICK_NS = 20_000_000
+"""A second write within this time may leave a file's stamp as the first one made it."""
+
+
+class Synced(NamedTuple):
+    """How a path was left."""
+
+    owners: Stamp | None = None
+    copied: Stamp | None = None
+    by_worker: bool = False
+
+
+Record = dict[str, Synced]
+
+
+class Rules(Protocol):
+    def may_enter(self, path: str, file: BinaryIO) -> bool:
+        """Whether the worker may have this file of the owner's."""
+
+    def may_leave(self, path: str, stamp: Stamp | None) -> bool:
+        """Whether the owner is to get the worker's change. No stamp stands for a deletion."""
+
+
+class _Change(NamedTuple):
+    path: str
+    outward: bool
+    """From the copy to the owner's directory."""
+    new: Stamp | None
+    old: Stamp | None
+    """What it replaces on the other side."""
+    is_conflict: bool
+
+
+class TwoWaySync:
+    """It updates `record`. Files are kept below `kept`, whose name also sets its drafts apart."""
+
+    def __init__(self, owners: Side, copy: Side, record: Record, rules: Rules, kept: Path) -> None:
+        self._owners, self._copy, self._record = owners, copy, record
+        self._rules, self._kept = rules, kept
+        self.hidden: set[str] = set()
+        """The owner's files that may not enter."""
+        self.withheld: set[str] = set()
+        """The worker's changes that would have replaced one of those."""
+        self.errors: list[str] = []
+        """Why changes of the worker's could not be written."""
+
+    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp]) -> None:
+        """Given the scans of both sides."""
+        nothing = Synced()
+        differing = sorted(
+            path
+            for path in {*owners, *copied, *self._record}
+            if (owners.get(path), copied.get(path)) != self._record.get(path, nothing)[:2]
+        )
+        stamps = (side[path] for side in (owners, copied) for path in differing if path in side)
+        age_ns = time.time_ns() - max((stamp.ctime_ns for stamp in stamps), default=0)
+        if age_ns < CLOCK_TICK_NS:
+            time.sleep(CLOCK_TICK_NS / 1e9)
+        changes: list[_Change] = []
+        for path in differing:
+            with self._noting_errors(path, outward=False):
+                changes += self._change(path, owners.get(path), copied.get(path))
+        changes = list(_sparing_directories(changes))
+        for change in reversed(changes):  # a directory's files before the directory
+            if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
+                with self._noting_errors(change.path, change.outward):
+                    self._remove(change, change.old)
+        for change in changes:
+            if change.new:
+                with self._noting_errors(change.path, change.outward):
+                    self._write(change, change.new)
+
+    def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[_Change]:
+        before = self._record.get(path, Synced())
+        by_owner, by_worker = owners != before.owners, copied != before.copied
+        if self._are_same(path, owners, copied):
+            is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
+            self._note(path, Synced(owners, copied, bool(is_as_written)))
+        elif by_owner and owners and not self._may_enter(path, owners):
+            self.hidden.add(path)
+            self.withheld |= {path} if by_worker and copied else set()
+        elif by_worker and (not by_owner or _time_of(copied) > _time_of(owners)):
+            if not _is_special(copied) and self._rules.may_leave(path, copied):
+                yield _Change(path, True, copied, owners, by_owner)
+        else:
+            yield _Change(path, False, owners, copied, by_worker)
+
+    def _are_same(self, path: str, owners: Stamp | None, copied: Stamp | None) -> bool:
+        if not (owners and copied) or DIRECTORY in (owners, copied):
+            return owners == copied
+        if _is_special(owners) or not owners.looks_like(copied):
+            return False
+        with self._owners.entry(path) as one, self._copy.entry(path) as other:
+            return one.content(owners) == other.content(copied)
+
+    def _may_enter(self, path: str, stamp: Stamp) -> bool:
+        if not stat.S_ISREG(stamp.mode):
+            return not _is_special(stamp)
+        with self._owners.entry(path) as entry, entry.open() as file:
+            return self._rules.may_enter(path, file)
+
+    def _remove(self, change: _Change, old: Stamp) -> None:
+        source, target = self._sides(change)
+        if source.stamp(change.path) != change.new:
+            return
+        with target.entry(change.path) as entry:
+            if self._may_replace(change, entry):
+                try:
+                    entry.remove(old)
+                except OSError as error:
+                    if error.errno != errno.ENOTEMPTY or change.new:
+                        raise
+                else:
+                    self._note(change.path, Synced())
+
+    def _write(self, change: _Change, stamp: Stamp) -> None:
+        path, (source, target) = change.path, self._sides(change)
+        if DIRECTORY in (change.old, stamp):
+            change = change._replace(old=None)
+        with source.entry(path) as original, target.entry(path, make_parents=True) as entry:
+            if stamp == DIRECTORY:
+                written = _make_directory(original, entry)
+            else:
+                written = self._write_file(change, stamp, original, entry)
+        if written:
+            pair = (written, stamp) if change.outward else (stamp, written)
+            self._note(path, Synced(*pair, by_worker=change.outward))
+
+    def _write_file(self, change: _Change, stamp: Stamp, source: Entry, to: Entry) -> Stamp | None:
+        def admits(file: BinaryIO) -> bool:  # once more, since it may have been saved meanwhile
+            return change.outward or self._rules.may_enter(change.path, file)
+
+        draft = to._replace(name=DRAFT + self._kept.name)
+        draft.discard()  # a crash may have left one
+        try:
+            if not (source.copy_to(draft, stamp, admits) and self._may_replace(change, to)):
+                return None
+            written = Stamp.of(draft.status())
+            os.rename(draft.name, to.name, src_dir_fd=to.parent, dst_dir_fd=to.parent)
+            return written._replace(ctime_ns=to.status().st_ctime_ns)
+        finally:
+            draft.discard()
+
+    def _may_replace(self, change: _Change, entry: Entry) -> bool:
+        """Keep what is there, if it is the only copy. False if it has changed since the scan."""
+        path, old = change.path, change.old
+        if old is None:
+            return entry.stamp() is None
+        is_owners = change.outward and not self._record.get(path, Synced()).by_worker
+        if (is_owners or change.is_conflict) and old != DIRECTORY and not _is_special(old):
+            keep(entry, old, path, self._kept / (REPLACED if change.outward else SET_ASIDE))
+        return old.looks_like(entry.stamp())
+
+    def _sides(self, change: _Change) -> tuple[Side, Side]:
+        return (self._copy, self._owners) if change.outward else (self._owners, self._copy)
+
+    def _note(self, path: str, synced: Synced) -> None:
+        if synced.owners:
+            self._record[path] = synced
+        else:
+            self._record.pop(path, None)
+
+    @contextmanager
+    def _noting_errors(self, path: str, outward: bool) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:  # it was moved since the scan
+            pass
+        except OSError as error:
+            if outward or error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self.errors.append(f"{path}: {error.strerror}")
+
+
+def _sparing_directories(changes: Sequence[_Change]) -> Iterator[_Change]:
+    """A directory in which one side has written wins over the other's file of that name."""
+    written = {(os.path.dirname(each.path), each.outward) for each in changes if each.new}
+    filled = {(str(a), out) for path, out in written for a in (path, *PurePath(path).parents)}
+    for change in changes:
+        if change.new not in (None, DIRECTORY) and (change.path, not change.outward) in filled:
+            yield _Change(change.path, not change.outward, DIRECTORY, change.new, True)
+        else:
+            yield change
+
+
+def _make_directory(like: Entry, new: Entry) -> Stamp | None:
+    if stat.S_ISDIR(mode := like.status().st_mode):
+        with suppress(FileExistsError):
+            os.mkdir(new.name, mode & 0o777 | 0o700, dir_fd=new.parent)
+    return DIRECTORY if new.stamp() == DIRECTORY else None
+
+
+def _is_special(stamp: Stamp | None) -> bool:
+    """A socket, a pipe or a device."""
+    kinds = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+    return stamp is not None and stat.S_IFMT(stamp.mode) not in kinds
+
+
+def _time_of(stamp: Stamp | None) -> int:
+    return stamp.ctime_ns if stamp else -1

@@ -1,0 +1,165 @@
+"""Two directories that are changed in turn, with and without a sync in between."""
+
+import errno
+import os
+import random
+import shutil
+from itertools import count
+from unittest.mock import Mock
+
+import pytest
+
+from mission_es.workspace.sync import two_way
+from mission_es.workspace.sync.side import Side
+from tests.support.cli import eventually
+
+
+class Anything:
+    def may_enter(self, path, file):
+        return True
+
+    def may_leave(self, path, stamp):
+        return True
+
+
+class Pair:
+    def __init__(self, place):
+        self.owners, self.copy, self.kept = (place / name for name in ("owners", "copy", "kept"))
+        self.owners.mkdir()
+        self.copy.mkdir()
+        self.record = {}
+
+    def sync(self, meanwhile=lambda: None):
+        sides = Side(self.owners), Side(self.copy)
+        scans = [dict(side.scan(lambda *_: False)) for side in sides]
+        meanwhile()
+        sync = two_way.TwoWaySync(*sides, self.record, Anything(), self.kept)
+        sync.run(*scans)
+        return sync.errors
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return Pair(tmp_path)
+
+
+def contents(top):
+    """Of its files and links."""
+    return {
+        str(path.relative_to(top)): os.readlink(path) if path.is_symlink() else path.read_text()
+        for path in top.rglob("*")
+        if path.is_symlink() or path.is_file()
+    }
+
+
+def remove(path):
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def change(chance, top, text):
+    """Write, link, delete or make a directory, in place of whatever is there."""
+    path = top
+    for name in chance.choices("abc", k=chance.randint(1, 3)):
+        if path.is_symlink() or not path.is_dir():
+            remove(path)
+            path.mkdir()
+        path /= name
+    remove(path)
+    write, link = path.write_text, path.symlink_to
+    chance.choice([write, write, write, link, lambda _: path.mkdir(), lambda _: None])(text)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_they_end_up_the_same_and_nothing_of_the_owners_is_lost(pair, monkeypatch, seed):
+    monkeypatch.setattr(two_way, "CLOCK_TICK_NS", 0)  # every text has a size of its own
+    chance, numbers, owners_texts = random.Random(seed), count(1), set()
+    for _ in range(25):
+        before = set(contents(pair.owners).values())
+        for _ in range(chance.randint(0, 3)):
+            change(chance, pair.owners, "o" * next(numbers))
+        after = set(contents(pair.owners).values())
+        owners_texts = (owners_texts - (before - after)) | (after - before)
+        for _ in range(chance.randint(0, 3)):
+            change(chance, pair.copy, "w" * next(numbers))
+        if chance.random() < 0.1:  # a crash before the record was saved
+            record = dict(pair.record)
+            pair.sync()
+            pair.record = record
+        pair.sync()
+        assert owners_texts <= {*contents(pair.owners).values(), *contents(pair.kept).values()}
+    assert pair.sync() == []
+    assert contents(pair.owners) == contents(pair.copy)
+
+
+def write_later(file, text, than):
+    eventually(lambda: file.write_text(text) and file.stat().st_ctime_ns > than.stat().st_ctime_ns)
+
+
+def test_of_two_changes_the_later_wins_and_the_other_is_kept(pair):
+    for name in "abc":
+        (pair.owners / name).write_text("first")
+    pair.sync()
+    (pair.owners / "a").write_text("owner")
+    write_later(pair.copy / "a", "worker", than=pair.owners / "a")
+    (pair.copy / "b").write_text("worker")
+    write_later(pair.owners / "b", "owner", than=pair.copy / "b")
+    (pair.copy / "c").write_text("worker")
+    (pair.owners / "c").unlink()
+    pair.sync()
+
+    assert contents(pair.owners) == {"a": "worker", "b": "owner", "c": "worker"}
+    assert contents(pair.kept) == {"replaced/a": "owner", "set-aside/b": "worker"}
+
+
+def test_only_the_owners_versions_are_kept(pair):
+    for side, text in [(pair.owners, "1"), (pair.copy, "2"), (pair.copy, "3"), (pair.owners, "4")]:
+        (side / "a").write_text(text)
+        pair.sync()
+    (pair.copy / "a").unlink()
+    pair.sync()
+    assert contents(pair.kept) == {"replaced/a": "1", "replaced-2/a": "4"}
+
+
+def test_they_are_kept_on_another_file_system_too(pair, monkeypatch):
+    monkeypatch.setattr(os, "link", Mock(side_effect=OSError(errno.EXDEV, "Another device")))
+    (pair.owners / "a").write_text("text")
+    (pair.owners / "b").symlink_to("a")
+    pair.sync()
+    for name in "ab":
+        (pair.copy / name).unlink()
+    pair.sync()
+    assert contents(pair.owners) == {}
+    assert contents(pair.kept) == {"replaced/a": "text", "replaced/b": "a"}
+
+
+def test_a_file_that_the_owner_saves_during_a_sync_is_not_replaced(pair):
+    (pair.owners / "a").write_text("first")
+    pair.sync()
+    (pair.copy / "a").write_text("worker")
+    pair.sync(meanwhile=lambda: (pair.owners / "a").write_text("just now"))
+    assert contents(pair.owners) == {"a": "just now"}
+
+
+@pytest.mark.parametrize("direction", ["in", "out"])
+def test_a_directory_that_becomes_a_link_during_a_sync_is_not_followed(pair, tmp_path, direction):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "key").write_text("private")
+    (pair.owners / "a").mkdir()
+    pair.sync()
+    ((pair.owners if direction == "in" else pair.copy) / "a/key").write_text("planted")
+
+    pair.sync(meanwhile=lambda: remove(pair.copy / "a") or (pair.copy / "a").symlink_to(outside))
+    assert contents(outside) == {"key": "private"}
+    assert "private" not in contents(pair.owners).values()
+
+
+def test_modes_and_times_arrive_but_no_setuid_bit(pair):
+    (program := pair.copy / "program").write_text("#!/bin/sh")
+    program.chmod(0o4755)
+    os.utime(program, (1000, 1000))
+    pair.sync()
+    arrived = (pair.owners / "program").stat()
+    assert (arrived.st_mode & 0o7777, arrived.st_mtime) == (0o755, 1000)
