@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mission_es.config.mission_environment import MissionEnvironment
+from mission_es.config.project import checkout_top
 from mission_es.config.settings import MissionSettings, current_directory
 from mission_es.domain import events as e
 from mission_es.domain import text, units
@@ -82,8 +83,15 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         url_sender.check(settings)
     workspace = _workspace(request, worker)
     _refuse_unused(request, worker, workspace)
+    is_synced = not workspace and _gets_synced_copy(request, worker)
+    if is_synced and (problem := directory_problem(request.directory, request.variables, home)):
+        raise Refusal(
+            "bad-input",
+            f"{problem} Run it in a git repository or in a new directory, or pass --in-place if "
+            "you mean that.",
+        )
     if worker.sandbox or (reviewer and reviewer.worker.sandbox):
-        _refuse_without_sandbox(request, worker, workspace, home)
+        _refuse_without_sandbox(request, worker, not (workspace or is_synced), home)
     if request.pull_request and workspace:
         from mission_es.workspace import git, pull_request
 
@@ -98,6 +106,7 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
         budget=budget,
         check=text.optional(settings.check, "check"),
         workspace=workspace,
+        synced_copy=is_synced or None,
         guidance=settings.guidance,
         profiles=profiles,
         fallback=fallback,
@@ -110,21 +119,28 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
     )
 
 
-def _refuse_without_sandbox(
-    request: CreateMission, worker: WorkerSpec, workspace: Workspace | None, home: Path
-) -> None:
-    from mission_es.workspace.sandbox import shared_directories, support
+def _gets_synced_copy(request: CreateMission, worker: WorkerSpec) -> bool:
+    """For a mission with no branch. In a repository, commands and functions work in place."""
+    if not worker.sandbox or request.settings.in_place:
+        return False
+    return worker.kind == "agent" or not checkout_top(Path(request.directory))
 
-    if not (workspace or request.settings.in_place) and (
-        shared := shared_directories.problem(Path(request.directory), request.variables)
-    ):
-        raise Refusal(
-            "bad-input",
-            f"{shared} Run it in a project or in a new directory, or pass --in-place if you mean "
-            "that.",
-        )
+
+def directory_problem(directory: str, variables: Mapping[str, str], home: Path) -> str | None:
+    """Why workers may not have a synced copy of a directory. It blocks."""
+    from mission_es.workspace.sandbox import shared_directories, sync_rules
+
+    top = Path(directory).resolve()
+    return shared_directories.problem(top, variables) or sync_rules.size_problem(top, home)
+
+
+def _refuse_without_sandbox(
+    request: CreateMission, worker: WorkerSpec, in_place: bool, home: Path
+) -> None:
+    from mission_es.workspace.sandbox import support
+
     problem = support.problem(home)
-    if not (problem or workspace or support.mounts(home).bubblewrap):
+    if in_place and not (problem or support.mounts(home).bubblewrap):
         from mission_es.workspace.sandbox import secret_files
 
         directory = Path(request.directory).resolve()
@@ -145,7 +161,7 @@ def _refuse_unused(request: CreateMission, worker: WorkerSpec, workspace: Worksp
     if not settings.reviewer:
         unused["max_reviews"] = "is for --reviewer, so this mission"
     if not workspace:
-        unused["setup"] = "prepares private copies, so a mission that works in place"
+        unused["setup"] = "prepares private copies, so a mission with no branch"
     for name in request.asked:
         if name in unused and getattr(settings, name):
             raise Refusal("bad-setting", f"`{name}` {unused[name]} would ignore it.")
@@ -253,14 +269,14 @@ def _workspace(request: CreateMission, worker: WorkerSpec) -> Workspace | None:
     if workspace is None and need:
         raise Refusal(
             "bad-setting",
-            f"{need} needs a branch, and this mission would work in place; run it in a git "
+            f"{need} needs a branch, and this mission would have none; run it in a git "
             "repository, without --in-place.",
         )
     if workspace is None and settings.protect:
         raise Refusal(
             "bad-setting",
-            "`protect` can only be kept for work in private copies, and this mission would work "
-            "in place; run it in a git repository without --in-place, or leave `protect` empty.",
+            "`protect` needs a branch, and this mission would have none; run it in a git "
+            "repository without --in-place, or leave `protect` empty.",
         )
     if workspace is None and asked and not settings.in_place:
         raise Refusal(

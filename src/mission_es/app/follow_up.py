@@ -110,7 +110,7 @@ def _settings(earlier: Mission, request: CreateMission, home: Path) -> dict[str,
     if workspace:
         patterns = workspace.protect or ()
         values["protect"] = [str(Path(workspace.repository, each)) for each in patterns]
-    return values | {"in_place": workspace is None}
+    return values if created.synced_copy else values | {"in_place": workspace is None}
 
 
 def _start(earlier: Mission) -> str | None:

@@ -30,12 +30,17 @@ def opening(session: OwnerSession, mission: MissionView) -> Iterator[str]:
         yield "It runs with no sandbox, as you."
     if mission["worker"].startswith("agent"):
         yield _spending_limit(mission)
+    if mission["synced_copy"]:
+        yield (
+            f"It works on a copy of {mission['directory']}. Its changes appear there as it goes, "
+            "and the files that they replace are kept."
+        )
+    elif not mission["branch"] and mission["worker"].startswith("agent"):
+        yield (
+            f"It works in {mission['directory']} itself, with no copy: it can change the "
+            "files there, and read what you add meanwhile."
+        )
     if not mission["branch"]:
-        if mission["worker"].startswith("agent"):
-            yield (
-                f"It works in {mission['directory']} itself, with no copy: it can change the "
-                "files there, and read what you add meanwhile."
-            )
         return
     yield f"It works on the branch {mission['branch']}; your checkout stays as it is."
     try:
@@ -112,6 +117,8 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             yield f"It was not pushed. {error}"
             if "no change" not in mission["caveats"]:
                 yield f"To try again: mission land {id} --pr"
+    if mission["synced_copy"] and (kept := session.settings.home / "kept" / id).exists():
+        yield f"The files that were replaced or deleted are kept in {kept}"
     yield from blocked(mission)
 
 

@@ -94,6 +94,8 @@ class Created(Event, name="created"):
     budget: Budget | None = None
     check: Excerpt | None = None
     workspace: Workspace | None = None
+    synced_copy: bool | None = None
+    """Git doesn't track the directory, so confined workers get a copy that is synced with it."""
     guidance: Excerpt | None = None
     profiles: dict[str, WorkerSpec] | None = None
     """The workers that a child may name."""

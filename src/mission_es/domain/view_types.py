@@ -201,6 +201,8 @@ class MissionView(MissionSummary):
     plan: str | None
     """The id of the plan that waits, by which an approval names it."""
     sandbox: bool
+    synced_copy: bool
+    """Its workers have a copy of its directory, which git doesn't track."""
     blocked: list[str]
     """The entries of `allow` that would have let through what the sandbox blocked."""
     trial: TrialView | None

@@ -105,6 +105,7 @@ def tree(
         "pause_cause": mission.paused.cause if mission.paused else None,
         "plan": plan.identity(mission) if mission.plan_waits else None,
         "sandbox": bool(mission.created.worker.sandbox),
+        "synced_copy": bool(mission.created.synced_copy),
         "blocked": [entry for entry in mission.blocked if entry not in mission.access],
         "trial": None
         if trial is None

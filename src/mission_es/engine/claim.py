@@ -166,6 +166,8 @@ class Claim:
         await self._request(work.note(self.node, self.number, self.setup.masked(analysis)))
 
     async def submit(self, result: object) -> None:
+        if self.setup.write_back:
+            await self.setup.write_back()
         is_unchanged = self.setup.is_unchanged
         unchanged = await asyncio.to_thread(is_unchanged) if is_unchanged else None
         result, clocks = self.setup.masked(result), self.liveness.snapshot()

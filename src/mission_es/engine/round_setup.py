@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +17,9 @@ class RoundSetup:
     """Reached as `claim.setup`. It lives in memory only, and a restart begins with the defaults."""
 
     directory: str
-    """Where the worker works: the mission's directory, or the same place in a private copy."""
+    """Where the worker works: the mission's directory, or the same place in a copy."""
     copy: PrivateCopy | None = None
-    """The private copy that `directory` is in, unless the mission works in place."""
+    """The private copy that `directory` is in, if the mission has a branch."""
     remarks: str | None = None
     """Text that is appended to the prompt, such as the merge conflicts to resolve."""
     machine: str | None = None
@@ -29,7 +29,9 @@ class RoundSetup:
     mask: Callable[[str], str] | None = None
     """Hides the secrets of the worker's environment in whatever it asks to have recorded."""
     is_unchanged: Callable[[], bool] | None = None
-    """For a root agent in place: whether the directory is as the mission found it. It blocks."""
+    """For a root agent with no branch: whether its directory is as it was found. It blocks."""
+    write_back: Callable[[], Awaitable[None]] | None = None
+    """In a synced copy: brings the work so far to the owner's directory, or raises a `Refusal`."""
 
     def masked(self, text: Any) -> Any:
         """Anything but text is passed through, for the domain to refuse."""

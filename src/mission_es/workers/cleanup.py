@@ -32,16 +32,25 @@ def cleanup_listeners(
             from mission_es.workspace.rounds import tidy
 
             await tidy(settings, mission, journal())
+        if mission.created.synced_copy:
+            from mission_es.workspace.sandbox.syncing import remove_copy
+
+            await _workers_ended(mission)
+            await remove_copy(settings, mission, journal())
         if mission.root.status == "done":  # a mission that has failed may be retried
-            for _ in range(round(Worker.stop_s / _POLL_S)):
-                if mission.workers:
-                    await asyncio.sleep(_POLL_S)
+            await _workers_ended(mission)
             if mission.created.pull_request:  # first, since it needs the mission's environment
                 await open_pull_request(mission)
             async with private_files_lock(mission.id):
                 await asyncio.to_thread(discard_private_files, settings.home, mission.id)
 
     return [clean_up] if runs_processes(mission.created) else []
+
+
+async def _workers_ended(mission: Mission) -> None:
+    for _ in range(round(Worker.stop_s / _POLL_S)):
+        if mission.workers and mission.root.terminal:
+            await asyncio.sleep(_POLL_S)
 
 
 def private_files_lock(mission: str) -> asyncio.Lock:

@@ -1,4 +1,4 @@
-"""Whether a mission that works in place has left its directory as it was."""
+"""Whether a mission that has no branch has left its directory as it was."""
 
 import os
 from contextlib import suppress

@@ -64,7 +64,7 @@ HARMLESS = {
     "credentials.example.json": '{"password": "change-me"}',
     "auth/credentials.py": '# As in db://me:pw@host\nTOKEN = "access_token"\ntoken = self.oauth2\n',
 }
-CONFINED = ("--set", "sandbox=true", "--command")
+CONFINED = ("--in-place", "--set", "sandbox=true", "--command")
 
 
 def write(top, files):

@@ -40,7 +40,8 @@ def rules(node: Node) -> str:
     if worker.sandbox:
         ask = guidance.calls(worker.kind).request_access if can_ask else ""
         edits = access.targets((*worker.allow, *node.mission.access), "edit")
-        may_commit = node.mission.created.workspace or any(".git" in e.split("/") for e in edits)
+        has_copy = node.mission.created.workspace or node.mission.created.synced_copy
+        may_commit = has_copy or any(".git" in e.split("/") for e in edits)
         git = "" if may_commit else _IN_PLACE
         sentences = [_SANDBOX, *sentences, git, ask and _ASK.format(ask)]
     elif sentences[0]:

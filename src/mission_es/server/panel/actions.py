@@ -7,6 +7,7 @@ from pathlib import Path
 
 from typing_extensions import TypedDict
 
+from mission_es.app import creation
 from mission_es.audit.explain.causes import first_failures
 from mission_es.config import project
 from mission_es.config.settings import MissionSettings, Settings
@@ -73,12 +74,11 @@ def _start_options(caller: Caller, settings: Settings) -> StartOptions:
 
 def _directory_problem(settings: Settings) -> str | None:
     from mission_es.workers.agents import presets
-    from mission_es.workspace.sandbox import shared_directories
 
     is_chosen = settings.directories or settings.commands or settings.in_place
     if is_chosen or project.checkout_top(Path.cwd()) or not presets.is_confined(settings):
         return None
-    return shared_directories.problem(Path.cwd(), os.environ)
+    return creation.directory_problem(os.getcwd(), os.environ, settings.home)
 
 
 @router.post("/example", status_code=201)

@@ -78,8 +78,7 @@ class Confinement:
         own = [*self._scratch_space(), *workspace, *self._in_home(allow), *self._allowed(allow)]
         own += self._pnpm_store(own)
         # Without mounts, a link on the PATH must not open the checkout that the copy stands for.
-        provided = [mount.target for mount in workspace]
-        provided += [machine.repository] * bool(machine.created.workspace)
+        provided = [*(mount.target for mount in workspace), *machine.copied]
         system = mounts.read_only(self._readable(), provided)
         spellings = [machine.variables.get(name, "") for name in ("HOME", "PWD", "VIRTUAL_ENV")]
         spellings += self._allowed_paths(allow, "read") + self._allowed_paths(allow, "edit")
@@ -221,12 +220,11 @@ class Confinement:
         return toolchains.located(name, self._machine.variables, self._machine.owners_home)
 
     def _allowed(self, allow: Sequence[str]) -> Iterator[Mount]:
-        """In an isolated mission, a path within the project means the copy's own file."""
-        workspace = self._machine.created.workspace
+        """Where there is a copy, a path within the project means the copy's own file."""
         directory = Path(self._machine.created.directory).resolve()
         for prefix in ("read", "edit"):
             for path in (Path(each).resolve() for each in self._allowed_paths(allow, prefix)):
-                if workspace and path.is_relative_to(workspace.repository):
+                if any(map(path.is_relative_to, self._machine.copied)):
                     continue
                 # Leave to read a part of its own directory must not take away the right to write.
                 if path.exists() and not (prefix == "read" and path.is_relative_to(directory)):

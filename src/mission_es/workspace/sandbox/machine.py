@@ -64,6 +64,13 @@ class MissionMachine:
         return checkout_top(directory) or directory
 
     @cached_property
+    def copied(self) -> list[Path]:
+        """The owner's directory that workers get a copy of, unless they work in place."""
+        if self.created.synced_copy:
+            return [Path(self.created.directory).resolve()]
+        return [self.repository] if self.created.workspace else []
+
+    @cached_property
     def toolchains(self) -> list[Path]:
         return toolchains.readable(self.variables, self.owners_home)
 
@@ -75,8 +82,12 @@ class MissionMachine:
     @cached_property
     def off_limits(self) -> list[Path]:
         needed = [*self.toolchains, Path(self.created.directory)]
-        checkout = [self.repository] if self.created.workspace else []
-        return [self._home.resolve(), self.owners_home, *checkout, *toolchains.off_limits(needed)]
+        return [
+            self._home.resolve(),
+            self.owners_home,
+            *self.copied,
+            *toolchains.off_limits(needed),
+        ]
 
     @cached_property
     def around_directory(self) -> list[Mount]:

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 
 from mission_es.config.settings import Settings
@@ -26,6 +26,8 @@ from mission_es.workspace.sandbox import in_place, launcher, secret_files, suppo
 from mission_es.workspace.sandbox.confinement import Confinement, Needs
 from mission_es.workspace.sandbox.machine import MissionMachine, machine_for
 from mission_es.workspace.sandbox.owners_directory import OwnersDirectory
+from mission_es.workspace.sandbox.synced_copy import SyncedCopy
+from mission_es.workspace.sandbox.syncing import syncing
 
 _COMPLAINT = re.compile(
     r"(?P<edit>read-only file system|EROFS)|no such file|does not exist|ENOENT|not found"
@@ -56,7 +58,9 @@ async def sandbox_for(
             raise Setback("spawn-failed", Evidence(error=f"It got no sandbox. {error}")) from None
         if sandbox.owners_directory:
             hiding = asyncio.create_task(_keep_hiding_secrets(sandbox.owners_directory, fence))
-        yield sandbox
+        copy = sandbox.synced_copy
+        async with syncing(copy, claim, fence, sandbox.record) if copy else nullcontext():
+            yield sandbox
     finally:
         try:
             if hiding and hiding.cancel():
@@ -94,6 +98,8 @@ class Sandbox:
         self.on_blocked: Callable[[str], None] = claim.builtin.blocked
         self.owners_directory: OwnersDirectory | None = None
         """Once it is open, if it works in place."""
+        self.synced_copy: SyncedCopy | None = None
+        """Once it is open, if git doesn't track the directory."""
         self._copy: ProvisionedCopy | None = None
         self._confinement: Confinement | None = None
         self._bubblewrap: list[str] = []
@@ -116,18 +122,29 @@ class Sandbox:
             delete(scratch)
             scratch.mkdir(mode=0o700, parents=True)
             self._closing.callback(delete, scratch)
-            self.owners_directory = OwnersDirectory(machine, self._allow(), scratch, self._closing)
-            shown = list(self.owners_directory.mounts())
-        in_scratch: list[Path] = []
+            shown = self._without_branch(scratch)
+        in_scratch = [self.synced_copy.path] if self.synced_copy else []
         if self.confined:
             self._confinement = Confinement(machine, shown, scratch, self._allow(), needs(self))
             self._closing.callback(self._confinement.close)
-            shown, in_scratch = self._confinement.mounts, self._confinement.scratch_mounts
+            shown = self._confinement.mounts
+            in_scratch += self._confinement.scratch_mounts
         elif copy and (home := self._settings.home.resolve()).is_relative_to(copy.project):
             shown.append(Mount("write", home, home))
         if program:
             options = mounts.bubblewrap_options(shown, self.directory, self.confined, in_scratch)
             self._bubblewrap = [program, *options]
+
+    def _without_branch(self, scratch: Path) -> list[Mount]:
+        mission = self._claim.mission
+        if not mission.created.synced_copy:
+            owners = OwnersDirectory(self.machine, self._allow(), scratch, self._closing)
+            self.owners_directory = owners
+            return list(owners.mounts())
+        self.synced_copy = copy = SyncedCopy(self._settings, mission)
+        copy.sync()
+        self.directory = copy.seen_inside(str(copy.top))
+        return list(copy.mounts())
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""
@@ -141,13 +158,17 @@ class Sandbox:
 
     def seen_inside(self, text: str) -> str:
         """A command of the owner's, which may name the project by its path."""
-        return self._copy.seen_inside(text) if self._copy else text
+        copy = self._copy or self.synced_copy
+        return copy.seen_inside(text) if copy else text
 
     def wrap(
         self, command: Sequence[str], variables: Mapping[str, str]
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and the environment that run `command` in here."""
-        inside = self._copy.variables(variables, self.reaches) if self._copy else dict(variables)
+        if self._copy:
+            inside = self._copy.variables(variables, self.reaches)
+        else:
+            inside = {name: self.seen_inside(value) for name, value in variables.items()}
         if self._bubblewrap and (store := self.machine.pnpm_store):
             inside |= dict.fromkeys(toolchains.PNPM_STORE_VARIABLES, str(store.parent))
         wrapper: list[str] = []
@@ -172,6 +193,8 @@ class Sandbox:
         confinement = self._confinement
         if confinement is None:
             return None
+        if self.synced_copy and (entry := self.synced_copy.lacks(kind, path)):
+            return entry
         # Where scratch space stands in, only what the owner has at that path is out of reach.
         if confinement.stands_in(path):
             known = next(each for each in (path, *path.parents) if os.path.exists(each))

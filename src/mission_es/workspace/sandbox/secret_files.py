@@ -1,4 +1,4 @@
-"""The owner's secret files and sockets in a directory where confined workers work in place."""
+"""The owner's secret files and sockets in the directory of a mission that has no branch."""
 
 import errno
 import json
@@ -139,7 +139,7 @@ def _moved(directory: Path, inodes: Mapping[Path, int | None]) -> Iterator[Path]
     if names := {file.name for file, inode in inodes.items() if _inode(file) != inode}:
         for file in (Path(each) for each in project.own_files(directory) if each.name in names):
             is_same = _inode(file) in inodes.values() and not file.is_symlink()
-            if is_same or _holds_secret(file.name, file, in_store=False):
+            if is_same or is_secret(file, _beginning(file)):
                 yield file
 
 
@@ -151,13 +151,11 @@ def _inode(file: Path) -> int | None:
 
 def _search(directory: Path) -> Iterator[Path]:
     for entry in project.own_files(directory):
-        name, parent = entry.name, os.path.dirname(entry.path)
-        in_store = bool(_STORES.match(os.path.basename(parent)))
         if not (entry.is_symlink() or entry.is_file()) and _is_listened_on(Path(entry)):
             yield Path(entry)
-        elif in_store or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name):
+        elif may_be(entry.path):
             file = Path(os.path.realpath(entry))
-            if file.is_relative_to(directory) and _holds_secret(name, file, in_store):
+            if file.is_relative_to(directory) and is_secret(entry.path, _beginning(file)):
                 yield file
 
 
@@ -178,9 +176,21 @@ def _beginning(file: Path) -> str:
     return files.read_text(file.parent, file.name, MAX_BYTES_READ)
 
 
-def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
+def _is_in_store(path: str | Path) -> bool:
+    return bool(_STORES.match(os.path.basename(os.path.dirname(path))))
+
+
+def may_be(path: str | Path) -> bool:
+    """Whether a file's name is reason to look into it."""
+    name = os.path.basename(path)
+    return bool(
+        _is_in_store(path) or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name)
+    )
+
+
+def is_secret(path: str | Path, text: str) -> bool:
     """Source code and documents are named for their subject, and are what a worker works on."""
-    text = _beginning(file)
+    name = os.path.basename(path)
     if not text or any(f"{suffix}." in f"{name}." for suffix in dotenv.EXAMPLES):
         return False
     is_list = _is_list(name)
@@ -190,4 +200,4 @@ def _holds_secret(name: str, file: Path, in_store: bool) -> bool:
         return True
     if dotenv.is_dotenv(name) and secrets_among(dotenv.parse(text)):
         return True
-    return not name.endswith(_DOCUMENTS) and holds_login(text, is_list or in_store)
+    return not name.endswith(_DOCUMENTS) and holds_login(text, is_list or _is_in_store(path))

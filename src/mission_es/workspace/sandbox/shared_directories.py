@@ -1,4 +1,4 @@
-"""The directories that are no one project's. A worker in place would get all that is in them."""
+"""The directories that are no one project's. A worker would get all that is in them."""
 
 import os
 from collections.abc import Mapping

@@ -1,0 +1,101 @@
+"""Which files pass between a directory outside git and its synced copy."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from stat import S_ISLNK
+from typing import BinaryIO
+
+from mission_es.domain import access
+from mission_es.workspace import ignored
+from mission_es.workspace.globs import any_of
+from mission_es.workspace.sandbox import in_place, secret_files
+from mission_es.workspace.secret_patterns import holds_secret
+from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
+from mission_es.workspace.sync.two_way import DRAFT
+
+MAX_FILES = 50_000
+MAX_BYTES = 2 * 1024**3
+_NOT_SYNCED = any_of(f"{DRAFT}* .*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
+"""Drafts, editors' swap files, which may hold a secret file's text, and caches."""
+_HISTORY = ("objects", "refs", "logs", "head", "index", "packed-refs", "shallow")
+"""The part of a `.git` directory that makes git run nothing."""
+
+
+def within(top: Path, places: Iterable[str | Path]) -> set[str]:
+    return {os.path.relpath(os.path.realpath(place), top) for place in places}
+
+
+def is_never_synced(path: str, private: Collection[str]) -> bool:
+    return path in private or bool(_NOT_SYNCED.match(path.rpartition("/")[2]))
+
+
+def is_shared(entry: os.DirEntry[str]) -> bool:
+    """Whether only a package manager or a compiler filled it, so that it need not be copied."""
+    if not entry.is_dir(follow_symlinks=False):
+        return False
+    place = Path(entry)
+    is_filled = ignored.is_installed(place) or os.path.lexists(place / ignored.CACHE_TAG)
+    return entry.name in ignored.INSTALL_DIRECTORIES or (
+        is_filled and not any(map(ignored.SOURCE_CODE.match, os.listdir(place)))
+    )
+
+
+def size_problem(directory: Path, home: Path) -> str | None:
+    """Found without a walk of all that is there."""
+    private = within(directory, [home])
+    found = Side(directory).scan(lambda path, e: is_never_synced(path, private) or is_shared(e))
+    size = 0
+    for count, (_, stamp) in enumerate(found, 1):
+        if count > MAX_FILES or (size := size + stamp.size) > MAX_BYTES:
+            amount = f"{MAX_FILES:,} files" if count > MAX_FILES else f"{MAX_BYTES // 1024**3} GiB"
+            return f"{directory} has more than {amount}, which is too much to copy for a mission."
+    return None
+
+
+class SyncRules:
+    """The owner's secrets don't enter the copy. What their tools would run doesn't leave it."""
+
+    def __init__(self, top: Path, allow: Sequence[str], owners: Mapping[str, Stamp]) -> None:
+        self._top, self._allow, self._owners = top, allow, owners
+        self._editable = [top / path for path in access.targets(allow, "edit")]
+        self.withheld: set[str] = set()
+        """The settings that the worker has changed."""
+
+    def may_enter(self, path: str, file: BinaryIO) -> bool:
+        place = self._top / path
+        is_git_config = place.parts[-2:] == (".git", "config")
+        names = [each for each in (place, *self._links.get(path, ())) if secret_files.may_be(each)]
+        if not (names or is_git_config):
+            return True
+        text = os.fsdecode(file.read(secret_files.MAX_BYTES_READ))
+        if any(secret_files.is_secret(each, text) for each in names) or (
+            is_git_config and holds_secret(text)
+        ):
+            return not secret_files.not_allowed([place], self._top, self._allow)
+        return True
+
+    def may_leave(self, path: str, stamp: Stamp | None) -> bool:
+        if self.is_protected(path):
+            self.withheld |= set() if stamp == DIRECTORY else {path}
+            return False
+        _, is_in_git, inner = f"/{path}/".lower().partition("/.git/")
+        is_history = inner.partition("/")[0] in _HISTORY if inner else stamp == DIRECTORY
+        return not (is_in_git and stamp) or is_history or self._is_editable(path)
+
+    def is_protected(self, path: str) -> bool:
+        return path.partition("/")[0].lower() in in_place.SETTINGS and not self._is_editable(path)
+
+    def _is_editable(self, path: str) -> bool:
+        """An entry for the directory or a place above it says nothing of its settings."""
+        named = (each for each in self._editable if not self._top.is_relative_to(each))
+        return any(map((self._top / path).is_relative_to, named))
+
+    @cached_property
+    def _links(self) -> dict[str, list[Path]]:
+        """By the path of a file, the links that lead to it. Their names count for it too."""
+        found: dict[str, list[Path]] = {}
+        for link in (self._top / path for path, s in self._owners.items() if S_ISLNK(s.mode)):
+            found.setdefault(os.path.relpath(os.path.realpath(link), self._top), []).append(link)
+        return found

@@ -1,0 +1,163 @@
+"""The copy that a mission's confined workers get of a directory that git doesn't track.
+
+With no branch to hold their work, it is written to the directory as they go. They never see the
+directory itself, so a secret that appears there at any moment is out of their reach.
+"""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from mission_es.config.private_files import atomic_write
+from mission_es.config.settings import Settings
+from mission_es.domain.state import Mission
+from mission_es.workspace import files
+from mission_es.workspace.dependencies.relocation import Relocation
+from mission_es.workspace.mounts import Mount
+from mission_es.workspace.placing import clear_way
+from mission_es.workspace.sandbox.machine import machine_for
+from mission_es.workspace.sandbox.sync_rules import SyncRules, is_never_synced, is_shared, within
+from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, keep
+from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync
+
+MAX_ERRORS_NAMED = 3
+_BOOT_TIME = psutil.boot_time()
+"""Read once, since it moves when the clock is set, as after a virtual machine has slept."""
+
+
+class SyncedCopy:
+    """Its methods block. All rounds of the mission share the copy, and take turns to sync it."""
+
+    def __init__(self, settings: Settings, mission: Mission) -> None:
+        self._mission, self._machine = mission, machine_for(settings, mission)
+        self._home = home = settings.home.resolve()
+        self.top = Path(mission.created.directory).resolve()
+        self._place, self._kept = home / "synced" / mission.id, home / "kept" / mission.id
+        self.path = self._place / "work" / (self.top.name or "top")
+        self._record_file = self._place / "record.json"
+        # To close a file of a SQLite store would release this process's locks on it.
+        store = (settings.database_url or "").removeprefix("sqlite:///")
+        stored = (store + end for end in ("", "-wal", "-shm", ".lock") if store)
+        self._private = within(self.top, [home, self._machine.owners_home, *stored])
+        self._lock = home / "missions" / mission.id / "sync.lock"
+        self._record: Record = {}
+        self._shared: set[str] = set()
+        self._hidden: set[str] = set()
+        self.withheld: set[str] = set()
+        """The entries of `allow` for the workers' changes that stay in the copy."""
+        self.scan_s = 0.0
+        """How long the last sync took to look at both sides."""
+        self.error = ""
+        """Why the last sync could not write all that the workers have changed."""
+
+    def sync(self) -> None:
+        with self._turn():
+            self._sync()
+
+    def remove(self) -> None:
+        """Once the mission has ended. A retry makes it again."""
+        if self.path.exists():
+            with self._turn():
+                if self._mission.root.terminal and not self._mission.workers:
+                    with suppress(OSError):  # the directory is gone, and the work is kept
+                        self._sync()
+                    self._discard()
+
+    def mounts(self) -> Iterator[Mount]:
+        has_mounts = bool(self._machine.support.bubblewrap)
+        yield Mount("write", self.path, self.top if has_mounts else self.path)
+        for path in sorted(self._shared):
+            yield Mount("write", self.top / path, self.top / path)
+            if not (has_mounts or os.path.lexists(link := clear_way(self.path, path))):
+                link.symlink_to(self.top / path)
+
+    def seen_inside(self, text: str) -> str:
+        """A text that may name the directory, as a process in the copy needs it."""
+        if self._machine.support.bubblewrap:
+            return text
+        return Relocation({self.top: self.path, self._home: self._home}, {}).text(text)
+
+    def lacks(self, kind: str, place: Path) -> str | None:
+        """The entry of `allow` that it would take to read or edit a path as a worker sees it."""
+        for top in filter(place.is_relative_to, (self.path, self.top)):
+            path = str(place.relative_to(top))
+            is_secret = path in self._hidden and not os.path.lexists(self.path / path)
+            if is_secret or (kind == "edit" and self._rules({}).is_protected(path)):
+                return f"{kind}:{self.top / path}"
+        return None
+
+    def _sync(self) -> None:
+        before, shared = dict(self._record), self._shared
+        self._shared, began = set(), time.monotonic()
+        owners = dict(Side(self.top).scan(self._skips_of_owners))
+        for path in shared - self._shared:  # what stood for it must not be taken for work
+            with suppress(OSError), Side(self.path).entry(path) as entry:
+                entry.discard()
+        copied, rules = dict(self._scan_copy()), self._rules(owners)
+        self.scan_s = time.monotonic() - began
+        sync = TwoWaySync(Side(self.top), Side(self.path), self._record, rules, self._kept)
+        sync.run(owners, copied)
+        if (self._record, self._shared) != (before, shared) or not self._record_file.exists():
+            with atomic_write(self._record_file) as draft:
+                draft.write_text(json.dumps([self._record, sorted(self._shared)]))
+        self._hidden = sync.hidden
+        settings = {path.partition("/")[0] for path in rules.withheld}
+        self.withheld = {f"edit:{self.top / path}" for path in settings | sync.withheld}
+        named = "; ".join(sync.errors[:MAX_ERRORS_NAMED])
+        self.error = named and f"Not all of the work could be written to {self.top}. {named}."
+
+    def _rules(self, owners: dict[str, Stamp]) -> SyncRules:
+        mission = self._mission
+        return SyncRules(self.top, [*mission.created.worker.allow, *mission.access], owners)
+
+    def _skips_of_owners(self, path: str, entry: os.DirEntry[str]) -> bool:
+        if is_never_synced(path, self._private):
+            return True
+        if path not in self._record and is_shared(entry):  # the workers' own is in the record
+            self._shared.add(path)
+        return path in self._shared
+
+    def _scan_copy(self) -> Iterator[tuple[str, Stamp]]:
+        return Side(self.path).scan(
+            lambda path, _: path in self._shared or is_never_synced(path, self._private)
+        )
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Take the lock, and read how the last sync left both sides."""
+        self._lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._lock.open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            file, self._record, self._shared = self._record_file, {}, set()
+            if self.path.is_dir() and file.exists():
+                record, shared = json.loads(file.read_bytes())
+                self._record = {path: _synced(*each) for path, each in record.items()}
+                self._shared = set(shared)
+                # A power cut may have emptied its files, which would pass for the workers' doing.
+                if file.stat().st_mtime < _BOOT_TIME:
+                    self._discard()
+            else:  # to compare a missing copy with the record would delete the owner's files
+                files.delete(self._place)
+            self._place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.mkdir(parents=True, exist_ok=True)
+            yield
+
+    def _discard(self) -> None:
+        """Delete the copy, but keep the workers' changes that the owner has not got."""
+        copy = Side(self.path)
+        for path, stamp in self._scan_copy():
+            if stamp not in (DIRECTORY, self._record.get(path, Synced()).copied):
+                with copy.entry(path) as entry:
+                    keep(entry, stamp, path, self._kept / SET_ASIDE)
+        files.delete(self._place)
+        self._record, self._shared = {}, set()
+
+
+def _synced(owners: list[int], copied: list[int], by_worker: bool) -> Synced:
+    return Synced(Stamp(*owners), Stamp(*copied), by_worker)

@@ -1,0 +1,69 @@
+"""When a synced copy is synced: while a process runs in it, before its result counts, and after."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from mission_es.config.settings import Settings
+from mission_es.domain.refusal import Refusal
+from mission_es.domain.state import Mission
+from mission_es.domain.values import Evidence
+from mission_es.engine.claim import Claim
+from mission_es.engine.journal import Journal, log
+from mission_es.engine.worker import Setback
+from mission_es.workspace.fence import Fence
+from mission_es.workspace.sandbox.synced_copy import SyncedCopy
+
+MIN_REST_S = 0.1
+MAX_SHARE_SYNCING = 0.05
+"""Of the time for which a process runs. So a large directory is synced less often."""
+
+
+@asynccontextmanager
+async def syncing(
+    copy: SyncedCopy, claim: Claim, fence: Fence, on_blocked: Callable[[str], None]
+) -> AsyncIterator[None]:
+    """Make the copy the claim's directory. A result counts once its work has reached the owner."""
+    withheld_before = set(copy.withheld)
+
+    async def sync() -> str:
+        """Returns why not all of the work was written."""
+        try:
+            await fence.run(copy.sync)
+        except (OSError, Refusal) as error:
+            return f"The work could not be written to {copy.top}. {error}"
+        for entry in sorted(copy.withheld - withheld_before):
+            on_blocked(entry)
+        return copy.error
+
+    async def keep_syncing() -> None:
+        while True:
+            await asyncio.sleep(max(MIN_REST_S, copy.scan_s / MAX_SHARE_SYNCING))
+            await sync()
+
+    async def write_back() -> None:
+        with claim.liveness.paused():
+            if error := await sync():
+                raise Refusal("bad-input", error)
+
+    setup, directory = claim.setup, claim.setup.directory
+    setup.directory, setup.write_back = str(copy.path), write_back
+    task = asyncio.create_task(keep_syncing())
+    try:
+        yield
+    finally:
+        setup.directory, setup.write_back = directory, None
+        task.cancel()
+        await asyncio.wait([task])
+        with claim.liveness.paused():
+            error = await sync()
+    if error and claim.held:
+        raise Setback("vanished", Evidence(error=error))
+
+
+async def remove_copy(settings: Settings, mission: Mission, journal: Journal) -> None:
+    fence = Fence(settings.home, mission.id, journal)
+    try:
+        await fence.run(lambda: SyncedCopy(settings, mission).remove())
+    except OSError as error:
+        log.warning("The copy of mission %s stays as it is. %s", mission.id, error)

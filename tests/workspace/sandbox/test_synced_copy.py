@@ -1,0 +1,163 @@
+"""A confined worker in a directory that git doesn't track."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from mission_es.workspace.sandbox import sync_rules
+from tests.support.cli import eventually
+from tests.support.sandbox import as_ordinary_user, unix_socket
+from tests.workspace.sandbox.test_secret_files import HARMLESS, KEY, SECRETS, TOKEN, write
+from tests.workspace.test_two_way_sync import contents
+
+CONFINED = ("--set", "sandbox=true", "--command")
+
+
+@pytest.fixture
+def top(mission, tmp_path):
+    mission.wrapper, mission.directory = as_ordinary_user(), tmp_path / "plain"
+    write(mission.directory, {"notes/a.txt": "mine", "b.txt": "mine too"})
+    return mission.directory
+
+
+def until(name):
+    return f"until test -e {name}; do sleep 0.02; done"
+
+
+def test_the_work_arrives_and_what_it_replaced_is_kept(mission, top, mode):
+    command = "rm -r notes; echo new > b.txt; mkdir out; printf '\\0' > out/c; echo ok"
+    ran = mission("run", "Go", "--check", f"grep new {top}/b.txt", *CONFINED, command)
+
+    assert contents(top) == {"b.txt": "new\n", "out/c": "\0"}
+    [kept] = (mission.home / "kept").iterdir()
+    assert f"are kept in {kept}" in ran.stderr
+    assert contents(kept) == {"replaced/notes/a.txt": "mine", "replaced/b.txt": "mine too"}
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+
+def test_no_secret_enters_the_copy(mission, top, mode):
+    write(top, SECRETS | HARMLESS | {"prod": TOKEN, ".env.swp": TOKEN, "live": ""})
+    (top / ".env.prod").symlink_to("prod")
+    (top / "live").unlink()
+    shutil.rmtree(top / "other/.git")  # a folder of clones is refused
+    names = [*SECRETS, *HARMLESS, "prod", ".env.swp", f"{top}/.env"]
+    command = f"grep -ls . {' '.join(names)}; test -e live && echo live; rm -rf * .[!.]*; :"
+    with unix_socket(top / "live"):
+        seen = mission("run", "Go", *CONFINED, command).stdout.split()
+
+    assert set(seen) == set(HARMLESS) - {"other/.git/HEAD"}
+    assert all((top / name).read_bytes() == text.encode() for name, text in SECRETS.items())
+
+
+def test_nor_does_one_that_the_owner_adds_or_saves_during_the_round(mission, top, mode):
+    write(top, {".env": "PORT=1\n", "web/.env": TOKEN})
+    look = "cat .env web/.env api/.env 2>/dev/null"
+    command = f"touch started; until test -e saved; do {look}; done | sort -u; {look}; :"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    write(top, {".env": "DB_PASS=correcthorse\n", "api/.env": TOKEN, "web/.env": TOKEN * 2})
+    write(top, {"saved": ""})
+
+    assert set(mission("wait", id).stdout.split()) <= {"PORT=1"}
+
+
+def test_an_allowed_secret_enters(mission, top):
+    write(top, {".env": TOKEN, "server.key": KEY})
+    command = "grep -ls . .env server.key; :"
+    assert mission("run", "Go", "--allow", "read:.env", *CONFINED, command).stdout == ".env\n"
+
+
+def test_a_workers_own_key_arrives_but_replaces_none_of_the_owners(mission, top):
+    write(top, {".env": TOKEN})
+    command = f"echo '{KEY}' > own.key; echo A=1 > .env; echo ok"
+    done = mission.json("run", "Go", "--check", "grep -q KEY own.key", *CONFINED, command)
+
+    assert ((top / "own.key").read_text(), (top / ".env").read_text()) == (f"{KEY}\n", TOKEN)
+    assert done["blocked"] == [f"edit:{top}/.env"]
+    eventually(lambda: contents(mission.home / "kept" / done["id"]) == {"set-aside/.env": "A=1\n"})
+
+
+def test_settings_arrive_only_once_they_are_allowed(mission, top, mode):
+    write(top, {"mission.toml": "max_depth = 3\n"})
+    command = "rm mission.toml; mkdir -p .claude; echo {} > .claude/settings.json; echo ok"
+    done = mission.json("run", "Go", *CONFINED, command)
+    assert set(done["blocked"]) == {f"edit:{top}/.claude", f"edit:{top}/mission.toml"}
+    assert sorted(os.listdir(top)) == ["b.txt", "mission.toml", "notes"]
+
+    mission("run", "Go", "--allow", "edit:.claude", *CONFINED, command)
+    assert (top / ".claude/settings.json").exists() and (top / "mission.toml").exists()
+
+
+def test_of_a_new_repository_the_history_arrives_and_nothing_that_git_would_run(mission, top):
+    plant = "echo 'touch ran' > .git/hooks/pre-commit; git config core.fsmonitor 'touch ran'"
+    command = f"git init -q; git add -A; git commit -qm First; {plant}; echo ok"
+    mission("run", "Go", *CONFINED, command)
+
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=top, text=True)
+
+    assert (git("log", "--format=%s"), git("status", "--porcelain")) == ("First\n", "")
+    assert not (top / ".git/hooks").exists() and not (top / "ran").exists()
+
+
+def test_installed_dependencies_are_used_where_they_are(mission, top, mode):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+    write(top, {"web/node_modules/left/index.js": "installed"})
+    command = "env/bin/python -c 'print(1)'; cp -r web/node_modules/left web/node_modules/right"
+
+    assert mission("run", "Go", *CONFINED, command).stdout == "1\n"
+    assert sorted(os.listdir(top / "web/node_modules")) == ["left", "right"]
+
+
+def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
+    (top / "notes").chmod(0o555)
+    command = "echo new > notes/c.txt; echo ok"
+    ran = mission("run", "Go", *CONFINED, command, status=1)
+
+    assert f"could be written to {top}. notes/c.txt: Permission denied" in ran.stderr
+    eventually(lambda: list(contents(mission.home / "kept").values()) == ["new\n"])
+
+
+@pytest.mark.parametrize("loss", ["deleted", "emptied by a power cut"])
+def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
+    id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")
+    eventually((top / "started").exists)
+    mission("stop")
+    place = mission.home / "synced" / id
+    if loss == "deleted":
+        shutil.rmtree(place / "work")
+    else:
+        (place / "work/plain/b.txt").write_text("")
+        os.utime(place / "record.json", (0, 0))
+    (top / "go").touch()
+
+    assert mission("wait", id).stdout == "mine too\n"
+    assert contents(top) == {"notes/a.txt": "mine", "b.txt": "mine too", "started": "", "go": ""}
+
+
+def test_the_store_and_the_state_directory_stay_out(mission, top):
+    mission.environment["MISSION_HOME"] = str(top / "state")
+    mission.environment["MISSION_DATABASE_URL"] = f"sqlite:///{top}/log.db"
+    try:
+        found = mission("run", "Go", *CONFINED, "find . -type f | sort").stdout.split()
+        assert found == ["./b.txt", "./notes/a.txt"]
+    finally:
+        mission("stop")
+
+
+def test_a_follow_up_gets_a_copy_too(mission, top):
+    first = mission.json("run", "Go", *CONFINED, "echo more >> b.txt; echo ok")
+    assert mission.json("run", "Again", "--from", first["id"])["synced_copy"]
+    assert (top / "b.txt").read_text() == "mine toomore\nmore\n"
+
+
+def test_a_directory_that_is_too_large_is_refused_with_the_fix(mission, top):
+    with (top / "data").open("wb") as file:
+        file.truncate(sync_rules.MAX_BYTES)
+    refusal = mission("run", "Go", *CONFINED, "echo ok", status=2).stderr
+
+    assert "more than 2 GiB" in refusal and "--in-place" in refusal
+    assert mission("run", "Go", "--in-place", *CONFINED, "echo ok").stdout == "ok\n"
