@@ -77,10 +77,14 @@ class Record:
 
 
 class Commanded(Event):
-    """The base of the events that a command can record. Each has a field `by`, for who gave it."""
+    """The base of the events that a command can record. Each has a field `by`, for who gave it.
+
+    That is an owner's name, or `local` for the operator.
+    """
 
     via: Interface | None = None
-    """The interface that it came through. Absent if the engine itself decided, and in old logs."""
+    """The interface that it came through. Absent if the engine itself decided, and in old logs.
+    `cli` and `mcp` are the client's own word."""
 
 
 class Created(Event, name="created"):
@@ -130,6 +134,8 @@ class Reconfigured(Commanded, name="reconfigured"):
 
 
 class PlanApproved(Commanded, name="plan-approved"):
+    """The root's children may start."""
+
     by: str
 
 
@@ -165,6 +171,8 @@ class Cleaned(Commanded, name="cleaned"):
 
 
 class Corrected(Commanded, name="corrected"):
+    """The owner's instruction for `node` and all below it."""
+
     node: str
     text: str
     by: str
@@ -187,6 +195,12 @@ class Retried(Commanded, name="retried"):
 
 
 class Paused(Commanded, name="paused"):
+    """Nothing of the mission runs until `Resumed`.
+
+    It is paused by the `owner`, for its `budget`, because a node is `looping`, because its `trial`
+    could not start, for lack of its `environment`, or until its `plan` is approved.
+    """
+
     cause: Literal["owner", "budget", "looping", "trial", "environment", "plan"]
     reason: str
     node: str | None = None
@@ -201,6 +215,8 @@ class Resumed(Commanded, name="resumed"):
 
 
 class Answered(Commanded, name="answered"):
+    """The node's question is settled, and the node is queued again."""
+
     node: str
     text: str
     granted: bool | None = None
@@ -210,14 +226,20 @@ class Answered(Commanded, name="answered"):
 
 
 class ResultRead(Commanded, name="result-read"):
+    """The owner has read the mission's result."""
+
     by: str
 
 
 class Archived(Commanded, name="archived"):
+    """The mission leaves the default list."""
+
     by: str
 
 
 class Deleted(Commanded, name="deleted"):
+    """The mission is hidden. Its events stay."""
+
     by: str
 
 
@@ -232,7 +254,10 @@ class Erased(Event, name="erased"):
 
 
 class Notified(Event, name="notified"):
-    """The notice with this id has been delivered, and so have the mission's earlier ones."""
+    """The notice with this id has been delivered, and so have the mission's earlier ones.
+
+    It is also recorded if there was nobody to tell.
+    """
 
     notice: str
 
@@ -284,6 +309,8 @@ class AttemptEvent(Event):
 
 
 class Started(AttemptEvent, name="started"):
+    """The worker is up."""
+
     pid: int | None = None
     conversation: Excerpt | None = None
     transcript: Excerpt | None = None
@@ -304,6 +331,8 @@ class CorrectionsRead(AttemptEvent, name="corrections-read"):
 
 
 class Noted(AttemptEvent, name="noted"):
+    """The worker's analysis, which is kept for later attempts."""
+
     lines: tuple[str, ...]
 
 
@@ -332,6 +361,8 @@ class Used(AttemptEvent, name="used"):
 
 
 class Denied(AttemptEvent, name="denied"):
+    """The worker was refused a permission, or the sandbox blocked it."""
+
     action: Excerpt
     access: Excerpt | None = None
     """If the sandbox blocked it: the entry of `allow` that would let it through."""
@@ -348,13 +379,18 @@ class TrialEnded(Event, name="trial-ended"):
 
 
 class OutageReported(Event, name="outage-reported"):
-    """The owner is to hear of an outage that keeps `node` from its provider."""
+    """The owner is to hear of an outage that keeps `node` from its provider.
+
+    Credit or quota has run out, or the outage has lasted over 15 minutes.
+    """
 
     node: str
     outage: Outage
 
 
 class WorkSaved(AttemptEvent, name="work-saved"):
+    """The attempt's work is safe under a git ref."""
+
     ref: str
     commit: str
     merged: bool = False
@@ -379,6 +415,8 @@ class Ending(AttemptEvent):
 
 
 class Submitted(Ending, name="submitted"):
+    """The node is done."""
+
     result: str
     accepted: bool | None = None
     """For a reviewer's result: whether it accepts the work."""
@@ -402,10 +440,14 @@ class Proposed(Ending, name="proposed"):
 
 
 class Decomposed(Ending, name="decomposed"):
+    """The node is split. Each child is a new node, or names one that is reused."""
+
     children: tuple[NewNode | Reuse, ...]
 
 
 class GaveUp(Ending, name="gave-up"):
+    """The worker gives up, and the node fails at once."""
+
     reason: str
 
 
@@ -490,7 +532,7 @@ class EngineStarted(Event, name="engine-started"):
 
 
 class EngineStopped(Event, name="engine-stopped"):
-    pass
+    """The engine ended in good order."""
 
 
 class ConnectionLost(Event, name="connection-lost"):
@@ -525,6 +567,8 @@ class GateClosed(Event, name="gate-closed"):
 
 
 class GateOpened(Event, name="gate-opened"):
+    """There is enough free memory again."""
+
     free_memory: int | None = None
 
 
@@ -537,8 +581,12 @@ class Narrowed(Event, name="narrowed"):
 
 
 class ProviderPaused(Event, name="provider-paused"):
+    """A provider's workers wait until the time that `outage` states."""
+
     outage: Outage
 
 
 class ProviderRecovered(Event, name="provider-recovered"):
+    """The provider answers again."""
+
     provider: str

@@ -25,7 +25,28 @@ Cause = Literal[
     "bad-request",
     "unknown-model",
 ]
-"""Why an attempt was taken back."""
+"""Why an attempt was taken back, and what that counts as.
+
+vanished       The worker crashed or exited. A failure.
+stalled        Nothing was heard for `stale_after`. A failure and a stall.
+hung           The round passed its limit, showed life but no output, or got no answer from the
+               model. A hang and an uncharged round.
+spawn-failed   No worker started. A failed start.
+wake-failed    The agent's conversation could not be resumed. Not counted.
+restart        The engine stopped, or the worker's machine was lost. After a crash, an uncharged
+               round.
+paused         The mission paused. Not counted.
+provider       The provider had an outage. Not counted.
+check-failed   The result failed its check. A failure.
+conflict       The work could not be merged. An uncharged round.
+refused        The work holds something that must not land, such as a secret. A failure.
+unconfirmed    The worker must first hear of something, such as files that git ignores. An uncharged
+               round.
+copy-lost      Its private copy was removed. An uncharged round.
+repeating      An agent went on making the same tool calls after it was told. A failure.
+bad-request    The provider refused the request as too large, or by moderation. A failure.
+unknown-model  The provider does not offer the model. The node fails at once.
+"""
 REJECTIONS: tuple[Cause, ...] = ("check-failed", "conflict", "refused", "unconfirmed", "copy-lost")
 """The causes for which a review sends a result back."""
 

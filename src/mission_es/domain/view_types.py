@@ -22,7 +22,16 @@ _OPEN = ConfigDict(extra="allow", use_attribute_docstrings=True)
 
 @with_config(_OPEN)
 class WaitingReason(TypedDict):
-    """Why a queued node isn't running. Each reason has further fields of its own."""
+    """Why a queued node isn't running. Each reason has further fields of its own.
+
+    - `paused`, `owner`: it waits for the mission to be resumed, or for an answer.
+    - `after`: for the nodes that it runs after.
+    - `stopping`: for its last worker, or the one that created it, to end.
+    - `cooldown`, `provider`: until the stated time, after a crash or in an outage.
+    - `worker`: for an engine that has its kind of worker.
+    - `unit`, `aging`: for the named node, which holds its unit or has reserved the machine.
+    - `capacity`, `slot`: for free cores or memory, or for one of `max_concurrent` workers to end.
+    """
 
     reason: Literal[
         "capacity", "slot", "unit", "aging", "cooldown", "after",
