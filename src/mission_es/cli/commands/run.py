@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -19,8 +19,22 @@ from mission_es.domain.text import required
 if TYPE_CHECKING:
     from mission_es.client.session import OwnerSession
 
+PLAN_HELP = """\
+how --plan reads Markdown:
+  - [ ] Do this       a node; so is any bullet, if the file has no checkbox
+  - [x] Done          left out, with all that is nested in it
+  a nested item       a child
+  a heading           the parent of the open items under it; one over everything is the title
+  other text          the description of its item or heading, and its children's context
+  a numbered list     nodes that run in order; so do headings such as `Phase 1`
+  spec-kit's T001     the same, but neighbours marked [P] run side by side
+  Success Criteria    beside numbered tasks, such a section is context and has no nodes
+All other nodes run side by side. A plan can also be the JSON of `mission task decompose`.
+"""
+
 
 def run_arguments(parser: ArgumentParser) -> None:
+    parser.epilog, parser.formatter_class = PLAN_HELP, RawDescriptionHelpFormatter
     add = parser.add_argument
     add("goal", metavar="GOAL", nargs="?", help="what to do; its first line is the title")
     add("--file", metavar="PATH", help="read the goal from a file, or from - for standard input")

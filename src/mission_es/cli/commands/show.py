@@ -83,7 +83,8 @@ def show_arguments(parser: ArgumentParser) -> None:
         const=0,
         type=options.count,
         metavar="ATTEMPT",
-        help="print the prompt that an attempt of the node was given; by default the latest",
+        help="print the prompt that an attempt of the node was given; by default the latest. "
+        "It has this release's wording, and the transcript has it as it was sent",
     )
     options.common(parser, "a mission, or one of its nodes")
 

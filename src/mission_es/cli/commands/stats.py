@@ -30,10 +30,16 @@ _USAGE = (
 def stats_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("view", nargs="?", metavar="VIEW", help=f"{_VIEWS}; without one, an overview")
-    add("--since", metavar="TIME", help="a time or date, or a duration such as 7d")
+    add("--since", metavar="TIME", help="a time or date, or a duration such as 7d; by whole hours")
     add("--until", metavar="TIME", help="likewise")
     add("--format", choices=["table", "csv", "json"], default="table")
-    add("--csv", dest="format", action="store_const", const="csv", help="print CSV")
+    add(
+        "--csv",
+        dest="format",
+        action="store_const",
+        const="csv",
+        help="print CSV; a ' goes before text that looks like a formula",
+    )
     add(
         "--limit",
         metavar="N",

@@ -23,7 +23,12 @@ INTRODUCTION = """\
 Start, follow and steer missions. Send a token from `mission owners add` as the bearer.
 
 An `id` is a mission's or a node's, or a unique prefix of one. Another owner's is unknown.
-An answer comes once all that it shows is committed. A refusal is a problem document with a `code`.
+An answer comes once all that it shows is committed. A refusal is an RFC 9457 problem document
+with a stable `code`. Only the operator can land, attach, clean and import.
+
+A feed starts after `Last-Event-ID` or `after`, so a reader that reconnects has no gap and no
+repeat. An `Idempotency-Key` never expires. A request is refused if its `Host` is neither the
+server's own nor in `public_urls`, or if it comes from a page of another origin.
 
 `POST /v1/mcp` has the owner's MCP tools, over streamable HTTP and with the same token.
 """
