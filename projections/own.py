@@ -30,6 +30,9 @@ class Projection(ABC):
 
     It is called outside any transaction, so that it can't hold the engine up, and perhaps more
     than once for an event. So it keeps its state in its tables, and none in itself.
+
+    It starts at the first event. If it raises, it is tried again every 30 seconds while the engine
+    goes on, and `mission db verify` shows the error. A rebuild keeps its tables' grants.
     """
 
     tables: ClassVar[Sequence[sa.Table]] = ()

@@ -70,7 +70,21 @@ class Engine(EngineCreation):
     """The one writer of a store, for as long as its `async with` block lasts.
 
     Every setting is a keyword. Those that are left out come from the environment and
-    `mission.toml`, or from `settings`.
+    `mission.toml`, or from `settings`. Leaving the block takes running rounds back at no charge,
+    and the next engine carries on with them.
+
+    A command returns once it is committed, or raises a `Refusal`. A method that is given `owner`
+    refuses anybody else's mission; without it, the caller is the operator.
+
+    worker       the function or `Worker` that runs a mission which names no other
+    workers      more of them by kind, chosen by `create(worker=KIND)`
+    listeners    called with each `Notice`. Those for the owner come again until the call returns;
+                 `hung`, `start-failed` and `deferred` come once at most.
+    probe        reads the machine: see `Probe` and `WorkerProbe` in `mission_es.engine.ports`
+    owner_probe  an async function that says whether an owner exists. On False, that owner's
+                 missions are cancelled and deleted.
+    clock, ids   functions that give seconds since the epoch, and ids of 8 hex characters
+    projections  each a `Projection`, its class, or `module:Class`
     """
 
     def __init__(

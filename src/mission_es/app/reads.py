@@ -72,6 +72,7 @@ class EngineReads(OwnerCommands):
         return await self.query(lambda queries: mission_list.select(queries, owner, archived))
 
     async def summary(self, *, owner: str | None = None) -> mission_list.ProgressView:
+        """Counts of missions by status, and the progress line."""
         return await self.query(lambda queries: mission_list.summary(queries, owner))
 
     async def events(self, id: str, *, owner: str | None = None) -> list[EventView]:

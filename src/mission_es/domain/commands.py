@@ -281,7 +281,7 @@ class Resume(BatchCommand):
 
 @dataclass(frozen=True)
 class Retry(Command):
-    """Reopen a failed node, and what failed with it."""
+    """Reopen a failed node, its failed ancestors and what failed with it. Counts start again."""
 
     summary = "run a failed node again"
     target = "a failed node or mission"
@@ -294,7 +294,7 @@ class Retry(Command):
 
 @dataclass(frozen=True)
 class Cancel(BatchCommand):
-    """Cancel a mission, or with `below` what one node waits for."""
+    """Fail every unfinished node. With `below`, only one node's descendants, and it runs again."""
 
     below: Annotated[bool, Parameter("cancel only what the node waits for")] = False
     plan: Annotated[

@@ -37,6 +37,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How a mission or a node ended, as `wait` and `result` return it."""
+
     id: str
     status: Status
     result: str
@@ -45,6 +47,8 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class MissionHandle:
+    """What `Engine.create` returns: the mission's `id`, and `wait` for its `Outcome`."""
+
     id: str
     _owner_commands: OwnerCommands
 

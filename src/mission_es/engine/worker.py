@@ -31,7 +31,34 @@ class Setback(Exception):
 
 
 class Worker(ABC):
-    """A kind of worker. One instance serves all the rounds of its kind."""
+    """A kind of worker. One instance serves all the rounds of its kind.
+
+    `Claim` documents conversations, corrections and usage.
+
+    ```python
+    import asyncio
+
+    from mission_es import Engine, Worker
+
+
+    class Echo(Worker):
+        async def run(self, claim):
+            claim.started()
+            brief = claim.brief()
+            claim.delivered(brief)
+            claim.progress()
+            return f"The prompt has {len(brief.text)} characters."
+
+
+    async def main() -> None:
+        async with Engine(workers={"echo": Echo()}) as engine:
+            mission = await engine.create("Measure", "Measure the prompt.", worker="echo")
+            assert (await mission.wait()).result.startswith("The prompt has")
+
+
+    asyncio.run(main())
+    ```
+    """
 
     linger_s = 3.0
     """How long it may live on after it has ended its round, before it is stopped."""

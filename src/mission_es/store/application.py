@@ -40,6 +40,61 @@ class MissionApplication(Application[str]):
 
     It finds the store as `mission` does. `MISSION_DATABASE_URL` and `MISSION_HOME` in `env` come
     first. Its domain events are `Record`s. `save` is refused, except on the engine's own instance.
+    The library's own variables, such as `PERSISTENCE_MODULE`, don't apply to it.
+
+    A mission has `id`, `version`, `owner`, `root`, and `nodes` by id. A node has `id`, `title`,
+    `description`, `status`, `result`, `children` and `attempts`. Their other attributes may change
+    between releases.
+
+    ```python
+    import asyncio
+
+    from mission_es import Engine, MissionApplication
+
+
+    async def greet() -> str:
+        async with Engine(worker=lambda task: "Hello") as engine:
+            mission = await engine.create("Greet", "Say hello.")
+            await mission.wait()
+            return mission.id
+
+
+    id = asyncio.run(greet())
+
+    with MissionApplication() as missions:
+        mission = missions.repository.get(id)
+        assert (mission.root.status, mission.root.result) == ("done", "Hello")
+        assert missions.repository.get(id, version=1).root.status == "ready"
+    ```
+
+    The library's `ProjectionRunner` gives a projection every event, in its latest version, and then
+    each new one. A record's position is the library's notification id. Without `topics`, the
+    engine's own events come too. If the connection is lost, or an event is from a newer release,
+    the runner raises a `Refusal`. With a view in a database, a new runner goes on from there.
+
+    ```python
+    from eventsourcing.popo import POPOTrackingRecorder
+    from eventsourcing.projection import Projection, ProjectionRunner
+
+    from mission_es import MissionApplication
+    from mission_es.domain.events import Submitted
+
+
+    class Results(Projection):
+        topics = (Submitted.topic,)
+
+        def process_event(self, record, tracking):
+            print(record.stream, record.event.node, record.event.result)
+            self.view.insert_tracking(tracking)
+
+
+    with ProjectionRunner(
+        application_class=MissionApplication,
+        projection_class=Results,
+        view_class=POPOTrackingRecorder,
+    ) as runner:
+        runner.run_forever(timeout=1)
+    ```
     """
 
     recorder: LogRecorder

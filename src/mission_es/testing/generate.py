@@ -1,4 +1,9 @@
-"""Generating a pytest file from an incident. Its last test fails until the worker is fixed."""
+"""Generating a pytest file from an incident. Its last test fails until the worker is fixed.
+
+That test goes to just before the first attempt that went wrong, and carries on from there. An
+isolated mission runs in a copy of the checkout. Plans are approved, and no reviewer runs. For an
+agent or an embedded function it has a stub, to be replaced with a worker.
+"""
 
 import textwrap
 from collections.abc import Iterator

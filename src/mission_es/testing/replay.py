@@ -1,4 +1,21 @@
-"""An incident in a test: step through it, ask it questions, and carry on from any event."""
+"""An incident in a test: step through it, ask it questions, and carry on from any event.
+
+```python
+def test_the_night(mission_incident):
+    night = mission_incident("night.jsonl")  # or Replay.load(path)
+
+    night.rewind().step("reclaimed", attempt=3)  # or seek(position)
+    assert night.outcomes() == ["hung"] * 3
+    assert night.node().troubled
+
+    with night.carry_on(lambda task: "mended") as scenario:
+        assert scenario.wait().result == "mended"
+
+    shorter = night.what_if(stale_after="10m")
+    assert shorter.reproduced
+    assert shorter.replayed.worker_ms < shorter.recorded.worker_ms / 2
+```
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -19,7 +19,20 @@ from mission_es.testing.inspection import Inspection
 
 
 class Scenario(VirtualHost, Inspection, CommandMethods):
-    """A `name` is a node's id or its title. Left out, it is the mission created last."""
+    """An engine with plain, synchronous calls, in which time passes only when you ask.
+
+    A `name` is a node's id or its title. Left out, it is the mission created last. It also works in
+    an `async def` test, but runs its own event loop. A worker that is a plain function waits with
+    `mission_es.testing.sleep("10m")`. While a worker keeps a thread, a process or a socket busy,
+    time passes no faster than really.
+
+    time        advance, until, settle, wait
+    the owner   create, adjust, answer, pause, resume, cancel, retry, finish, delete
+    the engine  crash, stop, restart
+    the host    sleep_host, freeze, set_clock_back, probe.free_bytes, probe.stalled_percent
+    the store   store.away, store.lost_answers, store.latency_s
+    questions   node, show, why, waiting_for, outcomes, events, notices, export
+    """
 
     @property
     def records(self) -> list[e.Record]:

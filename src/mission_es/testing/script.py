@@ -40,7 +40,31 @@ class Script(Worker):
     """Takes the rounds of every node, or a mapping from titles to rounds.
 
     With `conversations`, it keeps a conversation as a coding agent does, and reads corrections as
-    they come.
+    they come. `mission_es.testing.steps` has the steps; any `async def step(claim)` is one too.
+
+    ```python
+    from mission_es.testing import Script
+    from mission_es.testing.steps import noise, split, work
+
+
+    def test_a_crash_costs_nothing(mission_scenario):
+        script = Script(
+            {
+                "root": [split("build", "docs"), "both done"],
+                "build": [noise(), OSError("disk full"), (work("20m"), "built")],
+            }
+        )
+        scenario = mission_scenario(script)
+        scenario.create("root")
+        scenario.advance("40m")
+
+        scenario.crash()
+        scenario.restart()
+
+        assert scenario.wait().result == "both done"
+        assert scenario.outcomes("build") == ["hung", "vanished", "restart", "submitted"]
+        assert scenario.node("build").failures == 1
+    ```
     """
 
     def __init__(
