@@ -1,4 +1,8 @@
-"""Keep the secrets of a worker's environment out of everything that is stored."""
+"""Keep the secrets of a worker's environment out of everything that is stored.
+
+A secret is also found when it is encoded or escaped. A plain word such as `postgres` is masked only
+where it stands as a password.
+"""
 
 from __future__ import annotations
 

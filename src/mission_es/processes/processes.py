@@ -5,6 +5,7 @@
         ending = await tree.wait()
 
 Each tree hangs below a supervisor process, which ends it even when this process is killed.
+The next engine finds any leftovers by `MISSION_PROCESS_TREE` in their environment.
 """
 
 import asyncio

@@ -114,7 +114,10 @@ def stats(queries: Queries, owner: str | None, since: When = None, until: When =
 def stats_between(
     queries: Queries, owner: str | None, since: int | None, until: int, now: int
 ) -> StatsView:
-    """The period is widened to whole hours. Days are UTC's, as in the SQL views."""
+    """The period is widened to whole hours. Days are UTC's, as in the SQL views.
+
+    Percentiles have two significant digits.
+    """
     first, last = (since or 0) // HOUR_MS, (until - 1) // HOUR_MS
     offered, now = queries.capacity.offered(now)
     with queries.read_models.snapshot() as (connection, _):

@@ -3,6 +3,8 @@
     {...,"hash":"<64 hex>"}
 
 That is the SHA-256 of the previous line's hash (empty at first), then the bytes before `,"hash"`.
+So the keys' order and spacing count. Line ends, a byte order mark and blank lines after the last
+object don't.
 """
 
 from codecs import BOM_UTF8

@@ -1,4 +1,9 @@
-"""Splitting a node: which children are new, which exist already, and when to refuse."""
+"""Splitting a node: which children are new, which exist already, and when to refuse.
+
+A child with the same title and description as a node below its parent or its parent's siblings
+reuses that node, unless it is marked `fresh` or has `after`, or that node has failed. A child that
+repeats one of its ancestors is refused.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter

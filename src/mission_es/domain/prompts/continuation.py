@@ -1,4 +1,10 @@
-"""Whether an agent's conversation is woken, and what has changed since its last prompt."""
+"""Whether an agent's conversation is woken, and what has changed since its last prompt.
+
+A conversation outlives its process. One that ended its round in good order is parked: after a
+split, a question or a result that was sent back, it is woken and told only what is new. One that a
+restart, a pause or an outage cut short is remembered, and woken unless it has missed a correction.
+Otherwise a fresh worker starts, with the node's history.
+"""
 
 from hashlib import sha256
 from typing import NamedTuple

@@ -1,4 +1,10 @@
-"""Whether a node may run now, and if not, why not."""
+"""Whether a node may run now, and if not, why not.
+
+The oldest queued node of any mission goes first. Running weights stay within the capacity, and a
+node that is heavier than that runs alone. One that doesn't fit is passed by lighter ones, until it
+has waited `reserve_after` and reserves the machine. Nodes with overlapping units never run
+together, and a node keeps its unit while its unmerged edits wait.
+"""
 
 from typing import Any
 

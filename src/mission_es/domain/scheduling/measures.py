@@ -1,6 +1,9 @@
 """Correcting admission by measured CPU use, pressure and free memory.
 
 Each correction is an event, so one is made only for a reading that has lasted.
+
+A worker that uses more cores than it declared counts for what it uses. Heavy CPU or memory
+pressure, which only Linux reports, lowers the capacity, down to a quarter.
 """
 
 import math

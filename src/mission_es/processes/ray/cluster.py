@@ -1,4 +1,10 @@
-"""The cluster as the engine uses it: its capacity, and the process trees that run there."""
+"""The cluster as the engine uses it: its capacity, and the process trees that run there.
+
+When a machine is lost, its rounds are taken back once their leases have run out, about 17 s later.
+When the head is lost, every round is taken back after a minute, and nodes wait until a head answers
+again. When the engine is lost, its workers end at once or with their leases, and the next engine
+sweeps each machine first. Ray's memory monitor takes the place of the engine's.
+"""
 
 import asyncio
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Getting an actor from Ray: what to ask for, and how to wait."""
+"""Getting an actor from Ray: what to ask for, and how to wait.
+
+A node's weight is its CPU request. While it waits for Ray it shows as `running`, and is charged
+nothing. A conversation is woken on the machine where it began. If that one has left or stays full,
+a fresh worker takes over.
+"""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
 """OpenTelemetry traces: one for each mission, with a span for each attempt.
 
 Times and ids come from the log, so a trace stays whole across restarts of the engine.
+Spans have titles, outcomes, waits and cost, but never a prompt or a result.
 """
 
 from functools import partial

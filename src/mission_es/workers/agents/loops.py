@@ -1,4 +1,8 @@
-"""Notice an agent that makes the same tool calls again and again, and gets the same results."""
+"""Notice an agent that makes the same tool calls again and again, and gets the same results.
+
+Six times in a row is a loop. The agent is told once, and then its round ends as a failure. Polling
+a long build is no loop.
+"""
 
 import json
 import re

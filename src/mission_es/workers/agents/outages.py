@@ -3,6 +3,8 @@
 Codes decide where an agent passes them on. Wording decides where there is no code, or where one
 code has several meanings: 429 is also a spent quota, 403 also moderation, and Gemini gives 500 to
 every error that has no status. Only errors are read here, never what a model has said.
+
+An agent's own retries count as an outage after a minute, or after 5 minutes with no word from it.
 """
 
 import asyncio

@@ -1,4 +1,8 @@
-"""One round with a running agent: open its conversation, run the turns, and classify a failure."""
+"""One round with a running agent: open its conversation, run the turns, and classify a failure.
+
+Each round is a new process, with MCP tools to keep notes, read other nodes, submit, split, ask the
+owner and give up.
+"""
 
 import asyncio
 from collections.abc import Coroutine

@@ -1,4 +1,7 @@
-"""The turns of one round: the prompt, then whatever it takes to bring the round to an end."""
+"""The turns of one round: the prompt, then whatever it takes to bring the round to an end.
+
+An agent that ends its turn with the round still open gets one reminder, and then a failure.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
