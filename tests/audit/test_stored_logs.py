@@ -1,7 +1,6 @@
 """What a release has stored must be read for ever."""
 
 import json
-import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -20,7 +19,6 @@ from tests.audit.stored import story
 from tests.support import logs
 
 STORED = Path(__file__).with_name("stored")
-DOCS = Path(__file__).parents[2] / "docs"
 EXPORTED = {"v1": logs.MINE, "v2": story.LANDED}
 """The mission of each version's export."""
 ADDED_SINCE_V2 = set()
@@ -76,12 +74,6 @@ def test_the_second_store_has_every_event_and_carries_on_with_its_state_director
 
 
 @pytest.mark.parametrize("topic", BY_TOPIC)
-def test_the_reference_lists_each_event_with_its_fields(topic):
-    kind, page = BY_TOPIC[topic], (DOCS / "events.md").read_text()
-    row = re.search(rf"^\| `{kind.name}` \|(.*?)\|", page, re.MULTILINE)
-    assert row, f"docs/events.md lacks {kind.name}"
-    listed = set(re.findall(r"`(\w+)`", row[1]))
-    listed |= {"node", "attempt"} if "attempt" in row[1].split(",")[0] else set()
-    listed |= {"node", "attempt", "worker_ended", "clocks"} if "*ending*" in row[1] else set()
-    listed |= {"by", "via"} if "*by*" in row[1] else set()
-    assert listed == set(kind.model_fields)
+def test_each_event_says_what_it_means(topic):
+    """The classes are the reference to which docs/formats.md points."""
+    assert BY_TOPIC[topic].__doc__

@@ -1,9 +1,11 @@
-"""The state diagram and the table of causes in docs/concepts.md agree with the code."""
+"""The state diagram in docs/concepts.md, and the docstring of `Cause`, agree with the code."""
 
+import inspect
 import re
 from pathlib import Path
 from typing import get_args
 
+from mission_es.domain import values
 from mission_es.domain.state import STATUS
 from mission_es.domain.transitions import NODE
 from mission_es.domain.values import Cause
@@ -18,5 +20,6 @@ def test_the_state_diagram_draws_exactly_the_legal_transitions():
 
 
 def test_every_cause_of_taking_back_is_explained():
-    section = CONCEPTS.partition("## Taking work back")[2]
-    assert set(re.findall(r"^\| `([\w-]+)` \|", section, re.MULTILINE)) == set(get_args(Cause))
+    docstring = inspect.getsource(values).partition("Why an attempt was taken back")[2]
+    explained = re.findall(r"^([\w-]+)  +\w", docstring.partition('"""')[0], re.MULTILINE)
+    assert explained == list(get_args(Cause))

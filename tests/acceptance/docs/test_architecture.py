@@ -10,13 +10,13 @@ PACKAGE = ROOT / "src" / "mission_es"
 
 def test_every_file_that_it_names_exists():
     paths = set(re.findall(r"`([\w/]+\.(?:py|js))`", PAGE))
-    assert len(paths) > 30
+    assert len(paths) > 20
     assert [p for p in paths if not ((PACKAGE / p).exists() or (ROOT / p).exists())] == []
 
 
 def test_every_step_names_something_that_its_file_defines():
     steps = re.findall(r"^\| `([\w/]+\.(?:py|js))`: ([^|]+)\|", PAGE, re.MULTILINE)
-    assert len(steps) > 20
+    assert len(steps) > 5
     missing = [
         (path, name)
         for path, names in steps

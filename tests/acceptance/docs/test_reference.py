@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from mission_es.cli import COMMANDS
+import mission_es
+from mission_es.cli import COMMANDS, main
 from mission_es.config.settings import Settings
 from tests.acceptance.docs.manual import PAGES, ROOT, prose
 
@@ -44,8 +45,16 @@ def test_the_settings_are_those_listed():
     assert first_cells("docs/settings.md") == Settings.model_fields.keys()
 
 
-def test_every_command_is_listed():
-    assert first_cells("docs/cli.md") >= COMMANDS.keys()
+def test_every_command_is_listed_by_the_help(capsys):
+    main(["--help"])
+    assert re.findall(r"^  (\w+) +\w", capsys.readouterr().out, re.MULTILINE) == list(COMMANDS)
+
+
+@pytest.mark.parametrize("name", mission_es.__all__)
+def test_a_public_name_is_listed_and_explains_itself(name):
+    assert name in first_cells("docs/workers.md")
+    docstring = getattr(mission_es, name).__doc__
+    assert docstring and not docstring.startswith(f"{name}(")  # as a dataclass makes one up
 
 
 @pytest.mark.parametrize(
@@ -60,6 +69,8 @@ def test_every_command_is_listed():
         ("correction", "domain.decide.owner:MAX_CORRECTION"),
         ("correction", "domain.decide.owner:MAX_CORRECTIONS"),
         ("command", "domain.values:MAX_EVIDENCE"),
+        ("plan", "app.plan_file:MAX_ITEMS"),
+        ("plan", "app.plan_file:MAX_BATCH"),
         ("unit", "domain.units:MAX_UNIT"),
         ("texts of one decomposition", "domain.decide.decomposition:MAX_CHARACTERS"),
         ("`after`", "domain.decide.decomposition:MAX_PREREQUISITES"),

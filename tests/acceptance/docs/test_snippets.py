@@ -66,14 +66,14 @@ def test_a_command_line_parses(code):
 
 
 async def test_the_worker_counts_letters():
-    [snippet] = snippets("python", page="docs/workers.md")
+    snippet = snippets("python", page="docs/workers.md")[0]
     async with Engine(worker=run(snippet.code)["work"]) as engine:
         mission = await engine.create("Count", "how many letters are in these words")
         assert (await mission.wait()).result == "29"
 
 
 def test_the_what_if_prints_what_is_shown(capsys):
-    [snippet] = snippets("console", page="docs/replay.md")
+    [snippet] = snippets("console", page="docs/audit.md")
     line, _, output = snippet.code.partition("\n")
     command, arguments = cli.parse(shlex.split(line.removeprefix("$ mission ")))
     command(arguments)
