@@ -7,17 +7,18 @@ import zipfile
 from pathlib import Path
 
 
-def wheel(index, name, code=""):
+def wheel(index, name, code="", version="1.0", needs=()):
     """Add a package with one module to the index, which is a directory to serve."""
-    directory, info = index / name, f"{name}-1.0.dist-info"
+    directory, info = index / name, f"{name}-{version}.dist-info"
     directory.mkdir(parents=True, exist_ok=True)
     contents = {
         f"{name}/__init__.py": code,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + "".join(f"Requires-Dist: {each}\n" for each in needs),
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     contents[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in [*contents, f"{info}/RECORD"])
-    with zipfile.ZipFile(path := directory / f"{name}-1.0-py3-none-any.whl", "w") as archive:
+    with zipfile.ZipFile(path := directory / f"{name}-{version}-py3-none-any.whl", "w") as archive:
         for member, text in contents.items():
             archive.writestr(member, text)
     return path

@@ -14,6 +14,7 @@ builds            says which build output is still valid, and how to make the re
 manifests         says what to install when the work declares other dependencies than its base
 requirements      reads Python's manifests
 removed           says which Python packages to uninstall
+shared_python     hides them, and takes installs, where the copy may not change the Python itself
 installers        says which lock files the owner has not installed from
 patches           does so for a changed patch or archive of a Node package
 """

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from mission_es.workspace.dependencies import (
     relocation,
     removed,
     requirements,
+    shared_python,
 )
 from mission_es.workspace.dependencies.worktrees import OtherCheckouts
 from mission_es.workspace.files import read_text
@@ -46,6 +47,10 @@ class _Inputs(NamedTuple):
     python: list[str]
     """All of Python's manifests."""
 
+    @property
+    def changed_python(self) -> list[str]:
+        return [*(path for path in self.manifests if path in self.python), *self.dropped]
+
 
 class Dependencies:
     """Finding them takes git, so copies share this. `check` is empty where `setup` does builds."""
@@ -53,7 +58,7 @@ class Dependencies:
     def __init__(
         self, git: Git, base: str, directory: str, variables: Mapping[str, str], check: str = ""
     ) -> None:
-        self._git, self.base, self._variables = git, base, variables
+        self._git, self.base, self._variables, self._check = git, base, variables, check
         self.project = project = Path(git.directory)
         inside = os.path.relpath(os.path.realpath(directory), project)
         self._manifests = manifests.tracked(git, inside)
@@ -84,7 +89,9 @@ class Dependencies:
         roots = [project, project / inside]
         self.uv_indexes = python.uv_indexes(roots, variables) if self.environments else None
         self._sites = sites = [site for each in self.environments for site in python.sites_of(each)]
-        sites = sites or (python.sites_on_path(project, variables) if packages else [])
+        if packages and not sites:
+            first = next(shared_python.interpreters(project, check, variables), None)
+            sites = first.sites if first else []
         self._unused_locks = installers.unused_locks(project, self._manifests, sites)
         self._outputs = generated.find(git, found, sites if self.environments else [])
         self.distributions = python.own_distributions(project, packages, sites, in_project)
@@ -126,6 +133,10 @@ class Dependencies:
     @cached_property
     def linked_programs(self) -> dict[str, Path]:
         return relocation.programs_linked_into(self.project, self._variables)
+
+    @cached_property
+    def _interpreters(self) -> list[shared_python.Interpreter]:
+        return list(shared_python.interpreters(self.project, self._check, self._variables))
 
     @cached_property
     def owners_changes(self) -> set[str]:
@@ -210,25 +221,51 @@ class Dependencies:
         interpreters: Mapping[Path, str],
     ) -> Iterator[str]:
         """They run before the installs, which bring back what a new dependency needs."""
-        changed = [*filter(requirements.is_python, inputs.manifests), *inputs.dropped]
-        if not changed:
+        if not inputs.changed_python:
             return
-        before = {
-            path: requirements.mentioned(path, manifests.text_at(self._git, self.base, path))
-            for path in changed
-        }
-        now = {p: requirements.mentioned(p, read_text(copy.path, p)) for p in inputs.python}
-        moved = removed.moved_elsewhere(self.changes(self.base, copy.tree), changed, copy.path)
+        mentions = self._mentions(copy, inputs)
         own = [each.metadata for each in self.distributions]
         for environment, interpreter in interpreters.items():
             if environment.parent.name == ".tox":
                 continue  # tox notices for itself, and would not put back what its settings list
             # One that is no manifest's own, such as a second of Hatch's, is for all of them.
-            paths = [p for p in before | now if python_for(PurePath(p)) == interpreter]
-            old, new = ([each.get(p, "") for p in paths or each] for each in (before, now))
-            texts = "\n".join(old), "\n".join([*new, *moved])
-            if names := removed.packages(*texts, python.sites_of(environment), own):
+            paths = [p for p in mentions.paths if python_for(PurePath(p)) == interpreter]
+            if names := removed.packages(*mentions.of(paths), python.sites_of(environment), own):
                 yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
+
+    def shared_pythons(
+        self, copy: PrivateCopy, is_private: Callable[[Path], object]
+    ) -> tuple[list[shared_python.Interpreter], dict[Path, set[str]]]:
+        """Those that need a layer, and the packages to hide in each site that is not private."""
+        inputs = self._inputs(copy)
+        locks = filter(manifests.is_python_lock, inputs.manifests)
+        if not (inputs.changed_python or inputs.constraints or any(locks)):
+            return [], {}
+
+        def is_used(name: str) -> bool:
+            word = name.replace("_", "[-_.]")
+            search = ("grep", "-qiwIE", "-e", word, copy.tree, "--", ":!*.md", ":!*.rst")
+            is_in_check = re.search(rf"\b{word}\b", self._check, re.IGNORECASE)
+            return bool(is_in_check) or self._git.ask(*search) is not None
+
+        texts = self._mentions(copy, inputs).of([])
+        own = [each.metadata for each in self.distributions]
+        shared = [each for each in self._interpreters if not all(map(is_private, each.sites))]
+        hidden: dict[Path, set[str]] = {}
+        for each in shared:
+            names = removed.packages(*texts, each.sites, own, is_used)
+            for site in filterfalse(is_private, each.sites):
+                hidden.setdefault(site, set()).update(names)
+        return shared, hidden
+
+    def _mentions(self, copy: PrivateCopy, inputs: _Inputs) -> removed.Mentions:
+        changed = inputs.changed_python
+        before = {p: manifests.text_at(self._git, self.base, p) for p in changed}
+        return removed.Mentions(
+            {path: requirements.mentioned(path, text) for path, text in before.items()},
+            {p: requirements.mentioned(p, read_text(copy.path, p)) for p in inputs.python},
+            removed.moved_elsewhere(self.changes(self.base, copy.tree), changed, copy.path),
+        )
 
     def _upgrade_commands(
         self, copy: PrivateCopy, inputs: _Inputs, python_for: Callable[[PurePath], str | None]
@@ -239,8 +276,8 @@ class Dependencies:
         """
 
         def installed(wanted: Iterable[str]) -> list[str]:
-            records = (each for site in self._sites for each in site.glob("*.dist-info"))
-            names = set(map(requirements.name_of_record, records))
+            sites = self._sites or (site for each in self._interpreters for site in each.sites)
+            names = set(map(requirements.name_of_record, requirements.records(sites)))
             return sorted(each for each in wanted if requirements.name_in(each) in names)
 
         for path in inputs.constraints:

@@ -68,6 +68,10 @@ def is_manifest(path: str) -> bool:
     return is_named and _NOT_THE_PROJECT.isdisjoint(file.parts)
 
 
+def is_python_lock(path: str) -> bool:
+    return PurePath(path).name in (*_LOCKS_OF["pyproject.toml"], *_LOCKS_OF["Pipfile"])
+
+
 def lock_files(setup: str) -> list[str]:
     """Pathspecs for all but those that the command names, which it must mean to change."""
     return [f":(glob)**/{name}" for name in (*_LOCKS, *_OTHER_LOCKS) if name not in setup]

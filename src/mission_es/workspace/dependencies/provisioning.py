@@ -28,6 +28,7 @@ from mission_es.workspace.dependencies import (
 )
 from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.dependencies.relocation import Relocation
+from mission_es.workspace.dependencies.shared_python import REDIRECT, PythonLayer
 from mission_es.workspace.files import delete, is_directory, is_reachable, read_text
 from mission_es.workspace.mounts import Mount, MountSupport, layer_for
 from mission_es.workspace.placing import (
@@ -52,7 +53,7 @@ class ProvisionedCopy:
         self, copy: PrivateCopy, dependencies: Dependencies, support: MountSupport
     ) -> None:
         self._copy, self._dependencies, self._support = copy, dependencies, support
-        self._project = dependencies.project
+        self._project, self._python_layer = dependencies.project, PythonLayer(copy.scratch)
 
     def provide(self) -> None:
         """Once, on a copy that has nothing but its commit."""
@@ -106,6 +107,17 @@ class ProvisionedCopy:
                 write_afresh(self._copy.path, path, os.fsencode(text))
 
     def follow_commit(self) -> None:
+        self._follow_own_files()
+        self._follow_shared_python()
+
+    def _follow_shared_python(self) -> None:
+        shared, hidden = self._dependencies.shared_pythons(self._copy, self._holder)
+        if shared:
+            self._python_layer.make(shared, hidden, installs=not self._private_environments())
+        else:
+            delete(self._python_layer.path)
+
+    def _follow_own_files(self) -> None:
         """Bring what was installed from the project's own files in step with the copy's."""
         dependencies, top = self._dependencies, self._copy.path
         if not (dependencies.installed_copies or dependencies.distributions):
@@ -185,6 +197,8 @@ class ProvisionedCopy:
                 yield Mount("read", directory, directory)
             elif is_outside and clone.is_dir():
                 yield Mount("write", clone, directory if mounted else clone)
+        if self._python_layer.exists():
+            yield Mount("write", self._python_layer.path, self._python_layer.path)
         if not mounted:
             yield Mount("read", copy.scratch / "bin", copy.scratch / "bin")
 
@@ -213,11 +227,14 @@ class ProvisionedCopy:
         if not self._support.bubblewrap:
             if self._dependencies.linked_programs:
                 variables["PATH"] = f"{self._copy.scratch / 'bin'}{os.pathsep}{variables['PATH']}"
-            first.insert(0, str(Path(__file__).with_name("redirect")))
             variables |= {
                 "PRIVATE_COPY": str(self._copy.path),
                 "PRIVATE_COPY_OF": str(self._project),
             }
+        if self._python_layer.exists():
+            variables |= self._python_layer.variables(variables.get("PATH", os.defpath))
+        if self._python_layer.exists() or not self._support.bubblewrap:
+            first.insert(0, str(REDIRECT))
         if first:
             path = filter(None, [*first, variables.get("PYTHONPATH")])
             variables["PYTHONPATH"] = os.pathsep.join(path)
@@ -228,7 +245,7 @@ class ProvisionedCopy:
         done = self._copy.scratch / _INSTALLED
         if done.exists() and done.read_text() == self._dependencies.digest(self._copy):
             return []
-        private = list(filter(self._is_private, self._dependencies.environments))
+        private = self._private_environments()
         interpreters = {each: self.seen_inside(str(each / "bin" / "python")) for each in private}
 
         def python_for(manifest: PurePath) -> str | None:
@@ -236,7 +253,7 @@ class ProvisionedCopy:
             beside = [each for each in private if each.parent == self._project / manifest.parent]
             if environment := next(iter(beside + private), None):
                 return interpreters[environment]
-            return "python3" if confined else None
+            return self._python_layer.interpreter or ("python3" if confined else None)
 
         commands = self._dependencies.install_commands(self._copy, python_for, interpreters, is_new)
         maven = self._dependencies.maven_install
@@ -246,6 +263,7 @@ class ProvisionedCopy:
         return [f"cd {top} && {command}" for command in commands]
 
     def mark_installed(self) -> None:
+        self._follow_shared_python()  # the owner's `setup` may have installed into that
         self._copy.scratch.mkdir(parents=True, exist_ok=True)
         (self._copy.scratch / _INSTALLED).write_text(self._dependencies.digest(self._copy))
 
@@ -264,6 +282,9 @@ class ProvisionedCopy:
 
     def _is_private(self, directory: Path) -> bool:
         return self._support.overlays or self._is_cloned(directory)
+
+    def _private_environments(self) -> list[Path]:
+        return list(filter(self._is_private, self._dependencies.environments))
 
     def _clone_of(self, directory: Path) -> Path:
         if directory.is_relative_to(self._project):

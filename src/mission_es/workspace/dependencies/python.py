@@ -8,7 +8,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -26,8 +25,6 @@ _FILES_MATCHED = 5
 _LINKED_PATH = re.compile(r"(?:^|(?<=: '))/[^'\n]+", re.MULTILINE)
 """A line of a .pth file, or a value in the table of setuptools' finder."""
 _STORE_VARIABLES = ("POETRY_VIRTUALENVS_PATH", "WORKON_HOME")
-_ASK_LIMIT_S = 20
-_PRINT_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\0')"
 
 
 class StaleInstall(NamedTuple):
@@ -74,7 +71,9 @@ def active_environments(
             name = base64.urlsafe_b64encode(digest).decode()[:8]
             places += (e for e in known if f"-{name}-" in e.name or name == e.parent.name)
         places += (e for e in known if os.fsencode(read_text(e, ".project").strip()) == path)
-    if interpreter := on_path(variables):  # last, since new packages are installed into the first
+    # Last, since new packages are installed into the first.
+    programs = (shutil.which(name, path=variables.get("PATH")) for name in ("python", "python3"))
+    if interpreter := next(filter(None, programs), None):
         places.append(Path(interpreter).parent.parent)
     resolved = dict.fromkeys(place.resolve() for place in places if is_environment(place))
     return [place for place in resolved if not project.is_relative_to(place)]
@@ -82,11 +81,6 @@ def active_environments(
 
 def is_environment(place: Path) -> bool:
     return (place / "pyvenv.cfg").is_file() or (place / "conda-meta").is_dir()
-
-
-def on_path(variables: Mapping[str, str]) -> str | None:
-    path = variables.get("PATH")
-    return shutil.which("python", path=path) or shutil.which("python3", path=path)
 
 
 def sites_of(environment: Path) -> list[Path]:
@@ -204,14 +198,3 @@ def _project_name(root: Path) -> str | None:
         settings.read_string((root / "setup.cfg").read_text("utf-8-sig"))
         return normalised(settings.get("metadata", "name"))
     return normalised(root.name) if (root / "setup.py").is_file() else None
-
-
-def sites_on_path(project: Path, variables: Mapping[str, str]) -> list[Path]:
-    """Asked in the project, since a version manager chooses the interpreter by the directory."""
-    with suppress(OSError, subprocess.SubprocessError):
-        command = [on_path(variables) or "python3", "-I", "-S", "-c", _PRINT_SITES]
-        printed = subprocess.check_output(
-            command, cwd=project, env=variables, stdin=subprocess.DEVNULL, timeout=_ASK_LIMIT_S
-        )
-        return [Path(os.fsdecode(site)) for site in printed.rstrip(b"\n").split(b"\0")]
-    return []

@@ -4,18 +4,40 @@ Neither pip nor an inexact sync removes them, so code that still imports one wou
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from importlib.metadata import PathDistribution
 from pathlib import Path
+from typing import NamedTuple
 
 from mission_es.workspace.dependencies import requirements
 from mission_es.workspace.files import read_text
 from mission_es.workspace.trees import Change
 
-_REQUIREMENT = re.compile(r"^Requires-Dist: *(.*)", re.MULTILINE)
 _EXTRA = re.compile(r"""extra *== *["']([^"']+)""")
 _OF_OTHER_TOOLS = re.compile(r"(^|/)(environment[^/]*\.ya?ml|pixi\.toml|hatch\.toml)$")
 _INSTALLERS = {"pip", "setuptools", "wheel", "uv", "poetry"}
 """An environment has these without being told to."""
+_RUN_UNNAMED = {"pytest", "mission_es"}
+"""A check or a worker may run these, though nothing in the project names them."""
+
+
+class Mentions(NamedTuple):
+    """The text that names requirements, by manifest."""
+
+    before: dict[str, str]
+    """Only of those that the work has changed."""
+    now: dict[str, str]
+    moved: list[str]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self.before | self.now)
+
+    def of(self, paths: list[str]) -> tuple[str, str]:
+        """Before and now, for those manifests, or for all if there are none."""
+        old, new = ([each.get(p, "") for p in paths or each] for each in (self.before, self.now))
+        return "\n".join(old), "\n".join([*new, *self.moved])
 
 
 def moved_elsewhere(changes: list[Change], manifests: Collection[str], copy: Path) -> list[str]:
@@ -30,15 +52,22 @@ def moved_elsewhere(changes: list[Change], manifests: Collection[str], copy: Pat
     return texts
 
 
-def packages(before: str, now: str, sites: Iterable[Path], own: Collection[Path]) -> list[str]:
-    """Those that `before` names and those that came with them, unless anything else needs them.
+def packages(
+    before: str,
+    now: str,
+    sites: Iterable[Path],
+    own: Collection[Path],
+    is_used: Callable[[str], bool] = lambda _: True,
+) -> list[str]:
+    """Those that `before` names and those that came with them, unless one in use needs them.
 
-    `own` are the records of the project's packages, which say what it used to need.
+    `own` are the records of the project's packages, which say what it used to need. `is_used` is
+    asked about undeclared packages, of which a shared Python has many that are other projects'.
     """
     before, now = (
         requirements.normalised(requirements.without_comments(text)) for text in (before, now)
     )
-    records = [each for site in sites for each in site.glob("*.dist-info") if each not in own]
+    records = [each for each in requirements.records(sites) if each not in own]
     names = {each: requirements.name_of_record(each) for each in records}
     undeclared = set(names.values()) - _words(now) - _INSTALLERS
     if not (removed := undeclared & _words(before)):
@@ -46,19 +75,32 @@ def packages(before: str, now: str, sites: Iterable[Path], own: Collection[Path]
     lines = [
         (name, requirements.normalised(line))
         for record, name in names.items()
-        for line in _REQUIREMENT.findall(read_text(record, "METADATA"))
+        for line in _required_by(record)
     ]
+    plugins = {n for r, n in names.items() if "[pytest11]" in read_text(r, "entry_points.txt")}
+    perhaps_unused = undeclared - plugins - _RUN_UNNAMED
     undeclared -= {name for record, name in names.items() if _was_asked_of_pip(record)}
     # The project may declare these in a file of no known kind.
-    of_own = (line for each in own for line in _REQUIREMENT.findall(read_text(each, "METADATA")))
-    undeclared -= set(map(requirements.name_in, of_own))
-    needs = _needs(lines, before)
-    while more := {needed for name, needed in needs if name in removed} & undeclared - removed:
-        removed |= more
+    of_own = {requirements.name_in(line) for each in own for line in _required_by(each)}
+    undeclared -= of_own
+    removed = _reached(removed, [each for each in _needs(lines, before) if each[1] in undeclared])
     needs = _needs(lines, now)
-    while kept := {needed for name, needed in needs if name not in removed} & removed:
-        removed -= kept
-    return sorted(removed)
+    dependents = _reached(removed, [(needed, name) for name, needed in needs]) - removed
+    used = {name for name in dependents if name not in perhaps_unused - of_own or is_used(name)}
+    return sorted(removed - _reached(used, needs))
+
+
+def _reached(start: set[str], steps: list[tuple[str, str]]) -> set[str]:
+    found = set(start)
+    while more := {to for origin, to in steps if origin in found} - found:
+        found |= more
+    return found
+
+
+def _required_by(record: Path) -> list[str]:
+    with suppress(ValueError, TypeError):  # its metadata is not UTF-8, or is missing
+        return PathDistribution(record).requires or []
+    return []
 
 
 def _needs(lines: list[tuple[str, str]], declared: str) -> list[tuple[str, str]]:

@@ -100,6 +100,13 @@ def name_in(requirement: str) -> str:
     return normalised(re.split(r"[^\w.-]", requirement)[0])
 
 
+def records(sites: Iterable[Path]) -> list[Path]:
+    """The metadata of each installed package."""
+    return [
+        each for site in sites for kind in ("dist", "egg") for each in site.glob(f"*.{kind}-info")
+    ]
+
+
 def name_of_record(record: Path) -> str:
     return normalised(record.stem.partition("-")[0])
 
