@@ -1,12 +1,15 @@
 """Packages that the work no longer declares."""
 
+import json
 import os
 import re
+import subprocess
 
 import pytest
 
 from mission_es.workspace.dependencies import removed, requirements
 from tests.support.packages import Environment, contents, fill
+from tests.support.tools import program
 from tests.workspace.dependencies.missions import (
     accepts,
     commands_after,
@@ -139,3 +142,59 @@ def test_node_modules_go_with_their_manifest(mission, repo):
     repo.commit({".gitignore": "node_modules", "package.json": "{}"})
     fill(repo.path / "node_modules")
     assert not accepts(mission, "test -e node_modules/1.txt", "git rm -q package.json")
+
+
+def test_an_included_file_counts_whatever_its_name(repo, tmp_path):
+    files = {"requirements.txt": "-r deps/base.in", "deps/base.in": "old\nkept"}
+    commands = commands_after(repo, tmp_path, files, "sed -i s/old/new/ deps/base.in")
+    assert uninstalled(commands) == [(".venv", "old")]
+    assert "install -r ./deps/base.in;" in commands[-1]
+
+
+LOCKED = '[[package]]\nname = "{}"\nversion = "{}"\nsource.registry = "index"\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [("requirements.txt", "{}=={}\n"), *((f"{n}.lock", LOCKED) for n in ("uv", "poetry", "pdm"))],
+)
+@pytest.mark.parametrize("version", [1, 2])
+def test_one_goes_that_only_the_old_version_of_another_needed(repo, tmp_path, path, entry, version):
+    files = {"pyproject.toml": 'project.dependencies = ["kept"]'}
+    files[path] = entry.format("kept", 1) + entry.format("old", 1)
+    repo.commit({".gitignore": ".venv"})
+    repo.write({".venv/lib/3/site-packages/kept-1.dist-info/METADATA": "Requires-Dist: old"})
+    work = f"echo '{entry.format('kept', version)}' > {path}"
+    commands = commands_after(repo, tmp_path, files, work)
+    assert uninstalled(commands) == [(".venv", "old")] * (version == 2)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "work"),
+    [
+        ("vendor", "git rm -q composer.json composer.lock"),
+        ("vendor", 'sed -i \'s,"a/old": "1.0",,\' composer.json'),
+        ("vendor\ncomposer.lock", 'sed -i \'s,"a/old": "1.0",,\' composer.json'),
+    ],
+)
+def test_php_that_still_calls_one_fails_its_check(mission, repo, tmp_path, ignored, work):
+    composer = program("composer", debian=["composer"], conda=["composer"])
+    mission.environment |= {
+        "PATH": f"{os.environ['PATH']}{os.pathsep}{composer.parent}",
+        "COMPOSER_ALLOW_SUPERUSER": "1",
+        "COMPOSER_DISABLE_NETWORK": "1",
+        "COMPOSER_HOME": str(tmp_path / "composer"),
+    }
+    old = {"name": "a/old", "version": "1.0", "autoload": {"files": ["old.php"]}}
+    places = [{"packagist.org": False}, {"type": "path", "url": "old"}]
+    files = {"old/composer.json": json.dumps(old), "old/old.php": "<?php function old() {}"}
+    files["composer.json"] = json.dumps({"repositories": places, "require": {"a/old": "1.0"}})
+    repo.write(files)
+    subprocess.run(
+        [composer, "--quiet", "install"], env=os.environ | mission.environment, check=True
+    )
+    repo.commit({".gitignore": ignored})
+    repo.git("add", "--all")
+    repo.commit({"app.php": '<?php require "vendor/autoload.php"; old();'})
+    assert not accepts(mission, "php app.php", work)
+    assert accepts(mission, "php app.php", "touch new")

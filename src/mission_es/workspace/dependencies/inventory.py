@@ -46,6 +46,8 @@ class _Inputs(NamedTuple):
     """The requirements files that no other includes any more."""
     python: list[str]
     """All of Python's manifests."""
+    locks: list[str]
+    """Python's lock files that the work has changed, and that the owner installs from."""
 
     @property
     def changed_python(self) -> list[str]:
@@ -179,7 +181,12 @@ class Dependencies:
             constraints=[path for path in paths if path in constraints],
             patches=list(filter(patches.is_input, paths)),
             dropped=sorted(self._included - every) if paths else [],
-            python=sorted(filter(requirements.is_python, every)),
+            python=sorted({*filter(requirements.is_python, named), *included}),
+            locks=[
+                path
+                for path in filter(requirements.is_lock, paths)
+                if path in every | constraints and PurePath(path) not in self._unused_locks
+            ],
         )
 
     def moved_packages(self, copy: PrivateCopy) -> dict[PurePath, PurePath]:
@@ -221,7 +228,7 @@ class Dependencies:
         interpreters: Mapping[Path, str],
     ) -> Iterator[str]:
         """They run before the installs, which bring back what a new dependency needs."""
-        if not inputs.changed_python:
+        if not (inputs.changed_python or inputs.locks):
             return
         mentions = self._mentions(copy, inputs)
         own = [each.metadata for each in self.distributions]
@@ -230,7 +237,8 @@ class Dependencies:
                 continue  # tox notices for itself, and would not put back what its settings list
             # One that is no manifest's own, such as a second of Hatch's, is for all of them.
             paths = [p for p in mentions.paths if python_for(PurePath(p)) == interpreter]
-            if names := removed.packages(*mentions.of(paths), python.sites_of(environment), own):
+            sites = python.sites_of(environment)
+            if names := removed.packages(*mentions.of(paths), sites, own, mentions.upgraded):
                 yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
 
     def shared_pythons(
@@ -238,8 +246,7 @@ class Dependencies:
     ) -> tuple[list[shared_python.Interpreter], dict[Path, set[str]]]:
         """Those that need a layer, and the packages to hide in each site that is not private."""
         inputs = self._inputs(copy)
-        locks = filter(manifests.is_python_lock, inputs.manifests)
-        if not (inputs.changed_python or inputs.constraints or any(locks)):
+        if not (inputs.changed_python or inputs.constraints or inputs.locks):
             return [], {}
 
         def is_used(name: str) -> bool:
@@ -248,24 +255,30 @@ class Dependencies:
             is_in_check = re.search(rf"\b{word}\b", self._check, re.IGNORECASE)
             return bool(is_in_check) or self._git.ask(*search) is not None
 
-        texts = self._mentions(copy, inputs).of([])
+        mentions = self._mentions(copy, inputs)
         own = [each.metadata for each in self.distributions]
         shared = [each for each in self._interpreters if not all(map(is_private, each.sites))]
         hidden: dict[Path, set[str]] = {}
         for each in shared:
-            names = removed.packages(*texts, each.sites, own, is_used)
+            names = removed.packages(*mentions.of([]), each.sites, own, mentions.upgraded, is_used)
             for site in filterfalse(is_private, each.sites):
                 hidden.setdefault(site, set()).update(names)
         return shared, hidden
 
     def _mentions(self, copy: PrivateCopy, inputs: _Inputs) -> removed.Mentions:
         changed = inputs.changed_python
-        before = {p: manifests.text_at(self._git, self.base, p) for p in changed}
-        return removed.Mentions(
-            {path: requirements.mentioned(path, text) for path, text in before.items()},
-            {p: requirements.mentioned(p, read_text(copy.path, p)) for p in inputs.python},
-            removed.moved_elsewhere(self.changes(self.base, copy.tree), changed, copy.path),
-        )
+        before = {
+            path: requirements.mentioned(path, manifests.text_at(self._git, self.base, path))
+            for path in changed
+        }
+        now = {p: requirements.mentioned(p, read_text(copy.path, p)) for p in inputs.python}
+        for path in inputs.locks:
+            old = requirements.pins(path, manifests.text_at(self._git, self.base, path))
+            # Only what differs counts, since a lock file also has other platforms' packages.
+            if new := requirements.pins(path, read_text(copy.path, path)):
+                before[path], now[path] = "\n".join(old - new), "\n".join(new - old)
+        moved = removed.moved_elsewhere(self.changes(self.base, copy.tree), changed, copy.path)
+        return removed.Mentions(before, now, moved)
 
     def _upgrade_commands(
         self, copy: PrivateCopy, inputs: _Inputs, python_for: Callable[[PurePath], str | None]

@@ -26,7 +26,9 @@ _LOCKS = {
     "bun.lock": "bun install",
     "package-lock.json": "npm install --no-audit --no-fund",
     "Gemfile.lock": "bundle install",
-    "composer.lock": "composer install",
+    # Composer installs from a stale lock file with only a warning.
+    "composer.lock": "if git check-ignore -q composer.lock; then composer update; "
+    "else composer validate --no-check-all --no-check-publish && composer install; fi",
     # Builds fetch for themselves and may need less. These are for a check that runs offline.
     "Cargo.lock": "cargo fetch --locked || true",
     "go.sum": "if test -f vendor/modules.txt && git check-ignore -q vendor/modules.txt; "
@@ -66,10 +68,6 @@ def is_manifest(path: str) -> bool:
     file = PurePath(path)
     is_named = file.name in _NAMES or (file.suffix == ".txt" and any(map(file.match, _PATTERNS)))
     return is_named and _NOT_THE_PROJECT.isdisjoint(file.parts)
-
-
-def is_python_lock(path: str) -> bool:
-    return PurePath(path).name in (*_LOCKS_OF["pyproject.toml"], *_LOCKS_OF["Pipfile"])
 
 
 def lock_files(setup: str) -> list[str]:
@@ -261,7 +259,7 @@ def _without_lock(
     added: set[str],
     unused_locks: Collection[PurePath],
 ) -> Iterator[str]:
-    if manifest.suffix == ".txt":
+    if manifest.suffix == ".txt" or manifest.name not in _NAMES:  # another file may include it
         yield pip_install(python, shlex.join(["-r", f"./{manifest}"]))
         return
     place = shlex.quote(f"./{manifest.parent}")

@@ -319,13 +319,12 @@ class ProvisionedCopy:
                 yield directory
 
     def _is_of_removed_package(self, directory: Path, inside: PurePath) -> bool:
-        if not (directory.parent / "package.json").exists():
+        name = "composer.json" if (directory / "autoload.php").exists() else "package.json"
+        if not (directory.parent / name).exists():
             return False
         changes = self._dependencies.changes(self._dependencies.base, self._copy.tree)
-        manifest = str(inside.with_name("package.json"))
-        if directory.name == "node_modules" and any(
-            c.path == manifest and not c.new for c in changes
-        ):
+        is_deleted = any(c.path == str(inside.with_name(name)) and not c.new for c in changes)
+        if is_deleted and (directory.name == "node_modules" or name == "composer.json"):
             return True
         return not (self._copy.path / inside.parent).is_dir()
 

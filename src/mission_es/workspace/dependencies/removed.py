@@ -34,6 +34,15 @@ class Mentions(NamedTuple):
     def paths(self) -> list[str]:
         return list(self.before | self.now)
 
+    @property
+    def upgraded(self) -> set[str]:
+        """The packages of which a manifest asks for another version than it did."""
+        found: set[str] = set()
+        for path, text in self.before.items():
+            old, new = map(requirements.in_lines, (text, self.now.get(path, "")))
+            found |= {*map(requirements.name_in, old)} & {*map(requirements.name_in, new - old)}
+        return found
+
     def of(self, paths: list[str]) -> tuple[str, str]:
         """Before and now, for those manifests, or for all if there are none."""
         old, new = ([each.get(p, "") for p in paths or each] for each in (self.before, self.now))
@@ -57,12 +66,14 @@ def packages(
     now: str,
     sites: Iterable[Path],
     own: Collection[Path],
+    upgraded: Collection[str] = (),
     is_used: Callable[[str], bool] = lambda _: True,
 ) -> list[str]:
     """Those that `before` names and those that came with them, unless one in use needs them.
 
-    `own` are the records of the project's packages, which say what it used to need. `is_used` is
-    asked about undeclared packages, of which a shared Python has many that are other projects'.
+    `own` are the records of the project's packages, which say what it used to need. So do those of
+    the `upgraded`, whose install brings back what they still need. `is_used` is asked about
+    undeclared packages, of which a shared Python has many that are other projects'.
     """
     before, now = (
         requirements.normalised(requirements.without_comments(text)) for text in (before, now)
@@ -84,7 +95,7 @@ def packages(
     of_own = {requirements.name_in(line) for each in own for line in _required_by(each)}
     undeclared -= of_own
     removed = _reached(removed, [each for each in _needs(lines, before) if each[1] in undeclared])
-    needs = _needs(lines, now)
+    needs = [each for each in _needs(lines, now) if each[0] not in upgraded]
     dependents = _reached(removed, [(needed, name) for name, needed in needs]) - removed
     used = {name for name in dependents if name not in perhaps_unused - of_own or is_used(name)}
     return sorted(removed - _reached(used, needs))

@@ -28,6 +28,11 @@ def is_python(path: str) -> bool:
     return path.endswith(("pyproject.toml", "Pipfile", "setup.py", "setup.cfg", ".txt"))
 
 
+def is_lock(path: str) -> bool:
+    """Whether it is a lock file that `pins` can read."""
+    return PurePath(path).name in ("uv.lock", "poetry.lock", "pdm.lock")
+
+
 def for_pip(name: str, content: str) -> set[str]:
     """Those of `pyproject.toml`, `setup.py` or `setup.cfg` that pip takes as they are."""
     readers = {"pyproject.toml": _in_lists, "setup.py": _in_setup_py, "setup.cfg": _in_setup_cfg}
@@ -57,13 +62,13 @@ def poetry_options(before: str, now: str) -> list[str]:
 
 
 def pins(path: str, content: str) -> set[str]:
-    """The versions that a constraints file or PDM's lock file asks for."""
-    if not path.endswith("pdm.lock"):
+    """The versions that a constraints file or a lock file asks for."""
+    if not is_lock(path):
         return in_lines(content)
     try:
         packages = tomllib.loads(content).get("package", [])
         plain = [each for each in packages if each.keys().isdisjoint(_NOT_FROM_AN_INDEX)]
-        versions = {(each["name"], each["version"]) for each in plain}
+        versions = {(each["name"], each["version"]) for each in plain if "version" in each}
         counts = Counter(name for name, _ in versions)  # several, where the platform decides
         return _valid(f"{name}=={version}" for name, version in versions if counts[name] == 1)
     except (*_UNREADABLE, KeyError):
@@ -127,7 +132,7 @@ def included(top: Path, manifests: Iterable[str]) -> tuple[set[str], set[str]]:
             if file not in found[option] and not file.startswith(("/", "../")):
                 found[option].add(file)
                 pending.append((file, option))
-    return {path for path in found["r"] if path.endswith(".txt")}, found["c"]
+    return found["r"], found["c"]
 
 
 def _valid(entries: Iterable[object]) -> set[str]:
