@@ -4,6 +4,7 @@ import os
 import subprocess
 from types import SimpleNamespace
 
+from mission_es.workspace.dependencies.installs import Installs
 from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.git import Git
 
@@ -45,7 +46,7 @@ def commands_after(repo, tmp_path, files, work, environments=(".venv",)):
     dependencies = Dependencies(Git(repo.path), "HEAD", repo.path, {"PATH": "/nowhere"})
     interpreters = dict(zip(places, environments, strict=True))
     tree = SimpleNamespace(path=copy, tree=Git(copy)("write-tree"))
-    return dependencies.install_commands(tree, lambda _: environments[0], interpreters, True)
+    return Installs(dependencies, tree).commands(lambda _: environments[0], interpreters, True)
 
 
 def put_on_path(mission, directory, name, script):

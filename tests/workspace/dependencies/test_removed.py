@@ -138,10 +138,16 @@ def test_a_workspace_is_installed_again_without_a_deleted_member(mission, repo, 
     assert not accepts(mission, "test -e node_modules/old", "git rm -qr a")
 
 
-def test_node_modules_go_with_their_manifest(mission, repo):
-    repo.commit({".gitignore": "node_modules", "package.json": "{}"})
-    fill(repo.path / "node_modules")
-    assert not accepts(mission, "test -e node_modules/1.txt", "git rm -q package.json")
+@pytest.mark.parametrize(
+    ("manifest", "installed"),
+    [("package.json", "node_modules/1.txt"), ("composer.json", "vendor/autoload.php")],
+)
+def test_installed_packages_go_with_their_manifest(mission, repo, manifest, installed):
+    directory = os.path.dirname(installed)
+    repo.commit({".gitignore": directory, manifest: "{}"})
+    fill(repo.path / directory)
+    repo.write({installed: ""})
+    assert not accepts(mission, f"test -e {installed}", f"git rm -q {manifest}")
 
 
 def test_an_included_file_counts_whatever_its_name(repo, tmp_path):
@@ -169,6 +175,7 @@ def test_one_goes_that_only_the_old_version_of_another_needed(repo, tmp_path, pa
     assert uninstalled(commands) == [(".venv", "old")] * (version == 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ignored", "work"),
     [
@@ -178,7 +185,7 @@ def test_one_goes_that_only_the_old_version_of_another_needed(repo, tmp_path, pa
     ],
 )
 def test_php_that_still_calls_one_fails_its_check(mission, repo, tmp_path, ignored, work):
-    composer = program("composer", debian=["composer"], conda=["composer"])
+    composer = program("composer", debian=["composer"])
     mission.environment |= {
         "PATH": f"{os.environ['PATH']}{os.pathsep}{composer.parent}",
         "COMPOSER_ALLOW_SUPERUSER": "1",

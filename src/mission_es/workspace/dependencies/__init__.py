@@ -11,7 +11,8 @@ generated         says which generated files are stale for a commit
 origins           finds what each is made from, and how
 recipes           reads the Makefile rules, scripts and settings that tell of that
 builds            says which build output is still valid, and how to make the rest again
-manifests         says what to install when the work declares other dependencies than its base
+installs          says what to run when the work declares other dependencies than its base
+manifests         knows each package manager's files and commands
 requirements      reads Python's manifests
 removed           says which Python packages to uninstall
 shared_python     hides them, and takes installs, where the copy may not change the Python itself

@@ -26,6 +26,7 @@ from mission_es.workspace.dependencies import (
     python,
     relocation,
 )
+from mission_es.workspace.dependencies.installs import Installs
 from mission_es.workspace.dependencies.inventory import Dependencies
 from mission_es.workspace.dependencies.relocation import Relocation
 from mission_es.workspace.dependencies.shared_python import REDIRECT, PythonLayer
@@ -108,10 +109,10 @@ class ProvisionedCopy:
 
     def follow_commit(self) -> None:
         self._follow_own_files()
-        self._follow_shared_python()
+        self._follow_shared_python(Installs(self._dependencies, self._copy))
 
-    def _follow_shared_python(self) -> None:
-        shared, hidden = self._dependencies.shared_pythons(self._copy, self._holder)
+    def _follow_shared_python(self, installs: Installs) -> None:
+        shared, hidden = installs.shared_pythons(self._holder)
         if shared:
             self._python_layer.make(shared, hidden, installs=not self._private_environments())
         else:
@@ -242,8 +243,8 @@ class ProvisionedCopy:
 
     def pending_installs(self, confined: bool, is_new: bool) -> list[str]:
         """The commands that install what the copy declares anew, unless they have run for it."""
-        done = self._copy.scratch / _INSTALLED
-        if done.exists() and done.read_text() == self._dependencies.digest(self._copy):
+        done, installs = self._copy.scratch / _INSTALLED, Installs(self._dependencies, self._copy)
+        if done.exists() and done.read_text() == installs.digest():
             return []
         private = self._private_environments()
         interpreters = {each: self.seen_inside(str(each / "bin" / "python")) for each in private}
@@ -255,7 +256,7 @@ class ProvisionedCopy:
                 return interpreters[environment]
             return self._python_layer.interpreter or ("python3" if confined else None)
 
-        commands = self._dependencies.install_commands(self._copy, python_for, interpreters, is_new)
+        commands = installs.commands(python_for, interpreters, is_new)
         maven = self._dependencies.maven_install
         if maven and confined and self._support.overlays:  # only then is ~/.m2 the copy's own
             commands += [maven] if self._dependencies.changed_paths(self._copy) else []
@@ -263,9 +264,10 @@ class ProvisionedCopy:
         return [f"cd {top} && {command}" for command in commands]
 
     def mark_installed(self) -> None:
-        self._follow_shared_python()  # the owner's `setup` may have installed into that
+        installs = Installs(self._dependencies, self._copy)
+        self._follow_shared_python(installs)  # the owner's `setup` may have installed into that
         self._copy.scratch.mkdir(parents=True, exist_ok=True)
-        (self._copy.scratch / _INSTALLED).write_text(self._dependencies.digest(self._copy))
+        (self._copy.scratch / _INSTALLED).write_text(installs.digest())
 
     @cached_property
     def _relocation(self) -> Relocation:
