@@ -252,7 +252,8 @@ def test_new_line_endings_are_marked_and_old_ones_are_not(panel, server):
     repository.commit({"old.bat": "rem\r\n", "turned.txt": "a\n"})
     work = r"printf 'a\r\n' | tee new.sh turned.txt >> old.bat; echo ok"
     id = server.start({"Endings": []}, command=work, directory=str(repository.path), in_place=False)
-    panel.visit(f"/missions/{id}/review?file=new.sh")
+    panel.visit(f"/missions/{id[:6]}/review?file=new.sh")
+    expect(panel.page).to_have_url(re.compile(rf"/{id}/review\?file=new\.sh$"))
     wheel_to(region(panel, "new.sh").get_by_text("Its lines end in CRLF."))
     expect(region(panel, "turned.txt").locator("ins")).to_have_text("a␍")
     expect(region(panel, "old.bat").locator("ins")).to_have_text("a")

@@ -4,7 +4,7 @@ import { get, missionPath, panelPath, session } from "../core/api.js";
 import { h, update } from "../core/dom.js";
 import { counted, money } from "../core/format.js";
 import { Resource, every, tick } from "../core/polling.js";
-import { link, replaceParameters } from "../core/route.js";
+import { currentRoute, link, replaceParameters } from "../core/route.js";
 import * as actions from "../mission/actions.js";
 import { deliveryButtons, mayFollowUp } from "../mission/buttons.js";
 import { displayState } from "../mission/heading.js";
@@ -44,8 +44,8 @@ export class ReviewPage {
     every(DIFF_REFRESH_MS, signal, draw);
     follow(id, false, signal, (snapshot) => {
       this.#snapshot = snapshot;
-      if (snapshot.mission.id !== id)
-        location.replace(link(`/missions/${snapshot.mission.id}/review`));
+      const path = `/missions/${snapshot.mission.id}/review`;
+      if (snapshot.mission.id !== id) location.replace(link(path, currentRoute().parameters));
       else if (snapshot.version) draw(); // a preview has none, and lacks the branch
     }).then((refusal) => {
       if (!refusal) return;
