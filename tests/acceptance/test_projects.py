@@ -14,6 +14,7 @@ from tests.support.agents import Shell, real_agents, submit
 from tests.support.packages import Environment, contents, wheel
 from tests.support.sandbox import web_server
 from tests.workspace.repository import Repository
+from tests.workspace.sandbox.test_secret_files import write
 
 BACKEND = '''
 """The smallest build backend that can make an editable install, so that no index is needed."""
@@ -142,6 +143,25 @@ def test_python_with_an_editable_install_and_c(agent, mission, tmp_path):
 def test_python_with_a_generated_file_or_uv_and_npm(agent, mission, tmp_path):
     for kind in ("generated", "uv", "npm"):
         breaks_and_mends(kind, agent, mission, tmp_path)
+
+
+@real_agents("claude", slow=["opencode"])
+def test_a_directory_outside_git(agent, mission, tmp_path):
+    mission.directory = top = tmp_path / "plain"
+    write(top, C | {"gone.txt": "gone", ".env": "PASSWORD=correct-horse"})
+    work = "rev .env; rm gone.txt; sed -i 's/a + b/a - b/' calc.c"
+    agent.model.on("You are the worker", Shell(work), submit("broken"))
+    agent.model.on("failed its check", Shell("sed -i 's/a - b/b + a/' calc.c"), submit("mended"))
+
+    done = mission.json("run", "Tidy", "--agent", agent.name, "--check", "make test")
+
+    assert done["result"] == "mended" and not agent.model.heard("tcerroc")
+    assert "b + a" in (top / "calc.c").read_text() and not (top / "gone.txt").exists()
+    kept = mission.home / "kept" / done["id"] / "replaced"
+    assert {file.name: file.read_text() for file in kept.iterdir()} == {
+        "calc.c": C["calc.c"],
+        "gone.txt": "gone",
+    }
 
 
 @real_agents("claude")

@@ -86,7 +86,7 @@ class RealRun:
         }
         if isinstance(event, e.Created):
             update |= {"directory": str(directory), "workspace": workspace}
-            update |= dict.fromkeys(("fallback", "reviewer", "pull_request"))
+            update |= dict.fromkeys(("fallback", "reviewer", "pull_request", "synced_copy"))
         return event.model_copy(update=update)
 
     async def _run(self, records: Sequence[e.Record], home: Path) -> incidents.Incident:

@@ -14,4 +14,6 @@ conflicts, for what `screening` forbids, or to explain `check_changes`. Otherwis
 in a clean copy and moves the `branch`.
 
 The `fence` keeps an engine that has been replaced from doing any of this.
+
+Outside git there is no branch. There `sync` writes a confined worker's changes to the directory.
 """

@@ -138,6 +138,19 @@ def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
     assert contents(top) == {"notes/a.txt": "mine", "b.txt": "mine too", "started": "", "go": ""}
 
 
+def test_a_copy_from_a_backup_undoes_no_later_edit(mission, top, tmp_path):
+    id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")
+    eventually((top / "started").exists)
+    mission("stop")
+    shutil.move(place := mission.home / "synced" / id, tmp_path / "backup")
+    write(top, {"b.txt": "later", "go": ""})
+    (top / "notes/a.txt").unlink()
+    subprocess.run(["cp", "-a", tmp_path / "backup", place], check=True)
+
+    assert mission("wait", id).stdout == "later\n"
+    assert contents(top) == {"b.txt": "later", "started": "", "go": ""}
+
+
 def test_the_store_and_the_state_directory_stay_out(mission, top):
     mission.environment["MISSION_HOME"] = str(top / "state")
     mission.environment["MISSION_DATABASE_URL"] = f"sqlite:///{top}/log.db"

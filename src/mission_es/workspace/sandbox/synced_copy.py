@@ -139,8 +139,8 @@ class SyncedCopy:
                 record, shared = json.loads(file.read_bytes())
                 self._record = {path: _synced(*each) for path, each in record.items()}
                 self._shared = set(shared)
-                # A power cut may have emptied its files, which would pass for the workers' doing.
-                if file.stat().st_mtime < _BOOT_TIME:
+                # Files that a power cut emptied, or a backup restored, would pass for work.
+                if file.stat().st_mtime < max(_BOOT_TIME, self.path.parent.stat().st_ctime):
                     self._discard()
             else:  # to compare a missing copy with the record would delete the owner's files
                 files.delete(self._place)
