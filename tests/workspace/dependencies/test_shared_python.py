@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.packages import contents, wheel
+from tests.support.packages import Environment, contents, wheel
 from tests.support.sandbox import web_server
 from tests.workspace.dependencies.missions import accepts, sends_back_then_accepts
 
@@ -150,6 +150,22 @@ def test_the_check_gets_upgrades_and_what_new_packages_need(
 
     assert accepts(mission, check, work, *index * confined, "--set", f"sandbox={confined}")
     assert shared.contents() == before
+
+
+def test_so_does_one_that_passes_the_projects_own_environment_by(
+    mission, repo, shared, index, tmp_path
+):
+    shared.install("lib", "VERSION = 1")
+    wheel(tmp_path / "index", "lib", "VERSION = 2", version="2.0")
+    repo.commit({".gitignore": ".venv", "requirements.txt": "lib==1.0\n"})
+    repo.commit({"app.py": "import lib; assert lib.VERSION == 1"})
+    Environment(repo.path / ".venv", pip=True)
+    put_first(mission, shared.path)
+    upgrade = "echo lib==2.0 > requirements.txt"
+    good = f"{upgrade}; sed -i s/1/2/ app.py"
+    check = "unit && python $(command -v unit)"
+
+    assert sends_back_then_accepts(mission, check, upgrade, good, *index, "--set", "sandbox=true")
 
 
 def test_an_upgrade_that_cannot_be_had_fails_with_the_cause(mission, repo, shared, index):

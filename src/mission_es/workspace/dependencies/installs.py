@@ -135,27 +135,37 @@ class Installs:
 
         `uv sync` leaves the packages of the owner's extras and groups at their old versions.
         """
-
-        def installed(wanted: Iterable[str]) -> list[str]:
-            sites = self._owners.sites or (
-                site for each in self._owners.shared_interpreters for site in each.sites
-            )
-            names = set(map(requirements.name_of_record, requirements.records(sites)))
-            return sorted(each for each in wanted if requirements.name_in(each) in names)
-
         for path in self._constraints:
-            before = requirements.pins(path, self._before(path))
-            pins = installed(requirements.pins(path, self._now(path)) - before)
+            pins = _installed(self._new_pins(path), self._owners.sites or self._shared_sites())
             if pins and (interpreter := python_for(PurePath(path))):
                 yield manifests.pip_install(interpreter, shlex.join(["--", *pins]))
         for lock in map(PurePath, self._manifests):
             if lock.name != "uv.lock" or lock in self._owners.unused_locks:
                 continue
             versions = manifests.uv_upgrades(self._git, self._base, self._copy.path, lock)
-            pins = installed(f"{name}=={version}" for name, version in versions.items())
+            wanted = (f"{name}=={version}" for name, version in versions.items())
+            pins = _installed(wanted, self._owners.sites or self._shared_sites())
             if pins and (interpreter := python_for(lock)):
                 options = ["--directory", f"./{lock.parent}", "--python", interpreter]
                 yield shlex.join(["uv", "pip", "install", *options, "--", *pins])
+
+    def shared_upgrade_commands(self, interpreter: str) -> Iterator[str]:
+        """For a check that runs a shared Python, although the project has an environment.
+
+        More likely it doesn't, and that Python may be too old for the project. So they may fail.
+        """
+        changed = (*self._python, *self._constraints, *self._locks)
+        wanted = {each for path in changed for each in self._new_pins(path)}
+        if pins := _installed(wanted, self._shared_sites()):
+            yield f"{{ {manifests.pip_install(interpreter, shlex.join(['--', *pins]))}; }} || true"
+
+    def _shared_sites(self) -> list[Path]:
+        return [site for each in self._owners.shared_interpreters for site in each.sites]
+
+    def _new_pins(self, path: str) -> set[str]:
+        texts = (requirements.mentioned(path, t) for t in (self._before(path), self._now(path)))
+        before, now = (requirements.pins(path, text) for text in texts)
+        return now - before
 
     def digest(self) -> str:
         paths = [*self._manifests, *self._constraints, *self._patches]
@@ -169,3 +179,8 @@ class Installs:
 
     def _now(self, path: str) -> str:
         return read_text(self._copy.path, path)
+
+
+def _installed(wanted: Iterable[str], sites: Iterable[Path]) -> list[str]:
+    names = set(map(requirements.name_of_record, requirements.records(sites)))
+    return sorted(each for each in wanted if requirements.name_in(each) in names)

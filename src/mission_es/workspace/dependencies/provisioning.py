@@ -114,7 +114,7 @@ class ProvisionedCopy:
     def _follow_shared_python(self, installs: Installs) -> None:
         shared, hidden = installs.shared_pythons(self._holder)
         if shared:
-            self._python_layer.make(shared, hidden, installs=not self._private_environments())
+            self._python_layer.make(shared, hidden)
         else:
             delete(self._python_layer.path)
 
@@ -233,7 +233,8 @@ class ProvisionedCopy:
                 "PRIVATE_COPY_OF": str(self._project),
             }
         if self._python_layer.exists():
-            variables |= self._python_layer.variables(variables.get("PATH", os.defpath))
+            activate = not self._private_environments()
+            variables |= self._python_layer.variables(variables.get("PATH", os.defpath), activate)
         if self._python_layer.exists() or not self._support.bubblewrap:
             first.insert(0, str(REDIRECT))
         if first:
@@ -257,6 +258,8 @@ class ProvisionedCopy:
             return self._python_layer.interpreter or ("python3" if confined else None)
 
         commands = installs.commands(python_for, interpreters, is_new)
+        if private and (shared := self._python_layer.interpreter):
+            commands += installs.shared_upgrade_commands(shared)
         maven = self._dependencies.maven_install
         if maven and confined and self._support.overlays:  # only then is ~/.m2 the copy's own
             commands += [maven] if self._dependencies.changed_paths(self._copy) else []

@@ -96,21 +96,17 @@ class PythonLayer:
 
     @property
     def interpreter(self) -> str | None:
-        """The one to install with, unless the copy has an environment of the owner's for that."""
-        program = self._environment / "bin/python"
-        return str(program) if os.path.lexists(program) else None
+        return str(self._environment / "bin/python") if self.exists() else None
 
-    def variables(self, path: str) -> dict[str, str]:
+    def variables(self, path: str, activate: bool) -> dict[str, str]:
         """`path` is the PATH so far. `REDIRECT` belongs on PYTHONPATH too."""
         found = {"PRIVATE_PYTHON": str(self.path), "PYTHONUSERBASE": str(self._environment)}
-        if self.interpreter:
+        if activate:
             found["VIRTUAL_ENV"] = str(self._environment)
             found["PATH"] = f"{self._environment / 'bin'}{os.pathsep}{path}"
         return found
 
-    def make(
-        self, shared: list[Interpreter], removed: Mapping[Path, Collection[str]], installs: bool
-    ) -> None:
+    def make(self, shared: list[Interpreter], removed: Mapping[Path, Collection[str]]) -> None:
         """`removed` has the packages to leave out, for each site. What was installed stays."""
         delete(self._place(self._sites))
         for site, names in removed.items():
@@ -131,16 +127,18 @@ class PythonLayer:
             code = f"import os, site, sys; list(map(site.addsitedir, {sites}))\n"
             self._write(place / "_private_copy.pth", code)
             self._link(place / "usercustomize.py", REDIRECT / "sitecustomize.py")
-        if installs:
-            settings = f"home = {first.executable.parent}\ninclude-system-site-packages = false\n"
-            self._write("pyvenv.cfg", settings)
-            self._link("lib64", Path("lib"))
-            names = {each.name for each in shared if each.executable == first.executable}
-            for name in {"python", *names}:
-                self._link(f"bin/{name}", first.executable)
-            for name in ("pip", "pip3"):  # the owner's would install where no link leads
-                self._write(f"bin/{name}", '#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
-                (self._environment / "bin" / name).chmod(0o700)
+        self._make_virtualenv(shared)
+
+    def _make_virtualenv(self, shared: list[Interpreter]) -> None:
+        executable = shared[0].executable
+        settings = f"home = {executable.parent}\ninclude-system-site-packages = false\n"
+        self._write("pyvenv.cfg", settings)
+        self._link("lib64", Path("lib"))
+        for name in {"python", *(each.name for each in shared if each.executable == executable)}:
+            self._link(f"bin/{name}", executable)
+        for name in ("pip", "pip3"):  # the owner's would install where no link leads
+            self._write(f"bin/{name}", '#!/bin/sh\nexec "${0%/*}/python" -m pip "$@"\n')
+            (self._environment / "bin" / name).chmod(0o700)
 
     def _view(self, site: Path) -> Path:
         """`redirect/sitecustomize.py` has the same rule."""
