@@ -112,6 +112,24 @@ def test_installed_dependencies_are_used_where_they_are(mission, top, mode):
     assert sorted(os.listdir(top / "web/node_modules")) == ["left", "right"]
 
 
+def test_dependencies_that_the_worker_installs_anew_replace_the_owners(mission, top, mode):
+    write(top, {"node_modules/old/node_modules/inner.js": "old", "node_modules/both.js": "old"})
+    command = "rm -rf node_modules; mkdir -p node_modules; echo new > node_modules/both.js; echo ok"
+    mission("run", "Go", "--check", "grep new node_modules/both.js", *CONFINED, command)
+
+    assert contents(top / "node_modules") == {"both.js": "new\n"}
+
+
+def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
+    write(top, {"env/pyvenv.cfg": "", "env/lib/site-packages/a.py": "a"})
+    command = f"rm env/pyvenv.cfg; touch removed; {until('go')}; cat env/lib/*/a.py; echo ok"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "removed").exists)
+    (top / "go").touch()
+
+    assert mission("wait", id).stdout == "aok\n"
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

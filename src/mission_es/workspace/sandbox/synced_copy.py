@@ -48,6 +48,7 @@ class SyncedCopy:
         self._lock = home / "missions" / mission.id / "sync.lock"
         self._record: Record = {}
         self._shared: set[str] = set()
+        """The owner's installed dependencies, which workers use where they are."""
         self._hidden: set[str] = set()
         self.withheld: set[str] = set()
         """The entries of `allow` for the workers' changes that stay in the copy."""
@@ -94,8 +95,8 @@ class SyncedCopy:
 
     def _sync(self) -> None:
         before, shared = dict(self._record), self._shared
-        self._shared, began = set(), time.monotonic()
-        owners = dict(Side(self.top).scan(self._skips_of_owners))
+        began = time.monotonic()
+        owners = self._scan_owners()
         for path in shared - self._shared:  # what stood for it must not be taken for work
             with suppress(OSError), Side(self.path).entry(path) as entry:
                 entry.discard()
@@ -116,12 +117,30 @@ class SyncedCopy:
         mission = self._mission
         return SyncRules(self.top, [*mission.created.worker.allow, *mission.access], owners)
 
-    def _skips_of_owners(self, path: str, entry: os.DirEntry[str]) -> bool:
-        if is_never_synced(path, self._private):
-            return True
-        if path not in self._record and is_shared(entry):  # the workers' own is in the record
-            self._shared.add(path)
-        return path in self._shared
+    def _scan_owners(self) -> dict[str, Stamp]:
+        """Also find the dependencies to share. Those that a worker has installed are synced."""
+        before, self._shared = self._shared, set()
+        reinstalled: tuple[str, ...] = ()
+
+        def skips(path: str, entry: os.DirEntry[str]) -> bool:
+            nonlocal reinstalled
+            if is_never_synced(path, self._private):
+                return True
+            if path in self._record or path.startswith(reinstalled):
+                return False
+            # A virtual environment that is being made again has no marker for a while.
+            if is_shared(entry) or (path in before and entry.is_dir(follow_symlinks=False)):
+                if _is_filled(self.path / path):  # npm replaces a link with a directory
+                    reinstalled += (f"{path}/",)
+                else:
+                    self._shared.add(path)
+            return path in self._shared
+
+        found = dict(Side(self.top).scan(skips))
+        for path, stamp in found.items():
+            if path.startswith(reinstalled):  # so that the worker's files take their place
+                self._record[path] = Synced(stamp, stamp)
+        return found
 
     def _scan_copy(self) -> Iterator[tuple[str, Stamp]]:
         return Side(self.path).scan(
@@ -161,3 +180,7 @@ class SyncedCopy:
 
 def _synced(owners: list[int], copied: list[int], by_worker: bool) -> Synced:
     return Synced(Stamp(*owners), Stamp(*copied), by_worker)
+
+
+def _is_filled(place: Path) -> bool:
+    return files.is_directory(place) and bool(os.listdir(place))
