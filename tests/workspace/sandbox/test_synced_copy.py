@@ -130,6 +130,25 @@ def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
     assert mission("wait", id).stdout == "aok\n"
 
 
+def test_a_write_to_a_memory_mapped_file_arrives(mission, top):
+    script = f"""
+import mmap, os
+with open("b.txt", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+    mapped[:4] = b"half"
+    os.system("{until("go")}")
+    mapped[:4] = b"done"
+print("ok")
+"""
+    write(top, {"fill.py": script})
+    id = mission.detach("Go", *CONFINED, f"{sys.executable} fill.py")
+    eventually(lambda: (top / "b.txt").read_text() == "half too")
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert (top / "b.txt").read_text() == "done too"
+    assert contents(mission.home / "kept" / id) == {"replaced/b.txt": "mine too"}
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

@@ -6,6 +6,7 @@ directory itself, so a secret that appears there at any moment is out of their r
 
 import fcntl
 import json
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -57,9 +58,10 @@ class SyncedCopy:
         self.error = ""
         """Why the last sync could not write all that the workers have changed."""
 
-    def sync(self) -> None:
+    def sync(self, recheck_since_ns: float = math.inf) -> None:
+        """The files that workers have changed since that time are compared by their content."""
         with self._turn():
-            self._sync()
+            self._sync(recheck_since_ns)
 
     def remove(self) -> None:
         """Once the mission has ended. A retry makes it again."""
@@ -93,7 +95,7 @@ class SyncedCopy:
                 return f"{kind}:{self.top / path}"
         return None
 
-    def _sync(self) -> None:
+    def _sync(self, recheck_since_ns: float = math.inf) -> None:
         before, shared = dict(self._record), self._shared
         began = time.monotonic()
         owners = self._scan_owners()
@@ -102,6 +104,11 @@ class SyncedCopy:
                 entry.discard()
         copied, rules = dict(self._scan_copy()), self._rules(owners)
         self.scan_s = time.monotonic() - began
+        # A write to a memory-mapped file need not change its times.
+        for path, left in self._record.items():
+            is_recent = left.by_worker and left.copied and left.copied.ctime_ns >= recheck_since_ns
+            if is_recent and owners.get(path) == left.owners:
+                self._record[path] = left._replace(copied=Stamp(0))
         sync = TwoWaySync(Side(self.top), Side(self.path), self._record, rules, self._kept)
         sync.run(owners, copied)
         if (self._record, self._shared) != (before, shared) or not self._record_file.exists():

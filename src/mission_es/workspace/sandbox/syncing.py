@@ -1,6 +1,8 @@
 """When a synced copy is synced: while a process runs in it, before its result counts, and after."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -13,6 +15,7 @@ from mission_es.engine.journal import Journal, log
 from mission_es.engine.worker import Setback
 from mission_es.workspace.fence import Fence
 from mission_es.workspace.sandbox.synced_copy import SyncedCopy
+from mission_es.workspace.sync.two_way import CLOCK_TICK_NS
 
 MIN_REST_S = 0.1
 MAX_SHARE_SYNCING = 0.05
@@ -24,12 +27,12 @@ async def syncing(
     copy: SyncedCopy, claim: Claim, fence: Fence, on_blocked: Callable[[str], None]
 ) -> AsyncIterator[None]:
     """Make the copy the claim's directory. A result counts once its work has reached the owner."""
-    withheld_before = set(copy.withheld)
+    withheld_before, began_ns = set(copy.withheld), time.time_ns() - CLOCK_TICK_NS
 
-    async def sync() -> str:
+    async def sync(recheck_since_ns: float = math.inf) -> str:
         """Returns why not all of the work was written."""
         try:
-            await fence.run(copy.sync)
+            await fence.run(copy.sync, recheck_since_ns)
         except (OSError, Refusal) as error:
             return f"The work could not be written to {copy.top}. {error}"
         for entry in sorted(copy.withheld - withheld_before):
@@ -43,7 +46,7 @@ async def syncing(
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            if error := await sync():
+            if error := await sync(began_ns):
                 raise Refusal("bad-input", error)
 
     setup, directory = claim.setup, claim.setup.directory
@@ -56,7 +59,7 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync()
+            error = await sync(began_ns)
     if error and claim.held:
         raise Setback("vanished", Evidence(error=error))
 
