@@ -64,6 +64,12 @@ def test_nor_does_one_that_the_owner_adds_or_saves_during_the_round(mission, top
     assert set(mission("wait", id).stdout.split()) <= {"PORT=1"}
 
 
+def test_nor_does_an_editors_backup_of_one(mission, top):
+    write(top, dict.fromkeys(["#.env#", "prod.env~", ".npmrc~"], TOKEN) | {"server.key.bak": KEY})
+    found = mission("run", "Go", *CONFINED, "find . -type f | sort").stdout.split()
+    assert found == ["./b.txt", "./notes/a.txt"]
+
+
 def test_an_allowed_secret_enters(mission, top):
     write(top, {".env": TOKEN, "server.key": KEY})
     command = "grep -ls . .env server.key; :"

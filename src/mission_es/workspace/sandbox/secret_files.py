@@ -4,6 +4,7 @@ import errno
 import json
 import math
 import os
+import re
 import socket
 import threading
 import time
@@ -45,6 +46,8 @@ _LISTS = any_of(
     "passwords.* .npmrc .pypirc auth.json local_settings.py settings_local.py wp-config.php"
 )
 """Files whose purpose is to hold secrets."""
+_BACKUP_MARKS = re.compile(r"^#|[#~]$|(?<=.)\.(bak|backup|old|orig|save|tmp)$", re.IGNORECASE)
+"""What editors and people add to the name of a file's copy."""
 _DOCUMENTS = (".md", ".rst", ".html")
 
 
@@ -180,9 +183,13 @@ def _is_in_store(path: str | Path) -> bool:
     return bool(_STORES.match(os.path.basename(os.path.dirname(path))))
 
 
+def _original_name(path: str | Path) -> str:
+    return _BACKUP_MARKS.sub("", os.path.basename(path))
+
+
 def may_be(path: str | Path) -> bool:
     """Whether a file's name is reason to look into it."""
-    name = os.path.basename(path)
+    name = _original_name(path)
     return bool(
         _is_in_store(path) or is_secret_name(name) or _is_list(name) or _MAY_HOLD_ONE.match(name)
     )
@@ -190,7 +197,7 @@ def may_be(path: str | Path) -> bool:
 
 def is_secret(path: str | Path, text: str) -> bool:
     """Source code and documents are named for their subject, and are what a worker works on."""
-    name = os.path.basename(path)
+    name = _original_name(path)
     if not text or any(f"{suffix}." in f"{name}." for suffix in dotenv.EXAMPLES):
         return False
     is_list = _is_list(name)
