@@ -155,6 +155,15 @@ print("ok")
     assert contents(mission.home / "kept" / id) == {"replaced/b.txt": "mine too"}
 
 
+def test_a_project_with_an_environment_made_in_it_is_no_dependency(mission, top):
+    write(top, {"api/pyvenv.cfg": "", "api/.env": TOKEN})
+    write(top, {"job/pyvenv.cfg": "", "job/pyproject.toml": "", "job/src/a.py": "mine"})
+    done = mission.json("run", "Go", *CONFINED, "rm -r job/src; cat api/.env || echo none")
+
+    assert done["result"] == "none"
+    assert contents(mission.home / "kept" / done["id"]) == {"replaced/job/src/a.py": "mine"}
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

@@ -11,7 +11,7 @@ from mission_es.domain import access
 from mission_es.workspace import ignored
 from mission_es.workspace.globs import any_of
 from mission_es.workspace.sandbox import in_place, secret_files
-from mission_es.workspace.secret_patterns import holds_secret
+from mission_es.workspace.secret_patterns import holds_secret, is_secret_name
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
 from mission_es.workspace.sync.two_way import DRAFT
 
@@ -19,6 +19,7 @@ MAX_FILES = 50_000
 MAX_BYTES = 2 * 1024**3
 _NOT_SYNCED = any_of(f"{DRAFT}* .*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
 """Drafts, editors' swap files, which may hold a secret file's text, and caches."""
+_OF_A_PROJECT = any_of("readme* pyproject.toml requirements*.txt *.ipynb")
 _HISTORY = ("objects", "refs", "logs", "head", "index", "packed-refs", "shallow")
 """The part of a `.git` directory that makes git run nothing."""
 
@@ -38,7 +39,14 @@ def is_shared(entry: os.DirEntry[str]) -> bool:
     place = Path(entry)
     is_filled = ignored.is_installed(place) or os.path.lexists(place / ignored.CACHE_TAG)
     return entry.name in ignored.INSTALL_DIRECTORIES or (
-        is_filled and not any(map(ignored.SOURCE_CODE.match, os.listdir(place)))
+        is_filled and not any(map(_is_written_by_hand, os.listdir(place)))
+    )
+
+
+def _is_written_by_hand(name: str) -> bool:
+    """After `python -m venv .`, a project's own files lie beside the installed ones."""
+    return bool(ignored.SOURCE_CODE.match(name) or _OF_A_PROJECT.match(name)) or is_secret_name(
+        name
     )
 
 
