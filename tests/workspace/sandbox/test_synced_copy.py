@@ -164,6 +164,19 @@ def test_a_project_with_an_environment_made_in_it_is_no_dependency(mission, top)
     assert contents(mission.home / "kept" / done["id"]) == {"replaced/job/src/a.py": "mine"}
 
 
+def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, top, mode):
+    write(top, {"old/pyvenv.cfg": "", "old/bin/python": ""})
+    install = 'for e in old new; do echo "cat $PWD/b.txt" > $e/bin/tool; done'
+    command = f"mkdir -p new/bin; touch new/pyvenv.cfg; {install}; ln -s $PWD/b.txt link; echo ok"
+    mission("run", "Go", *CONFINED, command)
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+    used = subprocess.check_output(
+        "sh old/bin/tool; sh new/bin/tool; cat link", shell=True, cwd=top
+    )
+    assert used == b"mine too" * 3
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

@@ -70,6 +70,7 @@ class SyncedCopy:
                 if self._mission.root.terminal and not self._mission.workers:
                     with suppress(OSError):  # the directory is gone, and the work is kept
                         self._sync()
+                        self._point_at_owners()
                     self._discard()
 
     def mounts(self) -> Iterator[Mount]:
@@ -173,6 +174,14 @@ class SyncedCopy:
             self._place.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.mkdir(parents=True, exist_ok=True)
             yield
+
+    def _point_at_owners(self) -> None:
+        """Without mounts, links and installed scripts name the copy, which is about to go."""
+        if not self._machine.support.bubblewrap:
+            markers = (path for path in self._record if path.endswith("/pyvenv.cfg"))
+            for path in (*self._shared, *map(os.path.dirname, markers), "."):
+                with suppress(OSError):
+                    Relocation({self.path: self.top}, {}).repoint(self.top / path)
 
     def _discard(self) -> None:
         """Delete the copy, but keep the workers' changes that the owner has not got."""
