@@ -177,6 +177,15 @@ def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, t
     assert used == b"mine too" * 3
 
 
+def test_an_editable_install_leads_to_the_copys_code(mission, top, mode):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+    [site] = top.glob("env/lib/*/site-packages")
+    write(top, {"src/own.py": "print('old')", f"{site}/own.pth": f"{top}/src"})
+    command = "echo 'print(2)' > src/own.py; env/bin/python -c 'import own'"
+
+    assert mission("run", "Go", *CONFINED, command).stdout == "2\n"
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

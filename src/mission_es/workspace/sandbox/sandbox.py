@@ -168,7 +168,7 @@ class Sandbox:
         if self._copy:
             inside = self._copy.variables(variables, self.reaches)
         else:
-            inside = {name: self.seen_inside(value) for name, value in variables.items()}
+            inside = self.synced_copy.variables(variables) if self.synced_copy else dict(variables)
         if self._bubblewrap and (store := self.machine.pnpm_store):
             inside |= dict.fromkeys(toolchains.PNPM_STORE_VARIABLES, str(store.parent))
         wrapper: list[str] = []

@@ -9,7 +9,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace import files
 from mission_es.workspace.dependencies.relocation import Relocation
+from mission_es.workspace.dependencies.shared_python import REDIRECT
 from mission_es.workspace.mounts import Mount
 from mission_es.workspace.placing import clear_way
 from mission_es.workspace.sandbox.machine import machine_for
@@ -86,6 +87,14 @@ class SyncedCopy:
         if self._machine.support.bubblewrap:
             return text
         return Relocation({self.top: self.path, self._home: self._home}, {}).text(text)
+
+    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+        inside = {name: self.seen_inside(value) for name, value in given.items()}
+        if not self._machine.support.bubblewrap:  # an editable install names the owner's code
+            path = filter(None, [str(REDIRECT), inside.get("PYTHONPATH")])
+            inside["PYTHONPATH"] = os.pathsep.join(path)
+            inside |= {"PRIVATE_COPY": str(self.path), "PRIVATE_COPY_OF": str(self.top)}
+        return inside
 
     def lacks(self, kind: str, place: Path) -> str | None:
         """The entry of `allow` that it would take to read or edit a path as a worker sees it."""
