@@ -186,6 +186,12 @@ def test_an_editable_install_leads_to_the_copys_code(mission, top, mode):
     assert mission("run", "Go", *CONFINED, command).stdout == "2\n"
 
 
+def test_pythons_cache_keeps_no_directory_from_going(mission, top):
+    write(top, {"notes/__pycache__/a.pyc": "", "old/__pycache__/a.pyc": ""})
+    mission("run", "Go", *CONFINED, "rm -r old; mv notes new; ln -s new notes; echo ok")
+    assert contents(top) == {"b.txt": "mine too", "new/a.txt": "mine", "notes": "new"}
+
+
 def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     (top / "notes").chmod(0o555)
     command = "echo new > notes/c.txt; echo ok"

@@ -6,6 +6,7 @@ can't be done now stays different from the record, so the next pass tries it aga
 
 import errno
 import os
+import shutil
 import stat
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -123,6 +124,9 @@ class TwoWaySync:
         source, target = self._sides(change)
         if source.stamp(change.path) != change.new:
             return
+        if old == DIRECTORY:  # Python's cache is not synced, and would keep the directory there
+            with target.entry(f"{change.path}/__pycache__") as cache:
+                shutil.rmtree(cache.name, ignore_errors=True, dir_fd=cache.parent)
         with target.entry(change.path) as entry:
             if self._may_replace(change, entry):
                 try:
