@@ -201,6 +201,12 @@ def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     eventually(lambda: list(contents(mission.home / "kept").values()) == ["new\n"])
 
 
+def test_nor_is_work_on_a_file_that_the_owner_cannot_read(mission, top):
+    (top / "b.txt").chmod(0)
+    ran = mission("run", "Go", *CONFINED, "echo new > b.txt; echo ok", status=1)
+    assert "b.txt: Permission denied" in ran.stderr
+
+
 @pytest.mark.parametrize("loss", ["deleted", "emptied by a power cut"])
 def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
     id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")

@@ -79,7 +79,8 @@ class TwoWaySync:
             time.sleep(CLOCK_TICK_NS / 1e9)
         changes: list[_Change] = []
         for path in differing:
-            with self._noting_errors(path, outward=False):
+            by_worker = copied.get(path) != self._record.get(path, nothing).copied
+            with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
         changes = list(_sparing_directories(changes))
         for change in reversed(changes):  # a directory's files before the directory
