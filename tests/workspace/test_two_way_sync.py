@@ -114,6 +114,18 @@ def test_of_two_changes_the_later_wins_and_the_other_is_kept(pair):
     assert contents(pair.kept) == {"replaced/a": "owner", "set-aside/b": "worker"}
 
 
+def test_a_file_that_the_owner_has_only_linked_does_not_win(pair, tmp_path):
+    for name in "ab":
+        (pair.owners / name).write_text("first")
+    pair.sync()
+    (pair.copy / "a").write_text("worker")
+    (pair.copy / "b").unlink()
+    for name in "ab":
+        os.link(pair.owners / name, tmp_path / name)
+    pair.sync()
+    assert contents(pair.owners) == {"a": "worker"}
+
+
 def test_only_the_owners_versions_are_kept(pair):
     for side, text in [(pair.owners, "1"), (pair.copy, "2"), (pair.copy, "3"), (pair.owners, "4")]:
         (side / "a").write_text(text)

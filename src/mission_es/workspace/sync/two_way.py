@@ -95,13 +95,15 @@ class TwoWaySync:
     def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[_Change]:
         before = self._record.get(path, Synced())
         by_owner, by_worker = owners != before.owners, copied != before.copied
+        # A tag or a hard link, as backup programs add them, changes only a file's change time.
+        is_owners_edit = by_owner and not (owners and owners.looks_like(before.owners))
         if self._are_same(path, owners, copied):
             is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
             self._note(path, Synced(owners, copied, bool(is_as_written)))
         elif by_owner and owners and not self._may_enter(path, owners):
             self.hidden.add(path)
             self.withheld |= {path} if by_worker and copied else set()
-        elif by_worker and (not by_owner or _time_of(copied) > _time_of(owners)):
+        elif by_worker and (not is_owners_edit or _time_of(copied) > _time_of(owners)):
             if not _is_special(copied) and self._rules.may_leave(path, copied):
                 yield _Change(path, True, copied, owners, by_owner)
         else:
