@@ -126,6 +126,18 @@ def test_a_file_that_the_owner_has_only_linked_does_not_win(pair, tmp_path):
     assert contents(pair.owners) == {"a": "worker"}
 
 
+def test_a_change_of_case_arrives_where_case_is_ignored(pair, monkeypatch):
+    exact = Side.stamp
+    monkeypatch.setattr(Side, "stamp", lambda side, p: exact(side, p) or exact(side, p.upper()))
+    (pair.owners / "a").mkdir()
+    (pair.owners / "a/b").write_text("text")
+    pair.sync()
+    (pair.copy / "a/b").rename(pair.copy / "a/B")
+    (pair.copy / "a").rename(pair.copy / "A")
+    pair.sync()
+    assert contents(pair.owners) == {"A/B": "text"}
+
+
 def test_only_the_owners_versions_are_kept(pair):
     for side, text in [(pair.owners, "1"), (pair.copy, "2"), (pair.copy, "3"), (pair.owners, "4")]:
         (side / "a").write_text(text)

@@ -131,6 +131,13 @@ class Side:
             return entry.stamp()
         return None
 
+    def has_exactly(self, path: str) -> bool:
+        """On a file system that ignores case, as macOS's does, `stamp` finds other spellings."""
+        names = path.split("/")
+        return all(
+            name in os.listdir(self.top.joinpath(*names[:n])) for n, name in enumerate(names)
+        )
+
 
 def keep(entry: Entry, stamp: Stamp, path: str, place: Path) -> None:
     """Save a file or link at its path in `place`, or else in `place-2` and so on."""

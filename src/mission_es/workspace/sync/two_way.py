@@ -125,7 +125,8 @@ class TwoWaySync:
 
     def _remove(self, change: _Change, old: Stamp) -> None:
         source, target = self._sides(change)
-        if source.stamp(change.path) != change.new:
+        now = source.stamp(change.path)
+        if (now if now and source.has_exactly(change.path) else None) != change.new:
             return
         if old == DIRECTORY:  # Python's cache is not synced, and would keep the directory there
             with target.entry(f"{change.path}/__pycache__") as cache:
