@@ -84,7 +84,10 @@ def created_event(request: CreateMission, id: str, kinds: Collection[str], home:
     workspace = _workspace(request, worker)
     _refuse_unused(request, worker, workspace)
     is_synced = not workspace and _gets_synced_copy(request, worker)
-    if is_synced and (problem := directory_problem(request.directory, request.variables, home)):
+    is_known = bool(request.follows and request.follows.created.synced_copy)
+    if is_synced and (
+        problem := directory_problem(request.directory, request.variables, home, is_known)
+    ):
         raise Refusal(
             "bad-input",
             f"{problem} Run it in a git repository or in a new directory, or pass --in-place if "
@@ -126,12 +129,18 @@ def _gets_synced_copy(request: CreateMission, worker: WorkerSpec) -> bool:
     return worker.kind == "agent" or not checkout_top(Path(request.directory))
 
 
-def directory_problem(directory: str, variables: Mapping[str, str], home: Path) -> str | None:
-    """Why workers may not have a synced copy of a directory. It blocks."""
+def directory_problem(
+    directory: str, variables: Mapping[str, str], home: Path, is_known: bool = False
+) -> str | None:
+    """Why workers may not have a synced copy of a directory. It blocks.
+
+    One that `is_known` from an earlier mission may hold repositories that its workers made.
+    """
     from mission_es.workspace.sandbox import shared_directories, sync_rules
 
     top = Path(directory).resolve()
-    return shared_directories.problem(top, variables) or sync_rules.size_problem(top, home)
+    shared = None if is_known else shared_directories.problem(top, variables)
+    return shared or sync_rules.size_problem(top, home)
 
 
 def _refuse_without_sandbox(

@@ -248,7 +248,7 @@ def test_the_store_and_the_state_directory_stay_out(mission, top):
 
 
 def test_a_follow_up_gets_a_copy_too(mission, top):
-    first = mission.json("run", "Go", *CONFINED, "echo more >> b.txt; echo ok")
+    first = mission.json("run", "Go", *CONFINED, "echo more >> b.txt; git init -q app; echo ok")
     assert mission.json("run", "Again", "--from", first["id"])["synced_copy"]
     assert (top / "b.txt").read_text() == "mine toomore\nmore\n"
 
