@@ -126,6 +126,17 @@ def test_dependencies_that_the_worker_installs_anew_replace_the_owners(mission, 
     assert contents(top / "node_modules") == {"both.js": "new\n"}
 
 
+def test_those_that_the_owner_installs_during_the_round_stay(mission, top, mode):
+    cache = "mkdir -p node_modules/.cache; echo 1 > node_modules/.cache/a"
+    id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; {cache}; echo ok")
+    eventually((top / "started").exists)
+    write(top, {"node_modules/left/index.js": "installed"})
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert contents(top / "node_modules") == {"left/index.js": "installed", ".cache/a": "1\n"}
+
+
 def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
     write(top, {"env/pyvenv.cfg": "", "env/lib/site-packages/a.py": "a"})
     command = f"rm env/pyvenv.cfg; touch removed; {until('go')}; cat env/lib/*/a.py; echo ok"

@@ -43,6 +43,8 @@ class SyncedCopy:
         self._place, self._kept = home / "synced" / mission.id, home / "kept" / mission.id
         self.path = self._place / "work" / (self.top.name or "top")
         self._record_file = self._place / "record.json"
+        self._linked = self._place / "linked"
+        """It has an empty directory for each dependency that the copy got a link to."""
         # To close a file of a SQLite store would release this process's locks on it.
         store = (settings.database_url or "").removeprefix("sqlite:///")
         stored = (store + end for end in ("", "-wal", "-shm", ".lock") if store)
@@ -81,6 +83,7 @@ class SyncedCopy:
             yield Mount("write", self.top / path, self.top / path)
             if not (has_mounts or os.path.lexists(link := clear_way(self.path, path))):
                 link.symlink_to(self.top / path)
+                (self._linked / path).mkdir(parents=True, exist_ok=True)
 
     def seen_inside(self, text: str) -> str:
         """A text that may name the directory, as a process in the copy needs it."""
@@ -154,9 +157,9 @@ class SyncedCopy:
             return path in self._shared
 
         found = dict(Side(self.top).scan(skips))
-        for path, stamp in found.items():
-            if path.startswith(reinstalled):  # so that the worker's files take their place
-                self._record[path] = Synced(stamp, stamp)
+        # Where a worker has removed the link, its files take the place of all of the owner's.
+        unlinked = tuple(each for each in reinstalled if (self._linked / each).is_dir())
+        self._record |= {p: Synced(s, s) for p, s in found.items() if p.startswith(unlinked)}
         return found
 
     def _scan_copy(self) -> Iterator[tuple[str, Stamp]]:
