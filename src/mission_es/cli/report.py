@@ -118,7 +118,7 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             if "no change" not in mission["caveats"]:
                 yield f"To try again: mission land {id} --pr"
     if mission["synced_copy"] and (kept := session.settings.home / "kept" / id).exists():
-        yield f"The files that were replaced or deleted are kept in {kept}"
+        yield f"The files that were replaced, deleted or held back are kept in {kept}"
     yield from blocked(mission)
 
 

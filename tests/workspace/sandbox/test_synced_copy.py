@@ -218,6 +218,16 @@ def test_nor_is_work_on_a_file_that_the_owner_cannot_read(mission, top):
     assert "b.txt: Permission denied" in ran.stderr
 
 
+def test_nor_is_work_in_a_directory_that_cannot_be_listed(mission, top):
+    command = "mkdir -m 300 out; echo new > out/c.txt; echo ok"
+    ran = mission("run", "Go", "--set", "max_failures=1", *CONFINED, command, status=1)
+    mission("stop")
+
+    assert "out/: Permission denied" in ran.stderr
+    [place] = (mission.home / "synced").iterdir()
+    assert (place / "work/plain/out/c.txt").read_text() == "new\n"
+
+
 @pytest.mark.parametrize("loss", ["deleted", "emptied by a power cut"])
 def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
     id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")

@@ -45,9 +45,8 @@ def is_shared(entry: os.DirEntry[str]) -> bool:
 
 def _is_written_by_hand(name: str) -> bool:
     """After `python -m venv .`, a project's own files lie beside the installed ones."""
-    return bool(ignored.SOURCE_CODE.match(name) or _OF_A_PROJECT.match(name)) or is_secret_name(
-        name
-    )
+    is_source = ignored.SOURCE_CODE.match(name) or _OF_A_PROJECT.match(name)
+    return bool(is_source) or is_secret_name(name)
 
 
 def size_problem(directory: Path, home: Path) -> str | None:

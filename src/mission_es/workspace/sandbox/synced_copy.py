@@ -42,6 +42,7 @@ class SyncedCopy:
         self.top = Path(mission.created.directory).resolve()
         self._place, self._kept = home / "synced" / mission.id, home / "kept" / mission.id
         self.path = self._place / "work" / (self.top.name or "top")
+        self._side = Side(self.path)
         self._record_file = self._place / "record.json"
         self._linked = self._place / "linked"
         """It has an empty directory for each dependency that the copy got a link to."""
@@ -74,6 +75,8 @@ class SyncedCopy:
                     with suppress(OSError):  # the directory is gone, and the work is kept
                         self._sync()
                         self._point_at_owners()
+                    if self._side.unreadable:  # what is in those can't be kept
+                        raise PermissionError(self.error)
                     self._discard()
 
     def mounts(self) -> Iterator[Mount]:
@@ -113,7 +116,7 @@ class SyncedCopy:
         began = time.monotonic()
         owners = self._scan_owners()
         for path in shared - self._shared:  # what stood for it must not be taken for work
-            with suppress(OSError), Side(self.path).entry(path) as entry:
+            with suppress(OSError), self._side.entry(path) as entry:
                 entry.discard()
         copied, rules = dict(self._scan_copy()), self._rules(owners)
         self.scan_s = time.monotonic() - began
@@ -122,7 +125,7 @@ class SyncedCopy:
             is_recent = left.by_worker and left.copied and left.copied.ctime_ns >= recheck_since_ns
             if is_recent and owners.get(path) == left.owners:
                 self._record[path] = left._replace(copied=Stamp(0))
-        sync = TwoWaySync(Side(self.top), Side(self.path), self._record, rules, self._kept)
+        sync = TwoWaySync(Side(self.top), self._side, self._record, rules, self._kept)
         sync.run(owners, copied)
         if (self._record, self._shared) != (before, shared) or not self._record_file.exists():
             with atomic_write(self._record_file) as draft:
@@ -130,7 +133,8 @@ class SyncedCopy:
         self._hidden = sync.hidden
         settings = {path.partition("/")[0] for path in rules.withheld}
         self.withheld = {f"edit:{self.top / path}" for path in settings | sync.withheld}
-        named = "; ".join(sync.errors[:MAX_ERRORS_NAMED])
+        errors = [*sync.errors, *(f"{path}: Permission denied" for path in self._side.unreadable)]
+        named = "; ".join(errors[:MAX_ERRORS_NAMED])
         self.error = named and f"Not all of the work could be written to {self.top}. {named}."
 
     def _rules(self, owners: dict[str, Stamp]) -> SyncRules:
@@ -163,7 +167,7 @@ class SyncedCopy:
         return found
 
     def _scan_copy(self) -> Iterator[tuple[str, Stamp]]:
-        return Side(self.path).scan(
+        return self._side.scan(
             lambda path, _: path in self._shared or is_never_synced(path, self._private)
         )
 
@@ -197,10 +201,9 @@ class SyncedCopy:
 
     def _discard(self) -> None:
         """Delete the copy, but keep the workers' changes that the owner has not got."""
-        copy = Side(self.path)
         for path, stamp in self._scan_copy():
             if stamp not in (DIRECTORY, self._record.get(path, Synced()).copied):
-                with copy.entry(path) as entry:
+                with self._side.entry(path) as entry:
                     keep(entry, stamp, path, self._kept / SET_ASIDE)
         files.delete(self._place)
         self._record, self._shared = {}, set()

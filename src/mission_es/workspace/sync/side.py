@@ -95,20 +95,25 @@ class Entry(NamedTuple):
 class Side:
     def __init__(self, top: Path) -> None:
         self.top = top
+        self.unreadable: list[str] = []
+        """The directories that the last scan was not allowed to list."""
 
     def scan(self, skips: Callable[[str, os.DirEntry[str]], bool]) -> Iterator[tuple[str, Stamp]]:
         """By path from the top. What it can't list is left out, so absence must be confirmed."""
         os.close(os.open(self.top, _DIRECTORY_FLAGS))  # a missing top is an error
-        pending = [""]
+        pending, self.unreadable = [""], []
         while pending:
             above = pending.pop()
-            with suppress(OSError), os.scandir(f"{self.top}/{above}") as entries:
-                for entry in entries:
-                    with suppress(FileNotFoundError):
-                        if not skips(path := above + entry.name, entry):
-                            stamp = Stamp.of(entry.stat(follow_symlinks=False))
-                            pending += [f"{path}/"] * (stamp == DIRECTORY)
-                            yield path, stamp
+            try:
+                with os.scandir(f"{self.top}/{above}") as entries:
+                    for entry in entries:
+                        with suppress(FileNotFoundError):
+                            if not skips(path := above + entry.name, entry):
+                                stamp = Stamp.of(entry.stat(follow_symlinks=False))
+                                pending += [f"{path}/"] * (stamp == DIRECTORY)
+                                yield path, stamp
+            except OSError as error:
+                self.unreadable += [above] * isinstance(error, PermissionError)
 
     @contextmanager
     def entry(self, path: str, make_parents: bool = False) -> Iterator[Entry]:

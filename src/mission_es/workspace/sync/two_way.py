@@ -100,6 +100,8 @@ class TwoWaySync:
         if self._are_same(path, owners, copied):
             is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
             self._note(path, Synced(owners, copied, bool(is_as_written)))
+        elif owners and not (copied or self._record or _is_special(owners)):
+            yield _Change(path, False, owners, None, False)  # a first copy opens each file once
         elif by_owner and owners and not self._may_enter(path, owners):
             self.hidden.add(path)
             self.withheld |= {path} if by_worker and copied else set()
@@ -155,8 +157,10 @@ class TwoWaySync:
             self._note(path, Synced(*pair, by_worker=change.outward))
 
     def _write_file(self, change: _Change, stamp: Stamp, source: Entry, to: Entry) -> Stamp | None:
-        def admits(file: BinaryIO) -> bool:  # once more, since it may have been saved meanwhile
-            return change.outward or self._rules.may_enter(change.path, file)
+        def admits(file: BinaryIO) -> bool:  # only now, since it may have been saved meanwhile
+            if not (change.outward or self._rules.may_enter(change.path, file)):
+                self.hidden.add(change.path)
+            return change.path not in self.hidden
 
         draft = to._replace(name=DRAFT + self._kept.name)
         draft.discard()  # a crash may have left one
