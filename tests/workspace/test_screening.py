@@ -194,7 +194,7 @@ async def test_no_worker_changes_a_protected_path(repo, engine):
 
 
 async def test_protection_that_could_not_be_kept_is_refused(repo, engine):
-    with pytest.raises(Refusal, match="would work in place"):
+    with pytest.raises(Refusal, match="`protect` needs a branch"):
         await engine.create("root", "Do it", command="true", protect=["lib"], in_place=True)
     with pytest.raises(Refusal, match="no path in"):
         await engine.create("root", "Do it", command="true", protect=["../elsewhere"])
