@@ -1,10 +1,28 @@
 import os
 import shutil
+import signal
 
 import pytest
 
 from tests.support.postgres import Postgres
 from tests.support.tools import bubblewrap
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    seen = set()
+    for item in items:
+        if item.get_closest_marker("slow_after_first"):
+            if item.function in seen:
+                item.add_marker("slow")
+            seen.add(item.function)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def terminal_signals():
+    """A run under `nohup` or in the background ignores these, and so would what it starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -206,6 +206,7 @@ async def test_a_mission_whose_work_tree_was_removed_says_how_to_land_it(engine,
     assert (await engine.land(id, directory=str(repo.path)))["branch"] == "main"
 
 
+@pytest.mark.slow
 async def test_a_follow_up_of_a_merged_pull_request_gets_a_new_one(engine, repo, monkeypatch):
     with github(repo) as hub:
         for name, value in hub.environment.items():

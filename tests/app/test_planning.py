@@ -204,6 +204,7 @@ async def test_another_agent_takes_over_with_the_new_permissions(tmp_path):
         assert not (await engine.show(id))["sandbox"] and not other.seen("session/resume")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mended", [True, False])
 async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_path, mended):
     reviewer = FakeAgent(tmp_path / "reviewer")

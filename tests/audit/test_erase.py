@@ -16,7 +16,6 @@ from mission_es.store import postgres_purge
 from mission_es.store.connection import EMBEDDED_FILE
 from tests.support import logs
 from tests.support.agents import FakeAgent
-from tests.support.stores import slow_on
 from tests.support.story import refused
 from tests.support.watching import first_event
 
@@ -139,7 +138,7 @@ async def test_the_next_engine_finishes_an_erasure_and_the_log_is_closed_again(
             await engine.query(edit)
 
 
-@slow_on("sqlite")
+@pytest.mark.slow
 async def test_a_providers_error_is_erased_from_the_engines_events_and_no_other_is(
     database_url, mission_home, tmp_path
 ):

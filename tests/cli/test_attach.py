@@ -61,6 +61,7 @@ def repo(mission):
     return repo
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("ending", ["exit", "client killed", "engine killed"])
 def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, ending):
     id = mission.detach(

@@ -1,9 +1,9 @@
 import signal
 
 import psutil
+import pytest
 
 from tests.support.cli import eventually, is_gone
-from tests.support.stores import slow_on
 
 
 def both_slow_leaves(calls, times=1):
@@ -99,7 +99,7 @@ def test_ctrl_c_while_the_engine_starts_leaves_no_mission(mission, tmp_path):
     assert mission.json("list", "--all") == []
 
 
-@slow_on("postgres")
+@pytest.mark.slow_after_first
 def test_with_no_engine_alive_nothing_is_said_to_be_running(mission, on_each_store):
     id = mission.detach("Wait", "--command", "touch began; sleep 600")
     eventually((mission.directory / "began").exists)

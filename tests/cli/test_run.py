@@ -6,7 +6,6 @@ import pytest
 
 from tests.support.agents import FakeAgent, submit
 from tests.support.cli import eventually, is_gone
-from tests.support.stores import slow_on
 
 COUNTS = {"attempts", "failures", "stalls", "hangs", "spawn_failures"}
 TIMES = {"queue_ms", "run_ms", "total_ms"}
@@ -125,7 +124,7 @@ def test_the_background_engine_exits_when_it_has_nothing_to_do_and_reads_need_no
     assert mission.address() is None
 
 
-@slow_on("postgres")
+@pytest.mark.slow
 def test_twenty_runs_at_once_on_an_empty_store_all_finish(mission, on_each_store):
     def run(number):
         return json.loads(

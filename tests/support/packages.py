@@ -38,8 +38,8 @@ class Environment:
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", path], check=True)
         self.path, [self.site] = path, path.glob("lib/*/site-packages")
         fill(self.site / "other")
-        if pip:
-            subprocess.run(["cp", "-r", Path(sysconfig.get_path("purelib"), "pip"), self.site])
+        if pip:  # with its files' times, or its bytecode would be stale
+            subprocess.run(["cp", "-pR", Path(sysconfig.get_path("purelib"), "pip"), self.site])
 
     def activated(self, variables):
         return {"VIRTUAL_ENV": str(self.path), "PATH": f"{self.path}/bin:{variables['PATH']}"}

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import eventually
-from tests.support.stores import slow_on
 from tests.workspace.repository import Repository
 
 NIGHT = Path(__file__).with_name("logs") / "seven_hours.jsonl"
@@ -51,7 +50,7 @@ def run_pytest(directory, *words):
     return subprocess.run(command, cwd=directory, capture_output=True, text=True, check=False)
 
 
-@slow_on("sqlite")
+@pytest.mark.slow
 def test_a_real_run_beside_another_mission_is_reproduced(mission, database_url):
     (mission.directory / "worker.py").write_text(WORKER)
     mission.environment |= {"MISSION_CAPACITY": "3", "MISSION_DATABASE_URL": database_url or ""}

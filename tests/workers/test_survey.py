@@ -7,7 +7,6 @@ import pytest
 
 from mission_es import Engine, GiveUp
 from mission_es.examples import survey, tally
-from tests.support.stores import slow_on
 
 WORKER = "mission_es.examples.survey:work"
 
@@ -42,7 +41,7 @@ def small_shares(monkeypatch):
     monkeypatch.setattr(survey, "FILES_FOR_ONE_NODE", 2)
 
 
-@slow_on("postgres")
+@pytest.mark.slow_after_first
 async def test_the_standard_library_adds_up_to_an_independent_count(database_url):
     library = sysconfig.get_path("stdlib")
     async with Engine(database_url, capacity=2) as engine:

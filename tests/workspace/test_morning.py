@@ -83,6 +83,7 @@ def test_done_says_what_qualifies_it_in_the_report_the_list_and_the_notice(missi
     eventually(lambda: any(f"with {caveats}: " in str(each.body) for each in receiver.deliveries))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("during", "rounds", "caveats"),
     [("work", 1, ["1 unread correction"]), ("check", 1, ["1 unread correction"]), ("work", 2, [])],
@@ -100,6 +101,7 @@ def test_done_says_that_a_correction_came_too_late(mission, tmp_path, during, ro
     assert mission.json("wait", id)["caveats"] == caveats
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("script", "options", "is_unchanged"),
     [

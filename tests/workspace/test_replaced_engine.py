@@ -42,6 +42,7 @@ async def take_over(postgres_url, caplog):
         yield take_over
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("function", "call"),
     [("rounds.put_away", 1), ("branch.Branch.keep", 1), ("record.RoundRecord.write", 2)],
@@ -59,6 +60,7 @@ async def test_wherever_it_froze_no_work_is_lost(repo, take_over, tmp_path, func
     assert await left(engine, id) == {}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("method", ["__init__", "open", "record_blocked_hosts"])
 async def test_it_leaves_the_next_sandbox_alone(repo, take_over, method):
     working = repo.path / "working"

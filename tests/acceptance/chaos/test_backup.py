@@ -25,6 +25,7 @@ def follow(step, mission, postgres):
     subprocess.run(["sh", "-ec", commands], cwd=mission.directory, env=environment, check=True)
 
 
+@pytest.mark.slow_after_first
 def test_a_backup_of_a_running_engine_carries_on_elsewhere(
     mission, database_url, postgres, tmp_path
 ):

@@ -98,6 +98,7 @@ def machines(mission, id):
     return [event["machine"] for event in mission.events(id, "started")]
 
 
+@pytest.mark.slow
 def test_the_doctor_joins_the_cluster_or_says_how_to(lab, mission, tmp_path):
     assert "Ray has 3 CPUs; the capacity is 3" in mission("doctor").stdout
     apart = ["unshare", "--pid", "--fork", "--mount-proc"]

@@ -304,6 +304,7 @@ def test_a_plan_is_sent_back_approved_followed_up_and_landed(panel, server, tmp_
     assert (tmp_path / "made.txt").read_text() == "painted"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("action", ["Replan", "Cancel below"])
 def test_a_dialog_cancels_no_children_that_came_after_it_opened(panel, server, action):
     old, new = f"Old {action}", f"New {action}"

@@ -66,6 +66,7 @@ async def test_an_agent_that_stops_at_a_limit_since_raised_is_woken_at_no_charge
     assert (await root(engine, mission.id))["failures"] == 0 and fake.seen("session/resume")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("reports", [False, True])
 async def test_an_agent_that_reports_no_usage_pauses_after_hours_of_work(
     make_engine, fake, monkeypatch, reports

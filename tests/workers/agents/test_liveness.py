@@ -16,6 +16,7 @@ def thought(text):
     return ("update", "agent_thought_chunk", {"content": {"type": "text", "text": text}})
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("steps", "cause", "verdict"),
     [

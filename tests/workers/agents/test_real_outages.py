@@ -4,6 +4,8 @@ import os
 import time
 from datetime import datetime
 
+import pytest
+
 from mission_es import Engine
 from mission_es.workers.agents import outages
 from tests.support.agents import Fail, Hang, real_agents
@@ -37,7 +39,8 @@ async def test_a_hanging_model_costs_no_failure_and_is_named(agent, project):
     assert node["hangs"] and node["failures"] == node["stalls"] == 0
 
 
-@real_agents("claude", slow=["opencode"])
+@pytest.mark.slow
+@real_agents("claude", "opencode")
 async def test_endless_rate_limits_cost_no_failure_and_are_named(agent, project):
     agent.model.on("Be limited", Fail(429, "Rate limit exceeded", AT_ONCE))
     async with Engine(agent=agent.name) as engine:

@@ -78,6 +78,7 @@ async def test_workers_side_by_side_pass_their_shared_limit_by_one_call_each(age
     assert shown["cost"] == pytest.approx(calls * price)
 
 
+@pytest.mark.slow
 @real_agents("opencode")
 async def test_one_worker_makes_no_call_after_the_one_that_reaches_its_limit(agent, project):
     agent.model.on("Never finish", *[endless] * 100)

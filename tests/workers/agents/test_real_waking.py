@@ -6,6 +6,8 @@ import subprocess
 import threading
 import time
 
+import pytest
+
 from mission_es import Engine
 from tests.support.agents import Fail, Hang, Shell, note, real_agents, submit
 from tests.support.agents.installs import configure, install
@@ -32,6 +34,7 @@ async def pause_and_resume(engine, mission):
     await engine.resume(mission.id)
 
 
+@pytest.mark.slow
 @real_agents("claude")
 async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(agent, project):
     model, corrected = agent.model, threading.Event()

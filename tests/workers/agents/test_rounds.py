@@ -22,6 +22,7 @@ def split_then(fake, *steps):
     fake.on("What your children concluded", *steps)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("ability", ["resume", "load"])
 async def test_a_parked_parent_has_no_process_and_is_woken_with_only_the_news(
     engine, fake, ability
@@ -45,6 +46,7 @@ async def test_a_parked_parent_has_no_process_and_is_woken_with_only_the_news(
     assert (await engine.show(mission.id))["cost"] is None
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("damage", ["refused", "unsupported", "fails at the prompt"])
 async def test_a_damaged_conversation_gets_one_try_then_a_fresh_worker_with_the_notes(
     engine, fake, damage

@@ -43,6 +43,7 @@ def test_geminis_thinking_counts_as_output():
     assert Tokens.from_protocol(usage, thoughts_apart=True) == Tokens(200, 800, 450)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("woken", "total"), [(0.5, 0.5), (0.1, 0.4)], ids=["carried", "anew"])
 async def test_a_woken_conversation_is_charged_only_for_what_it_adds(engine, fake, woken, total):
     child = {"title": "Part", "description": "Do the part"}

@@ -12,6 +12,7 @@ from tests.support.packages import Environment, contents, fill
 from tests.workspace.dependencies.missions import accepts, put_on_path, sends_back_then_accepts
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("setup", [None, "npm install; echo patched > notes"])
 def test_an_install_does_not_mend_the_commit_for_the_check(mission, repo, tmp_path, setup):
     repo.commit({"package.json": "{}", "package-lock.json": "{}", "notes": ""})
@@ -22,6 +23,7 @@ def test_an_install_does_not_mend_the_commit_for_the_check(mission, repo, tmp_pa
     assert sends_back_then_accepts(mission, check, add, f"{add}; npm install", *words)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_a_dependency_that_was_copied_from_the_project_follows_it(mission, repo, mode):
     manifest = json.dumps({"dependencies": {"lib": "file:./lib"}})
@@ -49,6 +51,7 @@ def test_go_and_composer_have_such_copies_too(repo):
     assert {each.source: set(each.outdated) for each in found} == {"go": {"go/a.go"}, "php": set()}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_console_scripts_and_copied_scripts_follow_the_commit(mission, repo, mode, tmp_path):
     manifest = '[project]\nname = "pkg"\n[project.scripts]\ngreet = "cli:main"\n'
@@ -90,6 +93,7 @@ def test_a_renamed_entry_point_replaces_the_old_one(tmp_path, name, text):
     assert "from m import f" in found["new"] and "new = m:f" in found["entry_points.txt"]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("place", "mode"),
     [("../x", "overlays"), (".worktrees/x", "overlays"), (".worktrees/x", "no-mounts")],
@@ -128,6 +132,7 @@ def test_a_module_that_is_old_or_hides_python_source_is_not_given(repo):
     assert not builds.is_extension(repo.path / "b.cpython-311.so")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("check", ["cmake --build build && sh build/t", "sh build/t"])
 def test_cmake_gets_the_owners_settings_and_none_of_their_output(mission, repo, tmp_path, check):
     repo.commit({".gitignore": "build", "t.c": "true"})
@@ -146,6 +151,7 @@ def test_a_generated_file_goes_once_the_source_that_its_header_names_changes(mis
     assert sends_back_then_accepts(mission, "cat gen/*", "echo 2 > api/schema.yaml", others)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("top", [".", "web"])
 def test_a_changed_patch_replaces_the_one_that_the_owner_has_applied(mission, repo, tmp_path, top):
     patch = "--- a/node_modules/a/x\n+++ b/node_modules/a/x\n@@ -1 +1 @@\n-false\n+true\n"

@@ -145,6 +145,7 @@ def test_one_that_does_not_match_the_starting_commit_stops_the_trial(mission, re
     assert ("older than a.proto" if is_committed else "a.proto, which differs") in said
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_code_that_was_generated_into_node_modules_follows_its_schema(
     mission, repo, mode, tmp_path
@@ -186,6 +187,7 @@ def test_a_postinstall_script_runs_again_once_what_it_names_has_changed(mission,
 EXPORT = "from app import models\nprint('# Generated'); print(models.CHECK)\n"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "rule",
     [
@@ -249,6 +251,7 @@ def test_which_edits_that_are_not_of_data_count(repo, tmp_path, files, output, h
     assert bool(generated.stale(outputs, {edited}, repo.path, copy)) == is_stale
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("owners", "work", "passes"),
     [

@@ -149,6 +149,7 @@ def test_secrets_and_old_build_output_stay_out_unless_named(mission, repo):
     assert repo.files(done["branch"]) == repo.files("main")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("allowed", [True, False])
 def test_the_check_gets_a_new_dependency_once_its_index_is_allowed(
     mission, repo, tmp_path, allowed
@@ -227,6 +228,7 @@ def test_a_generated_file_does_not_outlast_its_source(mission, repo):
     assert sent_back(mission, done) == ["check-failed"]
 
 
+@pytest.mark.slow_after_first
 def test_what_is_written_among_the_owners_files_is_merged_or_kept(mission, repo, mode):
     repo.commit({".gitignore": "vendor\ndata\n", ".worktreeinclude": "data\n"})
     for name in ("vendor", "data"):

@@ -114,6 +114,7 @@ def test_one_goes_from_every_environment_but_those_of_tox(repo, tmp_path):
     assert uninstalled(commands) == [(".venv", "old"), (".venv-test", "old")]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("drop", ["""sed -i 's/"old"//' pyproject.toml""", "rm pyproject.toml"])
 def test_code_that_still_imports_one_fails_its_check(mission, repo, tmp_path, drop):
     environment = Environment(tmp_path / "env", pip=True)

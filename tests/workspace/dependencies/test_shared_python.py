@@ -55,6 +55,7 @@ def shared(mission, owners_home, tmp_path):
     return Installation(tmp_path / "python", owners_home)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("confined", [True, False])
 def test_code_that_still_imports_a_removed_package_fails(mission, repo, mode, shared, confined):
     shared.install("old", needs=["helper"])
@@ -72,6 +73,7 @@ def test_code_that_still_imports_a_removed_package_fails(mission, repo, mode, sh
     assert shared.contents() == before
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("kind", ["user", "conda", "system-site-packages", "named in the check"])
 @pytest.mark.parametrize("mode", ["no-overlays"], indirect=True)
 def test_so_it_does_with_any_python_that_is_not_the_copys(
@@ -132,6 +134,7 @@ def index(mission, tmp_path):
         yield ("--allow", f"fetch:{server.url}")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("confined", [True, False])
 def test_the_check_gets_upgrades_and_what_new_packages_need(
     mission, repo, mode, shared, index, tmp_path, confined
@@ -152,6 +155,7 @@ def test_the_check_gets_upgrades_and_what_new_packages_need(
     assert shared.contents() == before
 
 
+@pytest.mark.slow
 def test_so_does_one_that_passes_the_projects_own_environment_by(
     mission, repo, shared, index, tmp_path
 ):

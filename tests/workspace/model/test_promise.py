@@ -30,6 +30,7 @@ def prepare(place, seed, steps=worker.STEPS):
     return project
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_work_is_lost_while_rounds_are_paused_and_the_engine_is_killed(empty, tmp_path, seed):
     place, dice = tmp_path / "mission", Random(seed)

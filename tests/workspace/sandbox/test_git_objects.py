@@ -82,6 +82,7 @@ def test_nor_are_large_files_that_only_a_stash_has(mission, repo, lfs, mode):
     assert seen == "shown-now shown-past\n"
 
 
+@pytest.mark.slow_after_first
 def test_each_round_can_read_the_work_that_it_builds_on(mission, repo, lfs, mode):
     repo.commit({"assets/a.bin": "large\n"})
     sound = "git fsck --no-dangling && git log -p > /dev/null && rm -r assets && git checkout ."
@@ -93,6 +94,7 @@ def test_each_round_can_read_the_work_that_it_builds_on(mission, repo, lfs, mode
     assert done["status"] == "done" and repo.read(f"mission/{done['id']}", "150.txt") == "150"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     "option", ["--depth=1", "--filter=blob:none", "--filter=tree:0", "--shared"]
 )

@@ -172,6 +172,7 @@ def test_a_new_crate_goes_into_a_store_of_its_own(mission, repo, mode, owners_ho
     assert os.listdir(store) == ["old"]
 
 
+@pytest.mark.slow_after_first
 def test_a_function_runs_from_an_editable_install_of_the_engine(mission, repo, mode):
     repo.commit({"greeting.py": "def work(task): return 'hello'"})
     words = ("--set", "sandbox=true", "--worker", "greeting:work")

@@ -76,6 +76,7 @@ def test_settings_stay_protected_when_the_owner_saves_them(mission, repo):
     assert (repo.path / "mission.toml").read_text() == "max_depth = 4\n"
 
 
+@pytest.mark.slow_after_first
 def test_planted_settings_are_renamed_while_the_round_runs(mission, repo, mode):
     command = "echo planted > .mcp.json; while test -e .mcp.json; do sleep 0.02; done; echo gone"
     done = mission.json("run", "Go", "--set", "sandbox=true", "--command", command)

@@ -86,6 +86,7 @@ def test_a_workers_own_key_arrives_but_replaces_none_of_the_owners(mission, top)
     eventually(lambda: contents(mission.home / "kept" / done["id"]) == {"set-aside/.env": "A=1\n"})
 
 
+@pytest.mark.slow_after_first
 def test_settings_arrive_only_once_they_are_allowed(mission, top, mode):
     write(top, {"mission.toml": "max_depth = 3\n"})
     command = "rm mission.toml; mkdir -p .claude; echo {} > .claude/settings.json; echo ok"
@@ -118,6 +119,7 @@ def test_installed_dependencies_are_used_where_they_are(mission, top, mode):
     assert sorted(os.listdir(top / "web/node_modules")) == ["left", "right"]
 
 
+@pytest.mark.slow_after_first
 def test_dependencies_that_the_worker_installs_anew_replace_the_owners(mission, top, mode):
     write(top, {"node_modules/old/node_modules/inner.js": "old", "node_modules/both.js": "old"})
     command = "rm -rf node_modules; mkdir -p node_modules; echo new > node_modules/both.js; echo ok"
@@ -126,6 +128,7 @@ def test_dependencies_that_the_worker_installs_anew_replace_the_owners(mission, 
     assert contents(top / "node_modules") == {"both.js": "new\n"}
 
 
+@pytest.mark.slow_after_first
 def test_those_that_the_owner_installs_during_the_round_stay(mission, top, mode):
     cache = "mkdir -p node_modules/.cache; echo 1 > node_modules/.cache/a"
     id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; {cache}; echo ok")
@@ -228,6 +231,7 @@ def test_nor_is_work_in_a_directory_that_cannot_be_listed(mission, top):
     assert (place / "work/plain/out/c.txt").read_text() == "new\n"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("loss", ["deleted", "emptied by a power cut"])
 def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
     id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")
