@@ -242,6 +242,7 @@ async def test_a_check_that_is_set_during_the_review_is_run(repo, tmp_path):
         assert "c" in repo.files(f"mission/{mission.id}")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("reviews", "verdict"), [(3, "accepted"), (1, "missing")])
 async def test_a_correction_during_the_review_reaches_the_root(repo, tmp_path, reviews, verdict):
     reviewer = FakeAgent(tmp_path / "reviewer")

@@ -28,6 +28,7 @@ STORED = ROOT / "tests/audit/stored/v1.sql"
 LOG = logs.every_event()
 
 
+@pytest.mark.slow_after_first
 def test_a_generated_revision_upgrades_a_store_in_use(tmp_path, database_url, mission_home):
     for folder in ("src", "alembic", "projections"):
         ignore = shutil.ignore_patterns("__pycache__")

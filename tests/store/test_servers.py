@@ -87,6 +87,7 @@ async def test_session_pooling_works(postgres, postgres_url):
         await works(url)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["transaction", "statement"])
 async def test_other_pooling_is_refused_and_evicts_nobody(postgres, postgres_url, mode):
     async with Engine(postgres_url, worker=echo, memory_floor=0) as engine:

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import sys
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -25,8 +24,8 @@ def machine(mode, directory):
         script = f'case "$*" in *--overlay-src*) exit 1;; esac; exec {bubblewrap()} "$@"'
     (programs / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     (programs / "bwrap").chmod(0o755)
-    # Left active, the tests' own large environment would be cloned for every copy.
-    others = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
+    # Left on PATH, the developer's large environments would be cloned for every copy.
+    others = [each for each in os.get_exec_path() if not Path(each, "../pyvenv.cfg").exists()]
     variables = {"PATH": os.pathsep.join([str(programs), *others]), "VIRTUAL_ENV": ""}
     if mode == "no-sandbox":
         (programs / "nono_py.py").write_text("raise RuntimeError('Landlock is not available')")

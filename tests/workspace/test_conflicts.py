@@ -36,6 +36,7 @@ def race(tmp_path, first, second, *later_rounds):
     )
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("winner", ["first", "second"])
 async def test_silence_resolves_nothing_and_either_side_can_be_chosen(
     repo, lfs, engine, tmp_path, winner

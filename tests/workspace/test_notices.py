@@ -62,6 +62,7 @@ async def test_trouble_questions_pauses_and_logins_are_told(empty, receiver, fak
     assert kinds == {"troubled", "question", "paused", "login"}
 
 
+@pytest.mark.slow_after_first
 async def test_a_dead_receiver_repeats_nothing_to_the_others_and_no_url_is_logged(
     receiver, caplog, database_url
 ):

@@ -65,6 +65,7 @@ def test_an_engine_that_cannot_write_its_address_says_so(mission, disk, postgres
     assert refusal(mission, "run", *ECHO).endswith(".json: No space left on device.")
 
 
+@pytest.mark.slow
 def test_a_database_that_stays_away_holds_work_until_it_returns(mission, own_postgres):
     mission.environment["MISSION_DATABASE_URL"] = own_postgres.create_database()
     server = mission.serve()

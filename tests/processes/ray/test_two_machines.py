@@ -107,6 +107,7 @@ def test_the_doctor_joins_the_cluster_or_says_how_to(lab, mission, tmp_path):
     assert f"Can't join the Ray cluster at {ADDRESS}: this machine is not one of its nodes" in said
 
 
+@pytest.mark.slow
 def test_a_function_heavier_than_any_machine_runs_on_the_largest_and_is_checked_there(
     mission, tmp_path
 ):

@@ -57,6 +57,7 @@ SCRIPT = {
 }
 
 
+@pytest.mark.slow_after_first
 def test_the_charts_numbers_equal_sql_on_the_views(logged_out, own_server, database_url, tmp_path):
     (home := tmp_path / "home").mkdir(mode=0o700)
     records = recorded(three_days, workers={"agent": Script(SCRIPT)}, capacity=0.5, cooldown=2)

@@ -71,6 +71,7 @@ def test_neither_slowness_nor_a_word_alone_makes_polling(command, takes_s, statu
     assert any(detector.completes_loop(call, result) for _ in range(6)) == is_loop
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("can", [("http",), ("http", "steer")], ids=["interrupted", "steered"])
 async def test_a_loop_is_pointed_out_once_and_then_is_a_failure(make_engine, fake, can):
     fake.can(*can)

@@ -106,6 +106,7 @@ def test_the_sources_of_a_file_are_told_from_its_users(repo, tmp_path, files, so
     assert found == ([command] if command else [])
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_the_projects_own_command_makes_it_again(mission, repo, mode):
     rule = "generate:\n\t(echo '# Generated'; cat schema.json) > models.py\n"

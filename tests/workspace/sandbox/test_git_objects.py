@@ -33,6 +33,7 @@ def leave_private_objects(repo):
     repo.git("reset", "--quiet")
 
 
+@pytest.mark.slow_after_first
 def test_stashes_and_abandoned_commits_are_out_of_reach(mission, repo, mode):
     leave_private_objects(repo)
     owners = f"GIT_ALTERNATE_OBJECT_DIRECTORIES='{repo.path}/.git/objects'"
