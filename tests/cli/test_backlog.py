@@ -55,6 +55,7 @@ async def test_a_dry_run_is_checked_as_a_real_one_and_starts_nothing(mission, re
     assert "2 b  (after 1)" in str(told) and not mission.json("list")
 
 
+@pytest.mark.slow
 def test_an_option_takes_effect_or_is_refused(mission, repo):
     id = mission.detach("Work", "--command", "echo done", "--check", "sleep 600")
     mission("pause", id)

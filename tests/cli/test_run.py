@@ -33,6 +33,7 @@ def test_a_failed_mission_exits_1_and_names_the_error(mission):
     assert "no luck" in done.stderr
 
 
+@pytest.mark.slow_after_first
 def test_json_describes_the_whole_tree(mission, workers, on_each_store):
     (mission.directory / "go").touch()
     ran = mission.json("run", "root", "--worker", "workers:tree")
@@ -108,6 +109,7 @@ def test_a_long_result_is_cut_in_show_and_whole_in_result(mission):
     assert mission("result", ran["id"]).stdout == whole + "\n"
 
 
+@pytest.mark.slow
 def test_the_background_engine_exits_when_it_has_nothing_to_do_and_reads_need_none(mission):
     id = mission.detach("x", "--command", "echo ok")
     pid = mission.address()["pid"]

@@ -75,6 +75,7 @@ async def test_an_engine_resumes_its_missions(database_url, mission_home, table,
         assert verify(queries.read_models)["ok"]
 
 
+@pytest.mark.slow_after_first
 @every_table
 @every_loss
 async def test_a_running_engine_goes_on_and_answers_right(database_url, mission_home, table, loss):
@@ -92,6 +93,7 @@ async def test_a_running_engine_goes_on_and_answers_right(database_url, mission_
             assert verify(queries.read_models)["ok"]
 
 
+@pytest.mark.slow_after_first
 @every_table
 @every_loss
 def test_a_reader_without_an_engine_finds_all_as_it_was(database_url, mission_home, table, loss):

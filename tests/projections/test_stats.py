@@ -96,6 +96,7 @@ def test_an_attempt_that_still_runs_counts_as_busy_up_to_now(database_url, missi
     assert late["totals"]["utilisation"] == weight / 4
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("seed", range(6))
 def test_the_sums_follow_the_rows_write_by_write(database_url, mission_home, seed):
     log = simulate(seed).records if seed else LOG

@@ -104,6 +104,7 @@ def a_silent_worker_is_never_judged(patch):
     patch.setattr("mission_es.domain.decide.liveness.enforce", lambda *given: [])
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("plant", "symptom"),
     [

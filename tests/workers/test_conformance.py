@@ -77,6 +77,7 @@ async def test_a_refused_split_leaves_no_child_and_says_why(create, engine):
     assert (await root(engine, mission.id))["children"] == []
 
 
+@pytest.mark.slow_after_first
 async def test_progress_outlasts_the_stale_window_and_silence_does_not(create, engine):
     toiling = await create("toil", "3", stale_after=2)
     frozen = await create("freeze", "3.5", stale_after=2)

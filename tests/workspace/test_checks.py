@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from mission_es import Engine
 from mission_es.processes import transcript
 from tests.support.agents import decompose, note, submit
@@ -55,6 +57,7 @@ async def test_a_branch_that_moves_during_the_check_is_merged_and_checked_again(
     assert "users.txt" in (tmp_path / "seen").read_text()
 
 
+@pytest.mark.slow
 async def test_a_profiles_check_catches_children_that_only_fail_together(repo, fake):
     children = [{"title": name, "description": f"Claim {name}"} for name in "ab"]
     fake.on("Do it", note("Two."), decompose(*children))

@@ -30,6 +30,7 @@ def spending():
     ]
 
 
+@pytest.mark.slow
 def test_usage_past_the_limit_stops_work_mid_round_and_resume_raises_it(
     mission, repo, fake, with_fake
 ):

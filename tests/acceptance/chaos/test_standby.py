@@ -32,6 +32,7 @@ def sql(url, statement):
         return connection.execute(statement).fetchall()
 
 
+@pytest.mark.slow
 def test_a_standby_replaces_a_frozen_engine_that_keeps_their_port(mission, postgres_url, tmp_path):
     mission.environment["MISSION_DATABASE_URL"] = postgres_url
     first = mission.serve()

@@ -118,6 +118,7 @@ def test_the_diff_tab_scrolls_to_every_line(panel, night):
     wheel_to(panel.button("Show 30,000 changed lines"), over=panel.node)
 
 
+@pytest.mark.slow_after_first
 @both_sizes
 @pytest.mark.parametrize("place", ["/review", "?node={}&tab=diff"])
 def test_a_search_finds_what_is_folded_or_not_drawn(panel, night, place):
@@ -227,6 +228,7 @@ def test_a_failed_mission_shows_its_unmerged_work_and_its_check(panel, server):
     expect(panel.node).not_to_contain_text("No file is changed")
 
 
+@pytest.mark.slow
 def test_the_last_of_many_files_is_reached_and_the_work_lands(panel, server):
     work = 'for n in $(seq 180 299); do seq -f "text $n %g" 100 > f$n; done; echo ok'
     id, repository = run(server, "Many", work)

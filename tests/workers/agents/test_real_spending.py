@@ -17,6 +17,7 @@ from tests.support.watching import at_rest, events, first_event, waiting
 OWN_FEATURES = ("agent", "workflow", "worktree", "goals/", "cron", "cancel_mission")
 
 
+@pytest.mark.slow
 @real_agents("claude")
 async def test_it_has_no_subagents_and_all_its_calls_are_recorded(agent, project, monkeypatch):
     if agent.name == "codex":

@@ -61,6 +61,7 @@ def test_an_editable_install_leads_to_the_copy(mission, repo, mode, tmp_path, wh
     assert (contents(environment.path), repo.checkout()) == before
 
 
+@pytest.mark.slow_after_first
 def test_a_copy_of_the_project_in_the_environment_does_not_stand_in(mission, repo, mode, tmp_path):
     repo.commit(PROJECT)
     environment = Environment(tmp_path / "env")
@@ -180,6 +181,7 @@ def test_the_check_gets_a_new_dependency_once_its_index_is_allowed(
     assert (f'allow = ["fetch:127.0.0.2:{index.server_port}"]' in ended.stderr) is not allowed
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("confined", [True, False])
 def test_no_other_name_for_the_project_leads_to_the_checkout(
     mission, repo, mode, tmp_path, confined

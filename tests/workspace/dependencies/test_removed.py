@@ -139,6 +139,7 @@ def test_a_workspace_is_installed_again_without_a_deleted_member(mission, repo, 
     assert not accepts(mission, "test -e node_modules/old", "git rm -qr a")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("manifest", "installed"),
     [("package.json", "node_modules/1.txt"), ("composer.json", "vendor/autoload.php")],

@@ -40,6 +40,7 @@ def test_the_owners_socket_is_out_of_reach(mission, repo):
         assert select.select([listener], [], [], 0)[0] == []
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("clone", "named"),
     [(None, "whole home directory"), ("shop", "repository shop"), ("a/b", "repository a/b")],

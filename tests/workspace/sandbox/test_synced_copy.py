@@ -52,6 +52,7 @@ def test_no_secret_enters_the_copy(mission, top, mode):
     assert all((top / name).read_bytes() == text.encode() for name, text in SECRETS.items())
 
 
+@pytest.mark.slow_after_first
 def test_nor_does_one_that_the_owner_adds_or_saves_during_the_round(mission, top, mode):
     write(top, {".env": "PORT=1\n", "web/.env": TOKEN})
     look = "cat .env web/.env api/.env 2>/dev/null"
