@@ -187,3 +187,16 @@ def test_modes_and_times_arrive_but_no_setuid_bit(pair):
     pair.sync()
     arrived = (pair.owners / "program").stat()
     assert (arrived.st_mode & 0o7777, arrived.st_mtime) == (0o755, 1000)
+
+
+def test_a_replaced_file_has_its_owner_group_and_tags(pair):
+    (file := pair.owners / "a").write_text("old")
+    ids = (1234, 4321) if os.geteuid() == 0 else (os.getuid(), [os.getgid(), *os.getgroups()][-1])
+    os.chown(file, *ids)
+    os.setxattr(file, "user.tag", b"red")
+    pair.sync()
+    (pair.copy / "a").write_text("newer")
+    pair.sync()
+
+    assert (file.read_text(), os.getxattr(file, "user.tag")) == ("newer", b"red")
+    assert (file.stat().st_uid, file.stat().st_gid) == ids

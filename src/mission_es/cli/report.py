@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from mission_es.cli import branch_report, tree
 from mission_es.cli.branch_report import MAX_LISTED, first
+from mission_es.config.private_files import kept_directory
 from mission_es.domain import access
 from mission_es.domain.quantities import format_duration
 from mission_es.domain.refusal import Refusal
@@ -117,7 +118,7 @@ def closing(session: OwnerSession, mission: MissionView) -> Iterator[str]:
             yield f"It was not pushed. {error}"
             if "no change" not in mission["caveats"]:
                 yield f"To try again: mission land {id} --pr"
-    if mission["synced_copy"] and (kept := session.settings.home / "kept" / id).exists():
+    if mission["synced_copy"] and (kept := kept_directory(session.settings.home, id)).exists():
         yield f"The files that were replaced, deleted or held back are kept in {kept}"
     yield from blocked(mission)
 

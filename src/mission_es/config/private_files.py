@@ -10,6 +10,11 @@ from typing import IO
 from mission_es.domain.refusal import Refusal
 
 
+def kept_directory(home: Path, mission: str) -> Path:
+    """For the files that a mission replaced, or made and could not deliver."""
+    return home / "kept" / mission
+
+
 def open_private(path: Path, mode: str) -> IO[str]:
     """Open a file of the state directory, or of a folder in it, that only this user may read."""
     with writing_to(path):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from mission_es.config import mission_environment, mission_settings
+from mission_es.config.private_files import kept_directory
 from mission_es.domain.state import Mission
 from mission_es.workspace import delivery, files, landed_work, merging, pool
 from mission_es.workspace.branch import Branch, private_refs
@@ -43,7 +44,7 @@ def remove(home: Path, mission: Mission, branch: Branch) -> None:
     )
     if refs:
         branch.git("update-ref", "--stdin", feed=f"{refs}\n")
-    for place in (pool.directory(home, mission.id), home / "kept" / mission.id):
+    for place in (pool.directory(home, mission.id), kept_directory(home, mission.id)):
         files.delete(place)
     files.delete(home / "missions" / mission.id)
     mission_environment.discard(home, mission.id)

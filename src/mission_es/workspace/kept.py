@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from mission_es.config.private_files import kept_directory
 from mission_es.domain.values import Kept
 from mission_es.workspace import files, ignored, trees
 from mission_es.workspace.capture import Captured
 from mission_es.workspace.private_copy import PrivateCopy
 
-DIRECTORY = "kept"
 MAX_NAMED = 20
 """More files than this are named by their directories."""
 DELETED = "deleted-files.txt"
@@ -25,7 +25,7 @@ class KeptFiles:
     """They outlast the node's copy, and are put back when the node gets another."""
 
     def __init__(self, home: Path, mission: str, node: str) -> None:
-        self._place = home / DIRECTORY / mission / node
+        self._place = kept_directory(home, mission) / node
         self._ignored, self._submodules = self._place / "ignored", self._place / "submodules"
         self._included = self._place / "included"
         self._repositories, self._copies = self._place / "repositories", self._place / "copies"

@@ -9,18 +9,11 @@ import pytest
 
 from mission_es.workspace.sandbox import sync_rules
 from tests.support.cli import eventually
-from tests.support.sandbox import as_ordinary_user, unix_socket
+from tests.support.sandbox import unix_socket
 from tests.workspace.sandbox.test_secret_files import HARMLESS, KEY, SECRETS, TOKEN, write
 from tests.workspace.test_two_way_sync import contents
 
 CONFINED = ("--set", "sandbox=true", "--command")
-
-
-@pytest.fixture
-def top(mission, tmp_path):
-    mission.wrapper, mission.directory = as_ordinary_user(), tmp_path / "plain"
-    write(mission.directory, {"notes/a.txt": "mine", "b.txt": "mine too"})
-    return mission.directory
 
 
 def until(name):
@@ -111,46 +104,6 @@ def test_of_a_new_repository_the_history_arrives_and_nothing_that_git_would_run(
     assert not (top / ".git/hooks").exists() and not (top / "ran").exists()
 
 
-def test_installed_dependencies_are_used_where_they_are(mission, top, mode):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
-    write(top, {"web/node_modules/left/index.js": "installed"})
-    command = "env/bin/python -c 'print(1)'; cp -r web/node_modules/left web/node_modules/right"
-
-    assert mission("run", "Go", *CONFINED, command).stdout == "1\n"
-    assert sorted(os.listdir(top / "web/node_modules")) == ["left", "right"]
-
-
-@pytest.mark.slow_after_first
-def test_dependencies_that_the_worker_installs_anew_replace_the_owners(mission, top, mode):
-    write(top, {"node_modules/old/node_modules/inner.js": "old", "node_modules/both.js": "old"})
-    command = "rm -rf node_modules; mkdir -p node_modules; echo new > node_modules/both.js; echo ok"
-    mission("run", "Go", "--check", "grep new node_modules/both.js", *CONFINED, command)
-
-    assert contents(top / "node_modules") == {"both.js": "new\n"}
-
-
-@pytest.mark.slow_after_first
-def test_those_that_the_owner_installs_during_the_round_stay(mission, top, mode):
-    cache = "mkdir -p node_modules/.cache; echo 1 > node_modules/.cache/a"
-    id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; {cache}; echo ok")
-    eventually((top / "started").exists)
-    write(top, {"node_modules/left/index.js": "installed"})
-    (top / "go").touch()
-    mission("wait", id)
-
-    assert contents(top / "node_modules") == {"left/index.js": "installed", ".cache/a": "1\n"}
-
-
-def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
-    write(top, {"env/pyvenv.cfg": "", "env/lib/site-packages/a.py": "a"})
-    command = f"rm env/pyvenv.cfg; touch removed; {until('go')}; cat env/lib/*/a.py; echo ok"
-    id = mission.detach("Go", *CONFINED, command)
-    eventually((top / "removed").exists)
-    (top / "go").touch()
-
-    assert mission("wait", id).stdout == "aok\n"
-
-
 def test_a_write_to_a_memory_mapped_file_arrives(mission, top):
     script = f"""
 import mmap, os
@@ -177,28 +130,6 @@ def test_a_project_with_an_environment_made_in_it_is_no_dependency(mission, top)
 
     assert done["result"] == "none"
     assert contents(mission.home / "kept" / done["id"]) == {"replaced/job/src/a.py": "mine"}
-
-
-def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, top, mode):
-    write(top, {"old/pyvenv.cfg": "", "old/bin/python": ""})
-    install = 'for e in old new; do echo "cat $PWD/b.txt" > $e/bin/tool; done'
-    command = f"mkdir -p new/bin; touch new/pyvenv.cfg; {install}; ln -s $PWD/b.txt link; echo ok"
-    mission("run", "Go", *CONFINED, command)
-    eventually(lambda: not any((mission.home / "synced").iterdir()))
-
-    used = subprocess.check_output(
-        "sh old/bin/tool; sh new/bin/tool; cat link", shell=True, cwd=top
-    )
-    assert used == b"mine too" * 3
-
-
-def test_an_editable_install_leads_to_the_copys_code(mission, top, mode):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
-    [site] = top.glob("env/lib/*/site-packages")
-    write(top, {"src/own.py": "print('old')", f"{site}/own.pth": f"{top}/src"})
-    command = "echo 'print(2)' > src/own.py; env/bin/python -c 'import own'"
-
-    assert mission("run", "Go", *CONFINED, command).stdout == "2\n"
 
 
 def test_pythons_cache_keeps_no_directory_from_going(mission, top):

@@ -76,7 +76,7 @@ class Installs:
             program = python_for(PurePath(path)) if is_changed or not built else None
             if command := program and builds.extension_command(owners.project, path, program):
                 # No work is to blame for a module that the owner has not built lately either.
-                yield command if is_changed else f"{{ {command}; }} || true"
+                yield command if is_changed else _may_fail(command)
 
     def _uninstall_commands(
         self, python_for: PythonFor, interpreters: Mapping[Path, str]
@@ -93,7 +93,7 @@ class Installs:
             paths = [p for p in mentions.paths if python_for(PurePath(p)) == interpreter]
             sites = python.sites_of(environment)
             if names := removed.packages(*mentions.of(paths), sites, own, mentions.upgraded):
-                yield f"{{ {manifests.pip_uninstall(interpreter, names)}; }} || true"
+                yield _may_fail(manifests.pip_uninstall(interpreter, names))
 
     def shared_pythons(
         self, is_private: Callable[[Path], object]
@@ -157,7 +157,7 @@ class Installs:
         changed = (*self._python, *self._constraints, *self._locks)
         wanted = {each for path in changed for each in self._new_pins(path)}
         if pins := _installed(wanted, self._shared_sites()):
-            yield f"{{ {manifests.pip_install(interpreter, shlex.join(['--', *pins]))}; }} || true"
+            yield _may_fail(manifests.pip_install(interpreter, shlex.join(["--", *pins])))
 
     def _shared_sites(self) -> list[Path]:
         return [site for each in self._owners.shared_interpreters for site in each.sites]
@@ -184,3 +184,7 @@ class Installs:
 def _installed(wanted: Iterable[str], sites: Iterable[Path]) -> list[str]:
     names = set(map(requirements.name_of_record, requirements.records(sites)))
     return sorted(each for each in wanted if requirements.name_in(each) in names)
+
+
+def _may_fail(command: str) -> str:
+    return f"{{ {command}; }} || true"

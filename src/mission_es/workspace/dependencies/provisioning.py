@@ -228,10 +228,7 @@ class ProvisionedCopy:
         if not self._support.bubblewrap:
             if self._dependencies.linked_programs:
                 variables["PATH"] = f"{self._copy.scratch / 'bin'}{os.pathsep}{variables['PATH']}"
-            variables |= {
-                "PRIVATE_COPY": str(self._copy.path),
-                "PRIVATE_COPY_OF": str(self._project),
-            }
+            variables |= relocation.redirect_variables(self._project, self._copy.path)
         if self._python_layer.exists():
             activate = not self._private_environments()
             variables |= self._python_layer.variables(variables.get("PATH", os.defpath), activate)

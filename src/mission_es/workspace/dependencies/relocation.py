@@ -51,6 +51,11 @@ class Relocation:
         file.write_bytes(os.fsencode(after))
 
 
+def redirect_variables(project: Path, copy: Path) -> dict[str, str]:
+    """For `redirect/sitecustomize.py`, which leads an editable install to the copy's code."""
+    return {"PRIVATE_COPY": str(copy), "PRIVATE_COPY_OF": str(project)}
+
+
 def naming_files(directory: Path) -> Iterator[Path]:
     """The files of a dependency directory that may hold the path of a checkout."""
     files = [*directory.glob("bin/*"), *directory.glob(".bin/*"), directory / "pyvenv.cfg"]

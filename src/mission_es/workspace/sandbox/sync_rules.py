@@ -32,9 +32,9 @@ def is_never_synced(path: str, private: Collection[str]) -> bool:
     return path in private or bool(_NOT_SYNCED.match(path.rpartition("/")[2]))
 
 
-def is_shared(entry: os.DirEntry[str]) -> bool:
+def is_shared(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
     """Whether only a package manager or a compiler filled it, so that it need not be copied."""
-    if not entry.is_dir(follow_symlinks=False):
+    if not entry.is_dir(follow_symlinks=False) or any(p.startswith(f"{path}/") for p in private):
         return False
     place = Path(entry)
     is_filled = ignored.is_installed(place) or os.path.lexists(place / ignored.CACHE_TAG)
@@ -52,7 +52,9 @@ def _is_written_by_hand(name: str) -> bool:
 def size_problem(directory: Path, home: Path) -> str | None:
     """Found without a walk of all that is there."""
     private = within(directory, [home])
-    found = Side(directory).scan(lambda path, e: is_never_synced(path, private) or is_shared(e))
+    found = Side(directory).scan(
+        lambda path, e: is_never_synced(path, private) or is_shared(path, e, private)
+    )
     size = 0
     for count, (_, stamp) in enumerate(found, 1):
         if count > MAX_FILES or (size := size + stamp.size) > MAX_BYTES:

@@ -1,7 +1,6 @@
 """When a synced copy is synced: while a process runs in it, before its result counts, and after."""
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -29,10 +28,10 @@ async def syncing(
     """Make the copy the claim's directory. A result counts once its work has reached the owner."""
     withheld_before, began_ns = set(copy.withheld), time.time_ns() - CLOCK_TICK_NS
 
-    async def sync(recheck_since_ns: float = math.inf) -> str:
+    async def sync(step: Callable[[], None]) -> str:
         """Returns why not all of the work was written."""
         try:
-            await fence.run(copy.sync, recheck_since_ns)
+            await fence.run(step)
         except (OSError, Refusal) as error:
             return f"The work could not be written to {copy.top}. {error}"
         for entry in sorted(copy.withheld - withheld_before):
@@ -42,11 +41,11 @@ async def syncing(
     async def keep_syncing() -> None:
         while True:
             await asyncio.sleep(max(MIN_REST_S, copy.scan_s / MAX_SHARE_SYNCING))
-            await sync()
+            await sync(copy.sync)
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            if error := await sync(began_ns):
+            if error := await sync(lambda: copy.write_back(began_ns, has_ended=False)):
                 raise Refusal("bad-input", error)
 
     setup, directory = claim.setup, claim.setup.directory
@@ -59,7 +58,7 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(began_ns)
+            error = await sync(lambda: copy.write_back(began_ns, has_ended=True))
     if error and claim.held:
         raise Setback("vanished", Evidence(error=error))
 

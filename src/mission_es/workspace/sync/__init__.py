@@ -2,4 +2,5 @@
 
 `two_way` compares each `side` with a record of how it was last left, and copies what has changed to
 the other. It destroys nothing that the owner wrote: such a file is kept before it is replaced.
+`overlay` lets the changes in a copy-on-write layer take the same way.
 """

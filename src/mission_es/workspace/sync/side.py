@@ -8,6 +8,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedReader
@@ -38,6 +39,12 @@ class Stamp(NamedTuple):
 
 
 DIRECTORY = Stamp(stat.S_IFDIR)
+
+
+def is_special(stamp: Stamp | None) -> bool:
+    """A socket, a pipe or a device."""
+    kinds = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+    return stamp is not None and stat.S_IFMT(stamp.mode) not in kinds
 
 
 class Entry(NamedTuple):
@@ -90,6 +97,18 @@ class Entry(NamedTuple):
         times = stamp.mtime_ns, stamp.mtime_ns
         os.utime(new.name, ns=times, dir_fd=new.parent, follow_symlinks=False)
         return True
+
+    def take_attributes(self, old: "Entry") -> None:
+        """Of the file that it is to replace: its owner, group, ACL and tags, as far as allowed."""
+        with suppress(OSError), old.open() as source, self.open() as target:
+            before, mode = old.status(), stat.S_IMODE(self.status().st_mode)
+            for ids in ((-1, before.st_gid), (before.st_uid, -1)):
+                with suppress(OSError):
+                    os.fchown(target.fileno(), *ids)
+            for name in os.listxattr(source.fileno()) if sys.platform == "linux" else ():
+                if name.startswith(("user.", "system.posix_acl")):
+                    os.setxattr(target.fileno(), name, os.getxattr(source.fileno(), name))
+            os.fchmod(target.fileno(), mode)  # an ACL brings the old mode with it
 
 
 class Side:

@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple, Protocol
 
-from mission_es.workspace.sync.side import DIRECTORY, Entry, Side, Stamp, keep
+from mission_es.workspace.sync.side import DIRECTORY, Entry, Side, Stamp, is_special, keep
 
 REPLACED, SET_ASIDE = "replaced", "set-aside"
 """The folders in which the owner's files and the worker's are kept."""
@@ -100,13 +100,13 @@ class TwoWaySync:
         if self._are_same(path, owners, copied):
             is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
             self._note(path, Synced(owners, copied, bool(is_as_written)))
-        elif owners and not (copied or self._record or _is_special(owners)):
+        elif owners and not (copied or self._record or is_special(owners)):
             yield _Change(path, False, owners, None, False)  # a first copy opens each file once
         elif by_owner and owners and not self._may_enter(path, owners):
             self.hidden.add(path)
             self.withheld |= {path} if by_worker and copied else set()
         elif by_worker and (not is_owners_edit or _time_of(copied) > _time_of(owners)):
-            if not _is_special(copied) and self._rules.may_leave(path, copied):
+            if not is_special(copied) and self._rules.may_leave(path, copied):
                 yield _Change(path, True, copied, owners, by_owner)
         else:
             yield _Change(path, False, owners, copied, by_worker)
@@ -114,14 +114,14 @@ class TwoWaySync:
     def _are_same(self, path: str, owners: Stamp | None, copied: Stamp | None) -> bool:
         if not (owners and copied) or DIRECTORY in (owners, copied):
             return owners == copied
-        if _is_special(owners) or not owners.looks_like(copied):
+        if is_special(owners) or not owners.looks_like(copied):
             return False
         with self._owners.entry(path) as one, self._copy.entry(path) as other:
             return one.content(owners) == other.content(copied)
 
     def _may_enter(self, path: str, stamp: Stamp) -> bool:
         if not stat.S_ISREG(stamp.mode):
-            return not _is_special(stamp)
+            return not is_special(stamp)
         with self._owners.entry(path) as entry, entry.open() as file:
             return self._rules.may_enter(path, file)
 
@@ -167,6 +167,8 @@ class TwoWaySync:
         try:
             if not (source.copy_to(draft, stamp, admits) and self._may_replace(change, to)):
                 return None
+            if change.outward and change.old and stat.S_ISREG(change.old.mode):
+                draft.take_attributes(to)
             written = Stamp.of(draft.status())
             os.rename(draft.name, to.name, src_dir_fd=to.parent, dst_dir_fd=to.parent)
             return written._replace(ctime_ns=to.status().st_ctime_ns)
@@ -179,7 +181,7 @@ class TwoWaySync:
         if old is None:
             return entry.stamp() is None
         is_owners = change.outward and not self._record.get(path, Synced()).by_worker
-        if (is_owners or change.is_conflict) and old != DIRECTORY and not _is_special(old):
+        if (is_owners or change.is_conflict) and old != DIRECTORY and not is_special(old):
             keep(entry, old, path, self._kept / (REPLACED if change.outward else SET_ASIDE))
         return old.looks_like(entry.stamp())
 
@@ -219,12 +221,6 @@ def _make_directory(like: Entry, new: Entry) -> Stamp | None:
         with suppress(FileExistsError):
             os.mkdir(new.name, mode & 0o777 | 0o700, dir_fd=new.parent)
     return DIRECTORY if new.stamp() == DIRECTORY else None
-
-
-def _is_special(stamp: Stamp | None) -> bool:
-    """A socket, a pipe or a device."""
-    kinds = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
-    return stamp is not None and stat.S_IFMT(stamp.mode) not in kinds
 
 
 def _time_of(stamp: Stamp | None) -> int:

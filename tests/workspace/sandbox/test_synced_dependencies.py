@@ -1,0 +1,155 @@
+"""The installed dependencies of a directory that git doesn't track."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.cli import eventually
+from tests.workspace.sandbox.test_secret_files import write
+from tests.workspace.sandbox.test_synced_copy import CONFINED, until
+from tests.workspace.test_two_way_sync import contents
+
+
+def test_changes_arrive_and_what_they_replaced_is_kept(mission, top, mode):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+    replaced = {
+        "web/node_modules/edited/a.js": "edited",
+        "web/node_modules/gone/deep/a.js": "gone",
+        "web/node_modules/anew/both.js": "both",
+        "web/node_modules/anew/old.js": "old",
+        "web/node_modules/linked/a.js": "linked",
+        "env/src/fork/a.py": "fork",
+    }
+    write(top, replaced | {"web/node_modules/left/a.js": "left"})
+    scripts = contents(top / "env/bin")
+    command = """set -e; env/bin/python -c 'print(1)'; rm -r env/src; cd web/node_modules
+    printf + >> edited/a.js; rm -r gone anew linked; mkdir anew; printf new > anew/both.js
+    ln -s left linked; cp -r left right"""
+    check = "test -e web/node_modules/right/a.js -a ! -e web/node_modules/gone"
+    done = mission.json("run", "Go", "--check", check, *CONFINED, command)
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+    assert done["result"] == "1" and not (top / "env/src").exists()
+    assert contents(top / "env/bin") == scripts
+    assert contents(top / "web/node_modules") == {
+        "edited/a.js": "edited+",
+        "anew/both.js": "new",
+        "linked": "left",
+        "left/a.js": "left",
+        "right/a.js": "left",
+    }
+    kept = contents(mission.home / "kept" / done["id"])
+    assert kept == {f"replaced/{path}": text for path, text in replaced.items()}
+
+
+@pytest.mark.slow_after_first
+def test_so_it_is_when_they_are_deleted_whole(mission, top, mode):
+    installed = {"node_modules/lib/a.js": "patched", ".venv/pyvenv.cfg": "", ".venv/src/a": "mine"}
+    write(top, installed)
+    done = mission.json("run", "Go", *CONFINED, "rm -rf node_modules .venv; echo ok")
+
+    assert set(contents(top)) == {"b.txt", "notes/a.txt"}
+    assert contents(mission.home / "kept" / done["id"] / "replaced") == installed
+
+
+def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
+    write(top, {"target/CACHEDIR.TAG": "", "target/app": "first"})
+    build = "printf + >> target/app; echo ok"
+    done = mission.json("run", "Go", "--check", build, *CONFINED, build)
+
+    assert (top / "target/app").read_text() == "first++"
+    assert contents(mission.home / "kept" / done["id"]) == {"replaced/target/app": "first"}
+
+
+@pytest.mark.slow_after_first
+def test_a_later_edit_of_the_owners_wins(mission, top, mode):
+    write(top, {"node_modules/a/a.js": "old", "node_modules/b.js": "old"})
+    work = "rm -r node_modules/a; printf worker > node_modules/b.js"
+    id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
+    eventually((top / "started").exists)
+    write(top / "node_modules", later := {"a/new.js": "mine", "b.js": "mine"})
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert contents(top / "node_modules") == later
+
+
+@pytest.mark.parametrize("then", ["wait", pytest.param("cancel", marks=pytest.mark.slow)])
+def test_changes_outlast_a_crash(mission, top, then):
+    write(top, {"node_modules/a.js": "old"})
+    work = "test -e started || printf new > node_modules/a.js"
+    id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
+    eventually((top / "started").exists)
+    mission.kill_engine()
+    if then == "wait":
+        (top / "go").touch()
+    mission(then, id)
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+    assert contents(top / "node_modules") == {"a.js": "new"}
+    assert contents(mission.home / "kept" / id) == {"replaced/node_modules/a.js": "old"}
+
+
+def test_a_change_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
+    write(top, {"node_modules/lib/a.js": "old"})
+    (top / "node_modules/lib").chmod(0o555)
+    ran = mission("run", "Go", *CONFINED, "printf new > node_modules/lib/a.js; echo ok", status=1)
+
+    assert "node_modules/lib/a.js: Permission denied" in ran.stderr
+    eventually(lambda: "new" in contents(mission.home / "kept").values())
+
+
+def test_a_workspaces_link_leads_to_the_copys_code(mission, top, mode):
+    (top / "node_modules").mkdir()
+    (top / "node_modules/near").symlink_to("../notes")
+    (top / "node_modules/far").symlink_to(top / "notes")
+    command = "printf new > notes/a.txt; cat node_modules/*/a.txt"
+
+    assert mission("run", "Go", *CONFINED, command).stdout == "newnew\n"
+    assert os.readlink(top / "node_modules/far") == str(top / "notes")
+
+
+@pytest.mark.slow_after_first
+def test_those_that_the_owner_installs_during_the_round_stay(mission, top, mode):
+    cache = "mkdir -p node_modules/.cache; echo 1 > node_modules/.cache/a"
+    id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; {cache}; echo ok")
+    eventually((top / "started").exists)
+    write(top, {"node_modules/left/index.js": "installed"})
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert contents(top / "node_modules") == {"left/index.js": "installed", ".cache/a": "1\n"}
+
+
+def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
+    write(top, {"env/pyvenv.cfg": "", "env/lib/site-packages/a.py": "a"})
+    command = f"rm env/pyvenv.cfg; touch removed; {until('go')}; cat env/lib/*/a.py; echo ok"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "removed").exists)
+    (top / "go").touch()
+
+    assert mission("wait", id).stdout == "aok\n"
+
+
+def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, top, mode):
+    write(top, {"old/pyvenv.cfg": "", "old/bin/python": ""})
+    install = 'for e in old new; do echo "cat $PWD/b.txt" > $e/bin/tool; done'
+    command = f"mkdir -p new/bin; touch new/pyvenv.cfg; {install}; ln -s $PWD/b.txt link; echo ok"
+    mission("run", "Go", *CONFINED, command)
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+    used = subprocess.check_output(
+        "sh old/bin/tool; sh new/bin/tool; cat link", shell=True, cwd=top
+    )
+    assert used == b"mine too" * 3
+
+
+def test_an_editable_install_leads_to_the_copys_code(mission, top, mode):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+    [site] = top.glob("env/lib/*/site-packages")
+    write(top, {"src/own.py": "print('old')", f"{site}/own.pth": f"{top}/src"})
+    command = "echo 'print(2)' > src/own.py; env/bin/python -c 'import own'"
+
+    assert mission("run", "Go", *CONFINED, command).stdout == "2\n"
