@@ -162,6 +162,13 @@ def test_the_program_that_complains_is_not_taken_for_the_blocked_path(mission, r
     assert mission.json("run", "Go", *words, status=1)["blocked"] == ["edit:/usr"]
 
 
+@pytest.mark.slow
+def test_nor_is_a_shell_that_is_named_through_a_link(mission, repo, mode):
+    complaint = "echo 'Error: /bin/sh: 1: typo: not found' >&2; exit 1"
+    words = ("--set", "sandbox=true", "--set", "max_failures=1", "--command", complaint)
+    assert mission.json("run", "Go", *words, status=1)["blocked"] == []
+
+
 def test_a_new_crate_goes_into_a_store_of_its_own(mission, repo, mode, owners_home):
     repo.commit({"Cargo.toml": ""})
     (store := owners_home / ".cargo/registry").mkdir(parents=True)

@@ -141,8 +141,8 @@ class Confinement:
             usable = ("write", "overlay") if kind == "edit" else ("write", "overlay", "read")
             found = mount is not None and mount.kind in usable
             return found or path.parts[1:2] in (("dev",), ("proc",))
-        granted = mounts.allowed_paths(self.mounts).items()
-        return any(path.is_relative_to(each) and (may or kind == "read") for each, may in granted)
+        granted, real = mounts.allowed_paths(self.mounts).items(), Path(os.path.realpath(path))
+        return any(real.is_relative_to(each) and (may or kind == "read") for each, may in granted)
 
     def stands_in(self, path: Path) -> bool:
         """Whether the path is in the scratch space that takes the place of the owner's."""
