@@ -18,6 +18,9 @@ class Anything:
     def may_enter(self, path, file):
         return True
 
+    def adapt(self, draft, path):
+        pass
+
     def may_leave(self, path, stamp):
         return True
 

@@ -38,4 +38,9 @@ def clone_tree(source: Path, target: Path) -> None:
     files.delete(target)
     if subprocess.run(["cp", *sharing, source, target], capture_output=True).returncode:
         files.delete(target)
-        shutil.copytree(source, target, symlinks=True)
+        shutil.copytree(source, target, symlinks=True, ignore=_unreadable)
+
+
+def _unreadable(directory: str, names: list[str]) -> list[str]:
+    """As Docker or sudo leave them. The owner's own programs do without them too."""
+    return [n for n in names if not os.access(f"{directory}/{n}", os.R_OK, follow_symlinks=False)]

@@ -1,6 +1,7 @@
 """The installed dependencies of a directory that git doesn't track."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -19,7 +20,7 @@ def test_changes_arrive_and_what_they_replaced_is_kept(mission, top, mode):
         "web/node_modules/gone/deep/a.js": "gone",
         "web/node_modules/anew/both.js": "both",
         "web/node_modules/anew/old.js": "old",
-        "web/node_modules/linked/a.js": "linked",
+        "web/node_modules/linked/.nyc_output/a": "linked",
         "env/src/fork/a.py": "fork",
     }
     write(top, replaced | {"web/node_modules/left/a.js": "left"})
@@ -74,6 +75,66 @@ def test_a_later_edit_of_the_owners_wins(mission, top, mode):
     mission("wait", id)
 
     assert contents(top / "node_modules") == later
+
+
+@pytest.mark.slow_after_first
+def test_a_package_that_the_owner_removes_stays_away(mission, top, mode):
+    write(top, {"lib/site-packages/old/a.py": ""})
+    cache = "mkdir lib/site-packages/old/__pycache__; touch lib/site-packages/old/__pycache__/a.pyc"
+    id = mission.detach("Go", *CONFINED, f"{cache}; touch started; {until('go')}; echo ok")
+    eventually((top / "started").exists)
+    shutil.rmtree(top / "lib/site-packages/old")
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert os.listdir(top / "lib/site-packages") == []
+
+
+def test_no_change_of_workers_side_by_side_is_lost(mission, top, tmp_path):
+    write(top, {"node_modules/a.js": "old"})
+    (plan := tmp_path / "plan.md").write_text("- [ ] One\n- [ ] Two\n")
+    script = f"""
+    if mkdir first 2>/dev/null; then name=a; {until("b.began")}
+    elif test -e b.began; then echo ok; exit
+    else name=b; touch b.began; fi
+    printf $name >> node_modules/a.js; mkdir -p node_modules/.$name/$name
+    printf $name > node_modules/.$name/$name/i.js; mv node_modules/.$name node_modules/@scope
+    touch $name.did; {until("a.did")}; {until("b.did")}; echo ok"""
+    done = mission.json("run", "--plan", plan, "--capacity", 2, *CONFINED, script)
+
+    found = contents(top / "node_modules")
+    kept = contents(mission.home / "kept" / done["id"])
+    assert {found.pop("a.js"), *kept.values()} == {"old", "olda", "oldb"}
+    assert found == {"@scope/a/i.js": "a", "@scope/b/i.js": "b"}
+
+
+@pytest.mark.slow_after_first
+def test_they_move_with_their_package(mission, top, mode):
+    write(top, {"packages/a/node_modules/a.js": "a", "packages/b/node_modules/b.js": "b"})
+    command = "mv packages libs; printf c > libs/a/node_modules/c.js; echo ok"
+    mission("run", "Go", "--check", "cat libs/b/node_modules/b.js", *CONFINED, command)
+
+    moved = {"a/node_modules/a.js": "a", "a/node_modules/c.js": "c", "b/node_modules/b.js": "b"}
+    assert contents(top / "libs") == moved and not (top / "packages").exists()
+
+
+@pytest.mark.slow_after_first
+def test_a_file_that_the_owner_cannot_read_stops_nothing(mission, top, mode):
+    write(top, {"node_modules/a.js": "a", "node_modules/.cache/b": "b"})
+    (top / "node_modules/.cache/b").chmod(0)
+    assert mission("run", "Go", *CONFINED, "cat node_modules/a.js").stdout == "a\n"
+
+
+@pytest.mark.slow
+def test_a_script_that_the_owner_installs_during_the_round_runs_the_copys_code(mission, top, mode):
+    write(top, {"env/pyvenv.cfg": "", "env/bin/python": ""})
+    command = f"touch started; {until('go')}; printf new > b.txt; sh env/bin/tool"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    write(top, {"env/bin/tool": f"cat {top}/b.txt", "go": ""})
+
+    assert mission("wait", id).stdout == "new\n"
+    assert (top / "env/bin/tool").read_text() == f"cat {top}/b.txt"
 
 
 @pytest.mark.parametrize("then", ["wait", pytest.param("cancel", marks=pytest.mark.slow)])

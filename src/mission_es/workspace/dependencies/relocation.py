@@ -13,6 +13,7 @@ from pathlib import Path
 from mission_es.workspace.dependencies import python
 
 MAX_SCRIPT_BYTES = 1024**2
+SCRIPT_DIRECTORIES = ("bin", ".bin")
 _MAX_INTERPRETER_BYTES = 125
 _IN_SITE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "*/direct_url.json")
 
@@ -34,21 +35,28 @@ class Relocation:
     def repoint(self, directory: Path) -> None:
         """Rewrite a cloned dependency directory."""
         for link in _links(directory):
-            if (target := self.text(os.readlink(link))) != os.readlink(link):
-                link.unlink()
-                link.symlink_to(target)
+            self.repoint_link(link)
         for file in naming_files(directory):
-            self._rewrite(file)
+            self.repoint_file(file)
 
-    def _rewrite(self, file: Path) -> None:
-        before = os.fsdecode(file.read_bytes())
-        if "\0" in before or (after := self.text(before)) == before:
-            return
+    def repoint_link(self, link: Path) -> None:
+        if (target := self.text(os.readlink(link))) != os.readlink(link):
+            link.unlink()
+            link.symlink_to(target)
+
+    def repoint_file(self, file: Path) -> None:
+        """Never through a link, which a running worker could put in its place."""
+        flags = os.O_NOFOLLOW | os.O_NONBLOCK
+        with open(os.open(file, os.O_RDONLY | flags), "rb") as opened:
+            before = os.fsdecode(opened.read())
+            if "\0" in before or (after := self.text(before)) == before:
+                return
+            os.fchmod(opened.fileno(), os.fstat(opened.fileno()).st_mode | 0o200)
         interpreter, _, script = after.partition("\n")
         if interpreter.startswith("#!/") and os.path.lexists(interpreter[2:]):
             after = python_script(interpreter[2:], script)
-        file.chmod(file.stat().st_mode | 0o200)
-        file.write_bytes(os.fsencode(after))
+        with open(os.open(file, os.O_WRONLY | os.O_TRUNC | flags), "wb") as opened_to_write:
+            opened_to_write.write(os.fsencode(after))
 
 
 def redirect_variables(project: Path, copy: Path) -> dict[str, str]:
@@ -58,7 +66,8 @@ def redirect_variables(project: Path, copy: Path) -> dict[str, str]:
 
 def naming_files(directory: Path) -> Iterator[Path]:
     """The files of a dependency directory that may hold the path of a checkout."""
-    files = [*directory.glob("bin/*"), *directory.glob(".bin/*"), directory / "pyvenv.cfg"]
+    files = [file for name in SCRIPT_DIRECTORIES for file in directory.glob(f"{name}/*")]
+    files.append(directory / "pyvenv.cfg")
     for site in python.sites_of(directory):
         files += [file for pattern in _IN_SITE for file in site.glob(pattern)]
     for file in files:

@@ -9,6 +9,11 @@ from typing import BinaryIO
 
 from mission_es.domain import access
 from mission_es.workspace import ignored
+from mission_es.workspace.dependencies.relocation import (
+    MAX_SCRIPT_BYTES,
+    SCRIPT_DIRECTORIES,
+    Relocation,
+)
 from mission_es.workspace.globs import any_of
 from mission_es.workspace.sandbox import in_place, secret_files
 from mission_es.workspace.secret_patterns import holds_secret, is_secret_name
@@ -17,8 +22,8 @@ from mission_es.workspace.sync.two_way import DRAFT
 
 MAX_FILES = 50_000
 MAX_BYTES = 2 * 1024**3
-_NOT_SYNCED = any_of(f"{DRAFT}* .*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
-"""Drafts, editors' swap files, which may hold a secret file's text, and caches."""
+_NOT_SYNCED = any_of(".*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
+"""Editors' swap files, which may hold a secret file's text, and caches."""
 _OF_A_PROJECT = any_of("readme* pyproject.toml requirements*.txt *.ipynb")
 _HISTORY = ("objects", "refs", "logs", "head", "index", "packed-refs", "shallow")
 """The part of a `.git` directory that makes git run nothing."""
@@ -29,10 +34,14 @@ def within(top: Path, places: Iterable[str | Path]) -> set[str]:
 
 
 def is_never_synced(path: str, private: Collection[str]) -> bool:
-    return path in private or bool(_NOT_SYNCED.match(path.rpartition("/")[2]))
+    name = path.rpartition("/")[2]
+    if path in private or name == "__pycache__" or name.startswith(DRAFT):
+        return True
+    # Some packages are published with such files, which must go when the package does.
+    return bool(_NOT_SYNCED.match(name)) and not ignored.installed_directories([path])
 
 
-def is_shared(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
+def is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
     """Whether only a package manager or a compiler filled it, so that it need not be copied."""
     if not entry.is_dir(follow_symlinks=False) or any(p.startswith(f"{path}/") for p in private):
         return False
@@ -53,7 +62,7 @@ def size_problem(directory: Path, home: Path) -> str | None:
     """Found without a walk of all that is there."""
     private = within(directory, [home])
     found = Side(directory).scan(
-        lambda path, e: is_never_synced(path, private) or is_shared(path, e, private)
+        lambda path, e: is_never_synced(path, private) or is_dependency(path, e, private)
     )
     size = 0
     for count, (_, stamp) in enumerate(found, 1):
@@ -66,8 +75,14 @@ def size_problem(directory: Path, home: Path) -> str | None:
 class SyncRules:
     """The owner's secrets don't enter the copy. What their tools would run doesn't leave it."""
 
-    def __init__(self, top: Path, allow: Sequence[str], owners: Mapping[str, Stamp]) -> None:
-        self._top, self._allow, self._owners = top, allow, owners
+    def __init__(
+        self,
+        top: Path,
+        allow: Sequence[str],
+        owners: Mapping[str, Stamp],
+        relocation: Relocation | None,
+    ) -> None:
+        self._top, self._allow, self._owners, self._relocation = top, allow, owners, relocation
         self._editable = [top / path for path in access.targets(allow, "edit")]
         self.withheld: set[str] = set()
         """The settings that the worker has changed."""
@@ -84,6 +99,17 @@ class SyncRules:
         ):
             return not secret_files.not_allowed([place], self._top, self._allow)
         return True
+
+    def adapt(self, draft: Path, path: str) -> None:
+        """Where the copy lies at another path, links and installed scripts must name that."""
+        if not self._relocation:
+            return
+        above, status = (self._top / path).parent, draft.lstat()
+        is_script = above.name in SCRIPT_DIRECTORIES and status.st_size < MAX_SCRIPT_BYTES
+        if S_ISLNK(status.st_mode):
+            self._relocation.repoint_link(draft)
+        elif is_script and ignored.is_installed(above.parent):
+            self._relocation.repoint_file(draft)
 
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:
         if self.is_protected(path):

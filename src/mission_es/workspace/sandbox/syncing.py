@@ -45,7 +45,7 @@ async def syncing(
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            if error := await sync(lambda: copy.write_back(began_ns, has_ended=False)):
+            if error := await sync(lambda: copy.sync_all(began_ns, has_ended=False)):
                 raise Refusal("bad-input", error)
 
     setup, directory = claim.setup, claim.setup.directory
@@ -58,7 +58,7 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(lambda: copy.write_back(began_ns, has_ended=True))
+            error = await sync(lambda: copy.sync_all(began_ns, has_ended=True))
     if error and claim.held:
         raise Setback("vanished", Evidence(error=error))
 

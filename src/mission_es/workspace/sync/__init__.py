@@ -2,5 +2,6 @@
 
 `two_way` compares each `side` with a record of how it was last left, and copies what has changed to
 the other. It destroys nothing that the owner wrote: such a file is kept before it is replaced.
-`overlay` lets the changes in a copy-on-write layer take the same way.
+`overlay` sends the changes in a copy-on-write layer the same way, and `mount_points` tracks where
+in the copy such layers are.
 """

@@ -39,18 +39,23 @@ class OverlayLayer:
     def scan(self) -> Iterator[tuple[str, Stamp]]:
         return self.upper.scan(lambda path, _: self._is_left_out(path))
 
-    def write_back(self, rules: Rules, kept: Path, written: Path) -> list[str]:
+    def apply(self, rules: Rules, kept: Path, written: Path) -> list[str]:
         """Returns its errors. `written` lists the files from any layer, which need not be kept."""
-        upper = dict(self.scan())
+        upper = self._changes()
         if upper == {path: each.copied for path, each in self.record.items()}:
             return []
         by_workers = json.loads(written.read_bytes()) if written.exists() else {}
-        owners = {}
-        for path, stamp, covered_ns in self._beneath(upper):
-            owners[path] = stamp
-            # A file that the owner has saved since then is a change of theirs.
-            if path not in self.record and min(stamp.mtime_ns, stamp.ctime_ns) <= covered_ns:
-                self.record[path] = Synced(stamp, stamp, by_workers.get(path) == list(stamp))
+        covered = {path: since for path in upper if (since := self._covers(path, upper[path]))}
+        owners, began_ns = self._scan_beneath(upper, covered), self.place.stat().st_mtime_ns
+        for path in owners.keys() - self.record.keys():
+            stamp = owners[path]
+            # One that the worker can't have seen stays out of the record, so it counts as changed.
+            if by_worker := by_workers.get(path) == list(stamp):
+                was_seen = stamp.ctime_ns <= began_ns
+            else:  # a directory has no times, so it always passes
+                was_seen = min(stamp.mtime_ns, stamp.ctime_ns) <= covered.get(path, 0)
+            if was_seen:
+                self.record[path] = Synced(stamp, stamp, by_worker)
         sync = TwoWaySync(Side(self._top), self.upper, self.record, rules, kept)
         sync.run(owners, {path: stamp for path, stamp in upper.items() if not _is_whiteout(stamp)})
         by_workers |= {path: each.owners for path, each in self.record.items() if each.by_worker}
@@ -58,9 +63,18 @@ class OverlayLayer:
             draft.write_text(json.dumps(by_workers))
         return sync.errors
 
-    def _beneath(self, upper: dict[str, Stamp]) -> Iterator[tuple[str, Stamp, int]]:
-        """The owner's files that the layer has to do with, and when it came to cover each."""
-        covered = {path: since for path in upper if (since := self._covers(path, upper[path]))}
+    def _changes(self) -> dict[str, Stamp]:
+        """Without the directories that are there only for what is left out, such as caches."""
+        found, needed = dict(self.scan()), set(self.record)
+        for path, stamp in found.items():
+            if self._covers(path, stamp) or _is_empty(self.upper.top / path):
+                while path and path not in needed:
+                    needed.add(path)
+                    path = os.path.dirname(path)
+        return {path: stamp for path, stamp in found.items() if path in needed}
+
+    def _scan_beneath(self, upper: dict[str, Stamp], covered: dict[str, int]) -> dict[str, Stamp]:
+        """The owner's files that the layer has to do with. It adds those below `covered` to it."""
 
         def skips(path: str, _: object) -> bool:
             if since := covered.get(os.path.dirname(path)):
@@ -68,11 +82,10 @@ class OverlayLayer:
             is_affected = path in covered or path in upper or path in self.record
             return not is_affected or self._is_left_out(path)
 
-        for path, stamp in Side(self._top).scan(skips):
-            yield path, stamp, covered.get(path, 0)
+        return dict(Side(self._top).scan(skips))
 
     def _covers(self, path: str, stamp: Stamp) -> int:
-        """Since when an entry hides all that is at its path. Most directories hide nothing."""
+        """Since when an entry hides all that is at its path. Most directories don't, and give 0."""
         if stamp == DIRECTORY:
             with suppress(OSError):  # one that was removed and made again is marked
                 place = self.upper.top / path
@@ -84,3 +97,9 @@ class OverlayLayer:
 def _is_whiteout(stamp: Stamp) -> bool:
     """That is how an overlay marks what was deleted. A worker can make no other device."""
     return stat.S_ISCHR(stamp.mode)
+
+
+def _is_empty(directory: Path) -> bool:
+    with suppress(OSError):
+        return not os.listdir(directory)
+    return False

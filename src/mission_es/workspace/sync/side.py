@@ -75,6 +75,9 @@ class Entry(NamedTuple):
     def remove(self, stamp: Stamp) -> None:
         (os.rmdir if stamp == DIRECTORY else os.unlink)(self.name, dir_fd=self.parent)
 
+    def rename(self, new: "Entry") -> None:
+        os.rename(self.name, new.name, src_dir_fd=self.parent, dst_dir_fd=new.parent)
+
     def discard(self) -> None:
         """Remove a file, a link or an empty directory, if that can be done."""
         with suppress(OSError):

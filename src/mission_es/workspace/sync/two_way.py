@@ -38,6 +38,9 @@ class Rules(Protocol):
     def may_enter(self, path: str, file: BinaryIO) -> bool:
         """Whether the worker may have this file of the owner's."""
 
+    def adapt(self, draft: Path, path: str) -> None:
+        """Change a file or link of the owner's that is about to take that path in the copy."""
+
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:
         """Whether the owner is to get the worker's change. No stamp stands for a deletion."""
 
@@ -167,10 +170,12 @@ class TwoWaySync:
         try:
             if not (source.copy_to(draft, stamp, admits) and self._may_replace(change, to)):
                 return None
-            if change.outward and change.old and stat.S_ISREG(change.old.mode):
+            if not change.outward:
+                self._rules.adapt((self._copy.top / change.path).with_name(draft.name), change.path)
+            elif change.old and stat.S_ISREG(change.old.mode):
                 draft.take_attributes(to)
             written = Stamp.of(draft.status())
-            os.rename(draft.name, to.name, src_dir_fd=to.parent, dst_dir_fd=to.parent)
+            draft.rename(to)
             return written._replace(ctime_ns=to.status().st_ctime_ns)
         finally:
             draft.discard()
