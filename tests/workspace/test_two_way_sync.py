@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from mission_es.workspace.sync import two_way
-from mission_es.workspace.sync.side import Side
+from mission_es.workspace.sync.side import Entry, Side
 from tests.support.cli import eventually
 
 
@@ -203,3 +203,19 @@ def test_a_replaced_file_has_its_owner_group_and_tags(pair):
 
     assert (file.read_text(), os.getxattr(file, "user.tag")) == ("newer", b"red")
     assert (file.stat().st_uid, file.stat().st_gid) == ids
+
+
+def test_a_name_that_is_taken_in_another_case_is_an_error(pair, monkeypatch):
+    def ignoring_case(entry):
+        is_owners = os.path.samestat(os.fstat(entry.parent), pair.owners.stat())
+        return os.lstat(
+            "README" if is_owners and entry.name == "readme" else entry.name, dir_fd=entry.parent
+        )
+
+    (pair.owners / "README").write_text("old")
+    pair.sync()
+    (pair.copy / "readme").write_text("new")
+    monkeypatch.setattr(Entry, "status", ignoring_case)
+
+    assert pair.sync() == ["readme: Another file there has this name in a different case"]
+    assert contents(pair.owners) == {"README": "old"}

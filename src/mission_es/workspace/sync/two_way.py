@@ -184,7 +184,9 @@ class TwoWaySync:
         """Keep what is there, if it is the only copy. False if it has changed since the scan."""
         path, old = change.path, change.old
         if old is None:
-            return entry.stamp() is None
+            if (is_taken := entry.stamp()) and not self._sides(change)[1].has_exactly(path):
+                raise OSError(errno.EEXIST, "Another file there has this name in a different case")
+            return not is_taken
         is_owners = change.outward and not self._record.get(path, Synced()).by_worker
         if (is_owners or change.is_conflict) and old != DIRECTORY and not is_special(old):
             keep(entry, old, path, self._kept / (REPLACED if change.outward else SET_ASIDE))
