@@ -57,10 +57,10 @@ def test_so_it_is_when_they_are_deleted_whole(mission, top, mode):
 
 def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
     write(top, {"target/CACHEDIR.TAG": "", "target/app": "first"})
-    build = "printf + >> target/app; echo ok"
+    build = "rm -f target/CACHEDIR.TAG; printf + >> target/app; echo ok"
     done = mission.json("run", "Go", "--check", build, *CONFINED, build)
 
-    assert (top / "target/app").read_text() == "first++"
+    assert contents(top / "target") == {"CACHEDIR.TAG": "", "app": "first++"}
     assert contents(mission.home / "kept" / done["id"]) == {"replaced/target/app": "first"}
 
 
@@ -111,11 +111,27 @@ def test_no_change_of_workers_side_by_side_is_lost(mission, top, tmp_path):
 @pytest.mark.slow_after_first
 def test_they_move_with_their_package(mission, top, mode):
     write(top, {"packages/a/node_modules/a.js": "a", "packages/b/node_modules/b.js": "b"})
-    command = "mv packages libs; printf c > libs/a/node_modules/c.js; echo ok"
-    mission("run", "Go", "--check", "cat libs/b/node_modules/b.js", *CONFINED, command)
+    swap = "mv libs/a t; mv libs/b libs/a; mv t libs/b"
+    edit = "printf c > packages/a/node_modules/c.js"
+    command = f"{edit}; mv packages mid; sleep 0.5; mv mid libs; {swap}; echo ok"
+    mission("run", "Go", "--check", "cat libs/a/node_modules/b.js", *CONFINED, command)
 
-    moved = {"a/node_modules/a.js": "a", "a/node_modules/c.js": "c", "b/node_modules/b.js": "b"}
-    assert contents(top / "libs") == moved and not (top / "packages").exists()
+    moved = {"b/node_modules/a.js": "a", "b/node_modules/c.js": "c", "a/node_modules/b.js": "b"}
+    assert contents(top / "libs") == moved and sorted(os.listdir(top)) == ["b.txt", "libs", "notes"]
+
+
+@pytest.mark.slow_after_first
+def test_so_do_the_workers_changes_when_the_owner_moves_it(mission, top, mode):
+    write(top, {"web/node_modules/a.js": "old"})
+    work = "printf new > web/node_modules/a.js; touch started"
+    id = mission.detach("Go", *CONFINED, f"{work}; {until('app/go')}; cat app/node_modules/a.js")
+    eventually((top / "started").exists)
+    (top / "web").rename(top / "app")
+    (top / "app/go").touch()
+
+    assert mission("wait", id).stdout == "new\n"
+    assert contents(top / "app") == {"node_modules/a.js": "new", "go": ""}
+    assert not (top / "web").exists()
 
 
 @pytest.mark.slow_after_first

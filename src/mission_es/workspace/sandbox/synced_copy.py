@@ -80,8 +80,9 @@ class SyncedCopy:
 
     def sync_all(self, began_ns: int, has_ended: bool) -> None:
         """All that the process has changed since it began, the dependencies too."""
+        layers = [self._layer] if self._layer else []
         with self._turn():
-            self._sync(began_ns, layers := [self._layer] if self._layer else [])
+            self._sync(began_ns, layers)
             if has_ended and not self.error:  # or else the node's next round mounts it again
                 self._discard_layers(layers)
 
@@ -102,7 +103,7 @@ class SyncedCopy:
         own = Mount("write", self.path, self.path if self._relocation else self.top)
         if not self._mount_points.inodes:
             return [own]
-        self._layer = OverlayLayer(self._place / "layers" / node, self.top, self._is_left_out)
+        self._layer = self._layer_of(node)
         return [own, *map(self._layer.mount, self._mount_points.inodes)]
 
     def seen_inside(self, text: str) -> str:
@@ -128,8 +129,10 @@ class SyncedCopy:
 
     def _sync(self, began_ns: float = math.inf, layers: Sequence[OverlayLayer] = ()) -> None:
         before, began = (dict(self._record), dict(self._mount_points.inodes)), time.monotonic()
-        errors = list(self._follow_moves())
         owners, dependencies = self._scan_owners()
+        errors = self._follow_moves()  # after the scan, which a move may have crossed
+        if self._mount_points.inodes != before[1]:
+            owners, dependencies = self._scan_owners()
         self._mount_points.update(dependencies if self._machine.support.overlays else ())
         copied, rules = dict(self._scan_copy()), self._rules(owners)
         self.scan_s = time.monotonic() - began
@@ -160,20 +163,23 @@ class SyncedCopy:
         named = "; ".join(errors[:MAX_ERRORS_NAMED])
         self.error = named and f"Not all of the work could be written to {self.top}. {named}."
 
-    def _follow_moves(self) -> Iterator[str]:
-        """Dependencies go where their mount points went. Yields its errors."""
-        for old, new in self._mount_points.moves():
-            if self._rules({}).may_leave(new, DIRECTORY):
-                try:
-                    self._mount_points.move(old, new, [e.upper for e in self._stored_layers()])
-                    self._record.pop(new, None)
-                except OSError as error:
-                    yield f"{new}: {error.strerror}"
+    def _follow_moves(self) -> list[str]:
+        """Returns its errors."""
+        uppers, rules = [each.upper for each in self._stored_layers()], self._rules({})
+        try:
+            self._mount_points.follow_moves(uppers, lambda new: rules.may_leave(new, DIRECTORY))
+        except OSError as error:
+            return [f"Moving {error.filename}: {error.strerror}"]
+        for path in self._mount_points.inodes:  # a sync during the move took it for a directory
+            self._record.pop(path, None)
+        return []
+
+    def _layer_of(self, node: str) -> OverlayLayer:
+        return OverlayLayer(self._place / "layers" / node, self.top, self._is_left_out)
 
     def _stored_layers(self) -> list[OverlayLayer]:
         """Those of running processes, and those that a crash or an error has left."""
-        uppers = self._place.glob("layers/*/upper")
-        return [OverlayLayer(each.parent, self.top, self._is_left_out) for each in uppers]
+        return [self._layer_of(each.parent.name) for each in self._place.glob("layers/*/upper")]
 
     def _clone(self, directory: str) -> None:
         """Before any process has the copy. From then on its files are synced like others."""

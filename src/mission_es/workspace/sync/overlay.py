@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from mission_es.config.private_files import atomic_write
+from mission_es.workspace.ignored import CACHE_TAG
 from mission_es.workspace.mounts import Mount, layer_for
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
 from mission_es.workspace.sync.two_way import Record, Rules, Synced, TwoWaySync
@@ -45,8 +46,8 @@ class OverlayLayer:
         if upper == {path: each.copied for path, each in self.record.items()}:
             return []
         by_workers = json.loads(written.read_bytes()) if written.exists() else {}
-        covered = {path: since for path in upper if (since := self._covers(path, upper[path]))}
-        owners, began_ns = self._scan_beneath(upper, covered), self.place.stat().st_mtime_ns
+        owners, covered = self._scan_beneath(upper)
+        began_ns = self.place.stat().st_mtime_ns  # only its first mount adds to that directory
         for path in owners.keys() - self.record.keys():
             stamp = owners[path]
             # One that the worker can't have seen stays out of the record, so it counts as changed.
@@ -67,14 +68,17 @@ class OverlayLayer:
         """Without the directories that are there only for what is left out, such as caches."""
         found, needed = dict(self.scan()), set(self.record)
         for path, stamp in found.items():
+            if _is_whiteout(stamp) and os.path.basename(path) == CACHE_TAG:
+                continue  # its directory can't go with it, and Cargo tags only one that it makes
             if self._covers(path, stamp) or _is_empty(self.upper.top / path):
                 while path and path not in needed:
                     needed.add(path)
                     path = os.path.dirname(path)
         return {path: stamp for path, stamp in found.items() if path in needed}
 
-    def _scan_beneath(self, upper: dict[str, Stamp], covered: dict[str, int]) -> dict[str, Stamp]:
-        """The owner's files that the layer has to do with. It adds those below `covered` to it."""
+    def _scan_beneath(self, upper: dict[str, Stamp]) -> tuple[dict[str, Stamp], dict[str, int]]:
+        """The owner's files that the layer has to do with, and since when it has hidden them."""
+        covered = {path: since for path in upper if (since := self._covers(path, upper[path]))}
 
         def skips(path: str, _: object) -> bool:
             if since := covered.get(os.path.dirname(path)):
@@ -82,7 +86,7 @@ class OverlayLayer:
             is_affected = path in covered or path in upper or path in self.record
             return not is_affected or self._is_left_out(path)
 
-        return dict(Side(self._top).scan(skips))
+        return dict(Side(self._top).scan(skips)), covered
 
     def _covers(self, path: str, stamp: Stamp) -> int:
         """Since when an entry hides all that is at its path. Most directories don't, and give 0."""
