@@ -123,9 +123,9 @@ def test_they_move_with_their_package(mission, top, mode):
 @pytest.mark.slow_after_first
 def test_so_do_the_workers_changes_when_the_owner_moves_it(mission, top, mode):
     write(top, {"web/node_modules/a.js": "old"})
-    work = "printf new > web/node_modules/a.js; touch started"
+    work = "printf new > web/node_modules/a.js; touch written"
     id = mission.detach("Go", *CONFINED, f"{work}; {until('app/go')}; cat app/node_modules/a.js")
-    eventually((top / "started").exists)
+    eventually((top / "written").exists)
     (top / "web").rename(top / "app")
     (top / "app/go").touch()
 

@@ -37,6 +37,7 @@ from mission_es.workspace.sync.mount_points import MountPoints
 from mission_es.workspace.sync.overlay import OverlayLayer
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, keep
 from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync
+from mission_es.workspace.trees import directories_above
 
 MAX_ERRORS_NAMED = 3
 _BOOT_TIME = psutil.boot_time()
@@ -170,8 +171,9 @@ class SyncedCopy:
             self._mount_points.follow_moves(uppers, lambda new: rules.may_leave(new, DIRECTORY))
         except OSError as error:
             return [f"Moving {error.filename}: {error.strerror}"]
-        for path in self._mount_points.inodes:  # a sync during the move took it for a directory
-            self._record.pop(path, None)
+        for path in self._mount_points.inodes:
+            self._record.pop(path, None)  # a sync during the move took it for a plain directory
+            self._record |= dict.fromkeys(directories_above(path), Synced(DIRECTORY, DIRECTORY))
         return []
 
     def _layer_of(self, node: str) -> OverlayLayer:

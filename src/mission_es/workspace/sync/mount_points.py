@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from itertools import product
 
-from mission_es.workspace.sync.side import Side
+from mission_es.workspace.sync.side import DIRECTORY, Side
+from mission_es.workspace.trees import directories_above
 
 _MOVING = ".mission-moving"
 
@@ -40,9 +42,8 @@ class MountPoints:
                     _rename_all(side, moves, undo)
                 undo.pop_all()
             self.inodes = {moves.get(path, path): each for path, each in self.inodes.items()}
-            for parent in {(each.top / old).parent for each in uppers for old in moves}:
-                with suppress(OSError):
-                    os.removedirs(parent)
+            for side, old in product(uppers, moves):
+                _remove_empty_parents(side, old)
 
     def _moves(self, number: int) -> Iterator[tuple[str, str]]:
         side = self._sides[number]
@@ -61,8 +62,16 @@ def _rename_all(side: Side, moves: Mapping[str, str], undo: ExitStack) -> None:
     present = list(filter(side.stamp, moves))
     steps = [(old, old + _MOVING) for old in present]
     for old, new in (*steps, *((old + _MOVING, moves[old]) for old in present)):
+        undo.callback(_remove_empty_parents, side, new)
         side.rename(old, new)
         undo.callback(side.rename, new, old)
+
+
+def _remove_empty_parents(side: Side, path: str) -> None:
+    with suppress(OSError):
+        for parent in directories_above(path):
+            with side.entry(parent) as entry:
+                entry.remove(DIRECTORY)
 
 
 def _inode(side: Side, path: str) -> int | None:

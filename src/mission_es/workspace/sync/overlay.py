@@ -5,13 +5,14 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from mission_es.config.private_files import atomic_write
 from mission_es.workspace.ignored import CACHE_TAG
 from mission_es.workspace.mounts import Mount, layer_for
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
 from mission_es.workspace.sync.two_way import Record, Rules, Synced, TwoWaySync
+from mission_es.workspace.trees import directories_above
 
 
 class _Upper(Side):
@@ -33,8 +34,8 @@ class OverlayLayer:
         (upper := self.upper.top / path).mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # an overlay's top has the mode of its upper directory
             upper.chmod(directory.stat().st_mode & 0o777 | 0o700)
-        for each in (path, *PurePath(path).parents[:-1]):
-            self.record[str(each)] = Synced(DIRECTORY, DIRECTORY)
+        for each in (path, *directories_above(path)):
+            self.record[each] = Synced(DIRECTORY, DIRECTORY)
         return Mount("overlay", directory, directory, layer_for(self.place, directory), upper)
 
     def scan(self) -> Iterator[tuple[str, Stamp]]:
