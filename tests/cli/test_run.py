@@ -49,6 +49,7 @@ def test_json_describes_the_whole_tree(mission, workers, on_each_store):
 @pytest.mark.parametrize(
     "saved", [b"Title\nmore\n", b"\xef\xbb\xbfTitle\r\nmore\r\n", b"\n\n  Title  \rmore"]
 )
+@pytest.mark.slow_after_first
 def test_the_first_line_of_a_goal_file_is_the_title(mission, saved):
     (mission.directory / "my goal é.md").write_bytes(saved)
     assert mission.json("run", "--file", "my goal é.md", "--command", "echo ok")["title"] == "Title"

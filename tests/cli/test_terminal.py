@@ -51,6 +51,7 @@ def test_a_question_is_asked_and_answered_on_the_terminal(mission):
 
 
 @pytest.mark.parametrize("ending", ["", "; exit 1"])
+@pytest.mark.slow_after_first
 def test_a_worker_s_control_characters_never_reach_the_terminal(mission, ending):
     title = "x\x1b[2J"
     id = mission.json("run", title, "--command", HOSTILE + ending, status=None)["id"]

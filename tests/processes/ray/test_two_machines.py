@@ -122,6 +122,7 @@ def test_a_function_heavier_than_any_machine_runs_on_the_largest_and_is_checked_
     assert written(tmp_path / "checked") == "second"
 
 
+@pytest.mark.slow
 def test_the_owner_attaches_on_the_head_to_a_node_of_another_machine(lab, mission, tmp_path):
     command = "hostname > began; cat mine || sleep 600"
     id = mission.detach("Work", "--command", command, "--weight", 2)

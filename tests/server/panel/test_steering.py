@@ -367,6 +367,7 @@ def test_rows_name_nodes_and_local_times_and_cut_lists_say_so(panel, server):
         {"Crowd": [[]]} | {title: [[("ask", "Well?")]] for title in titles}, plan=plan
     )
     panel.page.get_by_role("searchbox").fill(id[:5].upper())
+    expect(panel.page.locator(".missions strong")).to_have_text(["Crowd"])  # the row has moved
     click(panel.page.get_by_text("Crowd", exact=True))
     expect_in_sight(panel.page.get_by_text("21 questions wait for an answer. The first 20 are"))
     expect(panel.row("Asker 0").locator(".note")).to_have_text(

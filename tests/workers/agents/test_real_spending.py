@@ -55,6 +55,7 @@ def endless(request):
 
 
 @real_agents("claude")
+@pytest.mark.slow
 async def test_workers_side_by_side_pass_their_shared_limit_by_one_call_each(agent, project):
     both_began = threading.Barrier(2, timeout=90)
 

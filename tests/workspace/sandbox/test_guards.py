@@ -113,6 +113,7 @@ def test_allow_and_pass_env_open_exactly_what_they_name(mission, repo, mode, tmp
     assert done["blocked"] == [f"fetch:127.0.0.1:{other.server_port}"]
 
 
+@pytest.mark.slow_after_first
 def test_javas_build_tools_are_told_of_the_proxy(mission, repo, mode):
     words = ("--set", "sandbox=true", "--command", 'echo "${HTTPS_PROXY##*:}" $MAVEN_OPTS')
     port, *options = mission("run", "Go", *words, MAVEN_OPTS="-Xmx1g").stdout.split()
@@ -157,6 +158,7 @@ def test_with_no_sandbox_to_be_had_an_agent_is_refused_with_the_fix(mission, rep
     assert went.stdout == "went\n" and "no sandbox" in went.stderr
 
 
+@pytest.mark.slow_after_first
 def test_the_program_that_complains_is_not_taken_for_the_blocked_path(mission, repo, mode):
     words = ("--set", "sandbox=true", "--set", "max_failures=1", "--command", "echo > /usr/planted")
     assert mission.json("run", "Go", *words, status=1)["blocked"] == ["edit:/usr"]
@@ -169,6 +171,7 @@ def test_nor_is_a_shell_that_is_named_through_a_link(mission, repo, mode):
     assert mission.json("run", "Go", *words, status=1)["blocked"] == []
 
 
+@pytest.mark.slow_after_first
 def test_a_new_crate_goes_into_a_store_of_its_own(mission, repo, mode, owners_home):
     repo.commit({"Cargo.toml": ""})
     (store := owners_home / ".cargo/registry").mkdir(parents=True)

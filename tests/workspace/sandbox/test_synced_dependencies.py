@@ -210,6 +210,7 @@ def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
     assert mission("wait", id).stdout == "aok\n"
 
 
+@pytest.mark.slow
 def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, top, mode):
     write(top, {"old/pyvenv.cfg": "", "old/bin/python": ""})
     install = 'for e in old new; do echo "cat $PWD/b.txt" > $e/bin/tool; done'
@@ -223,6 +224,7 @@ def test_what_names_the_workers_directory_is_of_use_after_the_mission(mission, t
     assert used == b"mine too" * 3
 
 
+@pytest.mark.slow
 def test_an_editable_install_leads_to_the_copys_code(mission, top, mode):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
     [site] = top.glob("env/lib/*/site-packages")
