@@ -48,6 +48,7 @@ def test_changes_arrive_and_what_they_replaced_is_kept(mission, top, mode):
 @pytest.mark.slow_after_first
 def test_so_it_is_when_they_are_deleted_whole(mission, top, mode):
     installed = {"node_modules/lib/a.js": "patched", ".venv/pyvenv.cfg": "", ".venv/src/a": "mine"}
+    installed[".venv/CACHEDIR.TAG"] = ""
     write(top, installed)
     done = mission.json("run", "Go", *CONFINED, "rm -rf node_modules .venv; echo ok")
 

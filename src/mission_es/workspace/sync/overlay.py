@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mission_es.config.private_files import atomic_write
-from mission_es.workspace.ignored import CACHE_TAG
+from mission_es.workspace.ignored import CACHE_TAG, is_installed
 from mission_es.workspace.mounts import Mount, layer_for
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
 from mission_es.workspace.sync.two_way import Record, Rules, Synced, TwoWaySync
@@ -69,13 +69,17 @@ class OverlayLayer:
         """Without the directories that are there only for what is left out, such as caches."""
         found, needed = dict(self.scan()), set(self.record)
         for path, stamp in found.items():
-            if _is_whiteout(stamp) and os.path.basename(path) == CACHE_TAG:
+            if _is_whiteout(stamp) and self._is_a_builds_tag(path):
                 continue  # its directory can't go with it, and Cargo tags only one that it makes
             if self._covers(path, stamp) or _is_empty(self.upper.top / path):
                 while path and path not in needed:
                     needed.add(path)
                     path = os.path.dirname(path)
         return {path: stamp for path, stamp in found.items() if path in needed}
+
+    def _is_a_builds_tag(self, path: str) -> bool:
+        """uv tags its environments too, and would refuse a directory that had only the tag."""
+        return os.path.basename(path) == CACHE_TAG and not is_installed((self._top / path).parent)
 
     def _scan_beneath(self, upper: dict[str, Stamp]) -> tuple[dict[str, Stamp], dict[str, int]]:
         """The owner's files that the layer has to do with, and since when it has hidden them."""
