@@ -13,8 +13,8 @@ import pytest
 
 from tests.cli.test_mcp import owner
 from tests.support.agents import FakeAgent, Hang, Say, real_agents, submit
+from tests.support.agents.configuration import KEY
 from tests.support.agents.dialects import Usage
-from tests.support.agents.installs import KEY
 from tests.support.cli import eventually
 from tests.support.tools import TOOLS
 from tests.workspace.repository import Repository

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-from tests.support.tools import program
+from tests.support.tools import chromium_program
 
 QUIET = [
     "--disable-gpu",
@@ -14,10 +14,6 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
-
-
-def chromium_program():
-    return program("chromium", debian=["chromium"])
 
 
 @contextmanager

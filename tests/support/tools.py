@@ -1,22 +1,25 @@
 """Find a program that the tests need, or install Debian's or conda-forge's build of it."""
 
+import fcntl
 import glob
 import os
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 INSTALL_LIMIT_SECONDS = 900
 
 
-def installing() -> FileLock:
+@contextmanager
+def installing() -> Iterator[None]:
     """The lock that every install holds, so that parallel test runs take turns."""
     TOOLS.mkdir(exist_ok=True)
-    return FileLock(TOOLS / "install.lock", is_singleton=True)
+    with (TOOLS / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def program(
@@ -100,3 +103,7 @@ def bubblewrap() -> Path:
         return b"--overlay" in subprocess.run([path, "--help"], capture_output=True).stdout
 
     return program("bwrap", debian=["bubblewrap"], conda=["bubblewrap"], accept=has_overlays)
+
+
+def chromium_program() -> Path:
+    return program("chromium", debian=["chromium"])

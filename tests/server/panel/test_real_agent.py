@@ -10,9 +10,10 @@ from playwright.sync_api import expect
 from tests.server.panel.conftest import Panel
 from tests.server.panel.screen import LAPTOP, PATIENCE_MS, click, expect_in_sight
 from tests.support.agents import Call, Shell, real_agents, submit
-from tests.support.browser import chromium, chromium_program
+from tests.support.browser import chromium
 from tests.support.cli import Mission
 from tests.support.postgres import Postgres, server_programs
+from tests.support.tools import chromium_program
 
 PRICE_OF_A_CALL = 0.006
 

@@ -13,9 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.agent_packages import PACKAGES, install
 from tests.support.tools import bubblewrap, program
 
-from .installs import PACKAGES, configure, install
+from .configuration import configure
 from .model import ScriptedModel
 from .namespace import isolated
 

@@ -9,7 +9,7 @@ import pytest
 from mission_es import Engine
 from mission_es.workers.agents import outages
 from tests.support.agents import Fail, Hang, real_agents
-from tests.support.agents.installs import KEY
+from tests.support.agents.configuration import KEY
 from tests.support.processes import until
 from tests.support.watching import root, waiting
 

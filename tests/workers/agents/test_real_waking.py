@@ -9,8 +9,9 @@ import time
 import pytest
 
 from mission_es import Engine
+from tests.support.agent_packages import install
 from tests.support.agents import Fail, Hang, Shell, note, real_agents, submit
-from tests.support.agents.installs import configure, install
+from tests.support.agents.configuration import configure
 from tests.support.processes import until
 from tests.support.watching import at_rest, events, first_event
 
