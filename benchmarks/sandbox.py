@@ -2,7 +2,7 @@
 
 Missions of one `echo` outside git, confined and not by turns; the difference of the medians of 21.
 Each is a mission's first round, so it includes finding the toolchains and making the synced copy.
-That is also timed for directories with many files, by the medians of 3.
+That is also timed for directories with many files or dependencies, by the medians of 3.
 """
 
 import os
@@ -19,13 +19,13 @@ from tests.support.tools import bubblewrap
 KINDS = {"overlays": "bubblewrap", "no-mounts": "Landlock"}
 
 
-async def added_s(mode, rounds, files=0):
+async def added_s(mode, rounds, files=0, within="."):
     """The median of confined missions of one `echo`, less that of plain ones, taken in turns."""
     with tempfile.TemporaryDirectory() as directory:
         os.environ["PATH"] = f"{bubblewrap().parent}{os.pathsep}{os.environ['PATH']}"
         os.environ |= machine(mode, Path(directory))
         (project := Path(directory, "project")).mkdir()
-        write_files(project, files, ".txt")
+        write_files(project / within, files, ".txt")
         seconds = {True: [], False: []}
         async with Engine(home=Path(directory, "home"), memory_floor=0) as engine:
             for confined in (True, False) * rounds:
@@ -44,3 +44,6 @@ def measure(bench):
     for files in bench.size((2_000, 20_000), (200,)):
         added = apart(added_s, "overlays", 3, files)
         yield Figure(f"added to a first round outside git, {files:,} files", added, "s")
+    for mode, name in KINDS.items():
+        added = apart(added_s, mode, 3, files := bench.size(20_000, 200), "node_modules")
+        yield Figure(f"added by {name} with {files:,} files in node_modules", added, "s")
