@@ -97,6 +97,9 @@ def by_loop(top, nodes, checked):
         step = LOOP_STEP.format(identity=shlex.join(IDENTITY), lock=f"{place}/lock", place=place)
         script = f"seq {nodes} | xargs -n 1 -P {AT_ONCE} sh -c {shlex.quote(step)} step"
         git(top, "switch", "--quiet", "--force-create", "loop", "main")
+        # Git removes this directory with the last worktree, which fails one that is being added.
+        (top / ".git/worktrees").mkdir(exist_ok=True)
+        (top / ".git/worktrees/keep").touch()
         yield Path(place)
         command = f"{script} && {CHECK if checked else ':'}"
         seconds, _ = timed(subprocess.run, command, shell=True, cwd=top, check=True)

@@ -34,9 +34,10 @@ class Contestant(NamedTuple):
     distant_runs: int
 
 
+# The two fastest end within a second or so, where the machine's noise counts most.
 CONTESTANTS = {
-    OURS: Contestant("on_mission", "mission-es", 5, 3),
-    QUEUE: Contestant("on_pgqueuer", "pgqueuer", 5, 3),
+    OURS: Contestant("on_mission", "mission-es", 15, 3),
+    QUEUE: Contestant("on_pgqueuer", "pgqueuer", 15, 3),
     "Absurd": Contestant("on_absurd", "absurd-sdk", 3, 1),
     "DBOS": Contestant("on_dbos", "dbos", 3, 1),
     "LangGraph": Contestant("on_langgraph", "langgraph", 3, 1),
