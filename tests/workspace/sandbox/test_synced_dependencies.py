@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,6 +12,16 @@ from tests.support.cli import eventually
 from tests.workspace.sandbox.test_secret_files import write
 from tests.workspace.sandbox.test_synced_copy import CONFINED, until
 from tests.workspace.test_two_way_sync import contents
+
+
+@contextmanager
+def during_a_round(mission, top, work):
+    """The block runs once the worker has done its work, and before it gives its result."""
+    id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
+    eventually((top / "started").exists)
+    yield
+    (top / "go").touch()
+    mission("wait", id)
 
 
 def test_changes_arrive_and_what_they_replaced_is_kept(mission, top, mode):
@@ -69,11 +80,8 @@ def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
 def test_a_later_edit_of_the_owners_wins(mission, top, mode):
     write(top, {"node_modules/a/a.js": "old", "node_modules/b.js": "old"})
     work = "rm -r node_modules/a; printf worker > node_modules/b.js"
-    id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
-    eventually((top / "started").exists)
-    write(top / "node_modules", later := {"a/new.js": "mine", "b.js": "mine"})
-    (top / "go").touch()
-    mission("wait", id)
+    with during_a_round(mission, top, work):
+        write(top / "node_modules", later := {"a/new.js": "mine", "b.js": "mine"})
 
     assert contents(top / "node_modules") == later
 
@@ -82,11 +90,8 @@ def test_a_later_edit_of_the_owners_wins(mission, top, mode):
 def test_a_package_that_the_owner_removes_stays_away(mission, top, mode):
     write(top, {"lib/site-packages/old/a.py": ""})
     cache = "mkdir lib/site-packages/old/__pycache__; touch lib/site-packages/old/__pycache__/a.pyc"
-    id = mission.detach("Go", *CONFINED, f"{cache}; touch started; {until('go')}; echo ok")
-    eventually((top / "started").exists)
-    shutil.rmtree(top / "lib/site-packages/old")
-    (top / "go").touch()
-    mission("wait", id)
+    with during_a_round(mission, top, cache):
+        shutil.rmtree(top / "lib/site-packages/old")
 
     assert os.listdir(top / "lib/site-packages") == []
 

@@ -72,9 +72,7 @@ class OverlayLayer:
             if _is_whiteout(stamp) and self._is_a_builds_tag(path):
                 continue  # its directory can't go with it, and Cargo tags only one that it makes
             if self._covers(path, stamp) or _is_empty(self.upper.top / path):
-                while path and path not in needed:
-                    needed.add(path)
-                    path = os.path.dirname(path)
+                needed.update([path], directories_above(path))
         return {path: stamp for path, stamp in found.items() if path in needed}
 
     def _is_a_builds_tag(self, path: str) -> bool:
