@@ -44,6 +44,5 @@ def measure(bench):
     for files in bench.size((2_000, 20_000), (200,)):
         added = apart(added_s, "overlays", 3, files)
         yield Figure(f"added to a first round outside git, {files:,} files", added, "s")
-    for mode, name in KINDS.items():
-        added = apart(added_s, mode, 3, files := bench.size(20_000, 200), "node_modules")
-        yield Figure(f"added by {name} with {files:,} files in node_modules", added, "s")
+    added = apart(added_s, "overlays", 3, files := bench.size(20_000, 200), "node_modules")
+    yield Figure(f"the same with {files:,} files in node_modules", added, "s")

@@ -24,6 +24,9 @@ class Anything:
     def may_leave(self, path, stamp):
         return True
 
+    def unit_of(self, path):
+        return "c" if path.startswith("c/") else None
+
 
 class Pair:
     def __init__(self, place):
@@ -219,3 +222,22 @@ def test_a_name_that_is_taken_in_another_case_is_an_error(pair, monkeypatch):
 
     assert pair.sync() == ["readme: Another file there has this name in a different case"]
     assert contents(pair.owners) == {"README": "old"}
+
+
+@pytest.mark.parametrize("is_edited", [True, False])
+def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path, is_edited):
+    (pair.owners / "c").mkdir()
+    for name in ("c/both", "c/deleted"):
+        (pair.owners / name).write_text("first")
+    pair.sync()
+    os.link(pair.owners / "c/both", tmp_path / "link")
+    if is_edited:
+        (pair.owners / "c/both").write_text("owner's")
+    (pair.copy / "c/deleted").unlink()
+    for name in ("c/both", "c/new", "beside"):
+        write_later(pair.copy / name, "w", than=pair.owners / "c/both")
+    pair.sync()
+
+    unit = {"both": "owner's", "deleted": "first"} if is_edited else {"both": "w", "new": "w"}
+    assert contents(pair.owners / "c") == unit and (pair.owners / "beside").exists()
+    assert contents(pair.copy) == contents(pair.owners)

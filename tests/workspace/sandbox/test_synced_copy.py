@@ -210,10 +210,14 @@ def test_a_follow_up_gets_a_copy_too(mission, top):
     assert (top / "b.txt").read_text() == "mine toomore\nmore\n"
 
 
-def test_a_directory_that_is_too_large_is_refused_with_the_fix(mission, top):
-    with (top / "data").open("wb") as file:
-        file.truncate(sync_rules.MAX_BYTES)
+@pytest.mark.parametrize(
+    ("data", "limit"),
+    [("data", sync_rules.OWN_LIMIT), ("node_modules/data", sync_rules.TOTAL_LIMIT)],
+)
+def test_a_directory_that_is_too_large_is_refused_with_the_fix(mission, top, data, limit):
+    write(top, {data: ""})
+    os.truncate(top / data, limit.gibibytes * 1024**3)
     refusal = mission("run", "Go", *CONFINED, "echo ok", status=2).stderr
 
-    assert "more than 2 GiB" in refusal and "--in-place" in refusal
+    assert f"more than {limit.gibibytes} GiB" in refusal and "--in-place" in refusal
     assert mission("run", "Go", "--in-place", *CONFINED, "echo ok").stdout == "ok\n"

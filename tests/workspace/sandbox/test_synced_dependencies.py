@@ -1,5 +1,6 @@
 """The installed dependencies of a directory that git doesn't track."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from mission_es.workspace.sandbox.sync_rules import SyncRules
 from tests.support.cli import eventually
 from tests.workspace.sandbox.test_secret_files import write
 from tests.workspace.sandbox.test_synced_copy import CONFINED, until
@@ -63,13 +65,13 @@ def test_so_it_is_when_they_are_deleted_whole(mission, top, mode):
     write(top, installed)
     done = mission.json("run", "Go", *CONFINED, "rm -rf node_modules .venv; echo ok")
 
-    assert set(contents(top)) == {"b.txt", "notes/a.txt"}
+    assert set(os.listdir(top)) == {"b.txt", "notes"}
     assert contents(mission.home / "kept" / done["id"] / "replaced") == installed
 
 
 def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
     write(top, {"target/CACHEDIR.TAG": "", "target/app": "first"})
-    build = "rm -f target/CACHEDIR.TAG; printf + >> target/app; echo ok"
+    build = "printf + >> target/app; echo ok"
     done = mission.json("run", "Go", "--check", build, *CONFINED, build)
 
     assert contents(top / "target") == {"CACHEDIR.TAG": "", "app": "first++"}
@@ -81,6 +83,7 @@ def test_a_later_edit_of_the_owners_wins(mission, top, mode):
     write(top, {"node_modules/a/a.js": "old", "node_modules/b.js": "old"})
     work = "rm -r node_modules/a; printf worker > node_modules/b.js"
     with during_a_round(mission, top, work):
+        eventually(lambda: contents(top / "node_modules") == {"b.js": "worker"})
         write(top / "node_modules", later := {"a/new.js": "mine", "b.js": "mine"})
 
     assert contents(top / "node_modules") == later
@@ -96,22 +99,63 @@ def test_a_package_that_the_owner_removes_stays_away(mission, top, mode):
     assert os.listdir(top / "lib/site-packages") == []
 
 
-def test_no_change_of_workers_side_by_side_is_lost(mission, top, tmp_path):
-    write(top, {"node_modules/a.js": "old"})
+def install(version):
+    """As pip does it."""
+    return f"""(cd lib/site-packages; rm -rf foo foo-*; mkdir foo foo-{version}
+    printf {version} | tee foo/init foo/only{version} foo-{version}/record > /dev/null)"""
+
+
+def installed(version):
+    return dict.fromkeys(["foo/init", f"foo/only{version}", f"foo-{version}/record"], f"{version}")
+
+
+@pytest.mark.slow_after_first
+def test_workers_side_by_side_share_one_install(mission, top, tmp_path, mode):
+    write(top / "lib/site-packages", installed(1))
     (plan := tmp_path / "plan.md").write_text("- [ ] One\n- [ ] Two\n")
     script = f"""
-    if mkdir first 2>/dev/null; then name=a; {until("b.began")}
-    elif test -e b.began; then echo ok; exit
-    else name=b; touch b.began; fi
-    printf $name >> node_modules/a.js; mkdir -p node_modules/.$name/$name
-    printf $name > node_modules/.$name/$name/i.js; mv node_modules/.$name node_modules/@scope
-    touch $name.did; {until("a.did")}; {until("b.did")}; echo ok"""
-    done = mission.json("run", "--plan", plan, "--capacity", 2, *CONFINED, script)
+    if mkdir first 2>/dev/null; then {until("began")}; {install(2)}; touch a; {until("b")}
+    elif ! test -e began; then touch began; {until("a")}; {install(3)}; touch b; fi
+    cat lib/site-packages/foo/init >> seen; echo ok"""
+    mission("run", "--plan", plan, "--capacity", 2, *CONFINED, script)
 
-    found = contents(top / "node_modules")
-    kept = contents(mission.home / "kept" / done["id"])
-    assert {found.pop("a.js"), *kept.values()} == {"old", "olda", "oldb"}
-    assert found == {"@scope/a/i.js": "a", "@scope/b/i.js": "b"}
+    assert contents(top / "lib/site-packages") == installed(3)
+    assert set((top / "seen").read_text()) == {"3"}
+
+
+def test_an_install_that_clashes_with_the_owners_is_undone_and_made_again(mission, top):
+    write(top / "lib/site-packages", installed(1))
+    look = "ls lib/site-packages/foo > seen"
+    command = f"touch started; {until('go')}; {look}; {install(3)}; touch done; echo ok"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    copy = mission.home / "synced" / id / "work" / top.name
+    with (mission.home / "missions" / id / "sync.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # so both install between two syncs
+        subprocess.run(install(2), shell=True, cwd=top, check=True)
+        (copy / "go").touch()
+        eventually((copy / "done").exists)
+    mission("wait", id)
+
+    assert (top / "seen").read_text().split() == ["init", "only2"]
+    assert contents(top / "lib/site-packages") == installed(3)
+    assert contents(mission.home / "kept" / id / "set-aside/lib/site-packages") == installed(3)
+    assert "changed lib/site-packages at the same time" in mission("log", id, "--json").stdout
+
+
+@pytest.mark.parametrize(
+    ("path", "unit"),
+    [
+        (".venv/lib/site-packages/foo/a.py", ".venv"),
+        ("web/node_modules/a/node_modules/b/index.js", "web/node_modules"),
+        ("web/node_modules/.cache/results.json", None),
+        ("web/node_modules/.package-lock.json", None),
+        ("web/package.json", None),
+    ],
+)
+def test_only_a_conflict_in_a_package_undoes_an_install(tmp_path, path, unit):
+    write(tmp_path, {".venv/pyvenv.cfg": ""})
+    assert SyncRules(tmp_path, [], {}, None).unit_of(path) == unit
 
 
 @pytest.mark.slow_after_first
@@ -172,7 +216,7 @@ def test_changes_outlast_a_crash(mission, top, then):
     eventually(lambda: not any((mission.home / "synced").iterdir()))
 
     assert contents(top / "node_modules") == {"a.js": "new"}
-    assert contents(mission.home / "kept" / id) == {"replaced/node_modules/a.js": "old"}
+    assert contents(mission.home / "kept" / id / "replaced/node_modules") == {"a.js": "old"}
 
 
 def test_a_change_that_cannot_be_written_is_not_done_and_not_lost(mission, top):

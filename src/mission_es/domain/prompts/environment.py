@@ -11,8 +11,9 @@ MAX_TRIAL_OUTPUT = 1_500
 _SANDBOX = (
     "You are in a sandbox. It can write only to your working directory, /tmp and an empty home "
     "directory. It lacks the owner's other files and secrets, and the network but for its own "
-    "loopback. A dependency directory can be emptied, but not removed."
+    "loopback."
 )
+_OVERLAYS = "A dependency directory can be emptied, but not removed."
 _IN_PLACE = "Git is read-only there: don't commit."
 _ASK = "If the work needs more, such as a package index, ask the owner with {}."
 _BEYOND = "Anything else waits for the owner's yes, and may be denied."
@@ -43,7 +44,8 @@ def rules(node: Node) -> str:
         has_copy = node.mission.created.workspace or node.mission.created.synced_copy
         may_commit = has_copy or any(".git" in e.split("/") for e in edits)
         git = "" if may_commit else _IN_PLACE
-        sentences = [_SANDBOX, *sentences, git, ask and _ASK.format(ask)]
+        overlays = _OVERLAYS if node.mission.created.workspace else ""
+        sentences = [_SANDBOX, overlays, *sentences, git, ask and _ASK.format(ask)]
     elif sentences[0]:
         sentences.append(_PLAIN_COMMANDS)
     else:

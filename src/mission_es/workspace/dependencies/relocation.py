@@ -11,10 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from mission_es.workspace.dependencies import python
+from mission_es.workspace.ignored import is_installed
 
 MAX_SCRIPT_BYTES = 1024**2
-SCRIPT_DIRECTORIES = ("bin", ".bin")
 _MAX_INTERPRETER_BYTES = 125
+_AT_TOP = ("bin/*", ".bin/*", "pyvenv.cfg")
 _IN_SITE = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py", "*/direct_url.json")
 
 
@@ -38,6 +39,15 @@ class Relocation:
             self.repoint_link(link)
         for file in naming_files(directory):
             self.repoint_file(file)
+
+    def repoint_draft(self, draft: Path, original: Path) -> None:
+        """Rewrite the copy of one link or file, if `repoint` would."""
+        at_top = (original.parents[each.count("/")] for each in _AT_TOP if original.match(each))
+        in_site = (original.match(f"site-packages/{each}") for each in _IN_SITE)
+        if draft.is_symlink():
+            self.repoint_link(draft)
+        elif (any(map(is_installed, at_top)) or any(in_site)) and _is_small_file(draft):
+            self.repoint_file(draft)
 
     def repoint_link(self, link: Path) -> None:
         if (target := self.text(os.readlink(link))) != os.readlink(link):
@@ -66,13 +76,14 @@ def redirect_variables(project: Path, copy: Path) -> dict[str, str]:
 
 def naming_files(directory: Path) -> Iterator[Path]:
     """The files of a dependency directory that may hold the path of a checkout."""
-    files = [file for name in SCRIPT_DIRECTORIES for file in directory.glob(f"{name}/*")]
-    files.append(directory / "pyvenv.cfg")
+    files = [file for pattern in _AT_TOP for file in directory.glob(pattern)]
     for site in python.sites_of(directory):
         files += [file for pattern in _IN_SITE for file in site.glob(pattern)]
-    for file in files:
-        if file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_SCRIPT_BYTES:
-            yield file
+    return filter(_is_small_file, files)
+
+
+def _is_small_file(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink() and file.stat().st_size < MAX_SCRIPT_BYTES
 
 
 def python_script(interpreter: str, code: str) -> str:

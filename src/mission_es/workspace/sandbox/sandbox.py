@@ -144,7 +144,7 @@ class Sandbox:
         self.synced_copy = copy = SyncedCopy(self._settings, mission)
         copy.sync()
         self.directory = copy.seen_inside(str(copy.top))
-        return copy.mounts(self._claim.node.id)
+        return [copy.mount]
 
     def close(self) -> list[str]:
         """Returns the protected files that the process made in the owner's directory."""

@@ -1,27 +1,31 @@
 """Which files pass between a directory outside git and its synced copy."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from stat import S_ISLNK
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mission_es.domain import access
 from mission_es.workspace import ignored
-from mission_es.workspace.dependencies.relocation import (
-    MAX_SCRIPT_BYTES,
-    SCRIPT_DIRECTORIES,
-    Relocation,
-)
+from mission_es.workspace.dependencies.relocation import Relocation
 from mission_es.workspace.globs import any_of
 from mission_es.workspace.sandbox import in_place, secret_files
 from mission_es.workspace.secret_patterns import holds_secret, is_secret_name
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp
 from mission_es.workspace.sync.two_way import DRAFT
+from mission_es.workspace.trees import directories_above
 
-MAX_FILES = 50_000
-MAX_BYTES = 2 * 1024**3
+
+class Limit(NamedTuple):
+    files: int
+    gibibytes: int
+    counted: str
+
+
+OWN_LIMIT = Limit(50_000, 2, "without its dependencies and builds")
+TOTAL_LIMIT = Limit(250_000, 20, "in all")
 _NOT_SYNCED = any_of(".*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
 """Editors' swap files, which may hold a secret file's text, and caches."""
 _OF_A_PROJECT = any_of("readme* pyproject.toml requirements*.txt *.ipynb")
@@ -42,7 +46,7 @@ def is_never_synced(path: str, private: Collection[str]) -> bool:
 
 
 def is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
-    """Whether only a package manager or a compiler filled it, so that it need not be copied."""
+    """Whether only a package manager or a compiler filled it, so that it can be cloned unread."""
     if not entry.is_dir(follow_symlinks=False) or any(p.startswith(f"{path}/") for p in private):
         return False
     place = Path(entry)
@@ -61,15 +65,18 @@ def _is_written_by_hand(name: str) -> bool:
 def size_problem(directory: Path, home: Path) -> str | None:
     """Found without a walk of all that is there."""
     private = within(directory, [home])
-    found = Side(directory).scan(
-        lambda path, e: is_never_synced(path, private) or is_dependency(path, e, private)
-    )
-    size = 0
-    for count, (_, stamp) in enumerate(found, 1):
-        if count > MAX_FILES or (size := size + stamp.size) > MAX_BYTES:
-            amount = f"{MAX_FILES:,} files" if count > MAX_FILES else f"{MAX_BYTES // 1024**3} GiB"
-            return f"{directory} has more than {amount}, which is too much to copy for a mission."
-    return None
+
+    def problem(limit: Limit, skips: Callable[[str, os.DirEntry[str]], bool]) -> str | None:
+        found = Side(directory).scan(lambda p, e: is_never_synced(p, private) or skips(p, e))
+        size = 0
+        for count, (_, stamp) in enumerate(found, 1):
+            if count > limit.files or (size := size + stamp.size) > limit.gibibytes * 1024**3:
+                most = f"{limit.files:,} files" if count > limit.files else f"{limit.gibibytes} GiB"
+                return f"{directory} has more than {most} {limit.counted}, too much to copy."
+        return None
+
+    own = problem(OWN_LIMIT, lambda path, entry: is_dependency(path, entry, private))
+    return own or problem(TOTAL_LIMIT, lambda *_: False)
 
 
 class SyncRules:
@@ -84,6 +91,7 @@ class SyncRules:
     ) -> None:
         self._top, self._allow, self._owners, self._relocation = top, allow, owners, relocation
         self._editable = [top / path for path in access.targets(allow, "edit")]
+        self._is_installed = cache(ignored.is_installed)
         self.withheld: set[str] = set()
         """The settings that the worker has changed."""
 
@@ -102,14 +110,16 @@ class SyncRules:
 
     def adapt(self, draft: Path, path: str) -> None:
         """Where the copy lies at another path, links and installed scripts must name that."""
-        if not self._relocation:
-            return
-        above, status = (self._top / path).parent, draft.lstat()
-        is_script = above.name in SCRIPT_DIRECTORIES and status.st_size < MAX_SCRIPT_BYTES
-        if S_ISLNK(status.st_mode):
-            self._relocation.repoint_link(draft)
-        elif is_script and ignored.is_installed(above.parent):
-            self._relocation.repoint_file(draft)
+        if self._relocation:
+            self._relocation.repoint_draft(draft, self._top / path)
+
+    def unit_of(self, path: str) -> str | None:
+        """Two installs that are merged file by file would leave a mix of two versions."""
+        for directory in sorted(directories_above(path), key=len):
+            if self._is_installed(self._top / directory):
+                is_cache = "/." in path.removeprefix(directory)  # as in `.cache` and `.vite`
+                return None if is_cache else directory
+        return None
 
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:
         if self.is_protected(path):

@@ -3,8 +3,8 @@
 With no branch to hold their work, it is written to the directory as they go. They never see the
 directory itself, so a secret that appears there at any moment is out of their reach.
 
-Installed dependencies are too large to copy and compare. Each process gets an overlay on them,
-which is written back with its result. Only a machine without overlays clones and syncs them.
+Installed dependencies are synced too. Overlays would start faster, but each process needs its own,
+and what workers side by side install in those can't be merged.
 """
 
 import fcntl
@@ -12,9 +12,10 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_ISLNK
 
 import psutil
 
@@ -22,7 +23,11 @@ from mission_es.config.private_files import atomic_write, kept_directory
 from mission_es.config.settings import Settings
 from mission_es.domain.state import Mission
 from mission_es.workspace import files, ignored
-from mission_es.workspace.dependencies.relocation import Relocation, redirect_variables
+from mission_es.workspace.dependencies.relocation import (
+    Relocation,
+    naming_files,
+    redirect_variables,
+)
 from mission_es.workspace.dependencies.shared_python import REDIRECT
 from mission_es.workspace.mounts import Mount
 from mission_es.workspace.placing import clone_tree
@@ -33,11 +38,8 @@ from mission_es.workspace.sandbox.sync_rules import (
     is_never_synced,
     within,
 )
-from mission_es.workspace.sync.mount_points import MountPoints
-from mission_es.workspace.sync.overlay import OverlayLayer
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, keep
 from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync
-from mission_es.workspace.trees import directories_above
 
 MAX_ERRORS_NAMED = 3
 _BOOT_TIME = psutil.boot_time()
@@ -62,50 +64,41 @@ class SyncedCopy:
         stored = (store + end for end in ("", "-wal", "-shm", ".lock") if store)
         self._private = within(self.top, [home, self._machine.owners_home, *stored])
         self._lock = home / "missions" / mission.id / "sync.lock"
-        self._record: Record = {}
-        self._mount_points = MountPoints(Side(self.top), self._side)
-        self._layer: OverlayLayer | None = None
-        """What this process has changed in the overlays."""
-        self._unreadable: list[str] = []
         self._hidden: set[str] = set()
         self.withheld: set[str] = set()
         """The entries of `allow` for the workers' changes that stay in the copy."""
         self.scan_s = 0.0
         """How long the last sync took to look at both sides."""
-        self.error = ""
-        """Why the last sync could not write all that the workers have changed."""
 
-    def sync(self) -> None:
-        with self._turn():
-            self._sync()
+    def sync(self, began_ns: float = math.inf) -> str:
+        """Returns why not all of the work was written. Work since `began_ns` is read again."""
+        with self._turn() as record:
+            return self._sync(record, began_ns)
 
-    def sync_all(self, began_ns: int, has_ended: bool) -> None:
-        """All that the process has changed since it began, the dependencies too."""
-        layers = [self._layer] if self._layer else []
-        with self._turn():
-            self._sync(began_ns, layers)
-            if has_ended and not self.error:  # or else the node's next round mounts it again
-                self._discard_layers(layers)
+    def take_notice(self, node: str) -> str:
+        """Which changes to dependencies were undone since the node was last told."""
+        with self._locked(), suppress(FileNotFoundError):
+            text = (file := self._place / "notices" / node).read_text()
+            file.unlink()
+            return text
+        return ""
 
     def remove(self) -> None:
         """Once the mission has ended. A retry makes it again."""
         if self.path.exists():
-            with self._turn():
+            with self._turn() as record:
                 if self._mission.root.terminal and not self._mission.workers:
-                    layers = self._stored_layers()
                     with suppress(OSError):  # the directory is gone, and the work is kept
-                        self._sync(layers=layers)
-                        self._point_at_owners()
-                    if self._unreadable:  # what is in those can't be kept
-                        raise PermissionError(self.error)
-                    self._discard(layers)
+                        if self._record_file.exists():
+                            self._sync(record)
+                            self._point_at_owners(record)
+                    if unreadable := self._side.unreadable:  # what is in those can't be kept
+                        raise PermissionError(f"{unreadable[0]}: Permission denied")
+                    self._discard(record)
 
-    def mounts(self, node: str) -> list[Mount]:
-        own = Mount("write", self.path, self.path if self._relocation else self.top)
-        if not self._mount_points.inodes:
-            return [own]
-        self._layer = self._layer_of(node)
-        return [own, *map(self._layer.mount, self._mount_points.inodes)]
+    @property
+    def mount(self) -> Mount:
+        return Mount("write", self.path, self.path if self._relocation else self.top)
 
     def seen_inside(self, text: str) -> str:
         """A text that may name the directory, as a process in the copy needs it."""
@@ -128,62 +121,60 @@ class SyncedCopy:
                 return f"{kind}:{self.top / path}"
         return None
 
-    def _sync(self, began_ns: float = math.inf, layers: Sequence[OverlayLayer] = ()) -> None:
-        before, began = (dict(self._record), dict(self._mount_points.inodes)), time.monotonic()
-        owners, dependencies = self._scan_owners()
-        errors = self._follow_moves()  # after the scan, which a move may have crossed
-        if self._mount_points.inodes != before[1]:
-            owners, dependencies = self._scan_owners()
-        self._mount_points.update(dependencies if self._machine.support.overlays else ())
-        copied, rules = dict(self._scan_copy()), self._rules(owners)
+    def _sync(self, record: Record, began_ns: float = math.inf) -> str:
+        before, is_first, began = dict(record), not self._record_file.exists(), time.monotonic()
+        owners, dependencies = self._scan_first() if is_first else (self._scan(Side(self.top)), [])
+        copied, rules = self._scan(self._side), self._rules(owners)
         self.scan_s = time.monotonic() - began
         # A write to a memory-mapped file need not change its times.
-        for path, left in self._record.items():
+        for path, left in record.items():
             is_recent = left.by_worker and left.copied and left.copied.ctime_ns >= began_ns
             if is_recent and owners.get(path) == left.owners:
-                self._record[path] = left._replace(copied=Stamp(0))
-        sync = TwoWaySync(Side(self.top), self._side, self._record, rules, self._kept)
+                record[path] = left._replace(copied=Stamp(0))
+        sync = TwoWaySync(Side(self.top), self._side, record, rules, self._kept)
         sync.run(owners, copied)
-        self._mount_points.make()
-        for path in dependencies - self._mount_points.inodes.keys():
-            self._clone(path)
-        after = self._record, self._mount_points.inodes
-        if after != before or not self._record_file.exists():
+        for path in dependencies:
+            record |= self._clone(path)
+        if sync.undone:
+            self._give_notice(sync.undone)
+        if is_first or record != before:
             with atomic_write(self._record_file) as draft:
-                draft.write_text(json.dumps(after))
-        self._hidden, written = sync.hidden, self._place / "written.json"
-        errors += sync.errors
-        errors += [e for layer in layers for e in layer.apply(rules, self._kept, written)]
+                draft.write_text(json.dumps(record))
+        self._hidden = sync.hidden
         settings = {path.partition("/")[0] for path in rules.withheld}
         self.withheld = {f"edit:{self.top / path}" for path in settings | sync.withheld}
-        self._note_errors(errors, [self._side, *(layer.upper for layer in layers)])
-
-    def _note_errors(self, errors: list[str], scanned: Iterable[Side]) -> None:
-        self._unreadable = [path for side in scanned for path in side.unreadable]
-        errors += [f"{path}: Permission denied" for path in self._unreadable]
+        errors = sync.errors + [f"{path}: Permission denied" for path in self._side.unreadable]
         named = "; ".join(errors[:MAX_ERRORS_NAMED])
-        self.error = named and f"Not all of the work could be written to {self.top}. {named}."
+        return named and f"Not all of the work could be written to {self.top}. {named}."
 
-    def _follow_moves(self) -> list[str]:
-        """Returns its errors."""
-        uppers, rules = [each.upper for each in self._stored_layers()], self._rules({})
-        try:
-            self._mount_points.follow_moves(uppers, lambda new: rules.may_leave(new, DIRECTORY))
-        except OSError as error:
-            return [f"Moving {error.filename}: {error.strerror}"]
-        for path in self._mount_points.inodes:
-            self._record.pop(path, None)  # a sync during the move took it for a plain directory
-            self._record |= dict.fromkeys(directories_above(path), Synced(DIRECTORY, DIRECTORY))
-        return []
+    def _give_notice(self, undone: Iterable[str]) -> None:
+        """To every node that is under way, since any of them may have made the changes."""
+        text = (
+            f"The owner or another mission changed {' and '.join(sorted(undone))} at the same time "
+            "as this mission, whose latest changes there were undone. Redo those still needed."
+        )
+        (notices := self._place / "notices").mkdir(exist_ok=True)
+        for node in list(self._mission.nodes.values()):
+            if node.attempts and not node.terminal:
+                (notices / node.id).write_text(text)
 
-    def _layer_of(self, node: str) -> OverlayLayer:
-        return OverlayLayer(self._place / "layers" / node, self.top, self._is_left_out)
+    def _scan(self, side: Side) -> dict[str, Stamp]:
+        return dict(side.scan(lambda path, _: self._is_left_out(path)))
 
-    def _stored_layers(self) -> list[OverlayLayer]:
-        """Those of running processes, and those that a crash or an error has left."""
-        return [self._layer_of(each.parent.name) for each in self._place.glob("layers/*/upper")]
+    def _scan_first(self) -> tuple[dict[str, Stamp], list[str]]:
+        """The owner's files, and apart from them the dependencies, which are faster to clone."""
+        dependencies: list[str] = []
 
-    def _clone(self, directory: str) -> None:
+        def skips(path: str, entry: os.DirEntry[str]) -> bool:
+            if self._is_left_out(path):
+                return True
+            if is_cloned := is_dependency(path, entry, self._private):
+                dependencies.append(path)
+            return is_cloned
+
+        return dict(Side(self.top).scan(skips)), dependencies
+
+    def _clone(self, directory: str) -> Record:
         """Before any process has the copy. From then on its files are synced like others."""
 
         def scan(top: Path) -> dict[str, Stamp]:
@@ -194,7 +185,7 @@ class SyncedCopy:
         clone_tree(self.top / directory, self.path / directory)
         if self._relocation:
             self._relocation.repoint(self.path / directory)
-        self._record |= {p: Synced(owners[p], s) for p, s in scan(self.path).items() if p in owners}
+        return {p: Synced(owners[p], s) for p, s in scan(self.path).items() if p in owners}
 
     def _is_left_out(self, path: str) -> bool:
         return is_never_synced(path, self._private)
@@ -203,81 +194,51 @@ class SyncedCopy:
         allow = [*self._mission.created.worker.allow, *self._mission.access]
         return SyncRules(self.top, allow, owners, self._relocation)
 
-    def _scan_owners(self) -> tuple[dict[str, Stamp], set[str]]:
-        """Its files, and apart from them its dependencies, unless the copy has its own of those."""
-        dependencies: set[str] = set()
-        reinstalled: tuple[str, ...] = ()
-        may_set_apart = self._machine.support.overlays or not self._record_file.exists()
-
-        def skips(path: str, entry: os.DirEntry[str]) -> bool:
-            nonlocal reinstalled
-            if self._is_left_out(path):
-                return True
-            if not may_set_apart or path in self._record or path.startswith(reinstalled):
-                return False
-            # A virtual environment that is being made again has no marker for a while.
-            was_one = path in self._mount_points.inodes and entry.is_dir(follow_symlinks=False)
-            if was_one or is_dependency(path, entry, self._private):
-                if _is_filled(self.path / path):
-                    reinstalled += (f"{path}/",)
-                else:
-                    dependencies.add(path)
-            return path in dependencies
-
-        return dict(Side(self.top).scan(skips)), dependencies
-
-    def _scan_copy(self) -> Iterator[tuple[str, Stamp]]:
-        mounted = self._mount_points.inodes
-        return self._side.scan(lambda path, _: path in mounted or self._is_left_out(path))
-
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Take the lock, and read how the last sync left both sides."""
+    def _locked(self) -> Iterator[None]:
         self._lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._lock.open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            file, self._record, self._mount_points.inodes = self._record_file, {}, {}
+            yield
+
+    @contextmanager
+    def _turn(self) -> Iterator[Record]:
+        """Take the lock, and read how the last sync left both sides."""
+        with self._locked():
+            file, record = self._record_file, {}
             if self.path.is_dir() and file.exists():
-                record, self._mount_points.inodes = json.loads(file.read_bytes())
-                self._record = {path: _synced(*each) for path, each in record.items()}
+                record = {p: _synced(*each) for p, each in json.loads(file.read_bytes()).items()}
                 # Files that a power cut emptied, or a backup restored, would pass for work.
                 if file.stat().st_mtime < max(_BOOT_TIME, self.path.parent.stat().st_ctime):
-                    self._discard(self._stored_layers())
+                    self._discard(record)
+                    record = {}
             else:  # to compare a missing copy with the record would delete the owner's files
                 files.delete(self._place)
             self._place.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.mkdir(parents=True, exist_ok=True)
-            yield
+            yield record
 
-    def _point_at_owners(self) -> None:
+    def _point_at_owners(self, record: Record) -> None:
         """Without mounts, links and installed scripts name the copy, which is about to go."""
         if self._relocation:
-            for path in (*ignored.installed_directories(self._record), "."):
-                with suppress(OSError):
-                    Relocation({self.path: self.top}, {}).repoint(self.top / path)
+            back = Relocation({self.path: self.top}, {})
+            for path, left in record.items():
+                if left.owners and S_ISLNK(left.owners.mode):
+                    with suppress(OSError):
+                        back.repoint_link(self.top / path)
+            for directory in ignored.installed_directories(record):
+                for file in naming_files(self.top / directory):
+                    with suppress(OSError):
+                        back.repoint_file(file)
 
-    def _discard(self, layers: Iterable[OverlayLayer]) -> None:
+    def _discard(self, record: Record) -> None:
         """Delete the copy, but keep the workers' changes that the owner has not got."""
-        self._discard_layers(layers)
-        self._set_aside(self._side, self._scan_copy(), self._record)
-        files.delete(self._place)
-        self._record, self._mount_points.inodes = {}, {}
-
-    def _discard_layers(self, layers: Iterable[OverlayLayer]) -> None:
-        for layer in layers:
-            self._set_aside(layer.upper, layer.scan(), layer.record)
-            files.delete(layer.place)
-
-    def _set_aside(self, side: Side, found: Iterable[tuple[str, Stamp]], record: Record) -> None:
-        for path, stamp in found:
+        for path, stamp in self._scan(self._side).items():
             if not (is_special(stamp) or stamp in (DIRECTORY, record.get(path, Synced()).copied)):
-                with side.entry(path) as entry:
+                with self._side.entry(path) as entry:
                     keep(entry, stamp, path, self._kept / SET_ASIDE)
+        files.delete(self._place)
 
 
 def _synced(owners: list[int], copied: list[int], by_worker: bool) -> Synced:
     return Synced(Stamp(*owners), Stamp(*copied), by_worker)
-
-
-def _is_filled(place: Path) -> bool:
-    return files.is_directory(place) and bool(os.listdir(place))

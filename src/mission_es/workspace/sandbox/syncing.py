@@ -28,15 +28,15 @@ async def syncing(
     """Make the copy the claim's directory. A result counts once its work has reached the owner."""
     withheld_before, began_ns = set(copy.withheld), time.time_ns() - CLOCK_TICK_NS
 
-    async def sync(step: Callable[[], None]) -> str:
+    async def sync(step: Callable[..., str], *arguments: object) -> str:
         """Returns why not all of the work was written."""
         try:
-            await fence.run(step)
-        except (OSError, Refusal) as error:
-            return f"The work could not be written to {copy.top}. {error}"
+            error = await fence.run(step, *arguments)
+        except (OSError, Refusal) as failure:
+            return f"The work could not be written to {copy.top}. {failure}"
         for entry in sorted(copy.withheld - withheld_before):
             on_blocked(entry)
-        return copy.error
+        return error
 
     async def keep_syncing() -> None:
         while True:
@@ -45,8 +45,9 @@ async def syncing(
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            if error := await sync(lambda: copy.sync_all(began_ns, has_ended=False)):
-                raise Refusal("bad-input", error)
+            error = await sync(copy.sync, began_ns) or await sync(copy.take_notice, claim.node.id)
+        if error:
+            raise Refusal("bad-input", error)
 
     setup, directory = claim.setup, claim.setup.directory
     setup.directory, setup.write_back = str(copy.path), write_back
@@ -58,8 +59,8 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(lambda: copy.sync_all(began_ns, has_ended=True))
-    if error and claim.held:
+            error = await sync(copy.sync, began_ns)
+    if claim.held and (error := error or await sync(copy.take_notice, claim.node.id)):
         raise Setback("vanished", Evidence(error=error))
 
 

@@ -2,6 +2,4 @@
 
 `two_way` compares each `side` with a record of how it was last left, and copies what has changed to
 the other. It destroys nothing that the owner wrote: such a file is kept before it is replaced.
-`overlay` sends the changes in a copy-on-write layer the same way, and `mount_points` tracks where
-in the copy such layers are.
 """

@@ -158,10 +158,6 @@ class Side:
             return entry.stamp()
         return None
 
-    def rename(self, old: str, new: str) -> None:
-        with self.entry(old) as source, self.entry(new, make_parents=True) as target:
-            source.rename(target)
-
     def has_exactly(self, path: str) -> bool:
         """On a file system that ignores case, as macOS's does, `stamp` finds other spellings."""
         names = path.split("/")

@@ -1,7 +1,8 @@
 """One pass that brings the changes of either side to the other.
 
-Where both have changed a file, the later change wins, and any change wins over a deletion. What
-can't be done now stays different from the record, so the next pass tries it again.
+Where both have changed a file, the later change wins, and any change wins over a deletion. In a
+directory whose files must match each other, the owner's changes then win as a whole. What can't be
+done now stays different from the record, so the next pass tries it again.
 """
 
 import errno
@@ -9,7 +10,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple, Protocol
@@ -44,6 +45,9 @@ class Rules(Protocol):
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:
         """Whether the owner is to get the worker's change. No stamp stands for a deletion."""
 
+    def unit_of(self, path: str) -> str | None:
+        """The directory whose files must all come from one side, if both have changed this path."""
+
 
 class _Change(NamedTuple):
     path: str
@@ -65,6 +69,8 @@ class TwoWaySync:
         """The owner's files that may not enter."""
         self.withheld: set[str] = set()
         """The worker's changes that would have replaced one of those."""
+        self.undone: set[str] = set()
+        """The directories in which the worker's changes gave way to the owner's."""
         self.errors: list[str] = []
         """Why changes of the worker's could not be written."""
 
@@ -85,7 +91,11 @@ class TwoWaySync:
             by_worker = copied.get(path) != self._record.get(path, nothing).copied
             with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
-        changes = list(_sparing_directories(changes))
+        conflicts = (
+            c.path for c in changes if c.is_conflict and self._is_edited(c.path, owners.get(c.path))
+        )
+        self.undone = set(filter(None, map(self._rules.unit_of, conflicts)))
+        changes = list(_sparing_directories(list(_undoing(changes, self.undone))))
         for change in reversed(changes):  # a directory's files before the directory
             if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
                 with self._noting_errors(change.path, change.outward):
@@ -98,8 +108,6 @@ class TwoWaySync:
     def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[_Change]:
         before = self._record.get(path, Synced())
         by_owner, by_worker = owners != before.owners, copied != before.copied
-        # A tag or a hard link, as backup programs add them, changes only a file's change time.
-        is_owners_edit = by_owner and not (owners and owners.looks_like(before.owners))
         if self._are_same(path, owners, copied):
             is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
             self._note(path, Synced(owners, copied, bool(is_as_written)))
@@ -108,11 +116,18 @@ class TwoWaySync:
         elif by_owner and owners and not self._may_enter(path, owners):
             self.hidden.add(path)
             self.withheld |= {path} if by_worker and copied else set()
-        elif by_worker and (not is_owners_edit or _time_of(copied) > _time_of(owners)):
+        elif by_worker and (
+            not self._is_edited(path, owners) or _time_of(copied) > _time_of(owners)
+        ):
             if not is_special(copied) and self._rules.may_leave(path, copied):
                 yield _Change(path, True, copied, owners, by_owner)
         else:
             yield _Change(path, False, owners, copied, by_worker)
+
+    def _is_edited(self, path: str, owners: Stamp | None) -> bool:
+        """By the owner. A tag or a hard link, as backups and uv add them, is no edit."""
+        before = self._record.get(path, Synced()).owners
+        return not owners.looks_like(before) if owners else before is not None
 
     def _are_same(self, path: str, owners: Stamp | None, copied: Stamp | None) -> bool:
         if not (owners and copied) or DIRECTORY in (owners, copied):
@@ -210,6 +225,14 @@ class TwoWaySync:
         except OSError as error:
             if outward or error.errno in (errno.ENOSPC, errno.EDQUOT):
                 self.errors.append(f"{path}: {error.strerror}")
+
+
+def _undoing(changes: Iterable[_Change], directories: Iterable[str]) -> Iterator[_Change]:
+    """The worker's changes in the directories are reversed."""
+    prefixes = tuple(f"{each}/" for each in directories)
+    for change in changes:
+        is_undone = change.outward and f"{change.path}/".startswith(prefixes)
+        yield _Change(change.path, False, change.old, change.new, True) if is_undone else change
 
 
 def _sparing_directories(changes: Sequence[_Change]) -> Iterator[_Change]:
