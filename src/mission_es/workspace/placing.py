@@ -33,7 +33,9 @@ def write_afresh(top: Path, path: str | PurePath, content: bytes) -> None:
 
 def clone_tree(source: Path, target: Path) -> None:
     """Copy a directory, sharing its blocks where the file system can. Never by hard links."""
-    sharing = ["-cRp"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
+    # Root would keep another user as the files' owner, and can't write to those in a sandbox.
+    on_linux = ["-a", "--no-preserve=ownership", "--reflink=auto"]
+    sharing = ["-cRp"] if sys.platform == "darwin" else on_linux
     target.parent.mkdir(parents=True, exist_ok=True)
     files.delete(target)
     if subprocess.run(["cp", *sharing, source, target], capture_output=True).returncode:

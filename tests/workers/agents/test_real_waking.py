@@ -57,6 +57,7 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
         await engine.adjust(mission.id, "Make it blue")
         corrected.set()
         await asyncio.to_thread(model.wait_for, "", 5)
+        await first_event(engine, mission.id, "corrections-read")  # or a fresh worker takes over
         await pause_and_resume(engine, mission)
         await until(lambda: ENDLESS in agent.processes(), 90)
         await pause_and_resume(engine, mission)
