@@ -35,12 +35,13 @@ class Pair:
         self.copy.mkdir()
         self.record = {}
 
-    def sync(self, meanwhile=lambda: None):
+    def sync(self, meanwhile=lambda: None, is_final=True):
         sides = Side(self.owners), Side(self.copy)
         scans = [dict(side.scan(lambda *_: False)) for side in sides]
         meanwhile()
         sync = two_way.TwoWaySync(*sides, self.record, Anything(), self.kept)
-        sync.run(*scans)
+        sync.run(*scans, is_final)
+        self.is_unfinished = sync.is_unfinished
         return sync.errors
 
 
@@ -94,7 +95,7 @@ def test_they_end_up_the_same_and_nothing_of_the_owners_is_lost(pair, monkeypatc
             record = dict(pair.record)
             pair.sync()
             pair.record = record
-        pair.sync()
+        pair.sync(is_final=chance.random() < 0.5)
         assert owners_texts <= {*contents(pair.owners).values(), *contents(pair.kept).values()}
     assert pair.sync() == []
     assert contents(pair.owners) == contents(pair.copy)
@@ -241,3 +242,35 @@ def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path
     unit = {"both": "owner's", "deleted": "first"} if is_edited else {"both": "w", "new": "w"}
     assert contents(pair.owners / "c") == unit and (pair.owners / "beside").exists()
     assert contents(pair.copy) == contents(pair.owners)
+
+
+def test_a_unit_that_the_worker_has_changed_waits_for_a_final_pass(pair):
+    (pair.owners / "c").mkdir()
+    pair.sync()
+    for top, name in ((pair.owners, "c/mine"), (pair.copy, "c/its"), (pair.copy, "beside")):
+        (top / name).write_text("")
+    pair.sync(is_final=False)
+    assert set(contents(pair.owners)) == {"c/mine", "beside"}
+    assert set(contents(pair.copy)) == {"c/its", "beside"}
+
+    pair.sync()
+    assert set(contents(pair.owners)) == set(contents(pair.copy)) == {"c/mine", "c/its", "beside"}
+
+
+def test_the_same_content_on_both_sides_is_no_clash(pair):
+    for top in (pair.owners, pair.copy):
+        (top / "c").mkdir()
+        (top / "c/both").write_text("same")
+    os.utime(pair.owners / "c/both", (0, 0))
+    (pair.copy / "c/new").write_text("w")
+    pair.sync()
+
+    assert contents(pair.owners) == {"c/both": "same", "c/new": "w"}
+
+
+def test_a_pass_that_the_owner_gets_ahead_of_says_that_it_is_unfinished(pair):
+    (pair.copy / "a").write_text("w")
+    pair.sync(meanwhile=lambda: (pair.owners / "a").write_text("owner's"))
+    assert pair.is_unfinished
+    pair.sync()
+    assert not pair.is_unfinished

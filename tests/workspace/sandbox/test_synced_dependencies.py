@@ -1,6 +1,5 @@
 """The installed dependencies of a directory that git doesn't track."""
 
-import fcntl
 import os
 import shutil
 import subprocess
@@ -9,9 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.sync_rules import SyncRules
+from mission_es.workspace.sync.side import Side
 from tests.support.cli import eventually
-from tests.workspace.sandbox.test_secret_files import write
+from tests.workspace.sandbox.test_secret_files import KEY, TOKEN, write
 from tests.workspace.sandbox.test_synced_copy import CONFINED, until
 from tests.workspace.test_two_way_sync import contents
 
@@ -21,7 +22,7 @@ def during_a_round(mission, top, work):
     """The block runs once the worker has done its work, and before it gives its result."""
     id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
     eventually((top / "started").exists)
-    yield
+    yield id
     (top / "go").touch()
     mission("wait", id)
 
@@ -79,17 +80,6 @@ def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
 
 
 @pytest.mark.slow_after_first
-def test_a_later_edit_of_the_owners_wins(mission, top, mode):
-    write(top, {"node_modules/a/a.js": "old", "node_modules/b.js": "old"})
-    work = "rm -r node_modules/a; printf worker > node_modules/b.js"
-    with during_a_round(mission, top, work):
-        eventually(lambda: contents(top / "node_modules") == {"b.js": "worker"})
-        write(top / "node_modules", later := {"a/new.js": "mine", "b.js": "mine"})
-
-    assert contents(top / "node_modules") == later
-
-
-@pytest.mark.slow_after_first
 def test_a_package_that_the_owner_removes_stays_away(mission, top, mode):
     write(top, {"lib/site-packages/old/a.py": ""})
     cache = "mkdir lib/site-packages/old/__pycache__; touch lib/site-packages/old/__pycache__/a.pyc"
@@ -125,17 +115,9 @@ def test_workers_side_by_side_share_one_install(mission, top, tmp_path, mode):
 
 def test_an_install_that_clashes_with_the_owners_is_undone_and_made_again(mission, top):
     write(top / "lib/site-packages", installed(1))
-    look = "ls lib/site-packages/foo > seen"
-    command = f"touch started; {until('go')}; {look}; {install(3)}; touch done; echo ok"
-    id = mission.detach("Go", *CONFINED, command)
-    eventually((top / "started").exists)
-    copy = mission.home / "synced" / id / "work" / top.name
-    with (mission.home / "missions" / id / "sync.lock").open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # so both install between two syncs
+    with during_a_round(mission, top, f"ls lib/site-packages/foo > seen; {install(3)}") as id:
+        assert contents(top / "lib/site-packages") == installed(1)
         subprocess.run(install(2), shell=True, cwd=top, check=True)
-        (copy / "go").touch()
-        eventually((copy / "done").exists)
-    mission("wait", id)
 
     assert (top / "seen").read_text().split() == ["init", "only2"]
     assert contents(top / "lib/site-packages") == installed(3)
@@ -143,11 +125,52 @@ def test_an_install_that_clashes_with_the_owners_is_undone_and_made_again(missio
     assert "changed lib/site-packages at the same time" in mission("log", id, "--json").stdout
 
 
+@pytest.mark.slow
+def test_two_missions_install_one_after_the_other(mission, top):
+    write(top / "lib/site-packages", installed(1))
+    commands = [f"{install(v)}; touch {v}; {until(5 - v)}; echo ok" for v in (2, 3)]
+    for id in [mission.detach("Go", "--capacity", 2, *CONFINED, each) for each in commands]:
+        mission("wait", id)
+
+    assert contents(top / "lib/site-packages") in (installed(2), installed(3))
+
+
+def test_a_secret_beside_the_packages_stays_out_and_a_packages_own_key_does_not(mission, top):
+    secrets = ["target/debug/.env", "target/.env.swp", "node_modules/.env", "env/bin/.env"]
+    write(top, dict.fromkeys(secrets, TOKEN) | {"target/CACHEDIR.TAG": "", "env/pyvenv.cfg": ""})
+    write(top, {"target/.env": "PORT=1", "node_modules/a/test.key": KEY})
+    (top / "target/debug").chmod(0o555)
+    command = f"touch started; {until('node_modules/b/test.key')}; grep -rl . * | sort"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    write(top, {"node_modules/b/test.key": KEY})
+
+    packages = {f"node_modules/{name}/test.key" for name in "ab"}
+    assert set(mission("wait", id).stdout.split()) == {
+        *packages,
+        "target/.env",
+        "b.txt",
+        "notes/a.txt",
+    }
+
+
+def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tmp_path):
+    top, copy, record = tmp_path / "top", Side(tmp_path / "copy"), {}
+    write(top, {"node_modules/temporary": ""})
+    clones = Clones(top, copy, (), is_relocated=False)
+    (top / "node_modules/temporary").unlink()
+    owners = dict(Side(top).scan(lambda *_: False))
+
+    assert list(clones.adopt(owners, SyncRules(top, [], owners, None), record)) == ["node_modules"]
+    assert contents(copy.top) == {}
+
+
 @pytest.mark.parametrize(
     ("path", "unit"),
     [
         (".venv/lib/site-packages/foo/a.py", ".venv"),
         ("web/node_modules/a/node_modules/b/index.js", "web/node_modules"),
+        ("web/node_modules/.pnpm/a@1/node_modules/a/index.js", "web/node_modules"),
         ("web/node_modules/.cache/results.json", None),
         ("web/node_modules/.package-lock.json", None),
         ("web/package.json", None),
@@ -170,18 +193,13 @@ def test_they_move_with_their_package(mission, top, mode):
     assert contents(top / "libs") == moved and sorted(os.listdir(top)) == ["b.txt", "libs", "notes"]
 
 
-@pytest.mark.slow_after_first
-def test_so_do_the_workers_changes_when_the_owner_moves_it(mission, top, mode):
+@pytest.mark.slow
+def test_a_change_to_a_package_that_the_owner_moves_is_made_again_there(mission, top):
     write(top, {"web/node_modules/a.js": "old"})
-    work = "printf new > web/node_modules/a.js; touch written"
-    id = mission.detach("Go", *CONFINED, f"{work}; {until('app/go')}; cat app/node_modules/a.js")
-    eventually((top / "written").exists)
-    (top / "web").rename(top / "app")
-    (top / "app/go").touch()
+    with during_a_round(mission, top, "printf new | tee */node_modules/a.js"):
+        (top / "web").rename(top / "app")
 
-    assert mission("wait", id).stdout == "new\n"
-    assert contents(top / "app") == {"node_modules/a.js": "new", "go": ""}
-    assert not (top / "web").exists()
+    assert contents(top / "app") == {"node_modules/a.js": "new"} and not (top / "web").exists()
 
 
 @pytest.mark.slow_after_first

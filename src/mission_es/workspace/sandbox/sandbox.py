@@ -143,6 +143,8 @@ class Sandbox:
             return list(owners.mounts())
         self.synced_copy = copy = SyncedCopy(self._settings, mission)
         copy.sync()
+        if not self._claim.conversation:  # it starts from what is there, so that is no news
+            copy.take_notice(self._claim.node.id)
         self.directory = copy.seen_inside(str(copy.top))
         return [copy.mount]
 

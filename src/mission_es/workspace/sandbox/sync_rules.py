@@ -1,7 +1,8 @@
 """Which files pass between a directory outside git and its synced copy."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from stat import S_ISLNK
@@ -29,6 +30,9 @@ TOTAL_LIMIT = Limit(250_000, 20, "in all")
 _NOT_SYNCED = any_of(".*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
 """Editors' swap files, which may hold a secret file's text, and caches."""
 _OF_A_PROJECT = any_of("readme* pyproject.toml requirements*.txt *.ipynb")
+_IN_A_PACKAGE = re.compile(
+    rf"(^|/)({'|'.join(map(re.escape, ignored.INSTALL_DIRECTORIES))})/[^./][^/]*/"
+)
 _HISTORY = ("objects", "refs", "logs", "head", "index", "packed-refs", "shallow")
 """The part of a `.git` directory that makes git run nothing."""
 
@@ -45,8 +49,8 @@ def is_never_synced(path: str, private: Collection[str]) -> bool:
     return bool(_NOT_SYNCED.match(name)) and not ignored.installed_directories([path])
 
 
-def is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
-    """Whether only a package manager or a compiler filled it, so that it can be cloned unread."""
+def _is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str]) -> bool:
+    """Whether only a package manager or a compiler filled it, so that it is best cloned whole."""
     if not entry.is_dir(follow_symlinks=False) or any(p.startswith(f"{path}/") for p in private):
         return False
     place = Path(entry)
@@ -56,27 +60,46 @@ def is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str]) 
     )
 
 
+def _is_git_config(path: str) -> bool:
+    return f"/{path}".endswith("/.git/config")
+
+
 def _is_written_by_hand(name: str) -> bool:
     """After `python -m venv .`, a project's own files lie beside the installed ones."""
     is_source = ignored.SOURCE_CODE.match(name) or _OF_A_PROJECT.match(name)
     return bool(is_source) or is_secret_name(name)
 
 
-def size_problem(directory: Path, home: Path) -> str | None:
-    """Found without a walk of all that is there."""
-    private = within(directory, [home])
+def scan_own(
+    top: Path, private: Collection[str], dependencies: list[str]
+) -> Iterator[tuple[str, Stamp]]:
+    """The directories of dependencies that it leaves out are added to the list."""
 
-    def problem(limit: Limit, skips: Callable[[str, os.DirEntry[str]], bool]) -> str | None:
-        found = Side(directory).scan(lambda p, e: is_never_synced(p, private) or skips(p, e))
-        size = 0
-        for count, (_, stamp) in enumerate(found, 1):
-            if count > limit.files or (size := size + stamp.size) > limit.gibibytes * 1024**3:
+    def skips(path: str, entry: os.DirEntry[str]) -> bool:
+        if is_never_synced(path, private):
+            return True
+        if is_left_out := _is_dependency(path, entry, private):
+            dependencies.append(path)
+        return is_left_out
+
+    return Side(top).scan(skips)
+
+
+def size_problem(directory: Path, home: Path) -> str | None:
+    """Its walk ends at the first limit that is passed."""
+    dependencies: list[str] = []
+    own = scan_own(directory, within(directory, [home]), dependencies)
+    others = (
+        each for path in dependencies for each in Side(directory / path).scan(lambda *_: False)
+    )
+    count = size = 0
+    for limit, found in ((OWN_LIMIT, own), (TOTAL_LIMIT, others)):
+        for _, stamp in found:
+            count, size = count + 1, size + stamp.size
+            if count > limit.files or size > limit.gibibytes * 1024**3:
                 most = f"{limit.files:,} files" if count > limit.files else f"{limit.gibibytes} GiB"
                 return f"{directory} has more than {most} {limit.counted}, too much to copy."
-        return None
-
-    own = problem(OWN_LIMIT, lambda path, entry: is_dependency(path, entry, private))
-    return own or problem(TOTAL_LIMIT, lambda *_: False)
+    return None
 
 
 class SyncRules:
@@ -95,15 +118,21 @@ class SyncRules:
         self.withheld: set[str] = set()
         """The settings that the worker has changed."""
 
+    def may_be_secret(self, path: str) -> bool:
+        """By its name. A package's own files never are, though some have keys for their tests."""
+        names = (f"{self._top}/{path}", *self._links.get(path, ()))
+        return not _IN_A_PACKAGE.search(path) and (
+            _is_git_config(path) or any(map(secret_files.may_be, names))
+        )
+
     def may_enter(self, path: str, file: BinaryIO) -> bool:
-        place = self._top / path
-        is_git_config = place.parts[-2:] == (".git", "config")
-        names = [each for each in (place, *self._links.get(path, ())) if secret_files.may_be(each)]
-        if not (names or is_git_config):
+        if not self.may_be_secret(path):
             return True
+        place = self._top / path
+        names = [each for each in (place, *self._links.get(path, ())) if secret_files.may_be(each)]
         text = os.fsdecode(file.read(secret_files.MAX_BYTES_READ))
         if any(secret_files.is_secret(each, text) for each in names) or (
-            is_git_config and holds_secret(text)
+            _is_git_config(path) and holds_secret(text)
         ):
             return not secret_files.not_allowed([place], self._top, self._allow)
         return True
@@ -117,8 +146,8 @@ class SyncRules:
         """Two installs that are merged file by file would leave a mix of two versions."""
         for directory in sorted(directories_above(path), key=len):
             if self._is_installed(self._top / directory):
-                is_cache = "/." in path.removeprefix(directory)  # as in `.cache` and `.vite`
-                return None if is_cache else directory
+                inner = path.removeprefix(directory).replace("/.pnpm/", "/")
+                return None if "/." in inner else directory  # such as `.cache` and `.vite`
         return None
 
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:

@@ -8,6 +8,7 @@ and what workers side by side install in those can't be merged.
 """
 
 import fcntl
+import hashlib
 import json
 import math
 import os
@@ -30,11 +31,10 @@ from mission_es.workspace.dependencies.relocation import (
 )
 from mission_es.workspace.dependencies.shared_python import REDIRECT
 from mission_es.workspace.mounts import Mount
-from mission_es.workspace.placing import clone_tree
+from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.machine import machine_for
 from mission_es.workspace.sandbox.sync_rules import (
     SyncRules,
-    is_dependency,
     is_never_synced,
     within,
 )
@@ -42,12 +42,13 @@ from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, k
 from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync
 
 MAX_ERRORS_NAMED = 3
+MAX_PASSES = 3
 _BOOT_TIME = psutil.boot_time()
 """Read once, since it moves when the clock is set, as after a virtual machine has slept."""
 
 
 class SyncedCopy:
-    """Its methods block. All rounds of the mission share the copy, and take turns to sync it."""
+    """Its methods block. A mission's rounds share the copy, and a directory's syncs take turns."""
 
     def __init__(self, settings: Settings, mission: Mission) -> None:
         self._mission, self._machine = mission, machine_for(settings, mission)
@@ -63,17 +64,22 @@ class SyncedCopy:
         store = (settings.database_url or "").removeprefix("sqlite:///")
         stored = (store + end for end in ("", "-wal", "-shm", ".lock") if store)
         self._private = within(self.top, [home, self._machine.owners_home, *stored])
-        self._lock = home / "missions" / mission.id / "sync.lock"
+        self._lock = home / "locks" / hashlib.sha256(os.fsencode(self.top)).hexdigest()
         self._hidden: set[str] = set()
         self.withheld: set[str] = set()
         """The entries of `allow` for the workers' changes that stay in the copy."""
         self.scan_s = 0.0
         """How long the last sync took to look at both sides."""
 
-    def sync(self, began_ns: float = math.inf) -> str:
-        """Returns why not all of the work was written. Work since `began_ns` is read again."""
+    def sync(self) -> str:
+        """Returns why not all of the work was written. Installs wait for `sync_all`."""
         with self._turn() as record:
-            return self._sync(record, began_ns)
+            return self._sync(record, is_final=False)
+
+    def sync_all(self, began_ns: int) -> str:
+        """All that a process has changed since it began."""
+        with self._turn() as record:
+            return self._sync(record, True, began_ns)
 
     def take_notice(self, node: str) -> str:
         """Which changes to dependencies were undone since the node was last told."""
@@ -90,7 +96,7 @@ class SyncedCopy:
                 if self._mission.root.terminal and not self._mission.workers:
                     with suppress(OSError):  # the directory is gone, and the work is kept
                         if self._record_file.exists():
-                            self._sync(record)
+                            self._sync(record, is_final=True)
                             self._point_at_owners(record)
                     if unreadable := self._side.unreadable:  # what is in those can't be kept
                         raise PermissionError(f"{unreadable[0]}: Permission denied")
@@ -121,22 +127,25 @@ class SyncedCopy:
                 return f"{kind}:{self.top / path}"
         return None
 
-    def _sync(self, record: Record, began_ns: float = math.inf) -> str:
-        before, is_first, began = dict(record), not self._record_file.exists(), time.monotonic()
-        owners, dependencies = self._scan_first() if is_first else (self._scan(Side(self.top)), [])
-        copied, rules = self._scan(self._side), self._rules(owners)
-        self.scan_s = time.monotonic() - began
-        # A write to a memory-mapped file need not change its times.
-        for path, left in record.items():
-            is_recent = left.by_worker and left.copied and left.copied.ctime_ns >= began_ns
-            if is_recent and owners.get(path) == left.owners:
-                record[path] = left._replace(copied=Stamp(0))
-        sync = TwoWaySync(Side(self.top), self._side, record, rules, self._kept)
-        sync.run(owners, copied)
-        for path in dependencies:
-            record |= self._clone(path)
-        if sync.undone:
-            self._give_notice(sync.undone)
+    def _sync(self, record: Record, is_final: bool, began_ns: float = math.inf) -> str:
+        before, is_first = dict(record), not self._record_file.exists()
+        clones = (
+            Clones(self.top, self._side, self._private, bool(self._relocation))
+            if is_first
+            else None
+        )
+        for _ in range(MAX_PASSES if is_final else 1):
+            began, owners = time.monotonic(), self._scan(Side(self.top))
+            rules = self._rules(owners)
+            copied = clones.adopt(owners, rules, record) if clones else self._scan(self._side)
+            self.scan_s, clones = time.monotonic() - began, None
+            _doubt_recent(record, owners, began_ns)
+            sync = TwoWaySync(Side(self.top), self._side, record, rules, self._kept)
+            sync.run(owners, copied, is_final)
+            if sync.undone:
+                self._give_notice(sync.undone)
+            if sync.errors or not sync.is_unfinished:
+                break
         if is_first or record != before:
             with atomic_write(self._record_file) as draft:
                 draft.write_text(json.dumps(record))
@@ -159,36 +168,7 @@ class SyncedCopy:
                 (notices / node.id).write_text(text)
 
     def _scan(self, side: Side) -> dict[str, Stamp]:
-        return dict(side.scan(lambda path, _: self._is_left_out(path)))
-
-    def _scan_first(self) -> tuple[dict[str, Stamp], list[str]]:
-        """The owner's files, and apart from them the dependencies, which are faster to clone."""
-        dependencies: list[str] = []
-
-        def skips(path: str, entry: os.DirEntry[str]) -> bool:
-            if self._is_left_out(path):
-                return True
-            if is_cloned := is_dependency(path, entry, self._private):
-                dependencies.append(path)
-            return is_cloned
-
-        return dict(Side(self.top).scan(skips)), dependencies
-
-    def _clone(self, directory: str) -> Record:
-        """Before any process has the copy. From then on its files are synced like others."""
-
-        def scan(top: Path) -> dict[str, Stamp]:
-            found = Side(top / directory).scan(lambda p, _: self._is_left_out(f"{directory}/{p}"))
-            return {directory: DIRECTORY} | {f"{directory}/{path}": s for path, s in found}
-
-        owners = scan(self.top)
-        clone_tree(self.top / directory, self.path / directory)
-        if self._relocation:
-            self._relocation.repoint(self.path / directory)
-        return {p: Synced(owners[p], s) for p, s in scan(self.path).items() if p in owners}
-
-    def _is_left_out(self, path: str) -> bool:
-        return is_never_synced(path, self._private)
+        return dict(side.scan(lambda path, _: is_never_synced(path, self._private)))
 
     def _rules(self, owners: dict[str, Stamp]) -> SyncRules:
         allow = [*self._mission.created.worker.allow, *self._mission.access]
@@ -238,6 +218,14 @@ class SyncedCopy:
                 with self._side.entry(path) as entry:
                     keep(entry, stamp, path, self._kept / SET_ASIDE)
         files.delete(self._place)
+
+
+def _doubt_recent(record: Record, owners: Mapping[str, Stamp], began_ns: float) -> None:
+    """Have them compared by content: writing to a memory-mapped file need not change its times."""
+    for path, left in record.items():
+        is_recent = left.by_worker and left.copied and left.copied.ctime_ns >= began_ns
+        if is_recent and owners.get(path) == left.owners:
+            record[path] = left._replace(copied=Stamp(0))
 
 
 def _synced(owners: list[int], copied: list[int], by_worker: bool) -> Synced:

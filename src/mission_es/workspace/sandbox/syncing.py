@@ -38,6 +38,9 @@ async def syncing(
             on_blocked(entry)
         return error
 
+    async def take_notice() -> str:
+        return await sync(copy.take_notice, claim.node.id)
+
     async def keep_syncing() -> None:
         while True:
             await asyncio.sleep(max(MIN_REST_S, copy.scan_s / MAX_SHARE_SYNCING))
@@ -45,7 +48,7 @@ async def syncing(
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            error = await sync(copy.sync, began_ns) or await sync(copy.take_notice, claim.node.id)
+            error = await sync(copy.sync_all, began_ns) or await take_notice()
         if error:
             raise Refusal("bad-input", error)
 
@@ -59,8 +62,8 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(copy.sync, began_ns)
-    if claim.held and (error := error or await sync(copy.take_notice, claim.node.id)):
+            error = await sync(copy.sync_all, began_ns)
+    if claim.held and (error := error or await take_notice()):
         raise Setback("vanished", Evidence(error=error))
 
 

@@ -1,8 +1,10 @@
 """One pass that brings the changes of either side to the other.
 
-Where both have changed a file, the later change wins, and any change wins over a deletion. In a
-directory whose files must match each other, the owner's changes then win as a whole. What can't be
-done now stays different from the record, so the next pass tries it again.
+Where both have changed a file, the later change wins, and any change wins over a deletion. What
+can't be done now stays different from the record, so the next pass tries it again.
+
+A *unit* is a directory whose files must match each other. The worker's changes in it wait for a
+final pass. They then leave together, or are undone together if one clashes with the owner's.
 """
 
 import errno
@@ -10,7 +12,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple, Protocol
@@ -46,7 +48,7 @@ class Rules(Protocol):
         """Whether the owner is to get the worker's change. No stamp stands for a deletion."""
 
     def unit_of(self, path: str) -> str | None:
-        """The directory whose files must all come from one side, if both have changed this path."""
+        """The unit that the path is a part of."""
 
 
 class _Change(NamedTuple):
@@ -57,6 +59,9 @@ class _Change(NamedTuple):
     old: Stamp | None
     """What it replaces on the other side."""
     is_conflict: bool
+
+    def undone(self) -> "_Change":
+        return _Change(self.path, not self.outward, self.old, self.new, True)
 
 
 class TwoWaySync:
@@ -70,11 +75,13 @@ class TwoWaySync:
         self.withheld: set[str] = set()
         """The worker's changes that would have replaced one of those."""
         self.undone: set[str] = set()
-        """The directories in which the worker's changes gave way to the owner's."""
+        """The units in which the worker's changes gave way to the owner's."""
+        self.is_unfinished = False
+        """A change of the worker's was not written, as when its file changed during the pass."""
         self.errors: list[str] = []
         """Why changes of the worker's could not be written."""
 
-    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp]) -> None:
+    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], is_final: bool) -> None:
         """Given the scans of both sides."""
         nothing = Synced()
         differing = sorted(
@@ -91,11 +98,8 @@ class TwoWaySync:
             by_worker = copied.get(path) != self._record.get(path, nothing).copied
             with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
-        conflicts = (
-            c.path for c in changes if c.is_conflict and self._is_edited(c.path, owners.get(c.path))
-        )
-        self.undone = set(filter(None, map(self._rules.unit_of, conflicts)))
-        changes = list(_sparing_directories(list(_undoing(changes, self.undone))))
+        in_units = self._undoing_clashes if is_final else self._holding_units
+        changes = list(_sparing_directories(in_units(changes)))
         for change in reversed(changes):  # a directory's files before the directory
             if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
                 with self._noting_errors(change.path, change.outward):
@@ -104,6 +108,10 @@ class TwoWaySync:
             if change.new:
                 with self._noting_errors(change.path, change.outward):
                     self._write(change, change.new)
+        self.is_unfinished = any(
+            c.outward and c.old != DIRECTORY and self._record.get(c.path, nothing).copied != c.new
+            for c in changes
+        )
 
     def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[_Change]:
         before = self._record.get(path, Synced())
@@ -124,6 +132,27 @@ class TwoWaySync:
         else:
             yield _Change(path, False, owners, copied, by_worker)
 
+    def _holding_units(self, changes: list[_Change]) -> list[_Change]:
+        """Nor do the owner's changes enter one, since the worker may be halfway through."""
+        is_held = _is_within(self._units_of(c for c in changes if c.outward or c.is_conflict))
+        return [change for change in changes if not is_held(change.path)]
+
+    def _undoing_clashes(self, changes: list[_Change]) -> list[_Change]:
+        self.undone = self._units_of(filter(self._is_a_clash, changes))
+        is_undone = _is_within(self.undone)
+        return [c.undone() if c.outward and is_undone(c.path) else c for c in changes]
+
+    def _units_of(self, changes: Iterable[_Change]) -> set[str]:
+        return {unit for change in changes if (unit := self._rules.unit_of(change.path))}
+
+    def _is_a_clash(self, change: _Change) -> bool:
+        owners, copied = (change.old, change.new) if change.outward else (change.new, change.old)
+        if not (change.is_conflict and self._is_edited(change.path, owners)):
+            return False
+        with suppress(OSError):
+            return not (owners and copied and self._have_same_content(change.path, owners, copied))
+        return True
+
     def _is_edited(self, path: str, owners: Stamp | None) -> bool:
         """By the owner. A tag or a hard link, as backups and uv add them, is no edit."""
         before = self._record.get(path, Synced()).owners
@@ -132,7 +161,10 @@ class TwoWaySync:
     def _are_same(self, path: str, owners: Stamp | None, copied: Stamp | None) -> bool:
         if not (owners and copied) or DIRECTORY in (owners, copied):
             return owners == copied
-        if is_special(owners) or not owners.looks_like(copied):
+        return owners.looks_like(copied) and self._have_same_content(path, owners, copied)
+
+    def _have_same_content(self, path: str, owners: Stamp, copied: Stamp) -> bool:
+        if is_special(owners) or (owners.mode, owners.size) != (copied.mode, copied.size):
             return False
         with self._owners.entry(path) as one, self._copy.entry(path) as other:
             return one.content(owners) == other.content(copied)
@@ -227,12 +259,9 @@ class TwoWaySync:
                 self.errors.append(f"{path}: {error.strerror}")
 
 
-def _undoing(changes: Iterable[_Change], directories: Iterable[str]) -> Iterator[_Change]:
-    """The worker's changes in the directories are reversed."""
+def _is_within(directories: Iterable[str]) -> Callable[[str], bool]:
     prefixes = tuple(f"{each}/" for each in directories)
-    for change in changes:
-        is_undone = change.outward and f"{change.path}/".startswith(prefixes)
-        yield _Change(change.path, False, change.old, change.new, True) if is_undone else change
+    return lambda path: f"{path}/".startswith(prefixes)
 
 
 def _sparing_directories(changes: Sequence[_Change]) -> Iterator[_Change]:
