@@ -35,12 +35,12 @@ class Pair:
         self.copy.mkdir()
         self.record = {}
 
-    def sync(self, meanwhile=lambda: None, is_final=True):
+    def sync(self, meanwhile=lambda: None, releases_units=True):
         sides = Side(self.owners), Side(self.copy)
         scans = [dict(side.scan(lambda *_: False)) for side in sides]
         meanwhile()
         sync = two_way.TwoWaySync(*sides, self.record, Anything(), self.kept)
-        sync.run(*scans, is_final)
+        sync.run(*scans, releases_units)
         self.is_unfinished = sync.is_unfinished
         return sync.errors
 
@@ -95,7 +95,7 @@ def test_they_end_up_the_same_and_nothing_of_the_owners_is_lost(pair, monkeypatc
             record = dict(pair.record)
             pair.sync()
             pair.record = record
-        pair.sync(is_final=chance.random() < 0.5)
+        pair.sync(releases_units=chance.random() < 0.5)
         assert owners_texts <= {*contents(pair.owners).values(), *contents(pair.kept).values()}
     assert pair.sync() == []
     assert contents(pair.owners) == contents(pair.copy)
@@ -244,14 +244,14 @@ def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path
     assert contents(pair.copy) == contents(pair.owners)
 
 
-def test_a_unit_that_the_worker_has_changed_waits_for_a_final_pass(pair):
+def test_the_workers_changes_in_a_unit_wait_until_they_are_released(pair):
     (pair.owners / "c").mkdir()
     pair.sync()
     for top, name in ((pair.owners, "c/mine"), (pair.copy, "c/its"), (pair.copy, "beside")):
         (top / name).write_text("")
-    pair.sync(is_final=False)
+    pair.sync(releases_units=False)
     assert set(contents(pair.owners)) == {"c/mine", "beside"}
-    assert set(contents(pair.copy)) == {"c/its", "beside"}
+    assert set(contents(pair.copy)) == {"c/mine", "c/its", "beside"}
 
     pair.sync()
     assert set(contents(pair.owners)) == set(contents(pair.copy)) == {"c/mine", "c/its", "beside"}
@@ -274,3 +274,17 @@ def test_a_pass_that_the_owner_gets_ahead_of_says_that_it_is_unfinished(pair):
     assert pair.is_unfinished
     pair.sync()
     assert not pair.is_unfinished
+
+
+@pytest.mark.parametrize(("deleter", "left"), [("owners", []), ("copy", ["new", "old"])])
+def test_deleting_a_unit_clashes_with_adding_to_it(pair, deleter, left):
+    (pair.owners / "c").mkdir()
+    (pair.owners / "c/old").write_text("")
+    pair.sync()
+    for top in (pair.owners, pair.copy):
+        (top / "c/new").write_text("")
+    shutil.rmtree(getattr(pair, deleter) / "c")
+    pair.sync(releases_units=False)
+    pair.sync()
+
+    assert sorted(contents(pair.owners / "c")) == sorted(contents(pair.copy / "c")) == left

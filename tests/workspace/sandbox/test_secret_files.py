@@ -20,6 +20,7 @@ SECRETS = {
     "config/master.key": "0f9a8b7c6d5e4f3a2b1c\n",
     ".aws/credentials": "[default]\naws_secret_access_key = invented\n",
     ".npmrc": "//index.invalid:4873/:_authToken=invented\n",
+    "pip.conf": f"[global]\nindex-url = https://me:{RANDOM}@index.invalid/simple\n",
     "client_secret.json": '{"client_secret": "invented-1"}',
     "db_password.txt": "hunter22\n",
     "release.jks": "\0\1",

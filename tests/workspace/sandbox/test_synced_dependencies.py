@@ -12,7 +12,7 @@ from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.sync_rules import SyncRules
 from mission_es.workspace.sync.side import Side
 from tests.support.cli import eventually
-from tests.workspace.sandbox.test_secret_files import KEY, TOKEN, write
+from tests.workspace.sandbox.test_secret_files import KEY, RANDOM, TOKEN, write
 from tests.workspace.sandbox.test_synced_copy import CONFINED, until
 from tests.workspace.test_two_way_sync import contents
 
@@ -136,8 +136,9 @@ def test_two_missions_install_one_after_the_other(mission, top):
 
 
 def test_a_secret_beside_the_packages_stays_out_and_a_packages_own_key_does_not(mission, top):
-    secrets = ["target/debug/.env", "target/.env.swp", "node_modules/.env", "env/bin/.env"]
+    secrets = ["target/debug/.env", "target/.env.swp", "node_modules/@me/.env", "env/bin/.env"]
     write(top, dict.fromkeys(secrets, TOKEN) | {"target/CACHEDIR.TAG": "", "env/pyvenv.cfg": ""})
+    write(top, {"node_modules/a/.git/config": f"url = https://me:{RANDOM}@git.invalid/a"})
     write(top, {"target/.env": "PORT=1", "node_modules/a/test.key": KEY})
     (top / "target/debug").chmod(0o555)
     command = f"touch started; {until('node_modules/b/test.key')}; grep -rl . * | sort"
@@ -161,7 +162,9 @@ def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tm
     (top / "node_modules/temporary").unlink()
     owners = dict(Side(top).scan(lambda *_: False))
 
-    assert list(clones.adopt(owners, SyncRules(top, [], owners, None), record)) == ["node_modules"]
+    assert list(clones.adopt(owners, SyncRules(top, copy.top, [], owners, None), record)) == [
+        "node_modules"
+    ]
     assert contents(copy.top) == {}
 
 
@@ -174,11 +177,15 @@ def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tm
         ("web/node_modules/.cache/results.json", None),
         ("web/node_modules/.package-lock.json", None),
         ("web/package.json", None),
+        ("new/bin/tool", "new"),
+        ("api/app.py", None),
     ],
 )
 def test_only_a_conflict_in_a_package_undoes_an_install(tmp_path, path, unit):
-    write(tmp_path, {".venv/pyvenv.cfg": ""})
-    assert SyncRules(tmp_path, [], {}, None).unit_of(path) == unit
+    top, copy = tmp_path / "top", tmp_path / "copy"
+    write(top, dict.fromkeys([".venv/pyvenv.cfg", "api/pyvenv.cfg", "api/app.py"], ""))
+    write(copy, {"new/pyvenv.cfg": ""})
+    assert SyncRules(top, copy, [], {}, None).unit_of(path) == unit
 
 
 @pytest.mark.slow_after_first
@@ -221,8 +228,13 @@ def test_a_script_that_the_owner_installs_during_the_round_runs_the_copys_code(m
     assert (top / "env/bin/tool").read_text() == f"cat {top}/b.txt"
 
 
-@pytest.mark.parametrize("then", ["wait", pytest.param("cancel", marks=pytest.mark.slow)])
-def test_changes_outlast_a_crash(mission, top, then):
+@pytest.mark.parametrize(
+    ("then", "owners", "kept"),
+    [("wait", "new", {"replaced": "old"}), ("cancel", "old", {"set-aside": "new"})],
+)
+def test_an_install_outlasts_a_crash_and_arrives_only_with_a_result(
+    mission, top, then, owners, kept
+):
     write(top, {"node_modules/a.js": "old"})
     work = "test -e started || printf new > node_modules/a.js"
     id = mission.detach("Go", *CONFINED, f"{work}; touch started; {until('go')}; echo ok")
@@ -233,8 +245,21 @@ def test_changes_outlast_a_crash(mission, top, then):
     mission(then, id)
     eventually(lambda: not any((mission.home / "synced").iterdir()))
 
-    assert contents(top / "node_modules") == {"a.js": "new"}
-    assert contents(mission.home / "kept" / id / "replaced/node_modules") == {"a.js": "old"}
+    assert contents(top / "node_modules") == {"a.js": owners}
+    found = (mission.home / "kept" / id).glob("*/node_modules/a.js")
+    assert {file.parts[-3]: file.read_text() for file in found} == kept
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("end", ["pause", "cancel"])
+def test_half_an_install_does_not_reach_the_owner(mission, top, end):
+    write(top, {"node_modules/a.js": "old"})
+    id = mission.detach("Go", *CONFINED, f"rm -r node_modules/*; touch started; {until('go')}")
+    eventually((top / "started").exists)
+    mission(end, id)
+    mission("stop")
+
+    assert contents(top / "node_modules") == {"a.js": "old"}
 
 
 def test_a_change_that_cannot_be_written_is_not_done_and_not_lost(mission, top):

@@ -36,6 +36,7 @@ MAX_SHARE_SEARCHING = 0.05
 
 _MAY_HOLD_ONE = any_of(
     "*token* *api*key* *key.json *key.txt *.tfvars *.tfvars.json *kubeconfig* local.settings.json "
+    "pip.conf pip.ini uv.toml .condarc .yarnrc .yarnrc.yml bunfig.toml .gemrc gradle.properties "
     f"*adminsdk*.json *-{'[0-9a-f]' * 12}.json"  # as Google names a service account's key
 )
 """Beside the names that suffice to keep a file out of a private copy."""

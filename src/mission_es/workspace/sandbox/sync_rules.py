@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from stat import S_ISLNK
@@ -30,9 +31,7 @@ TOTAL_LIMIT = Limit(250_000, 20, "in all")
 _NOT_SYNCED = any_of(".*.sw[a-p] .#* " + " ".join(ignored.TOOL_CACHES), ignore_case=False)
 """Editors' swap files, which may hold a secret file's text, and caches."""
 _OF_A_PROJECT = any_of("readme* pyproject.toml requirements*.txt *.ipynb")
-_IN_A_PACKAGE = re.compile(
-    rf"(^|/)({'|'.join(map(re.escape, ignored.INSTALL_DIRECTORIES))})/[^./][^/]*/"
-)
+_IN_A_PACKAGE = re.compile(r"(^|/)(node_modules(/@[^/]+)?|site-packages)/[^.@/][^/]*/")
 _HISTORY = ("objects", "refs", "logs", "head", "index", "packed-refs", "shallow")
 """The part of a `.git` directory that makes git run nothing."""
 
@@ -54,20 +53,25 @@ def _is_dependency(path: str, entry: os.DirEntry[str], private: Collection[str])
     if not entry.is_dir(follow_symlinks=False) or any(p.startswith(f"{path}/") for p in private):
         return False
     place = Path(entry)
-    is_filled = ignored.is_installed(place) or os.path.lexists(place / ignored.CACHE_TAG)
-    return entry.name in ignored.INSTALL_DIRECTORIES or (
-        is_filled and not any(map(_is_written_by_hand, os.listdir(place)))
-    )
+    is_build = os.path.lexists(place / ignored.CACHE_TAG)
+    return _is_only_installed(place) or (is_build and not _has_own_files(place))
+
+
+def _is_only_installed(place: Path) -> bool:
+    is_named = place.name in ignored.INSTALL_DIRECTORIES
+    return is_named or (ignored.is_installed(place) and not _has_own_files(place))
 
 
 def _is_git_config(path: str) -> bool:
     return f"/{path}".endswith("/.git/config")
 
 
-def _is_written_by_hand(name: str) -> bool:
+def _has_own_files(place: Path) -> bool:
     """After `python -m venv .`, a project's own files lie beside the installed ones."""
-    is_source = ignored.SOURCE_CODE.match(name) or _OF_A_PROJECT.match(name)
-    return bool(is_source) or is_secret_name(name)
+    kinds = (ignored.SOURCE_CODE.match, _OF_A_PROJECT.match, is_secret_name)
+    with suppress(OSError):
+        return any(is_kind(name) for name in os.listdir(place) for is_kind in kinds)
+    return False
 
 
 def scan_own(
@@ -108,21 +112,22 @@ class SyncRules:
     def __init__(
         self,
         top: Path,
+        copy: Path,
         allow: Sequence[str],
         owners: Mapping[str, Stamp],
         relocation: Relocation | None,
     ) -> None:
         self._top, self._allow, self._owners, self._relocation = top, allow, owners, relocation
         self._editable = [top / path for path in access.targets(allow, "edit")]
-        self._is_installed = cache(ignored.is_installed)
+        self._is_unit = cache(lambda path: any(_is_only_installed(s / path) for s in (top, copy)))
         self.withheld: set[str] = set()
         """The settings that the worker has changed."""
 
     def may_be_secret(self, path: str) -> bool:
         """By its name. A package's own files never are, though some have keys for their tests."""
         names = (f"{self._top}/{path}", *self._links.get(path, ()))
-        return not _IN_A_PACKAGE.search(path) and (
-            _is_git_config(path) or any(map(secret_files.may_be, names))
+        return _is_git_config(path) or (
+            not _IN_A_PACKAGE.search(path) and any(map(secret_files.may_be, names))
         )
 
     def may_enter(self, path: str, file: BinaryIO) -> bool:
@@ -145,7 +150,7 @@ class SyncRules:
     def unit_of(self, path: str) -> str | None:
         """Two installs that are merged file by file would leave a mix of two versions."""
         for directory in sorted(directories_above(path), key=len):
-            if self._is_installed(self._top / directory):
+            if self._is_unit(directory):
                 inner = path.removeprefix(directory).replace("/.pnpm/", "/")
                 return None if "/." in inner else directory  # such as `.cache` and `.vite`
         return None

@@ -28,18 +28,18 @@ async def syncing(
     """Make the copy the claim's directory. A result counts once its work has reached the owner."""
     withheld_before, began_ns = set(copy.withheld), time.time_ns() - CLOCK_TICK_NS
 
-    async def sync(step: Callable[..., str], *arguments: object) -> str:
+    async def sync(step: Callable[[], str]) -> str:
         """Returns why not all of the work was written."""
         try:
-            error = await fence.run(step, *arguments)
+            error = await fence.run(step)
         except (OSError, Refusal) as failure:
             return f"The work could not be written to {copy.top}. {failure}"
         for entry in sorted(copy.withheld - withheld_before):
             on_blocked(entry)
         return error
 
-    async def take_notice() -> str:
-        return await sync(copy.take_notice, claim.node.id)
+    def for_result() -> str:
+        return copy.sync(began_ns, with_installs=True) or copy.take_notice(claim.node.id)
 
     async def keep_syncing() -> None:
         while True:
@@ -48,22 +48,22 @@ async def syncing(
 
     async def write_back() -> None:
         with claim.liveness.paused():
-            error = await sync(copy.sync_all, began_ns) or await take_notice()
-        if error:
-            raise Refusal("bad-input", error)
+            if error := await sync(for_result):
+                raise Refusal("bad-input", error)
 
-    setup, directory = claim.setup, claim.setup.directory
+    setup, directory, may_have_result = claim.setup, claim.setup.directory, False
     setup.directory, setup.write_back = str(copy.path), write_back
     task = asyncio.create_task(keep_syncing())
     try:
         yield
+        may_have_result = claim.held
     finally:
         setup.directory, setup.write_back = directory, None
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(copy.sync_all, began_ns)
-    if claim.held and (error := error or await take_notice()):
+            error = await sync(for_result if may_have_result else lambda: copy.sync(began_ns))
+    if error and claim.held:
         raise Setback("vanished", Evidence(error=error))
 
 

@@ -3,8 +3,8 @@
 Where both have changed a file, the later change wins, and any change wins over a deletion. What
 can't be done now stays different from the record, so the next pass tries it again.
 
-A *unit* is a directory whose files must match each other. The worker's changes in it wait for a
-final pass. They then leave together, or are undone together if one clashes with the owner's.
+A *unit* is a directory whose files must match each other. The worker's changes in it wait until
+they are released. They then leave together, or are undone together if one clashes with the owner's.
 """
 
 import errno
@@ -12,11 +12,13 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePath
+from itertools import chain
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
+from mission_es.workspace.sync.changes import Change, in_deleted_directories, sparing_directories
 from mission_es.workspace.sync.side import DIRECTORY, Entry, Side, Stamp, is_special, keep
 
 REPLACED, SET_ASIDE = "replaced", "set-aside"
@@ -51,19 +53,6 @@ class Rules(Protocol):
         """The unit that the path is a part of."""
 
 
-class _Change(NamedTuple):
-    path: str
-    outward: bool
-    """From the copy to the owner's directory."""
-    new: Stamp | None
-    old: Stamp | None
-    """What it replaces on the other side."""
-    is_conflict: bool
-
-    def undone(self) -> "_Change":
-        return _Change(self.path, not self.outward, self.old, self.new, True)
-
-
 class TwoWaySync:
     """It updates `record`. Files are kept below `kept`, whose name also sets its drafts apart."""
 
@@ -81,7 +70,9 @@ class TwoWaySync:
         self.errors: list[str] = []
         """Why changes of the worker's could not be written."""
 
-    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], is_final: bool) -> None:
+    def run(
+        self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], releases_units: bool
+    ) -> None:
         """Given the scans of both sides."""
         nothing = Synced()
         differing = sorted(
@@ -93,13 +84,12 @@ class TwoWaySync:
         age_ns = time.time_ns() - max((stamp.ctime_ns for stamp in stamps), default=0)
         if age_ns < CLOCK_TICK_NS:
             time.sleep(CLOCK_TICK_NS / 1e9)
-        changes: list[_Change] = []
+        changes: list[Change] = []
         for path in differing:
             by_worker = copied.get(path) != self._record.get(path, nothing).copied
             with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
-        in_units = self._undoing_clashes if is_final else self._holding_units
-        changes = list(_sparing_directories(in_units(changes)))
+        changes = list(sparing_directories(self._by_units(changes, releases_units)))
         for change in reversed(changes):  # a directory's files before the directory
             if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
                 with self._noting_errors(change.path, change.outward):
@@ -113,14 +103,14 @@ class TwoWaySync:
             for c in changes
         )
 
-    def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[_Change]:
+    def _change(self, path: str, owners: Stamp | None, copied: Stamp | None) -> Iterator[Change]:
         before = self._record.get(path, Synced())
         by_owner, by_worker = owners != before.owners, copied != before.copied
         if self._are_same(path, owners, copied):
             is_as_written = before.by_worker and owners and owners.looks_like(before.owners)
             self._note(path, Synced(owners, copied, bool(is_as_written)))
         elif owners and not (copied or self._record or is_special(owners)):
-            yield _Change(path, False, owners, None, False)  # a first copy opens each file once
+            yield Change(path, False, owners, None, False)  # a first copy opens each file once
         elif by_owner and owners and not self._may_enter(path, owners):
             self.hidden.add(path)
             self.withheld |= {path} if by_worker and copied else set()
@@ -128,24 +118,23 @@ class TwoWaySync:
             not self._is_edited(path, owners) or _time_of(copied) > _time_of(owners)
         ):
             if not is_special(copied) and self._rules.may_leave(path, copied):
-                yield _Change(path, True, copied, owners, by_owner)
+                yield Change(path, True, copied, owners, by_owner)
         else:
-            yield _Change(path, False, owners, copied, by_worker)
+            yield Change(path, False, owners, copied, by_worker)
 
-    def _holding_units(self, changes: list[_Change]) -> list[_Change]:
-        """Nor do the owner's changes enter one, since the worker may be halfway through."""
-        is_held = _is_within(self._units_of(c for c in changes if c.outward or c.is_conflict))
-        return [change for change in changes if not is_held(change.path)]
+    def _by_units(self, changes: list[Change], releases_units: bool) -> list[Change]:
+        clashes = chain(filter(self._is_a_clash, changes), in_deleted_directories(changes))
+        clashing = self._units_of(clashes)
+        if releases_units:
+            self.undone = clashing
+            return [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
+        held = clashing | self._units_of(c for c in changes if c.outward)
+        return [c for c in changes if not c.is_within(held if c.outward else clashing)]
 
-    def _undoing_clashes(self, changes: list[_Change]) -> list[_Change]:
-        self.undone = self._units_of(filter(self._is_a_clash, changes))
-        is_undone = _is_within(self.undone)
-        return [c.undone() if c.outward and is_undone(c.path) else c for c in changes]
-
-    def _units_of(self, changes: Iterable[_Change]) -> set[str]:
+    def _units_of(self, changes: Iterable[Change]) -> set[str]:
         return {unit for change in changes if (unit := self._rules.unit_of(change.path))}
 
-    def _is_a_clash(self, change: _Change) -> bool:
+    def _is_a_clash(self, change: Change) -> bool:
         owners, copied = (change.old, change.new) if change.outward else (change.new, change.old)
         if not (change.is_conflict and self._is_edited(change.path, owners)):
             return False
@@ -175,7 +164,7 @@ class TwoWaySync:
         with self._owners.entry(path) as entry, entry.open() as file:
             return self._rules.may_enter(path, file)
 
-    def _remove(self, change: _Change, old: Stamp) -> None:
+    def _remove(self, change: Change, old: Stamp) -> None:
         source, target = self._sides(change)
         now = source.stamp(change.path)
         if (now if now and source.has_exactly(change.path) else None) != change.new:
@@ -193,7 +182,7 @@ class TwoWaySync:
                 else:
                     self._note(change.path, Synced())
 
-    def _write(self, change: _Change, stamp: Stamp) -> None:
+    def _write(self, change: Change, stamp: Stamp) -> None:
         path, (source, target) = change.path, self._sides(change)
         if DIRECTORY in (change.old, stamp):
             change = change._replace(old=None)
@@ -206,7 +195,7 @@ class TwoWaySync:
             pair = (written, stamp) if change.outward else (stamp, written)
             self._note(path, Synced(*pair, by_worker=change.outward))
 
-    def _write_file(self, change: _Change, stamp: Stamp, source: Entry, to: Entry) -> Stamp | None:
+    def _write_file(self, change: Change, stamp: Stamp, source: Entry, to: Entry) -> Stamp | None:
         def admits(file: BinaryIO) -> bool:  # only now, since it may have been saved meanwhile
             if not (change.outward or self._rules.may_enter(change.path, file)):
                 self.hidden.add(change.path)
@@ -227,7 +216,7 @@ class TwoWaySync:
         finally:
             draft.discard()
 
-    def _may_replace(self, change: _Change, entry: Entry) -> bool:
+    def _may_replace(self, change: Change, entry: Entry) -> bool:
         """Keep what is there, if it is the only copy. False if it has changed since the scan."""
         path, old = change.path, change.old
         if old is None:
@@ -239,7 +228,7 @@ class TwoWaySync:
             keep(entry, old, path, self._kept / (REPLACED if change.outward else SET_ASIDE))
         return old.looks_like(entry.stamp())
 
-    def _sides(self, change: _Change) -> tuple[Side, Side]:
+    def _sides(self, change: Change) -> tuple[Side, Side]:
         return (self._copy, self._owners) if change.outward else (self._owners, self._copy)
 
     def _note(self, path: str, synced: Synced) -> None:
@@ -257,22 +246,6 @@ class TwoWaySync:
         except OSError as error:
             if outward or error.errno in (errno.ENOSPC, errno.EDQUOT):
                 self.errors.append(f"{path}: {error.strerror}")
-
-
-def _is_within(directories: Iterable[str]) -> Callable[[str], bool]:
-    prefixes = tuple(f"{each}/" for each in directories)
-    return lambda path: f"{path}/".startswith(prefixes)
-
-
-def _sparing_directories(changes: Sequence[_Change]) -> Iterator[_Change]:
-    """A directory in which one side has written wins over the other's file of that name."""
-    written = {(os.path.dirname(each.path), each.outward) for each in changes if each.new}
-    filled = {(str(a), out) for path, out in written for a in (path, *PurePath(path).parents)}
-    for change in changes:
-        if change.new not in (None, DIRECTORY) and (change.path, not change.outward) in filled:
-            yield _Change(change.path, not change.outward, DIRECTORY, change.new, True)
-        else:
-            yield change
 
 
 def _make_directory(like: Entry, new: Entry) -> Stamp | None:
