@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from itertools import count
+from typing import get_args
 from unittest.mock import Mock
 
 import pytest
@@ -35,12 +36,12 @@ class Pair:
         self.copy.mkdir()
         self.record = {}
 
-    def sync(self, meanwhile=lambda: None, releases_units=True):
+    def sync(self, meanwhile=lambda: None, units="both-ways"):
         sides = Side(self.owners), Side(self.copy)
         scans = [dict(side.scan(lambda *_: False)) for side in sides]
         meanwhile()
         sync = two_way.TwoWaySync(*sides, self.record, Anything(), self.kept)
-        sync.run(*scans, releases_units)
+        sync.run(*scans, units)
         self.is_unfinished = sync.is_unfinished
         return sync.errors
 
@@ -95,7 +96,7 @@ def test_they_end_up_the_same_and_nothing_of_the_owners_is_lost(pair, monkeypatc
             record = dict(pair.record)
             pair.sync()
             pair.record = record
-        pair.sync(releases_units=chance.random() < 0.5)
+        pair.sync(units=chance.choice(get_args(two_way.Units)))
         assert owners_texts <= {*contents(pair.owners).values(), *contents(pair.kept).values()}
     assert pair.sync() == []
     assert contents(pair.owners) == contents(pair.copy)
@@ -244,12 +245,14 @@ def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path
     assert contents(pair.copy) == contents(pair.owners)
 
 
-def test_the_workers_changes_in_a_unit_wait_until_they_are_released(pair):
+def test_changes_in_a_unit_wait_for_a_pass_that_goes_their_way(pair):
     (pair.owners / "c").mkdir()
     pair.sync()
     for top, name in ((pair.owners, "c/mine"), (pair.copy, "c/its"), (pair.copy, "beside")):
         (top / name).write_text("")
-    pair.sync(releases_units=False)
+    pair.sync(units="neither-way")
+    assert set(contents(pair.copy)) == {"c/its", "beside"}
+    pair.sync(units="inward")
     assert set(contents(pair.owners)) == {"c/mine", "beside"}
     assert set(contents(pair.copy)) == {"c/mine", "c/its", "beside"}
 
@@ -284,7 +287,22 @@ def test_deleting_a_unit_clashes_with_adding_to_it(pair, deleter, left):
     for top in (pair.owners, pair.copy):
         (top / "c/new").write_text("")
     shutil.rmtree(getattr(pair, deleter) / "c")
-    pair.sync(releases_units=False)
+    pair.sync(units="inward")
     pair.sync()
 
     assert sorted(contents(pair.owners / "c")) == sorted(contents(pair.copy / "c")) == left
+
+
+def test_a_directory_that_moved_during_a_pass_does_not_come_back(pair, monkeypatch):
+    def missing_for_a_moment(*_):
+        raise FileNotFoundError
+
+    (pair.copy / "a").mkdir()
+    (pair.copy / "a/file").write_text("w")
+    with monkeypatch.context() as patch:
+        patch.setattr(two_way, "_make_directory", missing_for_a_moment)
+        pair.sync()
+    (pair.copy / "a").rename(pair.copy / "b")
+    pair.sync()
+
+    assert os.listdir(pair.owners) == os.listdir(pair.copy) == ["b"]

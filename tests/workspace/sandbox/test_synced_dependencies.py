@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from mission_es.workspace.dependencies.relocation import Relocation
 from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.sync_rules import SyncRules
 from mission_es.workspace.sync.side import Side
@@ -141,18 +142,9 @@ def test_a_secret_beside_the_packages_stays_out_and_a_packages_own_key_does_not(
     write(top, {"node_modules/a/.git/config": f"url = https://me:{RANDOM}@git.invalid/a"})
     write(top, {"target/.env": "PORT=1", "node_modules/a/test.key": KEY})
     (top / "target/debug").chmod(0o555)
-    command = f"touch started; {until('node_modules/b/test.key')}; grep -rl . * | sort"
-    id = mission.detach("Go", *CONFINED, command)
-    eventually((top / "started").exists)
-    write(top, {"node_modules/b/test.key": KEY})
+    found = mission("run", "Go", *CONFINED, "grep -rl . * | sort").stdout.split()
 
-    packages = {f"node_modules/{name}/test.key" for name in "ab"}
-    assert set(mission("wait", id).stdout.split()) == {
-        *packages,
-        "target/.env",
-        "b.txt",
-        "notes/a.txt",
-    }
+    assert found == ["b.txt", "node_modules/a/test.key", "notes/a.txt", "target/.env"]
 
 
 def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tmp_path):
@@ -217,7 +209,7 @@ def test_a_file_that_the_owner_cannot_read_stops_nothing(mission, top, mode):
 
 
 @pytest.mark.slow
-def test_a_script_that_the_owner_installs_during_the_round_runs_the_copys_code(mission, top, mode):
+def test_a_script_that_the_owner_installs_runs_the_copys_code_next_round(mission, top, mode):
     write(top, {"env/pyvenv.cfg": "", "env/bin/python": ""})
     command = f"touch started; {until('go')}; printf new > b.txt; sh env/bin/tool"
     id = mission.detach("Go", *CONFINED, command)
@@ -226,6 +218,17 @@ def test_a_script_that_the_owner_installs_during_the_round_runs_the_copys_code(m
 
     assert mission("wait", id).stdout == "new\n"
     assert (top / "env/bin/tool").read_text() == f"cat {top}/b.txt"
+
+
+def test_a_script_starts_though_its_python_comes_later_to_a_path_with_a_space(tmp_path):
+    top, copy = tmp_path / "top", tmp_path / "a copy"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
+    write(copy, {"env/bin/pip": f"#!{top}/env/bin/python\nprint('ok')"})
+    Relocation({top: copy}, {}).repoint_draft(copy / "env/bin/pip", top / "env/bin/pip")
+    (copy / "env/bin/python").symlink_to(sys.executable)
+    (copy / "env/bin/pip").chmod(0o755)
+
+    assert subprocess.check_output(copy / "env/bin/pip") == b"ok\n"
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,9 @@ class Relocation:
                 return
             os.fchmod(opened.fileno(), os.fstat(opened.fileno()).st_mode | 0o200)
         interpreter, _, script = after.partition("\n")
-        if interpreter.startswith("#!/") and os.path.lexists(interpreter[2:]):
+        # Otherwise the line has arguments. The copy's interpreter may be yet to be copied.
+        paths = (interpreter[2:], before.partition("\n")[0][2:])
+        if interpreter.startswith("#!/") and any(map(os.path.lexists, paths)):
             after = python_script(interpreter[2:], script)
         with open(os.open(file, os.O_WRONLY | os.O_TRUNC | flags), "wb") as opened_to_write:
             opened_to_write.write(os.fsencode(after))

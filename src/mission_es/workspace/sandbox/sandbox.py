@@ -142,7 +142,7 @@ class Sandbox:
             self.owners_directory = owners
             return list(owners.mounts())
         self.synced_copy = copy = SyncedCopy(self._settings, mission)
-        copy.sync()
+        copy.sync("inward")
         if not self._claim.conversation:  # it starts from what is there, so that is no news
             copy.take_notice(self._claim.node.id)
         self.directory = copy.seen_inside(str(copy.top))

@@ -4,8 +4,7 @@ With no branch to hold their work, it is written to the directory as they go. Th
 directory itself, so a secret that appears there at any moment is out of their reach.
 
 Installed dependencies are synced too. Overlays would start faster, but each process needs its own,
-and what workers side by side install in those can't be merged. An install reaches the owner only
-with a result, since one that was cut short would break theirs.
+and what workers side by side install in those can't be merged.
 """
 
 import fcntl
@@ -40,7 +39,7 @@ from mission_es.workspace.sandbox.sync_rules import (
     within,
 )
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, keep
-from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync
+from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync, Units
 
 MAX_ERRORS_NAMED = 3
 MAX_PASSES = 3
@@ -72,10 +71,10 @@ class SyncedCopy:
         self.scan_s = 0.0
         """How long the last sync took to look at both sides."""
 
-    def sync(self, began_ns: float = math.inf, with_installs: bool = False) -> str:
+    def sync(self, installs: Units, began_ns: float = math.inf) -> str:
         """Returns why not all of the work was written. Work since `began_ns` is read again."""
         with self._turn() as record:
-            return self._sync(record, began_ns, with_installs)
+            return self._sync(record, installs, began_ns)
 
     def take_notice(self, node: str) -> str:
         """Which changes to dependencies were undone since the node was last told."""
@@ -92,7 +91,7 @@ class SyncedCopy:
                 if self._mission.root.terminal and not self._mission.workers:
                     with suppress(OSError):  # the directory is gone, and the work is kept
                         if self._record_file.exists():
-                            self._sync(record, math.inf, with_installs=False)
+                            self._sync(record, "neither-way")
                             self._point_at_owners(record)
                     if unreadable := self._side.unreadable:  # what is in those can't be kept
                         raise PermissionError(f"{unreadable[0]}: Permission denied")
@@ -123,21 +122,21 @@ class SyncedCopy:
                 return f"{kind}:{self.top / path}"
         return None
 
-    def _sync(self, record: Record, began_ns: float, with_installs: bool) -> str:
+    def _sync(self, record: Record, installs: Units, began_ns: float = math.inf) -> str:
         before, is_first = dict(record), not self._record_file.exists()
         clones = (
             Clones(self.top, self._side, self._private, bool(self._relocation))
             if is_first
             else None
         )
-        for _ in range(MAX_PASSES if with_installs else 1):
+        for _ in range(MAX_PASSES if installs == "both-ways" else 1):
             began, owners = time.monotonic(), self._scan(Side(self.top))
             rules = self._rules(owners)
             copied = clones.adopt(owners, rules, record) if clones else self._scan(self._side)
             self.scan_s, clones = time.monotonic() - began, None
             _doubt_recent(record, owners, began_ns)
             sync = TwoWaySync(Side(self.top), self._side, record, rules, self._kept)
-            sync.run(owners, copied, releases_units=with_installs)
+            sync.run(owners, copied, installs)
             if sync.undone:
                 self._give_notice(sync.undone)
             if sync.errors or not sync.is_unfinished:

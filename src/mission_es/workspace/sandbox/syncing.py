@@ -1,4 +1,8 @@
-"""When a synced copy is synced: while a process runs in it, before its result counts, and after."""
+"""When a synced copy is synced: while a process runs in it, before its result counts, and after.
+
+Installs enter it when a process starts, and leave it with a result. At other times an installer may
+be halfway through, or have been cut short.
+"""
 
 import asyncio
 import time
@@ -39,12 +43,15 @@ async def syncing(
         return error
 
     def for_result() -> str:
-        return copy.sync(began_ns, with_installs=True) or copy.take_notice(claim.node.id)
+        return copy.sync("both-ways", began_ns) or copy.take_notice(claim.node.id)
+
+    def without_result() -> str:
+        return copy.sync("neither-way", began_ns)
 
     async def keep_syncing() -> None:
         while True:
             await asyncio.sleep(max(MIN_REST_S, copy.scan_s / MAX_SHARE_SYNCING))
-            await sync(copy.sync)
+            await sync(lambda: copy.sync("neither-way"))
 
     async def write_back() -> None:
         with claim.liveness.paused():
@@ -62,7 +69,7 @@ async def syncing(
         task.cancel()
         await asyncio.wait([task])
         with claim.liveness.paused():
-            error = await sync(for_result if may_have_result else lambda: copy.sync(began_ns))
+            error = await sync(for_result if may_have_result else without_result)
     if error and claim.held:
         raise Setback("vanished", Evidence(error=error))
 

@@ -3,8 +3,8 @@
 Where both have changed a file, the later change wins, and any change wins over a deletion. What
 can't be done now stays different from the record, so the next pass tries it again.
 
-A *unit* is a directory whose files must match each other. The worker's changes in it wait until
-they are released. They then leave together, or are undone together if one clashes with the owner's.
+A *unit* is a directory whose files must match each other, so only some passes sync it. The worker's
+changes in it leave together, or are undone together if one clashes with the owner's.
 """
 
 import errno
@@ -16,10 +16,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 from mission_es.workspace.sync.changes import Change, in_deleted_directories, sparing_directories
 from mission_es.workspace.sync.side import DIRECTORY, Entry, Side, Stamp, is_special, keep
+from mission_es.workspace.trees import directories_above
 
 REPLACED, SET_ASIDE = "replaced", "set-aside"
 """The folders in which the owner's files and the worker's are kept."""
@@ -37,6 +38,8 @@ class Synced(NamedTuple):
 
 
 Record = dict[str, Synced]
+Units = Literal["neither-way", "inward", "both-ways"]
+"""How a pass syncs the units."""
 
 
 class Rules(Protocol):
@@ -70,9 +73,7 @@ class TwoWaySync:
         self.errors: list[str] = []
         """Why changes of the worker's could not be written."""
 
-    def run(
-        self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], releases_units: bool
-    ) -> None:
+    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], units: Units) -> None:
         """Given the scans of both sides."""
         nothing = Synced()
         differing = sorted(
@@ -89,7 +90,7 @@ class TwoWaySync:
             by_worker = copied.get(path) != self._record.get(path, nothing).copied
             with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
-        changes = list(sparing_directories(self._by_units(changes, releases_units)))
+        changes = list(sparing_directories(self._by_units(changes, units)))
         for change in reversed(changes):  # a directory's files before the directory
             if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
                 with self._noting_errors(change.path, change.outward):
@@ -122,14 +123,17 @@ class TwoWaySync:
         else:
             yield Change(path, False, owners, copied, by_worker)
 
-    def _by_units(self, changes: list[Change], releases_units: bool) -> list[Change]:
+    def _by_units(self, changes: list[Change], units: Units) -> list[Change]:
+        if units == "neither-way":
+            changed = self._units_of(changes)
+            return [c for c in changes if not c.is_within(changed)]
         clashes = chain(filter(self._is_a_clash, changes), in_deleted_directories(changes))
         clashing = self._units_of(clashes)
-        if releases_units:
-            self.undone = clashing
-            return [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
-        held = clashing | self._units_of(c for c in changes if c.outward)
-        return [c for c in changes if not c.is_within(held if c.outward else clashing)]
+        if units == "inward":
+            held = clashing | self._units_of(c for c in changes if c.outward)
+            return [c for c in changes if not c.is_within(held if c.outward else clashing)]
+        self.undone = clashing
+        return [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
 
     def _units_of(self, changes: Iterable[Change]) -> set[str]:
         return {unit for change in changes if (unit := self._rules.unit_of(change.path))}
@@ -187,6 +191,8 @@ class TwoWaySync:
         if DIRECTORY in (change.old, stamp):
             change = change._replace(old=None)
         with source.entry(path) as original, target.entry(path, make_parents=True) as entry:
+            for above in directories_above(path):  # one made just now is no change of that side's
+                self._record.setdefault(above, Synced(DIRECTORY, DIRECTORY))
             if stamp == DIRECTORY:
                 written = _make_directory(original, entry)
             else:
