@@ -197,6 +197,27 @@ async def test_in_its_sandbox_it_learns_what_is_blocked_and_gets_it_by_asking(ag
     assert contents(home) == before
 
 
+@real_agents(slow=["claude", "opencode"])
+async def test_outside_git_it_is_told_when_its_install_was_undone(agent, project):
+    (package := project / "node_modules/a.js").parent.mkdir()
+    package.write_text("old")
+
+    def after_the_owners_install(request):
+        package.write_text("owner's")
+        return submit("too early")
+
+    install = Shell("printf + >> node_modules/a.js")
+    agent.model.on("Install it", install, after_the_owners_install)
+    agent.model.on("changed node_modules at the same time", install, submit("installed"))
+
+    async with Engine(agent=agent.name) as engine:
+        mission = await engine.create("Package", "Install it")
+        assert (await mission.wait()).result == "installed"
+        assert (await root(engine, mission.id))["failures"] == 0
+
+    assert package.read_text() == "owner's+"
+
+
 @real_agents(slow=["claude"], no_others=True)
 async def test_a_blocked_provider_is_put_to_the_owner_at_once(agent, project):
     # Set in a script, the host is nowhere that the engine looks for a provider.

@@ -265,6 +265,21 @@ def test_half_an_install_does_not_reach_the_owner(mission, top, end):
     assert contents(top / "node_modules") == {"a.js": "old"}
 
 
+@pytest.mark.slow
+def test_an_install_that_a_reboot_sets_aside_is_made_again(mission, top):
+    write(top, {"node_modules/a.js": "old"})
+    command = f"printf + >> node_modules/a.js; touch started; {until('go')}; echo ok"
+    id = mission.detach("Go", *CONFINED, command)
+    eventually((top / "started").exists)
+    mission("stop")
+    os.utime(mission.home / "synced" / id / "record.json", (0, 0))
+    (top / "go").touch()
+    mission("wait", id)
+
+    assert contents(top / "node_modules") == {"a.js": "old+"}
+    assert contents(mission.home / "kept" / id / "set-aside/node_modules") == {"a.js": "old+"}
+
+
 def test_a_change_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     write(top, {"node_modules/lib/a.js": "old"})
     (top / "node_modules/lib").chmod(0o555)

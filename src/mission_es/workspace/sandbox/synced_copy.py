@@ -13,7 +13,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from stat import S_ISLNK
@@ -33,11 +33,7 @@ from mission_es.workspace.dependencies.shared_python import REDIRECT
 from mission_es.workspace.mounts import Mount
 from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.machine import machine_for
-from mission_es.workspace.sandbox.sync_rules import (
-    SyncRules,
-    is_never_synced,
-    within,
-)
+from mission_es.workspace.sandbox.sync_rules import SyncRules, is_never_synced, within
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, keep
 from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync, Units
 
@@ -77,7 +73,7 @@ class SyncedCopy:
             return self._sync(record, installs, began_ns)
 
     def take_notice(self, node: str) -> str:
-        """Which changes to dependencies were undone since the node was last told."""
+        """Which changes were undone since the node was last told."""
         with self._locked(), suppress(FileNotFoundError):
             text = (file := self._place / "notices" / node).read_text()
             file.unlink()
@@ -124,11 +120,8 @@ class SyncedCopy:
 
     def _sync(self, record: Record, installs: Units, began_ns: float = math.inf) -> str:
         before, is_first = dict(record), not self._record_file.exists()
-        clones = (
-            Clones(self.top, self._side, self._private, bool(self._relocation))
-            if is_first
-            else None
-        )
+        is_relocated = self._relocation is not None
+        clones = Clones(self.top, self._side, self._private, is_relocated) if is_first else None
         for _ in range(MAX_PASSES if installs == "both-ways" else 1):
             began, owners = time.monotonic(), self._scan(Side(self.top))
             rules = self._rules(owners)
@@ -138,7 +131,10 @@ class SyncedCopy:
             sync = TwoWaySync(Side(self.top), self._side, record, rules, self._kept)
             sync.run(owners, copied, installs)
             if sync.undone:
-                self._give_notice(sync.undone)
+                changed = " and ".join(sorted(sync.undone))
+                self._give_notice(
+                    f"The owner or another mission changed {changed} at the same time"
+                )
             if sync.errors or not sync.is_unfinished:
                 break
         if is_first or record != before:
@@ -151,12 +147,9 @@ class SyncedCopy:
         named = "; ".join(errors[:MAX_ERRORS_NAMED])
         return named and f"Not all of the work could be written to {self.top}. {named}."
 
-    def _give_notice(self, undone: Iterable[str]) -> None:
+    def _give_notice(self, cause: str) -> None:
         """To every node that is under way, since any of them may have made the changes."""
-        text = (
-            f"The owner or another mission changed {' and '.join(sorted(undone))} at the same time "
-            "as this mission, whose latest changes there were undone. Redo those still needed."
-        )
+        text = f"{cause}, so this mission's latest changes there were undone. Redo those needed."
         (notices := self._place / "notices").mkdir(exist_ok=True)
         for node in list(self._mission.nodes.values()):
             if node.attempts and not node.terminal:
@@ -180,17 +173,18 @@ class SyncedCopy:
     def _turn(self) -> Iterator[Record]:
         """Take the lock, and read how the last sync left both sides."""
         with self._locked():
-            file, record = self._record_file, {}
+            file, record, is_undone = self._record_file, {}, False
             if self.path.is_dir() and file.exists():
                 record = {p: _synced(*each) for p, each in json.loads(file.read_bytes()).items()}
                 # Files that a power cut emptied, or a backup restored, would pass for work.
                 if file.stat().st_mtime < max(_BOOT_TIME, self.path.parent.stat().st_ctime):
-                    self._discard(record)
-                    record = {}
+                    is_undone, record = self._discard(record), {}
             else:  # to compare a missing copy with the record would delete the owner's files
                 files.delete(self._place)
             self._place.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.mkdir(parents=True, exist_ok=True)
+            if is_undone:
+                self._give_notice("After a restart, the working directory had to be copied again")
             yield record
 
     def _point_at_owners(self, record: Record) -> None:
@@ -206,13 +200,15 @@ class SyncedCopy:
                     with suppress(OSError):
                         back.repoint_file(file)
 
-    def _discard(self, record: Record) -> None:
-        """Delete the copy, but keep the workers' changes that the owner has not got."""
-        for path, stamp in self._scan(self._side).items():
+    def _discard(self, record: Record) -> bool:
+        """Delete the copy, but keep the changes that the owner has not got. True if it had any."""
+        copied = self._scan(self._side)
+        for path, stamp in copied.items():
             if not (is_special(stamp) or stamp in (DIRECTORY, record.get(path, Synced()).copied)):
                 with self._side.entry(path) as entry:
                     keep(entry, stamp, path, self._kept / SET_ASIDE)
         files.delete(self._place)
+        return copied != {path: left.copied for path, left in record.items()}
 
 
 def _doubt_recent(record: Record, owners: Mapping[str, Stamp], began_ns: float) -> None:
