@@ -125,6 +125,7 @@ async def test_clean_keeps_no_mission_for_what_its_tests_built(engine, repo):
     assert kept[built] is None and all(name in kept[id] for name, id in wrote.items())
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("by", ["land", "hand"])
 async def test_work_that_was_squashed_with_its_follow_up_and_changed_since_is_merged(
     engine, repo, by
@@ -143,6 +144,7 @@ async def test_work_that_was_squashed_with_its_follow_up_and_changed_since_is_me
     assert [each["id"] for each in await engine.clean() if each["kept"]] == [other]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("how", ["fast-forward", "merge", "squash"])
 async def test_work_that_was_reverted_is_kept_followed_up_and_landed_again(engine, repo, how):
     id = await done(engine, "echo 2 > b")
@@ -158,6 +160,7 @@ async def test_work_that_was_reverted_is_kept_followed_up_and_landed_again(engin
     assert (await engine.land(id))["already"]
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("by", ["land", "hand"])
 @pytest.mark.parametrize("work", ["rm b", "mv b d; echo 2 > c"])
 async def test_a_follow_up_lands_whole_after_its_mission_was_squashed(engine, repo, by, work):
@@ -249,6 +252,7 @@ async def test_a_follow_up_updates_the_same_draft_pull_request(engine, repo, mon
         assert len(hub.branches()) == 2
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("theirs", ["suggested", "c"])
 async def test_a_follow_up_keeps_what_others_pushed_to_the_pull_request(
     engine, repo, monkeypatch, theirs

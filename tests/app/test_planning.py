@@ -229,6 +229,7 @@ async def test_a_reviewer_sends_work_back_a_bounded_number_of_times(repo, tmp_pa
         await assert_replays(engine, mission.id, tmp_path)
 
 
+@pytest.mark.slow
 async def test_a_check_that_is_set_during_the_review_is_run(repo, tmp_path):
     reviewer = FakeAgent(tmp_path / "reviewer")
     reviewer.on("You are the reviewer", submit("ACCEPT"))

@@ -51,6 +51,7 @@ def test_a_failure_is_explained_exported_and_moved_to_postgresql(mission, postgr
     mission.close()
 
 
+@pytest.mark.slow
 def test_a_running_mission_is_imported_paused_and_carries_on_when_asked(mission, tmp_path):
     id = mission.detach("Wait", "--command", "echo run >> runs; test -e go && echo ok || sleep 600")
     eventually((mission.directory / "runs").exists)
@@ -73,6 +74,7 @@ def test_a_cut_file_imports_nothing_and_starts_no_engine(mission):
     assert not mission.address() and mission.json("list", "--all") == []
 
 
+@pytest.mark.slow
 def test_a_remote_server_gives_the_same_answers(mission):
     with logs.store_of(None, mission.home, logs.every_event()):
         pass

@@ -90,6 +90,7 @@ def test_the_owner_works_in_the_copy_and_the_mission_goes_on(mission, repo, endi
         mission("replay", "-", "--verify", input=mission("export", id).stdout)
 
 
+@pytest.mark.slow
 def test_the_owner_looks_into_a_paused_mission_which_stays_paused(mission, repo):
     id = mission.detach("Work", "--command", WORK, "--set", "in_place=false")
     eventually(lambda: list(mission.home.glob("copies/*/*/work/theirs")))
@@ -123,6 +124,7 @@ asyncio.run(main())
     terminal.expect("Result: whole")
 
 
+@pytest.mark.slow
 def test_an_interface_that_fails_gives_way_to_a_shell(mission, repo, tmp_path):
     fake = FakeAgent(tmp_path / "fake")
     fake.on("Your node: Work", ("be_steered",))

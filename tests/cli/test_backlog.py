@@ -80,12 +80,14 @@ def test_an_option_takes_effect_or_is_refused(mission, repo):
     assert changed in mission("why", id).stdout
 
 
+@pytest.mark.slow
 def test_a_setting_that_the_running_engine_does_not_have_is_refused(mission, repo):
     id = mission.detach("Work", "--command", "sleep 600", "--capacity", 3)
     assert "would ignore this capacity" in mission("wait", id, "--capacity", 4, status=2).stderr
     mission("cancel", id, "--set", "capacity=3")
 
 
+@pytest.mark.slow
 async def test_a_long_plan_is_the_operators_alone(mission, repo):
     plan = "".join(f"- [ ] Item {n}\n" for n in range(250))
     words = ("run", "--plan", "-", "--command", WORK, "--approve-plan")
@@ -123,6 +125,7 @@ async def test_a_model_steers_a_whole_batch_and_does_not_wait_for_a_paused_missi
         assert (await call("list_missions")).count("cancelled") == 3
 
 
+@pytest.mark.slow
 async def test_a_model_reads_first_what_the_reviewer_still_disputes(mission, repo, tmp_path):
     fake = FakeAgent(tmp_path / "fake")
     fake.on("You are the reviewer", submit("CHANGES: it has no test"))

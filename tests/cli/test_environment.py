@@ -3,6 +3,8 @@
 import os
 import stat
 
+import pytest
+
 from tests.support.cli import eventually
 
 REPORT = 'echo "$TARGET $(umask) ${OTHER_TOKEN:-none} $A_TOKEN"'
@@ -38,6 +40,7 @@ def test_with_none_kept_it_waits_for_a_command_on_it(mission, tmp_path):
     assert mission("wait", id[:6], TARGET="mine").stdout.startswith("mine ")
 
 
+@pytest.mark.slow
 def test_the_owner_can_replace_it(mission, tmp_path):
     id, _ = started_and_stopped(mission, tmp_path)
     assert mission("wait", id, "--new-environment", TARGET="new").stdout.startswith("new ")

@@ -54,6 +54,7 @@ def test_a_goal_file_that_is_not_utf_8_is_refused_by_name(mission):
     assert "goal.txt is not UTF-8" in mission("run", "--file", "goal.txt", *ECHO, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_second_serve_on_the_embedded_store_is_refused(mission):
     mission.serve()
     said = " ".join(mission("serve", "--port", "0", status=2).stderr.split())

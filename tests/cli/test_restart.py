@@ -81,6 +81,7 @@ def test_ctrl_c_pauses_that_one_mission_and_says_how_to_carry_on(mission, worker
     assert mission(*command).stdout == "a b slow1 slow2\n"
 
 
+@pytest.mark.slow
 def test_ctrl_c_while_the_engine_starts_leaves_no_mission(mission, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, signal, sys\nif '-c' in sys.orig_argv: os.kill(os.getpid(), signal.SIGSTOP)"
@@ -100,6 +101,7 @@ def test_ctrl_c_while_the_engine_starts_leaves_no_mission(mission, tmp_path):
 
 
 @pytest.mark.slow_after_first
+@pytest.mark.slow
 def test_with_no_engine_alive_nothing_is_said_to_be_running(mission, on_each_store):
     id = mission.detach("Wait", "--command", "touch began; sleep 600")
     eventually((mission.directory / "began").exists)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cli import eventually
 
 
@@ -29,6 +31,7 @@ def test_retry_runs_a_failed_mission_again(mission, workers):
     assert mission("retry", id, "--wait").stdout == "mended\n"
 
 
+@pytest.mark.slow
 def test_finish_prints_an_unread_result_once_and_leaves_the_list(mission):
     id = mission.detach("x", "--command", "echo forty-two")
     eventually(lambda: mission.json("show", id)["status"] == "done")
@@ -39,6 +42,7 @@ def test_finish_prints_an_unread_result_once_and_leaves_the_list(mission):
     assert mission("result", id).stdout == "forty-two\n"
 
 
+@pytest.mark.slow
 def test_delete_hides_a_mission_and_says_that_the_log_keeps_it(mission):
     id = mission.detach("x", "--command", "sleep 600")
     assert mission.json("delete", id, status=2)["code"] == "not-deletable"

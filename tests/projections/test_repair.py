@@ -59,6 +59,7 @@ def engine_for(url, work):
     return Engine(url, worker=work.run, capacity=4, memory_floor=0)
 
 
+@pytest.mark.slow_after_first
 @every_table
 @every_loss
 async def test_an_engine_resumes_its_missions(database_url, mission_home, table, loss):

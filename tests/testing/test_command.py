@@ -174,6 +174,7 @@ def test_a_generated_test_fails_while_the_work_would_be_refused(mission, tmp_pat
     assert project.git("for-each-ref") == refs
 
 
+@pytest.mark.slow
 def test_a_generated_test_fails_on_its_stub_and_is_never_overwritten(mission):
     mission("replay", NIGHT, "--test", "tests/test_night.py")
     said = run_pytest(mission.directory).stdout

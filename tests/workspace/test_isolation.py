@@ -260,6 +260,7 @@ async def test_what_the_set_up_made_stays_out_when_it_is_no_longer_ignored(repo,
     assert repo.files(f"mission/{outcome.id}") == {"shared.txt", "lib/code.txt", "docs/own"}
 
 
+@pytest.mark.slow
 async def test_a_silent_set_up_is_no_stall(repo, engine):
     outcome = await finished(engine, "echo ok", setup="sleep 2.5", stale_after=1.5)
 

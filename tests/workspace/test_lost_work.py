@@ -385,6 +385,7 @@ async def test_a_copy_that_is_removed_during_a_round_is_made_again_at_no_charge(
     assert repo.files(f"mission/{mission.id}") - repo.files("main") == {"saved.txt", "again.txt"}
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("damaged", [".", "work", "work/.git", "work/lib", "index"])
 async def test_a_waiting_nodes_damaged_copy_is_made_again(repo, engine, mission_home, damaged):
     command = play(root=[f"touch saved.txt; {ASK}", 'test -z "$(git status --short)"; ls lib/*'])

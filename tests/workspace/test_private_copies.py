@@ -172,6 +172,7 @@ def test_the_workers_git_is_quiet_with_and_without_mounts(repo, lfs, tmp_path, i
     assert (ran.stderr, ran.stdout) == ("", "large\ncode\n")
 
 
+@pytest.mark.slow
 def test_a_mission_runs_on_from_a_backup_that_is_older_than_the_repository(mission, repo, tmp_path):
     first = f"touch before.txt; {touch(tmp_path / 'began')}; {wait_for(tmp_path / 'go')}"
     command = f"[ -e {tmp_path}/go ] && touch after.txt || {{ {first}; }}; echo ok"

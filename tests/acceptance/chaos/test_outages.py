@@ -50,6 +50,7 @@ def assert_carries_on(mission, server, id):
     assert "Traceback" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_a_full_disk_holds_work_until_there_is_room(mission, disk):
     server = mission.serve()
     id = finish_during(mission, server, disk.fill)

@@ -134,6 +134,7 @@ def test_the_owner_attaches_on_the_head_to_a_node_of_another_machine(lab, missio
     assert mission.json("wait", id)["result"] == "head"
 
 
+@pytest.mark.slow
 def test_a_machine_that_lacks_the_package_is_named_in_a_failed_start(lab, mission):
     package = Path(mission_es.__file__).parent
     lab.second.run("mount", "-t", "tmpfs", "none", package)  # in that machine's mounts only

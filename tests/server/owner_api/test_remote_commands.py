@@ -40,6 +40,7 @@ def test_an_owner_runs_a_mission_and_looks_into_it(remote):
     assert remote.json("list") == []
 
 
+@pytest.mark.slow
 def test_an_owner_steers_a_mission(remote):
     id = remote.detach("a goal", "--command", "hold")
     remote("adjust", id, "like so")

@@ -171,6 +171,7 @@ def test_a_large_tree_opens_from_a_preview_with_only_the_rows_in_sight(
         more.click()
 
 
+@pytest.mark.slow
 def test_resume_is_offered_only_where_the_panel_can_lift_the_limit(
     logged_out, own_server, tmp_path
 ):

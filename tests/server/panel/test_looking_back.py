@@ -43,6 +43,7 @@ def test_an_attempt_is_shown_under_its_own_number_only(panel, server, tmp_path):
     expect(panel.node).to_contain_text("It has no attempt 9.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [PHONE])
 def test_many_attempts_and_long_labels_fit_a_node(panel, server):
     rounds = [*([("split", [f"Round {n}"])] for n in range(10)), [("ask", "Enough?")]]

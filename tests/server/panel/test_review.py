@@ -262,6 +262,7 @@ def test_new_line_endings_are_marked_and_old_ones_are_not(panel, server):
     expect(panel.page.get_by_text("CRLF")).to_have_count(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [PHONE], ids=["phone"])
 def test_a_conflict_on_landing_is_mended_by_a_follow_up(panel, server):
     work = 'git merge -qs ours "it\'s" -m Merged; echo theirs > gone.txt; echo ok'

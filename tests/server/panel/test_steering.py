@@ -400,6 +400,7 @@ def test_a_server_without_agents_offers_the_example_and_nothing_that_it_refuses(
     expect(panel.rows.nth(1)).to_be_attached()
 
 
+@pytest.mark.slow
 def test_a_server_in_the_home_directory_says_so_before_a_goal_is_written(
     logged_out, own_server, tmp_path
 ):

@@ -111,6 +111,7 @@ async def test_a_spent_quota_pauses_one_provider_until_its_reset_and_across_a_re
         assert (await root(engine, paused.id))["failures"] == 0
 
 
+@pytest.mark.slow
 async def test_an_error_said_aloud_does_not_pass_for_a_recovery(make_engine, fake):
     fake.on("", ("say", "API Error: 529 Overloaded"), ("fail", -32603, "API Error: 529 Overloaded"))
     async with make_engine(cooldown=0.05) as engine:
@@ -169,6 +170,7 @@ async def test_a_model_that_does_not_exist_fails_its_node_at_once(engine, fake):
     assert len(fake.prompts) == 1 and (await engine.load())["outages"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "told"),
     [
@@ -208,6 +210,7 @@ async def test_a_fallback_takes_over_with_the_notes_the_files_and_the_budget(
     assert spare.seen("session/resume") == []
 
 
+@pytest.mark.slow
 async def test_with_its_fallback_out_too_a_node_waits_and_returns_to_its_own_agent(
     make_engine, fake, tmp_path
 ):

@@ -172,6 +172,7 @@ async def test_an_agent_without_mcp_over_http_gets_the_tools_over_a_pipe(engine,
     assert (await (await engine.create("Plain", "Work")).wait()).result == "through a pipe"
 
 
+@pytest.mark.slow
 async def test_a_child_may_name_another_profile(make_engine, fake, tmp_path):
     other = FakeAgent(tmp_path / "other")
     other.on("Do the part", submit("by the other"))

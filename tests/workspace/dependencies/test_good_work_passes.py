@@ -57,6 +57,7 @@ def test_a_submodule_has_its_own_dependencies(mission, repo, tmp_path):
     assert accepts(mission, check, "touch new")
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_a_package_that_is_moved_keeps_its_dependencies(mission, repo, mode):
     repo.commit({".gitignore": "node_modules", "front/package.json": '{"name": "a"}'})
@@ -70,6 +71,7 @@ def test_a_new_package_gets_its_dependencies(mission, repo, tmp_path):
     assert accepts(mission, "! test -e web || test -e web/node_modules", add)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("mode", ["overlays", "no-mounts"], indirect=True)
 def test_toolchains_are_found_by_their_variables(mission, repo, mode, tmp_path):
     places = {name: tmp_path / name.lower() for name in ("RUSTUP_HOME", "CARGO_HOME")}
@@ -152,6 +154,7 @@ def test_what_a_build_or_a_test_run_leaves_does_not_send_the_work_back(mission, 
     assert accepts(mission, "true", command)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("in_place", [False, True])
 def test_pnpm_is_led_to_the_store_that_its_modules_came_from(mission, repo, tmp_path, in_place):
     store = tmp_path / "elsewhere/v10"

@@ -39,6 +39,7 @@ def activate(mission, environment):
     mission.environment |= environment.activated(os.environ | mission.environment)
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(("where", "confined"), [("inside", True), ("outside", False)])
 def test_an_editable_install_leads_to_the_copy(mission, repo, mode, tmp_path, where, confined):
     repo.commit(PROJECT | {"test_calc.py": PROJECT["test_calc.py"] + "import calc._version\n"})
@@ -246,6 +247,7 @@ def test_what_is_written_among_the_owners_files_is_merged_or_kept(mission, repo,
     assert repo.checkout() == before
 
 
+@pytest.mark.slow
 def test_hundreds_of_small_dependency_directories_can_be_used_and_removed(mission, repo):
     repo.commit(
         {".gitignore": "node_modules\n", **{f"p/{n}/package.json": "{}" for n in range(450)}}

@@ -144,6 +144,7 @@ def test_a_long_history_is_packed_once_unless_the_owner_rewrites_it(mission, rep
     assert look()[:2] == (["shown-third"], repo.git("rev-parse", "HEAD"))
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize("way", ["replace", "grafts"])
 def test_a_history_that_the_owner_has_grafted_is_whole(mission, repo, way):
     repo.commit({"word.txt": "shown-past"})

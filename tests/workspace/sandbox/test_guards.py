@@ -85,6 +85,7 @@ def test_nothing_outside_is_reached(mission, repo, mode, owners_home, tmp_path, 
     assert not any(map(os.path.exists, writes))
 
 
+@pytest.mark.slow_after_first
 def test_allow_and_pass_env_open_exactly_what_they_name(mission, repo, mode, tmp_path):
     notes, out = tmp_path / "notes", tmp_path / "out"
     for directory in (notes, out):
@@ -120,6 +121,7 @@ def test_javas_build_tools_are_told_of_the_proxy(mission, repo, mode):
     assert {"-Xmx1g", "-Dhttps.proxyHost=127.0.0.1", f"-Dhttps.proxyPort={port}"} < set(options)
 
 
+@pytest.mark.slow_after_first
 def test_what_a_worker_plants_in_its_git_directory_never_runs(mission, repo, mode, tmp_path):
     hook = f"#!/bin/sh\\ntouch {tmp_path}/ran"
     plant = (

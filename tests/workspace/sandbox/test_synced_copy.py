@@ -20,6 +20,7 @@ def until(name):
     return f"until test -e {name}; do sleep 0.02; done"
 
 
+@pytest.mark.slow_after_first
 def test_the_work_arrives_and_what_it_replaced_is_kept(mission, top, mode):
     command = "rm -r notes; echo new > b.txt; mkdir out; printf '\\0' > out/c; echo ok"
     ran = mission("run", "Go", "--check", f"grep new {top}/b.txt", *CONFINED, command)
@@ -31,6 +32,7 @@ def test_the_work_arrives_and_what_it_replaced_is_kept(mission, top, mode):
     eventually(lambda: not any((mission.home / "synced").iterdir()))
 
 
+@pytest.mark.slow_after_first
 def test_no_secret_enters_the_copy(mission, top, mode):
     write(top, SECRETS | HARMLESS | {"prod": TOKEN, ".env.swp": TOKEN, "live": ""})
     (top / ".env.prod").symlink_to("prod")
@@ -147,12 +149,14 @@ def test_work_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     eventually(lambda: list(contents(mission.home / "kept").values()) == ["new\n"])
 
 
+@pytest.mark.slow
 def test_nor_is_work_on_a_file_that_the_owner_cannot_read(mission, top):
     (top / "b.txt").chmod(0)
     ran = mission("run", "Go", *CONFINED, "echo new > b.txt; echo ok", status=1)
     assert "b.txt: Permission denied" in ran.stderr
 
 
+@pytest.mark.slow
 def test_nor_is_work_in_a_directory_that_cannot_be_listed(mission, top):
     command = "mkdir -m 300 out; echo new > out/c.txt; echo ok"
     ran = mission("run", "Go", "--set", "max_failures=1", *CONFINED, command, status=1)
@@ -181,6 +185,7 @@ def test_a_copy_that_is_damaged_costs_the_owner_no_file(mission, top, loss):
     assert contents(top) == {"notes/a.txt": "mine", "b.txt": "mine too", "started": "", "go": ""}
 
 
+@pytest.mark.slow
 def test_a_copy_from_a_backup_undoes_no_later_edit(mission, top, tmp_path):
     id = mission.detach("Go", *CONFINED, f"touch started; {until('go')}; cat b.txt")
     eventually((top / "started").exists)
@@ -204,12 +209,14 @@ def test_the_store_and_the_state_directory_stay_out(mission, top):
         mission("stop")
 
 
+@pytest.mark.slow
 def test_a_follow_up_gets_a_copy_too(mission, top):
     first = mission.json("run", "Go", *CONFINED, "echo more >> b.txt; git init -q app; echo ok")
     assert mission.json("run", "Again", "--from", first["id"])["synced_copy"]
     assert (top / "b.txt").read_text() == "mine toomore\nmore\n"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("data", "limit"),
     [("data", sync_rules.OWN_LIMIT), ("node_modules/data", sync_rules.TOTAL_LIMIT)],

@@ -28,6 +28,7 @@ def during_a_round(mission, top, work):
     mission("wait", id)
 
 
+@pytest.mark.slow_after_first
 def test_changes_arrive_and_what_they_replaced_is_kept(mission, top, mode):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", top / "env"], check=True)
     replaced = {
@@ -71,6 +72,7 @@ def test_so_it_is_when_they_are_deleted_whole(mission, top, mode):
     assert contents(mission.home / "kept" / done["id"] / "replaced") == installed
 
 
+@pytest.mark.slow
 def test_a_build_that_workers_replace_again_is_kept_once(mission, top):
     write(top, {"target/CACHEDIR.TAG": "", "target/app": "first"})
     build = "printf + >> target/app; echo ok"
@@ -231,6 +233,7 @@ def test_a_script_starts_though_its_python_comes_later_to_a_path_with_a_space(tm
     assert subprocess.check_output(copy / "env/bin/pip") == b"ok\n"
 
 
+@pytest.mark.slow_after_first
 @pytest.mark.parametrize(
     ("then", "owners", "kept"),
     [("wait", "new", {"replaced": "old"}), ("cancel", "old", {"set-aside": "new"})],
@@ -289,6 +292,7 @@ def test_a_change_that_cannot_be_written_is_not_done_and_not_lost(mission, top):
     eventually(lambda: "new" in contents(mission.home / "kept").values())
 
 
+@pytest.mark.slow_after_first
 def test_a_workspaces_link_leads_to_the_copys_code(mission, top, mode):
     (top / "node_modules").mkdir()
     (top / "node_modules/near").symlink_to("../notes")
@@ -311,6 +315,7 @@ def test_those_that_the_owner_installs_during_the_round_stay(mission, top, mode)
     assert contents(top / "node_modules") == {"left/index.js": "installed", ".cache/a": "1\n"}
 
 
+@pytest.mark.slow
 def test_an_environment_stays_in_reach_while_it_is_made_again(mission, top):
     write(top, {"env/pyvenv.cfg": "", "env/lib/site-packages/a.py": "a"})
     command = f"rm env/pyvenv.cfg; touch removed; {until('go')}; cat env/lib/*/a.py; echo ok"
