@@ -43,7 +43,10 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
         Hang(),
         Shell("echo $((6 * 7))-first"),
         lambda request: corrected.wait(90) and Shell("true"),
-        Shell("echo $((6 * 7))-second"),
+        # A correction counts as read only once a tool has ended and the model has spoken again.
+        Shell("sleep 1"),
+        Shell("sleep 1; echo $((6 * 7))-second"),
+        Shell("echo third"),
         Hang(),
         Shell(ENDLESS),
         submit("done"),
@@ -56,7 +59,7 @@ async def test_after_pauses_in_calls_and_tools_and_a_correction_nothing_is_lost(
         await asyncio.to_thread(model.wait_for, "42-first")
         await engine.adjust(mission.id, "Make it blue")
         corrected.set()
-        await asyncio.to_thread(model.wait_for, "", 5)
+        await asyncio.to_thread(model.wait_for, "", 7)
         await first_event(engine, mission.id, "corrections-read")  # or a fresh worker takes over
         await pause_and_resume(engine, mission)
         await until(lambda: ENDLESS in agent.processes(), 90)
