@@ -25,7 +25,7 @@ class Anything:
     def may_leave(self, path, stamp):
         return True
 
-    def unit_of(self, path):
+    def install_of(self, path):
         return "c" if path.startswith("c/") else None
 
 
@@ -36,12 +36,12 @@ class Pair:
         self.copy.mkdir()
         self.record = {}
 
-    def sync(self, meanwhile=lambda: None, units="both-ways"):
+    def sync(self, meanwhile=lambda: None, installs="both-ways"):
         sides = Side(self.owners), Side(self.copy)
         scans = [dict(side.scan(lambda *_: False)) for side in sides]
         meanwhile()
         sync = two_way.TwoWaySync(*sides, self.record, Anything(), self.kept)
-        sync.run(*scans, units)
+        sync.run(*scans, installs)
         self.is_unfinished = sync.is_unfinished
         return sync.errors
 
@@ -96,7 +96,7 @@ def test_they_end_up_the_same_and_nothing_of_the_owners_is_lost(pair, monkeypatc
             record = dict(pair.record)
             pair.sync()
             pair.record = record
-        pair.sync(units=chance.choice(get_args(two_way.Units)))
+        pair.sync(installs=chance.choice(get_args(two_way.Installs)))
         assert owners_texts <= {*contents(pair.owners).values(), *contents(pair.kept).values()}
     assert pair.sync() == []
     assert contents(pair.owners) == contents(pair.copy)
@@ -227,7 +227,7 @@ def test_a_name_that_is_taken_in_another_case_is_an_error(pair, monkeypatch):
 
 
 @pytest.mark.parametrize("is_edited", [True, False])
-def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path, is_edited):
+def test_in_an_install_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path, is_edited):
     (pair.owners / "c").mkdir()
     for name in ("c/both", "c/deleted"):
         (pair.owners / name).write_text("first")
@@ -240,19 +240,19 @@ def test_in_a_unit_one_conflict_undoes_all_of_the_workers_changes(pair, tmp_path
         write_later(pair.copy / name, "w", than=pair.owners / "c/both")
     pair.sync()
 
-    unit = {"both": "owner's", "deleted": "first"} if is_edited else {"both": "w", "new": "w"}
-    assert contents(pair.owners / "c") == unit and (pair.owners / "beside").exists()
+    install = {"both": "owner's", "deleted": "first"} if is_edited else {"both": "w", "new": "w"}
+    assert contents(pair.owners / "c") == install and (pair.owners / "beside").exists()
     assert contents(pair.copy) == contents(pair.owners)
 
 
-def test_changes_in_a_unit_wait_for_a_pass_that_goes_their_way(pair):
+def test_changes_in_an_install_wait_for_a_pass_that_goes_their_way(pair):
     (pair.owners / "c").mkdir()
     pair.sync()
     for top, name in ((pair.owners, "c/mine"), (pair.copy, "c/its"), (pair.copy, "beside")):
         (top / name).write_text("")
-    pair.sync(units="neither-way")
+    pair.sync(installs="neither-way")
     assert set(contents(pair.copy)) == {"c/its", "beside"}
-    pair.sync(units="inward")
+    pair.sync(installs="inward")
     assert set(contents(pair.owners)) == {"c/mine", "beside"}
     assert set(contents(pair.copy)) == {"c/mine", "c/its", "beside"}
 
@@ -280,14 +280,14 @@ def test_a_pass_that_the_owner_gets_ahead_of_says_that_it_is_unfinished(pair):
 
 
 @pytest.mark.parametrize(("deleter", "left"), [("owners", []), ("copy", ["new", "old"])])
-def test_deleting_a_unit_clashes_with_adding_to_it(pair, deleter, left):
+def test_deleting_an_install_clashes_with_adding_to_it(pair, deleter, left):
     (pair.owners / "c").mkdir()
     (pair.owners / "c/old").write_text("")
     pair.sync()
     for top in (pair.owners, pair.copy):
         (top / "c/new").write_text("")
     shutil.rmtree(getattr(pair, deleter) / "c")
-    pair.sync(units="inward")
+    pair.sync(installs="inward")
     pair.sync()
 
     assert sorted(contents(pair.owners / "c")) == sorted(contents(pair.copy / "c")) == left

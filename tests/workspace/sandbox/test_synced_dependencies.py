@@ -163,7 +163,7 @@ def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tm
 
 
 @pytest.mark.parametrize(
-    ("path", "unit"),
+    ("path", "directory"),
     [
         (".venv/lib/site-packages/foo/a.py", ".venv"),
         ("web/node_modules/a/node_modules/b/index.js", "web/node_modules"),
@@ -175,11 +175,11 @@ def test_a_file_that_the_owner_deletes_during_the_clone_is_not_taken_for_work(tm
         ("api/app.py", None),
     ],
 )
-def test_only_a_conflict_in_a_package_undoes_an_install(tmp_path, path, unit):
+def test_only_a_conflict_in_a_package_undoes_an_install(tmp_path, path, directory):
     top, copy = tmp_path / "top", tmp_path / "copy"
     write(top, dict.fromkeys([".venv/pyvenv.cfg", "api/pyvenv.cfg", "api/app.py"], ""))
     write(copy, {"new/pyvenv.cfg": ""})
-    assert SyncRules(top, copy, [], {}, None).unit_of(path) == unit
+    assert SyncRules(top, copy, [], {}, None).install_of(path) == directory
 
 
 @pytest.mark.slow_after_first

@@ -119,7 +119,9 @@ class SyncRules:
     ) -> None:
         self._top, self._allow, self._owners, self._relocation = top, allow, owners, relocation
         self._editable = [top / path for path in access.targets(allow, "edit")]
-        self._is_unit = cache(lambda path: any(_is_only_installed(s / path) for s in (top, copy)))
+        self._is_install = cache(
+            lambda path: any(_is_only_installed(s / path) for s in (top, copy))
+        )
         self.withheld: set[str] = set()
         """The settings that the worker has changed."""
 
@@ -147,10 +149,10 @@ class SyncRules:
         if self._relocation:
             self._relocation.repoint_draft(draft, self._top / path)
 
-    def unit_of(self, path: str) -> str | None:
+    def install_of(self, path: str) -> str | None:
         """Two installs that are merged file by file would leave a mix of two versions."""
         for directory in sorted(directories_above(path), key=len):
-            if self._is_unit(directory):
+            if self._is_install(directory):
                 inner = path.removeprefix(directory).replace("/.pnpm/", "/")
                 return None if "/." in inner else directory  # such as `.cache` and `.vite`
         return None

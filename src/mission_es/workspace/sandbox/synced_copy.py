@@ -35,7 +35,7 @@ from mission_es.workspace.sandbox.clones import Clones
 from mission_es.workspace.sandbox.machine import machine_for
 from mission_es.workspace.sandbox.sync_rules import SyncRules, is_never_synced, within
 from mission_es.workspace.sync.side import DIRECTORY, Side, Stamp, is_special, keep
-from mission_es.workspace.sync.two_way import SET_ASIDE, Record, Synced, TwoWaySync, Units
+from mission_es.workspace.sync.two_way import SET_ASIDE, Installs, Record, Synced, TwoWaySync
 
 MAX_ERRORS_NAMED = 3
 MAX_PASSES = 3
@@ -67,7 +67,7 @@ class SyncedCopy:
         self.scan_s = 0.0
         """How long the last sync took to look at both sides."""
 
-    def sync(self, installs: Units, began_ns: float = math.inf) -> str:
+    def sync(self, installs: Installs, began_ns: float = math.inf) -> str:
         """Returns why not all of the work was written. Work since `began_ns` is read again."""
         with self._turn() as record:
             return self._sync(record, installs, began_ns)
@@ -118,7 +118,7 @@ class SyncedCopy:
                 return f"{kind}:{self.top / path}"
         return None
 
-    def _sync(self, record: Record, installs: Units, began_ns: float = math.inf) -> str:
+    def _sync(self, record: Record, installs: Installs, began_ns: float = math.inf) -> str:
         before, is_first = dict(record), not self._record_file.exists()
         is_relocated = self._relocation is not None
         clones = Clones(self.top, self._side, self._private, is_relocated) if is_first else None

@@ -3,8 +3,8 @@
 Where both have changed a file, the later change wins, and any change wins over a deletion. What
 can't be done now stays different from the record, so the next pass tries it again.
 
-A *unit* is a directory whose files must match each other, so only some passes sync it. The worker's
-changes in it leave together, or are undone together if one clashes with the owner's.
+An *install* is a directory whose files must match each other, so only some passes sync it. The
+worker's changes in it leave together, or are undone together if one clashes with the owner's.
 """
 
 import errno
@@ -38,8 +38,8 @@ class Synced(NamedTuple):
 
 
 Record = dict[str, Synced]
-Units = Literal["neither-way", "inward", "both-ways"]
-"""How a pass syncs the units."""
+Installs = Literal["neither-way", "inward", "both-ways"]
+"""How a pass syncs the installs."""
 
 
 class Rules(Protocol):
@@ -52,8 +52,8 @@ class Rules(Protocol):
     def may_leave(self, path: str, stamp: Stamp | None) -> bool:
         """Whether the owner is to get the worker's change. No stamp stands for a deletion."""
 
-    def unit_of(self, path: str) -> str | None:
-        """The unit that the path is a part of."""
+    def install_of(self, path: str) -> str | None:
+        """The install that the path is a part of."""
 
 
 class TwoWaySync:
@@ -67,13 +67,15 @@ class TwoWaySync:
         self.withheld: set[str] = set()
         """The worker's changes that would have replaced one of those."""
         self.undone: set[str] = set()
-        """The units in which the worker's changes gave way to the owner's."""
+        """The installs in which the worker's changes gave way to the owner's."""
         self.is_unfinished = False
         """A change of the worker's was not written, as when its file changed during the pass."""
         self.errors: list[str] = []
         """Why changes of the worker's could not be written."""
 
-    def run(self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], units: Units) -> None:
+    def run(
+        self, owners: Mapping[str, Stamp], copied: Mapping[str, Stamp], installs: Installs
+    ) -> None:
         """Given the scans of both sides."""
         nothing = Synced()
         differing = sorted(
@@ -90,7 +92,7 @@ class TwoWaySync:
             by_worker = copied.get(path) != self._record.get(path, nothing).copied
             with self._noting_errors(path, outward=by_worker):
                 changes += self._change(path, owners.get(path), copied.get(path))
-        changes = list(sparing_directories(self._by_units(changes, units)))
+        changes = list(sparing_directories(self._by_installs(changes, installs)))
         for change in reversed(changes):  # a directory's files before the directory
             if change.old and (not change.new or DIRECTORY in (change.old, change.new)):
                 with self._noting_errors(change.path, change.outward):
@@ -123,20 +125,20 @@ class TwoWaySync:
         else:
             yield Change(path, False, owners, copied, by_worker)
 
-    def _by_units(self, changes: list[Change], units: Units) -> list[Change]:
-        if units == "neither-way":
-            changed = self._units_of(changes)
+    def _by_installs(self, changes: list[Change], installs: Installs) -> list[Change]:
+        if installs == "neither-way":
+            changed = self._installs_of(changes)
             return [c for c in changes if not c.is_within(changed)]
         clashes = chain(filter(self._is_a_clash, changes), in_deleted_directories(changes))
-        clashing = self._units_of(clashes)
-        if units == "inward":
-            held = clashing | self._units_of(c for c in changes if c.outward)
+        clashing = self._installs_of(clashes)
+        if installs == "inward":
+            held = clashing | self._installs_of(c for c in changes if c.outward)
             return [c for c in changes if not c.is_within(held if c.outward else clashing)]
         self.undone = clashing
         return [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
 
-    def _units_of(self, changes: Iterable[Change]) -> set[str]:
-        return {unit for change in changes if (unit := self._rules.unit_of(change.path))}
+    def _installs_of(self, changes: Iterable[Change]) -> set[str]:
+        return {install for change in changes if (install := self._rules.install_of(change.path))}
 
     def _is_a_clash(self, change: Change) -> bool:
         owners, copied = (change.old, change.new) if change.outward else (change.new, change.old)
