@@ -306,3 +306,15 @@ def test_a_directory_that_moved_during_a_pass_does_not_come_back(pair, monkeypat
     pair.sync()
 
     assert os.listdir(pair.owners) == os.listdir(pair.copy) == ["b"]
+
+
+def test_a_pass_that_holds_installs_back_can_still_undo_one(pair):
+    for top in (pair.owners, pair.copy):
+        (top / "c").mkdir()
+    (pair.copy / "c/both").write_text("w")
+    pair.sync(installs="inward-and-undo")
+    assert contents(pair.owners) == {}
+
+    (pair.owners / "c/both").write_text("owner's")
+    pair.sync(installs="inward-and-undo")
+    assert contents(pair.copy) == {"c/both": "owner's"}

@@ -268,6 +268,21 @@ def test_half_an_install_does_not_reach_the_owner(mission, top, end):
     assert contents(top / "node_modules") == {"a.js": "old"}
 
 
+def test_nor_does_a_siblings_result_carry_it(mission, top, tmp_path):
+    write(top, {"node_modules/a.js": "old"})
+    (plan := tmp_path / "plan.md").write_text("- [ ] One\n- [ ] Two\n- [ ] Three\n")
+    script = f"""
+    if mkdir first 2>/dev/null; then rm node_modules/a.js; touch half; {until("go")}
+    elif mkdir second 2>/dev/null; then {until("half")}; echo ok
+    else touch third; {until("go")}; fi"""
+    id = mission.detach("--plan", plan, "--capacity", 2, *CONFINED, script)
+    eventually((top / "third").exists)  # so the second has handed in its result
+    mission("cancel", id)
+    eventually(lambda: not any((mission.home / "synced").iterdir()))
+
+    assert contents(top / "node_modules") == {"a.js": "old"}
+
+
 @pytest.mark.slow
 def test_an_install_that_a_reboot_sets_aside_is_made_again(mission, top):
     write(top, {"node_modules/a.js": "old"})

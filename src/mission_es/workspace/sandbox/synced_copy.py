@@ -122,7 +122,7 @@ class SyncedCopy:
         before, is_first = dict(record), not self._record_file.exists()
         is_relocated = self._relocation is not None
         clones = Clones(self.top, self._side, self._private, is_relocated) if is_first else None
-        for _ in range(MAX_PASSES if installs == "both-ways" else 1):
+        for _ in range(1 if installs in ("neither-way", "inward") else MAX_PASSES):
             began, owners = time.monotonic(), self._scan(Side(self.top))
             rules = self._rules(owners)
             copied = clones.adopt(owners, rules, record) if clones else self._scan(self._side)

@@ -1,7 +1,7 @@
 """When a synced copy is synced: while a process runs in it, before its result counts, and after.
 
-Installs enter it when a process starts, and leave it with a result. At other times an installer may
-be halfway through, or have been cut short.
+Installs enter it when a process starts, and leave it with a result that no other worker runs
+beside. At other times an installer may be halfway through, or have been cut short.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from mission_es.engine.journal import Journal, log
 from mission_es.engine.worker import Setback
 from mission_es.workspace.fence import Fence
 from mission_es.workspace.sandbox.synced_copy import SyncedCopy
-from mission_es.workspace.sync.two_way import CLOCK_TICK_NS
+from mission_es.workspace.sync.two_way import CLOCK_TICK_NS, Installs
 
 MIN_REST_S = 0.1
 MAX_SHARE_SYNCING = 0.05
@@ -43,7 +43,9 @@ async def syncing(
         return error
 
     def for_result() -> str:
-        return copy.sync("both-ways", began_ns) or copy.take_notice(claim.node.id)
+        is_last = claim.mission.workers <= 1 or claim.node is claim.mission.root
+        installs: Installs = "both-ways" if is_last else "inward-and-undo"
+        return copy.sync(installs, began_ns) or copy.take_notice(claim.node.id)
 
     def without_result() -> str:
         return copy.sync("neither-way", began_ns)

@@ -38,8 +38,8 @@ class Synced(NamedTuple):
 
 
 Record = dict[str, Synced]
-Installs = Literal["neither-way", "inward", "both-ways"]
-"""How a pass syncs the installs."""
+Installs = Literal["neither-way", "inward", "inward-and-undo", "both-ways"]
+"""How a pass syncs the installs. Only the last two undo the worker's changes after a clash."""
 
 
 class Rules(Protocol):
@@ -132,10 +132,12 @@ class TwoWaySync:
         clashes = chain(filter(self._is_a_clash, changes), in_deleted_directories(changes))
         clashing = self._installs_of(clashes)
         if installs == "inward":
-            held = clashing | self._installs_of(c for c in changes if c.outward)
-            return [c for c in changes if not c.is_within(held if c.outward else clashing)]
-        self.undone = clashing
-        return [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
+            changes = [c for c in changes if not c.is_within(clashing)]
+        else:
+            self.undone = clashing
+            changes = [c.reverse() if c.outward and c.is_within(clashing) else c for c in changes]
+        held = () if installs == "both-ways" else self._installs_of(c for c in changes if c.outward)
+        return [c for c in changes if not (c.outward and c.is_within(held))]
 
     def _installs_of(self, changes: Iterable[Change]) -> set[str]:
         return {install for change in changes if (install := self._rules.install_of(change.path))}
